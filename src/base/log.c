@@ -1,0 +1,63 @@
+#include "base/log.h"
+
+#include <stdio.h>
+
+static enum log_level current_level = LOG_NORMAL;
+
+void log_set_level(enum log_level level)
+{
+	current_level = level;
+}
+
+bool log_enabled(enum log_level level)
+{
+	return level <= current_level;
+}
+
+void log_write(const struct text *lines)
+{
+	if (lines->length)
+		fwrite(lines->data, 1, lines->length, stderr);
+}
+
+PRINTF_LIKE(3, 0)
+static void log_line(enum log_level level, const char *label, const char *format, va_list arguments)
+{
+	CLEANUP_TEXT struct text message = {0};
+	CLEANUP_TEXT struct text line = {0};
+
+	if (!log_enabled(level))
+		return;
+	text_vprintf(&message, format, arguments);
+	text_printf(&line, "varsnoop: %s", label);
+	text_add_printable(&line, message.data, message.length);
+	text_add_char(&line, '\n');
+	log_write(&line);
+}
+
+void log_warning(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	log_line(LOG_QUIET, "warning: ", format, arguments);
+	va_end(arguments);
+}
+
+void log_note(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	log_line(LOG_NORMAL, "note: ", format, arguments);
+	va_end(arguments);
+}
+
+void log_verbose(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	log_line(LOG_VERBOSE, "", format, arguments);
+	va_end(arguments);
+}

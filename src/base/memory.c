@@ -1,0 +1,110 @@
+#include "base/memory.h"
+
+#include <stdalign.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/text.h"
+
+#ifdef __SANITIZE_ADDRESS__
+enum {
+	BLOCK_SIZE = 0
+}; /* A block for each allocation lets the sanitizer see overruns. */
+#else
+enum {
+	BLOCK_SIZE = 64 * 1024
+};
+#endif
+
+struct arena_block {
+	struct arena_block *next;
+	size_t used, size;
+	alignas(max_align_t) char data[];
+};
+
+static void *checked(void *pointer)
+{
+	if (!pointer) {
+		fputs("varsnoop: out of memory\n", stderr);
+		exit(1);
+	}
+	return pointer;
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+	return checked(calloc(LARGER(count, 1), size));
+}
+
+void *xreallocarray(void *pointer, size_t count, size_t size)
+{
+	return checked(reallocarray(pointer, LARGER(count, 1), size));
+}
+
+char *xstrdup(const char *string)
+{
+	return checked(strdup(string));
+}
+
+void arena_deinit(struct arena *arena)
+{
+	while (arena->blocks) {
+		struct arena_block *block = arena->blocks;
+
+		arena->blocks = block->next;
+		free(block);
+	}
+}
+
+void *arena_alloc(struct arena *arena, size_t count, size_t size)
+{
+	struct arena_block *block = arena->blocks;
+	size_t bytes;
+
+	if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
+		return checked(NULL);
+	size_t padded = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+
+	if (!block || block->used + padded > block->size) {
+		bool large = bytes >= BLOCK_SIZE / 4 + 1;
+		size_t room = large ? bytes : BLOCK_SIZE;
+		/* A large allocation goes behind the current block, which may still have room. */
+		struct arena_block **link = large && block ? &block->next : &arena->blocks;
+
+		block = xcalloc(1, sizeof(*block) + room);
+		block->size = room;
+		block->next = *link;
+		*link = block;
+	}
+	block->used += padded;
+	return block->data + block->used - padded;
+}
+
+void *arena_copy(struct arena *arena, const void *data, size_t size)
+{
+	void *copy = arena_alloc(arena, 1, size);
+
+	return size ? memcpy(copy, data, size) : copy;
+}
+
+char *arena_strdup(struct arena *arena, const char *string)
+{
+	return arena_copy(arena, string, strlen(string) + 1);
+}
+
+char *arena_strndup(struct arena *arena, const char *string, size_t length)
+{
+	length = strnlen(string, length);
+	return memcpy(arena_alloc(arena, 1, length + 1), string, length);
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
+	CLEANUP_TEXT struct text text = {0};
+	va_list arguments;
+
+	va_start(arguments, format);
+	text_vprintf(&text, format, arguments);
+	va_end(arguments);
+	return arena_strdup(arena, text_string(&text));
+}

@@ -1,0 +1,49 @@
+#include "base/vector.h"
+
+#include "base/text.h"
+
+void *vector_grow(struct arena *arena, const void *items, size_t *capacity, size_t item_size)
+{
+	size_t old = *capacity;
+
+	*capacity = old ? 2 * old : 4;
+	void *grown = arena_alloc(arena, *capacity, item_size);
+
+	return old ? memcpy(grown, items, old * item_size) : grown;
+}
+
+bool string_vector_contains(const string_vector *strings, const char *string)
+{
+	vector_for_each(item, strings)
+		if (equals(*item, string))
+			return true;
+	return false;
+}
+
+static int compare_strings(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void string_vector_sort_unique(string_vector *strings)
+{
+	size_t kept = 0;
+
+	vector_sort(strings, compare_strings);
+	vector_for_each(item, strings)
+		if (!kept || !equals(strings->items[kept - 1], *item))
+			strings->items[kept++] = *item;
+	strings->count = kept;
+}
+
+const char *string_vector_join(struct arena *arena, const string_vector *strings,
+			       const char *separator, size_t limit)
+{
+	CLEANUP_TEXT struct text text = {0};
+
+	for (size_t i = 0; i < strings->count && i < limit; i++)
+		text_printf(&text, "%s%s", i ? separator : "", strings->items[i]);
+	if (strings->count > limit)
+		text_printf(&text, " and %zu more", strings->count - limit);
+	return arena_strdup(arena, text_string(&text));
+}
