@@ -1,0 +1,145 @@
+/*
+ * What to compute when a probe is hit: a tree, possibly with shared branches, that gives a 64-bit
+ * number or a failure (fault, null, unavailable). Member walks, DWARF locations and filters all
+ * become such trees. A failed operand fails its parent, except where a kind says otherwise.
+ */
+#pragma once
+
+#include "base/memory.h"
+#include "base/text.h"
+
+enum {
+	EXPR_MAX_DEPTH = 64,
+	EXPR_MAX_NODES = 1024, /* in one tree, counting a shared branch each time it is used */
+};
+
+enum memory_space {
+	SPACE_BY_ADDRESS, /* kernel or user memory, as the address says */
+	SPACE_KERNEL,
+	SPACE_USER,
+};
+
+enum expr_kind {
+	/* Leaves. */
+	EXPR_UNAVAILABLE,
+	EXPR_CONSTANT, /* `number` */
+	/* Register `number` (see arch/registers.h) as it was before the probed instruction. */
+	EXPR_REGISTER,
+	/*
+	 * Word `number`, from 0, of the integer arguments: the registers, then the stack. It holds
+	 * only at a function's entry: at an entry site, or under EXPR_AT_ENTRY.
+	 */
+	EXPR_ARGUMENT,
+	EXPR_RETURN_VALUE,
+	/*
+	 * A run-time address in the plan's image `image`: `number` bytes, perhaps negative, from
+	 * the symbol `name`. In a user image, which is the site's own, `name` is NULL and `number`
+	 * is the link-time address; at a user return site it stands only under EXPR_AT_ENTRY.
+	 */
+	EXPR_ADDRESS,
+	EXPR_CPU,
+	EXPR_CURRENT, /* the task_struct */
+	EXPR_LATENCY, /* ns since entry, at a return site */
+
+	/* On `left`. */
+	EXPR_AT_ENTRY, /* `left` as it was when this call of the function began; does not nest */
+	/* `size` (1, 2, 4, 8) bytes at left + `number` in `space`, zero-extended. */
+	EXPR_LOAD,
+	EXPR_NOT_NULL, /* `left`, but 0 fails as null */
+	EXPR_BITS,     /* `size` bits from bit `number` up, sign-extended if `is_signed` */
+	EXPR_SWAP,     /* the low `size` (2, 4, 8) bytes reversed */
+
+	/* On `left` and `right`, wrapping. Division by zero is unavailable. */
+	EXPR_ADD,
+	EXPR_SUBTRACT,
+	EXPR_MULTIPLY,
+	EXPR_DIVIDE, /* `is_signed` counts here, and in the next two */
+	EXPR_REMAINDER,
+	EXPR_SHIFT_RIGHT, /* a shift by 64 or more moves every bit out */
+	EXPR_SHIFT_LEFT,
+	EXPR_AND,
+	EXPR_OR,
+	EXPR_XOR,
+	/* 1 or 0. */
+	EXPR_EQUAL,
+	EXPR_NOT_EQUAL,
+	EXPR_LESS, /* `is_signed` counts here, and in the next */
+	EXPR_LESS_EQUAL,
+
+	EXPR_SELECT, /* `condition` ? `left` : `right`; only the chosen one is computed */
+	EXPR_HOLDS,  /* 1 if `left` is not 0; 0 if it is 0 or fails. Never fails. */
+	/*
+	 * 1 or 0: whether the text of `capture` equals `name` or, if `is_glob`, matches it
+	 * (* ? [a-z] [!a-z] and backslash). Fails as the capture does.
+	 */
+	EXPR_MATCH,
+};
+
+struct expr {
+	enum expr_kind kind;
+	enum memory_space space;
+	uint32_t size, image;
+	bool is_signed, is_glob;
+	uint64_t number;
+	const char *name;
+	const struct expr *left, *right, *condition;
+	const struct capture *capture;
+};
+
+enum capture_kind {
+	CAPTURE_NUMBER, /* `source` itself, as 8 little-endian bytes */
+	/* `size` bytes at `source`; with `length`, that many, and cut if there are more than
+	 * `size`. */
+	CAPTURE_BYTES,
+	/*
+	 * The text at `source`; 0 is null. It ends at a zero byte or, if `size` is not 0, after the
+	 * `size` bytes of its array. With `length` it is that many bytes, zeros and all.
+	 * --string-max cuts every form.
+	 */
+	CAPTURE_STRING,
+	CAPTURE_COMM,
+	CAPTURE_PATH,        /* the full name of the struct path at `source` */
+	CAPTURE_DENTRY_PATH, /* the same for the struct dentry at `source` */
+	CAPTURE_SYMBOL,      /* the kernel's own "f+0x4/0x90" for `source`; only in EXPR_MATCH */
+};
+
+/* Something to copy out of a hit. A `length` that is negative as an int64_t counts as 0. */
+struct capture {
+	enum capture_kind kind;
+	enum memory_space space;
+	uint32_t size;
+	const struct expr *source, *length;
+};
+
+/* The constructors fold constants and offsets, and pass EXPR_UNAVAILABLE up. */
+const struct expr *expr_leaf(struct arena *arena, enum expr_kind kind, uint64_t number);
+const struct expr *expr_constant(struct arena *arena, uint64_t number);
+const struct expr *expr_unavailable(void);
+const struct expr *expr_address(struct arena *arena, uint32_t image, const char *anchor,
+				uint64_t offset);
+const struct expr *expr_at_entry(struct arena *arena, const struct expr *value);
+const struct expr *expr_load(struct arena *arena, const struct expr *address, uint32_t size,
+			     enum memory_space space);
+const struct expr *expr_not_null(struct arena *arena, const struct expr *pointer);
+const struct expr *expr_bits(struct arena *arena, const struct expr *value, uint32_t first,
+			     uint32_t count, bool is_signed);
+const struct expr *expr_swap(struct arena *arena, const struct expr *value, uint32_t size);
+const struct expr *expr_binary(struct arena *arena, enum expr_kind kind, bool is_signed,
+			       const struct expr *left, const struct expr *right);
+const struct expr *expr_offset(struct arena *arena, const struct expr *value, uint64_t offset);
+const struct expr *expr_select(struct arena *arena, const struct expr *condition,
+			       const struct expr *if_true, const struct expr *if_false);
+const struct expr *expr_holds(struct arena *arena, const struct expr *value);
+
+/* The parts of a node that are trees, NULL where there is none. */
+enum {
+	EXPR_OPERANDS = 5
+};
+void expr_operands(const struct expr *expr, const struct expr *operands[EXPR_OPERANDS]);
+/* Whether the tree is within EXPR_MAX_DEPTH and EXPR_MAX_NODES. Ask before any other walk. */
+bool expr_within_limits(const struct expr *expr);
+/* NULL holds nothing, and equals only NULL. */
+bool expr_contains(const struct expr *expr, enum expr_kind kind);
+bool expr_equal(const struct expr *a, const struct expr *b);
+/* For people, near to the syntax of a raw fetch: "+8(%di)", "%bx+40", "entry(%si)". */
+void expr_describe(const struct expr *expr, struct text *out);

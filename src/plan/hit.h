@@ -1,0 +1,74 @@
+/* What running a plan gives: the tracer fills these in, and the output reads them. */
+#pragma once
+
+#include "base/common.h"
+
+enum datum_status {
+	DATUM_OK,
+	DATUM_CUT, /* `bytes` holds the start, perhaps nothing */
+	DATUM_FAULT,
+	DATUM_NULL,
+	DATUM_UNAVAILABLE,
+};
+
+/* One capture. Text has no terminator. A path is finished text: "/a/b", "pipe:[7]". */
+struct datum {
+	const uint8_t *bytes;
+	uint32_t length;
+	enum datum_status status;
+	bool is_deleted; /* a path to an unlinked file; the text does not say so */
+};
+
+/* Return addresses, innermost first; the first may be the probed instruction itself. */
+struct call_stack {
+	const uint64_t *frames;
+	uint32_t count;
+	enum datum_status status;
+};
+
+enum {
+	COMM_SIZE = 16
+};
+
+/* It and all it points to hold only until the callback that receives it returns. */
+struct hit {
+	uint32_t site; /* index into the plan */
+	uint32_t cpu;
+	uint32_t pid, tid; /* in the tracer's PID namespace; 0 for a task outside it */
+	uint64_t time_ns;  /* CLOCK_MONOTONIC */
+	const char *comm;  /* COMM_SIZE bytes, terminated */
+	uint64_t caller;   /* at a return site; 0 if it cannot be known */
+	struct call_stack kernel_stack, user_stack; /* when asked for */
+	const struct datum *data;                   /* one for each of the site's captures */
+};
+
+/* Bucket 64 holds 0; 64 + n holds 2^(n-1) to 2^n - 1; 64 - n holds -(2^n - 1) to -2^(n-1). */
+enum {
+	HISTOGRAM_ZERO = 64,
+	HISTOGRAM_BUCKETS = 129
+};
+
+/*
+ * The hits of one site that have one key. Only the key's parts of `key` mean anything. Several
+ * sums may have the same key; the reader adds them up.
+ */
+struct sum {
+	struct hit key;
+	uint64_t count;
+	const uint64_t *buckets; /* HISTOGRAM_BUCKETS counts under --hist, else NULL */
+	uint64_t unread; /* hits of `count` in no bucket, as their value could not be read */
+};
+
+/* What to sum by: --count-by and --hist, with the names looked up. */
+struct sum_request {
+	bool by_comm, by_pid, by_caller, by_stack, by_user_stack;
+	const char *const *key_values; /* names of values; a site may lack one */
+	size_t key_value_count;
+	const char *histogram_value; /* the name of a value that is a number, or NULL */
+};
+
+/* For one event: hits = filtered + limited + recorded + dropped. */
+struct event_counts {
+	uint64_t hits, filtered, limited, recorded, dropped, missed;
+	bool missed_is_known;
+};

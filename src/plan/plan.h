@@ -1,0 +1,149 @@
+/*
+ * The plan: where to probe, what to copy there, and how to show it. It is plain data in one arena
+ * and holds no run-time address. -n prints it, -D translates it, a plan file stores it, and the
+ * tracer runs it.
+ */
+#pragma once
+
+#include "base/vector.h"
+#include "expr/expr.h"
+#include "plan/layout.h"
+
+enum {
+	PLAN_MAX_VALUES = 256,   /* of a site */
+	PLAN_MAX_CAPTURES = 512, /* of a site */
+	PLAN_MAX_BYTES = 4096,   /* of a CAPTURE_BYTES */
+	PLAN_MAX_FORMATS = 4096, /* in the tree of a value */
+	PLAN_MAX_FORMAT_DEPTH = 16,
+	PLAN_MAX_PATTERN = 256, /* bytes in the text of an EXPR_MATCH */
+	PLAN_MAX_SITES = 65536,
+};
+
+enum image_kind {
+	IMAGE_VMLINUX,
+	IMAGE_MODULE,
+	IMAGE_USER,
+};
+
+/* A kernel, module or program that the plan touches. */
+struct plan_image {
+	enum image_kind kind;
+	const char *name;     /* "vmlinux", a module with underscores, or a program's own path */
+	const char *path;     /* IMAGE_USER: where the tracer opens it, perhaps under /proc */
+	const char *build_id; /* in hex, or NULL if it has none */
+};
+
+/* An instruction. */
+struct plan_place {
+	const char *symbol; /* for people: the symbol that holds it, demangled */
+	uint64_t offset;    /* from `symbol` */
+	/*
+	 * For attaching. In the kernel: "_text", "_stext" or a symbol that is unique in its image,
+	 * and the distance from it. In a user image: NULL, and the offset in the file.
+	 */
+	const char *anchor;
+	uint64_t anchor_offset;
+	uint64_t link_address; /* in a user image, else 0 */
+};
+
+enum format_kind {
+	FORMAT_UNSIGNED,
+	FORMAT_SIGNED,
+	FORMAT_HEX, /* also pointers, and numbers of no known type */
+	FORMAT_CHAR,
+	FORMAT_BOOL,
+	FORMAT_ENUM,
+	FORMAT_FLOAT, /* of 32 or 64 bits */
+	FORMAT_BIG_ENDIAN,
+	FORMAT_ERRNO,
+	FORMAT_SYMBOL,
+	FORMAT_IPV4,        /* 4 bytes in network order */
+	FORMAT_IPV6,        /* 16 bytes */
+	FORMAT_BYTES,       /* de:ad; `bits` of the capture, or all of it if that is 0 */
+	FORMAT_STRING,      /* a whole capture of text, or with `bits` a char array inside bytes */
+	FORMAT_LITERAL,     /* `text`; reads no capture */
+	FORMAT_UNAVAILABLE, /* reads no capture */
+	FORMAT_ARRAY,
+	FORMAT_STRUCT,
+};
+
+struct plan_enumerator {
+	const char *name;
+	uint64_t value; /* sign-extended if the format `is_signed` */
+};
+
+/* How to show a part of what a site captures. Arrays and structs have a child for each part. */
+struct plan_format {
+	enum format_kind kind;
+	const char *name;         /* of a struct's member */
+	uint32_t capture;         /* index into the site's captures */
+	uint32_t first_bit, bits; /* where in the capture; a number has 1 to 64 bits */
+	bool is_signed;           /* FORMAT_ENUM, FORMAT_ERRNO */
+	bool is_cut;              /* the array or struct has more parts than `children` */
+	const char *text;
+	VECTOR(struct plan_enumerator) enumerators;
+	VECTOR(struct plan_format) children;
+};
+
+/* Whether a value is a function's result, where -4095 to -1 mean an error. */
+enum result_kind {
+	RESULT_NONE,
+	RESULT_NUMBER,  /* shown as -2(ENOENT) */
+	RESULT_POINTER, /* shown as -ENOENT */
+};
+
+struct plan_value {
+	const char *name;
+	const char *type_name; /* "struct file *", "u32"; NULL if no type is known */
+	enum result_kind result;
+	bool is_time; /* nanoseconds: $latency */
+	struct plan_format format;
+};
+
+struct plan_site {
+	uint32_t event, image; /* indexes into the plan */
+	struct plan_place place;
+	bool is_return;
+	bool is_entry;      /* `place` is the first instruction of a function, as for any return */
+	bool is_inlined;    /* in an inlined copy of the function that the spec named */
+	bool from_glob;     /* if the kernel refuses it, skip it and go on */
+	const char *source; /* "fs/read_write.c:462", or NULL */
+	uint32_t max_active;
+	uint64_t semaphore; /* file offset of a USDT semaphore, or 0 */
+
+	/*
+	 * For EXPR_AT_ENTRY in the body of a function: the entry of the function that owns the
+	 * frame, and how to compute here the stack pointer that it had there. Else `frame` is NULL.
+	 */
+	struct plan_place entry;
+	const struct expr *frame;
+
+	/* Why a kernel site cannot use that way of attaching; NULL if it can. */
+	const char *no_fentry, *no_multi;
+	uint32_t argument_words; /* for fentry: the EXPR_ARGUMENT words that the function takes */
+
+	const struct expr *filter; /* never fails; NULL lets every hit through */
+	VECTOR(struct capture) captures;
+	VECTOR(struct plan_value) values;
+};
+
+/* What the summary counts by: one function's sites under one spec. */
+struct plan_event {
+	const char *group; /* or NULL */
+	const char *name;
+	uint32_t spec; /* index into the plan */
+};
+
+struct plan {
+	struct arena arena;
+	string_vector specs;
+	VECTOR(struct plan_image) images;
+	VECTOR(struct plan_event) events;
+	VECTOR(struct plan_site) sites;
+	struct kernel_layout layout;
+};
+
+static inline void plan_deinit(struct plan *plan)
+{
+	arena_deinit(&plan->arena);
+}

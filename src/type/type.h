@@ -1,0 +1,85 @@
+/*
+ * One model of C types, filled from DWARF or BTF. A type belongs to whatever read it. The members
+ * of a struct are read on first use, so a walk costs only the types that it passes through.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/vector.h"
+
+enum type_kind {
+	TYPE_VOID,
+	TYPE_INTEGER,
+	TYPE_BOOL,
+	TYPE_FLOAT,
+	TYPE_ENUM,
+	TYPE_POINTER, /* C++ references too */
+	TYPE_ARRAY,
+	TYPE_STRUCT,
+	TYPE_UNION,
+	TYPE_FUNCTION,
+	TYPE_TYPEDEF,
+	TYPE_CONST,   /* other qualifiers are dropped */
+	TYPE_UNKNOWN, /* nothing that we can show: only its size is known, if that */
+};
+
+struct member {
+	const char *name; /* NULL for an anonymous struct or union, a base class, or a parameter */
+	const struct type *type;
+	uint64_t first_bit; /* from the start of the struct, little-endian */
+	uint32_t bits;      /* of a bitfield, else 0 */
+};
+
+typedef VECTOR(struct member) member_vector;
+
+struct enumerator {
+	const char *name;
+	uint64_t value; /* sign-extended if the type `is_signed` */
+};
+
+struct type {
+	enum type_kind kind;
+	const char *name; /* without "struct"; NULL if it has none */
+	uint64_t size;    /* in bytes; use type_size(), which sees through typedefs and arrays */
+	bool is_signed;
+	bool is_char;        /* char, signed char, unsigned char */
+	bool is_declaration; /* a struct, union or enum whose definition is elsewhere */
+	bool is_variadic;
+	bool is_passed_by_reference; /* a C++ class that calls pass through a hidden pointer */
+	/* What a pointer, array, typedef or const is of; what a function returns. Never NULL there.
+	 */
+	const struct type *target;
+	uint64_t count; /* elements of an array; 0 if open-ended */
+	VECTOR(struct enumerator) enumerators;
+
+	/* A struct's members or a function's parameters. Use type_members(). */
+	member_vector members;
+	/* Fills `members` of this very type; NULL once done. It may use the two fields below. */
+	struct error *(*read_members)(struct type *type);
+	void *reader;
+	uint64_t reader_key;
+};
+
+extern const struct type type_void;
+
+/* Without typedefs and const. */
+const struct type *type_strip(const struct type *type);
+uint64_t type_size(const struct type *type);
+bool type_is_const(const struct type *type);
+/* Whether one of the typedefs that it goes through has this name. */
+bool type_has_typedef(const struct type *type, const char *name);
+/* Of a struct, union or function, after stripping. */
+struct error *type_members(const struct type *type, const member_vector **out) MUST_CHECK;
+/* Looks through anonymous members too. `out->type` is NULL if there is no such member. */
+struct error *type_find_member(const struct type *type, const char *name, struct member *out)
+	MUST_CHECK;
+/* The names that type_find_member() would find. */
+struct error *type_member_names(struct arena *arena, const struct type *type, string_vector *names)
+	MUST_CHECK;
+/* As C writes it: "const char *", "struct file *", "u8[16]". */
+const char *type_name(struct arena *arena, const struct type *type);
+
+const struct type *type_pointer_to(struct arena *arena, const struct type *target);
+const struct type *type_const_of(struct arena *arena, const struct type *target);
+/* "unsigned long", "u32", "size_t" and the like, which need no debug info; else NULL. */
+const struct type *type_builtin(struct arena *arena, const char *name);
