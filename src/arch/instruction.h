@@ -1,0 +1,20 @@
+/* Instruction boundaries. */
+#pragma once
+
+#include "base/error.h"
+
+enum boundary_verdict {
+	BOUNDARY_YES,
+	BOUNDARY_NO,      /* inside the instruction from `before` to `after` */
+	BOUNDARY_UNKNOWN, /* the instruction at `before` cannot be decoded */
+};
+
+struct boundary {
+	enum boundary_verdict verdict;
+	size_t before, after;
+};
+
+/* Whether an instruction starts `offset` bytes into `code`, which starts with one. */
+struct boundary instruction_boundary(const uint8_t *code, size_t size, size_t offset);
+/* The size of the branch-target mark (endbr64) that `code` starts with, or 0. */
+size_t instruction_landing_pad(const uint8_t *code, size_t size);

@@ -1,0 +1,29 @@
+/* The general registers. Their numbers are DWARF's, and plan files hold them. */
+#pragma once
+
+#include "base/vector.h"
+
+enum {
+	REGISTER_RESULT = 0,
+	REGISTER_STACK_POINTER = 7,
+	REGISTER_INSTRUCTION_POINTER = 16,
+	ARGUMENT_REGISTERS = 6,
+	WORD_SIZE = 8,
+	/* From the stack pointer at a function's entry to its first argument on the stack. */
+	STACK_ARGUMENTS_OFFSET = 8,
+};
+
+/* The kernel's name, without "%": "di". NULL for a register that a probe cannot read. */
+const char *register_name(uint64_t number);
+/* Takes "di", "rdi", "edi" and so on. `bits` is how many of its low bits the name means. */
+bool register_by_name(const char *name, uint32_t *number, uint32_t *bits);
+void register_names(struct arena *arena, string_vector *names);
+/* The offset in struct pt_regs of a register that has a name. */
+uint32_t register_offset(uint64_t number);
+/* `index` is below ARGUMENT_REGISTERS. */
+uint32_t argument_register(uint64_t index);
+
+/* A system call's entry is the function SYSCALL_PREFIX "write", which takes a pt_regs pointer. */
+#define SYSCALL_PREFIX "__x64_sys_"
+/* The register that holds a system call's argument `index`, below ARGUMENT_REGISTERS. */
+uint32_t syscall_argument_register(uint64_t index);

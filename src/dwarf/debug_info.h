@@ -1,0 +1,170 @@
+/*
+ * Functions, lines, variables and types from DWARF. Addresses are those of the binary's symbols.
+ * All results live as long as the debug_info. Corrupt or missing data is an error that names the
+ * file.
+ */
+#pragma once
+
+#include "elf/search.h"
+#include "expr/location.h"
+#include "type/type.h"
+
+struct debug_info;
+
+/* The binary, or its debug file, has DWARF. Opening reads next to nothing. */
+struct error *debug_info_open(struct binary *binary, const struct debug_search *search,
+			      struct debug_info **out) MUST_CHECK;
+void debug_info_close(struct debug_info *info);
+
+/* A function of the source, however many units compile it. */
+struct function {
+	const char *name; /* qualified in C++ and Rust, without parameters: "ns::Class::method" */
+	const char *file; /* where it is defined, as for `code_point`; or NULL */
+	uint32_t line;
+	VECTOR(const struct instance *) instances; /* by address */
+};
+
+/* One copy of a function's code. */
+struct instance {
+	const struct function *function;
+	uint64_t entry;
+	bool is_inlined;
+	/*
+	 * The rest of a body that the compiler split off (f.part.0), out of line or inlined again.
+	 * A call that gets here has already passed the entry of another instance.
+	 */
+	bool is_fragment;
+	/*
+	 * Out of line, and as far as DWARF tells called just as its prototype says. (A clone's
+	 * symbol name may still tell otherwise.)
+	 */
+	bool follows_convention;
+};
+
+typedef VECTOR(const struct function *) function_vector;
+
+/*
+ * Appends every function with code whose name, qualified name or linkage name is `name` (an
+ * fnmatch() pattern if `is_glob`), each with all its instances, in order of first address.
+ */
+struct error *debug_info_find_functions(struct debug_info *info, const char *name, bool is_glob,
+					struct arena *arena, function_vector *found) MUST_CHECK;
+/* Announces the names that will be looked up, so that one pass over the file serves them all. */
+void debug_info_expect_names(struct debug_info *info, const string_vector *names);
+/* The out-of-line instance that holds the address, or NULL. Its `function` may lack others. */
+struct error *debug_info_instance_at(struct debug_info *info, uint64_t address,
+				     const struct instance **out) MUST_CHECK;
+/* A TYPE_FUNCTION, with the parameters of the source in their order, and their names. */
+struct error *debug_info_prototype(struct debug_info *info, const struct instance *instance,
+				   const struct type **out) MUST_CHECK;
+
+/* An instruction, seen from one function. */
+struct code_point {
+	uint64_t address;
+	const struct instance *instance; /* whose variables are meant; NULL if none is described */
+	const char *file;      /* from the folder of the build if it is under that; or NULL */
+	const char *directory; /* the folder of the build, or NULL */
+	uint32_t line;
+	uint32_t view;    /* which of the statements that share the address */
+	u64_vector later; /* further instructions of the same statement, to use if need be */
+};
+
+typedef VECTOR(struct code_point) code_point_vector;
+
+struct error *debug_info_entry_point(struct debug_info *info, const struct instance *instance,
+				     struct code_point *out) MUST_CHECK;
+/* The point at any address, seen from the innermost function there. */
+struct error *debug_info_point_at(struct debug_info *info, uint64_t address, struct code_point *out)
+	MUST_CHECK;
+
+/*
+ * Appends the points of the lines `first` to `last`, by line and then by address: in the instances
+ * of `function`, or if that is NULL in all code from the files that `file` names. There is a point
+ * for each copy of a line's code, so that running the line passes one.
+ */
+struct error *debug_info_find_lines(struct debug_info *info, const struct function *function,
+				    const char *file, uint32_t first, uint32_t last,
+				    struct arena *arena, code_point_vector *found) MUST_CHECK;
+/* Whether `wanted` is `path`, or its end from a folder on. */
+bool source_path_matches(const char *path, const char *wanted);
+
+enum variable_kind {
+	VARIABLE_PARAMETER,
+	VARIABLE_LOCAL,
+	VARIABLE_STATIC, /* in a function */
+	VARIABLE_GLOBAL,
+};
+
+struct variable {
+	const char *name;
+	enum variable_kind kind;
+	const struct type *type;
+	/*
+	 * Whole and exact, or LOCATION_NONE; also where DWARF names a stack slot that the prologue
+	 * has not filled yet. Addresses in the image are EXPR_ADDRESS with no `name`, entry values
+	 * are EXPR_AT_ENTRY, and loads are in SPACE_BY_ADDRESS.
+	 */
+	struct location location;
+	uint64_t key; /* for debug_info_ranges() */
+};
+
+typedef VECTOR(struct variable) variable_vector;
+
+/*
+ * Appends the variables in scope in `point->instance`, but for those that an inner one hides: all
+ * the parameters of the source in their order, then the rest.
+ */
+struct error *debug_info_variables(struct debug_info *info, const struct code_point *point,
+				   struct arena *arena, variable_vector *found) MUST_CHECK;
+/* Appends the variables at the top level of the point's unit, those only declared there too. */
+struct error *debug_info_unit_variables(struct debug_info *info, const struct code_point *point,
+					struct arena *arena, variable_vector *found) MUST_CHECK;
+/*
+ * The global that `name` means at `point`, which may be NULL: that of its unit, else the one of
+ * that name in the image. `out->type` is NULL if there is none; one that is only declared in this
+ * image has LOCATION_NONE. Several static ones in other units are an error.
+ */
+struct error *debug_info_global(struct debug_info *info, const struct code_point *point,
+				const char *name, struct variable *out) MUST_CHECK;
+
+struct address_range {
+	uint64_t start, end;
+};
+
+typedef VECTOR(struct address_range) range_vector;
+
+/* Appends where in its instance a variable found at `point` has a location. */
+struct error *debug_info_ranges(struct debug_info *info, const struct code_point *point,
+				const struct variable *variable, struct arena *arena,
+				range_vector *found) MUST_CHECK;
+
+/*
+ * For entry values at `address`: the entry of the out-of-line function whose frame it runs in, and
+ * how to compute at `address` the stack pointer of that entry. `*frame` is NULL if CFI does not
+ * say.
+ */
+struct error *debug_info_frame(struct debug_info *info, uint64_t address, uint64_t *entry,
+			       const struct expr **frame) MUST_CHECK;
+
+/*
+ * The next two look in the unit of `point` first, if it is not NULL, then in the whole image, and
+ * give NULL if there is none. `kind` is TYPE_STRUCT, TYPE_UNION, TYPE_ENUM or TYPE_TYPEDEF; only
+ * a definition is found.
+ */
+struct error *debug_info_type(struct debug_info *info, const struct code_point *point,
+			      enum type_kind kind, const char *name, const struct type **out)
+	MUST_CHECK;
+struct error *debug_info_enumerator(struct debug_info *info, const struct code_point *point,
+				    const char *name, const struct enumerator **out,
+				    bool *is_signed) MUST_CHECK;
+
+struct source_frame {
+	const char *function, *file;
+	uint32_t line;
+};
+
+typedef VECTOR(struct source_frame) source_frame_vector;
+
+/* Appends the inlined calls at an address, innermost first, and last the function that has them. */
+struct error *debug_info_frames_at(struct debug_info *info, uint64_t address, struct arena *arena,
+				   source_frame_vector *found) MUST_CHECK;

@@ -1,0 +1,47 @@
+/*
+ * An ELF file, mapped: vmlinux, a module (compressed or not), a program or a library, perhaps with
+ * a separate debug file. Addresses are link-time ones; a module has none, so each of its sections
+ * is given its own range, the same in the module and in its debug file.
+ */
+#pragma once
+
+#include <libelf.h>
+
+#include "base/error.h"
+#include "elf/symbols.h"
+
+struct section {
+	const char *name;
+	uint64_t address, size;
+	uint32_t index; /* in the file */
+	bool is_code;
+};
+
+struct binary {
+	struct arena arena;
+	const char *path;
+	const char *build_id; /* in hex, or NULL */
+	Elf *elf;             /* a private, writable mapping or copy */
+	bool is_relocatable;
+	bool has_dwarf;
+	struct binary *debug;            /* the separate debug file, owned by this one; or NULL */
+	VECTOR(struct section) sections; /* those that are loaded */
+	struct binary_state *state;
+};
+
+/* A file that is cut, corrupt or for another machine gets an error that names it. */
+struct error *binary_open(const char *path, struct binary **out) MUST_CHECK;
+void binary_close(struct binary *binary);
+
+/* The defined symbols of .symtab, .dynsym and the debug file, each once. */
+struct error *binary_symbols(struct binary *binary, struct symbol_table **out) MUST_CHECK;
+const struct section *binary_section_at(const struct binary *binary, uint64_t address);
+/* The contents of any section by name, or NULL. */
+const uint8_t *binary_section_data(struct binary *binary, const char *name, size_t *size);
+/* The bytes from `address` to the end of its section, from whichever file has them; or NULL. */
+const uint8_t *binary_bytes_at(struct binary *binary, uint64_t address, size_t *size);
+/* Between addresses and offsets in the file, through the program headers. */
+bool binary_file_offset(const struct binary *binary, uint64_t address, uint64_t *offset);
+bool binary_address_of(const struct binary *binary, uint64_t offset, uint64_t *address);
+/* A module's own name, with underscores; NULL if the file is not a module. */
+const char *binary_module_name(struct binary *binary);

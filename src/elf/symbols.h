@@ -1,0 +1,43 @@
+/* A symbol table, read from an ELF file or from kallsyms. Indexes are built on first use. */
+#pragma once
+
+#include "base/vector.h"
+
+enum symbol_kind {
+	SYMBOL_CODE,
+	SYMBOL_IFUNC,
+	SYMBOL_DATA,
+};
+
+struct symbol {
+	uint64_t address;   /* 0 for all of kallsyms when the kernel hides addresses */
+	const char *name;   /* a dynamic symbol's version follows "@", or "@@" for the default */
+	const char *module; /* in kallsyms, the same pointer for all of one module; else NULL */
+	uint32_t size;      /* as the file says, else up to the next symbol; 0 if unknown */
+	uint8_t kind;       /* enum symbol_kind */
+	bool is_global, is_weak;
+	bool is_per_cpu; /* `address` is an offset into each CPU's area */
+};
+
+struct symbol_table {
+	struct symbol *items; /* kallsyms keeps the kernel's order */
+	size_t count;
+	struct symbol_index *index;
+};
+
+typedef VECTOR(const struct symbol *) symbol_vector;
+
+/* The length of a name's stem: the part before any "." or "@". */
+size_t symbol_stem_length(const char *name);
+/* Appends every symbol with the stem of `name` ("f" finds f, f.isra.0, f.cold), in table order. */
+void symbol_table_find_stem(struct symbol_table *table, const char *name, struct arena *arena,
+			    symbol_vector *found);
+/* The first symbol with exactly this name, in any module, or NULL. */
+const struct symbol *symbol_table_find(struct symbol_table *table, const char *name);
+/* How many symbols, in all modules, have exactly this name. */
+size_t symbol_table_count(struct symbol_table *table, const char *name);
+/* The symbol that holds the address, or NULL. Of several there, a function before a label. */
+const struct symbol *symbol_table_at(struct symbol_table *table, uint64_t address);
+/* The symbol before this one in address order, aliases included, or NULL. */
+const struct symbol *symbol_table_previous(struct symbol_table *table, const struct symbol *symbol);
+void symbol_table_deinit(struct symbol_table *table);

@@ -1,0 +1,27 @@
+/* Where a C object is at one instruction. */
+#pragma once
+
+#include "base/vector.h"
+#include "expr/expr.h"
+
+enum location_kind {
+	LOCATION_NONE,
+	LOCATION_VALUE,  /* the object is the low bits of `expr`; the bits above it are arbitrary */
+	LOCATION_MEMORY, /* `expr` is its address */
+	LOCATION_PIECES,
+	LOCATION_POINTS_TO, /* a pointer with no value of its own, to `offset` bytes into `target`
+			     */
+};
+
+struct location {
+	enum location_kind kind;
+	const struct expr *expr;
+	VECTOR(struct piece) pieces; /* in order; bits that no piece holds have no location */
+	const struct location *target;
+	uint64_t offset;
+};
+
+struct piece {
+	uint64_t first_bit, bits;
+	struct location location; /* LOCATION_VALUE, LOCATION_MEMORY or LOCATION_POINTS_TO */
+};

@@ -1,0 +1,28 @@
+/* The running kernel: its symbols, modules and build IDs. Each is read once, when first asked for.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "elf/symbols.h"
+
+struct kernel;
+
+struct kernel *kernel_create(void);
+void kernel_destroy(struct kernel *kernel);
+
+const char *kernel_release(struct kernel *kernel);
+/* Of vmlinux if `module` is NULL. In hex; NULL if it cannot be read. */
+const char *kernel_build_id(struct kernel *kernel, const char *module);
+/* kallsyms. BPF programs and trampolines are in it as the module "bpf". */
+struct error *kernel_symbols(struct kernel *kernel, struct symbol_table **out) MUST_CHECK;
+/* After kernel_symbols(): whether this user sees only zeros. */
+bool kernel_hides_addresses(const struct kernel *kernel);
+
+/* Module names are given and taken with underscores. */
+const char *module_name_normalize(struct arena *arena, const char *name);
+bool kernel_module_is_loaded(struct kernel *kernel, const char *module);
+/* The name of a module on disk, not loaded, that defines `function`; or NULL. For error paths. */
+const char *kernel_module_defining(struct kernel *kernel, const char *function);
+/* The run-time address of a loaded module's section; false if it cannot be read. */
+bool kernel_module_section(struct kernel *kernel, const char *module, const char *section,
+			   uint64_t *address);

@@ -1,0 +1,98 @@
+/* Turns specs into a plan, and answers -F, -L and -V. Results live as long as the resolver. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "kernel/kernel.h"
+#include "plan/plan.h"
+
+enum {
+	DEFAULT_MAX_PROBES = 1024
+};
+
+struct resolver_options {
+	const char *vmlinux, *symfs, *btf, *source_directory; /* each may be NULL */
+	bool no_dwarf, no_btf, no_inlines;
+	bool will_trace; /* every image must then be the one that is running */
+	uint32_t max_probes;
+	const pid_t *pids; /* -x means the file that these processes map */
+	size_t pid_count;
+};
+
+enum target_kind {
+	TARGET_KERNEL,
+	TARGET_MODULE, /* -m */
+	TARGET_USER,   /* -x */
+};
+
+struct target {
+	enum target_kind kind;
+	const char *name; /* as the user wrote it */
+};
+
+struct request {
+	const char *text; /* a spec */
+	struct target target;
+	const char *origin; /* "FILE:LINE" for one from --file, else NULL */
+};
+
+struct resolver;
+
+/* `kernel` and the options' strings must outlive it. */
+struct resolver *resolver_create(struct kernel *kernel, const struct resolver_options *options);
+void resolver_destroy(struct resolver *resolver);
+
+/* Fills a zeroed plan, its layout too. The plan does not depend on the resolver afterwards. */
+struct error *resolver_plan(struct resolver *resolver, const struct request *requests, size_t count,
+			    struct plan *plan) MUST_CHECK;
+/* For a stored plan: replaces a layout that is not the running kernel's. */
+struct error *resolver_refresh_layout(struct resolver *resolver, struct plan *plan) MUST_CHECK;
+
+/* -F: sorted names that can be probed, "MODULE:FUNC" for modules. `glob` may be NULL. */
+struct error *resolver_list_functions(struct resolver *resolver, struct target target,
+				      const char *glob, string_vector *names) MUST_CHECK;
+
+struct listed_line {
+	uint32_t number;  /* in the file */
+	const char *text; /* NULL if the source was not found */
+	bool takes_probe;
+};
+
+/* One function, or one file. */
+struct line_listing {
+	const char *function; /* or NULL */
+	const char *file;
+	uint32_t base; /* the line that FUNC:0 means; 0 for a file */
+	bool has_source;
+	VECTOR(struct listed_line) lines; /* without the source, only those that take a probe */
+};
+
+typedef VECTOR(struct line_listing) line_listing_vector;
+
+struct error *resolver_list_lines(struct resolver *resolver, struct target target,
+				  const char *range, line_listing_vector *listings) MUST_CHECK;
+
+struct listed_variable {
+	const char *name, *type_name;
+	bool is_available;
+	const char *ranges; /* with `ranges`: "vfs_read+<0-31,40-77>", else NULL */
+};
+
+struct variable_listing {
+	const char *symbol; /* the site */
+	uint64_t offset;
+	const char *source; /* or NULL */
+	VECTOR(struct listed_variable) variables;
+};
+
+typedef VECTOR(struct variable_listing) variable_listing_vector;
+
+struct variable_query {
+	const char *point;
+	bool externs, ranges;
+};
+
+struct error *resolver_list_variables(struct resolver *resolver, struct target target,
+				      const struct variable_query *query,
+				      variable_listing_vector *listings) MUST_CHECK;
