@@ -1,0 +1,18 @@
+/* The USDT probes that a binary declares in .note.stapsdt. */
+#pragma once
+
+#include "elf/binary.h"
+
+/* Addresses are link-time ones. A probe that was inlined or unrolled has a note for each site. */
+struct sdt_note {
+	const char *provider, *name;
+	uint64_t address;
+	uint64_t semaphore;      /* 0 if it has none */
+	string_vector arguments; /* each as sdt_argument_parse() takes it */
+};
+
+typedef VECTOR(struct sdt_note) sdt_note_vector;
+
+/* Appends the notes in the file's order. */
+struct error *sdt_read_notes(struct arena *arena, struct binary *binary, sdt_note_vector *notes)
+	MUST_CHECK;
