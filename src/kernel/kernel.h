@@ -15,6 +15,8 @@ const char *kernel_release(struct kernel *kernel);
 const char *kernel_build_id(struct kernel *kernel, const char *module);
 /* kallsyms. BPF programs and trampolines are in it as the module "bpf". */
 struct error *kernel_symbols(struct kernel *kernel, struct symbol_table **out) MUST_CHECK;
+/* Whether kernel_symbols() has been paid for already. */
+bool kernel_has_read_symbols(const struct kernel *kernel);
 /* After kernel_symbols(): whether this user sees only zeros. */
 bool kernel_hides_addresses(const struct kernel *kernel);
 
