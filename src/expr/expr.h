@@ -143,3 +143,11 @@ bool expr_contains(const struct expr *expr, enum expr_kind kind);
 bool expr_equal(const struct expr *a, const struct expr *b);
 /* For people, near to the syntax of a raw fetch: "+8(%di)", "%bx+40", "entry(%si)". */
 void expr_describe(const struct expr *expr, struct text *out);
+
+/*
+ * A copy of the tree in `arena`, names too, in which `replace` (unless NULL) has been offered every
+ * node after its operands. It gives back that node or another. NULL stays NULL.
+ */
+typedef const struct expr *expr_replacer(const struct expr *node, void *context);
+const struct expr *expr_rewrite(struct arena *arena, const struct expr *expr,
+				expr_replacer *replace, void *context);

@@ -1,0 +1,174 @@
+/* Expressions as text for people, as -n shows them. */
+#include "expr/expr.h"
+
+#include <inttypes.h>
+
+#include "arch/registers.h"
+
+static const char *const operators[] = {
+	[EXPR_ADD] = "+",         [EXPR_SUBTRACT] = "-",      [EXPR_MULTIPLY] = "*",
+	[EXPR_DIVIDE] = "/",      [EXPR_REMAINDER] = " mod ", [EXPR_SHIFT_RIGHT] = ">>",
+	[EXPR_SHIFT_LEFT] = "<<", [EXPR_AND] = "&",           [EXPR_OR] = "|",
+	[EXPR_XOR] = "^",         [EXPR_EQUAL] = " == ",      [EXPR_NOT_EQUAL] = " != ",
+	[EXPR_LESS] = " < ",      [EXPR_LESS_EQUAL] = " <= ",
+};
+
+/* Leaves out what does not say where a value is: checks for NULL, and its own width. */
+static const struct expr *essence(const struct expr *expr)
+{
+	while (expr->kind == EXPR_NOT_NULL || expr->kind == EXPR_HOLDS ||
+	       (expr->kind == EXPR_BITS && expr->number == 0 &&
+		(expr->size == 8 || expr->size == 16 || expr->size == 32)))
+		expr = expr->left;
+	return expr;
+}
+
+static void describe_operand(const struct expr *expr, struct text *out)
+{
+	bool is_compound = essence(expr)->right != NULL;
+
+	text_add(out, is_compound ? "(" : "");
+	expr_describe(expr, out);
+	text_add(out, is_compound ? ")" : "");
+}
+
+static void describe_call(const char *function, const struct expr *argument, struct text *out)
+{
+	text_printf(out, "%s(", function);
+	expr_describe(argument, out);
+	text_add_char(out, ')');
+}
+
+static void describe_constant(uint64_t number, struct text *out)
+{
+	if ((int64_t)number > -0x10000 && (int64_t)number < 0x100000000)
+		text_printf(out, "%" PRId64, (int64_t)number);
+	else
+		text_printf(out, "0x%" PRIx64, number);
+}
+
+static void describe_register(uint64_t number, struct text *out)
+{
+	const char *name = register_name(number);
+
+	text_printf(out, "%%%s", name ? name : "?");
+}
+
+static void describe_argument(uint64_t word, struct text *out)
+{
+	if (word < ARGUMENT_REGISTERS)
+		describe_register(argument_register(word), out);
+	else
+		text_printf(out, "$stack%" PRIu64,
+			    word - ARGUMENT_REGISTERS + STACK_ARGUMENTS_OFFSET / WORD_SIZE);
+}
+
+static void describe_address(const struct expr *expr, struct text *out)
+{
+	if (!expr->name)
+		text_printf(out, "&0x%" PRIx64, expr->number);
+	else if (expr->number)
+		text_printf(out, "&%s%+" PRId64, expr->name, (int64_t)expr->number);
+	else
+		text_printf(out, "&%s", expr->name);
+}
+
+static void describe_load(const struct expr *expr, struct text *out)
+{
+	bool is_negative = (int64_t)expr->number < 0;
+
+	text_printf(out, "%c%s%" PRIu64, is_negative ? '-' : '+',
+		    expr->space == SPACE_USER ? "u" : "",
+		    is_negative ? -expr->number : expr->number);
+	describe_call("", expr->left, out);
+}
+
+static void describe_select(const struct expr *expr, struct text *out)
+{
+	bool is_and = expr->right->kind == EXPR_CONSTANT && expr->right->number == 0;
+	bool is_or = expr->left->kind == EXPR_CONSTANT && expr->left->number == 1;
+
+	describe_operand(expr->condition, out);
+	if (expr->condition->kind == EXPR_HOLDS && (is_and || is_or)) {
+		text_add(out, is_and ? " && " : " || ");
+		describe_operand(is_and ? expr->left : expr->right, out);
+		return;
+	}
+	text_add(out, " ? ");
+	describe_operand(expr->left, out);
+	text_add(out, " : ");
+	describe_operand(expr->right, out);
+}
+
+static void describe_match(const struct expr *expr, struct text *out)
+{
+	if (expr->capture->source)
+		describe_call("text", expr->capture->source, out);
+	else
+		text_add(out, "$comm");
+	text_add(out, expr->is_glob ? " ~ \"" : " == \"");
+	text_add_printable(out, expr->name, strlen(expr->name));
+	text_add_char(out, '"');
+}
+
+static void describe_binary(const struct expr *expr, struct text *out)
+{
+	bool subtracts = expr->kind == EXPR_ADD && expr->right->kind == EXPR_CONSTANT &&
+			 (int64_t)expr->right->number < 0 &&
+			 (int64_t)expr->right->number > -0x10000;
+
+	describe_operand(expr->left, out);
+	text_add(out, subtracts ? "" : operators[expr->kind]);
+	describe_operand(expr->right, out);
+}
+
+void expr_describe(const struct expr *expr, struct text *out)
+{
+	static const char *const words[] = {
+		[EXPR_UNAVAILABLE] = "(unavailable)",
+		[EXPR_RETURN_VALUE] = "$retval",
+		[EXPR_CPU] = "cpu",
+		[EXPR_CURRENT] = "$current",
+		[EXPR_LATENCY] = "$latency",
+	};
+
+	expr = essence(expr);
+	switch (expr->kind) {
+	case EXPR_CONSTANT:
+		describe_constant(expr->number, out);
+		break;
+	case EXPR_REGISTER:
+		describe_register(expr->number, out);
+		break;
+	case EXPR_ARGUMENT:
+		describe_argument(expr->number, out);
+		break;
+	case EXPR_ADDRESS:
+		describe_address(expr, out);
+		break;
+	case EXPR_AT_ENTRY:
+		describe_call("entry", expr->left, out);
+		break;
+	case EXPR_LOAD:
+		describe_load(expr, out);
+		break;
+	case EXPR_BITS:
+		describe_operand(expr->left, out);
+		text_printf(out, ":b%" PRIu32 "@%" PRIu64, expr->size, expr->number);
+		break;
+	case EXPR_SWAP:
+		describe_call("swap", expr->left, out);
+		break;
+	case EXPR_SELECT:
+		describe_select(expr, out);
+		break;
+	case EXPR_MATCH:
+		describe_match(expr, out);
+		break;
+	default:
+		if (expr->right)
+			describe_binary(expr, out);
+		else
+			text_add(out, words[expr->kind]);
+	}
+}
