@@ -74,7 +74,8 @@ bool is_printable(uint32_t code_point)
 {
 	if (code_point < 0xa0)
 		return code_point >= 0x20 && code_point < 0x7f;
-	return !(code_point >= 0x2028 && code_point <= 0x202e) &&
+	return code_point != 0x061c && code_point != 0x200e && code_point != 0x200f &&
+	       !(code_point >= 0x2028 && code_point <= 0x202e) &&
 	       !(code_point >= 0x2066 && code_point <= 0x2069);
 }
 

@@ -1,0 +1,161 @@
+#include "output/address.h"
+
+#include "output/digits.h"
+
+void address_printer_deinit(struct address_printer *printer)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(printer->kernel_cache); i++)
+		text_deinit(&printer->kernel_cache[i].escaped);
+}
+
+/* The kernel has the upper half of the address space. */
+static bool is_kernel_address(uint64_t address)
+{
+	return (int64_t)address < 0;
+}
+
+static const struct address_name *look_up(struct address_printer *printer, const struct hit *hit,
+					  uint64_t address, enum address_use use)
+{
+	if (is_kernel_address(address))
+		return symbolizer_kernel(printer->symbolizer, address, use);
+	return symbolizer_user(printer->symbolizer, hit->pid, hit->time_ns, address, use);
+}
+
+static __attribute__((noinline)) void add_uncached(struct text *out,
+						   struct address_printer *printer,
+						   const struct hit *hit, uint64_t address)
+{
+	const struct address_name *name = look_up(printer, hit, address, ADDRESS_NAME_ONLY);
+
+	add_escaped(out, printer->syntax, name->text, name->length);
+}
+
+void add_address(struct text *out, struct address_printer *printer, const struct hit *hit,
+		 uint64_t address)
+{
+	const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+
+	if (!is_kernel_address(address)) {
+		add_uncached(out, printer, hit, address);
+		return;
+	}
+	struct cached_address *cached =
+		&printer->kernel_cache[address * golden_ratio >> (64 - ADDRESS_CACHE_BITS)];
+
+	if (cached->address != address) {
+		cached->address = address;
+		cached->escaped.length = 0;
+		add_uncached(&cached->escaped, printer, hit, address);
+	}
+	text_add_bytes(out, cached->escaped.data, cached->escaped.length);
+}
+
+static const struct call_stack *stack_of(const struct hit *hit, enum stack_kind kind)
+{
+	return kind == STACK_USER ? &hit->user_stack : &hit->kernel_stack;
+}
+
+static const struct address_name *look_up_frame(struct address_printer *printer,
+						const struct hit *hit,
+						const struct call_stack *stack, uint32_t index)
+{
+	return look_up(printer, hit, stack->frames[index],
+		       index ? ADDRESS_RETURN : ADDRESS_INSTRUCTION);
+}
+
+static void add_part(struct text *out, enum syntax syntax, const char *string)
+{
+	add_escaped(out, syntax, string, strlen(string));
+}
+
+/* `source` may be NULL. */
+static void add_frame(struct text *out, enum syntax syntax, const char *name, const char *remark,
+		      const struct source_frame *source)
+{
+	text_add(out, syntax == SYNTAX_JSON ? "\"" : " => ");
+	add_part(out, syntax, name);
+	text_add(out, remark);
+	if (source && source->file) {
+		text_add(out, " at ");
+		add_part(out, syntax, source->file);
+		text_add_char(out, ':');
+		add_decimal(out, source->line);
+	}
+	text_add(out, syntax == SYNTAX_JSON ? "\"," : "\n");
+}
+
+static void add_frames_at(struct text *out, enum syntax syntax, const struct address_name *name)
+{
+	const struct source_frame *frames = name->frames.items;
+	size_t count = name->frames.count;
+
+	for (size_t i = 0; i + 1 < count; i++)
+		add_frame(out, syntax, frames[i].function ?: "?", " (inlined)", &frames[i]);
+	add_frame(out, syntax, name->text, "", count ? &frames[count - 1] : NULL);
+}
+
+void add_stack(struct text *out, struct address_printer *printer, const struct hit *hit,
+	       enum stack_kind kind)
+{
+	const struct call_stack *stack = stack_of(hit, kind);
+	enum syntax syntax = printer->syntax;
+
+	if (stack->status != DATUM_OK && stack->status != DATUM_CUT) {
+		if (syntax == SYNTAX_JSON)
+			text_add(out, "null");
+		else
+			text_add(out, kind == STACK_USER ? " => (no user stack)\n"
+							 : " => (no kernel stack)\n");
+		return;
+	}
+	if (syntax == SYNTAX_JSON)
+		text_add_char(out, '[');
+	for (uint32_t i = 0; i < stack->count; i++)
+		add_frames_at(out, syntax, look_up_frame(printer, hit, stack, i));
+	if (syntax == SYNTAX_JSON) {
+		out->length -= stack->count > 0; /* the last comma */
+		text_add_char(out, ']');
+	} else if (stack->status == DATUM_CUT) {
+		text_add(out, " => ...\n");
+	}
+}
+
+void add_folded_frame(struct text *out, const char *name, size_t length)
+{
+	for (const char *end = name + length;;) {
+		const char *separator = memchr(name, ';', (size_t)(end - name));
+
+		text_add_printable(out, name, (size_t)((separator ?: end) - name));
+		if (!separator)
+			break;
+		text_add(out, "\\x3b");
+		name = separator + 1;
+	}
+	text_add_char(out, ';');
+}
+
+static void add_folded_name(struct text *out, const char *name)
+{
+	add_folded_frame(out, name, strlen(name));
+}
+
+void add_folded_stack(struct text *out, struct address_printer *printer, const struct hit *hit,
+		      enum stack_kind kind)
+{
+	const struct call_stack *stack = stack_of(hit, kind);
+
+	if (stack->status != DATUM_OK && stack->status != DATUM_CUT) {
+		add_folded_name(out, "[unknown]");
+		return;
+	}
+	if (stack->status == DATUM_CUT)
+		add_folded_name(out, "[truncated]");
+	for (uint32_t i = stack->count; i--;) {
+		const struct address_name *name = look_up_frame(printer, hit, stack, i);
+
+		add_folded_name(out, name->function ?: name->text);
+		for (size_t outer = name->frames.count; outer > 1; outer--)
+			add_folded_name(out, name->frames.items[outer - 2].function ?: "?");
+	}
+}

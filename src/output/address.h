@@ -1,0 +1,40 @@
+/* Shows code addresses: callers, `symbol` values and stacks. */
+#pragma once
+
+#include "output/escape.h"
+#include "plan/hit.h"
+#include "symbolize/symbolizer.h"
+
+enum {
+	ADDRESS_CACHE_BITS = 8
+};
+
+/* Set the first two fields and zero the rest. */
+struct address_printer {
+	struct symbolizer *symbolizer;
+	enum syntax syntax;
+	struct cached_address {
+		uint64_t address;
+		struct text escaped;
+	} kernel_cache[1 << ADDRESS_CACHE_BITS];
+};
+
+void address_printer_deinit(struct address_printer *printer);
+
+/* "f+0x4/0x90", escaped but not quoted. `hit` says in which process a user address lies. */
+void add_address(struct text *out, struct address_printer *printer, const struct hit *hit,
+		 uint64_t address);
+
+enum stack_kind {
+	STACK_KERNEL,
+	STACK_USER,
+};
+
+/* In text a line a frame, innermost first; in JSON an array of the same strings. */
+void add_stack(struct text *out, struct address_printer *printer, const struct hit *hit,
+	       enum stack_kind kind);
+/* The bare function names, outermost first, each followed by ";". */
+void add_folded_stack(struct text *out, struct address_printer *printer, const struct hit *hit,
+		      enum stack_kind kind);
+/* Any text as one such frame. */
+void add_folded_frame(struct text *out, const char *name, size_t length);

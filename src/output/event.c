@@ -1,0 +1,529 @@
+/*
+ * This runs for every event, so a line is put together mostly from finished pieces: what depends
+ * only on the site is made at its first hit, and what depends only on the task is kept until
+ * another task runs on that CPU. What is left is the time and the values.
+ */
+#include "output/event.h"
+
+#include "output/digits.h"
+#include "output/value.h"
+#include "output/wall_clock.h"
+
+enum {
+	TASK_CACHE_SIZE = 64, /* by CPU */
+	NAMED_THREADS = 1024, /* by thread ID */
+	COMM_COLUMNS = 16,
+	SECONDS_COLUMNS = 5,
+};
+
+struct piece {
+	const char *bytes;
+	size_t length;
+};
+
+struct site_pieces {
+	struct piece opening;       /* before the time; JSON only */
+	struct piece before_caller; /* the event and the site */
+	struct piece after_caller;
+	const struct plan_value *latency;
+	struct piece labels[]; /* before each value */
+};
+
+struct task {
+	uint32_t cpu, pid, tid;
+	char comm[COMM_SIZE];
+};
+
+struct task_piece {
+	struct task task;
+	struct text text;
+	bool comm_is_escaped;
+};
+
+struct event_printer {
+	const struct plan *plan;
+	struct output_style style;
+	struct sink *sink;
+	struct arena arena;
+	struct site_pieces **sites;
+	struct task_piece tasks[TASK_CACHE_SIZE];
+	struct value_printer values;
+	struct wall_clock wall_clock;
+	uint64_t second; /* of the last hit */
+	struct text second_text;
+	struct task *named_threads; /* those whose names a trace file has been told */
+	bool has_records;
+};
+
+struct event_printer *event_printer_create(const struct plan *plan,
+					   const struct output_style *style,
+					   struct symbolizer *symbolizer, struct sink *sink)
+{
+	struct event_printer *printer = xcalloc(1, sizeof(*printer));
+
+	printer->plan = plan;
+	printer->style = *style;
+	printer->sink = sink;
+	printer->sites = arena_alloc(&printer->arena, plan->sites.count, sizeof(*printer->sites));
+	printer->second = UINT64_MAX;
+	value_printer_init(&printer->values, style, symbolizer);
+	if (style->format == OUTPUT_TRACE_EVENT) {
+		printer->named_threads =
+			arena_alloc(&printer->arena, NAMED_THREADS, sizeof(struct task));
+		text_add(&sink->buffer, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n");
+	}
+	return printer;
+}
+
+void event_printer_destroy(struct event_printer *printer)
+{
+	if (!printer)
+		return;
+	for (size_t i = 0; i < TASK_CACHE_SIZE; i++)
+		text_deinit(&printer->tasks[i].text);
+	text_deinit(&printer->second_text);
+	value_printer_deinit(&printer->values);
+	arena_deinit(&printer->arena);
+	free(printer);
+}
+
+void event_printer_finish(struct event_printer *printer)
+{
+	if (printer->style.format == OUTPUT_TRACE_EVENT)
+		text_add(&printer->sink->buffer, "]}\n");
+}
+
+void add_site_name(struct text *out, enum syntax syntax, const struct plan_site *site)
+{
+	add_escaped(out, syntax, site->place.symbol, strlen(site->place.symbol));
+	text_add_char(out, '+');
+	add_hex(out, site->place.offset);
+}
+
+/* Takes what `text` holds. */
+static struct piece take_piece(struct arena *arena, struct text *text)
+{
+	struct piece piece = {arena_strdup(arena, text_string(text)), text->length};
+
+	text->length = 0;
+	return piece;
+}
+
+static void add_piece(struct text *out, struct piece piece)
+{
+	text_add_bytes(out, piece.bytes, piece.length);
+}
+
+static void add_colored_name(struct text *out, const struct output_style *style, const char *color,
+			     const char *name)
+{
+	add_color(out, style, color);
+	add_name(out, name);
+	add_color(out, style, COLOR_END);
+}
+
+static void prepare_text(struct event_printer *printer, const struct plan_site *site,
+			 struct site_pieces *pieces)
+{
+	const struct plan_image *image = &printer->plan->images.items[site->image];
+	CLEANUP_TEXT struct text text = {0};
+
+	text_add(&text, ": ");
+	add_colored_name(&text, &printer->style, COLOR_EVENT,
+			 printer->plan->events.items[site->event].name);
+	text_add(&text, ": (");
+	if (site->is_return) {
+		pieces->before_caller = take_piece(&printer->arena, &text);
+		text_add(&text, " <- ");
+		add_name(&text, site->place.symbol);
+	} else {
+		add_site_name(&text, SYNTAX_TEXT, site);
+		if (image->kind == IMAGE_MODULE) {
+			text_add(&text, " [");
+			add_name(&text, image->name);
+			text_add_char(&text, ']');
+		}
+	}
+	text_add_char(&text, ')');
+	pieces->after_caller = take_piece(&printer->arena, &text);
+	for (size_t i = 0; i < site->values.count; i++) {
+		text_add_char(&text, ' ');
+		add_colored_name(&text, &printer->style, COLOR_NAME, site->values.items[i].name);
+		text_add_char(&text, '=');
+		pieces->labels[i] = take_piece(&printer->arena, &text);
+	}
+}
+
+static void add_optional_member(struct text *out, const char *key, const char *string)
+{
+	if (!string)
+		return;
+	text_printf(out, ",\"%s\":", key);
+	add_json_string(out, string);
+}
+
+static void add_site_members(struct text *out, const struct plan *plan,
+			     const struct plan_site *site)
+{
+	const struct plan_image *image = &plan->images.items[site->image];
+
+	text_add(out, "\"site\":\"");
+	add_site_name(out, SYNTAX_JSON, site);
+	text_add_char(out, '"');
+	add_optional_member(out, "module", image->kind == IMAGE_MODULE ? image->name : NULL);
+	add_optional_member(out, "source", site->source);
+	if (site->is_return)
+		text_add(out, ",\"caller\":");
+}
+
+static void prepare_json_labels(struct arena *arena, const struct plan_site *site,
+				struct site_pieces *pieces, const char *before_first)
+{
+	CLEANUP_TEXT struct text text = {0};
+
+	for (size_t i = 0; i < site->values.count; i++) {
+		text_add(&text, i ? "," : before_first);
+		add_json_string(&text, site->values.items[i].name);
+		text_add_char(&text, ':');
+		pieces->labels[i] = take_piece(arena, &text);
+	}
+}
+
+static void prepare_json(struct event_printer *printer, const struct plan_site *site,
+			 struct site_pieces *pieces)
+{
+	const struct plan_event *event = &printer->plan->events.items[site->event];
+	CLEANUP_TEXT struct text text = {0};
+
+	text_add(&text, "{\"type\":\"event\",\"event\":");
+	add_json_string(&text, event->name);
+	add_optional_member(&text, "group", event->group);
+	text_add(&text, ",\"time_ns\":");
+	pieces->opening = take_piece(&printer->arena, &text);
+	add_site_members(&text, printer->plan, site);
+	pieces->before_caller = take_piece(&printer->arena, &text);
+	prepare_json_labels(&printer->arena, site, pieces, ",\"args\":{");
+}
+
+static void prepare_trace_event(struct event_printer *printer, const struct plan_site *site,
+				struct site_pieces *pieces)
+{
+	const struct plan_event *event = &printer->plan->events.items[site->event];
+	CLEANUP_TEXT struct text text = {0};
+
+	text_add(&text, "{\"name\":");
+	add_json_string(&text, event->name);
+	add_optional_member(&text, "cat", event->group ?: "varsnoop");
+	pieces->opening = take_piece(&printer->arena, &text);
+	add_site_members(&text, printer->plan, site);
+	pieces->before_caller = take_piece(&printer->arena, &text);
+	prepare_json_labels(&printer->arena, site, pieces, "");
+	vector_for_each(value, &site->values)
+		if (value->is_time && site->is_return)
+			pieces->latency = value;
+}
+
+static __attribute__((noinline)) struct site_pieces *prepare_site(struct event_printer *printer,
+								  const struct plan_site *site)
+{
+	struct site_pieces *pieces = arena_alloc(
+		&printer->arena, 1, sizeof(*pieces) + site->values.count * sizeof(struct piece));
+
+	if (printer->style.format == OUTPUT_JSON)
+		prepare_json(printer, site, pieces);
+	else if (printer->style.format == OUTPUT_TRACE_EVENT)
+		prepare_trace_event(printer, site, pieces);
+	else
+		prepare_text(printer, site, pieces);
+	return pieces;
+}
+
+static void add_spaces(struct text *out, size_t count)
+{
+	memset(text_reserve(out, count), ' ', count);
+	out->length += count;
+}
+
+/* Moves what was appended from `start` on to the right, so that it fills `columns`. */
+static void align_right(struct text *out, size_t start, size_t columns)
+{
+	size_t length = out->length - start, used = count_columns(out->data + start, length);
+
+	if (used >= columns)
+		return;
+	add_spaces(out, columns - used);
+	memmove(out->data + start + columns - used, out->data + start, length);
+	memset(out->data + start, ' ', columns - used);
+}
+
+/* As ftrace has it: "             cat-162     [001] ". */
+static void make_text_task(struct text *out, const struct task *task)
+{
+	const size_t tid_columns = 7;
+
+	add_escaped(out, SYNTAX_TEXT, task->comm, strnlen(task->comm, COMM_SIZE));
+	align_right(out, 0, COMM_COLUMNS);
+	text_add_char(out, '-');
+	size_t end = out->length + tid_columns;
+
+	add_decimal(out, task->tid);
+	add_spaces(out, end > out->length ? end - out->length : 0);
+	text_add(out, task->cpu < 10 ? " [00" : task->cpu < 100 ? " [0" : " [");
+	add_decimal(out, task->cpu);
+	text_add(out, "] ");
+}
+
+static bool make_json_task(struct text *out, const struct task *task)
+{
+	text_add(out, ",\"cpu\":");
+	add_decimal(out, task->cpu);
+	text_add(out, ",\"pid\":");
+	add_decimal(out, task->pid);
+	text_add(out, ",\"tid\":");
+	add_decimal(out, task->tid);
+	text_add(out, ",\"comm\":");
+	bool escaped = add_quoted(out, SYNTAX_JSON, task->comm, strnlen(task->comm, COMM_SIZE));
+
+	text_add_char(out, ',');
+	return escaped;
+}
+
+static bool is_task_of(const struct task *task, const struct hit *hit)
+{
+	return task->tid == hit->tid && task->pid == hit->pid &&
+	       memcmp(task->comm, hit->comm, COMM_SIZE) == 0;
+}
+
+static void set_task(struct task *task, const struct hit *hit)
+{
+	*task = (struct task){.cpu = hit->cpu, .pid = hit->pid, .tid = hit->tid};
+	memcpy(task->comm, hit->comm, COMM_SIZE);
+}
+
+static __attribute__((noinline)) void make_task(struct task_piece *piece, enum syntax syntax,
+						const struct hit *hit)
+{
+	set_task(&piece->task, hit);
+	piece->text.length = 0;
+	if (syntax == SYNTAX_JSON)
+		piece->comm_is_escaped = make_json_task(&piece->text, &piece->task);
+	else
+		make_text_task(&piece->text, &piece->task);
+}
+
+static inline void add_task(struct text *out, struct event_printer *printer, const struct hit *hit)
+{
+	struct task_piece *piece = &printer->tasks[hit->cpu % TASK_CACHE_SIZE];
+
+	if (!piece->text.length || piece->task.cpu != hit->cpu || !is_task_of(&piece->task, hit))
+		make_task(piece, printer->values.syntax, hit);
+	text_add_bytes(out, piece->text.data, piece->text.length);
+	if (piece->comm_is_escaped)
+		remarks_flag(&printer->values.remarks, "$comm", FLAG_ESCAPED);
+}
+
+static __attribute__((noinline)) void make_second(struct event_printer *printer, uint64_t second)
+{
+	printer->second = second;
+	printer->second_text.length = 0;
+	add_decimal(&printer->second_text, second);
+	if (printer->values.syntax == SYNTAX_TEXT) {
+		align_right(&printer->second_text, 0, SECONDS_COLUMNS);
+		text_add_char(&printer->second_text, '.');
+	}
+}
+
+/* The seconds, and then the fraction in `digits` digits of `unit_ns` each. */
+static inline void add_time(struct text *out, struct event_printer *printer, uint64_t time_ns,
+			    uint32_t unit_ns, unsigned digits)
+{
+	if (time_ns / NS_PER_SECOND != printer->second)
+		make_second(printer, time_ns / NS_PER_SECOND);
+	text_add_bytes(out, printer->second_text.data, printer->second_text.length);
+	put_fixed_digits(text_reserve(out, digits), (uint32_t)(time_ns % NS_PER_SECOND) / unit_ns,
+			 digits);
+	out->length += digits;
+}
+
+static inline void add_values(struct text *out, struct event_printer *printer,
+			      const struct hit *hit, const struct plan_site *site,
+			      const struct site_pieces *pieces)
+{
+	for (size_t i = 0; i < site->values.count; i++) {
+		add_piece(out, pieces->labels[i]);
+		add_value(out, &printer->values, hit, &site->values.items[i]);
+	}
+}
+
+static void print_text(struct text *out, struct event_printer *printer, const struct hit *hit,
+		       const struct plan_site *site, const struct site_pieces *pieces)
+{
+	struct address_printer *addresses = &printer->values.addresses;
+
+	add_task(out, printer, hit);
+	if (printer->style.wall_clock)
+		add_wall_clock(out, &printer->wall_clock, hit->time_ns, 6);
+	else
+		add_time(out, printer, hit->time_ns, 1000, 6);
+	if (site->is_return) {
+		add_piece(out, pieces->before_caller);
+		if (hit->caller)
+			add_address(out, addresses, hit, hit->caller);
+		else
+			text_add(out, "[unknown]");
+	}
+	add_piece(out, pieces->after_caller);
+	add_values(out, printer, hit, site, pieces);
+	text_add_char(out, '\n');
+	if (printer->style.kernel_stack)
+		add_stack(out, addresses, hit, STACK_KERNEL);
+	if (printer->style.user_stack)
+		add_stack(out, addresses, hit, STACK_USER);
+}
+
+static inline void add_json_site(struct text *out, struct event_printer *printer,
+				 const struct hit *hit, const struct plan_site *site,
+				 const struct site_pieces *pieces)
+{
+	add_piece(out, pieces->before_caller);
+	if (site->is_return && hit->caller) {
+		text_add_char(out, '"');
+		add_address(out, &printer->values.addresses, hit, hit->caller);
+		text_add_char(out, '"');
+	} else if (site->is_return) {
+		text_add(out, "null");
+	}
+}
+
+/* The members that only some events have, each after a comma. */
+static inline void add_json_extras(struct text *out, struct event_printer *printer,
+				   const struct hit *hit)
+{
+	struct value_printer *values = &printer->values;
+
+	if (printer->style.wall_clock) {
+		text_add(out, ",\"wall_clock\":\"");
+		add_wall_clock(out, &printer->wall_clock, hit->time_ns, 9);
+		text_add_char(out, '"');
+	}
+	if (printer->style.kernel_stack) {
+		text_add(out, ",\"stack\":");
+		add_stack(out, &values->addresses, hit, STACK_KERNEL);
+		remarks_flag(&values->remarks, "$stack", status_flag(hit->kernel_stack.status));
+	}
+	if (printer->style.user_stack) {
+		text_add(out, ",\"user_stack\":");
+		add_stack(out, &values->addresses, hit, STACK_USER);
+		remarks_flag(&values->remarks, "$user_stack", status_flag(hit->user_stack.status));
+	}
+	if (has_remarks(&values->remarks))
+		add_remarks(out, &values->remarks);
+}
+
+static void print_json(struct text *out, struct event_printer *printer, const struct hit *hit,
+		       const struct plan_site *site, const struct site_pieces *pieces)
+{
+	add_piece(out, pieces->opening);
+	if (hit->time_ns >= NS_PER_SECOND)
+		add_time(out, printer, hit->time_ns, 1, 9);
+	else
+		add_decimal(out, hit->time_ns);
+	add_task(out, printer, hit);
+	add_json_site(out, printer, hit, site, pieces);
+	if (!site->values.count)
+		text_add(out, ",\"args\":{");
+	add_values(out, printer, hit, site, pieces);
+	text_add_char(out, '}');
+	add_json_extras(out, printer, hit);
+	text_add(out, "}\n");
+}
+
+/* The comma comes first, so that the document can end after any line. */
+static void start_record(struct text *out, struct event_printer *printer)
+{
+	if (printer->has_records)
+		text_add_char(out, ',');
+	printer->has_records = true;
+}
+
+static void add_name_record(struct text *out, struct event_printer *printer, const struct hit *hit,
+			    const char *kind)
+{
+	start_record(out, printer);
+	text_add(out, "{\"ph\":\"M\",\"name\":");
+	add_json_string(out, kind);
+	text_add(out, ",\"pid\":");
+	add_decimal(out, hit->pid);
+	text_add(out, ",\"tid\":");
+	add_decimal(out, hit->tid);
+	text_add(out, ",\"args\":{\"name\":");
+	add_quoted(out, SYNTAX_JSON, hit->comm, strnlen(hit->comm, COMM_SIZE));
+	text_add(out, "}}\n");
+}
+
+static void name_thread(struct text *out, struct event_printer *printer, const struct hit *hit)
+{
+	struct task *named = &printer->named_threads[hit->tid % NAMED_THREADS];
+
+	if (is_task_of(named, hit))
+		return;
+	set_task(named, hit);
+	if (hit->tid == hit->pid)
+		add_name_record(out, printer, hit, "process_name");
+	add_name_record(out, printer, hit, "thread_name");
+}
+
+static void add_microseconds(struct text *out, uint64_t ns)
+{
+	add_decimal(out, ns / 1000);
+	text_add_char(out, '.');
+	put_fixed_digits(text_reserve(out, 3), (uint32_t)(ns % 1000), 3);
+	out->length += 3;
+}
+
+/* Viewers show only "args", so all that is not a value goes there too, under "$event". */
+static __attribute__((noinline)) void
+print_trace_event(struct text *out, struct event_printer *printer, const struct hit *hit,
+		  const struct plan_site *site, const struct site_pieces *pieces)
+{
+	uint64_t latency;
+
+	name_thread(out, printer, hit);
+	start_record(out, printer);
+	add_piece(out, pieces->opening);
+	if (pieces->latency && read_number(hit, &pieces->latency->format, &latency) &&
+	    latency <= hit->time_ns) {
+		text_add(out, ",\"ph\":\"X\",\"ts\":");
+		add_microseconds(out, hit->time_ns - latency);
+		text_add(out, ",\"dur\":");
+		add_microseconds(out, latency);
+	} else {
+		text_add(out, ",\"ph\":\"i\",\"s\":\"t\",\"ts\":");
+		add_microseconds(out, hit->time_ns);
+	}
+	add_task(out, printer, hit);
+	text_add(out, "\"args\":{");
+	add_values(out, printer, hit, site, pieces);
+	text_add(out, site->values.count ? ",\"$event\":{" : "\"$event\":{");
+	add_json_site(out, printer, hit, site, pieces);
+	add_json_extras(out, printer, hit);
+	text_add(out, "}}}\n");
+}
+
+void event_printer_print(struct event_printer *printer, const struct hit *hit)
+{
+	const struct plan_site *site = &printer->plan->sites.items[hit->site];
+	struct text *out = &printer->sink->buffer;
+
+	if (!printer->sites[hit->site])
+		printer->sites[hit->site] = prepare_site(printer, site);
+	const struct site_pieces *pieces = printer->sites[hit->site];
+
+	if (printer->style.format == OUTPUT_JSON)
+		print_json(out, printer, hit, site, pieces);
+	else if (printer->style.format == OUTPUT_TRACE_EVENT)
+		print_trace_event(out, printer, hit, site, pieces);
+	else
+		print_text(out, printer, hit, site, pieces);
+	sink_end_event(printer->sink, site->event);
+}

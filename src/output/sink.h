@@ -1,0 +1,53 @@
+/* Buffered output in whole lines, which knows the events that it could not write. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vector.h"
+
+enum {
+	SINK_FLUSH_SIZE = 64 * 1024
+};
+
+/* Where an event's text ends in the buffer. */
+struct sink_mark {
+	size_t end;
+	uint32_t event;
+};
+
+/* Asked when a signal interrupts a write that the reader is holding up. */
+typedef bool sink_patience(void *context, uint64_t stalled_ns);
+
+struct sink {
+	int fd;
+	const char *name;
+	bool is_pipe;
+	struct text buffer; /* append whole lines */
+	/* 0, or the errno that ended all writing; ETIMEDOUT when `keep_waiting` said no. */
+	int failure;
+	sink_patience *keep_waiting; /* NULL waits for ever */
+	void *context;
+	struct arena arena;
+	VECTOR(struct sink_mark) marks;
+	uint64_t *unwritten; /* for each event, the records that did not get out whole */
+};
+
+/* The descriptor stays the caller's. */
+void sink_init(struct sink *sink, int fd, const char *name, size_t event_count);
+void sink_deinit(struct sink *sink);
+/* Empties the buffer. After a failure it writes nothing, and only counts. */
+void sink_flush(struct sink *sink);
+/* The failure, unless it is only that the reader has gone or was not waited for. */
+struct error *sink_error(const struct sink *sink) MUST_CHECK;
+
+static inline void sink_flush_if_full(struct sink *sink)
+{
+	if (sink->buffer.length >= SINK_FLUSH_SIZE)
+		sink_flush(sink);
+}
+
+/* Says that the lines appended last were one record of `event`. */
+static inline void sink_end_event(struct sink *sink, uint32_t event)
+{
+	vector_push(&sink->arena, &sink->marks, (struct sink_mark){sink->buffer.length, event});
+	sink_flush_if_full(sink);
+}

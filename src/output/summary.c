@@ -1,0 +1,82 @@
+#include "output/summary.h"
+
+#include <inttypes.h>
+
+#include "output/digits.h"
+#include "output/escape.h"
+
+/* With more events than this, text lists only those that something happened to. */
+enum {
+	MAX_IDLE_EVENTS = 10
+};
+
+static void add_missed(struct text *out, const struct event_counts *counts, const char *unknown)
+{
+	if (counts->missed_is_known)
+		add_decimal(out, counts->missed);
+	else
+		text_add(out, unknown);
+}
+
+void add_json_summary(struct text *out, const struct plan *plan, const struct event_counts *counts)
+{
+	text_add(out, "{\"type\":\"summary\",\"events\":[");
+	for (size_t i = 0; i < plan->events.count; i++) {
+		const struct plan_event *event = &plan->events.items[i];
+		const struct event_counts *count = &counts[i];
+
+		text_add(out, i ? ",{\"event\":" : "{\"event\":");
+		add_json_string(out, event->name);
+		if (event->group) {
+			text_add(out, ",\"group\":");
+			add_json_string(out, event->group);
+		}
+		text_printf(out,
+			    ",\"hits\":%" PRIu64 ",\"filtered\":%" PRIu64 ",\"limited\":%" PRIu64
+			    ",\"recorded\":%" PRIu64 ",\"dropped\":%" PRIu64 ",\"missed\":",
+			    count->hits, count->filtered, count->limited, count->recorded,
+			    count->dropped);
+		add_missed(out, count, "null");
+		text_add_char(out, '}');
+	}
+	text_add(out, "]}\n");
+}
+
+static bool has_loss(const struct event_counts *counts)
+{
+	return counts->dropped || (counts->missed_is_known && counts->missed);
+}
+
+void add_text_summary(struct text *out, const struct plan *plan, const struct event_counts *counts)
+{
+	size_t left_out = 0;
+
+	text_add(out, "Summary:\n");
+	for (size_t i = 0; i < plan->events.count; i++) {
+		const struct event_counts *count = &counts[i];
+
+		if (plan->events.count > MAX_IDLE_EVENTS && !count->hits && !has_loss(count)) {
+			left_out++;
+			continue;
+		}
+		text_add(out, "  ");
+		add_name(out, plan->events.items[i].name);
+		text_printf(out,
+			    " hits=%" PRIu64 " filtered=%" PRIu64 " limited=%" PRIu64
+			    " recorded=%" PRIu64 " dropped=%" PRIu64 " missed=",
+			    count->hits, count->filtered, count->limited, count->recorded,
+			    count->dropped);
+		add_missed(out, count, "unknown");
+		text_add_char(out, '\n');
+	}
+	if (left_out)
+		text_printf(out, "  %zu event%s had no hits\n", left_out, plural(left_out));
+}
+
+bool summary_has_loss(const struct plan *plan, const struct event_counts *counts)
+{
+	for (size_t i = 0; i < plan->events.count; i++)
+		if (has_loss(&counts[i]))
+			return true;
+	return false;
+}

@@ -1,0 +1,495 @@
+/*
+ * Every function here that shows something gives back the flags that it earned. Text carries them
+ * in place, as "(fault)" or "..."; JSON has null or the part that was read, and names them in the
+ * remarks.
+ */
+#include "output/value.h"
+
+#include <arpa/inet.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "base/errno_name.h"
+#include "output/digits.h"
+
+/* One value of one hit, on its way out. */
+struct job {
+	struct text *out;
+	struct value_printer *printer;
+	const struct hit *hit;
+	const struct plan_value *value;
+};
+
+void value_printer_init(struct value_printer *printer, const struct output_style *style,
+			struct symbolizer *symbolizer)
+{
+	enum syntax syntax = style_syntax(style);
+
+	*printer = (struct value_printer){
+		.syntax = syntax,
+		.color = style->color,
+		.addresses = {.symbolizer = symbolizer, .syntax = syntax},
+	};
+}
+
+void value_printer_deinit(struct value_printer *printer)
+{
+	address_printer_deinit(&printer->addresses);
+	remarks_deinit(&printer->remarks);
+}
+
+static bool in_json(const struct job *job)
+{
+	return job->printer->syntax == SYNTAX_JSON;
+}
+
+/* Around what is a bare word in text and a string in JSON. */
+static void add_json_quote(const struct job *job)
+{
+	if (in_json(job))
+		text_add_char(job->out, '"');
+}
+
+static void add_word(const struct job *job, const char *word)
+{
+	add_json_quote(job);
+	add_escaped(job->out, job->printer->syntax, word, strlen(word));
+	add_json_quote(job);
+}
+
+static void add_text_mark(const struct job *job, const char *before, const char *word,
+			  const char *after)
+{
+	if (in_json(job))
+		return;
+	if (job->printer->color)
+		text_add(job->out, COLOR_TROUBLE);
+	text_add(job->out, before);
+	text_add(job->out, word);
+	text_add(job->out, after);
+	if (job->printer->color)
+		text_add(job->out, COLOR_END);
+}
+
+static unsigned add_cut_mark(const struct job *job)
+{
+	add_text_mark(job, "", "...", "");
+	return FLAG_TRUNCATED;
+}
+
+static unsigned add_failure(const struct job *job, enum datum_status status)
+{
+	static const char *const words[] = {
+		[DATUM_CUT] = "truncated",
+		[DATUM_FAULT] = "fault",
+		[DATUM_NULL] = "null",
+		[DATUM_UNAVAILABLE] = "unavailable",
+	};
+
+	if (in_json(job))
+		text_add(job->out, "null");
+	add_text_mark(job, "(", words[status], ")");
+	return status_flag(status);
+}
+
+static bool has_failed(const struct datum *datum)
+{
+	return datum->status != DATUM_OK && datum->status != DATUM_CUT;
+}
+
+static bool holds_all(const struct datum *datum, const struct plan_format *format)
+{
+	return (uint64_t)format->first_bit + format->bits <= (uint64_t)datum->length * 8;
+}
+
+/* Captures are little-endian, as this machine is. A bitfield can touch nine bytes. */
+static uint64_t extract_bits(const struct datum *datum, const struct plan_format *format)
+{
+	uint32_t start = format->first_bit / 8, shift = format->first_bit % 8;
+	uint64_t number = 0;
+
+	if (datum->length - start >= sizeof(number))
+		memcpy(&number, datum->bytes + start, sizeof(number));
+	else
+		memcpy(&number, datum->bytes + start, datum->length - start);
+	number >>= shift;
+	if (shift + format->bits > 64)
+		number |= (uint64_t)datum->bytes[start + sizeof(number)] << (64 - shift);
+	return number & (UINT64_MAX >> (64 - format->bits));
+}
+
+bool read_number(const struct hit *hit, const struct plan_format *format, uint64_t *number)
+{
+	if (!format->bits || format->bits > 64)
+		return false;
+	const struct datum *datum = &hit->data[format->capture];
+
+	if (has_failed(datum) || !holds_all(datum, format))
+		return false;
+	*number = extract_bits(datum, format);
+	return true;
+}
+
+static int64_t sign_extend(uint64_t number, uint32_t bits)
+{
+	return (int64_t)(number << (64 - bits)) >> (64 - bits);
+}
+
+/* The name of the error that a result from -4095 to -1 stands for, or NULL. */
+static const char *failure_name(int64_t result)
+{
+	return result < 0 && result >= -MAX_ERRNO ? errno_name((int)-result) : NULL;
+}
+
+static bool is_result(const struct job *job, const struct plan_format *format,
+		      enum result_kind kind)
+{
+	return job->value->result == kind && format == &job->value->format;
+}
+
+static void remark_errno(const struct job *job, const char *name)
+{
+	if (in_json(job))
+		job->printer->remarks.errno_name = name;
+}
+
+static void add_signed_number(const struct job *job, const struct plan_format *format,
+			      int64_t number)
+{
+	const char *failure = is_result(job, format, RESULT_NUMBER) ? failure_name(number) : NULL;
+
+	add_signed(job->out, number);
+	if (failure) {
+		add_text_mark(job, "(", failure, ")");
+		remark_errno(job, failure);
+	}
+}
+
+static void add_hex_number(const struct job *job, const struct plan_format *format, uint64_t number)
+{
+	const char *failure =
+		is_result(job, format, RESULT_POINTER) ? failure_name((int64_t)number) : NULL;
+
+	if (failure) {
+		add_text_mark(job, "-", failure, "");
+		remark_errno(job, failure);
+		if (!in_json(job))
+			return;
+	}
+	add_json_quote(job);
+	add_hex(job->out, number);
+	add_json_quote(job);
+}
+
+/* A positive result is a success, but elsewhere, as in sk_err, errors are kept positive. */
+static void add_errno(const struct job *job, const struct plan_format *format, uint64_t number)
+{
+	int64_t value = sign_extend(number, format->bits);
+	const char *name = failure_name(value);
+
+	if (job->value->result != RESULT_NONE && name)
+		remark_errno(job, name);
+	if (job->value->result == RESULT_NONE && value > 0 && value <= MAX_ERRNO)
+		name = errno_name((int)value);
+	if (name) {
+		add_word(job, name);
+		return;
+	}
+	add_json_quote(job);
+	if (format->is_signed)
+		add_signed(job->out, value);
+	else if (number > UINT32_MAX)
+		add_hex(job->out, number);
+	else
+		add_decimal(job->out, number);
+	add_json_quote(job);
+}
+
+static void add_enum(const struct job *job, const struct plan_format *format, uint64_t number)
+{
+	if (format->is_signed)
+		number = (uint64_t)sign_extend(number, format->bits);
+	vector_for_each(enumerator, &format->enumerators) {
+		if (enumerator->value == number) {
+			add_word(job, enumerator->name);
+			return;
+		}
+	}
+	add_json_quote(job);
+	if (format->is_signed)
+		add_signed(job->out, (int64_t)number);
+	else
+		add_decimal(job->out, number);
+	add_json_quote(job);
+}
+
+static unsigned add_character(const struct job *job, uint8_t byte)
+{
+	if (in_json(job))
+		return add_quoted(job->out, SYNTAX_JSON, &byte, 1) ? FLAG_ESCAPED : 0;
+	text_add(job->out, byte == '\'' ? "'\\" : "'");
+	add_escaped(job->out, SYNTAX_TEXT, &byte, 1);
+	text_add_char(job->out, '\'');
+	return 0;
+}
+
+/* With the fewest digits, from those that the type always keeps, that read back exactly. */
+static void add_float(const struct job *job, uint64_t number, uint32_t bits)
+{
+	union {
+		uint64_t bits;
+		float narrow;
+		double wide;
+	} as = {.bits = number};
+	double value = bits == 32 ? as.narrow : as.wide;
+	char digits[32];
+
+	if (!isfinite(value)) {
+		add_word(job, isnan(value) ? "nan" : value < 0 ? "-inf" : "inf");
+		return;
+	}
+	for (int precision = bits == 32 ? 6 : 15; precision <= 17; precision++) {
+		snprintf(digits, sizeof(digits), "%.*g", precision, value);
+		if ((bits == 32 ? strtof(digits, NULL) : strtod(digits, NULL)) == value)
+			break;
+	}
+	text_add(job->out, digits);
+}
+
+static void add_ipv4(const struct job *job, uint64_t number)
+{
+	add_json_quote(job);
+	for (unsigned shift = 0; shift < 32; shift += 8) {
+		if (shift)
+			text_add_char(job->out, '.');
+		add_decimal(job->out, number >> shift & 0xff);
+	}
+	add_json_quote(job);
+}
+
+static void add_symbol(const struct job *job, uint64_t address)
+{
+	add_json_quote(job);
+	add_address(job->out, &job->printer->addresses, job->hit, address);
+	add_json_quote(job);
+}
+
+static unsigned add_number(const struct job *job, const struct plan_format *format, uint64_t number)
+{
+	switch (format->kind) {
+	case FORMAT_SIGNED:
+		add_signed_number(job, format, sign_extend(number, format->bits));
+		break;
+	case FORMAT_HEX:
+		add_hex_number(job, format, number);
+		break;
+	case FORMAT_CHAR:
+		return add_character(job, (uint8_t)number);
+	case FORMAT_BOOL:
+		text_add(job->out, number ? "true" : "false");
+		break;
+	case FORMAT_ENUM:
+		add_enum(job, format, number);
+		break;
+	case FORMAT_FLOAT:
+		add_float(job, number, format->bits);
+		break;
+	case FORMAT_BIG_ENDIAN:
+		add_decimal(job->out, __builtin_bswap64(number) >> (64 - format->bits));
+		break;
+	case FORMAT_ERRNO:
+		add_errno(job, format, number);
+		break;
+	case FORMAT_SYMBOL:
+		add_symbol(job, number);
+		break;
+	case FORMAT_IPV4:
+		add_ipv4(job, number);
+		break;
+	default:
+		add_decimal(job->out, number);
+	}
+	return 0;
+}
+
+static unsigned add_ipv6(const struct job *job, const struct datum *datum, uint32_t start)
+{
+	char address[INET6_ADDRSTRLEN];
+
+	if (datum->length < start + sizeof(struct in6_addr))
+		return add_failure(job, DATUM_CUT);
+	add_word(job, inet_ntop(AF_INET6, datum->bytes + start, address, sizeof(address)));
+	return 0;
+}
+
+/* The bytes of a capture that a format with `bits` covers, as a capture of their own. */
+static struct datum slice(const struct datum *datum, const struct plan_format *format)
+{
+	uint32_t start = SMALLER(format->first_bit / 8, datum->length);
+
+	return (struct datum){
+		.bytes = start ? datum->bytes + start : datum->bytes,
+		.length = SMALLER(format->bits / 8, datum->length - start),
+		.status = holds_all(datum, format) ? DATUM_OK : DATUM_CUT,
+	};
+}
+
+static unsigned add_dump(const struct job *job, struct datum datum)
+{
+	add_json_quote(job);
+	char *end = text_reserve(job->out, (size_t)datum.length * 3);
+
+	for (uint32_t i = 0; i < datum.length; i++) {
+		if (i)
+			*end++ = ':';
+		end = put_hex_byte(end, datum.bytes[i]);
+	}
+	job->out->length = (size_t)(end - job->out->data);
+	add_json_quote(job);
+	return datum.status == DATUM_CUT ? add_cut_mark(job) : 0;
+}
+
+static inline unsigned add_string(const struct job *job, const struct datum *datum)
+{
+	unsigned flags = 0;
+
+	if (add_quoted(job->out, job->printer->syntax, datum->bytes, datum->length))
+		flags |= FLAG_ESCAPED;
+	if (datum->status == DATUM_CUT)
+		flags |= add_cut_mark(job);
+	if (datum->is_deleted) {
+		add_text_mark(job, "(", "deleted", ")");
+		flags |= FLAG_DELETED;
+	}
+	return flags;
+}
+
+static unsigned add_char_array(const struct job *job, struct datum array)
+{
+	const uint8_t *end = array.length ? memchr(array.bytes, 0, array.length) : NULL;
+
+	if (end) {
+		array.length = (uint32_t)(end - array.bytes);
+		array.status = DATUM_OK;
+	}
+	return add_string(job, &array);
+}
+
+static unsigned add_leaf(const struct job *job, const struct plan_format *format)
+{
+	if (format->kind == FORMAT_UNAVAILABLE)
+		return add_failure(job, DATUM_UNAVAILABLE);
+	if (format->kind == FORMAT_LITERAL)
+		return add_string(job, &(struct datum){.bytes = (const uint8_t *)format->text,
+						       .length = (uint32_t)strlen(format->text)});
+	const struct datum *datum = &job->hit->data[format->capture];
+	uint64_t number;
+
+	if (has_failed(datum))
+		return add_failure(job, datum->status);
+	if (format->kind == FORMAT_STRING)
+		return format->bits ? add_char_array(job, slice(datum, format))
+				    : add_string(job, datum);
+	if (format->kind == FORMAT_BYTES)
+		return add_dump(job, format->bits ? slice(datum, format) : *datum);
+	if (format->kind == FORMAT_IPV6)
+		return add_ipv6(job, datum, format->first_bit / 8);
+	if (!read_number(job->hit, format, &number))
+		return add_failure(job, DATUM_CUT);
+	return add_number(job, format, number);
+}
+
+static bool is_compound(const struct plan_format *format)
+{
+	return format->kind == FORMAT_ARRAY || format->kind == FORMAT_STRUCT;
+}
+
+struct common_failure {
+	enum datum_status status;
+	bool of_own_memory; /* and not only of texts that the parts point to */
+};
+
+static bool all_parts_fail(const struct hit *hit, const struct plan_format *format,
+			   struct common_failure *common)
+{
+	if (is_compound(format)) {
+		vector_for_each(child, &format->children)
+			if (!all_parts_fail(hit, child, common))
+				return false;
+		return true;
+	}
+	if (format->kind == FORMAT_LITERAL || format->kind == FORMAT_UNAVAILABLE)
+		return false;
+	const struct datum *datum = &hit->data[format->capture];
+
+	if (!has_failed(datum) || (common->status != DATUM_OK && common->status != datum->status))
+		return false;
+	common->status = datum->status;
+	common->of_own_memory |= format->bits != 0;
+	return true;
+}
+
+static unsigned add_part(const struct job *job, const struct part *part);
+
+/* A JSON object needs a key even for a member with no name: it gets its position. */
+static void add_member_name(const struct job *job, const struct plan_format *member, size_t index)
+{
+	if (member->name) {
+		add_word(job, member->name);
+		text_add_char(job->out, in_json(job) ? ':' : '=');
+	} else if (in_json(job)) {
+		text_add_char(job->out, '"');
+		add_decimal(job->out, index);
+		text_add(job->out, "\":");
+	}
+}
+
+/* `own_flags` are those of the whole itself; the result has those of its parts too. */
+static unsigned add_compound(const struct job *job, const struct part *whole, unsigned *own_flags)
+{
+	const struct plan_format *format = whole->format;
+	const char *brackets = in_json(job) && format->kind == FORMAT_ARRAY ? "[]" : "{}";
+	struct common_failure common = {0};
+	unsigned flags = 0;
+
+	if (all_parts_fail(job->hit, format, &common) && common.of_own_memory)
+		return *own_flags = add_failure(job, common.status);
+	text_add_char(job->out, brackets[0]);
+	for (size_t i = 0; i < format->children.count; i++) {
+		const struct plan_format *child = &format->children.items[i];
+
+		if (i)
+			text_add_char(job->out, ',');
+		if (format->kind == FORMAT_STRUCT)
+			add_member_name(job, child, i);
+		flags |= add_part(job, &(struct part){child, whole});
+	}
+	text_add_char(job->out, brackets[1]);
+	*own_flags = format->is_cut ? add_cut_mark(job) : 0;
+	return flags | *own_flags;
+}
+
+static unsigned add_part(const struct job *job, const struct part *part)
+{
+	unsigned flags, own_flags;
+
+	if (is_compound(part->format))
+		flags = add_compound(job, part, &own_flags);
+	else
+		flags = own_flags = add_leaf(job, part->format);
+	if (own_flags && part->parent && in_json(job))
+		remarks_flag_part(&job->printer->remarks, job->value->name, part, own_flags);
+	return flags;
+}
+
+void add_value(struct text *out, struct value_printer *printer, const struct hit *hit,
+	       const struct plan_value *value)
+{
+	const struct job job = {out, printer, hit, value};
+	const struct plan_format *format = &value->format;
+	unsigned flags = is_compound(format) ? add_part(&job, &(struct part){.format = format})
+					     : add_leaf(&job, format);
+
+	if (flags && in_json(&job))
+		remarks_flag(&printer->remarks, value->name, flags);
+}

@@ -1,0 +1,22 @@
+/* Shows a captured value by its format tree, as text or as JSON. */
+#pragma once
+
+#include "output/address.h"
+#include "output/remarks.h"
+#include "output/style.h"
+
+struct value_printer {
+	enum syntax syntax;
+	bool color;
+	struct address_printer addresses;
+	struct remarks remarks; /* in JSON they gather here until the caller takes them */
+};
+
+void value_printer_init(struct value_printer *printer, const struct output_style *style,
+			struct symbolizer *symbolizer);
+void value_printer_deinit(struct value_printer *printer);
+
+void add_value(struct text *out, struct value_printer *printer, const struct hit *hit,
+	       const struct plan_value *value);
+/* A number's bits, zero-extended. False if the hit does not hold them. */
+bool read_number(const struct hit *hit, const struct plan_format *format, uint64_t *number);
