@@ -39,8 +39,9 @@ struct enumerator {
 
 struct type {
 	enum type_kind kind;
-	const char *name; /* without "struct"; NULL if it has none */
-	uint64_t size;    /* in bytes; use type_size(), which sees through typedefs and arrays */
+	const char *name;   /* without "struct"; NULL if it has none */
+	uint64_t size;      /* in bytes; use type_size(), which sees through typedefs and arrays */
+	uint32_t alignment; /* where the source asked for one, else 0 */
 	bool is_signed;
 	bool is_char;        /* char, signed char, unsigned char */
 	bool is_declaration; /* a struct, union or enum whose definition is elsewhere */
@@ -60,7 +61,12 @@ struct type {
 	uint64_t reader_key;
 };
 
-extern const struct type type_void;
+/* Only corrupt input nests deeper. Past this a type counts as TYPE_UNKNOWN. */
+enum {
+	TYPE_MAX_DEPTH = 64
+};
+
+extern const struct type type_void, type_unknown;
 
 /* Without typedefs and const. */
 const struct type *type_strip(const struct type *type);
@@ -68,7 +74,7 @@ uint64_t type_size(const struct type *type);
 bool type_is_const(const struct type *type);
 /* Whether one of the typedefs that it goes through has this name. */
 bool type_has_typedef(const struct type *type, const char *name);
-/* Of a struct, union or function, after stripping. */
+/* Of a struct, union or function, after stripping. Other types and declarations have none. */
 struct error *type_members(const struct type *type, const member_vector **out) MUST_CHECK;
 /* Looks through anonymous members too. `out->type` is NULL if there is no such member. */
 struct error *type_find_member(const struct type *type, const char *name, struct member *out)
@@ -78,6 +84,8 @@ struct error *type_member_names(struct arena *arena, const struct type *type, st
 	MUST_CHECK;
 /* As C writes it: "const char *", "struct file *", "u8[16]". */
 const char *type_name(struct arena *arena, const struct type *type);
+/* Whether two types have the same names and layout. What they point to is compared by name. */
+bool type_same_layout(const struct type *a, const struct type *b);
 
 const struct type *type_pointer_to(struct arena *arena, const struct type *target);
 const struct type *type_const_of(struct arena *arena, const struct type *target);

@@ -1,0 +1,256 @@
+/*
+ * Opening BTF and finding names in it. Most runs ask for a handful of names, for which an index
+ * would cost more than it saves. So one pass sorts the names into a list for each kind, a lookup
+ * scans its list, and a list is indexed only once it has been scanned often.
+ */
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "btf/image.h"
+
+enum {
+	SCANS_BEFORE_INDEX = 32
+};
+
+static struct error *parse(const char *path, const char *name, struct btf_info *base,
+			   struct btf_info **out)
+{
+	libbpf_print_fn_t print = libbpf_set_print(NULL);
+	struct btf *btf = btf__parse_split(path, base ? base->btf : NULL);
+	int number = errno;
+
+	libbpf_set_print(print);
+	if (!btf && (number == EACCES || number == EPERM || number == EMFILE))
+		return error_system(number, "cannot read the BTF in %s", name);
+	if (!btf && (number == ENOENT || number == ENODATA))
+		return error_new("%s holds no BTF", name);
+	if (!btf)
+		return error_hint(error_new("%s is not BTF, or is cut, corrupt or too new", name),
+				  "--btf FILE gives another; --no-btf does without");
+	struct btf_info *info = xcalloc(1, sizeof(*info));
+
+	info->name = arena_strdup(&info->arena, name);
+	info->btf = btf;
+	info->base = base;
+	info->first_id = base ? btf__type_cnt(base->btf) : 1;
+	*out = info;
+	return NULL;
+}
+
+struct error *btf_info_open(const char *path, struct btf_info *base, struct btf_info **out)
+{
+	struct stat status;
+
+	if (stat(path, &status))
+		return error_system(errno, "cannot read the BTF in %s", path);
+	if (!S_ISREG(status.st_mode))
+		return error_new("cannot read the BTF in %s: it is not a regular file", path);
+	return parse(path, path, base, out);
+}
+
+/* Before version 1.4, libbpf takes a module's BTF only from a file. */
+struct error *btf_info_parse(const char *name, const void *data, size_t size, struct btf_info *base,
+			     struct btf_info **out)
+{
+	CLEANUP_ARENA struct arena arena = {0};
+	CLEANUP_CLOSE int fd = memfd_create("btf", MFD_CLOEXEC);
+	int number = fd < 0 ? errno : file_write_all(fd, data, size);
+
+	if (number)
+		return error_system(number, "cannot copy the BTF in %s", name);
+	return parse(arena_printf(&arena, "/proc/self/fd/%d", fd), name, base, out);
+}
+
+void btf_info_close(struct btf_info *info)
+{
+	if (!info)
+		return;
+	btf__free(info->btf);
+	arena_deinit(&info->arena);
+	free(info);
+}
+
+static enum name_space space_of(const struct btf_type *raw)
+{
+	switch (btf_kind(raw)) {
+	case BTF_KIND_FUNC:
+		return NAMES_FUNCTION;
+	case BTF_KIND_VAR:
+		return NAMES_VARIABLE;
+	case BTF_KIND_STRUCT:
+		return NAMES_STRUCT;
+	case BTF_KIND_UNION:
+		return NAMES_UNION;
+	case BTF_KIND_ENUM:
+	case BTF_KIND_ENUM64:
+		return NAMES_ENUM;
+	case BTF_KIND_TYPEDEF:
+		return NAMES_TYPEDEF;
+	default:
+		return NAME_SPACES;
+	}
+}
+
+static void add_name(struct btf_info *info, enum name_space space, uint32_t offset, uint32_t id)
+{
+	const char *name = btf__str_by_offset(info->btf, offset);
+
+	if (name)
+		vector_push(&info->arena, &info->names[space].entries,
+			    (struct name_entry){.name = name, .id = id});
+}
+
+static void list_names(struct btf_info *info)
+{
+	uint32_t end = btf__type_cnt(info->btf);
+
+	for (uint32_t id = info->first_id; id < end; id++) {
+		const struct btf_type *raw = btf__type_by_id(info->btf, id);
+		enum name_space space = space_of(raw);
+
+		if (space != NAME_SPACES)
+			add_name(info, space, raw->name_off, id);
+	}
+	info->has_names = true;
+}
+
+static void list_enumerators(struct btf_info *info)
+{
+	vector_for_each(entry, &info->names[NAMES_ENUM].entries) {
+		const struct btf_type *raw = btf__type_by_id(info->btf, entry->id);
+
+		for (uint32_t i = 0; i < btf_vlen(raw); i++)
+			add_name(info, NAMES_ENUMERATOR,
+				 btf_is_enum(raw) ? btf_enum(raw)[i].name_off
+						  : btf_enum64(raw)[i].name_off,
+				 entry->id);
+	}
+	info->has_enumerators = true;
+}
+
+static void build_index(struct arena *arena, struct name_list *list)
+{
+	for (size_t i = list->entries.count; i--;) {
+		struct name_entry *entry = &list->entries.items[i];
+		void **first = table_slot_string(arena, &list->first, entry->name);
+
+		if (*first)
+			entry->next = (uint32_t)((struct name_entry *)*first - entry);
+		*first = entry;
+	}
+}
+
+static const struct name_entry *scan(const struct name_list *list, size_t from, const char *name)
+{
+	const struct name_entry *entries = list->entries.items;
+
+	for (size_t i = from, count = list->entries.count; i < count; i++)
+		if (entries[i].name[0] == name[0] && equals(entries[i].name, name))
+			return &entries[i];
+	return NULL;
+}
+
+static const struct name_entry *first_named(struct btf_info *info, enum name_space space,
+					    const char *name)
+{
+	struct name_list *list = &info->names[space];
+
+	if (!info->has_names)
+		list_names(info);
+	if (space == NAMES_ENUMERATOR && !info->has_enumerators)
+		list_enumerators(info);
+	if (!*name)
+		return NULL;
+	if (!list->first.count && ++list->scans > SCANS_BEFORE_INDEX)
+		build_index(&info->arena, list);
+	return list->first.count ? table_get_string(&list->first, name) : scan(list, 0, name);
+}
+
+static const struct name_entry *next_named(const struct btf_info *info, enum name_space space,
+					   const struct name_entry *entry)
+{
+	const struct name_list *list = &info->names[space];
+
+	if (list->first.count)
+		return entry->next ? entry + entry->next : NULL;
+	return scan(list, (size_t)(entry - list->entries.items) + 1, entry->name);
+}
+
+/* The type of the function or variable. */
+static const struct type *type_of(struct btf_info *info, const struct name_entry *entry)
+{
+	return btf_info_convert(info, btf__type_by_id(info->btf, entry->id)->type);
+}
+
+const struct type *btf_info_function(struct btf_info *info, const char *name, size_t *count)
+{
+	const struct name_entry *first = first_named(info, NAMES_FUNCTION, name);
+	const struct type *type = first ? type_of(info, first) : NULL;
+
+	*count = 0;
+	for (const struct name_entry *at = first; at; at = next_named(info, NAMES_FUNCTION, at))
+		++*count;
+	return type && type->kind == TYPE_FUNCTION ? type : NULL;
+}
+
+const struct type *btf_info_variable(struct btf_info *info, const char *name)
+{
+	const struct name_entry *first = first_named(info, NAMES_VARIABLE, name);
+	const struct type *type = first ? type_of(info, first) : NULL;
+
+	for (const struct name_entry *at = first; at; at = next_named(info, NAMES_VARIABLE, at))
+		if (!type_same_layout(type, type_of(info, at)))
+			return NULL;
+	return type;
+}
+
+struct error *btf_info_type(struct btf_info *info, enum type_kind kind, const char *name,
+			    const struct type **out)
+{
+	enum name_space space = kind == TYPE_STRUCT  ? NAMES_STRUCT
+				: kind == TYPE_UNION ? NAMES_UNION
+				: kind == TYPE_ENUM  ? NAMES_ENUM
+						     : NAMES_TYPEDEF;
+
+	*out = NULL;
+	for (const struct name_entry *at = first_named(info, space, name); at;
+	     at = next_named(info, space, at)) {
+		const struct type *type = btf_info_convert(info, at->id);
+
+		if (type->is_declaration)
+			continue;
+		if (*out && !type_same_layout(*out, type))
+			return error_hint(
+				error_new("%s has several different definitions in %s",
+					  type_name(&info->arena, type), info->name),
+				"reach it through a variable of that type, or use offsets");
+		if (!*out)
+			*out = type;
+	}
+	return *out || !info->base ? NULL : btf_info_type(info->base, kind, name, out);
+}
+
+struct error *btf_info_enumerator(struct btf_info *info, const char *name,
+				  const struct enumerator **out, bool *is_signed)
+{
+	*out = NULL;
+	for (const struct name_entry *at = first_named(info, NAMES_ENUMERATOR, name); at;
+	     at = next_named(info, NAMES_ENUMERATOR, at)) {
+		const struct type *type = btf_info_convert(info, at->id);
+
+		vector_for_each(enumerator, &type->enumerators) {
+			if (!equals(enumerator->name, name))
+				continue;
+			if (*out && (*out)->value != enumerator->value)
+				return error_hint(error_new("%s has several different values in %s",
+							    name, info->name),
+						  "write the number instead");
+			*out = enumerator;
+			*is_signed = type->is_signed;
+		}
+	}
+	return *out || !info->base ? NULL : btf_info_enumerator(info->base, name, out, is_signed);
+}

@@ -1,0 +1,216 @@
+#include "type/type.h"
+
+enum {
+	/* Members that one walk may visit. Corrupt types can branch without end. */
+	MAX_VISITS = 1 << 20,
+};
+
+const struct type type_void = {.kind = TYPE_VOID, .name = "void"};
+const struct type type_unknown = {.kind = TYPE_UNKNOWN};
+
+static bool is_alias(const struct type *type)
+{
+	return type->kind == TYPE_TYPEDEF || type->kind == TYPE_CONST;
+}
+
+static bool is_aggregate(const struct type *type)
+{
+	return type->kind == TYPE_STRUCT || type->kind == TYPE_UNION;
+}
+
+const struct type *type_strip(const struct type *type)
+{
+	for (int depth = 0; depth < TYPE_MAX_DEPTH; depth++, type = type->target)
+		if (!is_alias(type))
+			return type;
+	return &type_unknown;
+}
+
+uint64_t type_size(const struct type *type)
+{
+	uint64_t size = 1;
+
+	for (int depth = 0; depth < TYPE_MAX_DEPTH; depth++, type = type->target) {
+		type = type_strip(type);
+		bool is_array = type->kind == TYPE_ARRAY;
+
+		if (__builtin_mul_overflow(size, is_array ? type->count : type->size, &size))
+			return 0;
+		if (!is_array)
+			return size;
+	}
+	return 0;
+}
+
+bool type_is_const(const struct type *type)
+{
+	for (int depth = 0; depth < TYPE_MAX_DEPTH && is_alias(type); depth++, type = type->target)
+		if (type->kind == TYPE_CONST)
+			return true;
+	return false;
+}
+
+bool type_has_typedef(const struct type *type, const char *name)
+{
+	for (int depth = 0; depth < TYPE_MAX_DEPTH && is_alias(type); depth++, type = type->target)
+		if (type->kind == TYPE_TYPEDEF && type->name && equals(type->name, name))
+			return true;
+	return false;
+}
+
+struct error *type_members(const struct type *type, const member_vector **out)
+{
+	/* A type with `read_members` was allocated by its reader, and is const only to others. */
+	struct type *lazy = (struct type *)type_strip(type);
+
+	*out = &lazy->members;
+	if (!lazy->read_members)
+		return NULL;
+	struct error *error = lazy->read_members(lazy);
+
+	if (error)
+		lazy->members.count = 0;
+	else
+		lazy->read_members = NULL;
+	return error;
+}
+
+/* A walk over the members that a name can reach. `visit` returns true to end it. */
+struct member_walk {
+	bool (*visit)(struct member_walk *walk, const struct member *member);
+	const char *wanted;
+	struct member *found;
+	struct arena *arena;
+	string_vector *names;
+	size_t visits;
+	bool is_done;
+};
+
+/* Named members come first, since in C++ they hide those of a base class. */
+static struct error *walk_members(struct member_walk *walk, const struct type *type,
+				  uint64_t first_bit, int depth)
+{
+	const member_vector *members;
+
+	if (!is_aggregate(type_strip(type)))
+		return NULL;
+	TRY(type_members(type, &members));
+	walk->visits += members->count;
+	if (depth >= TYPE_MAX_DEPTH || walk->visits > MAX_VISITS)
+		return error_new("a struct's anonymous members nest without end: its debug info is "
+				 "corrupt");
+	for (size_t i = 0; i < members->count && !walk->is_done; i++) {
+		struct member member = members->items[i];
+
+		member.first_bit += first_bit;
+		walk->is_done = member.name && walk->visit(walk, &member);
+	}
+	vector_for_each(member, members)
+		if (!member->name && !walk->is_done)
+			TRY(walk_members(walk, member->type, first_bit + member->first_bit,
+					 depth + 1));
+	return NULL;
+}
+
+static bool take_if_wanted(struct member_walk *walk, const struct member *member)
+{
+	if (!equals(member->name, walk->wanted))
+		return false;
+	*walk->found = *member;
+	return true;
+}
+
+struct error *type_find_member(const struct type *type, const char *name, struct member *out)
+{
+	struct member_walk walk = {.visit = take_if_wanted, .wanted = name, .found = out};
+
+	*out = (struct member){0};
+	return walk_members(&walk, type, 0, 0);
+}
+
+static bool add_name(struct member_walk *walk, const struct member *member)
+{
+	vector_push(walk->arena, walk->names, member->name);
+	return false;
+}
+
+struct error *type_member_names(struct arena *arena, const struct type *type, string_vector *names)
+{
+	struct member_walk walk = {.visit = add_name, .arena = arena, .names = names};
+
+	return walk_members(&walk, type, 0, 0);
+}
+
+static bool same_name(const char *a, const char *b)
+{
+	return a && b ? equals(a, b) : a == b;
+}
+
+static bool same_enumerators(const struct type *a, const struct type *b)
+{
+	if (a->enumerators.count != b->enumerators.count)
+		return false;
+	for (size_t i = 0; i < a->enumerators.count; i++)
+		if (a->enumerators.items[i].value != b->enumerators.items[i].value ||
+		    !same_name(a->enumerators.items[i].name, b->enumerators.items[i].name))
+			return false;
+	return true;
+}
+
+static bool same_layout(const struct type *a, const struct type *b, int depth, size_t *visits);
+
+static bool same_members(const struct type *a, const struct type *b, int depth, size_t *visits)
+{
+	const member_vector *ours, *theirs;
+	CLEANUP_ERROR struct error *our_error = type_members(a, &ours);
+	CLEANUP_ERROR struct error *their_error = type_members(b, &theirs);
+
+	if (our_error || their_error || ours->count != theirs->count)
+		return false;
+	for (size_t i = 0; i < ours->count; i++) {
+		const struct member *x = &ours->items[i], *y = &theirs->items[i];
+
+		if (!same_name(x->name, y->name) || x->first_bit != y->first_bit ||
+		    x->bits != y->bits || !same_layout(x->type, y->type, depth + 1, visits))
+			return false;
+	}
+	return true;
+}
+
+static bool same_layout(const struct type *a, const struct type *b, int depth, size_t *visits)
+{
+	if (a == b)
+		return true;
+	if (depth >= TYPE_MAX_DEPTH || ++*visits > MAX_VISITS || a->kind != b->kind ||
+	    !same_name(a->name, b->name))
+		return false;
+	if (a->kind == TYPE_POINTER) {
+		CLEANUP_ARENA struct arena arena = {0};
+
+		return equals(type_name(&arena, a), type_name(&arena, b));
+	}
+	if (a->target && !same_layout(a->target, b->target, depth + 1, visits))
+		return false;
+	if (is_alias(a))
+		return true;
+	return type_size(a) == type_size(b) && a->is_signed == b->is_signed &&
+	       same_enumerators(a, b) && same_members(a, b, depth, visits);
+}
+
+bool type_same_layout(const struct type *a, const struct type *b)
+{
+	size_t visits = 0;
+
+	return same_layout(a, b, 0, &visits);
+}
+
+const struct type *type_pointer_to(struct arena *arena, const struct type *target)
+{
+	return arena_new(arena, struct type, .kind = TYPE_POINTER, .size = sizeof(uint64_t),
+			 .target = target);
+}
+
+const struct type *type_const_of(struct arena *arena, const struct type *target)
+{
+	return arena_new(arena, struct type, .kind = TYPE_CONST, .target = target);
+}
