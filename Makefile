@@ -14,7 +14,12 @@ PROJECT_FLAGS = -std=gnu11 -D_GNU_SOURCE -DVARSNOOP_VERSION='"$(VERSION)"' -Isrc
 	-isystem $(BUILD)/skeleton $(WARNINGS)
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall -Wextra -Werror -D__TARGET_ARCH_x86 \
 	-Ivmlinux/$(ARCH)
-LIBS := -lbpf -ldw -lelf -lcapstone -ljansson -liberty -llzma -lzstd -lz
+# Loading the shared Capstone costs 77,000 relocations, nearly all for other architectures. So it is
+# linked statically, and defining those architectures' entry points keeps their code out.
+CAPSTONE_UNUSED := AArch64 ARM EVM M680X M68K Mips PPC Sparc SystemZ TMS320C64x XCore
+CAPSTONE_LIBS ?= $(foreach name,$(CAPSTONE_UNUSED:=_global_init) $(CAPSTONE_UNUSED:=_option), \
+	-Wl,--defsym=$(name)=0) -l:libcapstone.a
+LIBS := -lbpf -ldw -lelf $(CAPSTONE_LIBS) -ljansson -liberty -llzma -lzstd -lz
 
 SOURCES := $(sort $(wildcard src/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)

@@ -18,3 +18,10 @@ struct boundary {
 struct boundary instruction_boundary(const uint8_t *code, size_t size, size_t offset);
 /* The size of the branch-target mark (endbr64) that `code` starts with, or 0. */
 size_t instruction_landing_pad(const uint8_t *code, size_t size);
+/* Whether a kprobe may replace the instruction that `code` starts with; true when in doubt. */
+bool instruction_takes_kprobe(const uint8_t *code, size_t size);
+
+enum {
+	LANDING_PAD_SIZE = 4,
+	FTRACE_CALL_SIZE = 5, /* the call or no-op after the landing pad of a traceable function */
+};

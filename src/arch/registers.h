@@ -4,6 +4,7 @@
 #include "base/vector.h"
 
 enum {
+	ELF_MACHINE = 62, /* EM_X86_64 */
 	REGISTER_RESULT = 0,
 	REGISTER_STACK_POINTER = 7,
 	REGISTER_INSTRUCTION_POINTER = 16,
@@ -22,6 +23,8 @@ void register_names(struct arena *arena, string_vector *names);
 uint32_t register_offset(uint64_t number);
 /* `index` is below ARGUMENT_REGISTERS. */
 uint32_t argument_register(uint64_t index);
+
+#define ARCH_NAME "x86-64"
 
 /* A system call's entry is the function SYSCALL_PREFIX "write", which takes a pt_regs pointer. */
 #define SYSCALL_PREFIX "__x64_sys_"

@@ -45,3 +45,14 @@ bool binary_file_offset(const struct binary *binary, uint64_t address, uint64_t 
 bool binary_address_of(const struct binary *binary, uint64_t offset, uint64_t *address);
 /* A module's own name, with underscores; NULL if the file is not a module. */
 const char *binary_module_name(struct binary *binary);
+
+/* The address that a relocation in a module's section refers to, and where in the section it is. */
+struct reference {
+	uint64_t offset, target;
+};
+
+typedef VECTOR(struct reference) reference_vector;
+
+/* Appends the references that a module's section makes to the module's own loaded sections. */
+void binary_references(struct binary *binary, const char *section, struct arena *arena,
+		       reference_vector *found);

@@ -15,8 +15,9 @@ struct symbol {
 	const char *module; /* in kallsyms, the same pointer for all of one module; else NULL */
 	uint32_t size;      /* as the file says, else up to the next symbol; 0 if unknown */
 	uint8_t kind;       /* enum symbol_kind */
-	bool is_global, is_weak;
-	bool is_per_cpu; /* `address` is an offset into each CPU's area */
+	bool is_global : 1, is_weak : 1;
+	bool is_label : 1;   /* the file gives it neither a type nor a size */
+	bool is_per_cpu : 1; /* `address` is an offset into each CPU's area */
 };
 
 struct symbol_table {
@@ -27,13 +28,22 @@ struct symbol_table {
 
 typedef VECTOR(const struct symbol *) symbol_vector;
 
+/* The kernel's names for the padding before each function. Tables leave these out. */
+static inline bool symbol_is_padding(const char *name)
+{
+	return name[0] == '_' && name[1] == '_' && name[2] == 'p' && starts_with(name, "__pfx_");
+}
+
 /* The length of a name's stem: the part before any "." or "@". */
 size_t symbol_stem_length(const char *name);
 /* Appends every symbol with the stem of `name` ("f" finds f, f.isra.0, f.cold), in table order. */
 void symbol_table_find_stem(struct symbol_table *table, const char *name, struct arena *arena,
 			    symbol_vector *found);
-/* The first symbol with exactly this name, in any module, or NULL. */
+/* The first symbol with exactly this name (a default version aside), in any module, or NULL. */
 const struct symbol *symbol_table_find(struct symbol_table *table, const char *name);
+/* The same for at most 32 names, in one pass. */
+void symbol_table_find_each(struct symbol_table *table, const char *const *names, size_t count,
+			    const struct symbol **found);
 /* How many symbols, in all modules, have exactly this name. */
 size_t symbol_table_count(struct symbol_table *table, const char *name);
 /* The symbol that holds the address, or NULL. Of several there, a function before a label. */

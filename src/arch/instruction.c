@@ -1,0 +1,114 @@
+#include "arch/instruction.h"
+
+#include <capstone/capstone.h>
+
+struct decoder {
+	csh handle;
+	cs_insn *instruction; /* NULL if Capstone cannot start */
+};
+
+static void decoder_init(struct decoder *decoder)
+{
+	if (cs_open(CS_ARCH_X86, CS_MODE_64, &decoder->handle) == CS_ERR_OK)
+		decoder->instruction = cs_malloc(decoder->handle);
+}
+
+static void decoder_deinit(struct decoder *decoder)
+{
+	if (decoder->instruction)
+		cs_free(decoder->instruction, 1);
+	if (decoder->handle)
+		cs_close(&decoder->handle);
+}
+
+static bool is_prefix(uint8_t byte)
+{
+	static const uint8_t legacy[] = {0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65,
+					 0x66, 0x67, 0xf0, 0xf2, 0xf3};
+
+	return (byte & 0xf0) == 0x40 || memchr(legacy, byte, sizeof(legacy));
+}
+
+static size_t count_prefixes(const uint8_t *code, size_t size)
+{
+	size_t count = 0;
+
+	while (count < size && is_prefix(code[count]))
+		count++;
+	return count;
+}
+
+/* ud0 and ud1, whose operands Capstone 4 takes for the next instruction. */
+static bool is_misread(const uint8_t *code, size_t size)
+{
+	size_t at = count_prefixes(code, size);
+
+	return size - at >= 2 && code[at] == 0x0f && (code[at + 1] == 0xb9 || code[at + 1] == 0xff);
+}
+
+/* The length of the instruction that `code` starts with, or 0 if that is not certain. */
+static size_t decode(struct decoder *decoder, const uint8_t *code, size_t size)
+{
+	uint64_t address = 0;
+
+	if (!decoder->instruction || is_misread(code, size) ||
+	    !cs_disasm_iter(decoder->handle, &code, &size, &address, decoder->instruction))
+		return 0;
+	return decoder->instruction->size;
+}
+
+struct boundary instruction_boundary(const uint8_t *code, size_t size, size_t offset)
+{
+	__attribute__((cleanup(decoder_deinit))) struct decoder decoder = {0};
+
+	if (offset)
+		decoder_init(&decoder);
+	for (size_t at = 0, length; at < offset; at += length) {
+		length = at < size ? decode(&decoder, code + at, size - at) : 0;
+		if (!length)
+			return (struct boundary){BOUNDARY_UNKNOWN, at, at};
+		if (at + length > offset)
+			return (struct boundary){BOUNDARY_NO, at, at + length};
+	}
+	return (struct boundary){BOUNDARY_YES, offset, offset};
+}
+
+size_t instruction_landing_pad(const uint8_t *code, size_t size)
+{
+	static const uint8_t endbr64[LANDING_PAD_SIZE] = {0xf3, 0x0f, 0x1e, 0xfa};
+
+	return size >= sizeof(endbr64) && memcmp(code, endbr64, sizeof(endbr64)) == 0
+		       ? sizeof(endbr64)
+		       : 0;
+}
+
+/* The reg field of a ModR/M byte, which extends some opcodes. */
+static unsigned opcode_extension(uint8_t modrm)
+{
+	return modrm >> 3 & 7;
+}
+
+bool instruction_takes_kprobe(const uint8_t *code, size_t size)
+{
+	size_t at = count_prefixes(code, size);
+	uint8_t bytes[3] = {0};
+
+	memcpy(bytes, code + at, SMALLER(size - at, sizeof(bytes)));
+	switch (bytes[0]) {
+	case 0xcc: /* int3 */
+	case 0xcf: /* iret */
+	case 0xca: /* far returns */
+	case 0xcb:
+		return false;
+	case 0x8e: /* a move to ss holds back the trap that would follow it */
+		return opcode_extension(bytes[1]) != 2;
+	case 0x0f: /* vmcall, vmlaunch, vmresume, vmxoff and their neighbours */
+		return bytes[1] != 0x01 || (bytes[2] & 0xf8) != 0xc0;
+	case 0xff: /* calls and jumps are emulated only if near, and through a register */
+		if (opcode_extension(bytes[1]) == 2 || opcode_extension(bytes[1]) == 4)
+			return bytes[1] >> 6 == 3;
+		return opcode_extension(bytes[1]) != 3 && opcode_extension(bytes[1]) != 5;
+	default:
+		return true;
+	}
+}

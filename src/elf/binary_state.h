@@ -1,0 +1,28 @@
+/* What binary.c and binary_symbols.c share. binary_open() has checked every section's bounds. */
+#pragma once
+
+#include "elf/binary.h"
+
+struct binary_state {
+	int fd;               /* kept for a file with DWARF, as libdw finds companions through it */
+	struct text unpacked; /* the contents of a compressed file */
+	const uint8_t *image;
+	size_t size;
+	const Elf64_Shdr *headers;
+	size_t header_count;
+	const Elf64_Phdr *segments;
+	size_t segment_count;
+	const char *section_names;
+	uint64_t *addresses; /* of each loaded section, by index */
+	/* Without and with the debug file, which may be found after the first was handed out. */
+	struct symbol_table symbols[2];
+};
+
+struct error *binary_corrupt(const struct binary *binary, const char *what) MUST_CHECK;
+/* The first section of a type, or NULL. */
+const Elf64_Shdr *binary_header_of_type(const struct binary *binary, uint32_t type);
+/* A section as an array of `*count` entries; NULL if it is not laid out as one. */
+const void *binary_entries(const struct binary *binary, const Elf64_Shdr *header, size_t entry_size,
+			   size_t *count);
+/* The section at `index` if it is a terminated string table, else NULL. */
+const char *binary_strings(const struct binary *binary, size_t index, size_t *size);

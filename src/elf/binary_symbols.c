@@ -1,0 +1,308 @@
+/* A binary's symbols, and the references that a module makes through them. */
+#include "base/table.h"
+#include "elf/binary_state.h"
+
+enum {
+	VERSION_HIDDEN = 0x8000, /* in an entry of .gnu.version: not the default version */
+	VERSION_INDEX = 0x7fff,
+};
+
+/* A .symtab or a .dynsym. */
+struct symbol_section {
+	const struct binary *file;
+	const Elf64_Sym *entries;
+	size_t count;
+	const char *names;
+	size_t names_size;
+	const uint32_t *large_indexes; /* for files with over 65,000 sections; may be NULL */
+	size_t per_cpu_index;
+};
+
+/* A file that lacks the section gives one with no entries. */
+static struct error *symbol_section_init(struct symbol_section *section, const struct binary *file,
+					 uint32_t type)
+{
+	const Elf64_Shdr *header = binary_header_of_type(file, type);
+	const Elf64_Shdr *indexes = binary_header_of_type(file, SHT_SYMTAB_SHNDX);
+	size_t count;
+
+	*section = (struct symbol_section){.file = file};
+	if (!header)
+		return NULL;
+	section->entries = binary_entries(file, header, sizeof(Elf64_Sym), &section->count);
+	section->names = binary_strings(file, header->sh_link, &section->names_size);
+	if (!section->entries || !section->names)
+		return binary_corrupt(file, "its symbol table cannot be read");
+	if (indexes && type == SHT_SYMTAB) {
+		section->large_indexes = binary_entries(file, indexes, sizeof(uint32_t), &count);
+		if (count < section->count)
+			return binary_corrupt(file, "its symbols' section numbers are cut short");
+	}
+	vector_for_each(loaded, &file->sections) {
+		if (equals(loaded->name, ".data..percpu"))
+			section->per_cpu_index = loaded->index;
+	}
+	return NULL;
+}
+
+/* The index of the loaded section that defines symbol `i`, or 0. */
+static inline size_t home_of(const struct symbol_section *section, size_t i)
+{
+	const struct binary_state *state = section->file->state;
+	size_t index = section->entries[i].st_shndx;
+
+	if (index >= SHN_LORESERVE)
+		index = index == SHN_XINDEX && section->large_indexes ? section->large_indexes[i]
+								      : 0;
+	if (index >= state->header_count ||
+	    (state->headers[index].sh_flags & (SHF_ALLOC | SHF_TLS)) != SHF_ALLOC)
+		return 0;
+	return index;
+}
+
+static uint64_t address_of(const struct symbol_section *section, size_t i, size_t home)
+{
+	const struct binary *file = section->file;
+
+	return section->entries[i].st_value +
+	       (file->is_relocatable ? file->state->addresses[home] : 0);
+}
+
+/* False for an entry that names no code or data. */
+static inline bool convert(const struct symbol_section *section, size_t i, struct symbol *symbol)
+{
+	const struct binary_state *state = section->file->state;
+	const Elf64_Sym *entry = &section->entries[i];
+	const unsigned type = ELF64_ST_TYPE(entry->st_info), bind = ELF64_ST_BIND(entry->st_info);
+	const char *name = section->names + entry->st_name;
+	size_t home = home_of(section, i);
+
+	if (!home || type == STT_SECTION || type == STT_FILE || !*name || symbol_is_padding(name))
+		return false;
+	bool is_code = state->headers[home].sh_flags & SHF_EXECINSTR && type != STT_OBJECT;
+
+	*symbol = (struct symbol){
+		.address = address_of(section, i, home),
+		.name = name,
+		.size = (uint32_t)SMALLER(entry->st_size, UINT32_MAX),
+		.kind = type == STT_GNU_IFUNC ? SYMBOL_IFUNC
+			: is_code             ? SYMBOL_CODE
+					      : SYMBOL_DATA,
+		.is_global = bind != STB_LOCAL,
+		.is_weak = bind == STB_WEAK,
+		.is_label = type == STT_NOTYPE && !entry->st_size,
+		.is_per_cpu = home == section->per_cpu_index,
+	};
+	return true;
+}
+
+static struct error *bad_name(const struct symbol_section *section)
+{
+	return binary_corrupt(section->file, "a symbol's name lies outside its table");
+}
+
+/* Fills `versions`, by index, with the names of those that the file defines. */
+static void read_version_names(const struct binary *file, struct arena *arena,
+			       struct table *versions)
+{
+	const Elf64_Shdr *header = binary_header_of_type(file, SHT_GNU_verdef);
+	size_t size, names_size;
+	const uint8_t *bytes = header ? binary_entries(file, header, 1, &size) : NULL;
+	const char *names = bytes ? binary_strings(file, header->sh_link, &names_size) : NULL;
+	Elf64_Verdef version;
+	Elf64_Verdaux first;
+
+	for (size_t at = 0; names && at + sizeof(version) <= size; at += version.vd_next) {
+		memcpy(&version, bytes + at, sizeof(version));
+		if (at + version.vd_aux + sizeof(first) > size)
+			return;
+		memcpy(&first, bytes + at + version.vd_aux, sizeof(first));
+		if (!(version.vd_flags & VER_FLG_BASE) && first.vda_name < names_size)
+			*table_slot(arena, versions, &version.vd_ndx, sizeof(version.vd_ndx)) =
+				(void *)(names + first.vda_name);
+		if (!version.vd_next)
+			return;
+	}
+}
+
+/* What makes two entries one symbol: the address, and the name without its version. */
+static void set_identity(struct text *key, const struct symbol *symbol)
+{
+	key->length = 0;
+	text_add_bytes(key, &symbol->address, sizeof(symbol->address));
+	text_add_bytes(key, symbol->name, strcspn(symbol->name, "@"));
+}
+
+struct table_builder {
+	struct binary *binary;
+	struct symbol_table table;
+	struct arena scratch;
+	struct table dynamic; /* the identities of the symbols from .dynsym */
+	struct text key;
+};
+
+static struct error *add_dynamic(struct table_builder *builder,
+				 const struct symbol_section *section)
+{
+	const Elf64_Shdr *header = binary_header_of_type(section->file, SHT_GNU_versym);
+	size_t count = 0;
+	const uint16_t *numbers =
+		header ? binary_entries(section->file, header, sizeof(*numbers), &count) : NULL;
+	struct table versions = {0};
+
+	read_version_names(section->file, &builder->scratch, &versions);
+	for (size_t i = 1; i < section->count; i++) {
+		struct symbol *symbol = &builder->table.items[builder->table.count];
+
+		if (section->entries[i].st_name >= section->names_size)
+			return bad_name(section);
+		if (!convert(section, i, symbol))
+			continue;
+		uint16_t number = numbers && i < count ? numbers[i] : 0;
+		uint16_t index = number & VERSION_INDEX;
+		const char *version = table_get(&versions, &index, sizeof(index));
+
+		if (version)
+			symbol->name = arena_printf(&builder->binary->arena, "%s%s%s", symbol->name,
+						    number & VERSION_HIDDEN ? "@" : "@@", version);
+		set_identity(&builder->key, symbol);
+		*table_slot(&builder->scratch, &builder->dynamic, builder->key.data,
+			    builder->key.length) = symbol;
+		builder->table.count++;
+	}
+	return NULL;
+}
+
+static struct error *add_static(struct table_builder *builder, const struct symbol_section *section)
+{
+	struct symbol *symbol = &builder->table.items[builder->table.count];
+
+	for (size_t i = 1; i < section->count; i++) {
+		if (section->entries[i].st_name >= section->names_size)
+			return bad_name(section);
+		if (!convert(section, i, symbol))
+			continue;
+		if (builder->dynamic.count) {
+			set_identity(&builder->key, symbol);
+			if (table_get(&builder->dynamic, builder->key.data, builder->key.length))
+				continue;
+		}
+		symbol++;
+	}
+	builder->table.count = (size_t)(symbol - builder->table.items);
+	return NULL;
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+	return COMPARE((*(struct symbol *const *)a)->address,
+		       (*(struct symbol *const *)b)->address);
+}
+
+/* Ends at `address` the last of the sorted symbols that start before it. */
+static void end_at(struct symbol *const *sorted, size_t count, uint64_t address)
+{
+	size_t at = 0;
+
+	for (size_t step = count; step > 1; step -= step / 2)
+		at += sorted[at + step / 2]->address < address ? step / 2 : 0;
+	uint64_t start = sorted[at]->address;
+
+	if (start >= address || address - start >= sorted[at]->size)
+		return;
+	for (at++; at > 0 && sorted[at - 1]->address == start; at--)
+		sorted[at - 1]->size = (uint32_t)(address - start);
+}
+
+/* Code written in assembly may have no size: it runs to the next symbol, or its section's end. */
+static void measure_sizeless_code(struct table_builder *builder)
+{
+	const struct symbol_table *table = &builder->table;
+	VECTOR(struct symbol *) sizeless = {0};
+
+	for (struct symbol *symbol = table->items; symbol < table->items + table->count; symbol++) {
+		if (symbol->size || symbol->kind == SYMBOL_DATA)
+			continue;
+		const struct section *section = binary_section_at(builder->binary, symbol->address);
+
+		if (section && section->is_code) {
+			symbol->size = (uint32_t)SMALLER(
+				section->address + section->size - symbol->address, UINT32_MAX);
+			vector_push(&builder->scratch, &sizeless, symbol);
+		}
+	}
+	vector_sort(&sizeless, compare_addresses);
+	for (size_t i = 0; sizeless.count && i < table->count; i++) {
+		if (table->items[i].kind != SYMBOL_DATA)
+			end_at(sizeless.items, sizeless.count, table->items[i].address);
+	}
+}
+
+static struct error *build_table(struct table_builder *builder)
+{
+	const struct binary *binary = builder->binary;
+	bool debug_has_all = binary->debug && binary_header_of_type(binary->debug, SHT_SYMTAB);
+	struct symbol_section dynamic, all;
+
+	TRY(symbol_section_init(&dynamic, binary, SHT_DYNSYM));
+	TRY(symbol_section_init(&all, debug_has_all ? binary->debug : binary, SHT_SYMTAB));
+	builder->table.items =
+		xreallocarray(NULL, dynamic.count + all.count, sizeof(struct symbol));
+	TRY(add_dynamic(builder, &dynamic));
+	TRY(add_static(builder, &all));
+	measure_sizeless_code(builder);
+	return NULL;
+}
+
+struct error *binary_symbols(struct binary *binary, struct symbol_table **out)
+{
+	struct symbol_table *table = &binary->state->symbols[binary->debug != NULL];
+	struct table_builder builder = {.binary = binary};
+	struct error *error;
+
+	*out = table;
+	if (table->items)
+		return NULL;
+	error = build_table(&builder);
+	if (error)
+		free(builder.table.items);
+	else
+		*table = builder.table;
+	arena_deinit(&builder.scratch);
+	text_deinit(&builder.key);
+	return error;
+}
+
+static void add_references(const struct symbol_section *symbols, const Elf64_Shdr *header,
+			   struct arena *arena, reference_vector *found)
+{
+	size_t count;
+	const Elf64_Rela *entries = binary_entries(symbols->file, header, sizeof(*entries), &count);
+
+	for (size_t i = 0; entries && i < count; i++) {
+		size_t symbol = ELF64_R_SYM(entries[i].r_info);
+		size_t home = symbol < symbols->count ? home_of(symbols, symbol) : 0;
+
+		if (home)
+			vector_push(arena, found,
+				    (struct reference){entries[i].r_offset,
+						       address_of(symbols, symbol, home) +
+							       (uint64_t)entries[i].r_addend});
+	}
+}
+
+void binary_references(struct binary *binary, const char *section, struct arena *arena,
+		       reference_vector *found)
+{
+	const struct binary_state *state = binary->state;
+	struct symbol_section symbols;
+	CLEANUP_ERROR struct error *error = symbol_section_init(&symbols, binary, SHT_SYMTAB);
+
+	for (size_t i = 1; !error && i < state->header_count; i++) {
+		const Elf64_Shdr *header = &state->headers[i];
+
+		if (header->sh_type == SHT_RELA && header->sh_info < state->header_count &&
+		    equals(state->section_names + state->headers[header->sh_info].sh_name, section))
+			add_references(&symbols, header, arena, found);
+	}
+}

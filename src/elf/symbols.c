@@ -1,0 +1,367 @@
+/*
+ * Most runs look up a handful of symbols among 100,000, and an index costs as much as ten scans.
+ * So the first few lookups of each kind scan the table, and the next one builds the index: a hash
+ * of stems, or the symbols in address order. Both ways give the same answers.
+ */
+#include "elf/symbols.h"
+
+enum {
+	SCANS_BEFORE_INDEX = 10,
+	RADIX_BITS = 11,
+};
+
+struct symbol_index {
+	unsigned name_scans, address_scans;
+	/* Hash chains in table order. A link is a position in the table plus 1; 0 ends a chain. */
+	uint32_t *buckets, *next;
+	size_t bucket_mask;
+	uint32_t *by_address; /* positions; table order breaks ties */
+	uint32_t largest_size;
+};
+
+static struct symbol_index *index_of(struct symbol_table *table)
+{
+	if (!table->index)
+		table->index = xcalloc(1, sizeof(*table->index));
+	return table->index;
+}
+
+void symbol_table_deinit(struct symbol_table *table)
+{
+	if (table->index) {
+		free(table->index->buckets);
+		free(table->index->next);
+		free(table->index->by_address);
+		free(table->index);
+	}
+	table->index = NULL;
+}
+
+size_t symbol_stem_length(const char *name)
+{
+	return strcspn(name, ".@");
+}
+
+/* Names that share a start are common, so this takes the length, the middle and the end. */
+static size_t hash_stem(const char *name, size_t length)
+{
+	const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+	uint64_t start = 0, middle = 0, end = 0;
+
+	if (length >= sizeof(end)) {
+		memcpy(&start, name, sizeof(start));
+		memcpy(&middle, name + (length - sizeof(middle)) / 2, sizeof(middle));
+		memcpy(&end, name + length - sizeof(end), sizeof(end));
+	} else {
+		for (size_t i = 0; i < length; i++)
+			end = end << 8 | (uint8_t)name[i];
+	}
+	uint64_t hash = ((start + length) * golden_ratio + middle) * golden_ratio + end;
+
+	return (hash ^ hash >> 32) * golden_ratio >> 32;
+}
+
+static void index_names(const struct symbol_table *table, struct symbol_index *index)
+{
+	size_t buckets = 1;
+
+	while (buckets < table->count / 2)
+		buckets *= 2;
+	index->bucket_mask = buckets - 1;
+	index->buckets = xcalloc(buckets, sizeof(*index->buckets));
+	index->next = xcalloc(table->count, sizeof(*index->next));
+	for (size_t i = table->count; i > 0; i--) {
+		const char *name = table->items[i - 1].name;
+		size_t bucket = hash_stem(name, symbol_stem_length(name)) & index->bucket_mask;
+
+		index->next[i - 1] = index->buckets[bucket];
+		index->buckets[bucket] = (uint32_t)i;
+	}
+}
+
+/* A walk over the symbols of one stem, in table order. */
+struct stem_walk {
+	const struct symbol_table *table;
+	const char *stem;
+	size_t length;
+	size_t link; /* the next position to look at, plus 1; or 0 */
+};
+
+static struct stem_walk stem_walk_start(struct symbol_table *table, const char *name)
+{
+	struct symbol_index *index = index_of(table);
+	struct stem_walk walk = {table, name, symbol_stem_length(name), table->count ? 1 : 0};
+
+	if (!index->buckets && ++index->name_scans > SCANS_BEFORE_INDEX)
+		index_names(table, index);
+	if (index->buckets)
+		walk.link = index->buckets[hash_stem(name, walk.length) & index->bucket_mask];
+	return walk;
+}
+
+static bool has_stem(const char *name, const char *stem, size_t length)
+{
+	for (size_t i = 0; i < length; i++) {
+		if (name[i] != stem[i])
+			return false;
+	}
+	return name[length] == '\0' || name[length] == '.' || name[length] == '@';
+}
+
+static const struct symbol *scan_for_stem(struct stem_walk *walk)
+{
+	const struct symbol *items = walk->table->items, *end = items + walk->table->count;
+	const char *stem = walk->stem;
+	const char first = stem[0];
+
+	for (const struct symbol *symbol = items + walk->link - 1; symbol < end; symbol++) {
+		if (symbol->name[0] == first && has_stem(symbol->name, stem, walk->length)) {
+			walk->link = (size_t)(symbol - items) + 2;
+			return symbol;
+		}
+	}
+	return NULL;
+}
+
+static const struct symbol *stem_walk_next(struct stem_walk *walk)
+{
+	const uint32_t *next = walk->table->index->next;
+
+	if (!next)
+		return walk->link ? scan_for_stem(walk) : NULL;
+	while (walk->link) {
+		const struct symbol *symbol = &walk->table->items[walk->link - 1];
+
+		walk->link = next[walk->link - 1];
+		if (symbol->name[0] == walk->stem[0] &&
+		    has_stem(symbol->name, walk->stem, walk->length))
+			return symbol;
+	}
+	return NULL;
+}
+
+void symbol_table_find_stem(struct symbol_table *table, const char *name, struct arena *arena,
+			    symbol_vector *found)
+{
+	struct stem_walk walk = stem_walk_start(table, name);
+
+	for (const struct symbol *symbol; (symbol = stem_walk_next(&walk));)
+		vector_push(arena, found, symbol);
+}
+
+static bool is_named(const struct symbol *symbol, const char *name)
+{
+	if (!starts_with(symbol->name, name))
+		return false;
+	const char *rest = symbol->name + strlen(name);
+
+	return !*rest || starts_with(rest, "@@");
+}
+
+const struct symbol *symbol_table_find(struct symbol_table *table, const char *name)
+{
+	struct stem_walk walk = stem_walk_start(table, name);
+	const struct symbol *symbol;
+
+	do
+		symbol = stem_walk_next(&walk);
+	while (symbol && !is_named(symbol, name));
+	return symbol;
+}
+
+size_t symbol_table_count(struct symbol_table *table, const char *name)
+{
+	struct stem_walk walk = stem_walk_start(table, name);
+	size_t count = 0;
+
+	for (const struct symbol *symbol; (symbol = stem_walk_next(&walk));)
+		count += is_named(symbol, name);
+	return count;
+}
+
+void symbol_table_find_each(struct symbol_table *table, const char *const *names, size_t count,
+			    const struct symbol **found)
+{
+	/* For each of the first positions and each byte, the set of names that allow it there. */
+	uint32_t allowed[8][256] = {0};
+
+	for (size_t n = 0; n < count; n++) {
+		size_t length = strlen(names[n]);
+
+		found[n] = NULL;
+		for (size_t at = 0; at < ARRAY_SIZE(allowed) && at <= length; at++)
+			allowed[at][(uint8_t)names[n][at]] |= 1U << n;
+		if (length < ARRAY_SIZE(allowed))
+			allowed[length]['@'] |= 1U << n;
+	}
+	for (size_t i = 0; i < table->count; i++) {
+		const uint8_t *name = (const uint8_t *)table->items[i].name;
+		uint32_t set = allowed[0][name[0]];
+
+		for (size_t at = 1; set && at < ARRAY_SIZE(allowed); at++) {
+			if (!name[at - 1] || name[at - 1] == '@')
+				break;
+			set &= allowed[at][name[at]];
+		}
+		for (; set; set &= set - 1) {
+			int n = __builtin_ctz(set);
+
+			if (!found[n] && is_named(&table->items[i], names[n]))
+				found[n] = &table->items[i];
+		}
+	}
+}
+
+/* A stable radix sort of positions by their symbols' addresses. */
+static void sort_positions(const struct symbol *items, uint32_t *positions, size_t count)
+{
+	CLEANUP_FREE uint32_t *sorted = xcalloc(count, sizeof(*sorted));
+	const uint64_t mask = (1 << RADIX_BITS) - 1;
+	uint64_t varying = 0;
+
+	for (size_t i = 1; i < count; i++)
+		varying |= items[positions[i]].address ^ items[positions[0]].address;
+	for (unsigned shift = 0; shift < 64; shift += RADIX_BITS) {
+		uint32_t starts[(1 << RADIX_BITS) + 1] = {0};
+
+		if (!(varying >> shift & mask))
+			continue;
+		for (size_t i = 0; i < count; i++)
+			starts[(items[positions[i]].address >> shift & mask) + 1]++;
+		for (size_t digit = 0; digit < mask; digit++)
+			starts[digit + 1] += starts[digit];
+		for (size_t i = 0; i < count; i++)
+			sorted[starts[items[positions[i]].address >> shift & mask]++] =
+				positions[i];
+		memcpy(positions, sorted, count * sizeof(*sorted));
+	}
+}
+
+/* Most of kallsyms is in order already: sort only what follows that part, and merge the two. */
+static void index_addresses(const struct symbol_table *table, struct symbol_index *index)
+{
+	const struct symbol *items = table->items;
+	size_t ordered = SMALLER(table->count, 1), rest;
+
+	while (ordered < table->count && items[ordered - 1].address <= items[ordered].address)
+		ordered++;
+	rest = table->count - ordered;
+	CLEANUP_FREE uint32_t *others = xcalloc(rest, sizeof(*others));
+
+	for (size_t i = 0; i < rest; i++)
+		others[i] = (uint32_t)(ordered + i);
+	sort_positions(items, others, rest);
+
+	index->by_address = xcalloc(table->count, sizeof(*index->by_address));
+	for (size_t i = 0, a = 0, b = 0; i < table->count; i++) {
+		bool is_other =
+			b < rest && (a == ordered || items[others[b]].address < items[a].address);
+
+		index->by_address[i] = is_other ? others[b++] : (uint32_t)a++;
+		index->largest_size = LARGER(index->largest_size, items[i].size);
+	}
+}
+
+/* The address index, or NULL while scanning is still cheaper. */
+static const struct symbol_index *address_index(struct symbol_table *table)
+{
+	struct symbol_index *index = index_of(table);
+
+	if (!index->by_address && ++index->address_scans > SCANS_BEFORE_INDEX)
+		index_addresses(table, index);
+	return index->by_address ? index : NULL;
+}
+
+/* How many symbols come before the one that would have this address and this position. */
+static size_t rank_of(const struct symbol_table *table, uint64_t address, size_t position)
+{
+	size_t low = 0, high = table->count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2, other = table->index->by_address[middle];
+		uint64_t there = table->items[other].address;
+
+		if (there < address || (there == address && other < position))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static bool holds(const struct symbol *symbol, uint64_t address)
+{
+	uint64_t offset = address - symbol->address;
+
+	return offset <= symbol->size && (offset < symbol->size || !offset);
+}
+
+/* Of aliases, people know the one with the fewest underscores and no outdated version. */
+static size_t obscurity(const struct symbol *symbol)
+{
+	const char *version = strchr(symbol->name, '@');
+
+	return 2 * strspn(symbol->name, "_") + (version && version[1] != '@');
+}
+
+/* Which of two symbols that hold an address names it better. `best` may be NULL. */
+static const struct symbol *better(const struct symbol *best, const struct symbol *other)
+{
+	if (!best)
+		return other;
+	if (best->is_label != other->is_label)
+		return best->is_label ? other : best;
+	if (best->address != other->address)
+		return best->address > other->address ? best : other;
+	if (obscurity(best) != obscurity(other))
+		return obscurity(best) < obscurity(other) ? best : other;
+	return best < other ? best : other;
+}
+
+const struct symbol *symbol_table_at(struct symbol_table *table, uint64_t address)
+{
+	const struct symbol_index *index = address_index(table);
+	const struct symbol *best = NULL;
+
+	if (!index) {
+		for (size_t i = 0; i < table->count; i++) {
+			if (holds(&table->items[i], address))
+				best = better(best, &table->items[i]);
+		}
+		return best;
+	}
+	for (size_t rank = rank_of(table, address, SIZE_MAX); rank > 0; rank--) {
+		const struct symbol *symbol = &table->items[index->by_address[rank - 1]];
+
+		if (address - symbol->address > index->largest_size ||
+		    (best && !best->is_label && symbol->address < best->address))
+			break;
+		if (holds(symbol, address))
+			best = better(best, symbol);
+	}
+	return best;
+}
+
+static bool precedes(const struct symbol *a, const struct symbol *b)
+{
+	return a->address < b->address || (a->address == b->address && a < b);
+}
+
+const struct symbol *symbol_table_previous(struct symbol_table *table, const struct symbol *symbol)
+{
+	const struct symbol_index *index = address_index(table);
+	const struct symbol *best = NULL;
+
+	if (index) {
+		size_t rank = rank_of(table, symbol->address, (size_t)(symbol - table->items));
+
+		return rank ? &table->items[index->by_address[rank - 1]] : NULL;
+	}
+	for (size_t i = 0; i < table->count; i++) {
+		const struct symbol *other = &table->items[i];
+
+		if (precedes(other, symbol) && (!best || precedes(best, other)))
+			best = other;
+	}
+	return best;
+}
