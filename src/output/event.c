@@ -16,17 +16,17 @@ enum {
 	SECONDS_COLUMNS = 5,
 };
 
-struct piece {
+struct snippet {
 	const char *bytes;
 	size_t length;
 };
 
-struct site_pieces {
-	struct piece opening;       /* before the time; JSON only */
-	struct piece before_caller; /* the event and the site */
-	struct piece after_caller;
+struct site_snippets {
+	struct snippet opening;       /* before the time; JSON only */
+	struct snippet before_caller; /* the event and the site */
+	struct snippet after_caller;
 	const struct plan_value *latency;
-	struct piece labels[]; /* before each value */
+	struct snippet labels[]; /* before each value */
 };
 
 struct task {
@@ -34,7 +34,7 @@ struct task {
 	char comm[COMM_SIZE];
 };
 
-struct task_piece {
+struct task_snippet {
 	struct task task;
 	struct text text;
 	bool comm_is_escaped;
@@ -45,8 +45,8 @@ struct event_printer {
 	struct output_style style;
 	struct sink *sink;
 	struct arena arena;
-	struct site_pieces **sites;
-	struct task_piece tasks[TASK_CACHE_SIZE];
+	struct site_snippets **sites;
+	struct task_snippet tasks[TASK_CACHE_SIZE];
 	struct value_printer values;
 	struct wall_clock wall_clock;
 	uint64_t second; /* of the last hit */
@@ -101,17 +101,17 @@ void add_site_name(struct text *out, enum syntax syntax, const struct plan_site 
 }
 
 /* Takes what `text` holds. */
-static struct piece take_piece(struct arena *arena, struct text *text)
+static struct snippet take_snippet(struct arena *arena, struct text *text)
 {
-	struct piece piece = {arena_strdup(arena, text_string(text)), text->length};
+	struct snippet snippet = {arena_strdup(arena, text_string(text)), text->length};
 
 	text->length = 0;
-	return piece;
+	return snippet;
 }
 
-static void add_piece(struct text *out, struct piece piece)
+static void add_snippet(struct text *out, struct snippet snippet)
 {
-	text_add_bytes(out, piece.bytes, piece.length);
+	text_add_bytes(out, snippet.bytes, snippet.length);
 }
 
 static void add_colored_name(struct text *out, const struct output_style *style, const char *color,
@@ -123,7 +123,7 @@ static void add_colored_name(struct text *out, const struct output_style *style,
 }
 
 static void prepare_text(struct event_printer *printer, const struct plan_site *site,
-			 struct site_pieces *pieces)
+			 struct site_snippets *snippets)
 {
 	const struct plan_image *image = &printer->plan->images.items[site->image];
 	CLEANUP_TEXT struct text text = {0};
@@ -133,7 +133,7 @@ static void prepare_text(struct event_printer *printer, const struct plan_site *
 			 printer->plan->events.items[site->event].name);
 	text_add(&text, ": (");
 	if (site->is_return) {
-		pieces->before_caller = take_piece(&printer->arena, &text);
+		snippets->before_caller = take_snippet(&printer->arena, &text);
 		text_add(&text, " <- ");
 		add_name(&text, site->place.symbol);
 	} else {
@@ -145,12 +145,12 @@ static void prepare_text(struct event_printer *printer, const struct plan_site *
 		}
 	}
 	text_add_char(&text, ')');
-	pieces->after_caller = take_piece(&printer->arena, &text);
+	snippets->after_caller = take_snippet(&printer->arena, &text);
 	for (size_t i = 0; i < site->values.count; i++) {
 		text_add_char(&text, ' ');
 		add_colored_name(&text, &printer->style, COLOR_NAME, site->values.items[i].name);
 		text_add_char(&text, '=');
-		pieces->labels[i] = take_piece(&printer->arena, &text);
+		snippets->labels[i] = take_snippet(&printer->arena, &text);
 	}
 }
 
@@ -170,14 +170,14 @@ static void add_site_members(struct text *out, const struct plan *plan,
 	text_add(out, "\"site\":\"");
 	add_site_name(out, SYNTAX_JSON, site);
 	text_add_char(out, '"');
-	add_optional_member(out, "module", image->kind == IMAGE_MODULE ? image->name : NULL);
+	add_optional_member(out, "module", image->kind == IMAGE_VMLINUX ? NULL : image->name);
 	add_optional_member(out, "source", site->source);
 	if (site->is_return)
 		text_add(out, ",\"caller\":");
 }
 
 static void prepare_json_labels(struct arena *arena, const struct plan_site *site,
-				struct site_pieces *pieces, const char *before_first)
+				struct site_snippets *snippets, const char *before_first)
 {
 	CLEANUP_TEXT struct text text = {0};
 
@@ -185,12 +185,12 @@ static void prepare_json_labels(struct arena *arena, const struct plan_site *sit
 		text_add(&text, i ? "," : before_first);
 		add_json_string(&text, site->values.items[i].name);
 		text_add_char(&text, ':');
-		pieces->labels[i] = take_piece(arena, &text);
+		snippets->labels[i] = take_snippet(arena, &text);
 	}
 }
 
 static void prepare_json(struct event_printer *printer, const struct plan_site *site,
-			 struct site_pieces *pieces)
+			 struct site_snippets *snippets)
 {
 	const struct plan_event *event = &printer->plan->events.items[site->event];
 	CLEANUP_TEXT struct text text = {0};
@@ -199,14 +199,14 @@ static void prepare_json(struct event_printer *printer, const struct plan_site *
 	add_json_string(&text, event->name);
 	add_optional_member(&text, "group", event->group);
 	text_add(&text, ",\"time_ns\":");
-	pieces->opening = take_piece(&printer->arena, &text);
+	snippets->opening = take_snippet(&printer->arena, &text);
 	add_site_members(&text, printer->plan, site);
-	pieces->before_caller = take_piece(&printer->arena, &text);
-	prepare_json_labels(&printer->arena, site, pieces, ",\"args\":{");
+	snippets->before_caller = take_snippet(&printer->arena, &text);
+	prepare_json_labels(&printer->arena, site, snippets, ",\"args\":{");
 }
 
 static void prepare_trace_event(struct event_printer *printer, const struct plan_site *site,
-				struct site_pieces *pieces)
+				struct site_snippets *snippets)
 {
 	const struct plan_event *event = &printer->plan->events.items[site->event];
 	CLEANUP_TEXT struct text text = {0};
@@ -214,28 +214,29 @@ static void prepare_trace_event(struct event_printer *printer, const struct plan
 	text_add(&text, "{\"name\":");
 	add_json_string(&text, event->name);
 	add_optional_member(&text, "cat", event->group ?: "varsnoop");
-	pieces->opening = take_piece(&printer->arena, &text);
+	snippets->opening = take_snippet(&printer->arena, &text);
 	add_site_members(&text, printer->plan, site);
-	pieces->before_caller = take_piece(&printer->arena, &text);
-	prepare_json_labels(&printer->arena, site, pieces, "");
+	snippets->before_caller = take_snippet(&printer->arena, &text);
+	prepare_json_labels(&printer->arena, site, snippets, "");
 	vector_for_each(value, &site->values)
 		if (value->is_time && site->is_return)
-			pieces->latency = value;
+			snippets->latency = value;
 }
 
-static __attribute__((noinline)) struct site_pieces *prepare_site(struct event_printer *printer,
-								  const struct plan_site *site)
+static __attribute__((noinline)) struct site_snippets *prepare_site(struct event_printer *printer,
+								    const struct plan_site *site)
 {
-	struct site_pieces *pieces = arena_alloc(
-		&printer->arena, 1, sizeof(*pieces) + site->values.count * sizeof(struct piece));
+	struct site_snippets *snippets =
+		arena_alloc(&printer->arena, 1,
+			    sizeof(*snippets) + site->values.count * sizeof(struct snippet));
 
 	if (printer->style.format == OUTPUT_JSON)
-		prepare_json(printer, site, pieces);
+		prepare_json(printer, site, snippets);
 	else if (printer->style.format == OUTPUT_TRACE_EVENT)
-		prepare_trace_event(printer, site, pieces);
+		prepare_trace_event(printer, site, snippets);
 	else
-		prepare_text(printer, site, pieces);
-	return pieces;
+		prepare_text(printer, site, snippets);
+	return snippets;
 }
 
 static void add_spaces(struct text *out, size_t count)
@@ -300,25 +301,26 @@ static void set_task(struct task *task, const struct hit *hit)
 	memcpy(task->comm, hit->comm, COMM_SIZE);
 }
 
-static __attribute__((noinline)) void make_task(struct task_piece *piece, enum syntax syntax,
+static __attribute__((noinline)) void make_task(struct task_snippet *snippet, enum syntax syntax,
 						const struct hit *hit)
 {
-	set_task(&piece->task, hit);
-	piece->text.length = 0;
+	set_task(&snippet->task, hit);
+	snippet->text.length = 0;
 	if (syntax == SYNTAX_JSON)
-		piece->comm_is_escaped = make_json_task(&piece->text, &piece->task);
+		snippet->comm_is_escaped = make_json_task(&snippet->text, &snippet->task);
 	else
-		make_text_task(&piece->text, &piece->task);
+		make_text_task(&snippet->text, &snippet->task);
 }
 
 static inline void add_task(struct text *out, struct event_printer *printer, const struct hit *hit)
 {
-	struct task_piece *piece = &printer->tasks[hit->cpu % TASK_CACHE_SIZE];
+	struct task_snippet *snippet = &printer->tasks[hit->cpu % TASK_CACHE_SIZE];
 
-	if (!piece->text.length || piece->task.cpu != hit->cpu || !is_task_of(&piece->task, hit))
-		make_task(piece, printer->values.syntax, hit);
-	text_add_bytes(out, piece->text.data, piece->text.length);
-	if (piece->comm_is_escaped)
+	if (!snippet->text.length || snippet->task.cpu != hit->cpu ||
+	    !is_task_of(&snippet->task, hit))
+		make_task(snippet, printer->values.syntax, hit);
+	text_add_bytes(out, snippet->text.data, snippet->text.length);
+	if (snippet->comm_is_escaped)
 		remarks_flag(&printer->values.remarks, "$comm", FLAG_ESCAPED);
 }
 
@@ -347,16 +349,16 @@ static inline void add_time(struct text *out, struct event_printer *printer, uin
 
 static inline void add_values(struct text *out, struct event_printer *printer,
 			      const struct hit *hit, const struct plan_site *site,
-			      const struct site_pieces *pieces)
+			      const struct site_snippets *snippets)
 {
 	for (size_t i = 0; i < site->values.count; i++) {
-		add_piece(out, pieces->labels[i]);
+		add_snippet(out, snippets->labels[i]);
 		add_value(out, &printer->values, hit, &site->values.items[i]);
 	}
 }
 
 static void print_text(struct text *out, struct event_printer *printer, const struct hit *hit,
-		       const struct plan_site *site, const struct site_pieces *pieces)
+		       const struct plan_site *site, const struct site_snippets *snippets)
 {
 	struct address_printer *addresses = &printer->values.addresses;
 
@@ -366,14 +368,14 @@ static void print_text(struct text *out, struct event_printer *printer, const st
 	else
 		add_time(out, printer, hit->time_ns, 1000, 6);
 	if (site->is_return) {
-		add_piece(out, pieces->before_caller);
+		add_snippet(out, snippets->before_caller);
 		if (hit->caller)
 			add_address(out, addresses, hit, hit->caller);
 		else
 			text_add(out, "[unknown]");
 	}
-	add_piece(out, pieces->after_caller);
-	add_values(out, printer, hit, site, pieces);
+	add_snippet(out, snippets->after_caller);
+	add_values(out, printer, hit, site, snippets);
 	text_add_char(out, '\n');
 	if (printer->style.kernel_stack)
 		add_stack(out, addresses, hit, STACK_KERNEL);
@@ -383,9 +385,9 @@ static void print_text(struct text *out, struct event_printer *printer, const st
 
 static inline void add_json_site(struct text *out, struct event_printer *printer,
 				 const struct hit *hit, const struct plan_site *site,
-				 const struct site_pieces *pieces)
+				 const struct site_snippets *snippets)
 {
-	add_piece(out, pieces->before_caller);
+	add_snippet(out, snippets->before_caller);
 	if (site->is_return && hit->caller) {
 		text_add_char(out, '"');
 		add_address(out, &printer->values.addresses, hit, hit->caller);
@@ -421,18 +423,18 @@ static inline void add_json_extras(struct text *out, struct event_printer *print
 }
 
 static void print_json(struct text *out, struct event_printer *printer, const struct hit *hit,
-		       const struct plan_site *site, const struct site_pieces *pieces)
+		       const struct plan_site *site, const struct site_snippets *snippets)
 {
-	add_piece(out, pieces->opening);
+	add_snippet(out, snippets->opening);
 	if (hit->time_ns >= NS_PER_SECOND)
 		add_time(out, printer, hit->time_ns, 1, 9);
 	else
 		add_decimal(out, hit->time_ns);
 	add_task(out, printer, hit);
-	add_json_site(out, printer, hit, site, pieces);
+	add_json_site(out, printer, hit, site, snippets);
 	if (!site->values.count)
 		text_add(out, ",\"args\":{");
-	add_values(out, printer, hit, site, pieces);
+	add_values(out, printer, hit, site, snippets);
 	text_add_char(out, '}');
 	add_json_extras(out, printer, hit);
 	text_add(out, "}\n");
@@ -484,14 +486,14 @@ static void add_microseconds(struct text *out, uint64_t ns)
 /* Viewers show only "args", so all that is not a value goes there too, under "$event". */
 static __attribute__((noinline)) void
 print_trace_event(struct text *out, struct event_printer *printer, const struct hit *hit,
-		  const struct plan_site *site, const struct site_pieces *pieces)
+		  const struct plan_site *site, const struct site_snippets *snippets)
 {
 	uint64_t latency;
 
 	name_thread(out, printer, hit);
 	start_record(out, printer);
-	add_piece(out, pieces->opening);
-	if (pieces->latency && read_number(hit, &pieces->latency->format, &latency) &&
+	add_snippet(out, snippets->opening);
+	if (snippets->latency && read_number(hit, &snippets->latency->format, &latency) &&
 	    latency <= hit->time_ns) {
 		text_add(out, ",\"ph\":\"X\",\"ts\":");
 		add_microseconds(out, hit->time_ns - latency);
@@ -503,9 +505,9 @@ print_trace_event(struct text *out, struct event_printer *printer, const struct 
 	}
 	add_task(out, printer, hit);
 	text_add(out, "\"args\":{");
-	add_values(out, printer, hit, site, pieces);
+	add_values(out, printer, hit, site, snippets);
 	text_add(out, site->values.count ? ",\"$event\":{" : "\"$event\":{");
-	add_json_site(out, printer, hit, site, pieces);
+	add_json_site(out, printer, hit, site, snippets);
 	add_json_extras(out, printer, hit);
 	text_add(out, "}}}\n");
 }
@@ -517,13 +519,13 @@ void event_printer_print(struct event_printer *printer, const struct hit *hit)
 
 	if (!printer->sites[hit->site])
 		printer->sites[hit->site] = prepare_site(printer, site);
-	const struct site_pieces *pieces = printer->sites[hit->site];
+	const struct site_snippets *snippets = printer->sites[hit->site];
 
 	if (printer->style.format == OUTPUT_JSON)
-		print_json(out, printer, hit, site, pieces);
+		print_json(out, printer, hit, site, snippets);
 	else if (printer->style.format == OUTPUT_TRACE_EVENT)
-		print_trace_event(out, printer, hit, site, pieces);
+		print_trace_event(out, printer, hit, site, snippets);
 	else
-		print_text(out, printer, hit, site, pieces);
+		print_text(out, printer, hit, site, snippets);
 	sink_end_event(printer->sink, site->event);
 }
