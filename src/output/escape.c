@@ -138,6 +138,20 @@ void add_json_string(struct text *out, const char *string)
 		text_add(out, "null");
 }
 
+void add_json_member(struct text *out, const char *key, const char *string)
+{
+	text_add(out, ",\"");
+	text_add(out, key);
+	text_add(out, "\":");
+	add_json_string(out, string);
+}
+
+void add_json_member_if_set(struct text *out, const char *key, const char *string)
+{
+	if (string)
+		add_json_member(out, key, string);
+}
+
 void add_name(struct text *out, const char *name)
 {
 	text_add_printable(out, name, strlen(name));

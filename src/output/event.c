@@ -154,14 +154,6 @@ static void prepare_text(struct event_printer *printer, const struct plan_site *
 	}
 }
 
-static void add_optional_member(struct text *out, const char *key, const char *string)
-{
-	if (!string)
-		return;
-	text_printf(out, ",\"%s\":", key);
-	add_json_string(out, string);
-}
-
 static void add_site_members(struct text *out, const struct plan *plan,
 			     const struct plan_site *site)
 {
@@ -170,8 +162,8 @@ static void add_site_members(struct text *out, const struct plan *plan,
 	text_add(out, "\"site\":\"");
 	add_site_name(out, SYNTAX_JSON, site);
 	text_add_char(out, '"');
-	add_optional_member(out, "module", image->kind == IMAGE_VMLINUX ? NULL : image->name);
-	add_optional_member(out, "source", site->source);
+	add_json_member_if_set(out, "module", image->kind == IMAGE_VMLINUX ? NULL : image->name);
+	add_json_member_if_set(out, "source", site->source);
 	if (site->is_return)
 		text_add(out, ",\"caller\":");
 }
@@ -197,7 +189,7 @@ static void prepare_json(struct event_printer *printer, const struct plan_site *
 
 	text_add(&text, "{\"type\":\"event\",\"event\":");
 	add_json_string(&text, event->name);
-	add_optional_member(&text, "group", event->group);
+	add_json_member_if_set(&text, "group", event->group);
 	text_add(&text, ",\"time_ns\":");
 	snippets->opening = take_snippet(&printer->arena, &text);
 	add_site_members(&text, printer->plan, site);
@@ -213,7 +205,7 @@ static void prepare_trace_event(struct event_printer *printer, const struct plan
 
 	text_add(&text, "{\"name\":");
 	add_json_string(&text, event->name);
-	add_optional_member(&text, "cat", event->group ?: "varsnoop");
+	add_json_member_if_set(&text, "cat", event->group ?: "varsnoop");
 	snippets->opening = take_snippet(&printer->arena, &text);
 	add_site_members(&text, printer->plan, site);
 	snippets->before_caller = take_snippet(&printer->arena, &text);

@@ -78,11 +78,8 @@ static void move_object(struct text *out, const char *opening, struct text *memb
 
 void add_remarks(struct text *out, struct remarks *remarks)
 {
-	if (remarks->errno_name) {
-		text_add(out, ",\"errno\":");
-		add_json_string(out, remarks->errno_name);
-		remarks->errno_name = NULL;
-	}
+	add_json_member_if_set(out, "errno", remarks->errno_name);
+	remarks->errno_name = NULL;
 	move_object(out, ",\"flags\":{", &remarks->flags);
 	move_object(out, ",\"part_flags\":{", &remarks->part_flags);
 }

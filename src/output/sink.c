@@ -1,7 +1,8 @@
 /*
  * A file gets the whole buffer in one write. A pipe gets whole lines of at most PIPE_BUF bytes at a
- * time, which the kernel takes all or not at all: the traced command can share the pipe without
- * splitting a line, and giving up on a stalled reader leaves no half line behind.
+ * time, once poll() has found room. Such a write is atomic and does not block, so the traced
+ * command can share the pipe without splitting a line, and a stalled reader cannot keep us from
+ * stopping.
  */
 #include "output/sink.h"
 
@@ -13,12 +14,17 @@
 
 #include "base/clock.h"
 
+enum {
+	PATIENCE_STEP_MS = 100
+};
+
 void sink_init(struct sink *sink, int fd, const char *name, size_t event_count)
 {
 	struct stat status;
 
 	*sink = (struct sink){.fd = fd, .name = name};
-	sink->is_pipe = fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode);
+	sink->can_stall = fstat(fd, &status) == 0 &&
+			  (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || isatty(fd));
 	sink->unwritten = arena_alloc(&sink->arena, event_count, sizeof(*sink->unwritten));
 }
 
@@ -34,31 +40,49 @@ static size_t piece_length(const struct sink *sink, size_t start)
 	const char *bytes = sink->buffer.data + start;
 	size_t length = sink->buffer.length - start;
 
-	if (!sink->is_pipe || length <= PIPE_BUF)
+	if (!sink->can_stall || length <= PIPE_BUF)
 		return length;
 	const char *newline = memrchr(bytes, '\n', PIPE_BUF);
 
-	if (!newline)
-		newline = memchr(bytes, '\n', length);
-	return newline ? (size_t)(newline + 1 - bytes) : length;
+	return newline ? (size_t)(newline + 1 - bytes) : PIPE_BUF;
 }
 
-/* A line longer than PIPE_BUF can stall halfway. Enlarges the pipe so that the rest fits. */
-static size_t finish_line(const struct sink *sink, size_t done)
+/* False if the reader is not worth waiting for any longer. */
+static bool wait_for_room(const struct sink *sink)
 {
-	if (!sink->is_pipe || !done || sink->buffer.data[done - 1] == '\n')
-		return done;
+	struct pollfd output = {.fd = sink->fd, .events = POLLOUT};
+	uint64_t start = clock_now_ns();
+
+	while (poll(&output, 1, PATIENCE_STEP_MS) <= 0)
+		if (sink->keep_waiting &&
+		    !sink->keep_waiting(sink->context, clock_now_ns() - start))
+			return false;
+	return true;
+}
+
+/*
+ * A record of several writes can stall halfway. Enlarges the pipe so that the rest fits, and gives
+ * how much of the buffer is then out.
+ */
+static size_t finish_record(const struct sink *sink, size_t done)
+{
 	const char *rest = sink->buffer.data + done;
 	const char *newline = memchr(rest, '\n', sink->buffer.length - done);
+	size_t end =
+		newline && done && rest[-1] != '\n' ? done + (size_t)(newline + 1 - rest) : done;
+	size_t start = 0;
+
+	vector_for_each(mark, &sink->marks) {
+		if (start < done && done < mark->end)
+			end = mark->end;
+		start = mark->end;
+	}
 	int size = fcntl(sink->fd, F_GETPIPE_SZ);
 
-	if (!newline || size < 0)
+	if (end == done || size < 0 ||
+	    fcntl(sink->fd, F_SETPIPE_SZ, (size_t)size + (end - done) + PIPE_BUF) < 0)
 		return done;
-	size_t length = (size_t)(newline + 1 - rest);
-
-	if (fcntl(sink->fd, F_SETPIPE_SZ, (size_t)size + length + PIPE_BUF) < 0)
-		return done;
-	ssize_t wrote = write(sink->fd, rest, length);
+	ssize_t wrote = write(sink->fd, rest, end - done);
 
 	return done + (size_t)LARGER(wrote, 0);
 }
@@ -66,35 +90,26 @@ static size_t finish_line(const struct sink *sink, size_t done)
 /* Gives how much of the buffer got out. */
 static size_t write_buffer(struct sink *sink)
 {
-	uint64_t last_progress = clock_now_ns();
 	size_t done = 0;
 
-	while (done < sink->buffer.length) {
+	while (done < sink->buffer.length && !sink->failure) {
+		if (sink->can_stall && !wait_for_room(sink)) {
+			sink->failure = ETIMEDOUT;
+			return finish_record(sink, done);
+		}
 		ssize_t wrote = write(sink->fd, sink->buffer.data + done, piece_length(sink, done));
 
-		if (wrote > 0) {
+		if (wrote > 0)
 			done += (size_t)wrote;
-			last_progress = clock_now_ns();
-			continue;
-		}
-		if (wrote == 0 || (errno != EINTR && errno != EAGAIN)) {
+		else if (wrote == 0 || (errno != EINTR && errno != EAGAIN))
 			sink->failure = wrote ? errno : EIO;
-			break;
-		}
-		if (errno == EAGAIN)
-			poll(&(struct pollfd){.fd = sink->fd, .events = POLLOUT}, 1, -1);
-		if (sink->keep_waiting &&
-		    !sink->keep_waiting(sink->context, clock_now_ns() - last_progress)) {
-			sink->failure = ETIMEDOUT;
-			return finish_line(sink, done);
-		}
 	}
 	return done;
 }
 
 void sink_flush(struct sink *sink)
 {
-	size_t done = sink->failure || !sink->buffer.length ? 0 : write_buffer(sink);
+	size_t done = write_buffer(sink);
 
 	for (size_t i = sink->marks.count; i && sink->marks.items[i - 1].end > done; i--)
 		sink->unwritten[sink->marks.items[i - 1].event]++;

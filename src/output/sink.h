@@ -14,13 +14,13 @@ struct sink_mark {
 	uint32_t event;
 };
 
-/* Asked when a signal interrupts a write that the reader is holding up. */
+/* Asked about ten times a second while the reader holds up the output. */
 typedef bool sink_patience(void *context, uint64_t stalled_ns);
 
 struct sink {
 	int fd;
 	const char *name;
-	bool is_pipe;
+	bool can_stall;     /* a pipe, socket or terminal */
 	struct text buffer; /* append whole lines */
 	/* 0, or the errno that ended all writing; ETIMEDOUT when `keep_waiting` said no. */
 	int failure;

@@ -27,10 +27,7 @@ void add_json_summary(struct text *out, const struct plan *plan, const struct ev
 
 		text_add(out, i ? ",{\"event\":" : "{\"event\":");
 		add_json_string(out, event->name);
-		if (event->group) {
-			text_add(out, ",\"group\":");
-			add_json_string(out, event->group);
-		}
+		add_json_member_if_set(out, "group", event->group);
 		text_printf(out,
 			    ",\"hits\":%" PRIu64 ",\"filtered\":%" PRIu64 ",\"limited\":%" PRIu64
 			    ",\"recorded\":%" PRIu64 ",\"dropped\":%" PRIu64 ",\"missed\":",

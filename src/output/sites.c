@@ -1,0 +1,188 @@
+#include "output/sites.h"
+
+#include <inttypes.h>
+
+#include "output/event.h"
+
+static const struct plan_format *first_leaf(const struct plan_format *format)
+{
+	while (format->children.count)
+		format = &format->children.items[0];
+	return format;
+}
+
+static bool reads_capture(const struct plan_format *format)
+{
+	return format->kind != FORMAT_LITERAL && format->kind != FORMAT_UNAVAILABLE &&
+	       format->kind != FORMAT_ARRAY && format->kind != FORMAT_STRUCT;
+}
+
+/* Whether any part of it has a location. */
+static bool is_available(const struct plan_site *site, const struct plan_format *format)
+{
+	vector_for_each(child, &format->children)
+		if (is_available(site, child))
+			return true;
+	if (!reads_capture(format))
+		return format->kind != FORMAT_UNAVAILABLE && !format->children.count;
+	const struct expr *source = site->captures.items[format->capture].source;
+
+	return !source || source->kind != EXPR_UNAVAILABLE;
+}
+
+static bool reads_only(const struct plan_format *format, uint32_t capture)
+{
+	vector_for_each(child, &format->children)
+		if (!reads_only(child, capture))
+			return false;
+	return !reads_capture(format) || format->capture == capture;
+}
+
+static void describe_capture(struct text *out, const struct capture *capture)
+{
+	if (capture->kind == CAPTURE_COMM) {
+		text_add(out, "$comm");
+		return;
+	}
+	if (capture->kind == CAPTURE_BYTES && !capture->length)
+		text_printf(out, "%" PRIu32 " byte%s at ", capture->size, plural(capture->size));
+	else if (capture->kind == CAPTURE_BYTES)
+		text_add(out, "bytes at ");
+	else if (capture->kind == CAPTURE_STRING)
+		text_add(out, "text at ");
+	else if (capture->kind == CAPTURE_PATH)
+		text_add(out, "path at ");
+	else if (capture->kind == CAPTURE_DENTRY_PATH)
+		text_add(out, "dentry at ");
+	expr_describe(capture->source, out);
+	if (capture->length) {
+		text_add(out, ", length ");
+		expr_describe(capture->length, out);
+	}
+}
+
+static const char *describe_origin(struct text *out, const struct plan_site *site,
+				   const struct plan_format *format)
+{
+	const struct plan_format *first = first_leaf(format);
+
+	if (!is_available(site, format))
+		return "(unavailable)";
+	if (!reads_capture(first))
+		return first == format ? "a constant" : "in parts";
+	out->length = 0;
+	describe_capture(out, &site->captures.items[first->capture]);
+	if (!reads_only(format, first->capture))
+		text_add(out, ", and more");
+	return text_string(out);
+}
+
+static const char *describe_filter(struct text *out, const struct plan_site *site)
+{
+	if (!site->filter)
+		return NULL;
+	out->length = 0;
+	expr_describe(site->filter, out);
+	return text_string(out);
+}
+
+static const char *module_of(const struct plan *plan, const struct plan_site *site)
+{
+	const struct plan_image *image = &plan->images.items[site->image];
+
+	return image->kind == IMAGE_VMLINUX ? NULL : image->name;
+}
+
+static void add_json_site(struct text *out, const struct plan *plan, const struct plan_site *site,
+			  const char *attach)
+{
+	const struct plan_event *event = &plan->events.items[site->event];
+	CLEANUP_TEXT struct text scratch = {0};
+
+	text_add(out, "{\"type\":\"site\"");
+	add_json_member(out, "event", event->name);
+	add_json_member_if_set(out, "group", event->group);
+	add_json_member(out, "symbol", site->place.symbol);
+	text_printf(out, ",\"offset\":%" PRIu64, site->place.offset);
+	add_json_member(out, "module", module_of(plan, site));
+	text_printf(out, ",\"return\":%s", site->is_return ? "true" : "false");
+	add_json_member_if_set(out, "source", site->source);
+	if (site->is_inlined)
+		text_add(out, ",\"inlined\":true");
+	add_json_member(out, "attach", attach);
+	add_json_member_if_set(out, "filter", describe_filter(&scratch, site));
+	text_add(out, ",\"args\":{");
+	vector_for_each(value, &site->values) {
+		if (value != site->values.items)
+			text_add_char(out, ',');
+		add_json_string(out, value->name);
+		text_add(out, ":{\"type\":");
+		add_json_string(out, value->type_name);
+		if (is_available(site, &value->format)) {
+			text_add(out, ",\"available\":true");
+			add_json_member(out, "location",
+					describe_origin(&scratch, site, &value->format));
+		} else {
+			text_add(out, ",\"available\":false");
+		}
+		text_add_char(out, '}');
+	}
+	text_add(out, "}}\n");
+}
+
+static void add_padded(struct text *out, const char *name, size_t columns)
+{
+	add_name(out, name);
+	text_printf(out, "%*s", (int)(columns - strlen(name)) + 2, "");
+}
+
+static void add_text_values(struct text *out, const struct plan_site *site)
+{
+	static const char no_type[] = "(no type)";
+	CLEANUP_TEXT struct text scratch = {0};
+	size_t name_columns = 0, type_columns = 0;
+
+	vector_for_each(value, &site->values) {
+		name_columns = LARGER(name_columns, strlen(value->name));
+		type_columns = LARGER(type_columns, strlen(value->type_name ?: no_type));
+	}
+	vector_for_each(value, &site->values) {
+		text_add(out, "    ");
+		add_padded(out, value->name, name_columns);
+		add_padded(out, value->type_name ?: no_type, type_columns);
+		add_name(out, describe_origin(&scratch, site, &value->format));
+		text_add_char(out, '\n');
+	}
+	if (site->filter) {
+		text_add(out, "    if ");
+		add_name(out, describe_filter(&scratch, site));
+		text_add_char(out, '\n');
+	}
+}
+
+static void add_detail(struct text *out, const char *before, const char *detail, const char *after)
+{
+	if (!detail)
+		return;
+	text_add(out, before);
+	add_name(out, detail);
+	text_add(out, after);
+}
+
+void add_site(struct text *out, const struct output_style *style, const struct plan *plan,
+	      const struct plan_site *site, const char *attach)
+{
+	if (style->format == OUTPUT_JSON) {
+		add_json_site(out, plan, site, attach);
+		return;
+	}
+	add_color(out, style, COLOR_EVENT);
+	add_name(out, plan->events.items[site->event].name);
+	add_color(out, style, COLOR_END);
+	text_add(out, site->is_return ? ": return of " : site->is_inlined ? ": inlined in " : ": ");
+	add_site_name(out, SYNTAX_TEXT, site);
+	add_detail(out, " [", module_of(plan, site), "]");
+	add_detail(out, " at ", site->source, "");
+	text_printf(out, ", by %s\n", attach);
+	add_text_values(out, site);
+}
