@@ -4,7 +4,7 @@
 #include "base/memory.h"
 
 enum demangle_form {
-	DEMANGLE_SHORT, /* shop::Cart::add, with no parameters, result, ABI tags or Rust hash */
+	DEMANGLE_SHORT, /* shop::Cart::add, with no parameters or Rust hash */
 	DEMANGLE_FULL,  /* shop::Cart::add(int) const; shop::add::h0123456789abcdef */
 };
 
@@ -14,7 +14,7 @@ static inline bool is_mangled(const char *symbol)
 	return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
 }
 
-/* NULL if the symbol is not mangled. A clone's suffix (".cold") or a version is left out. */
+/* NULL if it is not mangled. Result types, ABI tags, versions and ".cold" are left out. */
 const char *demangle(struct arena *arena, const char *symbol, enum demangle_form form);
 /*
  * Whether `wanted` names the mangled symbol: as its full form, its short form, or the short form

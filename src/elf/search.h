@@ -4,7 +4,7 @@
 #include "elf/binary.h"
 
 struct debug_search {
-	const char *symfs; /* a root to look under, or NULL */
+	const char *symfs; /* a root to look under in place of "/", or NULL */
 	const char *root;  /* a traced process's root, /proc/PID/root, to look under too; or NULL */
 	bool may_download; /* through debuginfod, if DEBUGINFOD_URLS is set */
 };

@@ -1,0 +1,90 @@
+/*
+ * A USDT note holds three addresses (the probe, .stapsdt.base, the semaphore) and three strings
+ * (provider, name, arguments). A tool that moves a linked file's sections leaves the notes alone,
+ * so the distance that .stapsdt.base has moved corrects the other two addresses.
+ */
+#include "elf/sdt.h"
+
+#include "elf/binary_state.h"
+
+#define OWNER "stapsdt"
+
+enum {
+	NOTE_TYPE = 3
+};
+
+static size_t padded(size_t size)
+{
+	return (size + 3) & ~(size_t)3;
+}
+
+/* An operand may hold spaces inside its brackets. */
+static void split_arguments(struct arena *arena, const char *text, string_vector *arguments)
+{
+	while (*(text += strspn(text, " "))) {
+		size_t length = 0;
+
+		for (int depth = 0; text[length] && (depth > 0 || text[length] != ' '); length++)
+			depth += !!strchr("([", text[length]) - !!strchr(")]", text[length]);
+		vector_push(arena, arguments, (const char *)arena_strndup(arena, text, length));
+		text += length;
+	}
+}
+
+static bool read_note(struct arena *arena, const struct binary *binary, const char *bytes,
+		      size_t size, struct sdt_note *note)
+{
+	struct {
+		uint64_t probe, base, semaphore;
+	} addresses;
+	const char *strings[3];
+	size_t at = sizeof(addresses);
+	uint64_t moved = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(strings); i++) {
+		if (at >= size || !memchr(bytes + at, 0, size - at))
+			return false;
+		strings[i] = arena_strdup(arena, bytes + at);
+		at += strlen(strings[i]) + 1;
+	}
+	memcpy(&addresses, bytes, sizeof(addresses));
+	vector_for_each(section, &binary->sections)
+		if (addresses.base && equals(section->name, ".stapsdt.base"))
+			moved = section->address - addresses.base;
+	*note = (struct sdt_note){
+		.provider = strings[0],
+		.name = strings[1],
+		.address = addresses.probe ? addresses.probe + moved : 0,
+		.semaphore = addresses.semaphore ? addresses.semaphore + moved : 0,
+	};
+	split_arguments(arena, strings[2], &note->arguments);
+	return true;
+}
+
+struct error *sdt_read_notes(struct arena *arena, struct binary *binary, sdt_note_vector *notes)
+{
+	size_t size;
+	const char *bytes = (const char *)binary_section_data(binary, ".note.stapsdt", &size);
+	Elf64_Nhdr header;
+
+	for (size_t at = 0; at + sizeof(header) <= size;) {
+		memcpy(&header, bytes + at, sizeof(header));
+		size_t owner = at + sizeof(header), contents = owner + padded(header.n_namesz);
+		struct sdt_note note;
+
+		if (contents + header.n_descsz > size)
+			return binary_corrupt(binary, "a USDT note runs past its section");
+		at = contents + padded(header.n_descsz);
+		if (header.n_type != NOTE_TYPE || header.n_namesz != sizeof(OWNER) ||
+		    memcmp(bytes + owner, OWNER, sizeof(OWNER)) != 0)
+			continue;
+		if (!read_note(arena, binary, bytes + contents, header.n_descsz, &note))
+			return binary_corrupt(binary, "a USDT note is cut short");
+		const struct section *section = binary_section_at(binary, note.address);
+
+		/* A linker keeps the note of a function that it discards. */
+		if (section && section->is_code)
+			vector_push(arena, notes, note);
+	}
+	return NULL;
+}
