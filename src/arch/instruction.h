@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/vector.h"
 
 enum boundary_verdict {
 	BOUNDARY_YES,
@@ -25,3 +26,10 @@ enum {
 	LANDING_PAD_SIZE = 4,
 	FTRACE_CALL_SIZE = 5, /* the call or no-op after the landing pad of a traceable function */
 };
+
+/*
+ * Appends what may be the addresses that the code at `address` puts in registers. It goes by byte
+ * patterns, so the caller must weed out those that point at nothing.
+ */
+void instruction_loaded_addresses(const uint8_t *code, size_t size, uint64_t address,
+				  struct arena *arena, u64_vector *found);

@@ -4,7 +4,8 @@
 #include "base/vector.h"
 
 enum {
-	ELF_MACHINE = 62, /* EM_X86_64 */
+	ELF_MACHINE = 62,      /* EM_X86_64 */
+	RELOCATION_IFUNC = 37, /* R_X86_64_IRELATIVE */
 	REGISTER_RESULT = 0,
 	REGISTER_STACK_POINTER = 7,
 	REGISTER_INSTRUCTION_POINTER = 16,
@@ -25,6 +26,7 @@ uint32_t register_offset(uint64_t number);
 uint32_t argument_register(uint64_t index);
 
 #define ARCH_NAME "x86-64"
+#define ARCH_TRIPLET "x86_64-linux-gnu" /* in the names of Debian's library folders */
 
 /* A system call's entry is the function SYSCALL_PREFIX "write", which takes a pt_regs pointer. */
 #define SYSCALL_PREFIX "__x64_sys_"

@@ -1,6 +1,11 @@
 #include "base/path.h"
 
 #include <limits.h>
+#include <sys/stat.h>
+
+enum {
+	MAX_LINKS = 40 /* in one path, as in the kernel */
+};
 
 const char *path_folder(struct arena *arena, const char *path)
 {
@@ -31,4 +36,40 @@ const char *path_below(const char *root, const char *path)
 	while (length && root[length - 1] == '/')
 		length--;
 	return strncmp(path, root, length) == 0 && path[length] == '/' ? path + length : NULL;
+}
+
+const char *path_resolve_in(struct arena *arena, const char *root, const char *path)
+{
+	const char *done = "";
+
+	for (int links = 0; *(path += strspn(path, "/"));) {
+		const char *part = arena_strndup(arena, path, strcspn(path, "/"));
+
+		path += strlen(part);
+		if (equals(part, "..") && *done)
+			done = path_folder(arena, done);
+		if (equals(part, "..") || equals(part, "."))
+			continue;
+		const char *target =
+			path_read_link(arena, arena_printf(arena, "%s%s/%s", root, done, part));
+
+		if (!target) {
+			done = arena_printf(arena, "%s/%s", done, part);
+			continue;
+		}
+		if (++links > MAX_LINKS)
+			return NULL;
+		if (target[0] == '/')
+			done = "";
+		path = arena_printf(arena, "%s%s", target, path);
+	}
+	return *done ? done : "/";
+}
+
+bool path_same_file(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
 }

@@ -11,3 +11,9 @@ const char *path_resolve(struct arena *arena, const char *path);
 const char *path_read_link(struct arena *arena, const char *path);
 /* The part of `path` below the folder `root`, from its slash; NULL if it is not there. */
 const char *path_below(const char *root, const char *path);
+/*
+ * Follows the links of an absolute path as a process would whose root is `root`, and gives the path
+ * as that process sees it. Parts that do not exist are kept. NULL if the links never end.
+ */
+const char *path_resolve_in(struct arena *arena, const char *root, const char *path);
+bool path_same_file(const char *a, const char *b);

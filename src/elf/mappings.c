@@ -1,0 +1,86 @@
+#include "elf/mappings.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/path.h"
+
+#define DELETED " (deleted)"
+
+enum {
+	MAX_MAPS_SIZE = 256 * 1024 * 1024
+};
+
+static void add_line(struct arena *arena, uint32_t pid, const char *line,
+		     code_mapping_vector *mappings)
+{
+	struct code_mapping mapping = {.pid = pid};
+	char rights[5];
+	int name_at = 0;
+
+	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
+		   &mapping.start, &mapping.end, rights, &mapping.offset, &mapping.inode,
+		   &name_at) != 5 ||
+	    !strchr(rights, 'x') || line[name_at] != '/')
+		return;
+	const char *name = line + name_at;
+
+	mapping.is_deleted = ends_with(name, DELETED);
+	mapping.name = arena_strndup(arena, name,
+				     strlen(name) - (mapping.is_deleted ? strlen(DELETED) : 0));
+	vector_push(arena, mappings, mapping);
+}
+
+struct error *code_mappings_read(struct arena *arena, uint32_t pid, code_mapping_vector *mappings)
+{
+	const char *path = arena_printf(arena, "/proc/%" PRIu32 "/maps", pid);
+	CLEANUP_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	CLEANUP_TEXT struct text text = {0};
+
+	if (fd < 0 && errno == ENOENT)
+		return error_new("there is no process %" PRIu32, pid);
+	if (fd < 0)
+		return error_hint(error_system(errno, "cannot read %s", path),
+				  "another user's process takes CAP_SYS_PTRACE");
+	TRY(file_read_fd(fd, path, MAX_MAPS_SIZE, &text));
+	text_string(&text);
+	for (char *rest = text.data; rest;)
+		add_line(arena, pid, strsep(&rest, "\n"), mappings);
+	return NULL;
+}
+
+const char *process_root(struct arena *arena, uint32_t pid)
+{
+	return arena_printf(arena, "/proc/%" PRIu32 "/root", pid);
+}
+
+static bool has_inode(const char *path, uint64_t inode)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && status.st_ino == inode;
+}
+
+const char *code_mapping_path(struct arena *arena, const struct code_mapping *mapping)
+{
+	const char *rooted =
+		arena_printf(arena, "%s%s", process_root(arena, mapping->pid), mapping->name);
+	const char *program = arena_printf(arena, "/proc/%" PRIu32 "/exe", mapping->pid);
+	const char *exact = arena_printf(arena, "/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64,
+					 mapping->pid, mapping->start, mapping->end);
+
+	/* Only CAP_SYS_ADMIN may follow map_files. Others go by the inode's number. */
+	if (!has_inode(exact, mapping->inode) && has_inode(rooted, mapping->inode))
+		exact = rooted;
+	else if (access(exact, F_OK) && has_inode(program, mapping->inode))
+		exact = program;
+	else if (access(exact, F_OK))
+		return NULL;
+	return path_same_file(exact, mapping->name) ? mapping->name
+	       : path_same_file(exact, rooted)      ? rooted
+						    : exact;
+}

@@ -1,0 +1,25 @@
+/* The files that a process has mapped as code. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vector.h"
+
+struct code_mapping {
+	uint32_t pid;
+	uint64_t start, end, offset, inode;
+	const char *name; /* as the process knows the file, without " (deleted)" */
+	bool is_deleted;
+};
+
+typedef VECTOR(struct code_mapping) code_mapping_vector;
+
+/* Appends them in address order. */
+struct error *code_mappings_read(struct arena *arena, uint32_t pid, code_mapping_vector *mappings)
+	MUST_CHECK;
+/*
+ * A path that opens the very file that is mapped, though it be deleted or in another mount
+ * namespace: its own name if that will do, else one under /proc. NULL if this user has none.
+ */
+const char *code_mapping_path(struct arena *arena, const struct code_mapping *mapping);
+/* "/proc/PID/root" */
+const char *process_root(struct arena *arena, uint32_t pid);
