@@ -7,6 +7,16 @@
 #include "base/error.h"
 #include "base/vector.h"
 
+enum {
+	SPEC_MAX_LENGTH = 32768, /* bytes */
+	SPEC_MAX_VALUES = 256,
+	SPEC_MAX_DEPTH = 64,    /* of brackets, and of the steps in one fetch */
+	SPEC_MAX_TERMS = 256,   /* values and constants in a filter */
+	SPEC_MAX_COUNT = 4096,  /* in TYPE[N] */
+	SPEC_MAX_WORD = 2048,   /* in $argN and $stackN */
+	SPEC_MAX_ACTIVE = 4096, /* in rN, as in the kernel */
+};
+
 enum point_kind {
 	POINT_FUNCTION,    /* [MODULE:]FUNC[@SRC][+OFFSET | :LINE | ;PATTERN | %return] */
 	POINT_SOURCE,      /* SRC:LINE, SRC;PATTERN */
@@ -173,5 +183,7 @@ struct error *line_range_parse(struct arena *arena, const char *text, const stru
 
 /* Text that parses back to the same tree. */
 void spec_print(const struct spec *spec, struct text *out);
+void value_print(const struct value *value, struct text *out);
+void show_print(const struct show *show, struct text *out); /* without the colon */
 void fetch_print(const struct fetch *fetch, struct text *out);
 void condition_print(const struct condition *condition, struct text *out);

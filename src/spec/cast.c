@@ -1,0 +1,102 @@
+/* C types in casts, and how to tell "(TYPE)fetch" from "(fetch)" without knowing any names. */
+#include "spec/parser.h"
+
+static bool is_among(const char *word, const char *const *words)
+{
+	while (*words && !equals(*words, word))
+		words++;
+	return *words;
+}
+
+static bool is_tag(const char *word)
+{
+	return is_among(word, (const char *const[]){"struct", "union", "enum", "class", NULL});
+}
+
+static bool is_dropped_qualifier(const char *word)
+{
+	return is_among(word, (const char *const[]){"volatile", "restrict", "__restrict", "__user",
+						    "__rcu", "__iomem", "__force", NULL});
+}
+
+static bool looks_like_type(const char *word)
+{
+	static const char *const types[] = {
+		"char", "short", "int", "long", "signed", "unsigned", "bool", "void", "u8",
+		"u16",  "u32",   "u64", "s8",   "s16",    "s32",      "s64",  NULL,
+	};
+
+	return is_among(word + strspn(word, "_"), types) || ends_with(word, "_t");
+}
+
+/* Takes a word and the space after it. */
+static const char *take_type_word(struct parser *parser)
+{
+	const char *word = parser_scoped_word(parser);
+
+	parser_skip_space(parser);
+	return word;
+}
+
+bool parser_at_cast(const struct parser *parser)
+{
+	struct parser ahead = *parser;
+
+	parser_open(&ahead);
+	if (!is_name_start(parser_peek(&ahead)))
+		return false;
+	const char *word = take_type_word(&ahead);
+
+	if (is_name_start(parser_peek(&ahead)) || parser_peek(&ahead) == '*') {
+		while (is_name_part(parser_peek(&ahead)) || is_one_of(parser_peek(&ahead), "*: \t"))
+			ahead.at++;
+		return is_tag(word) || parser_peek(&ahead) == ')';
+	}
+	if (!parser_accept(&ahead, ")"))
+		return false;
+	if (looks_like_type(word) || parser->in_filter || parser->brackets)
+		parser_skip_space(&ahead);
+	const char *next = parser_rest(&ahead);
+
+	if (*next == '&')
+		return next[1] != '&' && (!parser->in_filter || looks_like_type(word));
+	if (starts_with(next, "->") || starts_with(next, "@user"))
+		return false;
+	return is_name_part(*next) || is_one_of(*next, "$%@\\(*+-\"'");
+}
+
+struct error *parse_cast(struct parser *parser, struct c_type *type)
+{
+	CLEANUP_TEXT struct text name = {0};
+
+	parser_open(parser);
+	uint32_t start = parser->at, end = start;
+
+	for (char c; (c = parser_peek(parser)) == '*' || is_name_start(c);) {
+		struct parser before = *parser;
+		const char *word = take_type_word(parser);
+
+		if (c == '*') {
+			type->pointers++;
+			parser->at++;
+		} else if (equals(word, "const")) {
+			type->is_const |= !type->pointers;
+		} else if (is_tag(word) && !type->tag && !name.length && !type->pointers) {
+			type->tag = equals(word, "class") ? "struct" : word;
+		} else if (!is_dropped_qualifier(word)) {
+			if (type->pointers || is_tag(word) || (type->tag && name.length))
+				return parser_expected(&before, "')' after the type");
+			text_printf(&name, "%s%s", name.length ? " " : "", word);
+		}
+		end = before.at + (uint32_t)LARGER(strlen(word), 1);
+		parser_skip_space(parser);
+	}
+	type->span = span_between(start, end);
+	if (!name.length)
+		return parser_error(parser, type->span, "the cast names no type");
+	if (type->pointers > SPEC_MAX_DEPTH)
+		return parser_error(parser, type->span, "the type has more than %d stars",
+				    SPEC_MAX_DEPTH);
+	type->name = arena_strdup(parser->arena, text_string(&name));
+	return parser_close(parser, ")");
+}

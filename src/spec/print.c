@@ -1,0 +1,349 @@
+/* Syntax trees as text, with only the quoting and brackets that parsing them back needs. */
+#include <inttypes.h>
+
+#include "spec/parser.h"
+
+static void print_fetch(const struct fetch *fetch, bool in_filter, struct text *out);
+
+/* Small numbers read best in decimal, and addresses and masks in hex. */
+static void print_number(uint64_t number, struct text *out)
+{
+	text_printf(out, number <= UINT32_MAX ? "%" PRIu64 : "0x%" PRIx64, number);
+}
+
+static void print_offset(uint64_t offset, const char *plus, const char *infix, struct text *out)
+{
+	bool is_negative = (int64_t)offset < 0;
+
+	text_printf(out, "%s%s", is_negative ? "-" : plus, infix);
+	print_number(is_negative ? -offset : offset, out);
+}
+
+static void print_quoted(const char *text, struct text *out)
+{
+	text_add_char(out, '"');
+	while (*text) {
+		size_t plain = strcspn(text, "\"\\");
+
+		text_add_printable(out, text, plain);
+		text += plain;
+		if (*text)
+			text_printf(out, "\\%c", *text++);
+	}
+	text_add_char(out, '"');
+}
+
+static void print_symbol(const struct fetch *fetch, struct text *out)
+{
+	bool is_plain = is_name_start(*fetch->name);
+
+	for (const char *c = fetch->name; *c; c++)
+		is_plain &= isalnum((unsigned char)*c) || *c == '_';
+	text_add_char(out, '@');
+	if (is_plain && !equals(fetch->name, "user"))
+		text_add(out, fetch->name);
+	else
+		print_quoted(fetch->name, out);
+	if (fetch->number)
+		print_offset(fetch->number, "+", "", out);
+}
+
+static void print_constant(const struct fetch *fetch, bool in_filter, struct text *out)
+{
+	if (fetch->kind == FETCH_NUMBER) {
+		text_printf(out, "%s%s", in_filter ? "" : "\\", fetch->is_negative ? "-" : "");
+		print_number(fetch->is_negative ? -fetch->number : fetch->number, out);
+	} else if (in_filter) {
+		print_quoted(fetch->name, out);
+	} else {
+		text_printf(out, "\\\"%s\"", fetch->name);
+	}
+}
+
+static void print_cast(const struct c_type *type, struct text *out)
+{
+	text_printf(out, "(%s%s%s%s%s", type->is_const ? "const " : "", type->tag ? type->tag : "",
+		    type->tag ? " " : "", type->name, type->pointers ? " " : "");
+	for (uint32_t i = 0; i < type->pointers; i++)
+		text_add_char(out, '*');
+	text_add_char(out, ')');
+}
+
+static void print_bracketed(const struct fetch *fetch, bool needs_brackets, bool in_filter,
+			    struct text *out)
+{
+	text_add(out, needs_brackets ? "(" : "");
+	print_fetch(fetch, in_filter, out);
+	text_add(out, needs_brackets ? ")" : "");
+}
+
+static void print_step(const struct fetch *step, bool in_filter, struct text *out)
+{
+	enum fetch_kind kind = step->operand->kind;
+
+	print_bracketed(step->operand,
+			kind == FETCH_DEREFERENCE || kind == FETCH_ADDRESS_OF ||
+				kind == FETCH_CAST || kind == FETCH_NUMBER,
+			in_filter, out);
+	if (step->kind == FETCH_INDEX) {
+		text_add_char(out, '[');
+		print_offset(step->number, "", "", out);
+		text_add_char(out, ']');
+	} else {
+		text_printf(out, "%s%s", step->kind == FETCH_ARROW ? "->" : ".", step->name);
+	}
+}
+
+static void print_dollar_word(enum fetch_kind kind, struct text *out)
+{
+	const struct dollar_word *word = dollar_words;
+
+	while (word->kind != kind)
+		word++;
+	text_printf(out, "$%s", word->name);
+}
+
+static void print_fetch(const struct fetch *fetch, bool in_filter, struct text *out)
+{
+	switch (fetch->kind) {
+	case FETCH_VARIABLE:
+		text_printf(out, equals(fetch->name, "if") ? "(%s)" : "%s", fetch->name);
+		break;
+	case FETCH_RETVAL:
+	case FETCH_STACK_POINTER:
+	case FETCH_COMM:
+	case FETCH_CURRENT:
+	case FETCH_LATENCY:
+		print_dollar_word(fetch->kind, out);
+		break;
+	case FETCH_ARGUMENT:
+		text_printf(out, "$arg%" PRIu64, fetch->number);
+		break;
+	case FETCH_STACK_WORD:
+		text_printf(out, "$stack%" PRIu64, fetch->number);
+		break;
+	case FETCH_REGISTER:
+		text_printf(out, "%%%s", fetch->name);
+		break;
+	case FETCH_SYMBOL:
+		print_symbol(fetch, out);
+		break;
+	case FETCH_ADDRESS:
+	case FETCH_FILE_OFFSET:
+		text_printf(out, "@%s0x%" PRIx64, fetch->kind == FETCH_ADDRESS ? "" : "+",
+			    fetch->number);
+		break;
+	case FETCH_NUMBER:
+	case FETCH_TEXT:
+		print_constant(fetch, in_filter, out);
+		break;
+	case FETCH_MEMORY:
+		print_offset(fetch->number, "+", fetch->is_user ? "u" : "", out);
+		print_bracketed(fetch->operand, true, in_filter, out);
+		break;
+	case FETCH_ARROW:
+	case FETCH_DOT:
+	case FETCH_INDEX:
+		print_step(fetch, in_filter, out);
+		break;
+	case FETCH_DEREFERENCE:
+		text_add_char(out, '*');
+		print_fetch(fetch->operand, in_filter, out);
+		break;
+	case FETCH_ADDRESS_OF:
+		text_add_char(out, '&');
+		print_bracketed(fetch->operand, fetch->operand->kind == FETCH_ADDRESS_OF, in_filter,
+				out);
+		break;
+	case FETCH_CAST:
+		print_cast(&fetch->cast, out);
+		print_bracketed(fetch->operand,
+				fetch->operand->kind == FETCH_ADDRESS_OF && in_filter, in_filter,
+				out);
+		break;
+	}
+}
+
+static void print_show(const struct show *show, bool in_filter, struct text *out)
+{
+	if (show->kind == SHOW_BITFIELD)
+		text_printf(out, "b%u@%u/%u", show->bit_width, show->bit_offset, show->bits);
+	for (const struct show_name *known = show_names; known->name; known++)
+		if (known->kind == show->kind && known->bits == show->bits)
+			text_add(out, known->name);
+	if (show->length)
+		print_bracketed(show->length, true, in_filter || show->length->kind == FETCH_NUMBER,
+				out);
+	if (show->count)
+		text_printf(out, "[%u]", show->count);
+}
+
+static void print_value(const struct value *value, bool in_filter, struct text *out)
+{
+	if (value->kind != VALUE_FETCH) {
+		text_add(out, value->kind == VALUE_PARAMS ? "$params" : "$vars");
+		return;
+	}
+	if (value->name)
+		text_printf(out, "%s=", value->name);
+	print_fetch(value->fetch, in_filter, out);
+	if (value->show.kind != SHOW_DEFAULT) {
+		text_add_char(out, ':');
+		print_show(&value->show, in_filter, out);
+	}
+	if (value->is_user)
+		text_add(out, "@user");
+}
+
+void fetch_print(const struct fetch *fetch, struct text *out)
+{
+	print_fetch(fetch, false, out);
+}
+
+void show_print(const struct show *show, struct text *out)
+{
+	print_show(show, false, out);
+}
+
+void value_print(const struct value *value, struct text *out)
+{
+	print_value(value, false, out);
+}
+
+/* Prints a condition where one of `level` or tighter may stand without brackets. */
+static void print_condition(const struct condition *condition, enum precedence level,
+			    struct text *out)
+{
+	const struct binary_operator *found = binary_operators;
+
+	if (condition->kind == CONDITION_VALUE) {
+		print_value(&condition->value, true, out);
+		return;
+	}
+	if (condition->kind == CONDITION_NOT) {
+		text_add_char(out, '!');
+		print_condition(condition->left, PRECEDENCE_OPERAND, out);
+		return;
+	}
+	while (found->kind != condition->kind)
+		found++;
+	enum precedence own = found->precedence;
+
+	text_add(out, own < level ? "(" : "");
+	print_condition(condition->left, own == PRECEDENCE_COMPARISON ? own + 1 : own, out);
+	text_printf(out, " %s ", found->name);
+	print_condition(condition->right, own + 1, out);
+	text_add(out, own < level ? ")" : "");
+}
+
+void condition_print(const struct condition *condition, struct text *out)
+{
+	print_condition(condition, PRECEDENCE_OR, out);
+}
+
+/* A glob's own backslashes and wildcards stay as they are. */
+static void print_name(const char *name, bool is_glob, struct text *out)
+{
+	if (is_digit(*name) || *name == '-')
+		text_add_char(out, '\\');
+	for (; *name; name++) {
+		if (starts_with(name, "::") || (is_glob && *name == '\\' && name[1]))
+			text_add_char(out, *name++);
+		else if (is_one_of(*name, " \t\r\n\"'\\:@+;=%(<{") ||
+			 (!is_glob && is_one_of(*name, "*?[")))
+			text_add_char(out, '\\');
+		text_add_char(out, *name);
+	}
+}
+
+static void print_pattern(const char *pattern, struct text *out)
+{
+	text_add(out, ";\"");
+	for (; *pattern; pattern++) {
+		if (*pattern == '"')
+			text_add_char(out, '\\');
+		text_add_char(out, *pattern);
+	}
+	text_add_char(out, '"');
+}
+
+static void print_function_or_source(const struct point *point, struct text *out)
+{
+	if (point->module) {
+		if (equals(point->module, "p") || equals(point->module, "r") ||
+		    starts_with(point->module, "sdt_"))
+			text_add_char(out, '\\');
+		print_name(point->module, false, out);
+		text_add_char(out, ':');
+	}
+	if (point->name)
+		print_name(point->name, point->is_glob, out);
+	if (point->file) {
+		text_add(out, point->name || !is_source_name(point->file) ? "@" : "");
+		print_name(point->file, false, out);
+	}
+	if (point->has_offset) {
+		text_add_char(out, '+');
+		print_number(point->offset, out);
+	}
+	if (point->has_line)
+		text_printf(out, ":%u", point->line);
+	if (point->pattern)
+		print_pattern(point->pattern, out);
+}
+
+static void print_point(const struct point *point, struct text *out)
+{
+	switch (point->kind) {
+	case POINT_FUNCTION:
+	case POINT_SOURCE:
+		print_function_or_source(point, out);
+		break;
+	case POINT_ADDRESS:
+		text_printf(out, "0x%" PRIx64, point->offset);
+		break;
+	case POINT_FILE_OFFSET:
+		print_name(point->name, false, out);
+		text_printf(out, ":0x%" PRIx64, point->offset);
+		if (point->semaphore)
+			text_printf(out, "(0x%" PRIx64 ")", point->semaphore);
+		break;
+	case POINT_SDT:
+		text_add(out, "%sdt_");
+		print_name(point->provider, false, out);
+		text_add_char(out, ':');
+		print_name(point->name, point->is_glob, out);
+		break;
+	}
+}
+
+static void print_kernel_event(const struct spec *spec, struct text *out)
+{
+	text_add_char(out, spec->point.is_return ? 'r' : 'p');
+	if (spec->max_active)
+		text_printf(out, "%u", spec->max_active);
+	if (spec->group || spec->event)
+		text_printf(out, ":%s%s%s", spec->group ? spec->group : "", spec->group ? "/" : "",
+			    spec->event ? spec->event : "");
+	text_add_char(out, ' ');
+}
+
+void spec_print(const struct spec *spec, struct text *out)
+{
+	if (spec->is_kernel_syntax)
+		print_kernel_event(spec, out);
+	else if (spec->event)
+		text_printf(out, "%s%s%s=", spec->group ? spec->group : "", spec->group ? ":" : "",
+			    spec->event);
+	print_point(&spec->point, out);
+	if (spec->point.is_return && !spec->is_kernel_syntax)
+		text_add(out, "%return");
+	vector_for_each(value, &spec->values) {
+		text_add_char(out, ' ');
+		value_print(value, out);
+	}
+	if (spec->condition) {
+		text_add(out, " if ");
+		condition_print(spec->condition, out);
+	}
+}
