@@ -1,0 +1,1 @@
+"""The test runner: case files in, one verdict a case out."""

@@ -1,0 +1,105 @@
+# shellcheck shell=bash
+# What a case's steps can call, besides programs. docs/testing.md lists these. Starting a program
+# takes 40 ms under emulation, so they keep to the shell's own commands where they can.
+
+# await COMMAND...: return once COMMAND succeeds. The case's time-out bounds the wait.
+await() {
+	local idle
+	exec {idle}<> <(:)
+	until "$@"; do read -rt 0.03 -u "$idle"; done
+	exec {idle}>&-
+}
+
+# file_has FILE TEXT
+file_has() {
+	[[ -e $1 && $(<"$1") == *"$2"* ]]
+}
+
+# defer COMMAND...: run it when the case ends, after its processes have; last deferred runs first.
+defer() {
+	printf '%s\n' "${*@Q}" >>"${deferred:?}"
+}
+
+put() {
+	echo "$2" >"$1"
+}
+
+# Refuses what would change the machine that runs the tests.
+in_guest() {
+	[ -n "${CASE_CGROUP-}" ] || { echo "${FUNCNAME[1]} is for guests only" >&2; return 1; }
+}
+
+# setting NAME VALUE: a sysctl, for this case.
+setting() {
+	local file=/proc/sys/${1//.//}
+	in_guest && defer put "$file" "$(<"$file")" && put "$file" "$2"
+}
+
+unload_module() {
+	[ ! -d "/sys/module/${1//-/_}" ] || busybox rmmod "$1"
+}
+
+# load_module NAME [PARAMETER]...: one of the kernel's own modules, for this case.
+load_module() {
+	in_guest && defer unload_module "$1" && modprobe "$@"
+}
+
+mount_tracefs() {
+	in_guest && busybox mount -t tracefs tracefs /sys/kernel/tracing
+}
+
+mount_debugfs() {
+	in_guest && busybox mount -t debugfs debugfs /sys/kernel/debug
+}
+
+# kprobe_events LINE...: define probes with the kernel's own tracer, for this case.
+kprobe_events() {
+	local line tracing=/sys/kernel/tracing
+	[ -e $tracing/kprobe_events ] || mount_tracefs || return
+	defer put $tracing/trace ''
+	defer put $tracing/kprobe_events ''
+	defer put $tracing/events/enable 0
+	for line; do echo "$line" >>$tracing/kprobe_events || return; done
+}
+
+tracer_is_ready() {
+	[[ $(<"$WORK/tracer.err") =~ Tracing\ [0-9]+\ site ]] || ! kill -0 "$tracer" 2>/dev/null
+}
+
+# start COMMAND...: run a varsnoop in the background, and return once its probes are live. Its
+# process is $tracer, and its output collects in tracer.out and tracer.err.
+start() {
+	: >"$WORK/tracer.err"
+	(
+		trap - INT QUIT
+		exec "$@" >"$WORK/tracer.out" 2>"$WORK/tracer.err"
+	) &
+	tracer=$!
+	await tracer_is_ready
+	file_has "$WORK/tracer.err" 'Tracing ' || { cat "$WORK/tracer.err" >&2; return 1; }
+}
+
+# finish: wait for that varsnoop to end, and give its output and status as this step's.
+finish() {
+	local status=0
+	wait "$tracer" 2>/dev/null || status=$?
+	busybox cat "$WORK/tracer.out"
+	busybox cat "$WORK/tracer.err" >&2
+	return $status
+}
+
+# stop [SIGNAL]: the same, after a signal (INT by default).
+stop() {
+	kill -s "${1-INT}" "$tracer" && finish
+}
+
+# addresses NAME [VMLINUX]: each address of a symbol, lowest first, as 0xHEX.
+addresses() {
+	if [ $# = 2 ]; then nm -n "$2"; else busybox cat /proc/kallsyms; fi |
+		grep -E "^[0-9a-f]+ . $1(\s|$)" | busybox sed 's/^/0x/; s/ .*//'
+}
+
+# build_id FILE
+build_id() {
+	readelf -n "$1" 2>/dev/null | sed -n 's/.*Build ID: //p'
+}
