@@ -1,0 +1,232 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+#include <cmocka.h>
+
+#include <bpf/btf.h>
+
+#include "arch/convention.h"
+#include "btf/btf.h"
+#include "elf/search.h"
+
+static struct arena arena;
+
+static const char *variable(const char *name)
+{
+	const char *value = getenv(name);
+
+	if (!value)
+		fail_msg("%s is not set; run this through make test", name);
+	return value;
+}
+
+static struct btf_info *info_of(const struct btf *btf, struct btf_info *base)
+{
+	uint32_t size;
+	const void *data = btf__raw_data(btf, &size);
+	struct btf_info *info;
+
+	assert_null(btf_info_parse("made.btf", data, size, base, &info));
+	return info;
+}
+
+static const struct type *find(struct btf_info *info, enum type_kind kind, const char *name)
+{
+	const struct type *type;
+
+	assert_null(btf_info_type(info, kind, name, &type));
+	return type;
+}
+
+static struct member member_of(const struct type *type, const char *name)
+{
+	struct member member;
+
+	assert_null(type_find_member(type, name, &member));
+	assert_non_null(member.type);
+	return member;
+}
+
+static void assert_error(struct error *error, const char *text)
+{
+	assert_non_null(strstr(error ? error->message : "", text));
+	error_destroy(error);
+}
+
+static void assert_prototype(struct btf_info *info, const char *name, const char *prototype)
+{
+	size_t count;
+	const struct type *function = btf_info_function(info, name, &count);
+
+	assert_non_null(function);
+	assert_int_equal(count, 1);
+	assert_string_equal(type_name(&arena, function), prototype);
+}
+
+static void check_module(struct btf_info *kernel, const char *vmlinux)
+{
+	struct binary *module;
+	struct btf_info *info;
+	size_t size, count;
+
+	assert_null(
+		search_module(&(struct debug_search){0}, NULL, vmlinux, "dummy", NULL, &module));
+	assert_non_null(module);
+	const void *data = binary_section_data(module, ".BTF", &size);
+
+	assert_null(btf_info_parse(module->path, data, size, kernel, &info));
+	assert_prototype(info, "dummy_change_carrier", "int (struct net_device *, bool)");
+	assert_null(btf_info_function(info, "vfs_read", &count));
+	assert_ptr_equal(find(info, TYPE_STRUCT, "inode"), find(kernel, TYPE_STRUCT, "inode"));
+	btf_info_close(info);
+	binary_close(module);
+}
+
+static void real_kernels_are_read(void **state)
+{
+	const char *vmlinux = variable(*state);
+	const struct enumerator *enumerator;
+	struct call_layout layout;
+	struct btf_info *info;
+	bool is_signed;
+	size_t count;
+
+	assert_null(btf_info_open(vmlinux, NULL, &info));
+	/* Often enough for the list to be indexed halfway. */
+	for (int i = 0; i < 64; i++) {
+		assert_prototype(info, "vfs_read",
+				 "ssize_t (struct file *, char *, size_t, loff_t *)");
+		assert_null(btf_info_function(info, "vfs_rea", &count));
+	}
+	assert_prototype(info, "_printk", "int (const char *, ...)");
+	assert_null(call_layout_init(&arena, btf_info_function(info, "_printk", &count), &layout));
+	assert_false(layout.is_sequential);
+	assert_null(call_layout_init(&arena, btf_info_function(info, "do_futex", &count), &layout));
+	assert_int_equal(layout.parameters[6].expr->number, 6);
+	assert_true(layout.is_sequential);
+
+	assert_int_equal(member_of(find(info, TYPE_STRUCT, "sock_common"), "skc_reuseport").bits,
+			 1);
+	assert_true(type_is_const(member_of(find(info, TYPE_STRUCT, "inode"), "i_nlink").type));
+	assert_true(
+		member_of(find(info, TYPE_STRUCT, "task_struct"), "comm").type->target->is_char);
+	assert_int_equal(type_strip(find(info, TYPE_TYPEDEF, "bool"))->kind, TYPE_BOOL);
+	assert_string_equal(type_name(&arena, btf_info_variable(info, "runqueues")), "struct rq");
+	assert_null(btf_info_enumerator(info, "TCP_SYN_SENT", &enumerator, &is_signed));
+	assert_int_equal(enumerator->value, 2);
+	assert_null(btf_info_enumerator(info, "PERF_CONTEXT_USER", &enumerator, &is_signed));
+	assert_int_equal(enumerator->value, (uint64_t)-512);
+	check_module(info, vmlinux);
+	btf_info_close(info);
+}
+
+static void bitfields_come_in_two_encodings(void **state)
+{
+	struct btf *btf = btf__new_empty();
+	int whole = btf__add_int(btf, "int", 4, BTF_INT_SIGNED);
+	int narrow = btf__add_int(btf, "int", 4, BTF_INT_SIGNED);
+	int tagged = btf__add_type_tag(btf, "user", btf__add_volatile(btf, whole));
+
+	(void)state;
+	/* The word after the type holds its encoding, its offset and its width. */
+	*(uint32_t *)(btf__type_by_id(btf, narrow) + 1) = BTF_INT_SIGNED << 24 | 2 << 16 | 5;
+	btf__add_struct(btf, "old", 8);
+	btf__add_field(btf, "plain", tagged, 0, 0);
+	btf__add_field(btf, "field", narrow, 32, 0);
+	btf__add_struct(btf, "new", 8);
+	btf__add_field(btf, "field", whole, 34, 5);
+	struct btf_info *info = info_of(btf, NULL);
+	const struct type *old = find(info, TYPE_STRUCT, "old");
+	const struct member fields[] = {member_of(old, "field"),
+					member_of(find(info, TYPE_STRUCT, "new"), "field")};
+
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
+		assert_int_equal(fields[i].first_bit, 34);
+		assert_int_equal(fields[i].bits, 5);
+		assert_true(fields[i].type->is_signed);
+	}
+	assert_int_equal(member_of(old, "plain").bits, 0);
+	assert_int_equal(member_of(old, "plain").type->kind, TYPE_INTEGER);
+	btf_info_close(info);
+	btf__free(btf);
+}
+
+static void a_repeated_name_must_mean_one_thing(void **state)
+{
+	struct btf *btf = btf__new_empty();
+	int number = btf__add_int(btf, "int", 4, BTF_INT_SIGNED);
+	int prototype = btf__add_func_proto(btf, number);
+	const struct enumerator *enumerator;
+	const struct type *type;
+	bool is_signed;
+	size_t count;
+
+	(void)state;
+	btf__add_fwd(btf, "declared", BTF_FWD_STRUCT);
+	for (int i = 0; i < 2; i++) {
+		btf__add_struct(btf, "same", 8);
+		btf__add_field(btf, "x", number, 0, 0);
+		btf__add_struct(btf, "differs", 8);
+		btf__add_field(btf, "x", number, 32 * i, 0);
+		btf__add_enum(btf, NULL, 4);
+		btf__add_enum_value(btf, "SAME", -3);
+		btf__add_enum_value(btf, "DIFFERS", i);
+		btf__add_func(btf, "twice", BTF_FUNC_STATIC, prototype);
+	}
+	struct btf_info *info = info_of(btf, NULL);
+
+	for (int i = 0; i < 64; i++) {
+		assert_non_null(btf_info_function(info, "twice", &count));
+		assert_int_equal(count, 2);
+		assert_error(btf_info_type(info, TYPE_STRUCT, "differs", &type),
+			     "several different");
+	}
+	assert_non_null(find(info, TYPE_STRUCT, "same"));
+	assert_null(find(info, TYPE_UNION, "same"));
+	assert_null(find(info, TYPE_STRUCT, "declared"));
+	assert_null(btf_info_enumerator(info, "SAME", &enumerator, &is_signed));
+	assert_true(is_signed);
+	assert_int_equal(enumerator->value, (uint64_t)-3);
+	assert_error(btf_info_enumerator(info, "DIFFERS", &enumerator, &is_signed), "several");
+	btf_info_close(info);
+	btf__free(btf);
+}
+
+static void corrupt_input_is_named(void **state)
+{
+	struct btf *btf = btf__new_empty();
+	struct btf_info *info;
+	struct member member;
+	uint32_t size;
+
+	(void)state;
+	btf__add_typedef(btf, "itself", 1);
+	btf__add_struct(btf, "dangling", 4);
+	btf__add_field(btf, "x", 999, 0, 0);
+	const void *data = btf__raw_data(btf, &size);
+
+	for (uint32_t cut = 0; cut < size; cut++)
+		assert_error(btf_info_parse("cut.btf", data, cut, NULL, &info), "cut.btf");
+	assert_error(btf_info_open("/", NULL, &info), "not a regular file");
+	assert_error(btf_info_open("/proc/self/exe", NULL, &info), "holds no BTF");
+	info = info_of(btf, NULL);
+	assert_int_equal(type_strip(find(info, TYPE_TYPEDEF, "itself"))->kind, TYPE_UNKNOWN);
+	assert_error(type_find_member(find(info, TYPE_STRUCT, "dangling"), "x", &member),
+		     "made.btf");
+	btf_info_close(info);
+	btf__free(btf);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_prestate(real_kernels_are_read, (void *)"VMLINUX_6_1"),
+		cmocka_unit_test_prestate(real_kernels_are_read, (void *)"VMLINUX_6_12"),
+		cmocka_unit_test(bitfields_come_in_two_encodings),
+		cmocka_unit_test(a_repeated_name_must_mean_one_thing),
+		cmocka_unit_test(corrupt_input_is_named),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
