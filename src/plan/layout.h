@@ -14,7 +14,31 @@
 	X(UPID_SIZE, "upid", "")                                                                   \
 	X(UPID_NR, "upid", "nr")                                                                   \
 	X(UPID_NS, "upid", "ns")                                                                   \
-	X(PID_NAMESPACE_INUM, "pid_namespace", "ns.inum")
+	X(PID_NAMESPACE_INUM, "pid_namespace", "ns.inum")                                          \
+	X(TASK_FS, "task_struct", "fs")                                                            \
+	X(FS_ROOT, "fs_struct", "root")                                                            \
+	X(PATH_MNT, "path", "mnt")                                                                 \
+	X(PATH_DENTRY, "path", "dentry")                                                           \
+	X(DENTRY_PARENT, "dentry", "d_parent")                                                     \
+	X(DENTRY_NAME, "dentry", "d_name.name")                                                    \
+	X(DENTRY_NAME_LENGTH, "dentry", "d_name.len")                                              \
+	X(DENTRY_HASHED, "dentry", "d_hash.pprev")                                                 \
+	X(DENTRY_INODE, "dentry", "d_inode")                                                       \
+	X(DENTRY_SB, "dentry", "d_sb")                                                             \
+	X(DENTRY_OP, "dentry", "d_op")                                                             \
+	X(DENTRY_OPERATIONS_DNAME, "dentry_operations", "d_dname")                                 \
+	X(MOUNT_MNT, "mount", "mnt")                                                               \
+	X(MOUNT_ROOT, "mount", "mnt.mnt_root")                                                     \
+	X(MOUNT_PARENT, "mount", "mnt_parent")                                                     \
+	X(MOUNT_MOUNTPOINT, "mount", "mnt_mountpoint")                                             \
+	X(MOUNT_INSTANCE, "mount", "mnt_instance")                                                 \
+	X(MOUNT_NAMESPACE, "mount", "mnt_ns")                                                      \
+	X(SB_MAGIC, "super_block", "s_magic")                                                      \
+	X(SB_MOUNTS, "super_block", "s_mounts")                                                    \
+	X(INODE_NUMBER, "inode", "i_ino")                                                          \
+	X(INODE_PRIVATE, "inode", "i_private")                                                     \
+	X(NAMESPACE_OPS, "ns_common", "ops")                                                       \
+	X(NAMESPACE_OPS_NAME, "proc_ns_operations", "name")
 
 enum layout_field {
 #define LAYOUT_ENUMERATOR(name, type, member) LAYOUT_##name,
