@@ -6,8 +6,9 @@ scripts_of = $(shell grep -lE '^\#!.*$(1)' $(call lint_find,-perm -u+x))
 
 LINT_C := $(call lint_find,-name '*.c')
 LINT_BPF := $(filter %.bpf.c,$(LINT_C))
-LINT_MODULE := $(filter tests/fixtures/module/%,$(LINT_C))
-LINT_HOST := $(filter-out $(LINT_BPF) $(LINT_MODULE),$(LINT_C))
+# The fixture module needs a kernel's flags; its own build treats warnings as errors.
+LINT_HOST := $(filter-out $(LINT_BPF) tests/fixtures/module/%,$(LINT_C))
+LINT_PYTHON = $(sort $(call scripts_of,python3) $(call lint_find,-name '*.py'))
 LINT_FLAGS = $(PROJECT_FLAGS) -DBUILD_DIR='"$(BUILD)"' -Werror
 LINT_STAMPS := $(patsubst %,$(BUILD)/lint/%.ok,$(LINT_HOST) $(LINT_BPF))
 
@@ -22,12 +23,10 @@ lint-format:
 lint-shell:
 	shellcheck -x $(sort $(call scripts_of,sh$$) $(call lint_find,-name '*.sh' -o -name '*.bash'))
 
-# Scripts without a suffix all count as __main__, so mypy takes them one at a time.
 lint-python:
-	flake8 $(call scripts_of,python3) $(call lint_find,-name '*.py')
-	for files in '$(call lint_find,-name '*.py')' $(call scripts_of,python3); do \
-		mypy --strict --no-error-summary --cache-dir $(BUILD)/lint/mypy $$files || exit; \
-	done
+	flake8 $(LINT_PYTHON)
+	mypy --strict --scripts-are-modules --no-error-summary --cache-dir $(BUILD)/lint/mypy \
+		$(LINT_PYTHON)
 
 # Some of gcc's warnings come from its optimiser; clang-tidy only counts those it hides.
 $(BUILD)/lint/%.c.ok: %.c .clang-tidy | $(SKELETONS)

@@ -44,6 +44,7 @@ class Case:
     kernels: tuple[str, ...] = KERNELS
     debug: tuple[bool, ...] = (False,)
     boot: str | None = None
+    parallel: bool = False
     timeout: int = 120
     steps: list[Step] = field(default_factory=list)
 
@@ -97,6 +98,8 @@ def apply_setting(case: Case, word: str, text: str) -> None:
         case.debug = DEBUG_MODES[text]
     elif word == "boot":
         case.boot = text
+    elif word == "cpus" and text == "parallel":
+        case.parallel = True
     elif word == "timeout" and text.isdigit():
         case.timeout = int(text)
     else:

@@ -119,9 +119,11 @@ def guest_command(trials: list[Trial], build: Path, results: Path) -> list[str]:
     variables = [f"{name}={value}" for name, value in case_variables(build, kernel).items()]
     script = shlex.join(["env", *variables, str(SHELL / "batch"), str(results)])
     seconds = BOOT_SECONDS + sum(trial.case.timeout for trial in trials)
-    shares = [] if build.is_relative_to(TOP) else ["-s", str(build)]
+    options = [] if build.is_relative_to(TOP) else ["-s", str(build)]
+    if trials[0].case.parallel:
+        options.append("-p")
     return [str(TOP / "tests/guest/run"), "-k", kernel, "-a", trials[0].case.boot or "",
-            "-t", str(seconds), "-s", str(results), *shares, script]
+            "-t", str(seconds), "-s", str(results), *options, script]
 
 
 def boot_once(trials: list[Trial], build: Path, results: Path, tally: Tally) -> int:
@@ -144,6 +146,9 @@ def boot_once(trials: list[Trial], build: Path, results: Path, tally: Tally) -> 
             else:
                 noise += line
     noise += f"the guest ended with status {guest.returncode}\n"
+    if not booted and trials[0].case.parallel and "int3:" in noise:
+        print(f"note {trials[0].kernel}: QEMU ran stale code while booting; booting again")
+        return 0
     if not booted:
         tally.record(f"{trials[0].kernel} boot", started, excerpt("guest", noise), 0, len(trials))
         return len(trials)

@@ -46,17 +46,17 @@ def select(arguments: argparse.Namespace) -> list[Trial]:
 
 def batches(chosen: list[Trial], jobs: int) -> list[list[Trial]]:
     """The guest trials by boot, longest first. Spare cores share out the ordinary boots."""
-    boots = defaultdict[tuple[str, str | None, int], list[Trial]](list)
+    boots = defaultdict[tuple[str, str | None, bool, int], list[Trial]](list)
     shards = max(1, jobs // len(KERNELS))
     ordinary = defaultdict[str, int](int)
     for trial in chosen:
         if trial.case.host:
             continue
         shard = 0
-        if trial.case.boot is None:
+        if trial.case.boot is None and not trial.case.parallel:
             shard = ordinary[trial.kernel] % shards
             ordinary[trial.kernel] += 1
-        boots[trial.kernel, trial.case.boot, shard].append(trial)
+        boots[trial.kernel, trial.case.boot, trial.case.parallel, shard].append(trial)
     return sorted(boots.values(), key=len, reverse=True)
 
 

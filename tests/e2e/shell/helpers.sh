@@ -44,6 +44,21 @@ load_module() {
 	in_guest && defer unload_module "$1" && modprobe "$@"
 }
 
+# load_fixture [gcc|split|clang]: the module of known values, for this case. Its DWARF can be found,
+# by build ID, only while the kernel's can.
+load_fixture() {
+	local id file=$FIXTURE/${1-gcc}/vs-fixture.ko
+	in_guest && defer unload_module vs_fixture && busybox insmod "$file" || return
+	[ -d /usr/lib/debug/boot ] || return 0
+	id=/usr/lib/debug/.build-id/$(<"${file%/*}/build-id").debug
+	busybox mkdir -p "${id%/*}" && busybox ln -sf "$file" "$id" && defer busybox rm -f "$id"
+}
+
+# fixture_line MARK: the number of the fixture's source line whose comment says "at: MARK".
+fixture_line() {
+	busybox grep -hn "at: $1 " "$TOP"/tests/fixtures/module/*.c | busybox cut -d: -f1
+}
+
 mount_tracefs() {
 	in_guest && busybox mount -t tracefs tracefs /sys/kernel/tracing
 }

@@ -81,6 +81,15 @@ ACTION(write, 2, "PATH TEXT...: one write of each text, which must succeed")
 	close(fd);
 }
 
+ACTION(fixture, 1, "SCENARIO...: run these in the fixture module")
+{
+	int fd = (int)MUST(open("/sys/module/vs_fixture/parameters/run", O_WRONLY));
+
+	for (; *arguments; arguments++)
+		MUST(write(fd, *arguments, strlen(*arguments)));
+	close(fd);
+}
+
 ACTION(write_pty, 1, "COUNT: write to a new pseudo-terminal")
 {
 	int master = (int)MUST(posix_openpt(O_RDWR | O_NOCTTY));
