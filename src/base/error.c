@@ -66,6 +66,14 @@ void error_destroy(struct error *error)
 	free(error);
 }
 
+struct error *error_first(struct error *first, struct error *second)
+{
+	if (!first)
+		return second;
+	error_destroy(second);
+	return first;
+}
+
 struct error *error_hint(struct error *error, const char *format, ...)
 {
 	CLEANUP_TEXT struct text hint = {0};

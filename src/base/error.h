@@ -33,6 +33,8 @@ struct error *error_usage(const char *format, ...) PRINTF_LIKE(1, 2) MUST_CHECK
 struct error *error_system(int number, const char *format, ...) PRINTF_LIKE(2, 3) MUST_CHECK
 	__attribute__((returns_nonnull));
 void error_destroy(struct error *error);
+/* Keeps the first of two that is not NULL, and destroys the other. */
+struct error *error_first(struct error *first, struct error *second) MUST_CHECK;
 
 /* These three give back their `error`, and let NULL through. */
 struct error *error_hint(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);

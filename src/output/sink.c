@@ -117,13 +117,11 @@ void sink_flush(struct sink *sink)
 	sink->buffer.length = 0;
 }
 
-struct error *sink_error(const struct sink *sink)
+struct error *output_error(int number, const char *name)
 {
-	int number = sink->failure;
-
 	if (!number || number == EPIPE || number == ECONNRESET || number == ETIMEDOUT)
 		return NULL;
-	struct error *error = error_system(number, "cannot write to %s", sink->name);
+	struct error *error = error_system(number, "cannot write to %s", name);
 
 	if (number == ENOSPC || number == EDQUOT || number == EFBIG)
 		error_hint(error, "make room, or write elsewhere with -o FILE");

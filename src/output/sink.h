@@ -36,8 +36,8 @@ void sink_init(struct sink *sink, int fd, const char *name, size_t event_count);
 void sink_deinit(struct sink *sink);
 /* Empties the buffer. After a failure it writes nothing, and only counts. */
 void sink_flush(struct sink *sink);
-/* The failure, unless it is only that the reader has gone or was not waited for. */
-struct error *sink_error(const struct sink *sink) MUST_CHECK;
+/* The error for a write's errno; none if it is 0, or the reader has gone or was not waited for. */
+struct error *output_error(int number, const char *name) MUST_CHECK;
 
 static inline void sink_flush_if_full(struct sink *sink)
 {

@@ -1,0 +1,378 @@
+/* Reads the options in order, since -m and -x hold for what follows them. */
+#include "cli/options.h"
+
+#include <getopt.h>
+
+#include "base/suggest.h"
+#include "cli/argument.h"
+#include "cli/option_rules.h"
+
+enum {
+	GOT_OPERAND = 1,     /* from getopt_long() */
+	GOT_LONG_BASE = 256, /* plus the option's ID */
+};
+
+struct parser {
+	struct options *options;
+	given_options given;
+	enum option_id selector; /* the option that chose the action */
+	bool target_is_unused;
+	pid_vector pids, tids;
+	cpu_vector cpus;
+};
+
+/* Options of perf probe that mean nothing here, and what to do instead. */
+static const struct {
+	const char *name, *advice;
+} perf_only_options[] = {
+	{"cache", "to resolve once and trace later, use --save-plan and --plan"},
+	{"bootconfig", "-D prints kprobe_events lines only"},
+	{"target-ns", "with -p PID, -x means the file in that process's mount namespace"},
+	{"demangle", "names are always demangled, and mangled ones are taken too"},
+	{"no-demangle", "names are always demangled, and mangled ones are taken too"},
+	{"demangle-kernel", "kernel symbols are shown as the kernel has them"},
+};
+
+static void add_operand(struct parser *parser, const char *text, bool is_file)
+{
+	struct options *options = parser->options;
+
+	vector_push(&options->arena, &options->operands,
+		    (struct operand){text, is_file, options->target});
+	parser->target_is_unused = false;
+}
+
+static struct error *unused_target(const struct options *options)
+{
+	const char *option = options->target.kind == TARGET_USER ? "-x" : "-m";
+
+	return error_hint(error_usage("no spec follows %s %s", option, options->target.name),
+			  "%s holds for the specs after it, so put it before them", option);
+}
+
+static struct error *set_target(struct parser *parser, enum target_kind kind, const char *name)
+{
+	if (parser->target_is_unused)
+		return unused_target(parser->options);
+	parser->options->target = (struct target){kind, name};
+	parser->target_is_unused = true;
+	return NULL;
+}
+
+/* Options that take no argument. */
+static void set_flag(struct options *options, enum option_id id)
+{
+	bool *const flags[OPTION_COUNT] = {
+		[OPTION_EXTERNS] = &options->externs,
+		[OPTION_RANGE] = &options->ranges,
+		[OPTION_NO_DWARF] = &options->resolver.no_dwarf,
+		[OPTION_NO_BTF] = &options->resolver.no_btf,
+		[OPTION_NO_INLINES] = &options->resolver.no_inlines,
+		[OPTION_FOLLOW] = &options->trace.scope.follow,
+		[OPTION_SYSTEM_WIDE] = &options->trace.scope.system_wide,
+		[OPTION_STACK] = &options->style.kernel_stack,
+		[OPTION_USER_STACK] = &options->style.user_stack,
+		[OPTION_WALL_CLOCK] = &options->style.wall_clock,
+		[OPTION_QUIET] = &options->quiet,
+		[OPTION_VERBOSE] = &options->verbose,
+	};
+
+	if (flags[id])
+		*flags[id] = true;
+}
+
+/* Where an argument goes that is kept as it is; NULL for the others. */
+static const char **place_of_string(struct options *options, enum option_id id)
+{
+	const char **const places[OPTION_COUNT] = {
+		[OPTION_FILTER] = &options->filter,
+		[OPTION_SAVE_PLAN] = &options->saved_plan_path,
+		[OPTION_PLAN] = &options->plan_path,
+		[OPTION_VMLINUX] = &options->resolver.vmlinux,
+		[OPTION_SOURCE] = &options->resolver.source_directory,
+		[OPTION_SYMFS] = &options->resolver.symfs,
+		[OPTION_BTF] = &options->resolver.btf,
+		[OPTION_COMM] = &options->trace.scope.comm,
+		[OPTION_CGROUP] = &options->trace.scope.cgroup,
+		[OPTION_OUTPUT] = &options->output_path,
+		[OPTION_HIST] = &options->hist,
+	};
+
+	return places[id];
+}
+
+static struct error *set_choice(struct options *options, enum option_id id, const char *text)
+{
+	static const char *const ways[] = {"auto", "pmu", "fentry", "multi", NULL};
+	static const char *const formats[] = {"text", "json", "folded", "trace-event", NULL};
+	static const char *const colors[] = {"auto", "always", "never", NULL};
+	unsigned choice;
+
+	if (id == OPTION_ATTACH) {
+		TRY(argument_choice(text, ways, &choice));
+		options->trace.attach = (enum attach_kind)choice;
+	} else if (id == OPTION_FORMAT) {
+		TRY(argument_choice(text, formats, &choice));
+		options->style.format = (enum output_format)choice;
+	} else {
+		TRY(argument_choice(text, colors, &choice));
+		options->color = (enum color_choice)choice;
+	}
+	return NULL;
+}
+
+static struct error *parse_argument(struct parser *parser, enum option_id id, const char *text)
+{
+	struct options *options = parser->options;
+	struct trace_options *trace = &options->trace;
+	uint64_t number;
+
+	switch (id) {
+	case OPTION_MAX_PROBES:
+		TRY(argument_number(text, 1, PLAN_MAX_SITES, &number));
+		options->resolver.max_probes = (uint32_t)number;
+		return NULL;
+	case OPTION_STRING_MAX:
+		TRY(argument_size(text, 1, TRACE_MAX_STRING, &number));
+		trace->string_max = (uint32_t)number;
+		return NULL;
+	case OPTION_PID:
+		return argument_pids(&options->arena, text, &parser->pids);
+	case OPTION_TID:
+		return argument_pids(&options->arena, text, &parser->tids);
+	case OPTION_CPU:
+		return argument_cpus(&options->arena, text, &parser->cpus);
+	case OPTION_UID:
+		trace->scope.has_uid = true;
+		return argument_user(text, &trace->scope.uid);
+	case OPTION_DURATION:
+		return argument_duration(text, &options->duration_ns);
+	case OPTION_INTERVAL:
+		return argument_duration(text, &options->interval_ns);
+	case OPTION_MAX_EVENTS:
+		return argument_number(text, 1, INT64_MAX, &trace->max_events);
+	case OPTION_RATE:
+		return argument_number(text, 1, INT32_MAX, &trace->rate);
+	case OPTION_SAMPLE:
+		return argument_number(text, 1, INT32_MAX, &trace->sample);
+	case OPTION_BUFFER:
+		return argument_size(text, TRACE_MIN_BUFFER, TRACE_MAX_BUFFER, &trace->buffer_size);
+	case OPTION_MAX_OVERHEAD:
+		return argument_percent(text, &trace->max_overhead);
+	case OPTION_COUNT_BY:
+		return argument_names(&options->arena, text, &options->count_by);
+	default:
+		return set_choice(options, id, text);
+	}
+}
+
+static struct error *select_action(struct parser *parser, enum option_id id)
+{
+	struct options *options = parser->options;
+	enum action action = option_table[id].selects;
+
+	if (action == ACTION_TRACE || action == options->action)
+		return NULL;
+	if (options->action != ACTION_TRACE && action != ACTION_HELP && action != ACTION_VERSION)
+		return error_usage("%s and %s are different actions: give one at a time",
+				   option_label(&options->arena, parser->selector),
+				   option_label(&options->arena, id));
+	options->action = action;
+	parser->selector = id;
+	return NULL;
+}
+
+static struct error *take_option(struct parser *parser, enum option_id id, const char *argument)
+{
+	const struct option_entry *entry = &option_table[id];
+	struct options *options = parser->options;
+	const char *label = option_label(&options->arena, id), *earlier = parser->given[id];
+	const char **place = place_of_string(options, id);
+
+	TRY(select_action(parser, id));
+	if (argument && !*argument)
+		return error_usage("%s needs %s, but its argument is empty", label,
+				   entry->argument);
+	if (argument && earlier && !entry->may_repeat && !equals(earlier, argument))
+		return error_usage("%s is given twice, as '%s' and '%s': it takes only one", label,
+				   earlier, argument);
+	parser->given[id] = argument ?: "";
+	if (!argument)
+		set_flag(options, id);
+	else if (place)
+		*place = argument;
+	else if (id == OPTION_MODULE || id == OPTION_EXEC)
+		return set_target(parser, id == OPTION_EXEC ? TARGET_USER : TARGET_MODULE,
+				  argument);
+	else if (id == OPTION_ADD || id == OPTION_FILE || entry->selects != ACTION_TRACE)
+		add_operand(parser, argument, id == OPTION_FILE);
+	else
+		return error_prefix(parse_argument(parser, id, argument), "%s", label);
+	return NULL;
+}
+
+/* OPTION_COUNT if `got` is neither an option's letter nor its number. */
+static enum option_id option_of(int got)
+{
+	enum option_id id = 0;
+
+	if (got >= GOT_LONG_BASE)
+		return (enum option_id)(got - GOT_LONG_BASE);
+	while (id < OPTION_COUNT && (!got || option_table[id].letter != got))
+		id++;
+	return id;
+}
+
+static struct error *unknown_long_option(struct arena *arena, const char *word)
+{
+	const char *name = arena_strndup(arena, word + 2, strcspn(word + 2, "="));
+	struct suggestion suggestion = {.wanted = name};
+	string_vector longer = {0};
+
+	for (size_t i = 0; i < ARRAY_SIZE(perf_only_options); i++)
+		if (equals(name, perf_only_options[i].name))
+			return error_hint(
+				error_usage("varsnoop has no --%s, as perf probe does", name), "%s",
+				perf_only_options[i].advice);
+	for (size_t id = 0; id < OPTION_COUNT; id++) {
+		suggestion_offer(&suggestion, option_table[id].name);
+		if (starts_with(option_table[id].name, name))
+			vector_push(arena, &longer, option_table[id].name);
+	}
+	if (*name && longer.count > 1)
+		return error_usage("--%s is ambiguous: it could be --%s", name,
+				   string_vector_join(arena, &longer, ", --", longer.count));
+	struct error *error = error_usage("unknown option --%s", name);
+
+	if (suggestion.best)
+		return error_hint(error, "did you mean --%s?", suggestion.best);
+	return error_hint(error, "varsnoop --help lists the options");
+}
+
+/* `word` is the argument that getopt_long() refused, or was in the middle of. */
+static struct error *refused_option(struct arena *arena, int got, const char *word)
+{
+	enum option_id id = option_of(optopt);
+
+	if (id != OPTION_COUNT && got == ':')
+		return error_usage("%s needs an argument: %s", option_label(arena, id),
+				   option_table[id].argument);
+	if (id != OPTION_COUNT)
+		return error_usage("--%s takes no argument", option_table[id].name);
+	if (starts_with(word, "--"))
+		return unknown_long_option(arena, word);
+	return error_hint(error_usage("unknown option -%c", optopt),
+			  "varsnoop --help lists the options; a COMMAND and its own go after --");
+}
+
+/* Otherwise "-duration" would be -d with the argument "uration". */
+static struct error *check_dashes(const char *word)
+{
+	for (size_t id = 0; word[0] == '-' && id < OPTION_COUNT; id++)
+		if (equals(word + 1, option_table[id].name))
+			return error_hint(error_usage("unknown option %s", word),
+					  "did you mean -%s?", word);
+	return NULL;
+}
+
+/* The "-" keeps the order, and the ":" keeps getopt_long() silent. */
+static void describe_options(struct text *letters, struct option *long_options)
+{
+	text_add(letters, "-:");
+	for (int id = 0; id < OPTION_COUNT; id++) {
+		const struct option_entry *entry = &option_table[id];
+		int has_arg = !entry->argument            ? no_argument
+			      : entry->argument[0] == '[' ? optional_argument
+							  : required_argument;
+
+		long_options[id] = (struct option){entry->name, has_arg, NULL, GOT_LONG_BASE + id};
+		if (entry->letter)
+			text_printf(letters, "%c%.*s", entry->letter, has_arg, "::");
+	}
+}
+
+static bool needs_nothing_more(const struct options *options)
+{
+	return options->action == ACTION_HELP || options->action == ACTION_VERSION;
+}
+
+static struct error *read_arguments(struct parser *parser, int argc, char **argv)
+{
+	struct option long_options[OPTION_COUNT + 1] = {0};
+	CLEANUP_TEXT struct text letters = {0};
+
+	describe_options(&letters, long_options);
+	optind = 0;
+	while (!needs_nothing_more(parser->options) && LARGER(optind, 1) < argc) {
+		const char *word = argv[LARGER(optind, 1)];
+
+		TRY(check_dashes(word));
+		int got = getopt_long(argc, argv, text_string(&letters), long_options, NULL);
+
+		if (got == -1) {
+			parser->options->command = argv + optind;
+			break;
+		}
+		if (got == GOT_OPERAND)
+			add_operand(parser, optarg, false);
+		else if (got == '?' || got == ':')
+			return refused_option(&parser->options->arena, got, word);
+		else
+			TRY(take_option(parser, option_of(got), optarg));
+	}
+	return NULL;
+}
+
+/* As in perf, "-L main -x ./app" is fine: only specs must follow their target. */
+static struct error *settle_last_target(struct parser *parser)
+{
+	struct options *options = parser->options;
+	bool takes_specs = option_table[OPTION_ADD].actions & ACTION_BIT(options->action);
+
+	if (!parser->target_is_unused || !options->operands.count)
+		return NULL;
+	vector_for_each(operand, &options->operands) {
+		if (takes_specs || operand->target.kind != TARGET_KERNEL)
+			return unused_target(options);
+		operand->target = options->target;
+	}
+	return NULL;
+}
+
+static void finish(const struct parser *parser)
+{
+	struct options *options = parser->options;
+	struct trace_scope *scope = &options->trace.scope;
+
+	scope->pids = options->resolver.pids = parser->pids.items;
+	scope->pid_count = options->resolver.pid_count = parser->pids.count;
+	scope->tids = parser->tids.items;
+	scope->tid_count = parser->tids.count;
+	scope->cpus = parser->cpus.items;
+	scope->cpu_count = parser->cpus.count;
+	if (!scope->pid_count) {
+		options->resolver.pids = scope->tids;
+		options->resolver.pid_count = scope->tid_count;
+	}
+	if (parser->given[OPTION_JSON] && !parser->given[OPTION_FORMAT])
+		options->style.format = OUTPUT_JSON;
+	if (options->output_path &&
+	    (equals(options->output_path, "-") || equals(options->output_path, "/dev/stdout")))
+		options->output_path = NULL;
+	options->resolver.will_trace = options->action == ACTION_TRACE;
+}
+
+struct error *options_parse(int argc, char **argv, struct options *options)
+{
+	struct parser parser = {.options = options};
+
+	options->resolver.max_probes = DEFAULT_MAX_PROBES;
+	TRY(read_arguments(&parser, argc, argv));
+	if (needs_nothing_more(options) || options->action == ACTION_DELETE) {
+		options->output_path = NULL;
+		return NULL;
+	}
+	finish(&parser);
+	TRY(options_check(options, parser.given));
+	return settle_last_target(&parser);
+}

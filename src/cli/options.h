@@ -1,0 +1,72 @@
+/* The command line, parsed and checked. */
+#pragma once
+
+#include "output/style.h"
+#include "resolve/resolver.h"
+#include "trace/options.h"
+
+enum action {
+	ACTION_TRACE,
+	ACTION_DRY_RUN,
+	ACTION_DEFINITION,
+	ACTION_SAVE_PLAN,
+	ACTION_FUNCTIONS,
+	ACTION_LINES,
+	ACTION_VARIABLES,
+	ACTION_LIST,
+	ACTION_CHECK,
+	ACTION_DELETE,
+	ACTION_HELP,
+	ACTION_VERSION,
+	ACTIONS,
+};
+
+enum color_choice {
+	COLOR_AUTO,
+	COLOR_ALWAYS,
+	COLOR_NEVER,
+};
+
+/* What the action is about: a spec, a --file of them, a range, a point or a glob. */
+struct operand {
+	const char *text;
+	bool is_file;
+	struct target target;
+};
+
+struct options {
+	struct arena arena;
+	enum action action;
+	VECTOR(struct operand) operands;
+	struct target target; /* the last -m or -x */
+	char *const *command; /* what follows "--", or NULL */
+	const char *plan_path, *saved_plan_path;
+	const char *filter;
+	bool externs, ranges;
+
+	struct resolver_options resolver;
+	struct trace_options trace; /* but for the command and the sums */
+	uint64_t duration_ns;       /* 0: until stopped */
+
+	const char *output_path;   /* NULL for standard output */
+	struct output_style style; /* `color` is settled when the output is open */
+	enum color_choice color;
+	bool quiet, verbose;
+
+	string_vector count_by;
+	const char *hist;
+	uint64_t interval_ns;
+};
+
+/* Fills zeroed options, which point into `argv`. Deinit them even after an error. */
+struct error *options_parse(int argc, char **argv, struct options *options) MUST_CHECK;
+
+static inline void options_deinit(struct options *options)
+{
+	arena_deinit(&options->arena);
+}
+
+static inline bool options_want_sums(const struct options *options)
+{
+	return options->count_by.count || options->hist || options->style.format == OUTPUT_FOLDED;
+}

@@ -1,0 +1,92 @@
+#include "cli/planning.h"
+
+#include "base/file.h"
+#include "plan/plan_file.h"
+#include "spec/spec_file.h"
+
+typedef VECTOR(struct request) request_vector;
+
+static struct error *read_spec_file(struct arena *arena, const struct operand *file,
+				    request_vector *requests)
+{
+	bool is_input = equals(file->text, "-");
+	const char *name = is_input ? "standard input" : file->text;
+	CLEANUP_TEXT struct text text = {0};
+	spec_line_vector lines = {0};
+
+	TRY(is_input ? file_read_fd(STDIN_FILENO, name, SPEC_FILE_MAX_BYTES, &text)
+		     : file_read(name, SPEC_FILE_MAX_BYTES, &text));
+	TRY(spec_file_split(arena, name, text.data, text.length, &lines));
+	vector_for_each(line, &lines)
+		vector_push(arena, requests,
+			    (struct request){line->text, file->target,
+					     arena_printf(arena, "%s:%u", name, line->number)});
+	return NULL;
+}
+
+static struct error *resolve_specs(struct resolver *resolver, const struct options *options,
+				   struct plan *plan)
+{
+	CLEANUP_ARENA struct arena arena = {0};
+	request_vector requests = {0};
+
+	vector_for_each(operand, &options->operands) {
+		if (operand->is_file)
+			TRY(read_spec_file(&arena, operand, &requests));
+		else
+			vector_push(&arena, &requests,
+				    (struct request){operand->text, operand->target, NULL});
+	}
+	return resolver_plan(resolver, requests.items, requests.count, plan);
+}
+
+static struct error *load_plan(struct resolver *resolver, const struct options *options,
+			       struct plan *plan)
+{
+	TRY(plan_load(options->plan_path, plan));
+	return options->action == ACTION_TRACE ? resolver_refresh_layout(resolver, plan) : NULL;
+}
+
+static struct error *plan_sums(struct planning *planning, const struct options *options)
+{
+	TRY(sum_keys_look_up(&planning->plan.arena, &planning->plan, &options->count_by,
+			     options->hist, &options->style, &planning->keys));
+	if (planning->keys.request.key_value_count > TRACE_MAX_KEY_VALUES)
+		return error_usage("--count-by names more than the limit of %d values",
+				   TRACE_MAX_KEY_VALUES);
+	planning->trace.sums = &planning->keys.request;
+	return NULL;
+}
+
+struct error *planning_init(struct planning *planning, const struct options *options)
+{
+	*planning = (struct planning){.kernel = kernel_create(), .trace = options->trace};
+	struct resolver *resolver = resolver_create(planning->kernel, &options->resolver);
+	struct error *error = options->plan_path
+				      ? load_plan(resolver, options, &planning->plan)
+				      : resolve_specs(resolver, options, &planning->plan);
+
+	resolver_destroy(resolver);
+	TRY(error);
+	if (options_want_sums(options))
+		return plan_sums(planning, options);
+	planning->trace.kernel_stack = options->style.kernel_stack;
+	planning->trace.user_stack = options->style.user_stack;
+	return NULL;
+}
+
+void planning_deinit(struct planning *planning)
+{
+	plan_deinit(&planning->plan);
+	if (planning->kernel)
+		kernel_destroy(planning->kernel);
+}
+
+struct symbolizer *symbolizer_for_options(struct kernel *kernel, const struct options *options)
+{
+	return symbolizer_create(kernel, &(struct symbolizer_options){
+						 .vmlinux = options->resolver.vmlinux,
+						 .symfs = options->resolver.symfs,
+						 .no_dwarf = options->resolver.no_dwarf,
+					 });
+}

@@ -1,0 +1,21 @@
+/* From the command line to a plan and to what the tracer should do with it. */
+#pragma once
+
+#include "cli/options.h"
+#include "output/sum_keys.h"
+#include "symbolize/symbolizer.h"
+
+struct planning {
+	struct kernel *kernel;
+	struct plan plan;
+	struct sum_keys keys;       /* if the options want sums */
+	struct trace_options trace; /* all but the command */
+};
+
+/* Resolves the specs or loads the --plan. Deinit it even after an error. It must not move. */
+struct error *planning_init(struct planning *planning, const struct options *options) MUST_CHECK;
+void planning_deinit(struct planning *planning);
+
+#define CLEANUP_PLANNING __attribute__((cleanup(planning_deinit)))
+
+struct symbolizer *symbolizer_for_options(struct kernel *kernel, const struct options *options);

@@ -1,0 +1,207 @@
+#include "cli/report.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "output/summary.h"
+
+static bool shows_symbol(const struct plan_format *format)
+{
+	vector_for_each(child, &format->children)
+		if (shows_symbol(child))
+			return true;
+	return format->kind == FORMAT_SYMBOL;
+}
+
+static bool names_user_addresses(const struct planning *planning)
+{
+	const struct sum_request *sums = planning->trace.sums;
+
+	if (planning->trace.user_stack || (sums && sums->by_user_stack))
+		return true;
+	vector_for_each(site, &planning->plan.sites) {
+		if (planning->plan.images.items[site->image].kind != IMAGE_USER)
+			continue;
+		if (sums ? sums->by_caller : site->is_return)
+			return true;
+		vector_for_each(value, &site->values)
+			if (shows_symbol(&value->format))
+				return true;
+	}
+	return false;
+}
+
+static void watch_processes(struct symbolizer *symbolizer, const struct trace_scope *scope)
+{
+	bool everyone =
+		scope->system_wide || (!scope->command && !scope->pid_count && !scope->tid_count);
+	CLEANUP_ARENA struct arena arena = {0};
+	VECTOR(pid_t) pids = {0};
+
+	for (size_t i = 0; i < scope->pid_count; i++)
+		vector_push(&arena, &pids, scope->pids[i]);
+	for (size_t i = 0; i < scope->tid_count; i++)
+		vector_push(&arena, &pids, scope->tids[i]);
+	symbolizer_watch_processes(symbolizer, pids.items, pids.count, everyone);
+}
+
+static bool may_be_user_text(const struct capture *capture)
+{
+	return capture->kind == CAPTURE_STRING && capture->space != SPACE_KERNEL;
+}
+
+static bool *find_early_readers(const struct plan *plan)
+{
+	bool *readers = xcalloc(plan->sites.count, sizeof(*readers));
+
+	vector_for_each(site, &plan->sites)
+		if (!site->is_return)
+			vector_for_each(capture, &site->captures)
+				readers[site - plan->sites.items] |= may_be_user_text(capture);
+	return readers;
+}
+
+void report_init(struct report *report, const struct options *options,
+		 const struct planning *planning, struct tracer *tracer,
+		 const struct destination *destination)
+{
+	const struct plan *plan = &planning->plan;
+
+	*report = (struct report){
+		.planning = planning,
+		.tracer = tracer,
+		.style = destination_style(options),
+		.has_intervals = options->interval_ns != 0,
+		.symbolizer = symbolizer_for_options(planning->kernel, options),
+		.may_fault_early = find_early_readers(plan),
+	};
+	sink_init(&report->sink, destination->fd, destination->name, plan->events.count);
+	symbolizer_set_kernel_namer(report->symbolizer, tracer_name_address, tracer);
+	if (names_user_addresses(planning))
+		watch_processes(report->symbolizer, &planning->trace.scope);
+	if (planning->trace.sums)
+		report->sums = sum_printer_create(plan, &planning->keys, &report->style,
+						  report->symbolizer, &report->sink);
+	else
+		report->events = event_printer_create(plan, &report->style, report->symbolizer,
+						      &report->sink);
+}
+
+void report_deinit(struct report *report)
+{
+	event_printer_destroy(report->events);
+	sum_printer_destroy(report->sums);
+	if (report->symbolizer)
+		symbolizer_destroy(report->symbolizer);
+	sink_deinit(&report->sink);
+	free(report->may_fault_early);
+}
+
+static void look_for_fault(struct report *report, const struct hit *hit)
+{
+	const struct plan_site *site = &report->planning->plan.sites.items[hit->site];
+
+	for (size_t i = 0; i < site->captures.count; i++)
+		if (hit->data[i].status == DATUM_FAULT &&
+		    may_be_user_text(&site->captures.items[i]))
+			report->early_fault = site;
+}
+
+static bool take_hit(void *context, const struct hit *hit)
+{
+	struct report *report = context;
+
+	if (report->sink.failure)
+		return false;
+	if (report->may_fault_early[hit->site])
+		look_for_fault(report, hit);
+	event_printer_print(report->events, hit);
+	return true;
+}
+
+struct error *report_hits(struct report *report)
+{
+	symbolizer_poll(report->symbolizer);
+	struct error *error = tracer_drain(report->tracer, take_hit, report);
+
+	sink_flush(&report->sink);
+	return error;
+}
+
+static void take_sum(void *printer, const struct sum *sum)
+{
+	sum_printer_add(printer, sum);
+}
+
+struct error *report_sums(struct report *report)
+{
+	uint64_t time_ns = report->has_intervals ? clock_now_ns() : 0;
+	struct error *error = tracer_read_sums(report->tracer, take_sum, report->sums);
+
+	sum_printer_print(report->sums, time_ns);
+	sink_flush(&report->sink);
+	return error;
+}
+
+/* Under 2>&1 the reader that we gave up on would hold up the messages too. */
+static void silence_stalled_stderr(void)
+{
+	if (poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, 0) != 0)
+		return;
+	CLEANUP_CLOSE int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+
+	dup2(nowhere, STDERR_FILENO);
+}
+
+/* An event that was taken but never written is lost like any other. */
+static void count_hits(struct report *report, struct event_counts *counts)
+{
+	tracer_counts(report->tracer, counts);
+	for (size_t i = 0; i < report->planning->plan.events.count; i++) {
+		counts[i].recorded -= report->sink.unwritten[i];
+		counts[i].dropped += report->sink.unwritten[i];
+	}
+}
+
+static void print_summary(struct report *report)
+{
+	const struct plan *plan = &report->planning->plan;
+	CLEANUP_FREE struct event_counts *counts = xcalloc(plan->events.count, sizeof(*counts));
+	CLEANUP_TEXT struct text text = {0};
+
+	count_hits(report, counts);
+	if (report->style.format == OUTPUT_JSON) {
+		add_json_summary(&report->sink.buffer, plan, counts);
+		sink_flush(&report->sink);
+	}
+	if (report->sink.failure == ETIMEDOUT) {
+		silence_stalled_stderr();
+		log_warning("gave up on the reader of %s, which takes no more", report->sink.name);
+	}
+	if (report->style.format == OUTPUT_JSON && !report->sink.failure)
+		return;
+	if (log_enabled(LOG_NORMAL) || summary_has_loss(plan, counts))
+		add_text_summary(&text, plan, counts);
+	log_write(&text);
+}
+
+struct error *report_finish(struct report *report)
+{
+	struct error *error = report_hits(report);
+
+	if (report->sums)
+		error = error_first(error, report_sums(report));
+	else
+		event_printer_finish(report->events);
+	sink_flush(&report->sink);
+	print_summary(report);
+	if (report->early_fault)
+		log_note("a string of %s could not be read. If it is in user memory, its page may "
+			 "not "
+			 "have been present yet: read it at %s%%return, when it has been used",
+			 report->planning->plan.events.items[report->early_fault->event].name,
+			 report->early_fault->place.symbol);
+	return error_first(error, output_error(report->sink.failure, report->sink.name));
+}

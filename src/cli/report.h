@@ -1,0 +1,35 @@
+/* What a trace prints: its events or sums, and the summary. */
+#pragma once
+
+#include "cli/destination.h"
+#include "cli/planning.h"
+#include "output/event.h"
+#include "output/sums.h"
+#include "trace/tracer.h"
+
+/* Zeroed, it can be deinited. */
+struct report {
+	const struct planning *planning;
+	struct tracer *tracer;
+	struct output_style style;
+	bool has_intervals;
+	struct sink sink;
+	struct symbolizer *symbolizer;
+	struct event_printer *events; /* one of these two */
+	struct sum_printer *sums;
+	bool *may_fault_early; /* for each site: it reads user text before the kernel has */
+	const struct plan_site *early_fault;
+};
+
+/* For an attached tracer that has not started. It must not move. */
+void report_init(struct report *report, const struct options *options,
+		 const struct planning *planning, struct tracer *tracer,
+		 const struct destination *destination);
+void report_deinit(struct report *report);
+
+/* Prints a batch of hits. */
+struct error *report_hits(struct report *report) MUST_CHECK;
+/* Prints the sums since the last time. */
+struct error *report_sums(struct report *report) MUST_CHECK;
+/* After tracer_stop(): prints all that is left, and the summary. */
+struct error *report_finish(struct report *report) MUST_CHECK;

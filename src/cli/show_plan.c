@@ -1,0 +1,61 @@
+/* -n, -D and --save-plan: the actions that make a plan and do not run it. */
+#include "base/log.h"
+#include "cli/actions.h"
+#include "cli/destination.h"
+#include "cli/planning.h"
+#include "output/definition.h"
+#include "output/sites.h"
+#include "plan/plan_file.h"
+#include "trace/route.h"
+
+static bool is_for_running_kernel(const struct planning *planning)
+{
+	vector_for_each(image, &planning->plan.images) {
+		if (image->kind == IMAGE_USER || !image->build_id)
+			continue;
+		const char *running = kernel_build_id(
+			planning->kernel, image->kind == IMAGE_MODULE ? image->name : NULL);
+
+		if (!running || !equals(running, image->build_id))
+			return false;
+	}
+	return true;
+}
+
+struct error *action_dry_run(const struct options *options, struct text *out)
+{
+	CLEANUP_PLANNING struct planning planning;
+	struct output_style style = destination_style(options);
+	const struct plan *plan = &planning.plan;
+	struct features features;
+
+	TRY(planning_init(&planning, options));
+	CLEANUP_FREE enum attach_kind *kinds = xcalloc(plan->sites.count, sizeof(*kinds));
+
+	features_init(&features);
+	TRY(route_sites(plan, options->trace.attach,
+			is_for_running_kernel(&planning) ? &features : NULL, kinds));
+	for (size_t i = 0; i < plan->sites.count; i++)
+		add_site(out, &style, plan, &plan->sites.items[i], attach_kind_name(kinds[i]));
+	return NULL;
+}
+
+struct error *action_definition(const struct options *options, struct text *out)
+{
+	CLEANUP_PLANNING struct planning planning;
+
+	TRY(planning_init(&planning, options));
+	return definition_print(&planning.plan, out);
+}
+
+struct error *action_save_plan(const struct options *options)
+{
+	CLEANUP_PLANNING struct planning planning;
+
+	TRY(planning_init(&planning, options));
+	TRY(plan_save(&planning.plan, options->saved_plan_path));
+	if (!equals(options->saved_plan_path, "-"))
+		log_note("saved %zu site%s in %s", planning.plan.sites.count,
+			 plural(planning.plan.sites.count), options->saved_plan_path);
+	return NULL;
+}

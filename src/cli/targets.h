@@ -1,0 +1,17 @@
+/* Notices when the last of the tasks given to -p and -t has ended. */
+#pragma once
+
+#include "base/error.h"
+#include "trace/options.h"
+
+struct targets {
+	const struct trace_scope *scope;
+	size_t pids_ended, tids_ended;
+	int pidfd; /* of the first process that has not ended, to wait on; or -1 */
+};
+
+/* Fails if one of them is not there. Deinit it even then. */
+struct error *targets_init(struct targets *targets, const struct trace_scope *scope) MUST_CHECK;
+void targets_deinit(struct targets *targets);
+/* Never, if there are none. */
+bool targets_have_ended(struct targets *targets);

@@ -1,0 +1,208 @@
+/*
+ * The life of a trace. All that can fail comes before the -o file is emptied and the command is
+ * let go, and all that the user waits for comes before detaching, which can be slow.
+ */
+#include <errno.h>
+#include <limits.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "cli/actions.h"
+#include "cli/command.h"
+#include "cli/report.h"
+#include "cli/signals.h"
+#include "cli/targets.h"
+
+/* After a signal to stop, how long a reader may take nothing before it is given up on. */
+#define STALL_LIMIT_NS NS_PER_SECOND
+#define NEVER UINT64_MAX
+
+struct trace {
+	const struct options *options;
+	struct command command;
+	struct targets targets;
+	struct planning planning;
+	struct destination destination;
+	struct tracer *tracer;
+	struct report report;
+	uint64_t deadline_ns, next_sums_ns;
+	bool has_stopped, stopped_by_command;
+};
+
+static bool wants_stop(void *context)
+{
+	(void)context;
+	return signals_want_stop();
+}
+
+static bool wants_haste(void *context)
+{
+	(void)context;
+	return signals_want_haste();
+}
+
+static struct error *prepare(struct trace *trace)
+{
+	const struct options *options = trace->options;
+	struct planning *planning = &trace->planning;
+	bool data_on_stdout = !options->output_path && options->style.format != OUTPUT_TEXT;
+
+	if (options->command)
+		TRY(command_hold(&trace->command, options->command, data_on_stdout));
+	signals_ignore_write_failures();
+	TRY(targets_init(&trace->targets, &options->trace.scope));
+	TRY(planning_init(planning, options));
+	planning->trace.scope.command = trace->command.pid;
+	TRY(tracer_create(&planning->plan, planning->kernel, &planning->trace, &trace->tracer));
+	TRY(destination_open(&trace->destination, options));
+	signals_catch_stops();
+	return tracer_attach(trace->tracer, wants_stop, NULL);
+}
+
+static void stop(struct trace *trace)
+{
+	if (trace->has_stopped)
+		return;
+	trace->has_stopped = true;
+	tracer_stop(trace->tracer);
+	command_terminate(&trace->command);
+}
+
+/* Ctrl-C ends the command too, so look for the signal after that and let it count first. */
+static void stop_if_due(struct trace *trace)
+{
+	if (trace->has_stopped)
+		return;
+	bool command_ended = command_has_ended(&trace->command);
+
+	if (signals_want_stop() || trace->report.sink.failure || tracer_is_finished(trace->tracer))
+		stop(trace);
+	else
+		trace->stopped_by_command = command_ended;
+	if (command_ended || clock_now_ns() >= trace->deadline_ns ||
+	    targets_have_ended(&trace->targets))
+		stop(trace);
+}
+
+/* A reader such as a pager may take as long as it likes, unless a signal has asked us to go. */
+static bool keep_waiting(void *context, uint64_t stalled_ns)
+{
+	stop_if_due(context);
+	return !signals_want_haste() && (!signals_want_stop() || stalled_ns < STALL_LIMIT_NS);
+}
+
+static void announce(size_t site_count)
+{
+	CLEANUP_TEXT struct text line = {0};
+
+	text_printf(&line, "Tracing %zu site%s. Ctrl-C to stop.\n", site_count, plural(site_count));
+	if (log_enabled(LOG_NORMAL))
+		log_write(&line);
+}
+
+static void start(struct trace *trace)
+{
+	const struct options *options = trace->options;
+
+	report_init(&trace->report, options, &trace->planning, trace->tracer, &trace->destination);
+	trace->report.sink.keep_waiting = keep_waiting;
+	trace->report.sink.context = trace;
+	tracer_start(trace->tracer);
+	uint64_t now = clock_now_ns();
+
+	trace->deadline_ns = options->duration_ns ? now + options->duration_ns : NEVER;
+	trace->next_sums_ns = options->interval_ns ? now + options->interval_ns : NEVER;
+	announce(tracer_site_count(trace->tracer));
+	command_release(&trace->command);
+}
+
+static int milliseconds_until(uint64_t time_ns)
+{
+	uint64_t now = clock_now_ns();
+
+	if (time_ns == NEVER)
+		return -1;
+	return time_ns <= now ? 0 : (int)SMALLER((time_ns - now) / NS_PER_MILLISECOND + 1, INT_MAX);
+}
+
+static void wait_for_work(struct trace *trace)
+{
+	struct sink *sink = &trace->report.sink;
+	/* Asked for nothing, the output still tells when its reader has gone. */
+	struct pollfd fds[] = {
+		{.fd = sink->can_stall ? sink->fd : -1},
+		{.fd = trace->command.pid ? trace->command.pidfd : -1, .events = POLLIN},
+		{.fd = trace->targets.pidfd, .events = POLLIN},
+	};
+
+	tracer_wait(trace->tracer, fds, ARRAY_SIZE(fds),
+		    milliseconds_until(SMALLER(trace->deadline_ns, trace->next_sums_ns)));
+	if (fds[0].revents && !sink->failure)
+		sink->failure = EPIPE;
+}
+
+static struct error *print_sums_if_due(struct trace *trace)
+{
+	uint64_t now = clock_now_ns(), interval = trace->options->interval_ns;
+
+	if (now < trace->next_sums_ns || now >= trace->deadline_ns || trace->has_stopped)
+		return NULL;
+	trace->next_sums_ns += ((now - trace->next_sums_ns) / interval + 1) * interval;
+	return report_sums(&trace->report);
+}
+
+static struct error *collect(struct trace *trace)
+{
+	while (!trace->has_stopped) {
+		wait_for_work(trace);
+		stop_if_due(trace);
+		TRY(report_hits(&trace->report));
+		TRY(print_sums_if_due(trace));
+	}
+	return NULL;
+}
+
+/* The last hits can show that --max-events or the reader had ended the trace before the command. */
+static int exit_status(const struct trace *trace)
+{
+	bool is_commands = trace->stopped_by_command && !trace->report.sink.failure &&
+			   !tracer_is_finished(trace->tracer);
+
+	return is_commands ? trace->command.status : 0;
+}
+
+static struct error *run(struct trace *trace, int *status)
+{
+	TRY(prepare(trace));
+	if (signals_want_stop()) {
+		log_note("stopped before tracing began");
+		return NULL;
+	}
+	TRY(destination_claim(&trace->destination));
+	start(trace);
+	struct error *error = collect(trace);
+
+	stop(trace);
+	error = error_first(error, report_finish(&trace->report));
+	*status = exit_status(trace);
+	return error_first(error, command_exec_error(&trace->command));
+}
+
+int action_trace(const struct options *options)
+{
+	int status = 0;
+	struct trace trace = {.options = options, .targets.pidfd = -1};
+	struct error *error = run(&trace, &status);
+
+	error = error_first(error, destination_close(&trace.destination));
+	if (error)
+		status = error_report(error);
+	if (trace.tracer)
+		tracer_detach(trace.tracer, wants_haste, NULL);
+	command_deinit(&trace.command);
+	report_deinit(&trace.report);
+	tracer_destroy(trace.tracer);
+	planning_deinit(&trace.planning);
+	targets_deinit(&trace.targets);
+	return status;
+}
