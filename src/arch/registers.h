@@ -3,6 +3,8 @@
 
 #include "base/vector.h"
 
+#define ARCHITECTURE "x86_64"
+
 enum {
 	ELF_MACHINE = 62,      /* EM_X86_64 */
 	RELOCATION_IFUNC = 37, /* R_X86_64_IRELATIVE */

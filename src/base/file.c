@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
 
 enum {
 	READ_SIZE = 64 * 1024
@@ -55,4 +57,49 @@ int file_write_all(int fd, const void *bytes, size_t length)
 		done += (size_t)LARGER(wrote, 0);
 	}
 	return 0;
+}
+
+/* These two give 0 or an errno. */
+static int write_in_place(const char *path, const void *bytes, size_t length)
+{
+	CLEANUP_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
+
+	return fd < 0 ? errno : file_write_all(fd, bytes, length);
+}
+
+static int write_and_rename(const char *path, mode_t mode, const void *bytes, size_t length)
+{
+	CLEANUP_TEXT struct text temporary = {0};
+	const char *name = basename(path);
+
+	text_printf(&temporary, "%.*s.varsnoop-XXXXXX", (int)(name - path), path);
+	text_string(&temporary);
+	CLEANUP_CLOSE int fd = mkostemp(temporary.data, O_CLOEXEC);
+
+	if (fd < 0)
+		return errno;
+	int failure = file_write_all(fd, bytes, length);
+
+	if (!failure && (fchmod(fd, mode) || fsync(fd) || rename(temporary.data, path)))
+		failure = errno;
+	if (failure)
+		unlink(temporary.data);
+	return failure;
+}
+
+struct error *file_replace(const char *path, const void *bytes, size_t length)
+{
+	CLEANUP_FREE char *target = realpath(path, NULL);
+	mode_t mask = umask(0);
+	struct stat status;
+	int failure;
+
+	umask(mask);
+	if (stat(path, &status))
+		failure = write_and_rename(path, 0666 & ~mask, bytes, length);
+	else if (S_ISREG(status.st_mode) && target)
+		failure = write_and_rename(target, status.st_mode & 0777, bytes, length);
+	else
+		failure = write_in_place(path, bytes, length);
+	return failure ? error_system(failure, "cannot write %s", path) : NULL;
 }

@@ -11,3 +11,5 @@ struct error *file_read(const char *path, size_t limit, struct text *out) MUST_C
 bool file_read_number(const char *path, int64_t *number);
 /* Writes all the bytes, and gives 0 or an errno. */
 int file_write_all(int fd, const void *bytes, size_t length);
+/* Gives `path` this content whole, or leaves it as it was. A device or a pipe is just written. */
+struct error *file_replace(const char *path, const void *bytes, size_t length) MUST_CHECK;

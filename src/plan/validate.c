@@ -1,0 +1,389 @@
+#include "plan/validate.h"
+
+#include <inttypes.h>
+
+#include "arch/registers.h"
+
+enum {
+	MAX_TEXT = 65536, /* bytes in any name or text */
+	MAX_PATH = 4095,  /* the rest of these are the kernel's */
+	MAX_MODULE_NAME = 55,
+	MAX_SYMBOL_NAME = 511,
+	MAX_ACTIVE = 4096,
+	MAX_BUILD_ID = 128, /* hex digits */
+	MAX_ARGUMENT_WORDS = 4096,
+	MAX_LAYOUT_OFFSET = 1 << 20,
+};
+
+#define REQUIRE(condition, ...)                                                                    \
+	do {                                                                                       \
+		if (!(condition))                                                                  \
+			return error_new(__VA_ARGS__);                                             \
+	} while (0)
+
+/* Where an expression is computed. */
+struct context {
+	const struct plan *plan;
+	const struct plan_site *site;
+	bool under_entry;
+};
+
+static struct error *check_text(const char *text, const char *what)
+{
+	REQUIRE(!text || strlen(text) <= MAX_TEXT, "the %s is longer than %d bytes", what,
+		MAX_TEXT);
+	return NULL;
+}
+
+static struct error *check_name(const char *name, const char *what)
+{
+	REQUIRE(name && *name, "the %s is missing", what);
+	return check_text(name, what);
+}
+
+/* A name that is passed to the kernel, or becomes part of a path under /sys. */
+static struct error *check_kernel_name(const char *name, size_t limit, const char *what)
+{
+	TRY(check_name(name, what));
+	REQUIRE(strlen(name) <= limit, "the %s is longer than %zu bytes", what, limit);
+	REQUIRE(strspn(name, ".") < strlen(name), "the %s is only dots", what);
+	for (const char *c = name; *c; c++)
+		REQUIRE(*c > ' ' && *c < 0x7f && !strchr("/:+", *c), "'%s' cannot be a %s", name,
+			what);
+	return NULL;
+}
+
+static struct error *check_build_id(const char *id)
+{
+	size_t length = strspn(id, "0123456789abcdef");
+
+	REQUIRE(length && length <= MAX_BUILD_ID && length % 2 == 0 && !id[length],
+		"a build ID is 1 to %d bytes in hex", MAX_BUILD_ID / 2);
+	return NULL;
+}
+
+static struct error *check_image(const struct plan_image *image)
+{
+	TRY(check_name(image->name, "name"));
+	if (image->kind == IMAGE_MODULE)
+		TRY(check_kernel_name(image->name, MAX_MODULE_NAME, "module name"));
+	REQUIRE(image->kind != IMAGE_VMLINUX || equals(image->name, "vmlinux"),
+		"the kernel's image is named vmlinux");
+	REQUIRE(image->kind != IMAGE_USER ||
+			(*image->name == '/' && strlen(image->name) <= MAX_PATH),
+		"a program's name is an absolute path of up to %d bytes", MAX_PATH);
+	if (!image->build_id)
+		return error_hint(
+			error_new("%s has no build ID, by which another machine could tell "
+				  "that it runs the same build",
+				  image->name),
+			"link it with -Wl,--build-id");
+	return check_build_id(image->build_id);
+}
+
+static struct error *check_event(const struct plan *plan, const struct plan_event *event)
+{
+	REQUIRE(event->spec < plan->specs.count, "there is no spec %u", event->spec);
+	TRY(check_text(event->group, "group"));
+	return check_name(event->name, "name");
+}
+
+static bool is_user_site(struct context context)
+{
+	return context.plan->images.items[context.site->image].kind == IMAGE_USER;
+}
+
+static struct error *check_place(struct context context, const struct plan_place *place)
+{
+	TRY(check_name(place->symbol, "symbol"));
+	if (is_user_site(context)) {
+		REQUIRE(!place->anchor, "a place in a program has no anchor");
+		REQUIRE(place->anchor_offset <= INT64_MAX, "the offset in the file is negative");
+		return NULL;
+	}
+	REQUIRE(place->anchor_offset <= UINT32_MAX, "the anchor is more than 4 GiB away");
+	REQUIRE(!place->link_address, "a place in the kernel has no link address");
+	return check_kernel_name(place->anchor, MAX_SYMBOL_NAME, "kernel symbol");
+}
+
+static bool captures_text(const struct capture *capture)
+{
+	return capture->kind != CAPTURE_NUMBER && capture->kind != CAPTURE_BYTES;
+}
+
+static struct error *check_capture(const struct capture *capture)
+{
+	REQUIRE(capture->source || capture->kind == CAPTURE_COMM, "a capture has no source");
+	REQUIRE(capture->kind != CAPTURE_BYTES ||
+			(capture->size && capture->size <= PLAN_MAX_BYTES),
+		"a capture has 1 to %d bytes", PLAN_MAX_BYTES);
+	return NULL;
+}
+
+static struct error *check_address(struct context context, const struct expr *expr)
+{
+	REQUIRE(expr->image < context.plan->images.count, "there is no image %u", expr->image);
+	if (context.plan->images.items[expr->image].kind != IMAGE_USER)
+		return check_kernel_name(expr->name, MAX_SYMBOL_NAME, "kernel symbol");
+	REQUIRE(expr->image == context.site->image && !expr->name,
+		"an address in a program is in the site's own, and has no anchor");
+	REQUIRE(!context.site->is_return || context.under_entry,
+		"at a return, an address in a program is taken at entry");
+	return NULL;
+}
+
+static struct error *check_match(const struct expr *expr)
+{
+	REQUIRE(expr->capture && captures_text(expr->capture), "only text can be matched");
+	REQUIRE(expr->name && strlen(expr->name) <= PLAN_MAX_PATTERN,
+		"a pattern is text of up to %d bytes", PLAN_MAX_PATTERN);
+	return check_capture(expr->capture);
+}
+
+static bool is_word_size(uint32_t size)
+{
+	return size == 2 || size == 4 || size == 8;
+}
+
+static struct error *check_kind(struct context context, const struct expr *expr)
+{
+	const struct plan_site *site = context.site;
+
+	switch (expr->kind) {
+	case EXPR_REGISTER:
+		REQUIRE(register_name(expr->number), "there is no register %" PRIu64, expr->number);
+		return NULL;
+	case EXPR_ARGUMENT:
+		REQUIRE(expr->number < MAX_ARGUMENT_WORDS, "an argument is past word %d",
+			MAX_ARGUMENT_WORDS);
+		REQUIRE(context.under_entry || (site->is_entry && !site->is_return),
+			"an argument is read away from the function's entry");
+		return NULL;
+	case EXPR_RETURN_VALUE:
+	case EXPR_LATENCY:
+		REQUIRE(site->is_return && !context.under_entry,
+			"a result or a latency is read away from a return");
+		return NULL;
+	case EXPR_ADDRESS:
+		return check_address(context, expr);
+	case EXPR_AT_ENTRY:
+		REQUIRE(!context.under_entry, "an entry value is inside another");
+		REQUIRE(site->is_entry || site->frame, "an entry value needs the site's frame");
+		return NULL;
+	case EXPR_LOAD:
+		REQUIRE(expr->size == 1 || is_word_size(expr->size),
+			"a load has 1, 2, 4 or 8 bytes");
+		return NULL;
+	case EXPR_BITS:
+		REQUIRE(expr->size && expr->size <= 64 && expr->number <= 64 - expr->size,
+			"a range of bits is outside its 64");
+		return NULL;
+	case EXPR_SWAP:
+		REQUIRE(is_word_size(expr->size), "a swap has 2, 4 or 8 bytes");
+		return NULL;
+	case EXPR_MATCH:
+		return check_match(expr);
+	default:
+		return NULL;
+	}
+}
+
+static struct error *check_node(struct context context, const struct expr *expr)
+{
+	bool takes_left = expr->kind >= EXPR_AT_ENTRY && expr->kind != EXPR_MATCH;
+	bool takes_right = expr->kind >= EXPR_ADD && expr->kind <= EXPR_SELECT;
+	const struct expr *operands[EXPR_OPERANDS];
+
+	REQUIRE(!!expr->left == takes_left && !!expr->right == takes_right &&
+			!!expr->condition == (expr->kind == EXPR_SELECT),
+		"an operation has the wrong number of operands");
+	TRY(check_kind(context, expr));
+	context.under_entry |= expr->kind == EXPR_AT_ENTRY;
+	expr_operands(expr, operands);
+	for (size_t i = 0; i < EXPR_OPERANDS; i++)
+		if (operands[i])
+			TRY(check_node(context, operands[i]));
+	return NULL;
+}
+
+static struct error *check_expr(struct context context, const struct expr *expr)
+{
+	REQUIRE(expr_within_limits(expr), "an expression has more than %d levels or %d operations",
+		EXPR_MAX_DEPTH, EXPR_MAX_NODES);
+	return expr ? check_node(context, expr) : NULL;
+}
+
+static bool can_fail(const struct expr *expr)
+{
+	if (!expr)
+		return false;
+	switch (expr->kind) {
+	case EXPR_HOLDS:
+		return false;
+	case EXPR_UNAVAILABLE:
+	case EXPR_LATENCY:
+	case EXPR_AT_ENTRY:
+	case EXPR_LOAD:
+	case EXPR_NOT_NULL:
+	case EXPR_DIVIDE:
+	case EXPR_REMAINDER:
+	case EXPR_MATCH:
+		return true;
+	default:
+		return can_fail(expr->condition) || can_fail(expr->left) || can_fail(expr->right);
+	}
+}
+
+static struct error *check_site_capture(struct context context, const struct capture *capture)
+{
+	REQUIRE(capture->kind != CAPTURE_SYMBOL, "a symbol's name can only be matched");
+	TRY(check_capture(capture));
+	TRY(check_expr(context, capture->source));
+	return check_expr(context, capture->length);
+}
+
+static bool has_fitting_width(const struct plan_format *format)
+{
+	bool is_aligned = format->first_bit % 8 == 0 && format->bits % 8 == 0;
+
+	switch (format->kind) {
+	case FORMAT_FLOAT:
+		return format->bits == 32 || format->bits == 64;
+	case FORMAT_BIG_ENDIAN:
+		return format->bits % 8 == 0 && is_word_size(format->bits / 8);
+	case FORMAT_IPV4:
+		return format->bits == 32;
+	case FORMAT_IPV6:
+		return is_aligned && format->bits == 128;
+	case FORMAT_BYTES:
+	case FORMAT_STRING:
+		return is_aligned && (format->bits || !format->first_bit);
+	default:
+		return format->bits && format->bits <= 64;
+	}
+}
+
+static struct error *check_reading(const struct plan_site *site, const struct plan_format *format)
+{
+	REQUIRE(format->capture < site->captures.count, "there is no capture %u", format->capture);
+	const struct capture *capture = &site->captures.items[format->capture];
+	uint64_t captured = capture->kind == CAPTURE_NUMBER ? 64 : 8 * (uint64_t)capture->size;
+
+	REQUIRE(has_fitting_width(format), "the format cannot have %u bits from bit %u",
+		format->bits, format->first_bit);
+	REQUIRE(captures_text(capture) == (format->kind == FORMAT_STRING && !format->bits),
+		"the format does not suit capture %u", format->capture);
+	REQUIRE((uint64_t)format->first_bit + format->bits <= captured,
+		"the format reads past the end of capture %u", format->capture);
+	return NULL;
+}
+
+static struct error *check_format(const struct plan_site *site, const struct plan_format *format,
+				  uint32_t depth, uint32_t *count)
+{
+	REQUIRE(depth <= PLAN_MAX_FORMAT_DEPTH && ++*count <= PLAN_MAX_FORMATS,
+		"a format has more than %d levels or %d parts", PLAN_MAX_FORMAT_DEPTH,
+		PLAN_MAX_FORMATS);
+	REQUIRE(format->kind >= FORMAT_ARRAY || !format->children.count,
+		"only an array or a struct has parts");
+	REQUIRE(format->kind != FORMAT_LITERAL || format->text, "a literal has no text");
+	TRY(check_text(format->name, "name"));
+	TRY(check_text(format->text, "text"));
+	if (format->kind <= FORMAT_STRING)
+		TRY(check_reading(site, format));
+	else
+		REQUIRE(!format->bits || format->capture < site->captures.count,
+			"there is no capture %u", format->capture);
+	vector_for_each(enumerator, &format->enumerators)
+		TRY(check_name(enumerator->name, "enumerator's name"));
+	vector_for_each(child, &format->children)
+		TRY(check_format(site, child, depth + 1, count));
+	return NULL;
+}
+
+static struct error *check_value(const struct plan_site *site, const struct plan_value *value)
+{
+	uint32_t formats = 0;
+
+	TRY(check_name(value->name, "name"));
+	TRY(check_text(value->type_name, "type"));
+	for (const struct plan_value *other = site->values.items; other < value; other++)
+		REQUIRE(!equals(other->name, value->name), "two values are named '%s'",
+			value->name);
+	return check_format(site, &value->format, 1, &formats);
+}
+
+static struct error *check_frame(struct context context)
+{
+	const struct plan_site *site = context.site;
+
+	if (site->frame || site->entry.symbol)
+		TRY(check_place(context, &site->entry));
+	TRY(check_expr(context, site->frame));
+	REQUIRE(!site->frame || !site->is_return, "a return has no frame");
+	REQUIRE(!expr_contains(site->frame, EXPR_AT_ENTRY), "a frame cannot need an entry value");
+	return NULL;
+}
+
+static struct error *check_attachment(struct context context)
+{
+	const struct plan_site *site = context.site;
+
+	TRY(error_prefix(check_place(context, &site->place), "place"));
+	REQUIRE(site->is_entry || !site->is_return, "a return probe is not at a function's entry");
+	REQUIRE(site->max_active <= MAX_ACTIVE, "max_active is above %d", MAX_ACTIVE);
+	REQUIRE(site->argument_words <= MAX_ARGUMENT_WORDS, "argument_words is above %d",
+		MAX_ARGUMENT_WORDS);
+	REQUIRE(site->semaphore <= (is_user_site(context) ? UINT32_MAX : 0),
+		"a semaphore is in the first 4 GiB of a program");
+	TRY(check_text(site->no_fentry, "reason"));
+	return check_text(site->no_multi, "reason");
+}
+
+static struct error *check_site(const struct plan *plan, const struct plan_site *site)
+{
+	struct context context = {.plan = plan, .site = site};
+
+	REQUIRE(site->event < plan->events.count, "there is no event %u", site->event);
+	REQUIRE(site->image < plan->images.count, "there is no image %u", site->image);
+	REQUIRE(site->captures.count <= PLAN_MAX_CAPTURES && site->values.count <= PLAN_MAX_VALUES,
+		"a site has at most %d captures and %d values", PLAN_MAX_CAPTURES, PLAN_MAX_VALUES);
+	TRY(check_text(site->source, "source"));
+	TRY(check_attachment(context));
+	TRY(error_prefix(check_frame(context), "frame"));
+	TRY(error_prefix(check_expr(context, site->filter), "filter"));
+	REQUIRE(!can_fail(site->filter), "the filter can fail");
+	vector_for_each(capture, &site->captures)
+		TRY(error_prefix(check_site_capture(context, capture), "captures[%td]",
+				 capture - site->captures.items));
+	vector_for_each(value, &site->values)
+		TRY(error_prefix(check_value(site, value), "values[%td]",
+				 value - site->values.items));
+	return NULL;
+}
+
+static struct error *check_layout(const struct kernel_layout *layout)
+{
+	for (size_t i = 0; i < LAYOUT_FIELDS; i++)
+		REQUIRE(!layout->known[i] || layout->offsets[i] <= MAX_LAYOUT_OFFSET,
+			"an offset is above %d", MAX_LAYOUT_OFFSET);
+	return layout->build_id ? check_build_id(layout->build_id) : NULL;
+}
+
+struct error *plan_validate(const struct plan *plan)
+{
+	REQUIRE(plan->sites.count, "it has no site");
+	REQUIRE(LARGER(LARGER(plan->sites.count, plan->events.count), plan->images.count) <=
+			PLAN_MAX_SITES,
+		"it has more than %d sites, events or images", PLAN_MAX_SITES);
+	vector_for_each(spec, &plan->specs)
+		TRY(check_name(*spec, "text of a spec"));
+	vector_for_each(image, &plan->images)
+		TRY(error_prefix(check_image(image), "images[%td]", image - plan->images.items));
+	vector_for_each(event, &plan->events)
+		TRY(error_prefix(check_event(plan, event), "events[%td]",
+				 event - plan->events.items));
+	vector_for_each(site, &plan->sites)
+		TRY(error_prefix(check_site(plan, site), "sites[%td]", site - plan->sites.items));
+	return error_prefix(check_layout(&plan->layout), "layout");
+}
