@@ -1,7 +1,7 @@
 #include "elf/demangle.h"
 
 #include <ctype.h>
-#define HAVE_DECL_BASENAME 1 /* or libiberty declares its own */
+#define LIBIBERTY_H /* keeps out its own basename() and xcalloc() */
 #include <libiberty/demangle.h>
 
 /* Rust's older names are C++ names to the letter, and may hold dots: they end in "17h", a hash,
@@ -20,7 +20,7 @@ static size_t mangled_length(const char *symbol)
 static void drop_abi_tags(char *name)
 {
 	for (char *tag, *end; (tag = strstr(name, "[abi:")) && (end = strchr(tag, ']'));)
-		memmove(tag, end + 1, strlen(end));
+		memmove(tag, end + 1, strlen(end + 1) + 1);
 }
 
 const char *demangle(struct arena *arena, const char *symbol, enum demangle_form form)

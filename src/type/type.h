@@ -39,9 +39,9 @@ struct enumerator {
 
 struct type {
 	enum type_kind kind;
+	uint32_t alignment; /* where the source asked for one, else 0 */
 	const char *name;   /* without "struct"; NULL if it has none */
 	uint64_t size;      /* in bytes; use type_size(), which sees through typedefs and arrays */
-	uint32_t alignment; /* where the source asked for one, else 0 */
 	bool is_signed;
 	bool is_char;        /* char, signed char, unsigned char */
 	bool is_declaration; /* a struct, union or enum whose definition is elsewhere */
