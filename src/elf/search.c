@@ -99,6 +99,18 @@ static struct error *follow_debuglink(struct hunt *hunt, struct binary *binary, 
 	return hunt_rooted(hunt, "/usr/lib/debug%s/%s", path_folder(&hunt->arena, home), name);
 }
 
+static struct error *try_home(struct hunt *hunt, struct binary *binary, const char *home)
+{
+	const char *packed = binary->is_relocatable ? strstr(basename(home), ".ko.") : NULL;
+	int length = (int)(packed ? (size_t)(packed - home) + strlen(".ko") : strlen(home));
+
+	TRY(follow_debuglink(hunt, binary, home));
+	if (!binary->build_id)
+		return NULL;
+	TRY(hunt_rooted(hunt, "/usr/lib/debug%.*s.debug", length, home));
+	return hunt_rooted(hunt, "/usr/lib/debug%.*s", length, home);
+}
+
 struct error *search_debug_file(const struct debug_search *search, struct binary *binary)
 {
 	CLEANUP_HUNT struct hunt hunt;
@@ -110,11 +122,10 @@ struct error *search_debug_file(const struct debug_search *search, struct binary
 
 	hunt_exclude(&hunt, binary->path);
 	TRY(hunt_by_build_id(&hunt));
-	TRY(follow_debuglink(&hunt, binary, home));
-	if (binary->build_id) {
-		TRY(hunt_rooted(&hunt, "/usr/lib/debug%s.debug", home));
-		TRY(hunt_rooted(&hunt, "/usr/lib/debug%s", home));
-	}
+	TRY(try_home(&hunt, binary, home));
+	/* A package may know as /lib what is now /usr/lib. */
+	if (path_below("/usr", home))
+		TRY(try_home(&hunt, binary, path_below("/usr", home)));
 	if (binary->build_id && search->symfs && !hunt.full)
 		TRY(hunt_file(&hunt, arena_printf(&hunt.arena, "%s%s", search->symfs, home)));
 	TRY(hunt_download(&hunt));

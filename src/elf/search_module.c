@@ -190,6 +190,5 @@ struct error *search_module(const struct debug_search *search, const char *relea
 	*out = hunt_take(&hunt);
 	if (debug)
 		(*out)->debug = debug;
-	return *out ? search_debug_file(&(struct debug_search){.symfs = search->symfs}, *out)
-		    : NULL;
+	return NULL;
 }

@@ -189,7 +189,9 @@ static bool same_layout(const struct type *a, const struct type *b, int depth, s
 
 		return equals(type_name(&arena, a), type_name(&arena, b));
 	}
-	if (a->target && b->target && !same_layout(a->target, b->target, depth + 1, visits))
+	bool has_target = is_alias(a) || a->kind == TYPE_ARRAY || a->kind == TYPE_FUNCTION;
+
+	if (has_target && !same_layout(a->target, b->target, depth + 1, visits))
 		return false;
 	if (is_alias(a))
 		return true;
