@@ -2,6 +2,10 @@
 
 #include <capstone/capstone.h>
 
+enum {
+	LANDING_PAD_SIZE = 4
+};
+
 struct decoder {
 	csh handle;
 	cs_insn *instruction; /* NULL if Capstone cannot start */
@@ -97,37 +101,33 @@ bool instruction_takes_kprobe(const uint8_t *code, size_t size)
 	switch (bytes[0]) {
 	case 0xcc: /* int3 */
 	case 0xcf: /* iret */
-	case 0xca: /* far returns */
-	case 0xcb:
 		return false;
 	case 0x8e: /* a move to ss holds back the trap that would follow it */
 		return opcode_extension(bytes[1]) != 2;
-	case 0x0f: /* vmcall, vmlaunch, vmresume, vmxoff and their neighbours */
-		return bytes[1] != 0x01 || (bytes[2] & 0xf8) != 0xc0;
-	case 0xff: /* calls and jumps are emulated only if near, and through a register */
+	case 0x0f: /* vmlaunch, vmresume and vmxoff; vmcall may be patched into something else */
+		return bytes[1] != 0x01 || bytes[2] < 0xc2 || bytes[2] > 0xc4;
+	case 0xff:
+		/*
+		 * Calls and jumps are emulated only if near, and through a register. One through a
+		 * global may be a paravirtual call, which the kernel rewrites when it boots.
+		 */
 		if (opcode_extension(bytes[1]) == 2 || opcode_extension(bytes[1]) == 4)
-			return bytes[1] >> 6 == 3;
+			return bytes[1] >> 6 == 3 || (bytes[1] & 0xc7) == 0x05;
 		return opcode_extension(bytes[1]) != 3 && opcode_extension(bytes[1]) != 5;
 	default:
 		return true;
 	}
 }
 
-void instruction_loaded_addresses(const uint8_t *code, size_t size, uint64_t address,
-				  struct arena *arena, u64_vector *found)
+bool instruction_is_bug(const uint8_t *code, size_t size)
 {
-	int32_t operand;
+	return size >= 2 && code[0] == 0x0f && code[1] == 0x0b; /* ud2 */
+}
 
-	for (size_t at = 1; at + sizeof(operand) <= size; at++) {
-		bool is_lea_from_ip =
-			at >= 2 && code[at - 2] == 0x8d && (code[at - 1] & 0xc7) == 0x05;
-		bool is_move_of_constant = (code[at - 1] & 0xf8) == 0xb8;
+bool instruction_is_inside_ftrace_call(uint64_t offset, bool has_landing_pads)
+{
+	const uint64_t call_size = 5;
 
-		memcpy(&operand, code + at, sizeof(operand));
-		if (is_lea_from_ip)
-			vector_push(arena, found,
-				    address + at + sizeof(operand) + (uint64_t)operand);
-		else if (is_move_of_constant)
-			vector_push(arena, found, (uint64_t)(uint32_t)operand);
-	}
+	/* Where there are landing pads, a function may start with either. */
+	return offset > 0 && offset < (has_landing_pads ? LANDING_PAD_SIZE : call_size);
 }

@@ -21,15 +21,10 @@ struct boundary instruction_boundary(const uint8_t *code, size_t size, size_t of
 size_t instruction_landing_pad(const uint8_t *code, size_t size);
 /* Whether a kprobe may replace the instruction that `code` starts with; true when in doubt. */
 bool instruction_takes_kprobe(const uint8_t *code, size_t size);
+/* Whether `code` starts with the trap that BUG() and WARN() compile to. */
+bool instruction_is_bug(const uint8_t *code, size_t size);
 
-enum {
-	LANDING_PAD_SIZE = 4,
-	FTRACE_CALL_SIZE = 5, /* the call or no-op after the landing pad of a traceable function */
-};
-
-/*
- * Appends what may be the addresses that the code at `address` puts in registers. It goes by byte
- * patterns, so the caller must weed out those that point at nothing.
- */
-void instruction_loaded_addresses(const uint8_t *code, size_t size, uint64_t address,
-				  struct arena *arena, u64_vector *found);
+/* A function that only kernels built with landing pads have. */
+#define LANDING_PAD_WITNESS "ibt_save"
+/* Whether `offset` is surely inside the first instruction of a function that ftrace can trace. */
+bool instruction_is_inside_ftrace_call(uint64_t offset, bool has_landing_pads);

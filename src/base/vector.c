@@ -47,3 +47,28 @@ const char *string_vector_join(struct arena *arena, const string_vector *strings
 		text_printf(&text, " and %zu more", strings->count - limit);
 	return arena_strdup(arena, text_string(&text));
 }
+
+static int compare_numbers(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+void u64_vector_sort(u64_vector *numbers)
+{
+	vector_sort(numbers, compare_numbers);
+}
+
+size_t u64_vector_count_below(const u64_vector *numbers, uint64_t limit)
+{
+	size_t low = 0, high = numbers->count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (numbers->items[middle] < limit)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}

@@ -43,3 +43,7 @@ void string_vector_sort_unique(string_vector *strings);
 /* The strings with `separator` between them; past `limit` of them, how many more there are. */
 const char *string_vector_join(struct arena *arena, const string_vector *strings,
 			       const char *separator, size_t limit);
+
+void u64_vector_sort(u64_vector *numbers);
+/* How many of the sorted numbers are less than `limit`. */
+size_t u64_vector_count_below(const u64_vector *numbers, uint64_t limit);

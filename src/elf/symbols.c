@@ -365,3 +365,20 @@ const struct symbol *symbol_table_previous(struct symbol_table *table, const str
 	}
 	return best;
 }
+
+uint64_t symbol_table_next_address(struct symbol_table *table, uint64_t address)
+{
+	const struct symbol_index *index = address_index(table);
+	uint64_t next = UINT64_MAX;
+
+	if (index) {
+		size_t rank = rank_of(table, address, SIZE_MAX);
+
+		return rank < table->count ? table->items[index->by_address[rank]].address : next;
+	}
+	for (size_t i = 0; i < table->count; i++) {
+		if (table->items[i].address > address)
+			next = SMALLER(next, table->items[i].address);
+	}
+	return next;
+}

@@ -50,4 +50,6 @@ size_t symbol_table_count(struct symbol_table *table, const char *name);
 const struct symbol *symbol_table_at(struct symbol_table *table, uint64_t address);
 /* The symbol before this one in address order, aliases included, or NULL. */
 const struct symbol *symbol_table_previous(struct symbol_table *table, const struct symbol *symbol);
+/* The lowest address of a symbol above `address`, or UINT64_MAX. */
+uint64_t symbol_table_next_address(struct symbol_table *table, uint64_t address);
 void symbol_table_deinit(struct symbol_table *table);

@@ -15,7 +15,7 @@ enum refusal {
 	REFUSAL_JUMP_LABEL,
 	REFUSAL_STATIC_CALL,
 	REFUSAL_BUG,
-	REFUSAL_INSTRUCTION, /* one that kprobes cannot step, such as int3 or one with a fix-up */
+	REFUSAL_INSTRUCTION, /* one that kprobes cannot step, such as int3 or iret */
 	REFUSAL_KINDS,
 };
 

@@ -1,0 +1,124 @@
+#include "kernel/kernel.h"
+
+#include <sys/utsname.h>
+
+#include "base/file.h"
+#include "base/table.h"
+#include "elf/note.h"
+#include "kernel/kallsyms.h"
+#include "kernel/module_files.h"
+
+enum {
+	MAX_NOTES_SIZE = 1 << 20
+};
+
+struct kernel {
+	struct arena arena;
+	struct utsname names;
+	struct kallsyms kallsyms;
+	struct table build_ids; /* by the path of the notes */
+};
+
+struct kernel *kernel_create(void)
+{
+	struct kernel *kernel = xcalloc(1, sizeof(*kernel));
+
+	uname(&kernel->names);
+	return kernel;
+}
+
+void kernel_destroy(struct kernel *kernel)
+{
+	if (!kernel)
+		return;
+	kallsyms_deinit(&kernel->kallsyms);
+	arena_deinit(&kernel->arena);
+	free(kernel);
+}
+
+const char *kernel_release(struct kernel *kernel)
+{
+	return kernel->names.release;
+}
+
+/* A file in a module's folder in sysfs. A name that could lead elsewhere gives a missing file. */
+static const char *module_file(struct arena *arena, const char *module, const char *file)
+{
+	return strpbrk(module, "/.") ? "" : arena_printf(arena, "/sys/module/%s/%s", module, file);
+}
+
+const char *kernel_build_id(struct kernel *kernel, const char *module)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	const char *path = module ? module_file(&scratch, module, "notes/.note.gnu.build-id")
+				  : "/sys/kernel/notes";
+	void **id = table_slot_string(&kernel->arena, &kernel->build_ids, path);
+
+	if (!*id) {
+		CLEANUP_TEXT struct text notes = {0};
+		CLEANUP_ERROR struct error *error = file_read(path, MAX_NOTES_SIZE, &notes);
+
+		if (!error)
+			*id = (void *)note_build_id(&kernel->arena, (const uint8_t *)notes.data,
+						    notes.length);
+	}
+	return *id;
+}
+
+struct error *kernel_symbols(struct kernel *kernel, struct symbol_table **out)
+{
+	struct error *error = NULL;
+
+	if (!kernel_has_read_symbols(kernel))
+		error = kallsyms_read(&kernel->kallsyms, "/proc/kallsyms");
+	if (error)
+		kallsyms_deinit(&kernel->kallsyms);
+	*out = &kernel->kallsyms.table;
+	return error;
+}
+
+bool kernel_has_read_symbols(const struct kernel *kernel)
+{
+	return kernel->kallsyms.table.count > 0;
+}
+
+bool kernel_hides_addresses(const struct kernel *kernel)
+{
+	return kernel->kallsyms.hides_addresses;
+}
+
+const char *module_name_normalize(struct arena *arena, const char *name)
+{
+	char *copy = arena_strdup(arena, name);
+
+	for (char *dash = copy; (dash = strchr(dash, '-'));)
+		*dash = '_';
+	return copy;
+}
+
+bool kernel_module_is_loaded(struct kernel *kernel, const char *module)
+{
+	/* Built-in code with parameters has a folder too, but not this file. */
+	return access(module_file(&kernel->arena, module, "initstate"), F_OK) == 0;
+}
+
+const char *kernel_module_defining(struct kernel *kernel, const char *function)
+{
+	const char *folder =
+		arena_printf(&kernel->arena, "/lib/modules/%s", kernel_release(kernel));
+	const char *module = module_files_find_function(&kernel->arena, folder, function);
+
+	return module && !kernel_module_is_loaded(kernel, module) ? module : NULL;
+}
+
+bool kernel_module_section(struct kernel *kernel, const char *module, const char *section,
+			   uint64_t *address)
+{
+	const char *file = arena_printf(&kernel->arena, "sections/%s", section);
+	CLEANUP_TEXT struct text text = {0};
+	CLEANUP_ERROR struct error *error =
+		file_read(module_file(&kernel->arena, module, file), 64, &text);
+
+	*address = error ? 0 : strtoull(text_string(&text), NULL, 16);
+	return *address != 0;
+}
