@@ -12,7 +12,7 @@
 #include "btf/image.h"
 
 enum {
-	SCANS_BEFORE_INDEX = 32
+	SCANS_BEFORE_INDEX = 100
 };
 
 static struct error *parse(const char *path, const char *name, struct btf_info *base,
@@ -107,6 +107,12 @@ static void list_names(struct btf_info *info)
 {
 	uint32_t end = btf__type_cnt(info->btf);
 
+	/* Room that is never touched costs nothing, where growing would copy. */
+	for (struct name_list *list = info->names; list < info->names + NAME_SPACES; list++) {
+		list->entries.capacity = end - info->first_id;
+		list->entries.items = arena_alloc(&info->arena, list->entries.capacity,
+						  sizeof(struct name_entry));
+	}
 	for (uint32_t id = info->first_id; id < end; id++) {
 		const struct btf_type *raw = btf__type_by_id(info->btf, id);
 		enum name_space space = space_of(raw);

@@ -2,16 +2,13 @@
 
 #include <dlfcn.h>
 #include <stddef.h>
-#include <sys/auxv.h>
 
-/* So that a static link does not pull in the dynamic loader. */
-#pragma weak dlopen
-#pragma weak dlsym
-#pragma weak dlvsym
-
+/* Looked up, not linked: a static build then finds nothing, and its linker has no cause to warn. */
 void *loader_open(const char *name, int flags)
 {
-	return getauxval(AT_BASE) && dlopen ? dlopen(name, flags) : NULL;
+	__typeof__(dlopen) *open_library = dlsym(RTLD_DEFAULT, "dlopen");
+
+	return open_library ? open_library(name, flags) : NULL;
 }
 
 void *loader_symbol(void *library, const char *name, const char *version)

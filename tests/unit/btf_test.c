@@ -94,7 +94,7 @@ static void real_kernels_are_read(void **state)
 
 	assert_null(btf_info_open(vmlinux, NULL, &info));
 	/* Often enough for the list to be indexed halfway. */
-	for (int i = 0; i < 64; i++) {
+	for (int i = 0; i < 200; i++) {
 		assert_prototype(info, "vfs_read",
 				 "ssize_t (struct file *, char *, size_t, loff_t *)");
 		assert_null(btf_info_function(info, "vfs_rea", &count));
@@ -176,7 +176,7 @@ static void a_repeated_name_must_mean_one_thing(void **state)
 	}
 	struct btf_info *info = info_of(btf, NULL);
 
-	for (int i = 0; i < 64; i++) {
+	for (int i = 0; i < 200; i++) {
 		assert_non_null(btf_info_function(info, "twice", &count));
 		assert_int_equal(count, 2);
 		assert_error(btf_info_type(info, TYPE_STRUCT, "differs", &type),
