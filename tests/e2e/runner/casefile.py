@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 from typing import Iterator
 
@@ -43,6 +44,7 @@ class Case:
     host: bool = False
     kernels: tuple[str, ...] = KERNELS
     debug: tuple[bool, ...] = (False,)
+    variants: tuple[str, ...] = ("",)
     boot: str | None = None
     parallel: bool = False
     timeout: int = 120
@@ -56,10 +58,13 @@ class Trial:
     case: Case
     kernel: str
     debug: bool
+    variant: str
 
     def title(self) -> str:
         where = " ".join(filter(None, ["host" if self.case.host else "", self.kernel]))
-        return f"{where}{'+dwarf' if self.debug else ''} {self.case.path.stem}: {self.case.name}"
+        where += "+dwarf" if self.debug else ""
+        variant = f" [{self.variant}]" if len(self.case.variants) > 1 else ""
+        return f"{where} {self.case.path.stem}: {self.case.name}{variant}"
 
     def meets(self, condition: str) -> bool:
         return condition in ("", self.kernel, "dwarf" if self.debug else "no-dwarf")
@@ -67,7 +72,7 @@ class Trial:
 
 def trials(case: Case) -> list[Trial]:
     modes = (False,) if case.host else case.debug
-    return [Trial(case, kernel, debug) for kernel in case.kernels or ("",) for debug in modes]
+    return [Trial(case, *choice) for choice in product(case.kernels or [""], modes, case.variants)]
 
 
 def directives(path: Path) -> Iterator[tuple[int, str]]:
@@ -96,6 +101,8 @@ def apply_setting(case: Case, word: str, text: str) -> None:
         case.kernels = tuple(kernel for kernel in KERNELS if kernel in words)
     elif word == "debug" and text in DEBUG_MODES:
         case.debug = DEBUG_MODES[text]
+    elif word == "each" and words:
+        case.variants = tuple(words)
     elif word == "boot":
         case.boot = text
     elif word == "cpus" and text == "parallel":

@@ -18,7 +18,7 @@ SHOWN_COLUMNS = 500
 
 
 def write_script(trial: Trial, folder: Path) -> None:
-    lines = []
+    lines = [f"each={shlex.quote(trial.variant)}"]
     for number, step in enumerate(trial.case.steps):
         base = shlex.quote(str(folder / str(number)))
         values = "".join(f' "${{{name}-<unset {name}>}}"' for name in step.variables())

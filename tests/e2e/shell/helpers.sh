@@ -108,10 +108,28 @@ stop() {
 	kill -s "${1-INT}" "$tracer" && finish
 }
 
+# against_kprobe_events ACTION...: trace one workload with $lines, which are in the group "oracle",
+# through varsnoop and through the kernel's own tracer. Prints the events if both saw the same.
+against_kprobe_events() {
+	local tracing=/sys/kernel/tracing values='s/^ *workload-[0-9]+ [^:]*: (\w+): \([^)]*\)/\1/p'
+	kprobe_events "${lines[@]}" && put $tracing/events/oracle/enable 1 || return
+	varsnoop -o ours "${lines[@]}" -- workload "$@" || return
+	put $tracing/events/oracle/enable 0
+	# The kernel's tracer names a task by its last name, so it also shows the calls before exec.
+	sed -nE "$values" $tracing/trace | tail -n "$(wc -l <ours)" >theirs
+	sed -nE "$values" ours | diff theirs - >&2 && cat theirs
+}
+
 # addresses NAME [VMLINUX]: each address of a symbol, lowest first, as 0xHEX.
 addresses() {
 	if [ $# = 2 ]; then nm -n "$2"; else busybox cat /proc/kallsyms; fi |
 		grep -E "^[0-9a-f]+ . $1(\s|$)" | busybox sed 's/^/0x/; s/ .*//'
+}
+
+# body_offset: the offset, in any function, of what follows the call to ftrace,
+# where the arguments are still in place.
+body_offset() {
+	if grep -q '^CONFIG_X86_KERNEL_IBT=y' "$IMAGE/boot/config-$RELEASE"; then echo 9; else echo 5; fi
 }
 
 # build_id FILE
