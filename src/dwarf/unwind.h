@@ -1,0 +1,10 @@
+/* What a program's .eh_frame tells, which even a stripped one keeps. */
+#pragma once
+
+#include "elf/binary.h"
+
+/*
+ * Whether the word at the stack pointer is the return address when the instruction at `address` is
+ * about to run. Where the table does not cover the address, the answer is `assumed`.
+ */
+bool unwind_return_address_on_top(struct binary *binary, uint64_t address, bool assumed);

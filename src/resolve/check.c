@@ -1,0 +1,191 @@
+/* Refuses, before anything is attached, the sites that the kernel would or that would do harm. */
+#include "resolve/site.h"
+
+#include <inttypes.h>
+
+#include "arch/instruction.h"
+#include "dwarf/unwind.h"
+#include "resolve/anchor.h"
+#include "resolve/function.h"
+
+static struct error *check_boundary(struct resolver *resolver, const struct site *site)
+{
+	const char *name = symbol_display_name(&resolver->arena, site->symbol);
+	struct binary *binary = site->image->binary;
+	size_t size = 0;
+
+	if (site->is_trusted || !binary)
+		return NULL;
+	const uint8_t *code = binary_bytes_at(binary, site->symbol->address, &size);
+
+	/* The kernel checks its own code, but not a program's. */
+	if (!code)
+		return site->image->kind != IMAGE_USER
+			       ? NULL
+			       : error_new("%s does not hold the code of %s", binary->path, name);
+	struct boundary boundary = instruction_boundary(code, size, site->offset);
+
+	if (boundary.verdict == BOUNDARY_NO)
+		return error_hint(error_new("%s+%" PRIu64 " is not on an instruction boundary",
+					    name, site->offset),
+				  "the nearest are %s+%zu and %s+%zu", name, boundary.before, name,
+				  boundary.after);
+	if (boundary.verdict == BOUNDARY_UNKNOWN && site->image->kind == IMAGE_USER)
+		return error_hint(error_new("cannot tell whether %s+%" PRIu64
+					    " is on an instruction "
+					    "boundary: the instruction at +%zu is unknown",
+					    name, site->offset, boundary.before),
+				  "probe the entry, a source line, or an offset up to that one");
+	return NULL;
+}
+
+/* A return probe replaces the word at the stack pointer, which must be the return address. */
+static struct error *check_return(struct resolver *resolver, struct site *site, const char **cause)
+{
+	struct image *image = site->image;
+	uint64_t address = site->symbol->address + site->offset;
+	size_t size = 0;
+
+	if (image->is_go) {
+		*cause = "Go";
+		return error_hint(error_new("%s is a Go program, which a return probe would crash",
+					    image->name),
+				  "Go moves its stacks; probe the lines that return instead");
+	}
+	const uint8_t *code =
+		image->binary ? binary_bytes_at(image->binary, site->symbol->address, &size) : NULL;
+
+	if (code && !site->is_unnamed && site->offset == instruction_landing_pad(code, size))
+		site->offset = 0;
+	bool is_called = site_is_entry(site);
+
+	if (is_called && image->kind == IMAGE_USER)
+		is_called = unwind_return_address_on_top(image->binary, address, !site->is_unnamed);
+	if (is_called)
+		return NULL;
+	*cause = "not an entry";
+	return error_hint(error_new("a return probe must be at the entry of a function that is "
+				    "called, and %s is not",
+				    site_describe(&resolver->arena, site)),
+			  "drop the offset or %%return");
+}
+
+static enum refusal refusal_at(const struct site *site, uint64_t offset)
+{
+	return refusal_check(site->image->rules, site->symbol, offset);
+}
+
+/* Moves to a later instruction of the same statement, if the kernel takes one. */
+static bool move_within_line(struct resolver *resolver, struct site *site, enum refusal refusal)
+{
+	vector_for_each(address, &site->point.later) {
+		uint64_t offset = *address - site->symbol->address;
+
+		if (offset >= site->symbol->size || refusal_at(site, offset) != REFUSAL_NONE)
+			continue;
+		resolver_note(resolver,
+			      "%s cannot be probed (%s); using +0x%" PRIx64 ", in the same line",
+			      site_describe(&resolver->arena, site), refusal_name(refusal), offset);
+		site->offset = offset;
+		site->point.address = *address;
+		site->point.view = 0;
+		return true;
+	}
+	return false;
+}
+
+static struct error *check_kernel_rules(struct resolver *resolver, struct site *site,
+					const char **cause)
+{
+	enum refusal refusal = site->is_unnamed ? REFUSAL_NONE : refusal_at(site, site->offset);
+
+	if (refusal == REFUSAL_NONE || (refusal >= REFUSAL_BOUNDARY && site->is_trusted &&
+					move_within_line(resolver, site, refusal)))
+		return NULL;
+	*cause = refusal_name(refusal);
+	struct error *error =
+		error_new("cannot probe %s: %s", site_describe(&resolver->arena, site),
+			  refusal_explain(refusal));
+
+	if (refusal >= REFUSAL_BOUNDARY)
+		return error_hint(error, "probe the function's entry, or another offset or line");
+	if (refusal == REFUSAL_BLACKLISTED || refusal == REFUSAL_NOTRACE)
+		return error_hint(error, "probe a function that calls it, or one that it calls");
+	return error_hint(error, "-F lists the functions that can be probed");
+}
+
+struct error *check_site(struct resolver *resolver, struct site *site, const char **cause)
+{
+	*cause = refusal_name(REFUSAL_BOUNDARY);
+	TRY(check_boundary(resolver, site));
+	if (site->is_return)
+		TRY(check_return(resolver, site, cause));
+	if (site->image->kind != IMAGE_USER)
+		TRY(check_kernel_rules(resolver, site, cause));
+	*cause =
+		site->image->hides_addresses ? "a repeated name, under kptr_restrict" : "no anchor";
+	return anchor_place(resolver, site->image, site->symbol, site->offset, &site->place);
+}
+
+static struct error *nothing_left(struct finder *finder)
+{
+	struct error *error = error_new("nothing that it names can be probed");
+
+	vector_for_each(skipped, &finder->skipped)
+		error_hint(error, "%s: %s", skipped->cause,
+			   string_vector_join(&finder->resolver->arena, &skipped->names, ", ", 4));
+	return error;
+}
+
+static void warn_of_exceptions(struct finder *finder, const struct site *site)
+{
+	size_t size;
+
+	if (site->is_return && site->image->kind == IMAGE_USER &&
+	    starts_with(site->symbol->name, "_Z") &&
+	    binary_section_data(site->image->binary, ".gcc_except_table", &size))
+		resolver_warn(
+			finder->resolver,
+			"an exception or a panic that unwinds through a function of %s under a "
+			"return probe ends the program",
+			site->image->name);
+}
+
+struct error *check_sites(struct finder *finder)
+{
+	struct resolver *resolver = finder->resolver;
+	bool is_glob = finder->spec->point.is_glob;
+	CLEANUP_ERROR struct error *first = NULL;
+	size_t kept = 0;
+
+	vector_for_each(site, &finder->sites) {
+		const char *cause = "unsafe to probe";
+		bool is_unsafe = is_glob && site->image->kind != IMAGE_USER &&
+				 refusal_is_unsafe_in_glob(site->symbol->name);
+		struct error *error = is_unsafe ? NULL : check_site(resolver, site, &cause);
+
+		if (!error && !is_unsafe) {
+			warn_of_exceptions(finder, site);
+			finder->sites.items[kept++] = *site;
+			continue;
+		}
+		finder_skip(finder, cause, site_describe(&resolver->arena, site));
+		if (first)
+			error_destroy(error);
+		else
+			first = error;
+	}
+	finder->sites.count = kept;
+	if (kept > resolver->options.max_probes)
+		return error_hint(error_new("that is %zu sites, more than the limit of %" PRIu32,
+					    kept, resolver->options.max_probes),
+				  "narrow it down, or allow them with --max-probes %zu", kept);
+	if (kept)
+		return NULL;
+	if (is_glob || !first)
+		return nothing_left(finder);
+	struct error *error = first;
+
+	first = NULL;
+	return error;
+}

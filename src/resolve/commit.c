@@ -1,0 +1,172 @@
+/* Copies resolved sites into the plan, which then owes nothing to the resolver. */
+#include "resolve/draft.h"
+
+#include <inttypes.h>
+
+struct copier {
+	struct resolver *resolver;
+	struct plan *plan;
+};
+
+static const char *copy_string(const struct copier *copier, const char *string)
+{
+	return string ? arena_strdup(&copier->plan->arena, string) : NULL;
+}
+
+static uint32_t plan_image(const struct copier *copier, const struct image *image)
+{
+	struct plan *plan = copier->plan;
+
+	for (uint32_t i = 0; i < plan->images.count; i++)
+		if (plan->images.items[i].kind == image->kind &&
+		    equals(plan->images.items[i].name, image->name))
+			return i;
+	vector_push(&plan->arena, &plan->images,
+		    (struct plan_image){.kind = image->kind,
+					.name = copy_string(copier, image->name),
+					.path = copy_string(copier, image->path),
+					.build_id = copy_string(copier, image->build_id)});
+	return (uint32_t)plan->images.count - 1;
+}
+
+static const struct expr *renumber_image(const struct expr *node, void *context)
+{
+	const struct copier *copier = context;
+
+	if (node->kind != EXPR_ADDRESS)
+		return node;
+	return expr_address(&copier->plan->arena,
+			    plan_image(copier, copier->resolver->images.items[node->image]),
+			    node->name, node->number);
+}
+
+static const struct expr *copy_expr(struct copier *copier, const struct expr *expr)
+{
+	return expr_rewrite(&copier->plan->arena, expr, renumber_image, copier);
+}
+
+static struct plan_place copy_place(const struct copier *copier, struct plan_place place)
+{
+	place.symbol = copy_string(copier, place.symbol);
+	place.anchor = copy_string(copier, place.anchor);
+	return place;
+}
+
+static struct plan_format copy_format(const struct copier *copier, const struct plan_format *format)
+{
+	struct arena *arena = &copier->plan->arena;
+	struct plan_format copy = *format;
+
+	copy.name = copy_string(copier, format->name);
+	copy.text = copy_string(copier, format->text);
+	memset(&copy.enumerators, 0, sizeof(copy.enumerators));
+	memset(&copy.children, 0, sizeof(copy.children));
+	vector_for_each(enumerator, &format->enumerators)
+		vector_push(arena, &copy.enumerators,
+			    (struct plan_enumerator){copy_string(copier, enumerator->name),
+						     enumerator->value});
+	vector_for_each(child, &format->children)
+		vector_push(arena, &copy.children, copy_format(copier, child));
+	return copy;
+}
+
+static void copy_contents(struct copier *copier, const struct plan_site *from, struct plan_site *to)
+{
+	struct arena *arena = &copier->plan->arena;
+
+	to->entry = copy_place(copier, from->entry);
+	to->frame = copy_expr(copier, from->frame);
+	to->filter = copy_expr(copier, from->filter);
+	to->no_fentry = copy_string(copier, from->no_fentry);
+	to->no_multi = copy_string(copier, from->no_multi);
+	to->argument_words = from->argument_words;
+	vector_for_each(capture, &from->captures) {
+		struct capture *copy = vector_push(arena, &to->captures, *capture);
+
+		copy->source = copy_expr(copier, capture->source);
+		copy->length = copy_expr(copier, capture->length);
+	}
+	vector_for_each(value, &from->values) {
+		struct plan_value *copy = vector_push(arena, &to->values, *value);
+
+		copy->name = copy_string(copier, value->name);
+		copy->type_name = copy_string(copier, value->type_name);
+		copy->format = copy_format(copier, &value->format);
+	}
+}
+
+/* Names the event as perf does; one that is taken gets _1, _2 and so on. */
+static uint32_t add_event(struct copier *copier, struct table *names, const struct scope *scope)
+{
+	const struct spec *spec = scope->spec;
+	const struct site *site = scope->site;
+	struct arena *arena = &copier->resolver->arena;
+	struct plan *plan = copier->plan;
+	bool has_suffix = site->is_return && !(spec->event && spec->is_kernel_syntax);
+	const char *base = arena_printf(arena, "%s%s", spec->event ?: site->function,
+					has_suffix ? "__return" : "");
+	const char *name = base, *group = spec->group;
+	size_t *repeats = table_get_string(names, base);
+
+	while (table_get_string(names, name))
+		name = arena_printf(arena, "%s_%zu", base, ++*repeats);
+	*table_slot_string(arena, names, name) = arena_alloc(arena, 1, sizeof(size_t));
+	if (!group && site->sdt)
+		group = arena_printf(arena, "sdt_%s", site->sdt->provider);
+	vector_push(&plan->arena, &plan->events,
+		    (struct plan_event){.group = copy_string(copier, group),
+					.name = copy_string(copier, name),
+					.spec = (uint32_t)plan->specs.count - 1});
+	return (uint32_t)plan->events.count - 1;
+}
+
+static struct error *semaphore_offset(const struct scope *scope, uint64_t *out)
+{
+	const struct site *site = scope->site;
+
+	*out = scope->spec->point.semaphore;
+	if (!site->sdt || !site->sdt->semaphore ||
+	    binary_file_offset(site->image->binary, site->sdt->semaphore, out))
+		return NULL;
+	return error_new("the semaphore of sdt_%s:%s is not in the file %s", site->sdt->provider,
+			 site->sdt->name, site->image->name);
+}
+
+struct error *plan_add_drafts(struct resolver *resolver, struct plan *plan,
+			      struct table *event_names, const draft_vector *drafts)
+{
+	struct copier copier = {resolver, plan};
+	struct table events = {0};
+
+	if (plan->sites.count + drafts->count > PLAN_MAX_SITES)
+		return error_new("all the specs together may have at most %d sites",
+				 PLAN_MAX_SITES);
+	vector_push(&plan->arena, &plan->specs,
+		    copy_string(&copier, drafts->items[0].scope.spec->text));
+	vector_for_each(draft, drafts) {
+		const struct spec *spec = draft->scope.spec;
+		const struct site *found = draft->scope.site;
+		void **event = table_slot(&resolver->arena, &events, &found->identity,
+					  sizeof(found->identity));
+
+		if (!*event)
+			*event = arena_new(&resolver->arena, uint32_t,
+					   add_event(&copier, event_names, &draft->scope));
+		struct plan_site site = {.event = *(uint32_t *)*event,
+					 .image = plan_image(&copier, found->image),
+					 .place = copy_place(&copier, found->place),
+					 .is_return = found->is_return,
+					 .is_entry = site_is_entry(found),
+					 .is_inlined = site_is_inlined(found),
+					 .from_glob = spec->point.is_glob,
+					 .max_active = spec->max_active};
+
+		if (found->point.file)
+			site.source = arena_printf(&plan->arena, "%s:%" PRIu32, found->point.file,
+						   found->point.line);
+		TRY(semaphore_offset(&draft->scope, &site.semaphore));
+		copy_contents(&copier, &draft->site, &site);
+		vector_push(&plan->arena, &plan->sites, site);
+	}
+	return NULL;
+}

@@ -1,0 +1,401 @@
+/* Compiles `if EXPR` for one site. A comparison that could only mislead is refused. */
+#include "resolve/show.h"
+
+#include <arpa/inet.h>
+#include <inttypes.h>
+
+#include "base/errno_name.h"
+
+enum operand_kind {
+	OPERAND_NUMBER,
+	OPERAND_CONSTANT,
+	OPERAND_LITERAL, /* "text" */
+};
+
+struct operand {
+	enum operand_kind kind;
+	struct span span;
+	const struct expr *number; /* NULL for what is only text */
+	uint32_t bits;
+	bool is_signed; /* of a constant: it is negative */
+	bool is_typed, is_pointer, is_boolean;
+	const char *text;
+	const struct value *value; /* what it was read from, for reading it as text */
+	struct object object;
+};
+
+struct filter {
+	struct scope *scope;
+	struct arena *arena;
+	const string_vector *value_names; /* of the spec's values, in their order */
+};
+
+static struct error *compile(struct filter *filter, const struct condition *condition,
+			     const struct expr **out);
+
+static struct operand constant(struct filter *filter, uint64_t number, bool is_negative)
+{
+	return (struct operand){.kind = OPERAND_CONSTANT,
+				.number = expr_constant(filter->arena, number),
+				.bits = 64,
+				.is_signed = is_negative,
+				.is_typed = true};
+}
+
+static struct error *read_value(struct filter *filter, const struct value *value,
+				const struct show *show, struct operand *out)
+{
+	struct scope *scope = filter->scope;
+	const struct object *object = &out->object;
+	struct plan_format format;
+	struct value *read = arena_copy(filter->arena, value, sizeof(*value));
+
+	read->show = *show;
+	*out = (struct operand){.value = read};
+	TRY(scope_fetch(scope, value->fetch, &out->object));
+	if (object->kind == OBJECT_TEXT) {
+		*out = (struct operand){.kind = OPERAND_LITERAL, .text = object->text};
+		return NULL;
+	}
+	if (object->kind == OBJECT_DATA && !show->count &&
+	    show_explicit_format(show, object, &format)) {
+		TRY(show_explicit_number(scope, show, object, format.bits, &out->number));
+		out->is_typed = true;
+	} else if (object_is_number(object) && show_number_format(object, &format)) {
+		out->number = object_bits(filter->arena, object, format.bits);
+		out->is_typed = object->type != NULL;
+		out->is_pointer = object_type_kind(object) == TYPE_POINTER;
+		out->is_boolean = format.kind == FORMAT_BOOL;
+	} else {
+		return NULL;
+	}
+	out->bits = format.bits;
+	out->is_signed = format.kind == FORMAT_SIGNED || format.is_signed;
+	if (out->is_signed)
+		out->number = expr_bits(filter->arena, out->number, 0, format.bits, true);
+	if (format.kind == FORMAT_BIG_ENDIAN || format.kind == FORMAT_IPV4)
+		out->number = expr_swap(filter->arena, out->number, format.bits / 8);
+	return NULL;
+}
+
+static const struct value *value_named(const struct filter *filter, const char *name)
+{
+	for (size_t i = 0; i < filter->value_names->count; i++)
+		if (filter->value_names->items[i] && equals(filter->value_names->items[i], name))
+			return &filter->scope->spec->values.items[i];
+	return NULL;
+}
+
+/* NULL, true, false, an enumerator (first of `beside`'s own type) or an errno's name. */
+static struct error *named_constant(struct filter *filter, const char *name,
+				    const struct operand *beside, struct operand *out, bool *found)
+{
+	const struct enumerator *enumerator = NULL;
+	bool is_signed = false;
+
+	*found = true;
+	if (beside && beside->value && object_type_kind(&beside->object) == TYPE_ENUM) {
+		const struct type *type = type_strip(beside->object.type);
+
+		is_signed = type->is_signed;
+		vector_for_each(candidate, &type->enumerators)
+			if (equals(candidate->name, name))
+				enumerator = candidate;
+	}
+	if (!enumerator &&
+	    (equals(name, "NULL") || equals(name, "false") || equals(name, "true"))) {
+		*out = constant(filter, equals(name, "true"), false);
+		return NULL;
+	}
+	if (!enumerator && errno_number(name)) {
+		/* A value shown as an errno goes by that name whichever its sign. */
+		*out = constant(filter, (uint64_t)errno_number(name), false);
+		out->text = name;
+		return NULL;
+	}
+	if (!enumerator)
+		TRY(scope_enumerator(filter->scope, name, &enumerator, &is_signed));
+	*found = enumerator != NULL;
+	if (enumerator)
+		*out = constant(filter, enumerator->value,
+				is_signed && (int64_t)enumerator->value < 0);
+	return NULL;
+}
+
+static struct error *read_leaf(struct filter *filter, const struct value *value,
+			       const struct operand *beside, struct operand *out)
+{
+	const struct fetch *fetch = value->fetch;
+	const struct show *show = &value->show;
+	bool found = false;
+
+	if (fetch->kind == FETCH_NUMBER) {
+		*out = constant(filter, fetch->number, fetch->is_negative && fetch->number);
+		return NULL;
+	}
+	if (fetch->kind != FETCH_VARIABLE)
+		return read_value(filter, value, show, out);
+	const struct value *named = value_named(filter, fetch->name);
+
+	if (named)
+		return read_value(filter, named, show->kind == SHOW_DEFAULT ? &named->show : show,
+				  out);
+	TRY(scope_load_variables(filter->scope));
+	if (!scope_local(filter->scope, fetch->name))
+		TRY(named_constant(filter, fetch->name, beside, out, &found));
+	return found ? NULL : read_value(filter, value, show, out);
+}
+
+static struct error *need_number(struct filter *filter, const struct operand *operand)
+{
+	if (operand->number)
+		return NULL;
+	struct error *error = error_new("'%s' is not an integer or a pointer",
+					scope_text(filter->scope, operand->span));
+
+	error_hint(error,
+		   "compare text with \"text\"; floats and whole structs cannot be compared");
+	return scope_error_at(filter->scope, error, operand->span);
+}
+
+static struct error *read_operand(struct filter *filter, const struct condition *condition,
+				  const struct operand *beside, struct operand *out)
+{
+	struct operand right;
+
+	if (condition->kind == CONDITION_VALUE) {
+		TRY(scope_error_at(filter->scope, read_leaf(filter, &condition->value, beside, out),
+				   condition->span));
+	} else if (condition->kind == CONDITION_BIT_AND) {
+		TRY(read_operand(filter, condition->left, beside, out));
+		TRY(read_operand(filter, condition->right, out, &right));
+		TRY(need_number(filter, out));
+		TRY(need_number(filter, &right));
+		const struct expr *both =
+			expr_binary(filter->arena, EXPR_AND, false, out->number, right.number);
+
+		*out = out->kind == OPERAND_CONSTANT ? right : *out;
+		out->number = both;
+	} else {
+		*out = (struct operand){.bits = 1, .is_typed = true, .is_boolean = true};
+		TRY(compile(filter, condition, &out->number));
+	}
+	out->span = condition->span;
+	return NULL;
+}
+
+static struct error *compare_address(struct filter *filter, const struct operand *operand,
+				     const char *text, const struct expr **out)
+{
+	bool is_ipv4 = operand->value->show.kind == SHOW_IPV4;
+	struct arena *arena = filter->arena;
+	const struct expr *address;
+	uint64_t words[2] = {0};
+
+	if (inet_pton(is_ipv4 ? AF_INET : AF_INET6, text, words) != 1)
+		return error_new("\"%s\" is not an IPv%d address", text, is_ipv4 ? 4 : 6);
+	if (is_ipv4) {
+		*out = expr_binary(arena, EXPR_EQUAL, false, operand->number,
+				   expr_constant(arena, ntohl((uint32_t)words[0])));
+		return NULL;
+	}
+	TRY(show_address(filter->scope, &operand->object, &address));
+	*out = expr_constant(arena, 1);
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		*out = expr_binary(arena, EXPR_AND, false, *out,
+				   expr_binary(arena, EXPR_EQUAL, false,
+					       expr_load(arena, expr_offset(arena, address, 8 * i),
+							 8, operand->object.space),
+					       expr_constant(arena, words[i])));
+	return NULL;
+}
+
+static struct error *match_text(struct filter *filter, const struct operand *operand,
+				const char *text, bool is_glob, const struct expr **out)
+{
+	struct capture *capture = arena_alloc(filter->arena, 1, sizeof(*capture));
+	const struct show *show = operand->value ? &operand->value->show : NULL;
+	const struct object *object = &operand->object;
+
+	if (strlen(text) > PLAN_MAX_PATTERN)
+		return error_new("text in a filter may have at most %d bytes", PLAN_MAX_PATTERN);
+	if (show && !is_glob && (show->kind == SHOW_IPV4 || show->kind == SHOW_IPV6))
+		return compare_address(filter, operand, text, out);
+	if (show && (show->kind == SHOW_SYMBOL || show->kind == SHOW_SYMSTR) &&
+	    filter->scope->site->image->kind != IMAGE_USER)
+		*capture = (struct capture){.kind = CAPTURE_SYMBOL, .source = operand->number};
+	else if (show && !show->count &&
+		 (is_text_show(show->kind) ||
+		  (show->kind == SHOW_DEFAULT &&
+		   (is_text_by_default(object) ||
+		    (object->type && type_strip(object->type)->target &&
+		     type_strip(type_strip(object->type)->target)->is_char)))))
+		TRY(text_capture(filter->scope, show, *object, capture));
+	else
+		return error_hint(
+			error_new("'%s' is not text", scope_text(filter->scope, operand->span)),
+			"add :string, or :path for a file");
+	*out = capture->source && capture->source->kind == EXPR_UNAVAILABLE
+		       ? capture->source
+		       : arena_new(filter->arena, struct expr, .kind = EXPR_MATCH, .name = text,
+				   .is_glob = is_glob, .capture = capture);
+	return NULL;
+}
+
+static struct error *compare_text(struct filter *filter, enum condition_kind kind,
+				  const struct operand *left, const struct operand *right,
+				  const struct expr **out)
+{
+	bool is_swapped = left->kind == OPERAND_LITERAL && kind != CONDITION_GLOB;
+	const struct operand *literal = is_swapped ? left : right;
+
+	if (literal->kind != OPERAND_LITERAL)
+		return error_new("~ takes a pattern in double quotes on its right");
+	if (kind != CONDITION_EQUAL && kind != CONDITION_NOT_EQUAL && kind != CONDITION_GLOB)
+		return error_new("text is compared with ==, != or ~");
+	TRY(match_text(filter, is_swapped ? right : left, literal->text, kind == CONDITION_GLOB,
+		       out));
+	if (kind == CONDITION_NOT_EQUAL)
+		*out = expr_binary(filter->arena, EXPR_XOR, false, *out,
+				   expr_constant(filter->arena, 1));
+	return NULL;
+}
+
+/* Brings a constant to the width and sign of the value that it is compared with. */
+static struct error *fit_constant(struct filter *filter, bool is_order, bool tests_sign,
+				  struct operand *value, struct operand *fixed)
+{
+	const char *text = scope_text(filter->scope, value->span);
+	uint64_t number = fixed->number->number;
+	struct arena *arena = filter->arena;
+
+	if (!value->is_typed && (fixed->is_signed || tests_sign))
+		return error_hint(error_new("'%s' has no known type, so its sign is unknown", text),
+				  "add one: %s:s32 for an int, %s:s64 for a long or a pointer",
+				  text, text);
+	if (!value->is_signed && (tests_sign || (fixed->is_signed && !value->is_pointer &&
+						 (is_order || value->bits < 32))))
+		return error_hint(error_new("'%s' is %s, and never negative", text,
+					    value->is_pointer ? "a pointer" : "unsigned"),
+				  "to read it as signed, write %s:s%" PRIu32, text,
+				  value->bits <= 32 ? 32 : 64);
+	if (fixed->text && value->value && value->value->show.kind == SHOW_ERRNO && !is_order) {
+		const struct expr *zero = expr_constant(arena, 0);
+
+		value->number =
+			expr_select(arena, expr_binary(arena, EXPR_LESS, true, value->number, zero),
+				    expr_binary(arena, EXPR_SUBTRACT, false, zero, value->number),
+				    value->number);
+	}
+	/* As in C, 0xffffffff equals an int of -1, and -1 an unsigned int of 0xffffffff. */
+	if (!is_order && value->bits < 64 &&
+	    (fixed->is_signed ? !value->is_signed : number >> value->bits == 0))
+		fixed->number = expr_bits(arena, fixed->number, 0, value->bits, value->is_signed);
+	if (value->is_pointer)
+		fixed->is_signed = false;
+	else if (!fixed->is_signed && (int64_t)number >= 0)
+		fixed->bits = 63;
+	return NULL;
+}
+
+/* `low` < `high`, or <=, as the numbers are, whatever their signs. */
+static const struct expr *order(struct arena *arena, enum expr_kind kind, const struct operand *low,
+				const struct operand *high)
+{
+	const struct operand *signed_one = low->is_signed ? low : high;
+	const struct operand *other = low->is_signed ? high : low;
+
+	if (!signed_one->is_signed || other->is_signed || other->bits < 64)
+		return expr_binary(arena, kind, signed_one->is_signed, low->number, high->number);
+	const struct expr *is_negative =
+		expr_binary(arena, EXPR_LESS, true, signed_one->number, expr_constant(arena, 0));
+	const struct expr *by_size = expr_binary(arena, kind, false, low->number, high->number);
+
+	if (signed_one == low)
+		return expr_binary(arena, EXPR_OR, false, is_negative, by_size);
+	return expr_binary(arena, EXPR_LESS, false, is_negative, by_size);
+}
+
+static struct error *compare_numbers(struct filter *filter, enum condition_kind kind,
+				     struct operand *left, struct operand *right,
+				     const struct expr **out)
+{
+	bool is_order = kind != CONDITION_EQUAL && kind != CONDITION_NOT_EQUAL;
+	bool is_reversed = kind == CONDITION_GREATER || kind == CONDITION_GREATER_EQUAL;
+	bool is_strict = kind == CONDITION_LESS || kind == CONDITION_GREATER;
+	struct operand *low = is_reversed ? right : left, *high = is_reversed ? left : right;
+	struct operand *fixed = right->kind == OPERAND_CONSTANT ? right : left;
+	struct operand *value = fixed == right ? left : right;
+
+	TRY(need_number(filter, left));
+	TRY(need_number(filter, right));
+	if (fixed->kind == OPERAND_CONSTANT && value->kind != OPERAND_CONSTANT) {
+		/* x < 0, or 0 <= x */
+		bool tests_sign =
+			is_order && fixed->number->number == 0 && is_strict == (fixed == high);
+
+		TRY(scope_error_at(filter->scope,
+				   fit_constant(filter, is_order, tests_sign, value, fixed),
+				   value->span));
+	}
+	if (is_order)
+		*out = order(filter->arena, is_strict ? EXPR_LESS : EXPR_LESS_EQUAL, low, high);
+	else
+		*out = expr_binary(filter->arena,
+				   kind == CONDITION_EQUAL ? EXPR_EQUAL : EXPR_NOT_EQUAL, false,
+				   left->number, right->number);
+	return NULL;
+}
+
+static struct error *compile_comparison(struct filter *filter, const struct condition *condition,
+					const struct expr **out)
+{
+	struct operand left, right;
+
+	TRY(read_operand(filter, condition->left, NULL, &left));
+	TRY(read_operand(filter, condition->right, &left, &right));
+	if (condition->kind == CONDITION_GLOB || left.kind == OPERAND_LITERAL ||
+	    right.kind == OPERAND_LITERAL)
+		return compare_text(filter, condition->kind, &left, &right, out);
+	return compare_numbers(filter, condition->kind, &left, &right, out);
+}
+
+/* Gives 1 or 0, and never fails. */
+static struct error *compile(struct filter *filter, const struct condition *condition,
+			     const struct expr **out)
+{
+	struct arena *arena = filter->arena;
+	const struct expr *zero = expr_constant(arena, 0), *left, *right;
+	struct operand operand;
+
+	if (condition->kind == CONDITION_AND || condition->kind == CONDITION_OR) {
+		TRY(compile(filter, condition->left, &left));
+		TRY(compile(filter, condition->right, &right));
+		*out = condition->kind == CONDITION_AND
+			       ? expr_select(arena, left, right, zero)
+			       : expr_select(arena, left, expr_constant(arena, 1), right);
+		return NULL;
+	}
+	if (condition->kind == CONDITION_VALUE || condition->kind == CONDITION_BIT_AND ||
+	    condition->kind == CONDITION_NOT) {
+		bool is_not = condition->kind == CONDITION_NOT;
+
+		TRY(read_operand(filter, is_not ? condition->left : condition, NULL, &operand));
+		TRY(need_number(filter, &operand));
+		*out = is_not ? expr_binary(arena, EXPR_EQUAL, false, operand.number, zero)
+			      : operand.number;
+	} else {
+		TRY(scope_error_at(filter->scope, compile_comparison(filter, condition, out),
+				   condition->span));
+	}
+	*out = expr_holds(arena, *out);
+	return NULL;
+}
+
+struct error *resolve_filter(struct scope *scope, const string_vector *value_names,
+			     const struct expr **out)
+{
+	struct filter filter = {scope, scope->arena, value_names};
+
+	return compile(&filter, scope->spec->condition, out);
+}

@@ -1,0 +1,34 @@
+/* Finds functions by name, in symbol tables and in DWARF. */
+#pragma once
+
+#include "resolve/site.h"
+
+/* The rarely run end of a function, which is jumped to and never called. */
+bool symbol_is_cold(const struct symbol *symbol);
+/* The rest of a function whose first lines the compiler split off. */
+bool symbol_is_part(const struct symbol *symbol);
+/* Any copy that the compiler named with a suffix, and so may call in a way of its own. */
+bool symbol_is_clone(const struct symbol *symbol);
+/* Code that can be called, unlike cold parts and the padding before a function. */
+bool symbol_is_function(const struct symbol *symbol);
+
+/* What one image has under a name. */
+struct match {
+	struct image *image;
+	symbol_vector symbols;
+	function_vector functions;
+	bool is_syscall;
+};
+
+typedef VECTOR(struct match) match_vector;
+
+/*
+ * Looks for the point's function wherever the target allows, and fails if there is none. With
+ * `wants_body`, a system call is the function with its source, not its entry.
+ */
+struct error *match_functions(struct finder *finder, bool wants_body, match_vector *matches)
+	MUST_CHECK;
+/* The image that the point's MODULE: names, else the target's. */
+struct error *finder_image(struct finder *finder, struct image **out) MUST_CHECK;
+/* The function that has the source of the system call whose entry is `entry`. */
+const char *syscall_body_name(struct arena *arena, const char *entry);

@@ -1,0 +1,168 @@
+/* Global variables, by their names in DWARF or by their symbols. */
+#include "resolve/scope.h"
+
+#include "arch/registers.h"
+#include "base/suggest.h"
+#include "resolve/anchor.h"
+
+struct global {
+	struct image *image;
+	const struct symbol *symbol;
+};
+
+static struct error *find_in_image(struct scope *scope, struct image *image, const char *name,
+				   struct global *out)
+{
+	symbol_vector symbols = {0};
+
+	image_find_symbols(image, name, scope->arena, &symbols);
+	if (!symbols.count && image->kind == IMAGE_USER) {
+		symbol_vector versions = {0};
+
+		symbol_table_find_stem(image->symbols, name, scope->arena, &versions);
+		vector_for_each(symbol, &versions)
+			if (strstr((*symbol)->name, "@@"))
+				vector_push(scope->arena, &symbols, *symbol);
+	}
+	if (symbols.count > 1 || (symbols.count && out->symbol))
+		return resolver_wants_dwarf(
+			scope->resolver, image,
+			error_hint(error_new("several symbols are named %s", name),
+				   "with DWARF, the plain name %s means the one that the probed "
+				   "function sees",
+				   name));
+	if (symbols.count)
+		*out = (struct global){image, symbols.items[0]};
+	return NULL;
+}
+
+/* In the site's own image; for kernel code then in vmlinux, then in the loaded modules. */
+static struct error *find_symbol(struct scope *scope, const char *name, struct global *out)
+{
+	struct resolver *resolver = scope->resolver;
+	struct image *image = scope->site->image;
+	struct symbol_table *kallsyms;
+	symbol_vector symbols = {0};
+	image_vector modules = {0};
+
+	*out = (struct global){0};
+	TRY(find_in_image(scope, image, name, out));
+	if (out->symbol || image->kind == IMAGE_USER)
+		return NULL;
+	if (image->kind == IMAGE_MODULE && (image->is_live || resolver->options.vmlinux)) {
+		TRY(image_vmlinux(resolver, &image));
+		TRY(find_in_image(scope, image, name, out));
+	}
+	if (out->symbol || !image->is_live)
+		return NULL;
+	TRY(kernel_symbols(resolver->kernel, &kallsyms));
+	symbol_table_find_stem(kallsyms, name, scope->arena, &symbols);
+	TRY(image_add_modules(resolver, &symbols, &modules));
+	vector_for_each(module, &modules)
+		TRY(find_in_image(scope, *module, name, out));
+	return NULL;
+}
+
+struct error *scope_this_cpu(struct scope *scope, const struct expr **address)
+{
+	struct arena *arena = scope->arena;
+	struct global offsets;
+
+	TRY(find_symbol(scope, "__per_cpu_offset", &offsets));
+	if (!offsets.symbol) {
+		*address = expr_unavailable();
+		return NULL;
+	}
+	const struct expr *entry =
+		expr_binary(arena, EXPR_ADD, false,
+			    anchor_symbol(scope->resolver, offsets.image, offsets.symbol),
+			    expr_binary(arena, EXPR_MULTIPLY, false, expr_leaf(arena, EXPR_CPU, 0),
+					expr_constant(arena, WORD_SIZE)));
+
+	*address = expr_binary(arena, EXPR_ADD, false,
+			       expr_load(arena, entry, WORD_SIZE, SPACE_KERNEL), *address);
+	return NULL;
+}
+
+static struct error *symbol_object(struct scope *scope, struct global global,
+				   const struct type *type, struct object *out)
+{
+	const struct expr *address = anchor_symbol(scope->resolver, global.image, global.symbol);
+
+	if (global.symbol->is_per_cpu)
+		TRY(scope_this_cpu(scope, &address));
+	*out = object_memory(address, type);
+	return NULL;
+}
+
+/* What the symbol's own image says of its type; NULL if nothing. */
+static struct error *symbol_type(struct scope *scope, struct global global, const struct type **out)
+{
+	const char *name = symbol_display_name(scope->arena, global.symbol);
+	struct variable variable = {0};
+	struct btf_info *btf;
+
+	*out = NULL;
+	if (global.symbol->kind != SYMBOL_DATA)
+		return NULL;
+	if (global.image->debug) {
+		/* Several static ones that were optimised away leave the symbol's type open. */
+		error_destroy(debug_info_global(global.image->debug, NULL, name, &variable));
+		*out = variable.type;
+	}
+	TRY(image_btf(scope->resolver, global.image, &btf));
+	if (!*out && btf)
+		*out = btf_info_variable(btf, name);
+	return NULL;
+}
+
+struct error *scope_global(struct scope *scope, const char *name, struct object *out, bool *found)
+{
+	const struct site *site = scope->site;
+	struct variable variable = {0};
+	struct global global;
+
+	/* Where the function's own variables are unknown, one of them may hide the global. */
+	*found = false;
+	if (!site->point.instance && (!scope->prototype || site->is_syscall))
+		return NULL;
+	if (site->point.instance)
+		TRY(debug_info_global(site->image->debug, &site->point, name, &variable));
+	*found = variable.type != NULL;
+	if (variable.type && variable.location.kind != LOCATION_NONE)
+		return scope_adopt(scope, &variable, out);
+	TRY(find_symbol(scope, name, &global));
+	*out = (struct object){.type = variable.type};
+	if (!global.symbol)
+		return NULL;
+	if (!variable.type)
+		TRY(symbol_type(scope, global, &variable.type));
+	*found = variable.type != NULL;
+	return symbol_object(scope, global, variable.type, out);
+}
+
+static struct error *no_such_symbol(struct scope *scope, const char *name)
+{
+	struct image *image = scope->site->image;
+	struct suggestion suggestion = {.wanted = name};
+	struct error *error =
+		error_new("%s has no symbol '%s'",
+			  image->kind == IMAGE_USER ? image->name : "the kernel", name);
+
+	for (size_t i = 0; !scope->spec->point.is_glob && i < image->symbols->count; i++)
+		if (image->symbols->items[i].kind == SYMBOL_DATA)
+			suggestion_offer(&suggestion, image->symbols->items[i].name);
+	return suggestion.best ? error_hint(error, "did you mean '@%s'?", suggestion.best) : error;
+}
+
+struct error *scope_symbol(struct scope *scope, const char *name, struct object *out)
+{
+	const struct type *type;
+	struct global global;
+
+	TRY(find_symbol(scope, name, &global));
+	if (!global.symbol)
+		return no_such_symbol(scope, name);
+	TRY(symbol_type(scope, global, &type));
+	return symbol_object(scope, global, type, out);
+}

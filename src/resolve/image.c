@@ -1,0 +1,343 @@
+#include "resolve/image.h"
+
+#include "base/log.h"
+#include "elf/program.h"
+#include "resolve/context.h"
+
+#define BTF_FOLDER "/sys/kernel/btf/"
+
+static struct image *find_image(struct resolver *resolver, enum image_kind kind, const char *name)
+{
+	vector_for_each(image, &resolver->images)
+		if ((*image)->kind == kind &&
+		    (equals((*image)->name, name) ||
+		     ((*image)->asked_as && equals((*image)->asked_as, name))))
+			return *image;
+	return NULL;
+}
+
+static struct image *new_image(struct resolver *resolver, enum image_kind kind, const char *name)
+{
+	return arena_new(&resolver->arena, struct image, .kind = kind, .name = name,
+			 .search = {.symfs = resolver->options.symfs});
+}
+
+void image_close(struct image *image)
+{
+	if (image->rules)
+		refusal_rules_destroy(image->rules);
+	if (image->btf)
+		btf_info_close(image->btf);
+	if (image->debug)
+		debug_info_close(image->debug);
+	if (image->binary)
+		binary_close(image->binary);
+}
+
+/* Reads the symbols and the DWARF of whatever file the image has by now. */
+static struct error *load_contents(struct resolver *resolver, struct image *image)
+{
+	struct binary *binary = image->binary;
+
+	if (binary) {
+		if (!resolver->options.no_dwarf) {
+			TRY(search_debug_file(&image->search, binary));
+			if (binary->has_dwarf || binary->debug)
+				TRY(debug_info_open(binary, &image->search, &image->debug));
+		}
+		TRY(binary_symbols(binary, &image->symbols));
+		if (binary->build_id)
+			image->build_id = arena_strdup(&resolver->arena, binary->build_id);
+		log_verbose("%s: symbols from %s, DWARF from %s", image->name, binary->path,
+			    !image->debug ? "nowhere" : (binary->debug ?: binary)->path);
+	} else {
+		TRY(kernel_symbols(resolver->kernel, &image->symbols));
+		log_verbose("%s: symbols from kallsyms, no DWARF", image->name);
+	}
+	image->hides_addresses = !binary && kernel_hides_addresses(resolver->kernel);
+	if (image->kind == IMAGE_USER)
+		return NULL;
+	if (image->rules)
+		refusal_rules_destroy(image->rules);
+	image->rules =
+		refusal_rules_create(image->is_live ? resolver->kernel : NULL,
+				     image->kind == IMAGE_MODULE ? image->name : NULL, binary);
+	return NULL;
+}
+
+/* Keeps the image if `error` is NULL and it loads; else closes it. */
+static struct error *adopt(struct resolver *resolver, struct image *image, struct error *error,
+			   struct image **out)
+{
+	error = error ?: load_contents(resolver, image);
+	if (error) {
+		image_close(image);
+		return error;
+	}
+	image->id = (uint32_t)resolver->images.count;
+	*out = *vector_push(&resolver->arena, &resolver->images, image);
+	return NULL;
+}
+
+/* Looks for the file of a part of the running kernel. */
+static struct error *search_live_file(struct resolver *resolver, struct image *image)
+{
+	const char *release = kernel_release(resolver->kernel);
+
+	if (resolver->options.no_dwarf || !image->build_id)
+		return NULL;
+	if (image->kind == IMAGE_VMLINUX)
+		return search_vmlinux(&image->search, release, image->build_id, &image->binary);
+	TRY(search_module(&image->search, release, resolver->options.vmlinux, image->name,
+			  image->build_id, &image->binary));
+	return NULL;
+}
+
+/* Decides whether a file that the user named is the running one, as tracing needs. */
+static struct error *compare_builds(struct resolver *resolver, struct image *image,
+				    const char *running)
+{
+	const struct binary *binary = image->binary;
+
+	image->is_live = running && binary->build_id && equals(running, binary->build_id);
+	if (image->is_live || !resolver->options.will_trace)
+		return NULL;
+	return error_hint(
+		error_new("%s has the build ID %s, but the running %s has the build ID %s",
+			  binary->path, binary->build_id ?: "(none)",
+			  image->kind == IMAGE_VMLINUX ? "kernel" : "module",
+			  running ?: "(unreadable)"),
+		"offsets from another build would probe the wrong code: give the file of "
+		"this build, or none");
+}
+
+static struct error *open_vmlinux(struct resolver *resolver, struct image *image)
+{
+	const char *running = kernel_build_id(resolver->kernel, NULL);
+	const char *path = resolver->options.vmlinux;
+
+	if (!path) {
+		image->is_live = true;
+		image->build_id = running;
+		return search_live_file(resolver, image);
+	}
+	TRY(binary_open(path, &image->binary));
+	if (image->binary->is_relocatable)
+		return error_hint(error_new("%s is not a vmlinux", path), "give a module with -m");
+	return compare_builds(resolver, image, running);
+}
+
+struct error *image_vmlinux(struct resolver *resolver, struct image **out)
+{
+	*out = find_image(resolver, IMAGE_VMLINUX, "vmlinux");
+	if (*out)
+		return NULL;
+	struct image *image = new_image(resolver, IMAGE_VMLINUX, "vmlinux");
+
+	return adopt(resolver, image, open_vmlinux(resolver, image), out);
+}
+
+static struct error *not_loaded(const char *module)
+{
+	return error_hint(error_new("the module %s is not loaded", module),
+			  "load it first: modprobe %s", module);
+}
+
+static struct error *open_module_file(struct resolver *resolver, struct image *image)
+{
+	TRY(binary_open(image->asked_as, &image->binary));
+	const char *name = binary_module_name(image->binary);
+
+	if (!name)
+		return error_hint(error_new("%s is not a kernel module", image->asked_as),
+				  "give a program with -x, and a vmlinux with -k");
+	image->name = arena_strdup(&resolver->arena, name);
+	if (kernel_module_is_loaded(resolver->kernel, name))
+		return compare_builds(resolver, image, kernel_build_id(resolver->kernel, name));
+	return resolver->options.will_trace ? not_loaded(name) : NULL;
+}
+
+/* "6.1.0-9-amd64" from ".../vmlinux-6.1.0-9-amd64", or NULL. */
+static const char *release_in_name(const char *vmlinux)
+{
+	const char *name = basename(vmlinux);
+
+	return starts_with(name, "vmlinux-") ? name + strlen("vmlinux-") : NULL;
+}
+
+static struct error *open_module(struct resolver *resolver, struct image *image)
+{
+	const char *vmlinux_path = resolver->options.vmlinux;
+	struct image *vmlinux = NULL;
+
+	if (vmlinux_path)
+		TRY(image_vmlinux(resolver, &vmlinux));
+	if (vmlinux && !vmlinux->is_live) {
+		TRY(search_module(&image->search, release_in_name(vmlinux_path), vmlinux_path,
+				  image->name, NULL, &image->binary));
+		return image->binary ? NULL
+				     : error_hint(error_new("cannot find the module %s of %s",
+							    image->name, vmlinux_path),
+						  "give its file with -m PATH");
+	}
+	if (!kernel_module_is_loaded(resolver->kernel, image->name))
+		return not_loaded(image->name);
+	image->is_live = true;
+	image->build_id = kernel_build_id(resolver->kernel, image->name);
+	return search_live_file(resolver, image);
+}
+
+struct error *image_module(struct resolver *resolver, const char *name, struct image **out)
+{
+	bool is_path = strchr(name, '/') || strstr(name, ".ko");
+
+	name = is_path ? name : module_name_normalize(&resolver->arena, name);
+	*out = find_image(resolver, IMAGE_MODULE, name);
+	if (*out)
+		return NULL;
+	struct image *image = new_image(resolver, IMAGE_MODULE, name);
+
+	image->asked_as = is_path ? name : NULL;
+	return adopt(resolver, image,
+		     is_path ? open_module_file(resolver, image) : open_module(resolver, image),
+		     out);
+}
+
+static struct error *open_program(struct image *image)
+{
+	TRY(binary_open(image->path, &image->binary));
+	if (image->binary->is_relocatable)
+		return error_hint(error_new("%s is neither a program nor a library", image->name),
+				  "give a kernel module with -m");
+	image->is_go = program_is_go(image->binary);
+	return NULL;
+}
+
+struct error *image_program(struct resolver *resolver, const char *name, struct image **out)
+{
+	const struct program_query query = {.name = name,
+					    .symfs = resolver->options.symfs,
+					    .pids = (const uint32_t *)resolver->options.pids,
+					    .pid_count = resolver->options.pid_count};
+	struct program_file file;
+
+	*out = find_image(resolver, IMAGE_USER, name);
+	if (*out)
+		return NULL;
+	TRY(program_find(&resolver->arena, &query, &file));
+	*out = find_image(resolver, IMAGE_USER, file.name);
+	if (*out)
+		return NULL;
+	struct image *image = new_image(resolver, IMAGE_USER, file.name);
+
+	image->asked_as = name;
+	image->path = file.path;
+	image->search.root = file.root;
+	return adopt(resolver, image, open_program(image), out);
+}
+
+struct error *image_of_target(struct resolver *resolver, struct target target, struct image **out)
+{
+	if (target.kind == TARGET_USER)
+		return image_program(resolver, target.name, out);
+	if (target.kind == TARGET_MODULE)
+		return image_module(resolver, target.name, out);
+	return image_vmlinux(resolver, out);
+}
+
+struct error *image_download_dwarf(struct resolver *resolver, struct image *image)
+{
+	image->search.may_download = true;
+	if (!image->binary)
+		TRY(search_live_file(resolver, image));
+	return load_contents(resolver, image);
+}
+
+static struct error *open_btf(struct resolver *resolver, struct image *image)
+{
+	struct btf_info *base = NULL;
+	size_t size;
+
+	if (image->kind == IMAGE_VMLINUX && resolver->options.btf)
+		return btf_info_open(resolver->options.btf, NULL, &image->btf);
+	if (image->kind == IMAGE_MODULE) {
+		struct image *vmlinux;
+
+		/* A module's BTF only makes sense on that of the kernel it was built for. */
+		if (!image->is_live && !resolver->options.vmlinux)
+			return NULL;
+		TRY(image_vmlinux(resolver, &vmlinux));
+		TRY(image_btf(resolver, vmlinux, &base));
+		if (!base)
+			return NULL;
+	}
+	if (image->is_live) {
+		const char *path = arena_printf(&resolver->arena, BTF_FOLDER "%s", image->name);
+
+		if (access(path, R_OK) == 0)
+			return btf_info_open(path, base, &image->btf);
+	}
+	const uint8_t *data =
+		image->binary ? binary_section_data(image->binary, ".BTF", &size) : NULL;
+
+	return data ? btf_info_parse(image->binary->path, data, size, base, &image->btf) : NULL;
+}
+
+struct error *image_btf(struct resolver *resolver, struct image *image, struct btf_info **out)
+{
+	if (!image->btf_was_sought && image->kind != IMAGE_USER && !resolver->options.no_btf)
+		TRY(open_btf(resolver, image));
+	image->btf_was_sought = true;
+	*out = image->btf;
+	return NULL;
+}
+
+bool image_owns(const struct image *image, const struct symbol *symbol)
+{
+	if (image->binary)
+		return true;
+	return symbol->module ? equals(symbol->module, image->name) : image->kind == IMAGE_VMLINUX;
+}
+
+void image_find_symbols(struct image *image, const char *name, struct arena *arena,
+			symbol_vector *found)
+{
+	symbol_vector related = {0};
+
+	symbol_table_find_stem(image->symbols, name, arena, &related);
+	vector_for_each(symbol, &related)
+		if (equals((*symbol)->name, name) && image_owns(image, *symbol))
+			vector_push(arena, found, *symbol);
+}
+
+bool image_name_is_unique(struct resolver *resolver, struct image *image, const char *name)
+{
+	struct symbol_table *table = image->symbols;
+	CLEANUP_ERROR struct error *error =
+		image->is_live ? kernel_symbols(resolver->kernel, &table) : NULL;
+
+	return !error && symbol_table_count(table, name) == 1;
+}
+
+struct error *image_add_modules(struct resolver *resolver, const symbol_vector *symbols,
+				image_vector *images)
+{
+	const char *last = NULL;
+
+	vector_for_each(symbol, symbols) {
+		const char *module = (*symbol)->module;
+		struct image *image;
+		bool is_listed = false;
+
+		/* kallsyms lists BPF programs and trampolines as if they were in modules. */
+		if (!module || module == last || !kernel_module_is_loaded(resolver->kernel, module))
+			continue;
+		last = module;
+		TRY(image_module(resolver, module, &image));
+		vector_for_each(listed, images)
+			is_listed |= *listed == image;
+		if (!is_listed)
+			vector_push(&resolver->arena, images, image);
+	}
+	return NULL;
+}

@@ -1,0 +1,118 @@
+/* Decides where a BPF link is as safe as the kprobe PMU and gives the same values. */
+#include "resolve/draft.h"
+
+#include "arch/registers.h"
+
+/* How many bits of each word a trampoline hands over; the rest are not those of the register. */
+struct widths {
+	const member_vector *parameters;
+	uint64_t result;
+};
+
+static bool fits_trampoline(const struct expr *expr, uint64_t bits_used,
+			    const struct widths *widths)
+{
+	const struct expr *operands[EXPR_OPERANDS];
+
+	if (!expr)
+		return true;
+	if (expr->kind == EXPR_REGISTER)
+		return false;
+	if (expr->kind == EXPR_RETURN_VALUE)
+		return bits_used <= widths->result;
+	if (expr->kind == EXPR_ARGUMENT)
+		return expr->number < widths->parameters->count &&
+		       bits_used <= 8 * type_size(widths->parameters->items[expr->number].type);
+	if (expr->kind == EXPR_AT_ENTRY)
+		return fits_trampoline(expr->left, bits_used, widths);
+	if (expr->kind == EXPR_BITS)
+		return fits_trampoline(expr->left, expr->number + expr->size, widths);
+	expr_operands(expr, operands);
+	for (size_t i = 0; i < EXPR_OPERANDS; i++)
+		if (!fits_trampoline(operands[i], 64, widths))
+			return false;
+	return true;
+}
+
+/* kprobe_multi has the general registers, but its own instruction pointer, flags and segments. */
+static bool fits_multi(const struct expr *expr)
+{
+	const struct expr *operands[EXPR_OPERANDS];
+
+	if (!expr || expr->kind == EXPR_REGISTER)
+		return !expr || expr->number < REGISTER_INSTRUCTION_POINTER;
+	expr_operands(expr, operands);
+	for (size_t i = 0; i < EXPR_OPERANDS; i++)
+		if (!fits_multi(operands[i]))
+			return false;
+	return true;
+}
+
+/* With no `widths`, asks about kprobe_multi. */
+static bool all_fit(const struct plan_site *site, const struct widths *widths)
+{
+	bool fits = widths ? fits_trampoline(site->filter, 64, widths) : fits_multi(site->filter);
+
+	vector_for_each(capture, &site->captures)
+		fits &= widths ? fits_trampoline(capture->source, 64, widths) &&
+					 fits_trampoline(capture->length, 64, widths)
+			       : fits_multi(capture->source) && fits_multi(capture->length);
+	return fits;
+}
+
+static const char *against_any_link(struct resolver *resolver, const struct site *site)
+{
+	if (!site_is_entry(site) || site->is_unnamed)
+		return "it is not at a function's entry";
+	if (!image_name_is_unique(resolver, site->image, site->symbol->name))
+		return "several functions have its name";
+	if (refusal_may_be_blacklisted(site->symbol->name) &&
+	    !refusal_knows_blacklist(site->image->rules))
+		return "it may be blacklisted, which only the PMU checks";
+	return NULL;
+}
+
+static struct error *allow_fentry(struct draft *draft)
+{
+	struct scope *scope = &draft->scope;
+	struct plan_site *site = &draft->site;
+	const struct type *prototype;
+	struct call_layout layout;
+	struct widths widths;
+
+	TRY(site_btf_prototype(scope->resolver, scope->site, &prototype, &site->no_fentry));
+	if (!prototype)
+		return NULL;
+	TRY(call_layout_init(scope->arena, prototype, &layout));
+	TRY(type_members(prototype, &widths.parameters));
+	struct object result = {.type = type_strip(prototype)->target};
+
+	widths.result = object_width(&result);
+	site->argument_words = layout.words;
+	if (type_strip(prototype)->is_variadic)
+		site->no_fentry = "the function is variadic";
+	else if (!layout.is_sequential || layout.words != widths.parameters->count ||
+		 object_is_aggregate(&result))
+		site->no_fentry = "the function takes or returns a struct by value";
+	else if (!all_fit(site, &widths))
+		site->no_fentry =
+			"a value reads a register, or more of an argument than its type has";
+	return NULL;
+}
+
+struct error *draft_allow_links(struct draft *draft)
+{
+	const struct site *found = draft->scope.site;
+	struct plan_site *site = &draft->site;
+
+	if (found->image->kind == IMAGE_USER) {
+		site->no_fentry = "it is in a program";
+		return NULL;
+	}
+	site->no_fentry = site->no_multi = against_any_link(draft->scope.resolver, found);
+	if (site->no_multi)
+		return NULL;
+	if (!all_fit(site, NULL))
+		site->no_multi = "a value reads a register that only the PMU has";
+	return allow_fentry(draft);
+}

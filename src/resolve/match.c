@@ -1,0 +1,275 @@
+#include "resolve/function.h"
+
+#include <fnmatch.h>
+
+#include "arch/registers.h"
+#include "base/suggest.h"
+#include "elf/demangle.h"
+
+#define SYSCALL_NAME_PREFIX "sys_"
+#define SYSCALL_BODY_PREFIX "__do_sys_"
+
+bool symbol_is_cold(const struct symbol *symbol)
+{
+	return strstr(symbol->name, ".cold") != NULL;
+}
+
+bool symbol_is_part(const struct symbol *symbol)
+{
+	return strstr(symbol->name, ".part.") != NULL;
+}
+
+bool symbol_is_clone(const struct symbol *symbol)
+{
+	return symbol->name[symbol_stem_length(symbol->name)] == '.';
+}
+
+bool symbol_is_function(const struct symbol *symbol)
+{
+	return symbol->kind != SYMBOL_DATA && !starts_with(symbol->name, "__pfx_") &&
+	       !starts_with(symbol->name, "__cfi_") && !symbol_is_cold(symbol);
+}
+
+const char *syscall_body_name(struct arena *arena, const char *entry)
+{
+	return arena_printf(arena, SYSCALL_BODY_PREFIX "%s", entry + strlen(SYSCALL_PREFIX));
+}
+
+/* Whether `name`, which has a suffix or a version, is the symbol's; "@" also stands for "@@". */
+static bool has_full_name(const struct symbol *symbol, const char *name)
+{
+	size_t length = strcspn(name, "@");
+
+	if (strncmp(symbol->name, name, length) != 0)
+		return false;
+	if (!name[length])
+		return !symbol->name[length] || symbol->name[length] == '@';
+	return symbol->name[length] == '@' &&
+	       equals(strrchr(symbol->name, '@'), strrchr(name, '@'));
+}
+
+static bool matches_glob(const struct symbol *symbol, const char *glob, size_t literal_length)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	char stem[512];
+
+	if (is_mangled(symbol->name)) {
+		const char *demangled = demangle(&scratch, symbol->name, DEMANGLE_SHORT);
+
+		if (demangled && fnmatch(glob, demangled, 0) == 0)
+			return true;
+	}
+	if (strncmp(symbol->name, glob, literal_length) != 0)
+		return false;
+	size_t length = symbol_stem_length(symbol->name);
+
+	if (strpbrk(glob, ".@") || !symbol->name[length] || length >= sizeof(stem))
+		return fnmatch(glob, symbol->name, 0) == 0;
+	memcpy(stem, symbol->name, length);
+	stem[length] = '\0';
+	return fnmatch(glob, stem, 0) == 0;
+}
+
+/* Appends the functions in `table` that a name or a glob means. */
+static void match_symbols(struct arena *arena, struct symbol_table *table, const char *name,
+			  bool is_glob, bool demangles, symbol_vector *found)
+{
+	size_t literal_length = strcspn(name, "*?[\\");
+	bool is_full = name[symbol_stem_length(name)] != '\0';
+	symbol_vector related = {0};
+
+	if (!is_glob)
+		symbol_table_find_stem(table, name, arena, &related);
+	vector_for_each(symbol, &related)
+		if (is_full ? (*symbol)->kind != SYMBOL_DATA && has_full_name(*symbol, name)
+			    : symbol_is_function(*symbol))
+			vector_push(arena, found, *symbol);
+	for (size_t i = 0; (is_glob || demangles) && i < table->count; i++) {
+		const struct symbol *symbol = &table->items[i];
+
+		if (symbol->kind == SYMBOL_DATA)
+			continue;
+		if ((is_glob ? matches_glob(symbol, name, literal_length)
+			     : is_mangled(symbol->name) && demangle_matches(symbol->name, name)) &&
+		    symbol_is_function(symbol))
+			vector_push(arena, found, symbol);
+	}
+}
+
+/* Keeps the functions of the file that @SRC names, and their symbols. */
+static struct error *keep_file(struct resolver *resolver, const char *file, struct match *match)
+{
+	size_t kept = 0;
+
+	if (!match->image->debug)
+		return resolver_wants_dwarf(
+			resolver, match->image,
+			error_new("only DWARF tells which function is in %s", file));
+	vector_for_each(function, &match->functions)
+		if ((*function)->file && source_path_matches((*function)->file, file))
+			match->functions.items[kept++] = *function;
+	match->functions.count = kept;
+	kept = 0;
+	vector_for_each(symbol, &match->symbols) {
+		const struct instance *instance;
+
+		TRY(debug_info_instance_at(match->image->debug, (*symbol)->address, &instance));
+		if (instance && instance->function->file &&
+		    source_path_matches(instance->function->file, file))
+			match->symbols.items[kept++] = *symbol;
+	}
+	match->symbols.count = kept;
+	return NULL;
+}
+
+static struct error *match_in_image(struct finder *finder, const char *name, struct match match,
+				    match_vector *matches)
+{
+	const struct point *point = &finder->spec->point;
+	struct arena *arena = &finder->resolver->arena;
+	struct image *image = match.image;
+	symbol_vector symbols = {0};
+
+	match_symbols(arena, image->symbols, name, point->is_glob, image->kind == IMAGE_USER,
+		      &symbols);
+	vector_for_each(symbol, &symbols)
+		if (image_owns(image, *symbol))
+			vector_push(arena, &match.symbols, *symbol);
+	if (image->debug)
+		TRY(debug_info_find_functions(image->debug, name, point->is_glob, arena,
+					      &match.functions));
+	if (!match.symbols.count && !match.functions.count)
+		return NULL;
+	finder->names_something = true;
+	if (point->file)
+		TRY(keep_file(finder->resolver, point->file, &match));
+	if (match.symbols.count || match.functions.count)
+		vector_push(arena, matches, match);
+	return NULL;
+}
+
+struct error *finder_image(struct finder *finder, struct image **out)
+{
+	const char *module = finder->spec->point.module;
+
+	if (!module)
+		return image_of_target(finder->resolver, finder->target, out);
+	/* `-m PATH` gives the file for a MODULE: of that name. */
+	if (finder->target.kind == TARGET_MODULE)
+		TRY(image_of_target(finder->resolver, finder->target, out));
+	if (equals(module, "vmlinux"))
+		return image_vmlinux(finder->resolver, out);
+	return image_module(finder->resolver, module, out);
+}
+
+/* The image that is named; with none named, vmlinux and the loaded modules that have the name. */
+static struct error *images_to_search(struct finder *finder, image_vector *images)
+{
+	const struct point *point = &finder->spec->point;
+	struct resolver *resolver = finder->resolver;
+	struct symbol_table *kallsyms;
+	symbol_vector symbols = {0};
+	struct image *image;
+
+	TRY(finder_image(finder, &image));
+	vector_push(&resolver->arena, images, image);
+	if (image->kind != IMAGE_VMLINUX || !image->is_live || point->module)
+		return NULL;
+	TRY(kernel_symbols(resolver->kernel, &kallsyms));
+	match_symbols(&resolver->arena, kallsyms, point->name, point->is_glob, false, &symbols);
+	return image_add_modules(resolver, &symbols, images);
+}
+
+static const char *suggest_function(struct arena *arena, struct image *image, const char *name)
+{
+	bool is_syscall = image->kind == IMAGE_VMLINUX && starts_with(name, SYSCALL_NAME_PREFIX);
+	size_t skip = strlen(SYSCALL_PREFIX) - strlen(SYSCALL_NAME_PREFIX);
+	struct suggestion suggestion = {.wanted = name};
+
+	for (size_t i = 0; i < image->symbols->count; i++) {
+		const struct symbol *symbol = &image->symbols->items[i];
+		const char *candidate = symbol->name;
+
+		if (!symbol_is_function(symbol))
+			continue;
+		if (is_syscall && starts_with(candidate, SYSCALL_PREFIX))
+			candidate += skip;
+		else if (is_mangled(candidate))
+			candidate = demangle(arena, candidate, DEMANGLE_SHORT) ?: candidate;
+		else if (candidate[symbol_stem_length(candidate)])
+			candidate = arena_strndup(arena, candidate, symbol_stem_length(candidate));
+		suggestion_offer(&suggestion, candidate);
+	}
+	return suggestion.best;
+}
+
+static struct error *no_such_function(struct finder *finder, struct image *image)
+{
+	const struct point *point = &finder->spec->point;
+	struct resolver *resolver = finder->resolver;
+	const char *name = point->name;
+	const char *where = image->kind == IMAGE_VMLINUX ? "the kernel" : image->name;
+
+	if (finder->names_something)
+		return error_hint(
+			error_new("%s has no function %s in %s", where, name, point->file),
+			"without @%s, -n shows the file of each", point->file);
+	if (point->is_glob)
+		return error_hint(error_new("no function of %s matches '%s'", where, name),
+				  "-F lists the functions that can be probed");
+	const struct symbol *data = symbol_table_find(image->symbols, name);
+
+	if (data && data->kind == SYMBOL_DATA)
+		return error_hint(error_new("%s is data, out of .text, and cannot be probed", name),
+				  "to read it at a probe, add the value @%s", name);
+	const char *module = image->kind == IMAGE_VMLINUX && image->is_live
+				     ? kernel_module_defining(resolver->kernel, name)
+				     : NULL;
+
+	if (module)
+		return error_hint(
+			error_new("%s is in the module %s, which is not loaded", name, module),
+			"load it first: modprobe %s", module);
+	struct error *error = error_new("%s has no function '%s'", where, name);
+	const char *near = suggest_function(&resolver->arena, image, name);
+
+	if (near)
+		error_hint(error, "did you mean '%s'?", near);
+	if (image->kind == IMAGE_VMLINUX &&
+	    symbol_table_find(image->symbols,
+			      arena_printf(&resolver->arena, SYSCALL_PREFIX "%s", name)))
+		error_hint(error, "the system call is sys_%s", name);
+	if (image->kind == IMAGE_USER)
+		error_hint(error,
+			   "one that it calls in a library needs -x LIBRARY; -F lists its own");
+	if (image->kind == IMAGE_VMLINUX && !image->is_live)
+		error_hint(error, "with -k, a module's function needs -m or MODULE:%s", name);
+	if (!image->debug)
+		error_hint(error, "a function that was inlined everywhere has no symbol");
+	return resolver_wants_dwarf(resolver, image, error);
+}
+
+struct error *match_functions(struct finder *finder, bool wants_body, match_vector *matches)
+{
+	const struct point *point = &finder->spec->point;
+	image_vector images = {0};
+
+	TRY(images_to_search(finder, &images));
+	vector_for_each(image, &images)
+		TRY(match_in_image(finder, point->name, (struct match){.image = *image}, matches));
+	struct image *first = images.items[0];
+
+	if (first->kind == IMAGE_VMLINUX && starts_with(point->name, SYSCALL_NAME_PREFIX) &&
+	    (point->is_glob || !finder->names_something)) {
+		const char *name = arena_printf(&finder->resolver->arena, "%s%s",
+						wants_body && first->debug ? SYSCALL_BODY_PREFIX
+									   : SYSCALL_PREFIX,
+						point->name + strlen(SYSCALL_NAME_PREFIX));
+
+		TRY(match_in_image(finder, name, (struct match){.image = first, .is_syscall = true},
+				   matches));
+	}
+	if (matches->count)
+		return NULL;
+	return error_at(no_such_function(finder, first), finder->spec->text, point->name_span);
+}

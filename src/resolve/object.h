@@ -1,0 +1,52 @@
+/* A C object at a site: where it is and, if that is known, its type. */
+#pragma once
+
+#include "expr/location.h"
+#include "type/type.h"
+
+enum object_kind {
+	OBJECT_DATA,
+	OBJECT_COMM,
+	OBJECT_TEXT, /* a literal */
+};
+
+struct object {
+	enum object_kind kind;
+	const struct type *type; /* NULL: a 64-bit word of no known type */
+	struct location location;
+	uint64_t first_bit; /* within the location */
+	uint32_t bits;      /* of a bitfield, else 0 */
+	enum memory_space space;
+	const char *text;
+	bool at_entry;   /* the location is the one at the entry of the call, not at the site */
+	bool is_raw;     /* +OFF(...) or @SYMBOL: a :TYPE says what is in the memory there */
+	bool is_result;  /* $retval */
+	bool is_time;    /* $latency */
+	bool is_counted; /* a pointer to bytes whose length is the next parameter */
+};
+
+struct object object_value(const struct expr *value, const struct type *type);
+struct object object_memory(const struct expr *address, const struct type *type);
+/* A member or element. `bits` is 0 unless it is a bitfield. */
+struct object object_part(struct arena *arena, const struct object *whole, uint64_t first_bit,
+			  uint32_t bits, const struct type *type);
+/* What a pointer points to; NULL is flagged when it is read. */
+struct object object_target(struct arena *arena, const struct object *pointer,
+			    const struct type *type);
+
+/* The stripped type's kind; TYPE_INTEGER where there is no type. */
+enum type_kind object_type_kind(const struct object *object);
+bool object_is_aggregate(const struct object *object);
+/* An integer, bool, enum or pointer of at most 64 bits. */
+bool object_is_number(const struct object *object);
+bool object_is_signed(const struct object *object);
+/* Declared as __be16, __be32 or __be64. */
+bool object_is_big_endian(const struct object *object);
+uint32_t object_width(const struct object *object);
+
+/* `count` bits, at most 64, from the start of the object, zero-extended. */
+const struct expr *object_bits(struct arena *arena, const struct object *object, uint32_t count);
+/* Its value, extended to 64 bits as its type says. */
+const struct expr *object_number(struct arena *arena, const struct object *object);
+/* NULL if it is not in memory at the site. */
+const struct expr *object_address(struct arena *arena, const struct object *object);

@@ -1,0 +1,110 @@
+/* A site's function type, and whether the calling convention can be trusted with it. */
+#include "resolve/scope.h"
+
+#include "resolve/function.h"
+
+/* BTF knows functions only by name, so the name must lead to this one and no other. */
+static const char *doubt_in_btf(struct arena *arena, const struct site *site)
+{
+	const struct symbol *own = site->symbol;
+	symbol_vector related = {0};
+
+	if (symbol_is_clone(own))
+		return arena_printf(arena,
+				    "%s is a clone, whose arguments the compiler may have "
+				    "moved or dropped",
+				    own->name);
+	symbol_table_find_stem(site->image->symbols, own->name, arena, &related);
+	vector_for_each(symbol, &related) {
+		if (*symbol == own || !image_owns(site->image, *symbol) ||
+		    !symbol_is_function(*symbol) || symbol_is_part(*symbol))
+			continue;
+		if (!symbol_is_clone(*symbol) || !own->is_global)
+			return arena_printf(arena,
+					    "several functions are named %s, and BTF does not "
+					    "say which prototype is whose",
+					    own->name);
+	}
+	return NULL;
+}
+
+struct error *site_btf_prototype(struct resolver *resolver, const struct site *site,
+				 const struct type **out, const char **doubt)
+{
+	struct btf_info *btf;
+	size_t count = 0;
+
+	*out = NULL;
+	*doubt = NULL;
+	TRY(image_btf(resolver, site->image, &btf));
+	if (site->is_unnamed || site->image->kind == IMAGE_USER)
+		return NULL;
+	if (!btf) {
+		*doubt = resolver->options.no_btf ? "--no-btf is given" : "there is no BTF";
+		return NULL;
+	}
+	*doubt = doubt_in_btf(&resolver->arena, site);
+	if (*doubt)
+		return NULL;
+	const struct type *prototype = btf_info_function(btf, site->symbol->name, &count);
+
+	if (prototype && count == 1)
+		*out = prototype;
+	else
+		*doubt = arena_printf(&resolver->arena, "BTF has %s for %s",
+				      prototype ? "several prototypes" : "no prototype",
+				      site->symbol->name);
+	return NULL;
+}
+
+/* Rust's own calling convention is unspecified, and Go's is another. */
+static bool follows_convention(const struct site *site)
+{
+	return site->point.instance->follows_convention && !site->image->is_go &&
+	       !symbol_is_clone(site->symbol);
+}
+
+struct error *scope_load_prototype(struct scope *scope)
+{
+	const struct site *site = scope->site;
+	const struct instance *instance = site->point.instance;
+
+	if (scope->has_prototype)
+		return NULL;
+	if (instance)
+		TRY(debug_info_prototype(site->image->debug, instance, &scope->prototype));
+	else
+		TRY(site_btf_prototype(scope->resolver, site, &scope->prototype, &scope->doubt));
+	if (scope->prototype && (!instance || follows_convention(site)))
+		TRY(call_layout_init(scope->arena, scope->prototype, &scope->layout));
+	scope->has_prototype = true;
+	return NULL;
+}
+
+struct error *scope_result(struct scope *scope, struct object *out)
+{
+	const struct site *site = scope->site;
+
+	if (!site->is_return)
+		return error_hint(error_new("$retval exists only when a function returns"),
+				  "probe %s%%return", site->function);
+	TRY(scope_load_prototype(scope));
+	const struct type *type = scope->prototype ? type_strip(scope->prototype)->target : NULL;
+
+	if (type && type_strip(type)->kind == TYPE_VOID)
+		return error_hint(
+			error_new("%s returns void, so there is no $retval", site->function),
+			"drop $retval; %%ax reads the register whatever it holds");
+	*out = object_value(expr_leaf(scope->arena, EXPR_RETURN_VALUE, 0), type);
+	out->is_result = true;
+	if (scope->layout.parameters || scope->layout.result.kind != LOCATION_NONE)
+		out->location = scope->layout.result;
+	else if (!object_is_number(out))
+		out->location = (struct location){0};
+	if (strstr(site->symbol->name, ".isra.") || symbol_is_part(site->symbol))
+		resolver_warn(scope->resolver,
+			      "%s is a clone: if no caller uses its result the compiler may have "
+			      "dropped it, and $retval then means nothing",
+			      site->symbol->name);
+	return NULL;
+}

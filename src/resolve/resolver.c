@@ -1,0 +1,105 @@
+/* The passes from specs to a plan. */
+#include "resolve/resolver.h"
+
+#include "resolve/draft.h"
+#include "resolve/function.h"
+
+struct job {
+	const struct request *request;
+	const struct spec *spec;
+	draft_vector drafts;
+};
+
+static struct error *from_origin(struct error *error, const struct request *request)
+{
+	return request->origin ? error_prefix(error, "%s", request->origin) : error;
+}
+
+static struct error *draft_job(struct resolver *resolver, void *context)
+{
+	struct job *job = context;
+	struct finder finder = {
+		.resolver = resolver, .target = job->request->target, .spec = job->spec};
+
+	job->drafts.count = 0;
+	TRY(finder_run(&finder));
+	TRY(draft_sites(&finder, &job->drafts));
+	finder_report_skipped(&finder);
+	return NULL;
+}
+
+/* Lets one pass over each image's DWARF find the functions of all the specs. */
+static void announce_names(struct resolver *resolver, const struct job *jobs, size_t count)
+{
+	for (size_t i = 0; i < count;) {
+		const struct target target = jobs[i].request->target;
+		string_vector names = {0};
+		struct image *image;
+
+		for (; i < count && jobs[i].request->target.name == target.name; i++) {
+			const struct point *point = &jobs[i].spec->point;
+
+			if (point->kind == POINT_FUNCTION && !point->is_glob && !point->module)
+				vector_push(&resolver->arena, &names, point->name);
+		}
+		if (names.count < 2)
+			continue;
+		/* An image that cannot be opened fails again, at the spec that needs it. */
+		CLEANUP_ERROR struct error *error = image_of_target(resolver, target, &image);
+
+		if (!error && image->debug)
+			debug_info_expect_names(image->debug, &names);
+	}
+}
+
+static struct error *fill_from_vmlinux(struct resolver *resolver, struct plan *plan)
+{
+	struct image *vmlinux;
+
+	TRY(image_vmlinux(resolver, &vmlinux));
+	plan->layout.build_id =
+		vmlinux->build_id ? arena_strdup(&plan->arena, vmlinux->build_id) : NULL;
+	return layout_fill(resolver, vmlinux, &plan->layout);
+}
+
+static struct error *add_layout(struct resolver *resolver, struct plan *plan)
+{
+	/* A module on its own is for some other kernel, of which its DWARF is all that we know. */
+	vector_for_each(image, &resolver->images)
+		if ((*image)->kind == IMAGE_MODULE && !(*image)->is_live &&
+		    !resolver->options.vmlinux)
+			return layout_fill(resolver, *image, &plan->layout);
+	return fill_from_vmlinux(resolver, plan);
+}
+
+struct error *resolver_plan(struct resolver *resolver, const struct request *requests, size_t count,
+			    struct plan *plan)
+{
+	struct job *jobs = arena_alloc(&resolver->arena, count, sizeof(*jobs));
+	struct table event_names = {0};
+
+	for (size_t i = 0; i < count; i++) {
+		jobs[i].request = &requests[i];
+		TRY(from_origin(spec_parse(&resolver->arena, requests[i].text, &jobs[i].spec),
+				&requests[i]));
+	}
+	announce_names(resolver, jobs, count);
+	for (size_t i = 0; i < count; i++) {
+		TRY(from_origin(resolver_attempt(resolver, draft_job, &jobs[i]), &requests[i]));
+		TRY(plan_add_drafts(resolver, plan, &event_names, &jobs[i].drafts));
+	}
+	return add_layout(resolver, plan);
+}
+
+struct error *resolver_refresh_layout(struct resolver *resolver, struct plan *plan)
+{
+	const char *running = kernel_build_id(resolver->kernel, NULL);
+	const char *saved = plan->layout.build_id;
+
+	if (saved && running && equals(saved, running))
+		return NULL;
+	/* Offsets with no build ID are from a module, whose own is checked. */
+	if (saved)
+		plan->layout = (struct kernel_layout){0};
+	return fill_from_vmlinux(resolver, plan);
+}

@@ -1,0 +1,196 @@
+/* Values that are text: strings, the names of dentries and files, and paths. */
+#include "resolve/show.h"
+
+/* A typedef such as u8 says that the bytes are numbers. */
+static bool is_character(const struct type *type, bool may_be_unsigned)
+{
+	const struct type *stripped = type_strip(type);
+
+	if (!stripped->is_char || !stripped->name)
+		return false;
+	if (equals(stripped->name, "char"))
+		return true;
+	while (type->kind == TYPE_CONST)
+		type = type->target;
+	return may_be_unsigned && type == stripped;
+}
+
+bool is_text_by_default(const struct object *object)
+{
+	enum type_kind kind = object_type_kind(object);
+
+	if (object->kind != OBJECT_DATA)
+		return true;
+	if (kind != TYPE_POINTER && kind != TYPE_ARRAY)
+		return false;
+	const struct type *target = type_strip(object->type)->target;
+
+	if (kind == TYPE_ARRAY)
+		return is_character(target, type_is_const(target));
+	return !object->is_counted && type_is_const(target) && is_character(target, true);
+}
+
+bool is_text_show(enum show_kind kind)
+{
+	return kind == SHOW_STRING || kind == SHOW_USTRING || kind == SHOW_DENTRY_NAME ||
+	       kind == SHOW_FILE_NAME || kind == SHOW_PATH;
+}
+
+struct error *show_length(struct scope *scope, const struct show *show, const struct expr **out)
+{
+	struct object length;
+
+	*out = NULL;
+	if (!show->length)
+		return NULL;
+	TRY(scope_fetch(scope, show->length, &length));
+	if (!object_is_number(&length) || object_type_kind(&length) == TYPE_POINTER)
+		return scope_error_at(scope, error_new("a length must be an integer"),
+				      show->length->span);
+	*out = object_number(scope->arena, &length);
+	if (object_is_big_endian(&length))
+		*out = expr_swap(scope->arena, *out, object_width(&length) / 8);
+	return NULL;
+}
+
+static bool is_struct(const struct type *type)
+{
+	return type_strip(type)->kind == TYPE_STRUCT || type_strip(type)->kind == TYPE_UNION;
+}
+
+/* Steps into a struct, or through a pointer to one, down to the text that it starts with. */
+static struct error *enter_struct(struct scope *scope, struct object *object)
+{
+	const struct type *outer = object->type;
+
+	if (object_type_kind(object) == TYPE_POINTER)
+		*object = object_target(scope->arena, object, type_strip(outer)->target);
+	for (size_t depth = 0; depth < PLAN_MAX_FORMAT_DEPTH && is_struct(object->type); depth++) {
+		const struct type *type = object->type;
+		const member_vector *members;
+
+		TRY(scope_complete(scope, &type));
+		TRY(type_members(type, &members));
+		if (!members->count)
+			break;
+		*object = object_part(scope->arena, object, members->items[0].first_bit,
+				      members->items[0].bits, members->items[0].type);
+	}
+	enum type_kind kind = object_type_kind(object);
+
+	if ((kind == TYPE_POINTER || kind == TYPE_ARRAY) &&
+	    type_strip(type_strip(object->type)->target)->is_char)
+		return NULL;
+	return error_hint(error_new("%s does not start with text", type_name(scope->arena, outer)),
+			  "name the member that has it; a file, path or dentry takes :path");
+}
+
+static struct error *string_capture(struct scope *scope, const struct show *show,
+				    struct object object, struct capture *out)
+{
+	enum type_kind kind = object_type_kind(&object);
+	const struct type *target = kind == TYPE_POINTER ? type_strip(object.type)->target : NULL;
+
+	out->space = show->kind == SHOW_USTRING ? SPACE_USER : object.space;
+	TRY(show_length(scope, show, &out->length));
+	if (object.type && !show->length && is_struct(target ?: object.type) &&
+	    !(object.is_raw && !target)) {
+		TRY(enter_struct(scope, &object));
+		kind = object_type_kind(&object);
+	} else if (target && !show->length && type_strip(target)->kind == TYPE_POINTER) {
+		return error_hint(error_new("a %s points to a pointer, not to text",
+					    type_name(scope->arena, object.type)),
+				  "put * before it for the first, or use :string[N] for N of them");
+	}
+	if (kind == TYPE_ARRAY && !show->length)
+		out->size = (uint32_t)SMALLER(type_size(object.type), UINT32_MAX);
+	/* An array of one element at the end of a struct is the old way to leave it open. */
+	if (out->size == 1)
+		out->size = 0;
+	if (!object.type && !object.is_raw && !show->length && show->kind == SHOW_STRING)
+		resolver_note(scope->resolver,
+			      "with no type known, X:string reads the text at X; if X points to a "
+			      "struct that starts with a string, write +0(+0(X)):string");
+	return show_address(scope, &object, &out->source);
+}
+
+/* The struct that the object is or points to. One of no known type is taken to point to `name`. */
+static struct error *struct_behind(struct scope *scope, const char *name, struct object *object)
+{
+	const struct type *type = object->type;
+
+	if (object_type_kind(object) == TYPE_POINTER)
+		type = type_strip(type)->target;
+	if (name && object_is_number(object) && (!type || !is_struct(type))) {
+		TRY(scope_kernel_struct(scope, name, &type));
+		if (!type)
+			return error_new("the layout of struct %s is needed, from BTF or DWARF",
+					 name);
+	}
+	if (!type || !is_struct(type))
+		return error_hint(
+			error_new(":path takes a struct file, path or dentry, or a pointer "
+				  "to one"),
+			"cast a value of no known type, as in (struct file *)$arg1");
+	if (object_is_number(object))
+		*object = object_target(scope->arena, object, type);
+	return NULL;
+}
+
+static bool is_named(const struct object *object, const char *name)
+{
+	const char *own = type_strip(object->type)->name;
+
+	return own && equals(own, name);
+}
+
+static struct error *not_a(struct scope *scope, const struct object *object, const char *wanted)
+{
+	return error_new("that :TYPE takes %s, not %s", wanted,
+			 type_name(scope->arena, object->type));
+}
+
+static struct error *path_capture(struct scope *scope, struct object object, struct capture *out)
+{
+	TRY(struct_behind(scope, NULL, &object));
+	if (is_named(&object, "file"))
+		TRY(scope_member(scope, &object, "f_path", &object));
+	if (!is_named(&object, "path") && !is_named(&object, "dentry"))
+		return not_a(scope, &object, "a struct file, path or dentry");
+	out->kind = is_named(&object, "path") ? CAPTURE_PATH : CAPTURE_DENTRY_PATH;
+	out->source = object_address(scope->arena, &object) ?: expr_unavailable();
+	return NULL;
+}
+
+/* %pd and %pD: the last component of the name. */
+static struct error *name_capture(struct scope *scope, bool of_file, struct object object,
+				  struct capture *out)
+{
+	const char *name = of_file ? "file" : "dentry";
+
+	TRY(struct_behind(scope, name, &object));
+	if (!is_named(&object, name))
+		return not_a(scope, &object, of_file ? "a struct file" : "a struct dentry");
+	if (of_file) {
+		TRY(scope_member(scope, &object, "f_path", &object));
+		TRY(scope_member(scope, &object, "dentry", &object));
+		TRY(struct_behind(scope, "dentry", &object));
+	}
+	TRY(scope_member(scope, &object, "d_name", &object));
+	TRY(scope_member(scope, &object, "name", &object));
+	out->source = object_number(scope->arena, &object);
+	return NULL;
+}
+
+struct error *text_capture(struct scope *scope, const struct show *show, struct object object,
+			   struct capture *out)
+{
+	*out = (struct capture){.kind = object.kind == OBJECT_COMM ? CAPTURE_COMM : CAPTURE_STRING};
+	if (object.kind == OBJECT_COMM)
+		return NULL;
+	if (show->kind == SHOW_PATH)
+		return path_capture(scope, object, out);
+	if (show->kind == SHOW_DENTRY_NAME || show->kind == SHOW_FILE_NAME)
+		return name_capture(scope, show->kind == SHOW_FILE_NAME, object, out);
+	return string_capture(scope, show, object, out);
+}

@@ -1,0 +1,309 @@
+/*
+ * Resolves a spec's values and filter at each of its sites. What fails at every site is an error;
+ * what fails only at some is unavailable there, and the user is told.
+ */
+#include "resolve/draft.h"
+
+#include <inttypes.h>
+
+#include "resolve/show.h"
+
+/* How one value, or the filter, fared at the sites. */
+struct outcome {
+	size_t successes, failures;
+	struct error *error; /* the first */
+	struct scope *without_location;
+	const struct fetch *missing;
+	const struct site *first_failure;
+};
+
+static const char *natural_name(struct arena *arena, const struct fetch *fetch, size_t position)
+{
+	static const char *const words[] = {
+		[FETCH_RETVAL] = "retval",   [FETCH_STACK_POINTER] = "stack", [FETCH_COMM] = "comm",
+		[FETCH_CURRENT] = "current", [FETCH_LATENCY] = "latency",
+	};
+
+	while (fetch->operand && fetch->kind != FETCH_MEMORY && fetch->kind != FETCH_ARROW &&
+	       fetch->kind != FETCH_DOT)
+		fetch = fetch->operand;
+	if (fetch->kind == FETCH_VARIABLE || fetch->kind == FETCH_ARROW || fetch->kind == FETCH_DOT)
+		return fetch->name;
+	if (fetch->kind == FETCH_ARGUMENT || fetch->kind == FETCH_STACK_WORD)
+		return arena_printf(arena, "%s%" PRIu64,
+				    fetch->kind == FETCH_ARGUMENT ? "arg" : "stack", fetch->number);
+	if (fetch->kind < ARRAY_SIZE(words) && words[fetch->kind])
+		return words[fetch->kind];
+	return arena_printf(arena, "arg%zu", position);
+}
+
+/* Takes `name`, or else NAME_2, NAME_3 and so on. */
+static const char *claim_name(struct arena *arena, struct table *taken, const char *name)
+{
+	const char *candidate = name;
+	void **first = table_slot_string(arena, taken, name);
+	size_t *repeats = *first;
+
+	if (!repeats) {
+		*first = arena_alloc(arena, 1, sizeof(size_t));
+		return name;
+	}
+	while (table_get_string(taken, candidate))
+		candidate = arena_printf(arena, "%s_%zu", name, ++*repeats + 1);
+	return claim_name(arena, taken, candidate);
+}
+
+/* A name for each of the spec's values, NULL for $params and $vars. Given names go first. */
+static void name_values(struct arena *arena, const struct spec *spec, string_vector *names)
+{
+	struct table taken = {0};
+
+	vector_for_each(value, &spec->values)
+		vector_push(arena, names,
+			    value->name ? claim_name(arena, &taken, value->name) : NULL);
+	for (size_t i = 0; i < spec->values.count; i++)
+		if (!names->items[i] && spec->values.items[i].kind == VALUE_FETCH)
+			names->items[i] =
+				claim_name(arena, &taken,
+					   natural_name(arena, spec->values.items[i].fetch, i + 1));
+}
+
+static void add_unavailable(struct draft *draft, const char *name)
+{
+	vector_push(draft->scope.arena, &draft->site.values,
+		    (struct plan_value){.name = name, .format = {.kind = FORMAT_UNAVAILABLE}});
+}
+
+static struct error *add_object(struct draft *draft, const struct value *value,
+				struct object object, const char *name)
+{
+	struct plan_value shown = {.name = name};
+	size_t captures = draft->site.captures.count;
+	struct error *error = show_value(&draft->scope, &draft->site, value, object, &shown);
+
+	if (error)
+		draft->site.captures.count = captures;
+	else
+		vector_push(draft->scope.arena, &draft->site.values, shown);
+	return error;
+}
+
+static struct error *add_fetch(struct draft *draft, const struct value *value, const char *name)
+{
+	struct object object;
+
+	TRY(scope_fetch(&draft->scope, value->fetch, &object));
+	return add_object(draft, value, object, name);
+}
+
+static struct error *add_sdt_arguments(struct draft *draft, struct table *taken)
+{
+	static const struct value plain;
+	struct scope *scope = &draft->scope;
+	struct object object;
+
+	for (size_t i = 1; i <= scope->site->sdt->arguments.count; i++) {
+		TRY(scope_argument(scope, i, &object));
+		TRY(add_object(
+			draft, &plain, object,
+			claim_name(scope->arena, taken, arena_printf(scope->arena, "arg%zu", i))));
+	}
+	return NULL;
+}
+
+/* $params and $vars. A struct among them shows whole, as it would by name. */
+static struct error *add_variables(struct draft *draft, const struct value *value,
+				   const string_vector *names)
+{
+	struct scope *scope = &draft->scope;
+	const struct site *site = scope->site;
+	struct table taken = {0};
+
+	vector_for_each(name, names)
+		if (*name)
+			claim_name(scope->arena, &taken, *name);
+	vector_for_each(earlier, &draft->site.values)
+		if (!table_get_string(&taken, earlier->name))
+			claim_name(scope->arena, &taken, earlier->name);
+	if (site->sdt && value->kind == VALUE_PARAMS)
+		return add_sdt_arguments(draft, &taken);
+	TRY(scope_load_variables(scope));
+	bool lacks_locals = value->kind == VALUE_VARS && !site->image->debug;
+
+	if (!scope->prototype || (site->is_syscall && !site->image->debug) ||
+	    (lacks_locals && !scope->resolver->options.no_dwarf &&
+	     !site->image->search.may_download && search_can_download()))
+		return scope_no_parameters(
+			scope, error_new("the variables of %s are not known", site->function));
+	if (lacks_locals)
+		resolver_note(scope->resolver, "without DWARF, $vars is only the parameters");
+	for (size_t i = 0; i < scope->variables.count; i++) {
+		const struct named_object *variable = &scope->variables.items[i];
+
+		if (variable->kind != VARIABLE_PARAMETER &&
+		    (value->kind == VALUE_PARAMS || site->is_return ||
+		     variable->kind != VARIABLE_LOCAL || !variable->name))
+			continue;
+		const char *name =
+			claim_name(scope->arena, &taken,
+				   variable->name ?: arena_printf(scope->arena, "arg%zu", i + 1));
+		CLEANUP_ERROR struct error *error =
+			add_object(draft, value, variable->object, name);
+
+		if (error)
+			add_unavailable(draft, name);
+	}
+	return NULL;
+}
+
+static void record(struct outcome *outcome, struct scope *scope, struct error *error)
+{
+	if (!error && !scope->missing) {
+		outcome->successes++;
+		return;
+	}
+	if (!outcome->failures++)
+		outcome->first_failure = scope->site;
+	if (!error && !outcome->missing) {
+		outcome->without_location = scope;
+		outcome->missing = scope->missing;
+	}
+	if (outcome->error)
+		error_destroy(error);
+	else
+		outcome->error = error;
+	scope->missing = NULL;
+}
+
+/* The error, if nothing succeeded; else a word on the sites that failed. */
+static struct error *conclude(struct finder *finder, struct outcome *outcome, struct span span,
+			      const char *consequence)
+{
+	struct resolver *resolver = finder->resolver;
+
+	if (!outcome->successes && !outcome->missing)
+		return error_at(outcome->error, finder->spec->text, span);
+	CLEANUP_ERROR struct error *error = outcome->error;
+
+	if (!outcome->successes)
+		return scope_no_location(outcome->without_location, outcome->missing);
+	if (outcome->failures && consequence)
+		resolver_warn(resolver, "'%.*s' %s at %zu of %zu sites, such as %s%s%s",
+			      (int)span.length, finder->spec->text + span.start, consequence,
+			      outcome->failures, outcome->failures + outcome->successes,
+			      site_describe(&resolver->arena, outcome->first_failure),
+			      error ? ": " : "", error ? error->message : "");
+	return NULL;
+}
+
+static struct error *draft_value(struct finder *finder, draft_vector *drafts,
+				 const string_vector *names, size_t index)
+{
+	const struct value *value = &finder->spec->values.items[index];
+	struct outcome outcome = {0};
+
+	vector_for_each(draft, drafts) {
+		struct error *error = value->kind == VALUE_FETCH
+					      ? add_fetch(draft, value, names->items[index])
+					      : add_variables(draft, value, names);
+
+		if (error && value->kind == VALUE_FETCH)
+			add_unavailable(draft, names->items[index]);
+		record(&outcome, &draft->scope, error);
+	}
+	return conclude(finder, &outcome, value->span, "is unavailable");
+}
+
+static struct error *draft_filter(struct finder *finder, draft_vector *drafts,
+				  const string_vector *names)
+{
+	bool is_glob = finder->spec->point.is_glob;
+	struct outcome outcome = {0};
+	size_t kept = 0;
+
+	vector_for_each(draft, drafts) {
+		struct scope *scope = &draft->scope;
+		struct error *error = resolve_filter(scope, names, &draft->site.filter);
+
+		if (error)
+			draft->site.filter = expr_constant(scope->arena, 0);
+		draft->is_dropped = is_glob && error;
+		if (draft->is_dropped)
+			finder_skip(finder, "the filter cannot apply",
+				    site_describe(scope->arena, scope->site));
+		else if (is_glob && scope->missing)
+			resolver_warn(finder->resolver,
+				      "where the filter names a value that has no "
+				      "location, that comparison is false");
+		record(&outcome, scope, error);
+	}
+	TRY(conclude(finder, &outcome, finder->spec->condition->span,
+		     is_glob ? NULL : "cannot be evaluated, and rejects events,"));
+	vector_for_each(draft, drafts)
+		if (!draft->is_dropped)
+			drafts->items[kept++] = *draft;
+	drafts->count = kept;
+	return NULL;
+}
+
+static struct error *finish_expr(struct draft *draft, const struct expr **expr)
+{
+	if (!*expr)
+		return NULL;
+	if (expr_within_limits(*expr))
+		*expr = scope_finish(&draft->scope, *expr);
+	if (!expr_within_limits(*expr))
+		return error_hint(error_new("a value or filter may have at most %d steps, %d deep",
+					    EXPR_MAX_NODES, EXPR_MAX_DEPTH),
+				  "split it up");
+	if (expr_contains(*expr, EXPR_AT_ENTRY) && !site_is_entry(draft->scope.site)) {
+		draft->site.frame = draft->scope.frame;
+		draft->site.entry = draft->scope.entry;
+	}
+	return NULL;
+}
+
+static struct error *finish(struct draft *draft)
+{
+	struct plan_site *site = &draft->site;
+
+	if (site->values.count > PLAN_MAX_VALUES || site->captures.count > PLAN_MAX_CAPTURES)
+		return error_hint(
+			error_new("a probe may have at most %d values, with %d strings and "
+				  "numbers among them",
+				  PLAN_MAX_VALUES, PLAN_MAX_CAPTURES),
+			"spread them over several specs");
+	TRY(finish_expr(draft, &site->filter));
+	vector_for_each(capture, &site->captures) {
+		TRY(finish_expr(draft, &capture->source));
+		TRY(finish_expr(draft, &capture->length));
+	}
+	return draft_allow_links(draft);
+}
+
+struct error *draft_sites(struct finder *finder, draft_vector *drafts)
+{
+	struct arena *arena = &finder->resolver->arena;
+	const struct spec *spec = finder->spec;
+	string_vector names = {0};
+
+	name_values(arena, spec, &names);
+	vector_for_each(site, &finder->sites)
+		vector_push(arena, drafts,
+			    (struct draft){.scope = {.resolver = finder->resolver,
+						     .arena = arena,
+						     .spec = spec,
+						     .site = site}});
+	if (spec->condition)
+		TRY(draft_filter(finder, drafts, &names));
+	for (size_t i = 0; i < spec->values.count; i++)
+		TRY(draft_value(finder, drafts, &names, i));
+	vector_for_each(draft, drafts) {
+		struct table taken = {0};
+
+		if (draft->scope.site->sdt && !spec->values.count)
+			TRY(add_sdt_arguments(draft, &taken));
+		TRY(error_at(finish(draft), spec->text, spec->point.span));
+	}
+	return NULL;
+}

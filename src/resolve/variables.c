@@ -1,0 +1,373 @@
+/*
+ * Parameters and locals. DWARF says where they are if it describes the function; at an entry the
+ * calling convention fills in what it leaves out. At a return they have their values from entry.
+ */
+#include "resolve/scope.h"
+
+#include <inttypes.h>
+
+#include "arch/registers.h"
+#include "arch/sdt_argument.h"
+#include "resolve/anchor.h"
+#include "resolve/function.h"
+
+/* Finds out whether a companion probe can bring values from the entry to a site in the body. */
+static struct error *load_frame(struct scope *scope)
+{
+	const struct site *site = scope->site;
+	struct site entry = {.image = site->image, .is_trusted = true};
+	const struct expr *frame = NULL;
+	const char *cause;
+	uint64_t address;
+
+	if (scope->has_frame || !site->point.instance)
+		return NULL;
+	scope->has_frame = true;
+	TRY(debug_info_frame(site->image->debug, site->point.address, &address, &frame));
+	entry.symbol = frame ? symbol_table_at(site->image->symbols, address) : NULL;
+	if (!entry.symbol || entry.symbol->address != address)
+		return NULL;
+	CLEANUP_ERROR struct error *refused = check_site(scope->resolver, &entry, &cause);
+
+	if (!refused) {
+		scope->frame = frame;
+		scope->entry = entry.place;
+	}
+	return NULL;
+}
+
+/* At an entry, names the arguments without registers, so that every way of attaching can run it. */
+static const struct expr *as_at_entry(const struct expr *node, void *context)
+{
+	struct arena *arena = context;
+
+	if (node->kind == EXPR_AT_ENTRY)
+		return node->left;
+	for (uint64_t i = 0; node->kind == EXPR_REGISTER && i < ARGUMENT_REGISTERS; i++)
+		if (node->number == argument_register(i))
+			return expr_leaf(arena, EXPR_ARGUMENT, i);
+	return node;
+}
+
+static const struct expr *as_at_site(const struct expr *node, void *context)
+{
+	struct scope *scope = context;
+	const struct site *site = scope->site;
+
+	if (node->kind == EXPR_AT_ENTRY)
+		return expr_at_entry(scope->arena, expr_rewrite(scope->arena, node->left,
+								as_at_entry, scope->arena));
+	/* A program's addresses come from the probe's own, which a return probe does not have. */
+	if (node->kind == EXPR_ADDRESS && site->is_return && site->image->kind == IMAGE_USER)
+		return expr_at_entry(scope->arena, node);
+	return node;
+}
+
+const struct expr *scope_finish(struct scope *scope, const struct expr *value)
+{
+	if (site_is_entry(scope->site) && !scope->site->is_return)
+		return expr_rewrite(scope->arena, value, as_at_entry, scope->arena);
+	return expr_rewrite(scope->arena, value, as_at_site, scope);
+}
+
+static const struct expr *anchor_node(const struct expr *node, void *context)
+{
+	struct scope *scope = context;
+
+	if (node->kind != EXPR_ADDRESS)
+		return node;
+	return anchor_address(scope->resolver, scope->site->image, node->number);
+}
+
+static struct error *adopt_location(struct scope *scope, struct location *location)
+{
+	if (location->kind == LOCATION_PIECES) {
+		location->pieces.items = arena_copy(scope->arena, location->pieces.items,
+						    location->pieces.count * sizeof(struct piece));
+		vector_for_each(piece, &location->pieces)
+			TRY(adopt_location(scope, &piece->location));
+	} else if (location->kind == LOCATION_POINTS_TO) {
+		struct location *target =
+			arena_copy(scope->arena, location->target, sizeof(*target));
+
+		location->target = target;
+		TRY(adopt_location(scope, target));
+	} else if (location->kind != LOCATION_NONE) {
+		bool is_usable = expr_within_limits(location->expr);
+
+		if (is_usable && expr_contains(location->expr, EXPR_AT_ENTRY) &&
+		    !site_is_entry(scope->site)) {
+			TRY(load_frame(scope));
+			is_usable = scope->frame != NULL;
+		}
+		if (is_usable)
+			location->expr =
+				expr_rewrite(scope->arena, location->expr, anchor_node, scope);
+		if (!is_usable || expr_contains(location->expr, EXPR_UNAVAILABLE))
+			*location = (struct location){0};
+	}
+	return NULL;
+}
+
+struct error *scope_adopt(struct scope *scope, const struct variable *variable, struct object *out)
+{
+	const struct location *location = &variable->location;
+	struct image *image = scope->site->image;
+	bool is_static = location->kind == LOCATION_MEMORY && location->expr->kind == EXPR_ADDRESS;
+	const struct symbol *symbol =
+		is_static && image->kind != IMAGE_USER
+			? symbol_table_at(image->symbols, location->expr->number)
+			: NULL;
+
+	*out = (struct object){.type = variable->type, .location = *location};
+	TRY(adopt_location(scope, &out->location));
+	if (symbol && symbol->is_per_cpu && out->location.kind == LOCATION_MEMORY)
+		TRY(scope_this_cpu(scope, &out->location.expr));
+	return NULL;
+}
+
+static struct error *add_dwarf_variables(struct scope *scope)
+{
+	const struct site *site = scope->site;
+	variable_vector variables = {0};
+	size_t parameters = 0;
+
+	TRY(debug_info_variables(site->image->debug, &site->point, scope->arena, &variables));
+	vector_for_each(variable, &variables) {
+		struct named_object named = {variable->name, variable->kind, .variable = variable};
+
+		TRY(scope_adopt(scope, variable, &named.object));
+		if (variable->kind == VARIABLE_PARAMETER) {
+			const member_vector *declared;
+			size_t index = parameters++;
+
+			TRY(type_members(scope->prototype, &declared));
+			if (site_is_entry(site) && scope->layout.parameters &&
+			    index < declared->count &&
+			    scope->layout.parameters[index].kind != LOCATION_NONE &&
+			    (named.object.location.kind == LOCATION_NONE ||
+			     site->image->kind != IMAGE_USER))
+				named.object.location = scope->layout.parameters[index];
+			named.object.at_entry = site->is_return;
+		} else if (variable->kind == VARIABLE_LOCAL && site->is_return) {
+			named.object.location = (struct location){0};
+		}
+		vector_push(scope->arena, &scope->variables, named);
+	}
+	return NULL;
+}
+
+static struct error *add_btf_parameters(struct scope *scope)
+{
+	const member_vector *parameters;
+
+	TRY(type_members(scope->prototype, &parameters));
+	for (size_t i = 0; i < parameters->count; i++) {
+		struct object object = {.type = parameters->items[i].type,
+					.at_entry = scope->site->is_return};
+
+		if (site_is_entry(scope->site))
+			object.location = scope->layout.parameters[i];
+		vector_push(scope->arena, &scope->variables,
+			    (struct named_object){parameters->items[i].name, VARIABLE_PARAMETER,
+						  object, NULL});
+	}
+	return NULL;
+}
+
+/* A system call's entry is handed the registers of the task. They are read before it runs. */
+static struct object syscall_argument(struct scope *scope, uint64_t index, const struct type *type)
+{
+	struct object object =
+		object_memory(expr_offset(scope->arena, expr_leaf(scope->arena, EXPR_ARGUMENT, 0),
+					  register_offset(syscall_argument_register(index))),
+			      NULL);
+
+	object = object_value(object_number(scope->arena, &object), type);
+	object.at_entry = scope->site->is_return;
+	return object;
+}
+
+static struct error *add_syscall_parameters(struct scope *scope)
+{
+	const struct site *site = scope->site;
+	function_vector bodies = {0};
+	const member_vector *parameters;
+	const struct type *prototype;
+
+	if (!site->image->debug || !starts_with(site->symbol->name, SYSCALL_PREFIX))
+		return NULL;
+	TRY(debug_info_find_functions(site->image->debug,
+				      syscall_body_name(scope->arena, site->symbol->name), false,
+				      scope->arena, &bodies));
+	if (bodies.count != 1 || !bodies.items[0]->instances.count)
+		return NULL;
+	const struct instance *body = bodies.items[0]->instances.items[0];
+
+	/* A call with no arguments has its body for an entry. */
+	if (body->entry == site->symbol->address && !body->is_inlined)
+		return NULL;
+	TRY(debug_info_prototype(site->image->debug, body, &prototype));
+	TRY(type_members(prototype, &parameters));
+	for (size_t i = 0; i < parameters->count && i < ARGUMENT_REGISTERS; i++)
+		vector_push(scope->arena, &scope->variables,
+			    (struct named_object){
+				    parameters->items[i].name, VARIABLE_PARAMETER,
+				    syscall_argument(scope, i, parameters->items[i].type), NULL});
+	return NULL;
+}
+
+static bool is_length(const struct named_object *parameter)
+{
+	static const char *const words[] = {"len", "size", "count", "cnt", "bytes"};
+	const struct object *object = &parameter->object;
+
+	if (parameter->kind != VARIABLE_PARAMETER || object_type_kind(object) != TYPE_INTEGER)
+		return false;
+	for (size_t i = 0; parameter->name && i < ARRAY_SIZE(words); i++)
+		if (strcasestr(parameter->name, words[i]))
+			return true;
+	return type_has_typedef(object->type, "size_t") ||
+	       type_has_typedef(object->type, "ssize_t") ||
+	       (parameter->name && equals(parameter->name, "n"));
+}
+
+struct error *scope_load_variables(struct scope *scope)
+{
+	if (scope->has_variables)
+		return NULL;
+	scope->variables.count = 0;
+	TRY(scope_load_prototype(scope));
+	if (scope->site->is_syscall)
+		TRY(add_syscall_parameters(scope));
+	else if (scope->site->point.instance)
+		TRY(add_dwarf_variables(scope));
+	else if (scope->prototype)
+		TRY(add_btf_parameters(scope));
+	for (size_t i = 1; i < scope->variables.count; i++)
+		scope->variables.items[i - 1].object.is_counted =
+			is_length(&scope->variables.items[i]);
+	scope->has_variables = true;
+	return NULL;
+}
+
+const struct named_object *scope_local(const struct scope *scope, const char *name)
+{
+	vector_for_each(variable, &scope->variables)
+		if (variable->name && equals(variable->name, name))
+			return variable;
+	return NULL;
+}
+
+static const struct expr *sdt_symbol_address(void *context, const char *name)
+{
+	struct scope *scope = context;
+	symbol_vector symbols = {0};
+
+	image_find_symbols(scope->site->image, name, scope->arena, &symbols);
+	return symbols.count == 1
+		       ? anchor_symbol(scope->resolver, scope->site->image, symbols.items[0])
+		       : NULL;
+}
+
+static struct error *sdt_argument(struct scope *scope, uint64_t number, struct object *out)
+{
+	const struct sdt_note *note = scope->site->sdt;
+	const struct sdt_symbols symbols = {sdt_symbol_address, scope};
+	struct sdt_argument argument;
+
+	if (number > note->arguments.count)
+		return error_new("sdt_%s:%s has %zu argument%s", note->provider, note->name,
+				 note->arguments.count, plural(note->arguments.count));
+	TRY(sdt_argument_parse(scope->arena, note->arguments.items[number - 1], &symbols,
+			       &argument));
+	const char *name =
+		argument.is_float ? (argument.size == 4 ? "float" : "double")
+				  : arena_printf(scope->arena, "%c%" PRIu32,
+						 argument.is_signed ? 's' : 'u', 8 * argument.size);
+
+	*out = object_value(argument.size <= 8 ? argument.value : expr_unavailable(),
+			    type_builtin(scope->arena, name));
+	return NULL;
+}
+
+struct error *scope_argument_word(struct scope *scope, uint64_t word, const struct expr **out)
+{
+	const struct site *site = scope->site;
+
+	if (!site_is_entry(site) && !site->is_unnamed) {
+		TRY(load_frame(scope));
+		if (!scope->frame)
+			return resolver_wants_dwarf(
+				scope->resolver, site->image,
+				error_hint(
+					error_new(
+						"past a function's entry its arguments have moved"),
+					"probe the entry, or name a register such as %%di"));
+	}
+	if (site->is_unnamed && !site->is_return)
+		return error_hint(error_new("cannot tell whether this place is a function's entry"),
+				  "name the function, or a register such as %%di");
+	if (site->image->is_go)
+		return error_hint(error_new("Go does not pass arguments as C does"),
+				  "use their names, or registers such as %%ax");
+	*out = expr_at_entry(scope->arena, expr_leaf(scope->arena, EXPR_ARGUMENT, word));
+	return NULL;
+}
+
+static const struct named_object *parameter_at(const struct scope *scope, uint64_t index)
+{
+	const struct named_object *variable =
+		index < scope->variables.count ? &scope->variables.items[index] : NULL;
+
+	return variable && variable->kind == VARIABLE_PARAMETER ? variable : NULL;
+}
+
+/* Whether the convention puts that parameter, whole, into the argument word of its own number. */
+static bool fills_own_word(const struct scope *scope, uint64_t index)
+{
+	const struct location *location = &scope->layout.parameters[index];
+
+	return location->kind == LOCATION_VALUE && location->expr->kind == EXPR_ARGUMENT &&
+	       location->expr->number == index;
+}
+
+struct error *scope_argument(struct scope *scope, uint64_t number, struct object *out)
+{
+	const struct site *site = scope->site;
+	const struct expr *word;
+
+	if (site->sdt)
+		return sdt_argument(scope, number, out);
+	TRY(scope_load_variables(scope));
+	const struct named_object *parameter = parameter_at(scope, number - 1);
+
+	if (site->is_syscall) {
+		if (number > ARGUMENT_REGISTERS)
+			return error_new("a system call has at most %d arguments",
+					 ARGUMENT_REGISTERS);
+		*out = parameter ? parameter->object : syscall_argument(scope, number - 1, NULL);
+		return NULL;
+	}
+	/* A copy with its own way of being called has only the parameters of the source. */
+	if (site->point.instance && !scope->layout.parameters && !site->is_literal &&
+	    (parameter || site_is_inlined(site))) {
+		if (!parameter)
+			return error_new("%s has no parameter %" PRIu64, site->function, number);
+		*out = parameter->object;
+		return NULL;
+	}
+	TRY(scope_argument_word(scope, number - 1, &word));
+	*out = object_value(word, NULL);
+	if (parameter && scope->layout.parameters && fills_own_word(scope, number - 1) &&
+	    object_is_number(&parameter->object)) {
+		out->type = parameter->object.type;
+		out->is_counted = parameter->object.is_counted;
+	}
+	if (symbol_is_clone(site->symbol) && !site->is_literal && !site->image->is_go)
+		resolver_warn(scope->resolver,
+			      "%s is a clone: $argN is its Nth argument register, which need not "
+			      "hold the Nth parameter of the source",
+			      site->symbol->name);
+	return NULL;
+}
