@@ -15,6 +15,9 @@ struct debug_info;
 struct error *debug_info_open(struct binary *binary, const struct debug_search *search,
 			      struct debug_info **out) MUST_CHECK;
 void debug_info_close(struct debug_info *info);
+/* Makes function lookups walk all units through libdw: slow, and what the scan is tested against.
+ */
+void debug_info_walk_every_unit(struct debug_info *info);
 
 /* A function of the source, however many units compile it. */
 struct function {
@@ -58,6 +61,9 @@ struct error *debug_info_instance_at(struct debug_info *info, uint64_t address,
 struct error *debug_info_prototype(struct debug_info *info, const struct instance *instance,
 				   const struct type **out) MUST_CHECK;
 
+/* The view of an instruction itself, after every statement that starts at its address. */
+#define VIEW_LAST UINT32_MAX
+
 /* An instruction, seen from one function. */
 struct code_point {
 	uint64_t address;
@@ -65,8 +71,12 @@ struct code_point {
 	const char *file;      /* from the folder of the build if it is under that; or NULL */
 	const char *directory; /* the folder of the build, or NULL */
 	uint32_t line;
-	uint32_t view;    /* which of the statements that share the address */
-	u64_vector later; /* further instructions of the same statement, to use if need be */
+	uint32_t view; /* which of the statements that share the address */
+	/*
+	 * Further instructions of the same statement that run exactly when this one does, to use if
+	 * need be. To move the point to one, set `address`, and `view` to VIEW_LAST.
+	 */
+	u64_vector later;
 };
 
 typedef VECTOR(struct code_point) code_point_vector;

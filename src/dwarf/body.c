@@ -1,0 +1,235 @@
+#include "dwarf/body.h"
+
+#include "dwarf/entry.h"
+#include "dwarf/line_table.h"
+#include "dwarf/lists.h"
+
+/* Units that compile one definition, from a header say, share its function. */
+static struct function *intern_function(struct debug_info *info, Dwarf_Die *entry)
+{
+	struct function function = {
+		.name = entry_qualified_name(info, entry),
+		.file = entry_file(info, entry, DW_AT_decl_file),
+		.line = (uint32_t)entry_find_number(info, entry, DW_AT_decl_line),
+	};
+	CLEANUP_TEXT struct text key = {0};
+
+	if (!function.name)
+		function.name = entry_linkage_name(info, entry);
+	if (!function.name)
+		function.name = "(unnamed)";
+	/* With no place in the source to go by, equal names prove nothing. */
+	const void *place = function.file ? (const void *)function.file : entry->addr;
+
+	text_add_bytes(&key, &place, sizeof(place));
+	text_add_bytes(&key, &function.line, sizeof(function.line));
+	text_add(&key, function.name);
+	void **slot = table_slot(&info->arena, &info->functions, key.data, key.length);
+
+	if (!*slot)
+		*slot = arena_copy(&info->arena, &function, sizeof(function));
+	return *slot;
+}
+
+static const struct function *function_of(struct debug_info *info, Dwarf_Die *entry)
+{
+	Dwarf_Die origin = entry_origin(info, entry);
+	struct function *function = table_get_pointer(&info->function_by_entry, origin.addr);
+
+	if (!function) {
+		function = intern_function(info, &origin);
+		table_set_pointer(info, &info->function_by_entry, origin.addr, function);
+	}
+	return function;
+}
+
+/* Without DW_AT_entry_pc, code is entered at its first range; compilers list the hot one first. */
+static bool find_entry(struct unit *unit, struct copy *copy)
+{
+	uint64_t *entry = &copy->instance.entry;
+
+	copy->entry_view = (uint32_t)entry_number(&copy->entry, DW_AT_GNU_entry_view, 0);
+	if (entry_address(unit, &copy->entry, DW_AT_entry_pc, entry))
+		return is_code_address(unit->file->info, *entry);
+	if (!copy->ranges.count)
+		return false;
+	*entry = copy->ranges.items[0].start + entry_number(&copy->entry, DW_AT_entry_pc, 0);
+	return true;
+}
+
+/* What follows the stem in the name of the function's symbol: ".isra.0", "", or NULL if unknown. */
+static const char *symbol_suffix(struct debug_info *info, struct copy *copy)
+{
+	const char *name = entry_linkage_name(info, &copy->entry), *suffix = NULL;
+	CLEANUP_ARENA struct arena scratch = {0};
+	struct symbol_table *table = NULL;
+	symbol_vector symbols = {0};
+
+	note_failure(info, binary_symbols(info->binary, &table));
+	if (!table)
+		return NULL;
+	symbol_table_find_stem(table, name ? name : copy->instance.function->name, &scratch,
+			       &symbols);
+	vector_for_each(symbol, &symbols)
+		if ((*symbol)->address == copy->instance.entry && (!suffix || *suffix))
+			suffix = (*symbol)->name + symbol_stem_length((*symbol)->name);
+	if (suffix)
+		return suffix;
+	const struct symbol *symbol = symbol_table_at(table, copy->instance.entry);
+
+	if (!symbol || symbol->address != copy->instance.entry)
+		return NULL;
+	return symbol->name + symbol_stem_length(symbol->name);
+}
+
+/* clang drops and splits the parameters of a function that it sees all calls of, and keeps its
+ * name. */
+static bool may_have_lost_parameters(struct debug_info *info, struct copy *copy)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Die child;
+
+	if (!copy->body->unit->is_from_clang ||
+	    entry_find(info, &copy->entry, DW_AT_external, &attribute))
+		return false;
+	for_each_child(info, child, &copy->entry)
+	{
+		CLEANUP_ARENA struct arena scratch = {0};
+		struct location_list list;
+
+		if (dwarf_tag(&child) != DW_TAG_formal_parameter)
+			continue;
+		if (!location_list_read(info, &child, DW_AT_location, &scratch, &list) ||
+		    !list.entries.count ||
+		    !location_entry_holds(list.entries.items, copy->instance.entry, 0))
+			return true;
+	}
+	return false;
+}
+
+static void classify_out_of_line(struct debug_info *info, struct copy *copy)
+{
+	const char *suffix = symbol_suffix(info, copy);
+	uint64_t language = copy->body->unit->language;
+	bool is_clone = suffix ? strstr(suffix, ".part") || strstr(suffix, ".isra") ||
+					 strstr(suffix, ".constprop")
+			       : dwarf_hasattr(&copy->entry, DW_AT_abstract_origin);
+
+	copy->instance.is_fragment = suffix && strstr(suffix, ".part.");
+	copy->instance.follows_convention =
+		!is_clone && language != DW_LANG_Go && language != DW_LANG_Rust &&
+		entry_find_number(info, &copy->entry, DW_AT_calling_convention) <= DW_CC_normal &&
+		!may_have_lost_parameters(info, copy);
+}
+
+/* gcc places its call from a function to the part it split off at the function's own name. */
+static bool is_inlined_fragment(struct debug_info *info, struct copy *copy)
+{
+	const struct function *function = copy->instance.function;
+
+	if (function != copy->parent->instance.function || copy->body->unit->is_from_clang)
+		return false;
+	return !copy->call_line ||
+	       (copy->call_file == function->file && copy->call_line == function->line &&
+		entry_number(&copy->entry, DW_AT_call_column, 0) ==
+			entry_find_number(info, &copy->entry, DW_AT_decl_column));
+}
+
+static struct copy *add_copy(struct body *body, struct node *node, struct copy *parent)
+{
+	struct debug_info *info = body_info(body);
+	struct copy *copy = arena_new(&info->arena, struct copy, .body = body, .parent = parent,
+				      .entry = node->entry, .ranges = node->ranges);
+
+	if (parent)
+		entry_ranges(body->unit, &copy->entry, &info->arena, &copy->ranges);
+	if (!find_entry(body->unit, copy))
+		return NULL;
+	copy->instance.function = function_of(info, &copy->entry);
+	if (parent) {
+		copy->instance.is_inlined = true;
+		copy->depth = parent->depth + 1;
+		copy->call_line = (uint32_t)entry_number(&copy->entry, DW_AT_call_line, 0);
+		copy->call_file = unit_file(
+			body->unit, entry_number(&copy->entry, DW_AT_call_file, UINT64_MAX));
+		copy->instance.is_fragment = is_inlined_fragment(info, copy);
+	} else {
+		classify_out_of_line(info, copy);
+	}
+	vector_push(&info->arena, &body->copies, copy);
+	return copy;
+}
+
+static struct node *enclosing_function(struct outline *outline, struct node *node)
+{
+	while (node->tag != DW_TAG_subprogram) {
+		if (node->parent == NO_NODE)
+			return NULL;
+		node = &outline->nodes.items[node->parent];
+	}
+	return node;
+}
+
+static void read_body(struct unit *unit, struct node *root)
+{
+	struct body *body = arena_new(&unit->file->info->arena, struct body, .unit = unit);
+	struct node *nodes = unit->outline->nodes.items;
+
+	root->copy = add_copy(body, root, NULL);
+	for (struct node *node = root + 1;
+	     root->copy && node < nodes + unit->outline->nodes.count &&
+	     node->entry.addr < root->end;
+	     node++) {
+		if (node->tag != DW_TAG_inlined_subroutine ||
+		    enclosing_function(unit->outline, node) != root)
+			continue;
+		const struct node *outer = &nodes[node->parent];
+
+		while (!outer->copy)
+			outer = &nodes[outer->parent];
+		node->copy = add_copy(body, node, outer->copy);
+	}
+}
+
+struct copy *node_copy(struct unit *unit, struct node *node)
+{
+	struct node *root = enclosing_function(unit->outline, node);
+
+	if (root && !root->copy && root->ranges.count)
+		read_body(unit, root);
+	return node->copy;
+}
+
+struct copy *body_copy_at(const struct body *body, uint64_t address)
+{
+	struct copy *innermost = body_root(body);
+
+	vector_for_each(copy, &body->copies)
+		if ((*copy)->depth > innermost->depth && ranges_hold(&(*copy)->ranges, address))
+			innermost = *copy;
+	return innermost;
+}
+
+const struct copy *copy_host(const struct copy *copy)
+{
+	while (copy->instance.is_fragment && copy->parent)
+		copy = copy->parent;
+	return copy;
+}
+
+bool copy_is_within(const struct copy *copy, const struct copy *outer)
+{
+	while (copy && copy != outer)
+		copy = copy->parent;
+	return copy;
+}
+
+void copy_list(struct copy *copy)
+{
+	/* Functions are made above, and are const only to callers. */
+	struct function *function = (struct function *)copy->instance.function;
+
+	if (!copy->is_listed)
+		vector_push(&body_info(copy->body)->arena, &function->instances, &copy->instance);
+	copy->is_listed = true;
+}

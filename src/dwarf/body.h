@@ -1,0 +1,55 @@
+/* The code of one out-of-line function, and the copies of other functions inlined into it. */
+#pragma once
+
+#include "dwarf/outline.h"
+
+struct copy {
+	struct instance instance; /* first, so that each gives the other */
+	struct body *body;
+	struct copy *parent; /* NULL for the out-of-line function */
+	Dwarf_Die entry;
+	range_vector ranges;
+	uint32_t entry_view, depth;
+	/* Where an inlined copy is called. */
+	const char *call_file;
+	uint32_t call_line;
+	/* For a second way into an inlined copy, which the compiler duplicated: that copy. */
+	struct copy *original;
+	bool is_listed; /* among its function's instances */
+};
+
+struct body {
+	struct unit *unit;
+	VECTOR(struct copy *) copies; /* the out-of-line one first, each before those inside it */
+	VECTOR(struct copy *) duplicates;
+	bool has_duplicates;
+	struct statements *statements;
+	struct graph *graph;
+};
+
+static inline struct copy *copy_of(const struct instance *instance)
+{
+	struct copy *copy = (struct copy *)instance;
+
+	return copy->original ? copy->original : copy;
+}
+
+static inline struct copy *body_root(const struct body *body)
+{
+	return body->copies.items[0];
+}
+
+static inline struct debug_info *body_info(const struct body *body)
+{
+	return body->unit->file->info;
+}
+
+/* The copy that a node of the unit's outline describes; NULL if it has no code. */
+struct copy *node_copy(struct unit *unit, struct node *node);
+/* The innermost copy whose code holds the address, which is in the body. */
+struct copy *body_copy_at(const struct body *body, uint64_t address);
+/* The copy that a fragment was inlined back into; any other copy itself. */
+const struct copy *copy_host(const struct copy *copy);
+bool copy_is_within(const struct copy *copy, const struct copy *outer);
+/* Adds the copy to its function's instances, once. */
+void copy_list(struct copy *copy);

@@ -1,0 +1,56 @@
+/* The debug sections of one ELF file: inflated and relocated, each on first use. */
+#pragma once
+
+#include "dwarf/reader.h"
+
+enum section_id {
+	SECTION_INFO,
+	SECTION_TYPES,
+	SECTION_ABBREV,
+	SECTION_STR,
+	SECTION_LINE_STR,
+	SECTION_STR_OFFSETS,
+	SECTION_ADDR,
+	SECTION_ARANGES,
+	SECTION_LINE,
+	SECTION_RANGES,
+	SECTION_RNGLISTS,
+	SECTION_LOC,
+	SECTION_LOCLISTS,
+	SECTION_FRAME,
+	SECTION_COUNT,
+};
+
+enum file_role {
+	FILE_MAIN,
+	FILE_SHARED, /* made by dwz */
+	FILE_SPLIT,  /* a .dwo */
+};
+
+struct dwarf_file {
+	struct debug_info *info;
+	struct binary *binary; /* owned, unless this is the main file */
+	enum file_role role;
+	struct {
+		struct bytes bytes;
+		uint8_t *copy; /* owned; NULL if the bytes are those of the ELF file */
+		bool is_loaded;
+	} sections[SECTION_COUNT];
+
+	struct table unit_by_offset;
+	VECTOR(struct unit *) units; /* all of them, once `is_listed` */
+	bool is_listed;
+	Dwarf *whole;
+};
+
+struct dwarf_file *dwarf_file_create(struct debug_info *info, struct binary *binary,
+				     enum file_role role);
+void dwarf_file_deinit(struct dwarf_file *file);
+
+/* ".debug_info" and so on. */
+const char *section_name(enum section_id id);
+/* Empty if the file has no such section. */
+struct bytes file_section(struct dwarf_file *file, enum section_id id);
+struct string_sections file_strings(struct dwarf_file *file);
+/* The next section of this name after `previous`, which may be NULL. */
+Elf_Scn *find_section(Elf *elf, const char *name, Elf_Scn *previous);

@@ -1,0 +1,54 @@
+/* The encodings that DWARF's sections share: lengths, unit headers and the forms of values. */
+#pragma once
+
+#include <dwarf.h>
+
+#include "dwarf/cursor.h"
+
+struct encoding {
+	uint16_t version;
+	uint8_t offset_size, address_size;
+};
+
+/* Offsets are from the start of .debug_info. */
+struct unit_header {
+	struct encoding encoding;
+	uint8_t type; /* DW_UT_compile for all of DWARF 4 and before */
+	uint64_t offset, first_entry, end;
+	uint64_t abbreviations; /* the offset in .debug_abbrev */
+	uint64_t split_id;      /* of a skeleton or split unit in DWARF 5 */
+};
+
+/* Reads the length that a unit or table starts with, and gives a cursor over what it covers. */
+struct cursor read_contribution(struct cursor *cursor, uint8_t *offset_size);
+bool unit_header_read(struct bytes info, uint64_t offset, struct unit_header *header);
+
+enum {
+	FORM_SIZE_VARIES = -1,
+	FORM_UNKNOWN = -2,
+};
+
+/* How many bytes a value takes, or one of the two constants above. */
+int form_size(const struct encoding *encoding, uint64_t form);
+
+struct form_value {
+	uint64_t form;      /* with DW_FORM_indirect resolved */
+	uint64_t number;    /* a constant, offset, index or address */
+	struct bytes block; /* a block, or a string that stands in place */
+};
+
+/* An unknown form fails the cursor. The value of DW_FORM_implicit_const is not here to read. */
+struct form_value form_read(struct cursor *cursor, const struct encoding *encoding, uint64_t form);
+
+/* The sections that strings lie in. Each ends in a zero byte, or is empty. */
+struct string_sections {
+	struct bytes strings, line_strings, offsets;
+	struct bytes shared_strings; /* .debug_str of the file that dwz made */
+};
+
+/* NULL if the value is no string or out of bounds. `base` is the unit's place in `offsets`. */
+const char *form_string(const struct string_sections *sections, const struct encoding *encoding,
+			uint64_t base, const struct form_value *value);
+
+/* Whether the language is C or assembly, which have neither namespaces nor methods. */
+bool language_is_plain(uint64_t language);

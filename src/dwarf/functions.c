@@ -1,0 +1,134 @@
+/* Finding functions, with all their instances, by name or by address. */
+#include <fnmatch.h>
+
+#include "dwarf/addresses.h"
+#include "dwarf/entry.h"
+#include "dwarf/names.h"
+#include "dwarf/statements.h"
+
+struct function_query {
+	struct debug_info *info;
+	const char *name;
+	bool is_glob;
+	struct arena scratch;
+	struct table seen; /* functions */
+	struct arena *arena;
+	function_vector *found;
+};
+
+static bool text_matches(const struct function_query *query, const char *name)
+{
+	if (query->is_glob)
+		return name && fnmatch(query->name, name, 0) == 0;
+	return name_matches(name, query->name);
+}
+
+static bool entry_matches(const struct function_query *query, struct unit *unit, Dwarf_Die *entry)
+{
+	struct debug_info *info = query->info;
+	const char *name = entry_string(info, entry, DW_AT_name);
+
+	if (text_matches(query, name) || text_matches(query, entry_linkage_name(info, entry)))
+		return true;
+	if (language_is_plain(unit->language) ||
+	    (!query->is_glob && !name_matches(name, unqualified(query->name))))
+		return false;
+	return text_matches(query, entry_qualified_name(info, entry));
+}
+
+static void add_copy(struct function_query *query, struct copy *copy)
+{
+	const struct function *function = copy->instance.function;
+	void **slot = table_slot(&query->scratch, &query->seen, &function, sizeof(function));
+
+	if (!*slot)
+		vector_push(query->arena, query->found, function);
+	*slot = copy;
+	copy_list(copy);
+	if (!copy->parent)
+		return;
+	body_find_duplicates(copy->body);
+	vector_for_each(duplicate, &copy->body->duplicates)
+		if ((*duplicate)->original == copy)
+			copy_list(*duplicate);
+}
+
+static void search_unit(struct function_query *query, struct unit *unit)
+{
+	struct outline *outline = unit_outline(unit);
+
+	vector_for_each(node, &outline->nodes) {
+		if ((node->tag != DW_TAG_inlined_subroutine && !node->ranges.count) ||
+		    !entry_matches(query, unit, &node->entry))
+			continue;
+		struct copy *copy = node_copy(unit, node);
+
+		if (copy)
+			add_copy(query, copy);
+	}
+}
+
+static int compare_instances(const void *left, const void *right)
+{
+	const struct copy *a = *(const struct copy *const *)left;
+	const struct copy *b = *(const struct copy *const *)right;
+
+	if (a->instance.entry != b->instance.entry)
+		return COMPARE(a->instance.entry, b->instance.entry);
+	return a->entry_view != b->entry_view ? COMPARE(a->entry_view, b->entry_view)
+					      : COMPARE(a->depth, b->depth);
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+	const struct function *a = *(const struct function *const *)left;
+	const struct function *b = *(const struct function *const *)right;
+
+	return compare_instances(a->instances.items, b->instances.items);
+}
+
+/* Units that each compiled a C++ inline function all describe the one copy that the linker kept. */
+static void sort_instances(const struct function *function)
+{
+	__auto_type instances = &((struct function *)function)->instances;
+	size_t kept = 0;
+
+	vector_sort(instances, compare_instances);
+	vector_for_each(instance, instances)
+		if (!kept || compare_instances(instance, &instances->items[kept - 1]) ||
+		    copy_of(*instance)->body == copy_of(instances->items[kept - 1])->body)
+			instances->items[kept++] = *instance;
+	instances->count = kept;
+}
+
+struct error *debug_info_find_functions(struct debug_info *info, const char *name, bool is_glob,
+					struct arena *arena, function_vector *found)
+{
+	struct function_query query = {info, name, is_glob, .arena = arena, found};
+	size_t before = found->count;
+	unit_vector units = {0};
+
+	names_find_function_units(info, name, is_glob, &query.scratch, &units);
+	vector_for_each(unit, &units)
+		if (!has_failed(info) && unit_open(*unit))
+			search_unit(&query, *unit);
+	arena_deinit(&query.scratch);
+	for (size_t i = before; i < found->count; i++)
+		sort_instances(found->items[i]);
+	if (found->count > before)
+		qsort(found->items + before, found->count - before, sizeof(*found->items),
+		      compare_functions);
+	names_missing(info, found->count > before);
+	return take_failure(info);
+}
+
+struct error *debug_info_instance_at(struct debug_info *info, uint64_t address,
+				     const struct instance **out)
+{
+	struct body *body = body_at_address(info, address);
+
+	*out = body ? &body_root(body)->instance : NULL;
+	if (body && !(*out)->function->instances.count)
+		copy_list(body_root(body));
+	return take_failure(info);
+}

@@ -1,0 +1,32 @@
+/*
+ * A unit's line table. It is read here because libdw does not number the views of an address,
+ * mixes the rows of discarded code with the rest, and runs the whole program to name one file.
+ */
+#pragma once
+
+#include "dwarf/unit.h"
+
+struct row {
+	uint64_t address;
+	const char *file; /* or NULL */
+	uint32_t line;
+	uint32_t view; /* how many rows before it have the same address */
+	uint16_t column;
+	bool is_statement, ends_prologue;
+};
+
+typedef VECTOR(struct row) row_vector;
+
+/* The path of the unit's file number `index`, or NULL. Equal paths are the same pointer. */
+const char *unit_file(struct unit *unit, uint64_t index);
+/* The file that an attribute such as DW_AT_decl_file names, wherever entry_find() finds it. */
+const char *entry_file(struct debug_info *info, Dwarf_Die *entry, unsigned int name);
+/* Whether source_path_matches() holds for one of the unit's files. */
+bool unit_has_file(struct unit *unit, const char *wanted);
+/* The same for one path of the unit, which may also be named with the folder of the build. */
+bool unit_path_matches(const struct unit *unit, const char *path, const char *wanted);
+
+/* By address and view. */
+const row_vector *unit_rows(struct unit *unit);
+/* The index of the first row at or after the address. */
+size_t rows_search(const row_vector *rows, uint64_t address);

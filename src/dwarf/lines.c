@@ -1,0 +1,179 @@
+/* From source lines to the points that run them. */
+#include "dwarf/entry.h"
+#include "dwarf/points.h"
+#include "dwarf/runs.h"
+
+struct line_query {
+	const struct function *function;
+	const char *file;
+	uint32_t first, last;
+	struct arena *arena;
+	code_point_vector *found;
+	/* The last path that was compared with `file`. */
+	const char *compared;
+	bool did_match;
+};
+
+static bool is_wanted_file(struct line_query *query, const struct unit *unit, const char *path)
+{
+	if (query->function)
+		return !query->function->file || path == query->function->file;
+	if (path != query->compared) {
+		query->compared = path;
+		query->did_match = unit_path_matches(unit, path, query->file);
+	}
+	return query->did_match;
+}
+
+static bool is_wanted(struct line_query *query, const struct statement *statement)
+{
+	const struct instance *owner = &statement->owner->instance;
+	const struct row *row = &statement->row;
+
+	/* A fragment starts at the function's first line again. */
+	return row->line >= query->first && row->line <= query->last &&
+	       (!query->function || owner->function == query->function) &&
+	       !(owner->is_fragment && row->line == owner->function->line) &&
+	       is_wanted_file(query, statement->owner->body->unit, row->file);
+}
+
+static int compare_groups(const struct statement *a, const struct statement *b)
+{
+	if (a->row.line != b->row.line)
+		return COMPARE(a->row.line, b->row.line);
+	if (a->row.file != b->row.file)
+		return COMPARE((uintptr_t)a->row.file, (uintptr_t)b->row.file);
+	return COMPARE((uintptr_t)copy_host(a->owner)->entry.addr,
+		       (uintptr_t)copy_host(b->owner)->entry.addr);
+}
+
+static int compare_statements(const void *left, const void *right)
+{
+	const struct statement *a = *(const struct statement *const *)left;
+	const struct statement *b = *(const struct statement *const *)right;
+	int order = compare_groups(a, b);
+
+	return order ? order : COMPARE(a, b);
+}
+
+static void search_body(struct line_query *query, struct body *body)
+{
+	const struct statements *statements = body_statements(body);
+	CLEANUP_ARENA struct arena scratch = {0};
+	statement_vector wanted = {0};
+
+	vector_for_each(statement, &statements->all)
+		if (is_wanted(query, statement))
+			vector_push(&scratch, &wanted, statement);
+	vector_sort(&wanted, compare_statements);
+	for (size_t start = 0, end; start < wanted.count; start = end) {
+		for (end = start + 1;
+		     end < wanted.count && !compare_groups(wanted.items[start], wanted.items[end]);)
+			end++;
+		statement_vector group = {wanted.items + start, end - start, end - start};
+
+		keep_starts_of_runs(body, &group);
+		vector_for_each(statement, &group)
+			vector_push(query->arena, query->found,
+				    point_of_row((*statement)->owner, &(*statement)->row));
+	}
+}
+
+static void search_function(struct line_query *query)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	struct table searched = {0};
+
+	vector_for_each(instance, &query->function->instances) {
+		struct body *body = copy_of(*instance)->body;
+		void **slot = table_slot(&scratch, &searched, &body, sizeof(body));
+
+		if (!*slot)
+			search_body(query, body);
+		*slot = body;
+	}
+}
+
+/* Reading a body costs far more than this look at the lines that its code could be from. */
+static bool may_have_lines(struct line_query *query, struct unit *unit, struct node *function)
+{
+	struct debug_info *info = unit->file->info;
+	const struct outline *outline = unit->outline;
+	const row_vector *rows = unit_rows(unit);
+
+	vector_for_each(range, &function->ranges)
+		for (size_t i = rows_search(rows, range->start);
+		     i < rows->count && rows->items[i].address < range->end; i++)
+			if (rows->items[i].line >= query->first &&
+			    rows->items[i].line <= query->last &&
+			    is_wanted_file(query, unit, rows->items[i].file))
+				return true;
+	for (struct node *node = function;
+	     node < outline->nodes.items + outline->nodes.count && node->entry.addr < function->end;
+	     node++) {
+		uint64_t lines[] = {entry_number(&node->entry, DW_AT_call_line, 0),
+				    entry_find_number(info, &node->entry, DW_AT_decl_line)};
+
+		for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
+			if (lines[i] >= query->first && lines[i] <= query->last)
+				return true;
+	}
+	return false;
+}
+
+static void search_unit(struct line_query *query, struct unit *unit)
+{
+	struct outline *outline = unit_outline(unit);
+
+	query->compared = NULL;
+	query->did_match = false;
+	vector_for_each(node, &outline->nodes) {
+		if (!node->ranges.count || !may_have_lines(query, unit, node))
+			continue;
+		struct copy *copy = node_copy(unit, node);
+
+		if (copy)
+			search_body(query, copy->body);
+	}
+}
+
+static void search_files(struct debug_info *info, struct line_query *query)
+{
+	file_list_units(info->file);
+	vector_for_each(slot, &info->file->units) {
+		struct unit *unit = *slot;
+
+		if (has_failed(info))
+			return;
+		if (unit_open(unit) && unit_has_file(unit, query->file) &&
+		    (unit = unit_entries(unit)))
+			search_unit(query, unit);
+	}
+}
+
+static int compare_points(const void *left, const void *right)
+{
+	const struct code_point *a = left, *b = right;
+
+	if (a->line != b->line)
+		return COMPARE(a->line, b->line);
+	return a->address != b->address ? COMPARE(a->address, b->address)
+					: COMPARE(a->view, b->view);
+}
+
+struct error *debug_info_find_lines(struct debug_info *info, const struct function *function,
+				    const char *file, uint32_t first, uint32_t last,
+				    struct arena *arena, code_point_vector *found)
+{
+	struct line_query query = {function, file, first, last, arena, found, NULL, false};
+	size_t before = found->count;
+
+	if (function)
+		search_function(&query);
+	else
+		search_files(info, &query);
+	if (found->count > before)
+		qsort(found->items + before, found->count - before, sizeof(*found->items),
+		      compare_points);
+	return take_failure(info);
+}

@@ -1,0 +1,126 @@
+/* Finding types and enumerators by name. */
+#include "dwarf/body.h"
+#include "dwarf/entry.h"
+#include "dwarf/names.h"
+#include "dwarf/types.h"
+
+static bool has_kind(const struct scan_entry *entry, enum type_kind kind)
+{
+	if (entry->is_declaration)
+		return false;
+	switch (entry->tag) {
+	case DW_TAG_structure_type:
+	case DW_TAG_class_type:
+		return kind == TYPE_STRUCT;
+	case DW_TAG_union_type:
+		return kind == TYPE_UNION;
+	case DW_TAG_enumeration_type:
+		return kind == TYPE_ENUM;
+	default:
+		return kind == TYPE_TYPEDEF;
+	}
+}
+
+static const char *unit_name(struct unit *unit)
+{
+	const char *name =
+		unit_open(unit) ? entry_string(unit->file->info, &unit->root, DW_AT_name) : NULL;
+
+	return name ? name : "an unknown file";
+}
+
+static struct error *ambiguous(const char *what, const char *name, const struct name_match *first,
+			       const struct name_match *second)
+{
+	return error_hint(error_new("'%s' names different %s in %s and in %s", name, what,
+				    unit_name(first->unit), unit_name(second->unit)),
+			  "probe a function in the file that has the one you mean");
+}
+
+/* Files may each have a struct of their own under one name; that shows in its size or its line. */
+static const struct type *pick_type(struct debug_info *info, const match_vector *matches,
+				    enum type_kind kind, const char *name)
+{
+	const struct name_match *first = NULL;
+	Dwarf_Die entry, other;
+
+	vector_for_each(match, matches) {
+		if (!has_kind(&match->entry, kind))
+			continue;
+		if (!first) {
+			first = match_entry(match, name, &entry) ? match : NULL;
+		} else if ((match->entry.size != first->entry.size ||
+			    match->entry.line != first->entry.line) &&
+			   match_entry(match, name, &other) &&
+			   !type_same_layout(type_from_entry(info, &entry),
+					     type_from_entry(info, &other))) {
+			note_failure(info, ambiguous("types", name, first, match));
+			return NULL;
+		}
+	}
+	return first ? type_from_entry(info, &entry) : NULL;
+}
+
+struct error *debug_info_type(struct debug_info *info, const struct code_point *point,
+			      enum type_kind kind, const char *name, const struct type **out)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	match_vector matches = {0};
+
+	if (point && point->instance)
+		names_find_in_unit(copy_of(point->instance)->body->unit, SCAN_TYPES, name, &scratch,
+				   &matches);
+	*out = pick_type(info, &matches, kind, name);
+	if (*out || has_failed(info))
+		return take_failure(info);
+	const char *key = arena_printf(&scratch, "%d %s", kind, name);
+
+	*out = table_get_string(&info->type_by_name, key);
+	if (!*out) {
+		matches.count = 0;
+		names_find(info, SCAN_TYPES, name, &scratch, &matches);
+		*out = pick_type(info, &matches, kind, name);
+		*table_slot_string(&info->arena, &info->type_by_name, key) = (void *)*out;
+	}
+	return take_failure(info);
+}
+
+static const struct name_match *pick_enumerator(struct debug_info *info,
+						const match_vector *matches, const char *name)
+{
+	const struct name_match *first = NULL;
+	Dwarf_Die entry;
+
+	vector_for_each(match, matches) {
+		if ((first && match->entry.value == first->entry.value) ||
+		    !match_entry(match, name, &entry))
+			continue;
+		if (first) {
+			note_failure(info, ambiguous("values", name, first, match));
+			return NULL;
+		}
+		first = match;
+	}
+	return first;
+}
+
+struct error *debug_info_enumerator(struct debug_info *info, const struct code_point *point,
+				    const char *name, const struct enumerator **out,
+				    bool *is_signed)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	match_vector matches = {0};
+
+	if (point && point->instance)
+		names_find_in_unit(copy_of(point->instance)->body->unit, SCAN_ENUMERATORS, name,
+				   &scratch, &matches);
+	if (!matches.count)
+		names_find(info, SCAN_ENUMERATORS, name, &scratch, &matches);
+	const struct name_match *match = pick_enumerator(info, &matches, name);
+
+	*out = match ? arena_new(&info->arena, struct enumerator, match->entry.name,
+				 match->entry.value)
+		     : NULL;
+	*is_signed = match && match->entry.is_negative;
+	return take_failure(info);
+}

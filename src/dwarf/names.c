@@ -1,0 +1,283 @@
+#include "dwarf/names.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "dwarf/entry.h"
+#include "dwarf/outline.h"
+#include "dwarf/sieve.h"
+
+/* The units that define each function name that was announced or asked for. */
+struct name_index {
+	struct table units_by_name; /* to unit_vector */
+	string_vector waiting;      /* names in the table that no pass has looked for yet */
+	unit_vector always;         /* units with code whose names are in other units */
+	bool is_checked;            /* a pass has read every unit */
+};
+
+struct pass {
+	struct debug_info *info;
+	struct unit *unit; /* being scanned */
+	struct arena *arena;
+	const char *wanted;
+	match_vector *matches;
+	unit_vector *units;
+};
+
+bool name_matches(const char *name, const char *wanted)
+{
+	if (!name || name[0] != wanted[0] || !starts_with(name, wanted))
+		return false;
+	name += strlen(wanted);
+	return !*name || (*name == '<' && ends_with(name, ">") && !starts_with(wanted, "operator"));
+}
+
+static void scan_one(struct scanner *scanner, struct unit *unit, const u64_vector *marks)
+{
+	struct pass *pass = scanner->context;
+
+	pass->unit = unit;
+	scanner->info = file_section(unit->file, SECTION_INFO);
+	scanner->abbreviations = file_section(unit->file, SECTION_ABBREV);
+	scanner->strings = file_strings(unit->file);
+	const char *problem = scan_unit(scanner, &unit->header, marks);
+
+	if (problem)
+		note_corruption(pass->info, unit->file, "in the unit at offset %#" PRIx64 ", %s",
+				unit->header.offset, problem);
+}
+
+/* A skeleton is its root and little else, so larger units are not opened to ask. */
+static bool may_be_skeleton(const struct unit *unit)
+{
+	const uint64_t largest_skeleton = 4096;
+
+	if (unit->header.encoding.version >= 5)
+		return unit->header.type == DW_UT_skeleton;
+	return file_section(unit->file, SECTION_ADDR).size &&
+	       (unit->header.end - unit->header.offset < largest_skeleton ||
+		!file_section(unit->file, SECTION_ARANGES).size);
+}
+
+/* NULL if the unit's .dwo cannot be used; the search goes on, and names_missing() says so. */
+static struct unit *scannable_half(struct unit *unit)
+{
+	struct debug_info *info = unit->file->info;
+	struct unit *half = may_be_skeleton(unit) ? unit_entries(unit) : unit;
+
+	if (!half) {
+		error_destroy(info->failure);
+		info->failure = NULL;
+		if (!info->incomplete_unit)
+			info->incomplete_unit = unit;
+	}
+	return half;
+}
+
+void names_missing(struct debug_info *info, bool has_found)
+{
+	if (!info->incomplete_unit || has_failed(info) ||
+	    (has_found && info->has_warned_of_split_file))
+		return;
+	unit_entries(info->incomplete_unit);
+	if (!has_found || !info->failure)
+		return;
+	log_warning("%s; what it describes is left out", info->failure->message);
+	error_destroy(info->failure);
+	info->failure = NULL;
+	info->has_warned_of_split_file = true;
+}
+
+/* With `names`, only the entries that could have one of them are sure to be visited. */
+static void scan_file(struct scanner *scanner, struct dwarf_file *file, const string_vector *names)
+{
+	CLEANUP_SIEVE struct sieve sieve = {0};
+
+	file_list_units(file);
+	if (names)
+		sieve_init(&sieve, file, names);
+	vector_for_each(slot, &file->units) {
+		if (has_failed(file->info))
+			return;
+		struct unit *unit = scannable_half(*slot);
+
+		if (!unit)
+			continue;
+		const u64_vector *marks = unit == *slot ? sieve_marks(&sieve, &unit->header) : NULL;
+
+		if (!marks || marks->count)
+			scan_one(scanner, unit, marks);
+	}
+}
+
+static bool visit_named(const struct scan_entry *entry, void *context)
+{
+	struct pass *pass = context;
+
+	if ((entry->name && equals(entry->name, pass->wanted)) ||
+	    (entry->linkage_name && equals(entry->linkage_name, pass->wanted)))
+		vector_push(pass->arena, pass->matches, (struct name_match){pass->unit, *entry});
+	return true;
+}
+
+void names_find_in_unit(struct unit *unit, enum scan_kind kind, const char *name,
+			struct arena *arena, match_vector *found)
+{
+	struct pass pass = {unit->file->info, .arena = arena, unqualified(name), found, NULL};
+	CLEANUP_SCANNER struct scanner scanner = {.kind = kind, visit_named, &pass};
+	unit_vector family = {0};
+
+	unit_family(unit, &scanner.arena, &family);
+	vector_for_each(member, &family)
+		scan_one(&scanner, *member, NULL);
+}
+
+void names_find(struct debug_info *info, enum scan_kind kind, const char *name, struct arena *arena,
+		match_vector *found)
+{
+	struct pass pass = {info, .arena = arena, unqualified(name), found, NULL};
+	CLEANUP_SCANNER struct scanner scanner = {.kind = kind, visit_named, &pass};
+	const string_vector names = {&pass.wanted, 1, 1};
+
+	scan_file(&scanner, info->file, &names);
+	if (info->shared)
+		scan_file(&scanner, info->shared, &names);
+	names_missing(info, found->count);
+}
+
+bool match_entry(const struct name_match *match, const char *name, Dwarf_Die *entry)
+{
+	struct unit *unit = match->unit;
+
+	if (!unit_open(unit) || !unit_entry(unit, match->entry.offset - unit->header.offset, entry))
+		return false;
+	if (unqualified(name) == name)
+		return true;
+	const char *qualified = entry_qualified_name(unit->file->info, entry);
+
+	return qualified && equals(qualified, starts_with(name, "::") ? name + 2 : name);
+}
+
+static void add_unit(struct arena *arena, unit_vector *units, struct unit *unit)
+{
+	if (units && (!units->count || units->items[units->count - 1] != unit))
+		vector_push(arena, units, unit);
+}
+
+static void index_name(struct pass *pass, const char *name, size_t length)
+{
+	struct name_index *index = pass->info->names;
+
+	add_unit(&pass->info->arena, table_get(&index->units_by_name, name, length), pass->unit);
+}
+
+static bool visit_for_index(const struct scan_entry *entry, void *context)
+{
+	struct pass *pass = context;
+
+	if (entry->is_named_elsewhere) {
+		add_unit(&pass->info->arena, &pass->info->names->always, pass->unit);
+		return false;
+	}
+	if (entry->is_declaration)
+		return true;
+	if (entry->name)
+		index_name(pass, entry->name, strlen(entry->name));
+	if (entry->name && !entry->is_plain)
+		index_name(pass, entry->name, strcspn(entry->name, "<"));
+	if (entry->linkage_name)
+		index_name(pass, entry->linkage_name, strlen(entry->linkage_name));
+	return true;
+}
+
+/* A pattern can match across the namespaces of a name, which the scan does not know. */
+static bool visit_for_glob(const struct scan_entry *entry, void *context)
+{
+	struct pass *pass = context;
+
+	if (entry->is_declaration ||
+	    (entry->is_plain && !entry->is_named_elsewhere &&
+	     (!entry->name || fnmatch(pass->wanted, entry->name, 0)) &&
+	     (!entry->linkage_name || fnmatch(pass->wanted, entry->linkage_name, 0))))
+		return true;
+	add_unit(pass->arena, pass->units, pass->unit);
+	return false;
+}
+
+static unit_vector *expect_name(struct debug_info *info, const char *name)
+{
+	if (!info->names)
+		info->names = arena_alloc(&info->arena, 1, sizeof(*info->names));
+	name = unqualified(name);
+	void **slot = table_slot_string(&info->arena, &info->names->units_by_name, name);
+
+	if (!*slot) {
+		*slot = arena_alloc(&info->arena, 1, sizeof(unit_vector));
+		vector_push(&info->arena, &info->names->waiting, arena_strdup(&info->arena, name));
+	}
+	return *slot;
+}
+
+void debug_info_expect_names(struct debug_info *info, const string_vector *names)
+{
+	vector_for_each(name, names)
+		expect_name(info, *name);
+}
+
+static void run_index_pass(struct debug_info *info, const string_vector *names)
+{
+	struct pass pass = {.info = info};
+	CLEANUP_SCANNER struct scanner scanner = {.kind = SCAN_FUNCTIONS, visit_for_index, &pass};
+
+	scan_file(&scanner, info->file, names);
+}
+
+static int compare_units(const void *left, const void *right)
+{
+	return COMPARE(*(const uintptr_t *)left, *(const uintptr_t *)right);
+}
+
+static void find_indexed(struct debug_info *info, const char *name, struct arena *arena,
+			 unit_vector *found)
+{
+	const unit_vector *named = expect_name(info, name);
+	struct name_index *index = info->names;
+	unit_vector all = {0};
+
+	if (string_vector_contains(&index->waiting, unqualified(name))) {
+		run_index_pass(info, &index->waiting);
+		index->waiting.count = 0;
+	}
+	/* The sieve reads no entries, so only a full pass can show that damage hides the name. */
+	if (!named->count && !index->is_checked) {
+		index->is_checked = true;
+		run_index_pass(info, NULL);
+	}
+	vector_for_each(unit, named)
+		vector_push(arena, &all, *unit);
+	vector_for_each(unit, &index->always)
+		vector_push(arena, &all, *unit);
+	vector_sort(&all, compare_units);
+	vector_for_each(unit, &all)
+		add_unit(arena, found, *unit);
+}
+
+void names_find_function_units(struct debug_info *info, const char *name, bool is_glob,
+			       struct arena *arena, unit_vector *found)
+{
+	if (info->walks_every_unit) {
+		file_list_units(info->file);
+		vector_for_each(unit, &info->file->units)
+			if (unit_entries(*unit))
+				vector_push(arena, found, (*unit)->split);
+	} else if (is_glob) {
+		struct pass pass = {info, .arena = arena, name, NULL, found};
+		CLEANUP_SCANNER struct scanner scanner = {
+			.kind = SCAN_FUNCTIONS, visit_for_glob, &pass};
+
+		scan_file(&scanner, info->file, NULL);
+	} else {
+		find_indexed(info, name, arena, found);
+	}
+}

@@ -1,0 +1,29 @@
+/* Finding the entries that have a name, with the raw scan. */
+#pragma once
+
+#include "dwarf/scan.h"
+#include "dwarf/unit.h"
+
+struct name_match {
+	struct unit *unit; /* the half that has the entries; perhaps not yet open */
+	struct scan_entry entry;
+};
+
+typedef VECTOR(struct name_match) match_vector;
+
+/* Appends the entries with the last part of `name`: in the unit and those that it imports. */
+void names_find_in_unit(struct unit *unit, enum scan_kind kind, const char *name,
+			struct arena *arena, match_vector *found);
+/* The same in the whole image. */
+void names_find(struct debug_info *info, enum scan_kind kind, const char *name, struct arena *arena,
+		match_vector *found);
+/* Reads the entry. False if `name` has namespaces or classes, and they are not the entry's. */
+bool match_entry(const struct name_match *match, const char *name, Dwarf_Die *entry);
+
+/* Appends every unit that may have code of what debug_info_find_functions() is asked for. */
+void names_find_function_units(struct debug_info *info, const char *name, bool is_glob,
+			       struct arena *arena, unit_vector *found);
+/* Ends a search. A .dwo that it had to pass over is a warning if it `has_found`, else a failure. */
+void names_missing(struct debug_info *info, bool has_found);
+/* Whether `name` is `wanted`, or that with template arguments. */
+bool name_matches(const char *name, const char *wanted);

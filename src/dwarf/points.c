@@ -1,0 +1,137 @@
+/* The points of entries and of addresses, and the calls that are inlined at an address. */
+#include "dwarf/points.h"
+
+#include "dwarf/addresses.h"
+#include "dwarf/graph.h"
+
+enum {
+	MAX_LATER = 8
+};
+
+static bool starts_other_line(const struct copy *copy, const struct row *row, uint64_t address,
+			      uint32_t first_view)
+{
+	const struct statements *statements = body_statements(copy->body);
+
+	for (size_t i = statements_search(statements, address);
+	     i < statements->all.count && statements->all.items[i].row.address == address; i++) {
+		const struct statement *statement = &statements->all.items[i];
+
+		if (statement->row.view >= first_view && !statement->is_implied &&
+		    (statement->owner == copy ? statement->row.line != row->line
+					      : !copy_is_within(statement->owner, copy)))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * The instructions that follow in a straight line. One that the kernel patches into a jump does not
+ * always go on, but for its line that is as near as a probe can get.
+ */
+static void find_later(const struct copy *copy, const struct row *row, bool is_entry,
+		       u64_vector *later)
+{
+	const struct graph *graph = body_graph(copy->body);
+	uint32_t step = graph_step_at(graph, row->address);
+
+	if (step == NO_STEP ||
+	    (!is_entry && starts_other_line(copy, row, row->address, row->view + 1)))
+		return;
+	while (later->count < MAX_LATER && graph_successor(graph, step) == step + 1 &&
+	       graph->steps[step + 1].first_jump == NO_STEP) {
+		uint64_t address = graph->steps[++step].instruction.address;
+
+		if (is_entry ? !ranges_hold(&copy->ranges, address)
+			     : starts_other_line(copy, row, address, 0))
+			break;
+		vector_push(&body_info(copy->body)->arena, later, address);
+	}
+}
+
+static struct code_point plain_point(const struct copy *copy, const struct row *row)
+{
+	return (struct code_point){
+		.address = row->address,
+		.instance = &copy->instance,
+		.file = row->file,
+		.directory = copy->body->unit->directory,
+		.line = row->line,
+		.view = row->view,
+	};
+}
+
+struct code_point point_of_row(const struct copy *copy, const struct row *row)
+{
+	struct code_point point = plain_point(copy, row);
+
+	find_later(copy, row, false, &point.later);
+	return point;
+}
+
+struct error *debug_info_entry_point(struct debug_info *info, const struct instance *instance,
+				     struct code_point *out)
+{
+	const struct copy *copy = (const struct copy *)instance;
+	const struct row row = {
+		.address = instance->entry,
+		.file = instance->function->file,
+		.line = instance->function->line,
+		.view = copy->entry_view,
+	};
+
+	*out = plain_point(copy, &row);
+	if (instance->is_inlined)
+		find_later(copy, &row, true, &out->later);
+	return take_failure(info);
+}
+
+/* Assembly has lines but often no functions. */
+static void locate_without_function(struct unit *unit, struct code_point *point)
+{
+	const row_vector *rows = unit_rows(unit);
+	size_t after = rows_search(rows, point->address + 1);
+
+	point->directory = unit->directory;
+	if (after) {
+		point->file = rows->items[after - 1].file;
+		point->line = rows->items[after - 1].line;
+	}
+}
+
+struct error *debug_info_point_at(struct debug_info *info, uint64_t address, struct code_point *out)
+{
+	struct unit *unit = unit_at_address(info, address);
+	struct body *body = unit ? unit_body_at(unit, address) : NULL;
+
+	*out = (struct code_point){.address = address, .view = VIEW_LAST};
+	if (body) {
+		const struct row *row = body_row_at(body, address);
+
+		out->instance = &body_copy_at(body, address)->instance;
+		out->directory = unit->directory;
+		out->file = row ? row->file : NULL;
+		out->line = row ? row->line : 0;
+	} else if (unit) {
+		locate_without_function(unit, out);
+	}
+	return take_failure(info);
+}
+
+struct error *debug_info_frames_at(struct debug_info *info, uint64_t address, struct arena *arena,
+				   source_frame_vector *found)
+{
+	struct code_point point;
+
+	TRY(debug_info_point_at(info, address, &point));
+	struct source_frame frame = {.file = point.file, .line = point.line};
+
+	for (const struct copy *copy = (const struct copy *)point.instance; copy;
+	     copy = copy->parent) {
+		copy = copy_host(copy);
+		frame.function = copy->instance.function->name;
+		vector_push(arena, found, frame);
+		frame = (struct source_frame){.file = copy->call_file, .line = copy->call_line};
+	}
+	return NULL;
+}

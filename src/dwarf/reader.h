@@ -1,0 +1,87 @@
+/*
+ * The state that the files of this folder share.
+ *
+ * A fault in the input can turn up at any depth, so it is not handed up: it is noted in the
+ * debug_info, the function that met it gives back nothing, and each public function ends with
+ * take_failure(). Once a file has proved corrupt, every later call fails too.
+ */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "base/table.h"
+#include "dwarf/debug_info.h"
+#include "dwarf/format.h"
+
+struct debug_info {
+	struct arena arena;
+	struct binary *binary;
+	struct debug_search search;
+	struct dwarf_file *file;
+	struct dwarf_file *shared; /* the file that dwz made, or NULL */
+	VECTOR(struct dwarf_file *) files;
+	VECTOR(struct handle *) handles;
+
+	struct table handle_by_dwarf; /* Dwarf * to struct handle */
+	struct table unit_by_cu;      /* Dwarf_CU * to struct unit */
+	struct table paths;           /* each source path once, so that they compare as pointers */
+	struct table functions;       /* by name, file and line */
+	struct table function_by_entry, type_by_entry, type_by_name;
+	VECTOR(Dwarf_Die) variable_entries; /* by the `key` of a variable */
+	struct address_index *addresses;
+	struct frame_index *frames;
+	struct name_index *names;
+	bool walks_every_unit;
+
+	struct error *failure;
+	const char *corruption;
+	struct unit *incomplete_unit; /* the first whose .dwo a search could not use */
+	bool has_warned_of_split_file;
+};
+
+/* Takes over the error, which may be NULL. */
+void note_failure(struct debug_info *info, struct error *error);
+void note_corruption(struct debug_info *info, const struct dwarf_file *file, const char *format,
+		     ...) PRINTF_LIKE(3, 4);
+struct error *take_failure(struct debug_info *info) MUST_CHECK;
+
+static inline bool has_failed(const struct debug_info *info)
+{
+	return info->failure || info->corruption;
+}
+
+static inline void *table_get_pointer(const struct table *table, const void *key)
+{
+	return table_get(table, &key, sizeof(key));
+}
+
+static inline void table_set_pointer(struct debug_info *info, struct table *table, const void *key,
+				     void *value)
+{
+	*table_slot(&info->arena, table, &key, sizeof(key)) = value;
+}
+
+static inline bool ranges_hold(const range_vector *ranges, uint64_t address)
+{
+	vector_for_each(range, ranges)
+		if (range->start <= address && address < range->end)
+			return true;
+	return false;
+}
+
+/* The same, but the end of a range counts, and so an empty range does. */
+static inline bool ranges_touch(const range_vector *ranges, uint64_t address)
+{
+	vector_for_each(range, ranges)
+		if (range->start <= address && address <= range->end)
+			return true;
+	return false;
+}
+
+/* False for the addresses that a linker gives to code that it has discarded. */
+static inline bool is_code_address(const struct debug_info *info, uint64_t address)
+{
+	const struct section *section = binary_section_at(info->binary, address);
+
+	return section && section->is_code;
+}

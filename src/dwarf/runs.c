@@ -1,0 +1,165 @@
+/*
+ * A line has several rows when it holds several statements (a macro, `if (x) return`), and also
+ * when the compiler has copied its code (a loop's test, a tail). The first kind must share a probe
+ * and the second must not, and the rows look alike. The machine code tells them apart: a row needs
+ * no probe if every way to it has passed a probed row in the same run of the line. The search goes
+ * backwards from the row, and whatever it cannot see counts as a way in, so a doubt costs a second
+ * event and never a lost one.
+ *
+ * Where rows are exact, a run ends at the next statement of another line. Elsewhere one statement's
+ * rows alternate with those of its neighbours, and a run ends only when its code comes round again.
+ */
+#include "dwarf/runs.h"
+
+#include "dwarf/graph.h"
+
+struct line {
+	const struct statements *statements;
+	const struct graph *graph;
+	const struct copy *host;
+	uint64_t entry;
+	bool *is_member, *is_probed; /* for each of the body's statements */
+	struct arena arena;
+};
+
+struct position {
+	uint32_t step;
+	size_t before; /* the statements from this index on have been looked at */
+	bool has_left; /* another line lies between here and the row */
+};
+
+enum verdict {
+	GO_ON,
+	COVERED,
+	NEW_RUN,
+};
+
+static bool is_other_line(const struct line *line, const struct statement *statement)
+{
+	const struct copy *host = copy_host(statement->owner);
+
+	if (host == line->host)
+		return !statement->is_implied &&
+		       !(statement->owner->instance.is_fragment &&
+			 statement->row.line == host->instance.function->line);
+	return !statement->is_implied && !copy_is_within(host, line->host);
+}
+
+static enum verdict look_back(const struct line *line, size_t row, struct position *position)
+{
+	const struct statement *all = line->statements->all.items;
+	uint64_t address = line->graph->steps[position->step].instruction.address;
+
+	for (size_t i = position->before; i-- > 0 && all[i].row.address == address;) {
+		if (!line->is_member[i]) {
+			position->has_left |= is_other_line(line, &all[i]);
+			if (position->has_left && line->statements->are_exact)
+				return NEW_RUN;
+			continue;
+		}
+		bool is_unrolled =
+			line->statements->is_optimized && all[i].row.column == all[row].row.column;
+
+		if (position->has_left && (i == row || is_unrolled))
+			return NEW_RUN;
+		if (i == row || line->is_probed[i])
+			return COVERED;
+	}
+	return address == line->entry ? NEW_RUN : GO_ON;
+}
+
+static bool starts_run(const struct line *line, size_t row)
+{
+	const struct graph *graph = line->graph;
+	uint32_t first = graph_step_at(graph, line->statements->all.items[row].row.address);
+	CLEANUP_ARENA struct arena scratch = {0};
+	CLEANUP_FREE uint8_t *seen = xcalloc(graph->count, 1);
+	VECTOR(struct position) pending = {0};
+	step_vector predecessors = {0};
+
+	if (first == NO_STEP)
+		return true;
+	vector_push(&scratch, &pending, (struct position){first, row, false});
+	while (pending.count) {
+		struct position position = pending.items[--pending.count];
+		enum verdict verdict = look_back(line, row, &position);
+		uint8_t state = position.has_left ? 2 : 1;
+
+		if (verdict == COVERED)
+			continue;
+		graph_predecessors(graph, position.step, &scratch, &predecessors);
+		if (verdict == NEW_RUN || !predecessors.count)
+			return true;
+		vector_for_each(step, &predecessors) {
+			uint64_t address = graph->steps[*step].instruction.address;
+			size_t before = statements_search(line->statements, address + 1);
+
+			if (!(seen[*step] & state))
+				vector_push(&scratch, &pending,
+					    (struct position){*step, before, position.has_left});
+			seen[*step] |= state;
+		}
+	}
+	return false;
+}
+
+/* Whether the row always leads on to a probed one of the same run, as the start of a loop does. */
+static bool leads_to_probe(const struct line *line, size_t row)
+{
+	const struct statement *all = line->statements->all.items;
+	size_t count = line->statements->all.count, next = row + 1;
+	uint32_t step = graph_step_at(line->graph, all[row].row.address);
+
+	for (uint32_t steps = 0; step != NO_STEP && steps < line->graph->count; steps++) {
+		uint64_t address = line->graph->steps[step].instruction.address;
+
+		if (steps)
+			next = statements_search(line->statements, address);
+		for (; next < count && all[next].row.address == address; next++) {
+			if (next == row ||
+			    (!line->is_member[next] && is_other_line(line, &all[next])))
+				return false;
+			if (line->is_probed[next])
+				return true;
+		}
+		step = graph_successor(line->graph, step);
+	}
+	return false;
+}
+
+void keep_starts_of_runs(struct body *body, statement_vector *statements)
+{
+	if (statements->count < 2)
+		return;
+	struct line line = {
+		.statements = body_statements(body),
+		.graph = body_graph(body),
+		.host = copy_host(statements->items[0]->owner),
+		.entry = body_root(body)->instance.entry,
+	};
+	const struct statement *all = line.statements->all.items;
+	size_t kept = 0;
+
+	line.is_member = arena_alloc(&line.arena, line.statements->all.count, sizeof(bool));
+	line.is_probed = arena_alloc(&line.arena, line.statements->all.count, sizeof(bool));
+	vector_for_each(statement, statements)
+		line.is_member[*statement - all] = true;
+	vector_for_each(statement, statements)
+		line.is_probed[*statement - all] = starts_run(&line, (size_t)(*statement - all));
+	/* A row that comes later in memory may cover one that was looked at before it. */
+	vector_for_each(statement, statements) {
+		size_t row = (size_t)(*statement - all);
+
+		line.is_probed[row] = line.is_probed[row] && starts_run(&line, row);
+	}
+	vector_for_each(statement, statements) {
+		size_t row = (size_t)(*statement - all);
+
+		line.is_probed[row] = line.is_probed[row] && !leads_to_probe(&line, row);
+		if (line.is_probed[row] &&
+		    (!kept || statements->items[kept - 1]->row.address != all[row].row.address))
+			statements->items[kept++] = *statement;
+	}
+	statements->count = kept;
+	arena_deinit(&line.arena);
+}

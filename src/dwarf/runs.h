@@ -1,0 +1,12 @@
+/* Picks, of the many statement rows of one line, those that give one event for each run of it. */
+#pragma once
+
+#include "dwarf/statements.h"
+
+typedef VECTOR(const struct statement *) statement_vector;
+
+/*
+ * `statements` are by address, and are all of one line and of one copy with its fragments. Leaves
+ * only the ones to probe.
+ */
+void keep_starts_of_runs(struct body *body, statement_vector *statements);

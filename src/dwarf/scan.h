@@ -1,0 +1,53 @@
+/*
+ * A walk over the raw bytes of a unit that reports the names in it. It needs no library and no
+ * file, trusts nothing in its input, and is many times faster than a walk through libdw.
+ */
+#pragma once
+
+#include "base/vector.h"
+#include "dwarf/format.h"
+
+enum scan_kind {
+	SCAN_FUNCTIONS,
+	SCAN_VARIABLES, /* outside functions */
+	SCAN_TYPES,     /* structs, classes, unions, enums and typedefs */
+	SCAN_ENUMERATORS,
+};
+
+struct scan_entry {
+	uint64_t offset; /* in .debug_info */
+	uint32_t tag;
+	/* Its own, or those of the entry that it completes; NULL if there is none. */
+	const char *name, *linkage_name;
+	uint64_t size, line; /* of a type */
+	uint64_t value;      /* of an enumerator */
+	bool is_negative;
+	bool is_declaration;
+	bool is_plain;           /* its unit is in C or assembly */
+	bool is_named_elsewhere; /* it completes an entry in another unit */
+};
+
+/* Fill the first six fields and zero the rest. One scanner serves many units. */
+struct scanner {
+	struct bytes info, abbreviations;
+	struct string_sections strings;
+	enum scan_kind kind;
+	/* Gives false to end the walk of this unit. */
+	bool (*visit)(const struct scan_entry *entry, void *context);
+	void *context;
+
+	struct arena arena;
+	VECTOR(struct abbreviation) table;
+	VECTOR(struct attribute_layout) attributes;
+};
+
+void scanner_deinit(struct scanner *scanner);
+#define CLEANUP_SCANNER __attribute__((cleanup(scanner_deinit)))
+
+/*
+ * Visits the unit's entries of the scanner's kind; an inlined call only if it is named elsewhere.
+ * If `marks` is not NULL, it visits at least the entries that hold one of those ascending offsets.
+ * Gives NULL, or what is wrong with the unit.
+ */
+const char *scan_unit(struct scanner *scanner, const struct unit_header *header,
+		      const u64_vector *marks);

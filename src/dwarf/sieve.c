@@ -1,0 +1,85 @@
+/*
+ * gcc writes a name as the four-byte offset of its text in .debug_str, or a short one in place. So
+ * a unit without those four bytes anywhere does not have the name, and a search for bytes runs at
+ * the speed of memory. The linker lets a string share the tail of a longer one, so a name can have
+ * several offsets. The sieve stands aside wherever a name could be written in another way.
+ */
+#include "dwarf/sieve.h"
+
+/* Whether an entry may take its name from another unit. It errs towards yes. */
+static bool may_link_units(struct bytes abbreviations)
+{
+	static const uint8_t links[][2] = {
+		{DW_AT_abstract_origin, DW_FORM_ref_addr},
+		{DW_AT_specification, DW_FORM_ref_addr},
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(links); i++)
+		if (memmem(abbreviations.data, abbreviations.size, links[i], sizeof(links[i])))
+			return true;
+	return false;
+}
+
+static bool add_offsets(struct word_set *words, struct bytes strings, const char *name)
+{
+	size_t length = strlen(name);
+
+	for (size_t from = 0; from < strings.size;) {
+		const uint8_t *found =
+			memmem(strings.data + from, strings.size - from, name, length);
+
+		if (!found)
+			break;
+		from = (size_t)(found - strings.data);
+		if ((found[length] == '\0' || found[length] == '<') &&
+		    !word_set_add(words, (uint32_t)from))
+			return false;
+		from++;
+	}
+	return true;
+}
+
+static bool add_name(struct sieve *sieve, struct dwarf_file *file, const char *name)
+{
+	uint32_t in_place;
+
+	if (strlen(name) + 1 < sizeof(in_place))
+		return false;
+	memcpy(&in_place, name, sizeof(in_place));
+	return word_set_add(&sieve->words, in_place) &&
+	       add_offsets(&sieve->words, file_section(file, SECTION_STR), name) &&
+	       add_offsets(&sieve->words, file_section(file, SECTION_LINE_STR), name);
+}
+
+void sieve_init(struct sieve *sieve, struct dwarf_file *file, const string_vector *names)
+{
+	struct bytes abbreviations = file_section(file, SECTION_ABBREV);
+
+	if (file->info->shared || !abbreviations.size ||
+	    file_section(file, SECTION_STR_OFFSETS).size || may_link_units(abbreviations))
+		return;
+	vector_for_each(name, names)
+		if (!add_name(sieve, file, *name))
+			return;
+	sieve->file = file;
+}
+
+void sieve_deinit(struct sieve *sieve)
+{
+	arena_deinit(&sieve->arena);
+}
+
+const u64_vector *sieve_marks(struct sieve *sieve, const struct unit_header *header)
+{
+	if (!sieve->file)
+		return NULL;
+	const uint8_t *section = file_section(sieve->file, SECTION_INFO).data;
+
+	sieve->marks.count = 0;
+	for (uint64_t at = header->first_entry;; at++) {
+		at += word_set_search(&sieve->words, section + at, header->end - at);
+		if (at == header->end)
+			return &sieve->marks;
+		vector_push(&sieve->arena, &sieve->marks, at);
+	}
+}

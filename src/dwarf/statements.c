@@ -1,0 +1,272 @@
+/*
+ * A row of the line table does not say which inlined copy it is from, and its address does not
+ * settle that: in optimized code a statement often starts at an instruction of some other function.
+ * So the row's line picks the function, and only then its address picks among that function's
+ * copies.
+ */
+#include "dwarf/statements.h"
+
+#include "dwarf/entry.h"
+
+/* How well a copy's code fits the address of a row. */
+enum fit {
+	FIT_BEFORE_ENTRY,
+	FIT_APART,
+	FIT_AT_END,
+	FIT_INSIDE,
+	FIT_AT_ENTRY,
+};
+
+struct claim {
+	uint32_t line; /* where the function starts */
+	enum fit fit;
+	uint64_t distance;
+	struct copy *copy;
+};
+
+static enum fit fit_of(const struct copy *copy, const struct row *row)
+{
+	if (copy->parent && copy->instance.entry == row->address)
+		return copy->entry_view <= row->view ? FIT_AT_ENTRY : FIT_BEFORE_ENTRY;
+	if (ranges_hold(&copy->ranges, row->address))
+		return FIT_INSIDE;
+	return ranges_touch(&copy->ranges, row->address) ? FIT_AT_END : FIT_APART;
+}
+
+static uint64_t distance_to(const struct copy *copy, uint64_t address)
+{
+	uint64_t entry = copy->instance.entry;
+	uint64_t least = address > entry ? address - entry : entry - address;
+
+	vector_for_each(range, &copy->ranges)
+		least = SMALLER(least, address >= range->start
+					       ? address - SMALLER(address, range->end)
+					       : range->start - address);
+	return least;
+}
+
+static bool is_better(const struct claim *a, const struct claim *b)
+{
+	if (a->line != b->line)
+		return a->line > b->line;
+	if (a->fit != b->fit)
+		return a->fit > b->fit;
+	if (a->distance != b->distance)
+		return a->distance < b->distance;
+	if (a->fit == FIT_AT_ENTRY && a->copy->entry_view != b->copy->entry_view)
+		return a->copy->entry_view > b->copy->entry_view;
+	return a->copy->depth > b->copy->depth;
+}
+
+/* A lambda's lines lie among those of the function that defines it. */
+static bool may_be_nested(const struct copy *copy)
+{
+	const char *name = copy->instance.function->name;
+
+	return strstr(name, "::operator()") || copy->body->unit->language == DW_LANG_Rust;
+}
+
+static struct copy *find_owner(const struct body *body, const struct row *row, bool is_exact)
+{
+	struct claim best = {0};
+
+	/* Without gcc's marks, a row describes the instruction at its address. */
+	if (!is_exact)
+		return body_copy_at(body, row->address);
+	vector_for_each(slot, &body->copies) {
+		struct copy *copy = *slot;
+		const struct function *function = copy->instance.function;
+
+		if (function->file != row->file || function->line > row->line ||
+		    function->line < best.line)
+			continue;
+		struct claim claim = {function->line, fit_of(copy, row),
+				      distance_to(copy, row->address), copy};
+
+		if ((claim.fit >= FIT_INSIDE || !may_be_nested(copy)) &&
+		    (!best.copy || is_better(&claim, &best)))
+			best = claim;
+	}
+	return best.copy ? best.copy : body_copy_at(body, row->address);
+}
+
+static void add_implied(struct debug_info *info, struct statements *statements,
+			const struct copy *entered, struct copy *owner, const char *file,
+			uint32_t line)
+{
+	struct row row = {entered->instance.entry, file, line, entered->entry_view, 0, true, false};
+
+	if (line && !entered->instance.is_fragment)
+		vector_push(&info->arena, &statements->all, (struct statement){row, owner, true});
+}
+
+static int compare_statements(const void *left, const void *right)
+{
+	const struct statement *a = left, *b = right;
+
+	if (a->row.address != b->row.address)
+		return COMPARE(a->row.address, b->row.address);
+	if (a->row.view != b->row.view)
+		return COMPARE(a->row.view, b->row.view);
+	if (a->owner->depth != b->owner->depth)
+		return COMPARE(a->owner->depth, b->owner->depth);
+	return COMPARE(b->is_implied, a->is_implied);
+}
+
+#define for_each_row_in(row, rows, range)                                                          \
+	for (const struct row *(row) = (rows)->items + rows_search(rows, (range)->start);          \
+	     (row) < (rows)->items + (rows)->count && (row)->address < (range)->end; (row)++)
+
+/* clang marks where the prologue ends. With gcc that is where the second row starts. */
+static void survey_rows(struct body *body, const row_vector *rows, struct statements *statements)
+{
+	struct copy *root = body_root(body);
+	uint64_t entry = root->instance.entry, second = 0, marked = 0;
+
+	vector_for_each(range, &root->ranges) {
+		for_each_row_in(row, rows, range)
+		{
+			statements->are_exact |= !row->is_statement || row->view > 1;
+			if (!second && row->address > entry)
+				second = row->address;
+			if (!marked && row->ends_prologue)
+				marked = row->address;
+		}
+	}
+	statements->prologue_end = marked ? marked : second ? second : entry;
+	statements->are_exact &= !body->unit->is_from_clang;
+	statements->is_optimized =
+		statements->are_exact ||
+		(body->unit->is_from_clang && (entry_flag(&root->entry, DW_AT_call_all_calls) ||
+					       entry_flag(&root->entry, DW_AT_GNU_all_call_sites)));
+}
+
+static void add_rows(struct body *body, const row_vector *rows, struct statements *statements)
+{
+	vector_for_each(range, &body_root(body)->ranges) {
+		for_each_row_in(row, rows, range)
+		{
+			if (!row->is_statement || !row->line)
+				continue;
+			struct copy *owner = find_owner(body, row, statements->are_exact);
+
+			vector_push(&body_info(body)->arena, &statements->all,
+				    (struct statement){*row, owner, false});
+		}
+	}
+}
+
+const struct statements *body_statements(struct body *body)
+{
+	struct debug_info *info = body_info(body);
+
+	if (body->statements)
+		return body->statements;
+	struct statements *statements = arena_alloc(&info->arena, 1, sizeof(*statements));
+	const row_vector *rows = unit_rows(body->unit);
+
+	if (rows->count) {
+		survey_rows(body, rows, statements);
+		add_rows(body, rows, statements);
+	}
+	vector_for_each(slot, &body->copies) {
+		struct copy *copy = *slot;
+		const struct function *function = copy->instance.function;
+
+		add_implied(info, statements, copy, copy, function->file, function->line);
+		if (copy->parent)
+			add_implied(info, statements, copy, copy->parent, copy->call_file,
+				    copy->call_line);
+	}
+	vector_sort(&statements->all, compare_statements);
+	body->statements = statements;
+	return statements;
+}
+
+size_t statements_search(const struct statements *statements, uint64_t address)
+{
+	size_t low = 0, high = statements->all.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (statements->all.items[middle].row.address < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct row *body_row_at(struct body *body, uint64_t address)
+{
+	const row_vector *rows = unit_rows(body->unit);
+	size_t after = rows_search(rows, address + 1);
+
+	vector_for_each(range, &body_root(body)->ranges)
+		if (after && range->start <= rows->items[after - 1].address && address < range->end)
+			return &rows->items[after - 1];
+	return NULL;
+}
+
+/* Whether the statement stands at the name of its function, as the mark of an entry does. */
+static bool looks_like_entry(struct debug_info *info, const struct statement *statement)
+{
+	struct copy *owner = statement->owner;
+
+	return !statement->is_implied && owner->parent &&
+	       statement->row.line == owner->instance.function->line &&
+	       statement->row.file == owner->instance.function->file && statement->row.column &&
+	       statement->row.column == entry_find_number(info, &owner->entry, DW_AT_decl_column);
+}
+
+static bool is_known_entry(const struct body *body, const struct statement *statement)
+{
+	vector_for_each(copy, &body->copies)
+		if ((*copy)->instance.function == statement->owner->instance.function &&
+		    (*copy)->instance.entry == statement->row.address)
+			return true;
+	return false;
+}
+
+/* All of a function that a macro defines is at one position, so its entry cannot be told by that.
+ */
+static bool has_other_position(struct debug_info *info, const struct statements *statements,
+			       const struct function *function)
+{
+	vector_for_each(statement, &statements->all)
+		if (statement->owner->instance.function == function && !statement->is_implied &&
+		    !looks_like_entry(info, statement))
+			return true;
+	return false;
+}
+
+/*
+ * When gcc unrolls a loop or threads a jump, it copies inlined code with its entry, and
+ * DW_AT_entry_pc names just one of the entries. The line table has a row for each.
+ */
+void body_find_duplicates(struct body *body)
+{
+	struct debug_info *info = body_info(body);
+
+	if (body->has_duplicates)
+		return;
+	const struct statements *statements = body_statements(body);
+
+	body->has_duplicates = true;
+	vector_for_each(statement, &statements->all) {
+		struct copy *owner = statement->owner;
+
+		if (!statements->are_exact || !looks_like_entry(info, statement) ||
+		    is_known_entry(body, statement) ||
+		    !has_other_position(info, statements, owner->instance.function))
+			continue;
+		struct copy *duplicate = arena_copy(&info->arena, owner, sizeof(*owner));
+
+		duplicate->original = owner;
+		duplicate->is_listed = false;
+		duplicate->instance.entry = statement->row.address;
+		duplicate->entry_view = statement->row.view;
+		vector_push(&info->arena, &body->duplicates, duplicate);
+	}
+}

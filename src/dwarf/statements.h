@@ -1,0 +1,28 @@
+/* Where the statements of a body start, and which copy of which function each belongs to. */
+#pragma once
+
+#include "dwarf/body.h"
+#include "dwarf/line_table.h"
+
+struct statement {
+	struct row row;
+	struct copy *owner;
+	/* Not from the line table, but the line that defines or calls a copy, at its entry. */
+	bool is_implied;
+};
+
+struct statements {
+	VECTOR(struct statement) all; /* by address and view */
+	/* gcc, when it optimizes, marks just the start of each statement, in every copy of it. */
+	bool are_exact;
+	bool is_optimized;
+	uint64_t prologue_end;
+};
+
+const struct statements *body_statements(struct body *body);
+/* The index of the first statement at or after the address. */
+size_t statements_search(const struct statements *statements, uint64_t address);
+/* The row that describes the instruction at an address in the body, or NULL. */
+const struct row *body_row_at(struct body *body, uint64_t address);
+/* Fills `body->duplicates`. */
+void body_find_duplicates(struct body *body);
