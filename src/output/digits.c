@@ -3,22 +3,9 @@
 #define TEN_PAIRS(tens)                                                                            \
 	tens "0" tens "1" tens "2" tens "3" tens "4" tens "5" tens "6" tens "7" tens "8" tens "9"
 
-static const char digit_pairs[] = TEN_PAIRS("0") TEN_PAIRS("1") TEN_PAIRS("2") TEN_PAIRS("3")
+const char digit_pairs[] = TEN_PAIRS("0") TEN_PAIRS("1") TEN_PAIRS("2") TEN_PAIRS("3")
 	TEN_PAIRS("4") TEN_PAIRS("5") TEN_PAIRS("6") TEN_PAIRS("7") TEN_PAIRS("8") TEN_PAIRS("9");
 static const char hex_digits[] = "0123456789abcdef";
-
-char *put_fixed_digits(char *out, uint32_t number, unsigned width)
-{
-	char *digit = out + width;
-
-	for (unsigned pairs = width / 2; pairs; pairs--, number /= 100) {
-		digit -= 2;
-		memcpy(digit, &digit_pairs[(size_t)(number % 100) * 2], 2);
-	}
-	if (width % 2)
-		*out = (char)('0' + number % 10);
-	return out + width;
-}
 
 char *put_decimal(char *out, uint64_t number)
 {

@@ -13,7 +13,7 @@ static bool is_plain(uint8_t byte)
  * is_plain() for eight bytes at once. Each term sets the top bit of the bytes of one kind. A borrow
  * or carry can also set that of a neighbour, but only beside a byte that is not plain.
  */
-static bool is_plain_word(const uint8_t *bytes)
+static inline bool is_plain_word(const uint8_t *bytes)
 {
 	uint64_t word;
 
@@ -27,7 +27,8 @@ static bool is_plain_word(const uint8_t *bytes)
 }
 
 /* Copies the bytes up to the first that is not plain, and gives their number. */
-static inline size_t copy_plain(char *to, const uint8_t *from, size_t length)
+static inline __attribute__((always_inline)) size_t copy_plain(char *to, const uint8_t *from,
+							       size_t length)
 {
 	const size_t word = sizeof(uint64_t);
 	size_t done = 0;
@@ -123,8 +124,16 @@ bool add_escaped(struct text *out, enum syntax syntax, const void *bytes, size_t
 
 bool add_quoted(struct text *out, enum syntax syntax, const void *bytes, size_t length)
 {
-	text_add_char(out, '"');
-	bool escaped_twice = add_escaped(out, syntax, bytes, length);
+	char *quote = text_reserve(out, length + 2);
+	size_t plain = copy_plain(quote + 1, bytes, length);
+
+	quote[0] = quote[1 + plain] = '"';
+	if (plain == length) {
+		out->length += length + 2;
+		return false;
+	}
+	out->length += 1 + plain;
+	bool escaped_twice = add_rest(out, syntax, (const uint8_t *)bytes + plain, length - plain);
 
 	text_add_char(out, '"');
 	return escaped_twice;

@@ -28,7 +28,8 @@ static void test_kinds_of_character(void **state)
 	(void)state;
 	check_quoted("", "\"\"", "\"\"", false);
 	check_quoted("a\"b\\c\nd", "\"a\\\"b\\\\c\\nd\"", "\"a\\\"b\\\\c\\nd\"", false);
-	check_quoted("\033[2J\t\177", "\"\\x1b[2J\\x09\\x7f\"", "\"\\u001b[2J\\u0009\\u007f\"", false);
+	check_quoted("\033[2J\t\177", "\"\\x1b[2J\\x09\\x7f\"", "\"\\u001b[2J\\u0009\\u007f\"",
+		     false);
 	check_quoted("é€😀", "\"é€😀\"", "\"é€😀\"", false);
 	check_quoted("\xc2\x9b", "\"\\xc2\\x9b\"", "\"\\u009b\"", false);
 	check_quoted("\xe2\x80\x8f", "\"\\xe2\\x80\\x8f\"", "\"\\u200f\"", false);

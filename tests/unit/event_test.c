@@ -23,13 +23,19 @@ static const struct plan plan = {
 	.images = ITEMS(struct plan_image, {.kind = IMAGE_VMLINUX, .name = "vmlinux"},
 			{.kind = IMAGE_MODULE, .name = "dummy"}),
 	.events = ITEMS(struct plan_event, {.name = "getname__return"}, {.name = "xmit"}),
-	.sites = ITEMS(
-		struct plan_site,
-		{.place.symbol = "getname", .is_return = true,
-		 .values = ITEMS(struct plan_value, {.name = "name", .format.kind = FORMAT_STRING})},
-		{.event = 1, .image = 1, .place = {.symbol = "xmit", .offset = 18}, .source = "d.c:7"},
-		{.place.symbol = "getname", .is_return = true,
-		 .values = ITEMS(struct plan_value, {.name = "latency", .is_time = true, .format.bits = 64})}),
+	.sites = ITEMS(struct plan_site,
+		       {.place.symbol = "getname",
+			.is_return = true,
+			.values = ITEMS(struct plan_value,
+					{.name = "name", .format.kind = FORMAT_STRING})},
+		       {.event = 1,
+			.image = 1,
+			.place = {.symbol = "xmit", .offset = 18},
+			.source = "d.c:7"},
+		       {.place.symbol = "getname",
+			.is_return = true,
+			.values = ITEMS(struct plan_value,
+					{.name = "latency", .is_time = true, .format.bits = 64})}),
 };
 
 static const char cat[COMM_SIZE] = "cat";
@@ -149,9 +155,10 @@ static void test_stacks(void **state)
 	assert_string_equal(strchr(print(&out, style, &hit, 1), '\n'),
 			    "\n => f0+0x1/0x100\n => f1+0x5/0x100\n => ...\n => (no user stack)\n");
 	style.format = OUTPUT_JSON;
-	assert_string_equal(strstr(print(&out, style, &hit, 1), "\"stack\""),
-			    "\"stack\":[\"f0+0x1/0x100\",\"f1+0x5/0x100\"],\"user_stack\":null,"
-			    "\"flags\":{\"$stack\":[\"truncated\"],\"$user_stack\":[\"fault\"]}}\n");
+	assert_string_equal(
+		strstr(print(&out, style, &hit, 1), "\"stack\""),
+		"\"stack\":[\"f0+0x1/0x100\",\"f1+0x5/0x100\"],\"user_stack\":null,"
+		"\"flags\":{\"$stack\":[\"truncated\"],\"$user_stack\":[\"fault\"]}}\n");
 }
 
 static void test_trace_event(void **state)
@@ -200,7 +207,8 @@ static void test_wall_clock(void **state)
 
 static void test_summary(void **state)
 {
-	const struct event_counts counts[] = {{90, 70, 0, 19, 1, 0, false}, {.missed_is_known = true}};
+	const struct event_counts counts[] = {{90, 70, 0, 19, 1, 0, false},
+					      {.missed_is_known = true}};
 	CLEANUP_TEXT struct text out = {0};
 
 	(void)state;

@@ -7,8 +7,14 @@
 /* Kernel addresses from here on are named "fN+0xM/0x100", with 0x100 bytes for each N. */
 #define FAKE_TEXT UINT64_C(0xffffe00000000000)
 
-#define TEXT_DATUM(literal) {.bytes = (const uint8_t *)(literal), .length = sizeof(literal) - 1}
-#define NUMBER_DATUM(number) {.bytes = (const uint8_t *)&(uint64_t){number}, .length = 8}
+#define TEXT_DATUM(literal)                                                                        \
+	{                                                                                          \
+		.bytes = (const uint8_t *)(literal), .length = sizeof(literal) - 1                 \
+	}
+#define NUMBER_DATUM(number)                                                                       \
+	{                                                                                          \
+		.bytes = (const uint8_t *)&(uint64_t){number}, .length = 8                         \
+	}
 /* The contents of a VECTOR, from a list of items. */
 #define ITEMS(type, ...)                                                                           \
 	{                                                                                          \

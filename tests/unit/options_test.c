@@ -32,7 +32,8 @@ static void test_targets_hold_for_what_follows(void **state)
 	CLEANUP_OPTIONS struct options options = {0};
 
 	(void)state;
-	assert_null(parse("a -m xfs -a b --add=c --exec libc --file specs d -f -- ls -l -- x", &options));
+	assert_null(parse("a -m xfs -a b --add=c --exec libc --file specs d -f -- ls -l -- x",
+			  &options));
 	assert_int_equal(options.operands.count, ARRAY_SIZE(expected));
 	for (size_t i = 0; i < ARRAY_SIZE(expected); i++) {
 		const struct operand *operand = &options.operands.items[i];
@@ -49,8 +50,9 @@ static void test_targets_hold_for_what_follows(void **state)
 
 static void test_listings_take_a_later_target(void **state)
 {
-	static const char *const lines[] = {"-F get* -x libc", "-x libc -Fget*", "--funcs=get* -x libc",
-					    "-L get* -x libc", "-x libc --vars get*"};
+	static const char *const lines[] = {"-F get* -x libc", "-x libc -Fget*",
+					    "--funcs=get* -x libc", "-L get* -x libc",
+					    "-x libc --vars get*"};
 
 	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
@@ -69,9 +71,10 @@ static void test_arguments(void **state)
 	const struct trace_scope *scope = &options.trace.scope;
 
 	(void)state;
-	assert_null(parse("f -p 5,6 -p 5\n7 -t 8 -C 3-5,0,4 -u root --buffer 64K --duration 1.5s -nv "
-			  "--max-overhead 2.5% --attach multi --count-by a,b --count-by c --json -o -",
-			  &options));
+	assert_null(
+		parse("f -p 5,6 -p 5\n7 -t 8 -C 3-5,0,4 -u root --buffer 64K --duration 1.5s -nv "
+		      "--max-overhead 2.5% --attach multi --count-by a,b --count-by c --json -o -",
+		      &options));
 	assert_int_equal(options.action, ACTION_DRY_RUN);
 	assert_int_equal(scope->pid_count, 3);
 	assert_memory_equal(scope->pids, ((pid_t[]){5, 6, 7}), 3 * sizeof(pid_t));
@@ -143,7 +146,8 @@ static void test_refusals(void **state)
 
 		if (error)
 			error_render(error, &text);
-		if (!error || error->kind != ERROR_USAGE || !strstr(text_string(&text), cases[i][1]))
+		if (!error || error->kind != ERROR_USAGE ||
+		    !strstr(text_string(&text), cases[i][1]))
 			fail_msg("%s gave: %s", cases[i][0], text_string(&text));
 	}
 }
@@ -156,7 +160,8 @@ static void test_every_option_is_documented(void **state)
 	(void)state;
 	assert_null(file_read("docs/options.md", SIZE_MAX, &page));
 	for (size_t id = 0; id < OPTION_COUNT; id++)
-		if (!strstr(text_string(&page), arena_printf(&arena, "`--%s", option_table[id].name)))
+		if (!strstr(text_string(&page),
+			    arena_printf(&arena, "`--%s", option_table[id].name)))
 			fail_msg("docs/options.md lacks --%s", option_table[id].name);
 }
 

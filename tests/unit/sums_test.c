@@ -36,7 +36,10 @@ static const struct sum sums[] = {
 	{{.site = 2, .comm = cat, .pid = 9}, .count = 2, .buckets = extreme},
 	{{.comm = shell, .data = faulted, .kernel_stack.status = DATUM_FAULT}, 3, small, 0},
 	{{.comm = cat, .pid = 9, .data = named, .kernel_stack = {stack, 2}}, 3, small, 0},
-	{{.site = 1, .comm = cat, .pid = 9, .data = named, .kernel_stack = {twin_stack, 2}}, 8, large, 5},
+	{{.site = 1, .comm = cat, .pid = 9, .data = named, .kernel_stack = {twin_stack, 2}},
+	 8,
+	 large,
+	 5},
 };
 
 static struct error *look_up(struct arena *arena, const char *count_by, const char *hist,
@@ -60,7 +63,8 @@ static void check(enum output_format format, const char *count_by, const char *h
 
 	assert_null(look_up(&arena, count_by, hist, &style, &keys));
 	sink_init(&sink, -1, "nowhere", plan.events.count);
-	struct sum_printer *printer = sum_printer_create(&plan, &keys, &style, fake_symbolizer, &sink);
+	struct sum_printer *printer =
+		sum_printer_create(&plan, &keys, &style, fake_symbolizer, &sink);
 
 	for (size_t i = first; i < ARRAY_SIZE(sums); i++)
 		sum_printer_add(printer, &sums[i]);
@@ -101,7 +105,8 @@ static void test_json_counts(void **state)
 	      "{'type':'count','event':'read','key':{'name':null},'flags':{'name':['fault']},"
 	      "'count':3}\n");
 	check(OUTPUT_JSON, "pid,$pid,caller", NULL, 2,
-	      "{'type':'count','event':'read','key':{'pid':7,'$pid':9,'caller':null},'count':11}\n");
+	      "{'type':'count','event':'read','key':{'pid':7,'$pid':9,'caller':null},'count':11}"
+	      "\n");
 	check(OUTPUT_JSON, "$pid", NULL, 2,
 	      "{'type':'count','event':'read','key':{'pid':9},'count':11}\n");
 }

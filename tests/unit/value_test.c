@@ -82,8 +82,10 @@ static void test_named_numbers(void **state)
 	check_number(FORMAT(BOOL, .bits = 1, .first_bit = 8), 0x100, "true", "true");
 	check_number(FORMAT(CHAR, .bits = 8), 'a', "'a'", "'a'");
 	check_number(FORMAT(CHAR, .bits = 8), '\'', "'\\''", "'''");
-	check_number(FORMAT(CHAR, .bits = 8), 0xff, "'\\xff'", "'\\\\xff','flags':{'v':['escaped']}");
-	check_number(FORMAT(SYMBOL, .bits = 64), FAKE_TEXT + 0x204, "f2+0x4/0x100", "'f2+0x4/0x100'");
+	check_number(FORMAT(CHAR, .bits = 8), 0xff, "'\\xff'",
+		     "'\\\\xff','flags':{'v':['escaped']}");
+	check_number(FORMAT(SYMBOL, .bits = 64), FAKE_TEXT + 0x204, "f2+0x4/0x100",
+		     "'f2+0x4/0x100'");
 }
 
 static void test_floats(void **state)
@@ -98,16 +100,19 @@ static void test_floats(void **state)
 
 static void test_errors(void **state)
 {
-	const struct plan_format number = FORMAT(SIGNED, .bits = 32), pointer = FORMAT(HEX, .bits = 64);
+	const struct plan_format number = FORMAT(SIGNED, .bits = 32),
+				 pointer = FORMAT(HEX, .bits = 64);
 	const struct plan_format named = FORMAT(ERRNO, .bits = 32, .is_signed = true);
 
 	(void)state;
 	check_result(RESULT_NUMBER, number, -2, "-2(ENOENT)", "-2,'errno':'ENOENT'");
-	check_result(RESULT_NUMBER, number, -512, "-512(ERESTARTSYS)", "-512,'errno':'ERESTARTSYS'");
+	check_result(RESULT_NUMBER, number, -512, "-512(ERESTARTSYS)",
+		     "-512,'errno':'ERESTARTSYS'");
 	check_result(RESULT_NUMBER, number, -4096, "-4096", "-4096");
 	check_result(RESULT_NUMBER, number, 2, "2", "2");
 	check_result(RESULT_NONE, number, -2, "-2", "-2");
-	check_result(RESULT_POINTER, pointer, -2, "-ENOENT", "'0xfffffffffffffffe','errno':'ENOENT'");
+	check_result(RESULT_POINTER, pointer, -2, "-ENOENT",
+		     "'0xfffffffffffffffe','errno':'ENOENT'");
 	check_result(RESULT_POINTER, pointer, 0, "0x0", "'0x0'");
 	check_result(RESULT_NUMBER, named, -2, "ENOENT", "'ENOENT','errno':'ENOENT'");
 	check_result(RESULT_NUMBER, named, 5, "5", "'5'");
@@ -144,7 +149,8 @@ static void test_strings(void **state)
 	check(FORMAT(STRING), DATA({0}), "\"\"", "''");
 	check(FORMAT(STRING), DATA(TEXT_DATUM("a\0b")), "\"a\\x00b\"", "'a\\u0000b'");
 	check(FORMAT(STRING, .bits = 24), DATA(TEXT_DATUM("a\0b")), "\"a\"", "'a'");
-	check(FORMAT(STRING, .first_bit = 8, .bits = 16), DATA(TEXT_DATUM("abcd")), "\"bc\"", "'bc'");
+	check(FORMAT(STRING, .first_bit = 8, .bits = 16), DATA(TEXT_DATUM("abcd")), "\"bc\"",
+	      "'bc'");
 	check(FORMAT(LITERAL, .text = "hi"), NULL, "\"hi\"", "'hi'");
 }
 
@@ -153,7 +159,8 @@ static void test_failures(void **state)
 	(void)state;
 	check(FORMAT(UNSIGNED, .bits = 8), DATA({.status = DATUM_FAULT}), "(fault)",
 	      "null,'flags':{'v':['fault']}");
-	check(FORMAT(STRING), DATA({.status = DATUM_NULL}), "(null)", "null,'flags':{'v':['null']}");
+	check(FORMAT(STRING), DATA({.status = DATUM_NULL}), "(null)",
+	      "null,'flags':{'v':['null']}");
 	check(FORMAT(UNAVAILABLE), NULL, "(unavailable)", "null,'flags':{'v':['unavailable']}");
 	check(FORMAT(UNSIGNED, .bits = 32), DATA(TEXT_DATUM("abc")), "(truncated)",
 	      "null,'flags':{'v':['truncated']}");
@@ -167,8 +174,9 @@ static void test_arrays_and_structs(void **state)
 		FORMAT(ARRAY, .name = "b",
 		       .children = ITEMS(struct plan_format, FORMAT(STRING, .capture = 1),
 					 FORMAT(STRING, .capture = 2)));
-	struct plan_format whole = FORMAT(
-		STRUCT, .children = ITEMS(struct plan_format, FORMAT(SIGNED, .name = "a", .bits = 8), texts));
+	struct plan_format whole =
+		FORMAT(STRUCT, .children = ITEMS(struct plan_format,
+						 FORMAT(SIGNED, .name = "a", .bits = 8), texts));
 	const struct datum fault = {.status = DATUM_FAULT}, null = {.status = DATUM_NULL};
 
 	(void)state;
