@@ -360,6 +360,7 @@ static void finish(const struct parser *parser)
 	    (equals(options->output_path, "-") || equals(options->output_path, "/dev/stdout")))
 		options->output_path = NULL;
 	options->resolver.will_trace = options->action == ACTION_TRACE;
+	options->resolver.will_save = options->action == ACTION_SAVE_PLAN;
 }
 
 struct error *options_parse(int argc, char **argv, struct options *options)

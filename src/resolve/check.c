@@ -116,10 +116,10 @@ static struct error *check_kernel_rules(struct resolver *resolver, struct site *
 
 struct error *check_site(struct resolver *resolver, struct site *site, const char **cause)
 {
-	*cause = refusal_name(REFUSAL_BOUNDARY);
-	TRY(check_boundary(resolver, site));
 	if (site->is_return)
 		TRY(check_return(resolver, site, cause));
+	*cause = refusal_name(REFUSAL_BOUNDARY);
+	TRY(check_boundary(resolver, site));
 	if (site->image->kind != IMAGE_USER)
 		TRY(check_kernel_rules(resolver, site, cause));
 	*cause =

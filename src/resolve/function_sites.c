@@ -116,6 +116,14 @@ static struct error *add_function(struct search *search, const struct function *
 	return NULL;
 }
 
+static struct error *ifunc_in_plan(const struct site *site)
+{
+	return error_hint(error_new("%s is an IFUNC: each machine picks its own implementation, so "
+				    "a plan cannot name it",
+				    site->function),
+			  "plan the implementations by their own names; -F lists them");
+}
+
 /* Makes `site->symbol` the implementation that its IFUNC picks, or NULL if a glob must skip it. */
 static struct error *follow_ifunc(struct search *search, struct site *site)
 {

@@ -26,7 +26,7 @@ bool is_text_by_default(const struct object *object)
 	const struct type *target = type_strip(object->type)->target;
 
 	if (kind == TYPE_ARRAY)
-		return is_character(target, type_is_const(target));
+		return is_character(target, false);
 	return !object->is_counted && type_is_const(target) && is_character(target, true);
 }
 
