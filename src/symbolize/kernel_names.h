@@ -1,0 +1,27 @@
+/* Which symbol holds a kernel address, and which lines it came from. */
+#pragma once
+
+#include "base/table.h"
+#include "symbolize/image.h"
+#include "symbolize/symbolizer.h"
+
+struct kernel_names {
+	struct arena arena;
+	struct kernel *kernel;
+	struct symbolizer_options options;
+	kernel_namer *namer; /* or NULL */
+	void *namer_context;
+	bool kallsyms_failed;
+	struct table images; /* struct named_image, by module; "" for vmlinux */
+};
+
+void kernel_names_deinit(struct kernel_names *names);
+/* Fills `found` as kallsyms would, with text in `arena`. */
+bool kernel_names_find(struct kernel_names *names, uint64_t address, struct arena *arena,
+		       struct symbol *found);
+/* `function` is the running kernel's. */
+void kernel_names_frames(struct kernel_names *names, const struct symbol *function, uint64_t offset,
+			 struct arena *arena, source_frame_vector *frames);
+/* As symbolizer_locate(). */
+bool kernel_names_locate(struct kernel_names *names, const char *place, struct arena *arena,
+			 struct probe_location *out);
