@@ -1,5 +1,6 @@
 #include "dwarf/handle.h"
 
+#include <fcntl.h>
 #include <gelf.h>
 
 static Elf_Scn *add_section(Elf *elf, size_t name, uint32_t type, struct bytes bytes)
@@ -44,19 +45,32 @@ static bool fill_elf(struct dwarf_file *file, Elf *elf, const struct bytes secti
 	return last;
 }
 
+/* libelf wants an open descriptor even for a file that is never written. */
+static Elf *create_empty_elf(void)
+{
+	CLEANUP_CLOSE int fd = open("/", O_PATH | O_CLOEXEC);
+	Elf *elf = elf_begin(fd, ELF_C_WRITE, NULL);
+
+	elf_cntl(elf, ELF_C_FDDONE);
+	return elf;
+}
+
 static Dwarf *create(struct dwarf_file *file, const struct bytes sections[SECTION_COUNT])
 {
 	struct debug_info *info = file->info;
 	struct handle *handle = arena_new(&info->arena, struct handle, .file = file);
 
 	vector_push(&info->arena, &info->handles, handle);
-	handle->elf = elf_begin(-1, ELF_C_WRITE, NULL);
+	handle->elf = create_empty_elf();
 	if (handle->elf && fill_elf(file, handle->elf, sections))
 		handle->dwarf = dwarf_begin_elf(handle->elf, DWARF_C_READ, NULL);
 	if (handle->dwarf)
 		table_set_pointer(info, &info->handle_by_dwarf, handle->dwarf, handle);
-	else
+	else if (handle->elf)
 		note_corruption(info, file, "%s", dwarf_errmsg(-1));
+	else
+		note_failure(info, error_new("cannot read the debug info of %s: too many open files",
+					     file->binary->path));
 	return handle->dwarf;
 }
 
