@@ -88,7 +88,7 @@ static bool move_within_line(struct resolver *resolver, struct site *site, enum 
 			      site_describe(&resolver->arena, site), refusal_name(refusal), offset);
 		site->offset = offset;
 		site->point.address = *address;
-		site->point.view = 0;
+		site->point.view = VIEW_LAST;
 		return true;
 	}
 	return false;

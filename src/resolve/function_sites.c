@@ -129,10 +129,12 @@ static struct error *follow_ifunc(struct search *search, struct site *site)
 {
 	const struct resolver_options *options = &search->resolver->options;
 	const struct symbol *ifunc = site->symbol;
-	uint64_t address;
-	struct error *error =
-		program_ifunc_target(site->image->binary, ifunc, (const uint32_t *)options->pids,
-				     options->pid_count, &address);
+	uint64_t address = 0;
+	struct error *error = options->will_save
+				      ? ifunc_in_plan(site)
+				      : program_ifunc_target(site->image->binary, ifunc,
+							     (const uint32_t *)options->pids,
+							     options->pid_count, &address);
 
 	if (error && search->point->is_glob) {
 		error_destroy(error);
