@@ -94,6 +94,7 @@ static struct error *not_a_plan(void)
 
 static struct error *explain_bad_json(const char *bytes, size_t length, const json_error_t *cause)
 {
+	bool is_in_character = json_error_code(cause) == json_error_invalid_utf8;
 	size_t start = 0;
 
 	while (start < length && bytes[start] && strchr(" \t\r\n", bytes[start]))
@@ -109,7 +110,7 @@ static struct error *explain_bad_json(const char *bytes, size_t length, const js
 	if (json_error_code(cause) == json_error_out_of_memory || !*cause->text)
 		return error_new("there is not enough memory to read it");
 	if (json_error_code(cause) != json_error_end_of_input_expected &&
-	    (size_t)cause->position >= length)
+	    (size_t)cause->position + (is_in_character ? 3 : 0) >= length)
 		return error_hint(error_new("it is cut short after %zu bytes", length),
 				  "copy it again, or " MAKE_AGAIN);
 	return error_hint(

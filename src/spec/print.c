@@ -242,18 +242,24 @@ void condition_print(const struct condition *condition, struct text *out)
 }
 
 /* A glob's own backslashes and wildcards stay as they are. */
-static void print_name(const char *name, bool is_glob, struct text *out)
+static void print_escaped(const char *name, bool is_glob, const char *also, struct text *out)
 {
 	if (is_digit(*name) || *name == '-')
 		text_add_char(out, '\\');
 	for (; *name; name++) {
-		if (starts_with(name, "::") || (is_glob && *name == '\\' && name[1]))
+		if (starts_with(name, "::") || (is_glob && *name == '\\' && name[1]) ||
+		    (is_glob && starts_with(name, "[:")))
 			text_add_char(out, *name++);
-		else if (is_one_of(*name, " \t\r\n\"'\\:@+;=%(<{") ||
+		else if (is_one_of(*name, also) || is_one_of(*name, " \t\r\n\"'\\:@+;=%(<{") ||
 			 (!is_glob && is_one_of(*name, "*?[")))
 			text_add_char(out, '\\');
 		text_add_char(out, *name);
 	}
+}
+
+static void print_name(const char *name, bool is_glob, struct text *out)
+{
+	print_escaped(name, is_glob, "", out);
 }
 
 static void print_pattern(const char *pattern, struct text *out)
@@ -267,7 +273,7 @@ static void print_pattern(const char *pattern, struct text *out)
 	text_add_char(out, '"');
 }
 
-static void print_function_or_source(const struct point *point, struct text *out)
+static void print_function_or_source(const struct point *point, bool is_place, struct text *out)
 {
 	if (point->module) {
 		if (equals(point->module, "p") || equals(point->module, "r") ||
@@ -276,8 +282,8 @@ static void print_function_or_source(const struct point *point, struct text *out
 		print_name(point->module, false, out);
 		text_add_char(out, ':');
 	}
-	if (point->name)
-		print_name(point->name, point->is_glob, out);
+	if (point->name) /* In a place, a bare slash makes a path. */
+		print_escaped(point->name, point->is_glob, is_place ? "/" : "", out);
 	if (point->file) {
 		text_add(out, point->name || !is_source_name(point->file) ? "@" : "");
 		print_name(point->file, false, out);
@@ -292,12 +298,12 @@ static void print_function_or_source(const struct point *point, struct text *out
 		print_pattern(point->pattern, out);
 }
 
-static void print_point(const struct point *point, struct text *out)
+static void print_point(const struct point *point, bool is_place, struct text *out)
 {
 	switch (point->kind) {
 	case POINT_FUNCTION:
 	case POINT_SOURCE:
-		print_function_or_source(point, out);
+		print_function_or_source(point, is_place, out);
 		break;
 	case POINT_ADDRESS:
 		text_printf(out, "0x%" PRIx64, point->offset);
@@ -335,7 +341,7 @@ void spec_print(const struct spec *spec, struct text *out)
 	else if (spec->event)
 		text_printf(out, "%s%s%s=", spec->group ? spec->group : "", spec->group ? ":" : "",
 			    spec->event);
-	print_point(&spec->point, out);
+	print_point(&spec->point, spec->is_kernel_syntax, out);
 	if (spec->point.is_return && !spec->is_kernel_syntax)
 		text_add(out, "%return");
 	vector_for_each(value, &spec->values) {

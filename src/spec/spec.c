@@ -185,7 +185,7 @@ struct error *spec_parse(struct arena *arena, const char *text, const struct spe
 	if (!is_one_of(*head, "pr") || !(has_event || is_space(*next)))
 		return add_readings(parser, false, out);
 	/* Modules have names such as r8169, but none is called p or r. */
-	if (has_event && (!digits || next[strcspn(next, "/ \t\r\n")] == '/'))
+	if (has_event && (!digits || next[strcspn(next, "/@; \t\r\n")] == '/'))
 		return add_readings(parser, true, out);
 	if (digits && strtoull(head + 1, NULL, 10) > SPEC_MAX_ACTIVE)
 		return add_readings(parser, false, out);

@@ -1,0 +1,135 @@
+#include "tests/unit/spec_tree.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static void add_if_set(struct text *out, const char *key, const char *text)
+{
+	if (text)
+		text_printf(out, " %s<%s>", key, text);
+}
+
+static void add_if_not_zero(struct text *out, const char *key, uint64_t number)
+{
+	if (number)
+		text_printf(out, " %s%" PRId64, key, (int64_t)number);
+}
+
+const char *point_tree(struct arena *arena, const struct point *point)
+{
+	static const char *const kinds[] = {"function", "source", "address", "offset", "sdt"};
+	CLEANUP_TEXT struct text out = {0};
+
+	text_add(&out, kinds[point->kind]);
+	add_if_set(&out, "module", point->module);
+	add_if_set(&out, "provider", point->provider);
+	add_if_set(&out, point->is_glob ? "glob" : "", point->name);
+	add_if_set(&out, "file", point->file);
+	add_if_set(&out, "pattern", point->pattern);
+	if (point->has_line)
+		text_printf(&out, " :%u", point->line);
+	if (point->has_offset || point->offset)
+		text_printf(&out, " +%" PRId64, (int64_t)point->offset);
+	add_if_not_zero(&out, "semaphore=", point->semaphore);
+	text_add(&out, point->is_return ? " return" : "");
+	return arena_strdup(arena, text_string(&out));
+}
+
+static void add_fetch(struct text *out, const struct fetch *fetch)
+{
+	static const char *const kinds[] = {
+		"var",     "retval", "arg",    "sp",    "stack", "comm",    "current",
+		"latency", "reg",    "symbol", "at",    "file",  "number",  "text",
+		"memory",  "arrow",  "dot",    "index", "deref", "address", "cast",
+	};
+
+	text_printf(out, "(%s", kinds[fetch->kind]);
+	add_if_set(out, "", fetch->name);
+	add_if_not_zero(out, "", fetch->number);
+	text_printf(out, "%s%s%s", fetch->is_negative ? " negative" : "",
+		    fetch->is_user ? " user" : "", fetch->cast.is_const ? " const" : "");
+	add_if_set(out, fetch->cast.tag ? fetch->cast.tag : "", fetch->cast.name);
+	add_if_not_zero(out, "*", fetch->cast.pointers);
+	if (fetch->operand) {
+		text_add_char(out, ' ');
+		add_fetch(out, fetch->operand);
+	}
+	text_add_char(out, ')');
+}
+
+static void add_value(struct text *out, const struct value *value)
+{
+	static const char *const kinds[] = {
+		"",        ":u",       ":s",      ":x",      ":char",   ":b",
+		":string", ":ustring", ":symbol", ":symstr", ":dentry", ":file",
+		":errno",  ":path",    ":ipv4",   ":ipv6",   ":be",     ":hex",
+	};
+	const struct show *show = &value->show;
+
+	text_printf(out, " %s%s", value->name ? value->name : "", value->name ? "=" : "");
+	if (value->kind == VALUE_FETCH)
+		add_fetch(out, value->fetch);
+	else
+		text_add(out, value->kind == VALUE_PARAMS ? "params" : "vars");
+	text_add(out, kinds[show->kind]);
+	if (show->bit_width)
+		text_printf(out, "%u@%u/", show->bit_width, show->bit_offset);
+	if (show->bits)
+		text_printf(out, "%u", show->bits);
+	if (show->length)
+		add_fetch(out, show->length);
+	if (show->count)
+		text_printf(out, "[%u]", show->count);
+	text_add(out, value->is_user ? "@user" : "");
+}
+
+static void add_condition(struct text *out, const struct condition *condition)
+{
+	static const char *const kinds[] = {"",   "!", "&",  "==", "!=", "<",
+					    "<=", ">", ">=", "~",  "&&", "||"};
+
+	if (condition->kind == CONDITION_VALUE) {
+		add_value(out, &condition->value);
+		return;
+	}
+	text_printf(out, " {%s", kinds[condition->kind]);
+	add_condition(out, condition->left);
+	if (condition->right)
+		add_condition(out, condition->right);
+	text_add_char(out, '}');
+}
+
+const char *spec_tree(struct arena *arena, const struct spec *spec)
+{
+	CLEANUP_TEXT struct text out = {0};
+
+	text_printf(&out, "%s%s", spec->is_kernel_syntax ? "kernel " : "",
+		    point_tree(arena, &spec->point));
+	add_if_set(&out, "group", spec->group);
+	add_if_set(&out, "event", spec->event);
+	add_if_not_zero(&out, "active=", spec->max_active);
+	vector_for_each(value, &spec->values)
+		add_value(&out, value);
+	if (spec->condition) {
+		text_add(&out, " if");
+		add_condition(&out, spec->condition);
+	}
+	return arena_strdup(arena, text_string(&out));
+}
+
+bool spec_survives_printing(struct arena *arena, const struct spec *spec)
+{
+	CLEANUP_TEXT struct text printed = {0};
+	const char *tree = spec_tree(arena, spec);
+	const struct spec *again;
+
+	spec_print(spec, &printed);
+	if (error_report(spec_parse(arena, text_string(&printed), &again)))
+		again = NULL;
+	for (const struct spec *reading = again; reading; reading = reading->alternative)
+		if (equals(spec_tree(arena, reading), tree))
+			return true;
+	fprintf(stderr, "tree:    %s\nprinted: %s\nparsed:  %s\n", tree, text_string(&printed),
+		again ? spec_tree(arena, again) : "nothing");
+	return false;
+}
