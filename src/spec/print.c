@@ -244,8 +244,8 @@ void condition_print(const struct condition *condition, struct text *out)
 /* A glob's own backslashes and wildcards stay as they are. */
 static void print_escaped(const char *name, bool is_glob, const char *also, struct text *out)
 {
-	if (is_digit(*name) || *name == '-')
-		text_add_char(out, '\\');
+	if (is_digit(*name) || is_one_of(*name, "-:"))
+		text_printf(out, "\\%c", *name++);
 	for (; *name; name++) {
 		if (starts_with(name, "::") || (is_glob && *name == '\\' && name[1]) ||
 		    (is_glob && starts_with(name, "[:")))
@@ -282,8 +282,9 @@ static void print_function_or_source(const struct point *point, bool is_place, s
 		print_name(point->module, false, out);
 		text_add_char(out, ':');
 	}
-	if (point->name) /* In a place, a bare slash makes a path. */
-		print_escaped(point->name, point->is_glob, is_place ? "/" : "", out);
+	if (point->name) /* A bare slash would make a path or a group. */
+		print_escaped(point->name, point->is_glob, is_place || point->module ? "/" : "",
+			      out);
 	if (point->file) {
 		text_add(out, point->name || !is_source_name(point->file) ? "@" : "");
 		print_name(point->file, false, out);

@@ -184,8 +184,13 @@ struct error *spec_parse(struct arena *arena, const char *text, const struct spe
 
 	if (!is_one_of(*head, "pr") || !(has_event || is_space(*next)))
 		return add_readings(parser, false, out);
-	/* Modules have names such as r8169, but none is called p or r. */
-	if (has_event && (!digits || next[strcspn(next, "/@; \t\r\n")] == '/'))
+	/* Modules have names such as r8169, but none is called p or r, and no function has a group.
+	 */
+	size_t word = strcspn(next, " \t\r\n");
+	bool has_group = has_event && memchr(next, '/', word) &&
+			 strcspn(next + 1, ":@;\\\" \t\r\n") == word - 1;
+
+	if (has_group || (has_event && !digits))
 		return add_readings(parser, true, out);
 	if (digits && strtoull(head + 1, NULL, 10) > SPEC_MAX_ACTIVE)
 		return add_readings(parser, false, out);
