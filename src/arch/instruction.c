@@ -131,3 +131,22 @@ bool instruction_is_inside_ftrace_call(uint64_t offset, bool has_landing_pads)
 	/* Where there are landing pads, a function may start with either. */
 	return offset > 0 && offset < (has_landing_pads ? LANDING_PAD_SIZE : call_size);
 }
+
+void instruction_loaded_addresses(const uint8_t *code, size_t size, uint64_t address,
+				  struct arena *arena, u64_vector *found)
+{
+	int32_t operand;
+
+	for (size_t at = 1; at + sizeof(operand) <= size; at++) {
+		bool is_lea_from_ip =
+			at >= 2 && code[at - 2] == 0x8d && (code[at - 1] & 0xc7) == 0x05;
+		bool is_move_of_constant = (code[at - 1] & 0xf8) == 0xb8;
+
+		memcpy(&operand, code + at, sizeof(operand));
+		if (is_lea_from_ip)
+			vector_push(arena, found,
+				    address + at + sizeof(operand) + (uint64_t)operand);
+		else if (is_move_of_constant)
+			vector_push(arena, found, (uint64_t)(uint32_t)operand);
+	}
+}

@@ -28,3 +28,10 @@ bool instruction_is_bug(const uint8_t *code, size_t size);
 #define LANDING_PAD_WITNESS "ibt_save"
 /* Whether `offset` is surely inside the first instruction of a function that ftrace can trace. */
 bool instruction_is_inside_ftrace_call(uint64_t offset, bool has_landing_pads);
+
+/*
+ * Appends what may be the addresses that the code at `address` puts in registers. It goes by byte
+ * patterns, so the caller must weed out those that point at nothing.
+ */
+void instruction_loaded_addresses(const uint8_t *code, size_t size, uint64_t address,
+				  struct arena *arena, u64_vector *found);
