@@ -51,6 +51,7 @@ static struct decoded_instruction describe(csh decoder, const cs_insn *instructi
 		.address = instruction->address,
 		.size = (uint8_t)instruction->size,
 		.flow = (uint8_t)flow_of(decoder, instruction),
+		.is_conditional_move = starts_with(instruction->mnemonic, "cmov"),
 	};
 
 	if (!detail->op_count)

@@ -19,6 +19,7 @@ struct decoded_instruction {
 	uint8_t store_register, store_size;
 	uint8_t size;
 	uint8_t flow; /* enum flow_kind */
+	bool is_conditional_move;
 };
 
 typedef VECTOR(struct decoded_instruction) instruction_vector;

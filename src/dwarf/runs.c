@@ -18,6 +18,7 @@ struct line {
 	const struct graph *graph;
 	const struct copy *host;
 	uint64_t entry;
+	bool is_exact, may_be_unrolled;
 	bool *is_member, *is_probed; /* for each of the body's statements */
 	struct arena arena;
 };
@@ -53,12 +54,12 @@ static enum verdict look_back(const struct line *line, size_t row, struct positi
 	for (size_t i = position->before; i-- > 0 && all[i].row.address == address;) {
 		if (!line->is_member[i]) {
 			position->has_left |= is_other_line(line, &all[i]);
-			if (position->has_left && line->statements->are_exact)
+			if (position->has_left && line->is_exact)
 				return NEW_RUN;
 			continue;
 		}
 		bool is_unrolled =
-			line->statements->is_optimized && all[i].row.column == all[row].row.column;
+			line->may_be_unrolled && all[i].row.column == all[row].row.column;
 
 		if (position->has_left && (i == row || is_unrolled))
 			return NEW_RUN;
@@ -127,8 +128,47 @@ static bool leads_to_probe(const struct line *line, size_t row)
 	return false;
 }
 
+/*
+ * gcc drops the marks of the first block of a function that has a stack protector. That block
+ * always runs, and so do its lines, unless a condition was turned into a conditional move.
+ */
+static bool is_in_first_block(struct body *body, uint64_t address)
+{
+	const struct graph *graph = body_graph(body);
+	uint32_t step = graph_step_at(graph, body_root(body)->instance.entry);
+	bool is_found = false;
+
+	for (; step != NO_STEP; step = graph_successor(graph, step) == step + 1 ? step + 1 : NO_STEP) {
+		if (graph->steps[step].instruction.is_conditional_move)
+			return false;
+		is_found |= graph->steps[step].instruction.address == address;
+	}
+	return is_found;
+}
+
+/* Instructions stand in for a line only if it has no mark, and only where they are sure to be run by it. */
+static void choose_rows(struct body *body, statement_vector *statements)
+{
+	bool has_mark = false;
+	size_t kept = 0;
+
+	vector_for_each(statement, statements)
+		has_mark |= (*statement)->row.is_statement;
+	vector_for_each(slot, statements) {
+		const struct statement *statement = *slot;
+		bool is_last_line = statement->owner == body_root(body) &&
+				    statement->row.line == body_statements(body)->last_line;
+
+		if (statement->row.is_statement ||
+		    (!has_mark && (is_last_line || is_in_first_block(body, statement->row.address))))
+			statements->items[kept++] = statement;
+	}
+	statements->count = kept;
+}
+
 void keep_starts_of_runs(struct body *body, statement_vector *statements)
 {
+	choose_rows(body, statements);
 	if (statements->count < 2)
 		return;
 	struct line line = {
@@ -138,8 +178,11 @@ void keep_starts_of_runs(struct body *body, statement_vector *statements)
 		.entry = body_root(body)->instance.entry,
 	};
 	const struct statement *all = line.statements->all.items;
+	bool is_marked = statements->items[0]->row.is_statement;
 	size_t kept = 0;
 
+	line.is_exact = is_marked && line.statements->are_exact;
+	line.may_be_unrolled = is_marked && line.statements->is_optimized;
 	line.is_member = arena_alloc(&line.arena, line.statements->all.count, sizeof(bool));
 	line.is_probed = arena_alloc(&line.arena, line.statements->all.count, sizeof(bool));
 	vector_for_each(statement, statements)

@@ -141,17 +141,39 @@ static void survey_rows(struct body *body, const row_vector *rows, struct statem
 					       entry_flag(&root->entry, DW_AT_GNU_all_call_sites)));
 }
 
+static bool is_own_row(const struct body *body, const struct row *row)
+{
+	struct copy *root = body_root(body);
+
+	return row->file == root->instance.function->file && find_owner(body, row, true) == root;
+}
+
+static void find_last_line(struct body *body, const row_vector *rows, struct statements *statements)
+{
+	vector_for_each(range, &body_root(body)->ranges)
+		for_each_row_in(row, rows, range)
+			if (row->line > statements->last_line && is_own_row(body, row))
+				statements->last_line = row->line;
+}
+
 static void add_rows(struct body *body, const row_vector *rows, struct statements *statements)
 {
+	uint64_t entry = body_root(body)->instance.entry;
+	bool is_before_marks = true;
+
 	vector_for_each(range, &body_root(body)->ranges) {
-		for_each_row_in(row, rows, range)
-		{
-			if (!row->is_statement || !row->line)
+		for_each_row_in(row, rows, range) {
+			is_before_marks &= !row->is_statement || (row->address == entry && !row->view);
+			bool stands_in = statements->are_exact &&
+					 (is_before_marks ||
+					  (row->line == statements->last_line && is_own_row(body, row)));
+
+			if (!row->line || (!row->is_statement && !stands_in))
 				continue;
 			struct copy *owner = find_owner(body, row, statements->are_exact);
 
 			vector_push(&body_info(body)->arena, &statements->all,
-				    (struct statement){*row, owner, false});
+				    (struct statement){*row, owner, !row->is_statement});
 		}
 	}
 }
@@ -167,6 +189,7 @@ const struct statements *body_statements(struct body *body)
 
 	if (rows->count) {
 		survey_rows(body, rows, statements);
+		find_last_line(body, rows, statements);
 		add_rows(body, rows, statements);
 	}
 	vector_for_each(slot, &body->copies) {

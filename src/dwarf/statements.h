@@ -7,7 +7,11 @@
 struct statement {
 	struct row row;
 	struct copy *owner;
-	/* Not from the line table, but the line that defines or calls a copy, at its entry. */
+	/*
+	 * The line table does not mark it. It is the line that defines or calls a copy, at that copy's
+	 * entry; or, if `row.is_statement` is false, an instruction of a line that gcc may have left
+	 * without a mark: the function's closing brace, or one before the first mark.
+	 */
 	bool is_implied;
 };
 
@@ -17,6 +21,7 @@ struct statements {
 	bool are_exact;
 	bool is_optimized;
 	uint64_t prologue_end;
+	uint32_t last_line; /* of the out-of-line function */
 };
 
 const struct statements *body_statements(struct body *body);
