@@ -10,7 +10,8 @@ enum mark {
 struct nesting {
 	char quote;
 	uint32_t brackets, parentheses;
-	uint32_t opened; /* where the outermost quote or bracket is */
+	uint32_t classes; /* of a glob: [a-z], [[:digit:]] */
+	uint32_t opened;  /* where the outermost quote or bracket is */
 };
 
 static bool follows(const char *text, uint32_t at, const char *before)
@@ -34,38 +35,48 @@ static uint32_t name_punctuation(const char *text, uint32_t at)
 	return length;
 }
 
-/* The "*" of f(char *) and the brackets of operator[], f[abi:cxx11] and <[T]> are no wildcards. */
-static bool is_wildcard(const char *rest, const struct nesting *nesting)
+/* The brackets of operator[], f[abi:cxx11] and <[T]> are no wildcards. */
+static bool opens_class(const char *rest, const struct nesting *nesting)
 {
-	if (*rest == '[')
-		return (!nesting->brackets || rest[1] == ':') && rest[1] != ']' &&
-		       !starts_with(rest, "[abi:");
-	return is_one_of(*rest, "*?") && !nesting->parentheses;
+	if (nesting->classes)
+		return starts_with(rest, "[:");
+	return *rest == '[' && !nesting->brackets && rest[1] != ']' && !starts_with(rest, "[abi:");
+}
+
+static bool is_outside(const struct nesting *nesting)
+{
+	return !nesting->quote && !nesting->brackets && !nesting->classes;
 }
 
 static char mark_character(const char *text, uint32_t at, struct nesting *nesting)
 {
 	char c = text[at];
-	bool is_outside = !nesting->quote && !nesting->brackets;
-	bool is_wild = is_wildcard(text + at, nesting);
+	bool was_outside = is_outside(nesting);
 
-	if (is_outside)
+	if (was_outside)
 		nesting->opened = at;
-	if (nesting->quote ? c == nesting->quote : is_outside && is_one_of(c, "\"'")) {
-		*nesting = (struct nesting){.quote = (char)(is_outside ? c : 0), .opened = at};
+	if (opens_class(text + at, nesting) || (nesting->classes && c == ']')) {
+		nesting->classes += c == '[' ? 1 : -1;
+		return MARK_WILDCARD;
+	}
+	if (nesting->classes)
+		return MARK_LITERAL;
+	if (nesting->quote ? c == nesting->quote : was_outside && is_one_of(c, "\"'")) {
+		*nesting = (struct nesting){.quote = (char)(was_outside ? c : 0), .opened = at};
 		return MARK_QUOTING;
 	}
+	if (is_one_of(c, "*?") && !nesting->parentheses) /* but for the star of f(char *) */
+		return MARK_WILDCARD;
 	if (is_one_of(c, "([<{")) {
 		nesting->brackets++;
 		nesting->parentheses += c == '(';
-		is_outside = false;
-	} else if (nesting->brackets && is_one_of(c, ")]>}") && !follows(text, at + 1, "->")) {
+		return MARK_LITERAL;
+	}
+	if (nesting->brackets && is_one_of(c, ")]>}") && !follows(text, at + 1, "->")) {
 		nesting->brackets--;
 		nesting->parentheses -= c == ')' && nesting->parentheses;
 	}
-	if (is_wild)
-		return MARK_WILDCARD;
-	return (char)(is_outside ? c : MARK_LITERAL);
+	return (char)(was_outside ? c : MARK_LITERAL);
 }
 
 static struct error *mark_point(struct parser *parser, char *mask)
@@ -75,7 +86,7 @@ static struct error *mark_point(struct parser *parser, char *mask)
 	for (char c; (c = parser_peek(parser));) {
 		uint32_t at = parser->at, length = name_punctuation(parser->text, at);
 
-		if (!nesting.quote && !nesting.brackets && (is_space(c) || c == ';'))
+		if (is_outside(&nesting) && (is_space(c) || c == ';'))
 			break;
 		if (c == '\\') {
 			if (!parser->text[at + 1])
@@ -90,7 +101,7 @@ static struct error *mark_point(struct parser *parser, char *mask)
 			mask[at] = mark_character(parser->text, at, &nesting);
 		parser->at += LARGER(length, 1);
 	}
-	if (!nesting.quote && !nesting.brackets)
+	if (is_outside(&nesting))
 		return NULL;
 	return error_hint(parser_error(parser, (struct span){nesting.opened, 1},
 				       "this %c is never closed", parser->text[nesting.opened]),
@@ -201,7 +212,7 @@ const char *point_text_unquote(const struct point_text *text, struct span span, 
 	for (uint32_t at = span.start; at < span.start + span.length; at++) {
 		char c = text->parser->text[at];
 
-		if (as_glob && text->mask[at] == MARK_LITERAL && is_one_of(c, "*?[\\"))
+		if (as_glob && text->mask[at] == MARK_LITERAL && is_one_of(c, "*?[]\\"))
 			*next++ = '\\';
 		if (text->mask[at] != MARK_QUOTING)
 			*next++ = c;

@@ -1,0 +1,32 @@
+# Each tests/fuzz/NAME_fuzz.c is a libFuzzer target, built with ASan and UBSan.
+#
+#   make fuzz [FUZZ_SECONDS=600] [FUZZ_TARGETS='spec plan']
+#
+# `make test` gives each a short run from a fixed seed.
+
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(sort $(wildcard tests/fuzz/*_fuzz.c)))
+FUZZ_PROGRAMS := $(FUZZ_TARGETS:%=$(BUILD)/fuzz/%)
+FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+
+# Only what the targets reach, which saves compiling the whole program once more.
+FUZZ_SOURCES := $(wildcard src/base/*.c src/spec/*.c src/expr/*.c src/plan/*.c) \
+	src/arch/registers.c src/dwarf/format.c src/dwarf/scan.c src/output/definition.c \
+	src/output/kernel_fetch.c tests/unit/plan_checksum.c tests/unit/spec_tree.c
+FUZZ_OBJECTS := $(FUZZ_SOURCES:%.c=$(BUILD)/fuzz/%.o)
+
+TEST_INPUTS += $(FUZZ_PROGRAMS)
+TEST_PROGRAMS += tests/fuzz/run
+
+$(BUILD)/fuzz/%.o: %.c
+	@mkdir -p $(@D)
+	$(CLANG) $(PROJECT_FLAGS) $(FUZZ_FLAGS) -MD -MP -c -o $@ $<
+
+$(FUZZ_PROGRAMS): $(BUILD)/fuzz/%: $(BUILD)/fuzz/tests/fuzz/%_fuzz.o $(FUZZ_OBJECTS)
+	$(CLANG) $(FUZZ_FLAGS) -o $@ $^ -ljansson -lz
+
+.PHONY: fuzz
+fuzz: $(FUZZ_PROGRAMS)
+	BUILD=$(BUILD) tests/fuzz/run $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+-include $(FUZZ_OBJECTS:.o=.d) $(FUZZ_TARGETS:%=$(BUILD)/fuzz/tests/fuzz/%_fuzz.d)
