@@ -61,9 +61,7 @@ static void read_unlisted_units(struct debug_info *info)
 	CLEANUP_ARENA struct arena scratch = {0};
 
 	info->addresses->is_complete = true;
-	file_list_units(info->file);
-	vector_for_each(slot, &info->file->units) {
-		struct unit *unit = *slot;
+	for_each_unit(unit, info->file) {
 		uint64_t offset = unit->header.offset;
 		range_vector ranges = {0};
 

@@ -92,8 +92,7 @@ static bool may_have_lost_parameters(struct debug_info *info, struct copy *copy)
 	if (!copy->body->unit->is_from_clang ||
 	    entry_find(info, &copy->entry, DW_AT_external, &attribute))
 		return false;
-	for_each_child(info, child, &copy->entry)
-	{
+	for_each_child(info, child, &copy->entry) {
 		CLEANUP_ARENA struct arena scratch = {0};
 		struct location_list list;
 

@@ -2,6 +2,7 @@
 
 #include <gelf.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <zlib.h>
 #include <zstd.h>
 
@@ -178,6 +179,16 @@ struct bytes file_section(struct dwarf_file *file, enum section_id id)
 	}
 	file->sections[id].is_loaded = true;
 	return file->sections[id].bytes;
+}
+
+void file_release(struct dwarf_file *file, enum section_id id, uint64_t start, uint64_t end)
+{
+	const uint8_t *data = file->sections[id].bytes.data;
+	size_t page = (size_t)getpagesize();
+
+	start += -(uintptr_t)(data + start) % page;
+	if (file->binary->is_mapped && !file->sections[id].copy && start < end)
+		madvise((void *)(data + start), (end - start) / page * page, MADV_DONTNEED);
 }
 
 struct string_sections file_strings(struct dwarf_file *file)

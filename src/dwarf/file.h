@@ -38,8 +38,6 @@ struct dwarf_file {
 	} sections[SECTION_COUNT];
 
 	struct table unit_by_offset;
-	VECTOR(struct unit *) units; /* all of them, once `is_listed` */
-	bool is_listed;
 	Dwarf *whole;
 };
 
@@ -51,6 +49,8 @@ void dwarf_file_deinit(struct dwarf_file *file);
 const char *section_name(enum section_id id);
 /* Empty if the file has no such section. */
 struct bytes file_section(struct dwarf_file *file, enum section_id id);
+/* Lets go of the pages that hold a part of a section. They come back if it is read again. */
+void file_release(struct dwarf_file *file, enum section_id id, uint64_t start, uint64_t end);
 struct string_sections file_strings(struct dwarf_file *file);
 /* The next section of this name after `previous`, which may be NULL. */
 Elf_Scn *find_section(Elf *elf, const char *name, Elf_Scn *previous);

@@ -155,8 +155,7 @@ static void list_scope(struct unit_listing *listing, Dwarf_Die *scope, unsigned 
 {
 	Dwarf_Die child;
 
-	for_each_child(listing->info, child, scope)
-	{
+	for_each_child(listing->info, child, scope) {
 		if (dwarf_tag(&child) == DW_TAG_variable)
 			list_variable(listing, &child);
 		else if (dwarf_tag(&child) == DW_TAG_namespace && depth < MAX_ENTRY_DEPTH)

@@ -69,8 +69,9 @@ static Dwarf *create(struct dwarf_file *file, const struct bytes sections[SECTIO
 	else if (handle->elf)
 		note_corruption(info, file, "%s", dwarf_errmsg(-1));
 	else
-		note_failure(info, error_new("cannot read the debug info of %s: too many open files",
-					     file->binary->path));
+		note_failure(info,
+			     error_new("cannot read the debug info of %s: too many open files",
+				       file->binary->path));
 	return handle->dwarf;
 }
 

@@ -23,21 +23,23 @@ struct line_table {
 
 /* The registers of the line program, and what it has made so far. */
 struct machine {
-	struct unit *unit;
+	struct dwarf_file *holder;
+	struct unit *unit; /* names the files; may be NULL */
 	const struct line_table *table;
 	struct row row;
 	uint64_t file;
 	struct arena scratch;
 	row_vector rows;
 	size_t sequence_start;
+	u64_vector starts; /* of the sequences */
 };
 
 /* DWARF 5 says which fields each directory or file has. */
-static void read_described_files(struct unit *unit, struct cursor *header,
+static void read_described_files(struct dwarf_file *holder, struct cursor *header,
 				 const struct encoding *encoding, struct arena *arena,
 				 file_vector *files)
 {
-	struct string_sections strings = file_strings(unit->file);
+	struct string_sections strings = file_strings(holder);
 	unsigned int field_count = cursor_byte(header);
 	struct cursor fields = *header;
 
@@ -56,8 +58,7 @@ static void read_described_files(struct unit *unit, struct cursor *header,
 			struct form_value value = form_read(header, encoding, cursor_uleb(&field));
 
 			if (content == DW_LNCT_path)
-				file.name =
-					form_string(&strings, encoding, unit->string_base, &value);
+				file.name = form_string(&strings, encoding, 0, &value);
 			else if (content == DW_LNCT_directory_index)
 				file.directory = value.number;
 		}
@@ -85,14 +86,13 @@ static void read_plain_files(struct cursor *header, bool has_fields, struct aren
 	}
 }
 
-static bool read_header(struct unit *unit, uint64_t offset, struct arena *arena,
+static bool read_header(struct dwarf_file *holder, struct cursor *section, struct arena *arena,
 			struct line_table *table)
 {
-	struct cursor section = cursor_at(file_section(unit->file, SECTION_LINE), offset);
 	struct encoding *encoding = &table->encoding;
 
-	*encoding = unit->header.encoding;
-	table->program = read_contribution(&section, &encoding->offset_size);
+	encoding->address_size = sizeof(uint64_t);
+	table->program = read_contribution(section, &encoding->offset_size);
 	encoding->version = (uint16_t)cursor_unsigned(&table->program, 2);
 	if (encoding->version >= 5)
 		cursor_bytes(&table->program, 2); /* the sizes of an address and a segment */
@@ -108,8 +108,8 @@ static bool read_header(struct unit *unit, uint64_t offset, struct arena *arena,
 	table->opcode_base = cursor_byte(&header);
 	table->operand_counts = cursor_bytes(&header, table->opcode_base - 1U);
 	if (encoding->version >= 5) {
-		read_described_files(unit, &header, encoding, arena, &table->directories);
-		read_described_files(unit, &header, encoding, arena, &table->files);
+		read_described_files(holder, &header, encoding, arena, &table->directories);
+		read_described_files(holder, &header, encoding, arena, &table->files);
 	} else {
 		read_plain_files(&header, false, arena, &table->directories);
 		read_plain_files(&header, true, arena, &table->files);
@@ -118,24 +118,28 @@ static bool read_header(struct unit *unit, uint64_t offset, struct arena *arena,
 	       encoding->version <= 5;
 }
 
-static void read_table(struct unit *unit, struct arena *arena, struct line_table *table)
+static void read_table(struct dwarf_file *holder, struct cursor *section, struct arena *arena,
+		       struct line_table *table)
 {
-	Dwarf_Attribute attribute;
-
-	if (!dwarf_attr(&unit->root, DW_AT_stmt_list, &attribute) ||
-	    read_header(unit, attribute_value(unit, &attribute).number, arena, table))
+	if (read_header(holder, section, arena, table))
 		return;
-	note_corruption(unit->file->info, unit->file, "a line table has a bad header");
+	note_corruption(holder->info, holder, "a line table has a bad header");
 	*table = (struct line_table){0};
 }
 
 static struct line_table *table_of(struct unit *unit)
 {
 	struct arena *arena = &unit->file->info->arena;
+	Dwarf_Attribute attribute;
 
-	if (!unit->lines) {
-		unit->lines = arena_alloc(arena, 1, sizeof(*unit->lines));
-		read_table(unit, arena, unit->lines);
+	if (unit->lines)
+		return unit->lines;
+	unit->lines = arena_alloc(arena, 1, sizeof(*unit->lines));
+	if (dwarf_attr(&unit->root, DW_AT_stmt_list, &attribute)) {
+		struct cursor section = cursor_at(file_section(unit->file, SECTION_LINE),
+						  attribute_value(unit, &attribute).number);
+
+		read_table(unit->file, &section, arena, unit->lines);
 	}
 	return unit->lines;
 }
@@ -246,26 +250,6 @@ bool unit_path_matches(const struct unit *unit, const char *path, const char *wa
 	       source_path_matches(text_string(&whole), wanted);
 }
 
-bool unit_has_file(struct unit *unit, const char *wanted)
-{
-	CLEANUP_ARENA struct arena scratch = {0};
-	const char *wanted_name = base_name(wanted);
-	struct line_table table = {0};
-
-	/* Most units do not have it, so the table is not kept. */
-	read_table(unit->skeleton, &scratch, &table);
-	vector_for_each(file, &table.files) {
-		if (!file->name || !equals(base_name(file->name), wanted_name))
-			continue;
-		CLEANUP_TEXT struct text text = {0};
-
-		if (unit_path_matches(unit, build_path(unit->skeleton, &table, file, &text),
-				      wanted))
-			return true;
-	}
-	return false;
-}
-
 static void start_sequence(struct machine *machine)
 {
 	machine->row =
@@ -289,16 +273,20 @@ static void end_sequence(struct machine *machine)
 	row_vector *rows = &machine->rows;
 
 	drop_rows_at(machine, machine->row.address);
-	if (rows->count > machine->sequence_start &&
-	    !is_code_address(machine->unit->file->info,
-			     rows->items[machine->sequence_start].address))
-		rows->count = machine->sequence_start;
+	if (rows->count > machine->sequence_start) {
+		uint64_t start = rows->items[machine->sequence_start].address;
+
+		if (is_code_address(machine->holder->info, start))
+			vector_push(&machine->scratch, &machine->starts, start);
+		else
+			rows->count = machine->sequence_start;
+	}
 	start_sequence(machine);
 }
 
 static void add_row(struct machine *machine)
 {
-	machine->row.file = unit_file(machine->unit, machine->file);
+	machine->row.file = machine->unit ? unit_file(machine->unit, machine->file) : NULL;
 	vector_push(&machine->scratch, &machine->rows, machine->row);
 	machine->row.view++;
 	machine->row.ends_prologue = false;
@@ -390,7 +378,7 @@ static void run_program(struct machine *machine)
 		}
 	}
 	if (program.failed || machine->rows.count > machine->sequence_start)
-		note_corruption(machine->unit->file->info, machine->unit->file,
+		note_corruption(machine->holder->info, machine->holder,
 				"a line table cannot be read to its end");
 }
 
@@ -408,7 +396,7 @@ const row_vector *unit_rows(struct unit *unit)
 
 	if (table->has_rows)
 		return &table->rows;
-	struct machine machine = {.unit = unit->skeleton, .table = table};
+	struct machine machine = {unit->skeleton->file, unit->skeleton, .table = table};
 
 	table->has_rows = true;
 	run_program(&machine);
@@ -434,4 +422,32 @@ size_t rows_search(const row_vector *rows, uint64_t address)
 			high = middle;
 	}
 	return low;
+}
+
+static bool has_base_name(const struct line_table *table, const char *name)
+{
+	vector_for_each(file, &table->files)
+		if (file->name && equals(base_name(file->name), name))
+			return true;
+	return false;
+}
+
+void find_code_near_file(struct debug_info *info, const char *wanted, struct arena *arena,
+			 u64_vector *addresses)
+{
+	struct cursor section = cursor_at(file_section(info->file, SECTION_LINE), 0);
+	CLEANUP_ARENA struct arena scratch = {0};
+	struct line_table table = {0};
+
+	while (cursor_left(&section) && !has_failed(info)) {
+		struct machine machine = {info->file, .table = &table};
+
+		table.directories.count = table.files.count = 0;
+		read_table(info->file, &section, &scratch, &table);
+		if (has_base_name(&table, base_name(wanted)))
+			run_program(&machine);
+		vector_for_each(start, &machine.starts)
+			vector_push(arena, addresses, *start);
+		arena_deinit(&machine.scratch);
+	}
 }

@@ -21,12 +21,15 @@ typedef VECTOR(struct row) row_vector;
 const char *unit_file(struct unit *unit, uint64_t index);
 /* The file that an attribute such as DW_AT_decl_file names, wherever entry_find() finds it. */
 const char *entry_file(struct debug_info *info, Dwarf_Die *entry, unsigned int name);
-/* Whether source_path_matches() holds for one of the unit's files. */
-bool unit_has_file(struct unit *unit, const char *wanted);
-/* The same for one path of the unit, which may also be named with the folder of the build. */
+/* As source_path_matches(), but the path may also be named with the unit's folder before it. */
 bool unit_path_matches(const struct unit *unit, const char *path, const char *wanted);
 
 /* By address and view. */
 const row_vector *unit_rows(struct unit *unit);
 /* The index of the first row at or after the address. */
 size_t rows_search(const row_vector *rows, uint64_t address);
+
+/* Appends where each run of code starts, for every line table with a file of `wanted`'s base name.
+ */
+void find_code_near_file(struct debug_info *info, const char *wanted, struct arena *arena,
+			 u64_vector *addresses);

@@ -1,4 +1,5 @@
 /* From source lines to the points that run them. */
+#include "dwarf/addresses.h"
 #include "dwarf/entry.h"
 #include "dwarf/points.h"
 #include "dwarf/runs.h"
@@ -139,15 +140,18 @@ static void search_unit(struct line_query *query, struct unit *unit)
 
 static void search_files(struct debug_info *info, struct line_query *query)
 {
-	file_list_units(info->file);
-	vector_for_each(slot, &info->file->units) {
-		struct unit *unit = *slot;
+	CLEANUP_ARENA struct arena scratch = {0};
+	struct table searched = {0};
+	u64_vector addresses = {0};
 
-		if (has_failed(info))
-			return;
-		if (unit_open(unit) && unit_has_file(unit, query->file) &&
-		    (unit = unit_entries(unit)))
+	find_code_near_file(info, query->file, &scratch, &addresses);
+	vector_for_each(address, &addresses) {
+		struct unit *unit = has_failed(info) ? NULL : unit_at_address(info, *address);
+		void **slot = table_slot(&scratch, &searched, &unit, sizeof(unit));
+
+		if (unit && !*slot)
 			search_unit(query, unit);
+		*slot = unit;
 	}
 }
 

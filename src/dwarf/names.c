@@ -94,17 +94,14 @@ static void scan_file(struct scanner *scanner, struct dwarf_file *file, const st
 {
 	CLEANUP_SIEVE struct sieve sieve = {0};
 
-	file_list_units(file);
 	if (names)
 		sieve_init(&sieve, file, names);
-	vector_for_each(slot, &file->units) {
-		if (has_failed(file->info))
-			return;
-		struct unit *unit = scannable_half(*slot);
+	for_each_unit(whole, file) {
+		struct unit *unit = scannable_half(whole);
 
 		if (!unit)
 			continue;
-		const u64_vector *marks = unit == *slot ? sieve_marks(&sieve, &unit->header) : NULL;
+		const u64_vector *marks = unit == whole ? sieve_marks(&sieve, &unit->header) : NULL;
 
 		if (!marks || marks->count)
 			scan_one(scanner, unit, marks);
@@ -267,10 +264,9 @@ void names_find_function_units(struct debug_info *info, const char *name, bool i
 			       struct arena *arena, unit_vector *found)
 {
 	if (info->walks_every_unit) {
-		file_list_units(info->file);
-		vector_for_each(unit, &info->file->units)
-			if (unit_entries(*unit))
-				vector_push(arena, found, (*unit)->split);
+		for_each_unit(unit, info->file)
+			if (unit_entries(unit))
+				vector_push(arena, found, unit->split);
 	} else if (is_glob) {
 		struct pass pass = {info, .arena = arena, name, NULL, found};
 		CLEANUP_SCANNER struct scanner scanner = {

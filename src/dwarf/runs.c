@@ -138,7 +138,8 @@ static bool is_in_first_block(struct body *body, uint64_t address)
 	uint32_t step = graph_step_at(graph, body_root(body)->instance.entry);
 	bool is_found = false;
 
-	for (; step != NO_STEP; step = graph_successor(graph, step) == step + 1 ? step + 1 : NO_STEP) {
+	for (; step != NO_STEP;
+	     step = graph_successor(graph, step) == step + 1 ? step + 1 : NO_STEP) {
 		if (graph->steps[step].instruction.is_conditional_move)
 			return false;
 		is_found |= graph->steps[step].instruction.address == address;
@@ -146,7 +147,8 @@ static bool is_in_first_block(struct body *body, uint64_t address)
 	return is_found;
 }
 
-/* Instructions stand in for a line only if it has no mark, and only where they are sure to be run by it. */
+/* Instructions stand in for a line only if it has no mark, and only where they are sure to be run
+ * by it. */
 static void choose_rows(struct body *body, statement_vector *statements)
 {
 	bool has_mark = false;
@@ -160,7 +162,8 @@ static void choose_rows(struct body *body, statement_vector *statements)
 				    statement->row.line == body_statements(body)->last_line;
 
 		if (statement->row.is_statement ||
-		    (!has_mark && (is_last_line || is_in_first_block(body, statement->row.address))))
+		    (!has_mark &&
+		     (is_last_line || is_in_first_block(body, statement->row.address))))
 			statements->items[kept++] = statement;
 	}
 	statements->count = kept;

@@ -52,10 +52,7 @@ static struct unit *find_in_file(struct unit *skeleton, const char *path)
 		return NULL;
 	struct dwarf_file *file = dwarf_file_create(info, binary, FILE_SPLIT);
 
-	file_list_units(file);
-	vector_for_each(slot, &file->units) {
-		struct unit *unit = *slot;
-
+	for_each_unit(unit, file) {
 		if (unit->header.type == DW_UT_split_type || !unit_open(unit) ||
 		    split_id(unit) != split_id(skeleton))
 			continue;

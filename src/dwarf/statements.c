@@ -124,8 +124,7 @@ static void survey_rows(struct body *body, const row_vector *rows, struct statem
 	uint64_t entry = root->instance.entry, second = 0, marked = 0;
 
 	vector_for_each(range, &root->ranges) {
-		for_each_row_in(row, rows, range)
-		{
+		for_each_row_in(row, rows, range) {
 			statements->are_exact |= !row->is_statement || row->view > 1;
 			if (!second && row->address > entry)
 				second = row->address;
@@ -163,10 +162,11 @@ static void add_rows(struct body *body, const row_vector *rows, struct statement
 
 	vector_for_each(range, &body_root(body)->ranges) {
 		for_each_row_in(row, rows, range) {
-			is_before_marks &= !row->is_statement || (row->address == entry && !row->view);
+			is_before_marks &=
+				!row->is_statement || (row->address == entry && !row->view);
 			bool stands_in = statements->are_exact &&
-					 (is_before_marks ||
-					  (row->line == statements->last_line && is_own_row(body, row)));
+					 (is_before_marks || (row->line == statements->last_line &&
+							      is_own_row(body, row)));
 
 			if (!row->line || (!row->is_statement && !stands_in))
 				continue;

@@ -8,9 +8,9 @@ struct statement {
 	struct row row;
 	struct copy *owner;
 	/*
-	 * The line table does not mark it. It is the line that defines or calls a copy, at that copy's
-	 * entry; or, if `row.is_statement` is false, an instruction of a line that gcc may have left
-	 * without a mark: the function's closing brace, or one before the first mark.
+	 * The line table does not mark it. It is the line that defines or calls a copy, at that
+	 * copy's entry; or, if `row.is_statement` is false, an instruction of a line that gcc may
+	 * have left without a mark: the function's closing brace, or one before the first mark.
 	 */
 	bool is_implied;
 };

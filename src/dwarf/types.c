@@ -82,8 +82,7 @@ static void add_children(struct debug_info *info, struct type *type, Dwarf_Die *
 {
 	Dwarf_Die child;
 
-	for_each_child(info, child, parent)
-	{
+	for_each_child(info, child, parent) {
 		int tag = dwarf_tag(&child);
 
 		if (tag == DW_TAG_member || tag == DW_TAG_inheritance)
@@ -107,7 +106,9 @@ static bool has_child(struct debug_info *info, Dwarf_Die *parent, int tag)
 {
 	Dwarf_Die child;
 
-	for_each_child(info, child, parent) if (dwarf_tag(&child) == tag) return true;
+	for_each_child(info, child, parent)
+		if (dwarf_tag(&child) == tag)
+			return true;
 	return false;
 }
 
@@ -125,8 +126,7 @@ static bool is_special_method(struct debug_info *info, Dwarf_Die *method, const 
 		return true;
 	if (strcspn(class->name, "<") != strlen(name) || !starts_with(class->name, name))
 		return false;
-	for_each_child(info, child, method)
-	{
+	for_each_child(info, child, method) {
 		if (dwarf_tag(&child) != DW_TAG_formal_parameter ||
 		    entry_flag(&child, DW_AT_artificial))
 			continue;
@@ -168,8 +168,7 @@ static bool is_passed_by_reference(struct debug_info *info, Dwarf_Die *entry,
 
 	if (convention || !unit || language_is_plain(unit->language))
 		return convention == DW_CC_pass_by_reference;
-	for_each_child(info, child, entry)
-	{
+	for_each_child(info, child, entry) {
 		int tag = dwarf_tag(&child);
 
 		if (entry_number(&child, DW_AT_virtuality, 0) ||
@@ -216,8 +215,7 @@ static void read_enum(struct debug_info *info, Dwarf_Die *entry, struct type *ty
 		base->is_signed || entry_number(entry, DW_AT_encoding, 0) == DW_ATE_signed;
 	if (!type->size)
 		type->size = base->size;
-	for_each_child(info, child, entry)
-	{
+	for_each_child(info, child, entry) {
 		const char *name = entry_string(info, &child, DW_AT_name);
 
 		if (!unit || !name || dwarf_tag(&child) != DW_TAG_enumerator ||
@@ -247,9 +245,9 @@ static void read_array(struct debug_info *info, Dwarf_Die *entry, struct type *t
 	size_t dimensions = 0;
 	Dwarf_Die child;
 
-	for_each_child(info, child, entry) if (dwarf_tag(&child) == DW_TAG_subrange_type &&
-					       dimensions < ARRAY_SIZE(counts))
-		counts[dimensions++] = dimension(&child);
+	for_each_child(info, child, entry)
+		if (dwarf_tag(&child) == DW_TAG_subrange_type && dimensions < ARRAY_SIZE(counts))
+			counts[dimensions++] = dimension(&child);
 	while (dimensions > 1) {
 		uint64_t count = counts[--dimensions];
 

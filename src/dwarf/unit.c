@@ -29,19 +29,18 @@ struct unit *unit_at_offset(struct dwarf_file *file, uint64_t offset)
 	return *slot;
 }
 
-void file_list_units(struct dwarf_file *file)
+/* A pass over all units holds only a window of the file in memory. */
+struct unit *file_next_unit(struct dwarf_file *file, const struct unit *previous)
 {
-	size_t size = file_section(file, SECTION_INFO).size;
+	const uint64_t window = 4 << 20;
+	uint64_t offset = previous ? previous->header.end : 0;
 
-	for (uint64_t offset = 0; !file->is_listed && offset < size;) {
-		struct unit *unit = unit_at_offset(file, offset);
-
-		if (!unit)
-			break;
-		vector_push(&file->info->arena, &file->units, unit);
-		offset = unit->header.end;
-	}
-	file->is_listed = true;
+	if (has_failed(file->info) || offset >= file_section(file, SECTION_INFO).size)
+		return NULL;
+	if (previous && previous->header.offset / window != offset / window)
+		file_release(file, SECTION_INFO, previous->header.offset / window * window,
+			     offset / window * window);
+	return unit_at_offset(file, offset);
 }
 
 /* Where a split unit's part of a section starts: after the header, which DWARF 4 lacks. */
@@ -190,8 +189,7 @@ void unit_family(struct unit *unit, struct arena *arena, unit_vector *family)
 	for (size_t i = family->count - 1; i < family->count; i++) {
 		Dwarf_Die child, root;
 
-		for_each_child(info, child, &family->items[i]->root)
-		{
+		for_each_child(info, child, &family->items[i]->root) {
 			if (dwarf_tag(&child) != DW_TAG_imported_unit ||
 			    !entry_reference(info, &child, DW_AT_import, &root))
 				continue;

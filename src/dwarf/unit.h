@@ -29,8 +29,12 @@ struct unit {
 
 typedef VECTOR(struct unit *) unit_vector;
 
-/* Reads the header of every unit in the file, into `file->units`. */
-void file_list_units(struct dwarf_file *file);
+/* The unit after `previous`, or with NULL the first. NULL at the end, and once anything fails. */
+struct unit *file_next_unit(struct dwarf_file *file, const struct unit *previous);
+
+#define for_each_unit(name, file)                                                                  \
+	for (struct unit * (name) = NULL; ((name) = file_next_unit(file, name));)
+
 /* The functions here that can fail give NULL or false after noting a failure. */
 struct unit *unit_at_offset(struct dwarf_file *file, uint64_t offset);
 /* Reads the unit's root. */

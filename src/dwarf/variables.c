@@ -114,13 +114,13 @@ static void list_children(struct collector *collector, Dwarf_Die *parent, int ta
 	struct debug_info *info = collector->site.info;
 	Dwarf_Die child, member;
 
-	for_each_child(info, child, parent)
-	{
+	for_each_child(info, child, parent) {
 		if (dwarf_tag(&child) == tag)
 			vector_push(&collector->scratch, found, child);
 		else if (dwarf_tag(&child) == DW_TAG_GNU_formal_parameter_pack)
-			for_each_child(info, member, &child) if (dwarf_tag(&member) == tag)
-				vector_push(&collector->scratch, found, member);
+			for_each_child(info, member, &child)
+				if (dwarf_tag(&member) == tag)
+					vector_push(&collector->scratch, found, member);
 	}
 }
 
@@ -170,8 +170,7 @@ static struct line_span lines_of_block(const struct collector *collector, Dwarf_
 	struct line_span span = {0};
 	Dwarf_Die child;
 
-	for_each_child(info, child, block)
-	{
+	for_each_child(info, child, block) {
 		if (dwarf_tag(&child) == DW_TAG_variable &&
 		    entry_file(info, &child, DW_AT_decl_file) == function->file)
 			widen(&span, entry_find_number(info, &child, DW_AT_decl_line));
@@ -218,8 +217,7 @@ static void collect_block(struct collector *collector, Dwarf_Die *block, struct 
 	Dwarf_Die child;
 
 	consider_children(collector, block, DW_TAG_variable, scope);
-	for_each_child(collector->site.info, child, block)
-	{
+	for_each_child(collector->site.info, child, block) {
 		struct scope inner = scope;
 		int tag = dwarf_tag(&child);
 

@@ -131,6 +131,7 @@ static struct error *load(struct binary *binary)
 		binary->elf = elf_begin(state->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
 	else
 		return not_elf(binary, magic);
+	binary->is_mapped = !is_compressed(magic);
 	if (binary->elf)
 		state->image = (const uint8_t *)elf_rawfile(binary->elf, &state->size);
 	return state->image ? NULL : binary_corrupt(binary, elf_errmsg(-1));
@@ -269,11 +270,9 @@ struct error *binary_open(const char *path, struct binary **out)
 		binary_close(binary);
 		return error;
 	}
-	if (!binary->has_dwarf) {
-		elf_cntl(binary->elf, ELF_C_FDDONE);
-		close(binary->state->fd);
-		binary->state->fd = -1;
-	}
+	elf_cntl(binary->elf, ELF_C_FDDONE);
+	close(binary->state->fd);
+	binary->state->fd = -1;
 	*out = binary;
 	return NULL;
 }

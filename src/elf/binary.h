@@ -22,6 +22,7 @@ struct binary {
 	const char *path;
 	const char *build_id; /* in hex, or NULL */
 	Elf *elf;             /* a private, writable mapping or copy */
+	bool is_mapped;       /* rather than unpacked into memory */
 	bool is_relocatable;
 	bool has_dwarf;
 	struct binary *debug;            /* the separate debug file, owned by this one; or NULL */

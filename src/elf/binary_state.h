@@ -4,7 +4,7 @@
 #include "elf/binary.h"
 
 struct binary_state {
-	int fd;               /* kept for a file with DWARF, as libdw finds companions through it */
+	int fd;               /* only while the file is being opened */
 	struct text unpacked; /* the contents of a compressed file */
 	const uint8_t *image;
 	size_t size;
