@@ -136,3 +136,27 @@ body_offset() {
 build_id() {
 	readelf -n "$1" 2>/dev/null | sed -n 's/.*Build ID: //p'
 }
+
+# is_in_call PID NUMBER: whether the process is asleep in that system call.
+is_in_call() {
+	[[ $(<"/proc/$1/syscall") == "$2 "* ]]
+}
+
+# slow_read FIFO: make it, and have a workload read 5 bytes from it that take at least 50 ms to come.
+slow_read() {
+	local reader pipe
+	busybox mkfifo "$1" && exec {pipe}<>"$1" || return
+	workload read "$1" 64 &
+	reader=$!
+	await file_has "/proc/$reader/comm" workload && await is_in_call "$reader" 0
+	busybox sleep 0.05
+	printf hello >&"$pipe"
+	wait "$reader" && exec {pipe}>&-
+}
+
+# recipe HEADING: the command that the cookbook gives under that heading, for bash -c.
+recipe() {
+	local line
+	line=$(busybox sed -n "\|^## $1\$|,/^## /s/^# //p" "$TOP/docs/cookbook.md")
+	[[ $line == "varsnoop "* ]] && echo "exec $line"
+}

@@ -144,3 +144,11 @@ ACTION(syscall, 1, "NUMBER [ARGUMENT]...: up to six numbers")
 		words[i] = number(arguments[i]);
 	syscall(words[0], words[1], words[2], words[3], words[4], words[5], words[6]);
 }
+
+ACTION(close_each, 2, "FIRST COUNT: close that many descriptors, from FIRST up")
+{
+	long first = number(arguments[0]), end = first + number(arguments[1]);
+
+	for (long fd = first; fd < end; fd++)
+		syscall(SYS_close, fd);
+}
