@@ -77,9 +77,9 @@ struct option_entry {
 	const char *name;
 	const char *argument; /* for --help; NULL if it takes none, in [] if it is optional */
 	unsigned actions;     /* the ACTION_BITs of those that it goes with */
+	enum action selects;  /* ACTION_TRACE if it selects none */
 	const char *help;
 	const char *heading; /* of the group in --help that starts here */
-	enum action selects; /* ACTION_TRACE if it selects none */
 	bool may_repeat;     /* with another argument */
 };
 
