@@ -1,8 +1,10 @@
 #include "base/log.h"
 
+#include <poll.h>
 #include <stdio.h>
 
 static enum log_level current_level = LOG_NORMAL;
+static bool is_silenced;
 
 void log_set_level(enum log_level level)
 {
@@ -14,9 +16,15 @@ bool log_enabled(enum log_level level)
 	return level <= current_level;
 }
 
+void log_silence_if_stalled(int timeout_ms)
+{
+	if (poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, timeout_ms) <= 0)
+		is_silenced = true;
+}
+
 void log_write(const struct text *lines)
 {
-	if (lines->length)
+	if (lines->length && !is_silenced)
 		fwrite(lines->data, 1, lines->length, stderr);
 }
 

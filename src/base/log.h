@@ -16,5 +16,7 @@ bool log_enabled(enum log_level level);
 void log_warning(const char *format, ...) PRINTF_LIKE(1, 2);
 void log_note(const char *format, ...) PRINTF_LIKE(1, 2);
 void log_verbose(const char *format, ...) PRINTF_LIKE(1, 2);
+/* Throws away all later messages if standard error has no room for one within the time. */
+void log_silence_if_stalled(int timeout_ms);
 /* Writes finished lines as they are, at any level. */
 void log_write(const struct text *lines);

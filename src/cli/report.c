@@ -1,7 +1,6 @@
 #include "cli/report.h"
 
 #include <errno.h>
-#include <fcntl.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -113,7 +112,7 @@ static bool take_hit(void *context, const struct hit *hit)
 {
 	struct report *report = context;
 
-	if (report->sink.failure)
+	if (report->sink.failure || report->drops_the_rest)
 		return false;
 	if (report->may_fault_early[hit->site])
 		look_for_fault(report, hit);
@@ -145,16 +144,6 @@ struct error *report_sums(struct report *report)
 	return error;
 }
 
-/* Under 2>&1 the reader that we gave up on would hold up the messages too. */
-static void silence_stalled_stderr(void)
-{
-	if (poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, 0) != 0)
-		return;
-	CLEANUP_CLOSE int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-
-	dup2(nowhere, STDERR_FILENO);
-}
-
 /* An event that was taken but never written is lost like any other. */
 static void count_hits(struct report *report, struct event_counts *counts)
 {
@@ -177,8 +166,12 @@ static void print_summary(struct report *report)
 		sink_flush(&report->sink);
 	}
 	if (report->sink.failure == ETIMEDOUT) {
-		silence_stalled_stderr();
+		log_silence_if_stalled(0);
 		log_warning("gave up on the reader of %s, which takes no more", report->sink.name);
+	} else if (report->drops_the_rest && summary_has_loss(plan, counts)) {
+		log_warning("the reader of %s is slow, so the events that were still waiting count "
+			    "as dropped",
+			    report->sink.name);
 	}
 	if (report->style.format == OUTPUT_JSON && !report->sink.failure)
 		return;

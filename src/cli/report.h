@@ -13,6 +13,7 @@ struct report {
 	struct tracer *tracer;
 	struct output_style style;
 	bool has_intervals;
+	bool drops_the_rest; /* set it to print no more events, but still the summary */
 	struct sink sink;
 	struct symbolizer *symbolizer;
 	struct event_printer *events; /* one of these two */

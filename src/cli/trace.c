@@ -13,9 +13,14 @@
 #include "cli/signals.h"
 #include "cli/targets.h"
 
-/* After a signal to stop, how long a reader may take nothing before it is given up on. */
-#define STALL_LIMIT_NS NS_PER_SECOND
 #define NEVER UINT64_MAX
+
+/* What a reader is allowed once a signal has asked us to stop. */
+enum {
+	STALL_MS = 1000,      /* taking nothing; then it is given up on */
+	HASTY_STALL_MS = 100, /* the same after a second signal */
+	BACKLOG_MS = 3000,    /* holding us up in all; then it gets no more events */
+};
 
 struct trace {
 	const struct options *options;
@@ -26,6 +31,7 @@ struct trace {
 	struct tracer *tracer;
 	struct report report;
 	uint64_t deadline_ns, next_sums_ns;
+	uint64_t waited_before_signal_ns;
 	bool has_stopped, stopped_by_command;
 };
 
@@ -64,6 +70,9 @@ static void stop(struct trace *trace)
 	if (trace->has_stopped)
 		return;
 	trace->has_stopped = true;
+	/* Under 2>&1 a stalled reader would hold up the last warning of loss, too. */
+	if (signals_want_stop())
+		log_silence_if_stalled(STALL_MS);
 	tracer_stop(trace->tracer);
 	command_terminate(&trace->command);
 }
@@ -87,8 +96,18 @@ static void stop_if_due(struct trace *trace)
 /* A reader such as a pager may take as long as it likes, unless a signal has asked us to go. */
 static bool keep_waiting(void *context, uint64_t stalled_ns)
 {
-	stop_if_due(context);
-	return !signals_want_haste() && (!signals_want_stop() || stalled_ns < STALL_LIMIT_NS);
+	struct trace *trace = context;
+	uint64_t waited_ns = trace->report.sink.waited_ns;
+
+	stop_if_due(trace);
+	if (!signals_want_stop()) {
+		trace->waited_before_signal_ns = waited_ns;
+		return true;
+	}
+	if (signals_want_haste() ||
+	    waited_ns - trace->waited_before_signal_ns > BACKLOG_MS * NS_PER_MILLISECOND)
+		trace->report.drops_the_rest = true;
+	return stalled_ns < (signals_want_haste() ? HASTY_STALL_MS : STALL_MS) * NS_PER_MILLISECOND;
 }
 
 static void announce(size_t site_count)

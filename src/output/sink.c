@@ -48,15 +48,22 @@ static size_t piece_length(const struct sink *sink, size_t start)
 }
 
 /* False if the reader is not worth waiting for any longer. */
-static bool wait_for_room(const struct sink *sink)
+static bool wait_for_room(struct sink *sink)
 {
 	struct pollfd output = {.fd = sink->fd, .events = POLLOUT};
-	uint64_t start = clock_now_ns();
+	uint64_t stalled_ns = 0;
 
-	while (poll(&output, 1, PATIENCE_STEP_MS) <= 0)
-		if (sink->keep_waiting &&
-		    !sink->keep_waiting(sink->context, clock_now_ns() - start))
+	for (bool has_room = poll(&output, 1, 0) > 0; !has_room;) {
+		if (sink->keep_waiting && !sink->keep_waiting(sink->context, stalled_ns))
 			return false;
+		uint64_t start = clock_now_ns();
+
+		has_room = poll(&output, 1, PATIENCE_STEP_MS) > 0;
+		uint64_t waited_ns = clock_now_ns() - start;
+
+		stalled_ns += waited_ns;
+		sink->waited_ns += waited_ns;
+	}
 	return true;
 }
 

@@ -14,7 +14,7 @@ struct sink_mark {
 	uint32_t event;
 };
 
-/* Asked about ten times a second while the reader holds up the output. */
+/* Asked whenever the reader holds up the output, and then about ten times a second. */
 typedef bool sink_patience(void *context, uint64_t stalled_ns);
 
 struct sink {
@@ -26,6 +26,7 @@ struct sink {
 	int failure;
 	sink_patience *keep_waiting; /* NULL waits for ever */
 	void *context;
+	uint64_t waited_ns; /* for the reader, in all */
 	struct arena arena;
 	VECTOR(struct sink_mark) marks;
 	uint64_t *unwritten; /* for each event, the records that did not get out whole */
