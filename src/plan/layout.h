@@ -5,8 +5,6 @@
 
 /* X(NAME, struct, member): a member's offset, through dots; with "" the size of the struct. */
 #define KERNEL_LAYOUT(X)                                                                           \
-	X(TASK_PID, "task_struct", "pid")                                                          \
-	X(TASK_TGID, "task_struct", "tgid")                                                        \
 	X(TASK_GROUP_LEADER, "task_struct", "group_leader")                                        \
 	X(TASK_THREAD_PID, "task_struct", "thread_pid")                                            \
 	X(PID_LEVEL, "pid", "level")                                                               \

@@ -14,3 +14,20 @@
  */
 struct error *route_sites(const struct plan *plan, enum attach_kind wanted,
 			  struct features *features, enum attach_kind *kinds) MUST_CHECK;
+
+struct router {
+	const struct plan *plan;
+	enum attach_kind wanted;
+	struct features *features;
+	bool is_strict; /* what is denied is not taken to work */
+	bool has_few_functions;
+};
+
+void router_init(struct router *router, const struct plan *plan, enum attach_kind wanted,
+		 struct features *features, bool is_strict);
+/* The best way for a site that is not among the bits (1 << kind) of `tried`; else ATTACH_AUTO. */
+enum attach_kind router_next(const struct router *router, const struct plan_site *site,
+			     unsigned tried);
+/* Why a site has no way at all, as a clause and as an error. */
+const char *router_obstacle(const struct router *router, const struct plan_site *site);
+struct error *router_refusal(const struct router *router, const struct plan_site *site) MUST_CHECK;

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/vector.h"
-#include "trace/options.h"
+#include "trace/probes.h"
 
 /* Its text comes from another process: escape it. */
 struct running_probe {
@@ -23,3 +23,6 @@ typedef VECTOR(struct running_probe) running_probe_vector;
 
 /* Needs CAP_SYS_ADMIN, and says so. */
 struct error *running_probes_list(struct arena *arena, running_probe_vector *probes) MUST_CHECK;
+/* Lists this process's probes for as long as the descriptor that it gives is open; -1 if it cannot.
+ */
+int running_probes_publish(const struct plan *plan, const struct probes *probes);

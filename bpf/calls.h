@@ -1,0 +1,108 @@
+/*
+ * What ties a site to the call that it is in: values saved at the entry, and the caller.
+ *
+ * Saved values are filed under the task, the site and the stack pointer at the entry. That tells
+ * calls apart under recursion and interrupts, and does not care which CPU runs them. A return
+ * removes its entry. One that is left, by a task that died or for a site in a function's body, is
+ * replaced by the next call in that frame, or ages out of the map.
+ */
+#pragma once
+
+#include "read.h"
+
+/* At a function's entry or return. An fentry and an fexit program share their context. */
+INLINE void make_entry_key(struct entry_key *key, void *context, job_view *job)
+{
+	key->task = bpf_get_current_pid_tgid();
+	key->frame = settings.is_trampoline ? (__u64)context : arch_frame(context, job->is_return);
+	key->site = job->site;
+}
+
+INLINE void forget_entry(void *context, job_view *job)
+{
+	struct entry_key key;
+
+	make_entry_key(&key, context, job);
+	bpf_map_delete_elem(&entries, &key);
+}
+
+INLINE void save_entry(struct scratch *scratch)
+{
+	scratch->entry.time_ns = bpf_ktime_get_ns();
+	if (bpf_map_update_elem(&entries, &scratch->key, &scratch->entry, BPF_ANY))
+		bpf_map_delete_elem(&entries, &scratch->key);
+}
+
+/* Fills in `scratch->entry` from what is filed under `scratch->key`. */
+INLINE bool recall_entry(struct scratch *scratch)
+{
+	const struct entry_state *saved = bpf_map_lookup_elem(&entries, &scratch->key);
+	struct counters *counters = array_at(&site_counters, scratch->key.site);
+
+	if (!counters)
+		return false;
+	/* While an fentry program is preempted its CPU skips it, so `saved` may be an older call's.
+	 */
+	if (!saved || (settings.is_trampoline && counters->is_entering)) {
+		COUNT(counters->unpaired);
+		return false;
+	}
+	scratch->entry.time_ns = saved->time_ns;
+	if (settings.uses[OP_ENTRY])
+		bpf_probe_read_kernel(&scratch->entry, settings.entry_size, saved);
+	return true;
+}
+
+/* Runs just after a return probe has had its chance to replace the return address. */
+INLINE void count_call(void *context, struct counters *counters)
+{
+	__u64 address = kernel_word(arch_return_slot(context));
+
+	COUNT(counters->calls);
+	if (!arch_is_return_hook(address, kernel_word(address)))
+		COUNT(counters->unhooked);
+}
+
+/*
+ * The trampoline's layout is no ABI, so the word before the caller must prove it. There is a slot
+ * for the result only if some program waits for the return.
+ */
+INLINE __u64 trampoline_caller(void *context)
+{
+	__u64 offset = 8 * (__u8)bpf_get_func_arg_cnt(context) + ARCH_TRAMPOLINE_RETURNS;
+	__u64 function = bpf_get_func_ip(context), words[3];
+
+	bpf_probe_read_kernel(words, sizeof(words), context + offset);
+	if (words[0] - function <= ARCH_ENTRY_BYTES)
+		return words[1];
+	return words[1] - function <= ARCH_ENTRY_BYTES ? words[2] : 0;
+}
+
+INLINE __u64 return_address(void *context, job_view *job)
+{
+	__u64 address = 0;
+
+	if (settings.is_trampoline)
+		return trampoline_caller(context);
+	if (job->is_return)
+		return arch_caller(context);
+	if (settings.by_caller && job->is_entry)
+		read_bytes(&address, sizeof(address), arch_return_slot(context), IN_EITHER);
+	return address;
+}
+
+/* 0 in a function's body, or if another return probe stands between it and its caller. */
+INLINE __u64 find_caller(void *context, job_view *job, struct counters *counters)
+{
+	__u64 caller = return_address(context, job);
+
+	if (settings.is_user || caller == counters->good_caller)
+		return caller;
+
+	__u64 code = kernel_word(caller);
+
+	if (arch_is_return_hook(caller, code) || arch_is_link_trampoline(code))
+		return 0;
+	counters->good_caller = caller;
+	return caller;
+}

@@ -1,0 +1,36 @@
+/*
+ * Keeps the set of followed tasks. They are known by the address of their task_struct, which needs
+ * no knowledge of its layout and holds until the task is freed, so its last calls count too.
+ */
+#include "scope.h"
+
+char LICENSE[] SEC("license") = "GPL";
+
+SEC("raw_tp/sched_process_exec")
+int on_exec(void *context __attribute__((unused)))
+{
+	if (current_ids() >> 32 == settings.scope.command)
+		control.command_started = true;
+	return 0;
+}
+
+SEC("raw_tp/sched_process_fork")
+int on_fork(const __u64 *arguments)
+{
+	__u64 child = arguments[1];
+	__u8 present = true;
+
+	if (task_is_wanted(current_ids(), settings.scope.follows_ids) &&
+	    bpf_map_update_elem(&tasks, &child, &present, BPF_ANY))
+		COUNT(control.unfollowed);
+	return 0;
+}
+
+SEC("raw_tp/sched_process_free")
+int on_free(const __u64 *arguments)
+{
+	__u64 task = arguments[0];
+
+	bpf_map_delete_elem(&tasks, &task);
+	return 0;
+}

@@ -1,0 +1,55 @@
+/* --sample, --rate and --max-events. */
+#pragma once
+
+#include "maps.h"
+
+enum {
+	WINDOW_SHIFT = 20,
+	WINDOW_LENGTH = 954, /* a second, rounded up */
+	WINDOW_TRIES = 4,
+};
+
+/* A window opens with the first hit after the last one has closed. */
+INLINE bool is_within_rate(struct limits *limits)
+{
+	__u32 now = bpf_ktime_get_ns() >> WINDOW_SHIFT;
+
+	for (int i = 0; i < WINDOW_TRIES; i++) {
+		__u64 window = READ_ONCE(limits->window);
+		/* Another CPU may have opened it just after `now`. */
+		__u32 distance = now - (__u32)(window >> 32) + WINDOW_LENGTH;
+
+		if (window && distance < 2 * WINDOW_LENGTH)
+			return (__u32)window < settings.rate &&
+			       (__u32)__sync_fetch_and_add(&limits->window, 1) < settings.rate;
+		if (__sync_val_compare_and_swap(&limits->window, window, (__u64)now << 32 | 1) ==
+		    window)
+			return true;
+	}
+	return false;
+}
+
+/* A hit that is dropped does not use up one of --max-events. */
+INLINE void take_back_admission(void)
+{
+	if (settings.max_events)
+		__sync_fetch_and_add(&control.admitted, -1);
+}
+
+SEPARATE int admit(__u32 event)
+{
+	struct limits *limits = settings.uses[OP_ADMIT] ? array_at(&event_limits, event) : NULL;
+
+	if (!limits)
+		return true;
+	if (settings.sample && __sync_fetch_and_add(&limits->sampled, 1) % settings.sample)
+		return false;
+	if (settings.rate && !is_within_rate(limits))
+		return false;
+	if (settings.max_events &&
+	    __sync_fetch_and_add(&control.admitted, 1) >= settings.max_events) {
+		take_back_admission();
+		return false;
+	}
+	return true;
+}

@@ -1,0 +1,79 @@
+/* The maps and global data of a tracing program. src/trace sets their sizes. */
+#pragma once
+
+#include "abi.h"
+#include "arch.h"
+
+#include <bpf/bpf_helpers.h>
+
+#define INLINE static inline __attribute__((always_inline))
+/* Verified once, by itself, however many states reach it. It can take only numbers. */
+#define SEPARATE __attribute__((noinline))
+/* Makes the compiler use the very register whose bounds the verifier has seen checked. */
+#define PIN(variable) asm volatile("" : "+r"(variable))
+#define READ_ONCE(place) (*(volatile typeof(place) *)&(place))
+#define COUNT(counter) ((void)__sync_fetch_and_add(&(counter), 1))
+
+#define MAP(name, kind, key_bytes, value_bytes)                                                    \
+	struct {                                                                                   \
+		__uint(type, kind);                                                                \
+		__uint(key_size, key_bytes);                                                       \
+		__uint(value_size, value_bytes);                                                   \
+		__uint(max_entries, 1);                                                            \
+	} name SEC(".maps")
+
+const volatile struct settings settings;
+struct control control;
+
+/* Each load has its own. */
+MAP(jobs, BPF_MAP_TYPE_ARRAY, 4, sizeof(struct job));
+MAP(ops, BPF_MAP_TYPE_ARRAY, 4, sizeof(struct op));
+MAP(patterns, BPF_MAP_TYPE_ARRAY, 4, sizeof(struct pattern));
+
+/* All loads share these. */
+MAP(ring, BPF_MAP_TYPE_RINGBUF, 0, 0);
+MAP(slots, BPF_MAP_TYPE_ARRAY, 4, sizeof(struct scratch));
+MAP(site_counters, BPF_MAP_TYPE_PERCPU_ARRAY, 4, sizeof(struct counters));
+MAP(event_limits, BPF_MAP_TYPE_ARRAY, 4, sizeof(struct limits));
+MAP(entries, BPF_MAP_TYPE_LRU_HASH, sizeof(struct entry_key), sizeof(struct entry_state));
+MAP(prefixes, BPF_MAP_TYPE_HASH, sizeof(struct chunk_header), 4);
+MAP(sums, BPF_MAP_TYPE_PERCPU_HASH, sizeof(struct chunk_header), 8);
+
+typedef const volatile struct job job_view;
+
+INLINE void *array_at(void *map, __u32 index)
+{
+	return bpf_map_lookup_elem(map, &index);
+}
+
+/* Where the bytes of the next item go. */
+INLINE __u8 *next_bytes(struct scratch *scratch)
+{
+	__u64 used = scratch->used;
+
+	PIN(used);
+	if (used > settings.items_room)
+		used = 0;
+	return scratch->items + used + sizeof(struct item);
+}
+
+/* Completes the item whose bytes are at next_bytes(). `description` is its header, as a number. */
+INLINE void add_item(struct scratch *scratch, __u8 *bytes, __u32 description)
+{
+	*(__u32 *)(bytes - sizeof(struct item)) = description;
+	scratch->used += sizeof(struct item) + (description & TEXT_LENGTH);
+}
+
+INLINE __u32 describe_item(__u32 length, __u32 status, __u32 detail)
+{
+	return length | status << 16 | detail << 24;
+}
+
+/* 0 if it cannot be read. */
+INLINE __u64 kernel_word(__u64 address)
+{
+	__u64 word;
+
+	bpf_probe_read_kernel(&word, sizeof(word), (const void *)address);
+	return word;
+}

@@ -1,0 +1,255 @@
+/*
+ * A file's full name, as the current task would read it in /proc/self/fd. The kernel's own helper
+ * is allowed at only a few functions, so this climbs the dentries and mounts itself, writing the
+ * name backwards into the free end of the record. When that is full it starts again, so what is
+ * left of a name that is too long is its beginning.
+ *
+ * A dentry does not say through which mount it was reached. It gets the oldest mount of its file
+ * system that leads to the task's root.
+ */
+#pragma once
+
+#include "read.h"
+
+enum {
+	MAX_PATH_STEPS = 16384,
+	MAX_MOUNT_CANDIDATES = 4096,
+};
+
+enum walk_end {
+	WALK_TOO_DEEP,
+	WALK_AT_TASK_ROOT,
+	WALK_AT_TOP,  /* of a tree of mounts that does not pass through the task's root */
+	WALK_OUTSIDE, /* at the root of a file system, and not that of the mount */
+	WALK_FAULT,
+};
+
+#define PATH_FIELD(object, name) kernel_word((object) + settings.paths.name)
+
+INLINE bool paths_are_used(void)
+{
+	return settings.uses[OP_PATH] || settings.uses[OP_DENTRY_PATH];
+}
+
+INLINE void enter_mount(struct path_walk *walk, __u64 mount)
+{
+	walk->mount = mount;
+	walk->mount_root = mount ? PATH_FIELD(mount, mount_root) : 0;
+}
+
+/* Makes room for `length` bytes before the text so far. */
+INLINE __u8 *prepend(struct scratch *scratch, __u64 length)
+{
+	struct path_walk *walk = &scratch->walk;
+
+	if (walk->position < length) {
+		walk->position = ABI_PATH_SIZE;
+		walk->flags |= TEXT_CUT;
+	}
+	walk->position -= length;
+
+	__u64 position = walk->position;
+
+	PIN(position);
+	return next_bytes(scratch) + (position & (ABI_PATH_SIZE - 1));
+}
+
+INLINE bool prepend_name(struct scratch *scratch, __u64 dentry)
+{
+	__u64 name = PATH_FIELD(dentry, dentry_name);
+	__u64 length = (__u32)PATH_FIELD(dentry, dentry_name_length);
+
+	PIN(length);
+	if (length >= ABI_NAME_SIZE)
+		return false;
+
+	__u8 *out = prepend(scratch, length + 1);
+
+	*out = '/';
+	return bpf_probe_read_kernel(out + 1, length, (const void *)name) == 0;
+}
+
+INLINE long end_walk(struct path_walk *walk, enum walk_end end)
+{
+	walk->end = end;
+	return 1;
+}
+
+static long climb(__u32 step __attribute__((unused)), struct scratch *const *shared)
+{
+	struct scratch *scratch = *shared;
+	struct path_walk *walk = &scratch->walk;
+	__u64 dentry = walk->dentry, mount = walk->mount;
+
+	if (dentry == walk->task_dentry && mount == walk->task_mount)
+		return end_walk(walk, WALK_AT_TASK_ROOT);
+	if (dentry == walk->mount_root) {
+		__u64 outer = PATH_FIELD(mount, mount_parent);
+
+		if (outer == mount)
+			return end_walk(walk, mount ? WALK_AT_TOP : WALK_FAULT);
+		walk->dentry = PATH_FIELD(mount, mount_mountpoint);
+		enter_mount(walk, outer);
+		return 0;
+	}
+	walk->dentry = PATH_FIELD(dentry, dentry_parent);
+	if (walk->dentry == dentry)
+		return end_walk(walk, WALK_OUTSIDE);
+	if (!walk->dentry || !prepend_name(scratch, dentry))
+		return end_walk(walk, WALK_FAULT);
+	return 0;
+}
+
+/* Writes the name of `first_dentry` as seen through `mount`, and gives an enum walk_end. */
+SEPARATE int walk_path(__u32 slot, __u64 mount)
+{
+	struct scratch *scratch = paths_are_used() ? array_at(&slots, slot) : NULL;
+
+	if (!scratch)
+		return WALK_FAULT;
+	scratch->walk.dentry = scratch->walk.first_dentry;
+	scratch->walk.position = ABI_PATH_SIZE;
+	scratch->walk.flags = 0;
+	scratch->walk.end = WALK_TOO_DEEP;
+	enter_mount(&scratch->walk, mount);
+	bpf_loop(MAX_PATH_STEPS, climb, &scratch, 0);
+	return (int)scratch->walk.end;
+}
+
+static long try_mount(__u32 step __attribute__((unused)), struct scratch *const *shared)
+{
+	struct scratch *scratch = *shared;
+	struct path_walk *walk = &scratch->walk;
+
+	walk->candidate = kernel_word(walk->candidate);
+	if (!walk->candidate || walk->candidate == walk->list_head)
+		return 1;
+
+	__u64 mount = walk->candidate - settings.paths.mount_instance;
+
+	return PATH_FIELD(mount, mount_namespace) == walk->namespace &&
+	       walk_path(scratch->slot, mount) == WALK_AT_TASK_ROOT;
+}
+
+INLINE void walk_from_dentry(struct scratch *scratch)
+{
+	struct path_walk *walk = &scratch->walk;
+
+	walk->end = WALK_OUTSIDE;
+	if (settings.paths.knows_mounts) {
+		struct scratch *shared = scratch;
+
+		walk->list_head =
+			PATH_FIELD(walk->first_dentry, dentry_sb) + settings.paths.sb_mounts;
+		walk->candidate = walk->list_head;
+		walk->namespace = PATH_FIELD(walk->task_mount, mount_namespace);
+		bpf_loop(MAX_MOUNT_CANDIDATES, try_mount, &shared, 0);
+	}
+	if (READ_ONCE(walk->end) != WALK_AT_TASK_ROOT)
+		walk_path(scratch->slot, 0);
+}
+
+/* Pipes, sockets and the like, which are in no folder and make up their names. */
+INLINE long fetch_made_up_name(__u8 *out, __u64 limit, __u64 dentry)
+{
+	static const char numbered[] = "%s:[%lu]", anonymous[] = "anon_inode:%s",
+			  unlinked[] = "/%s";
+	static const char pipe[] = "pipe", socket[] = "socket", pidfd[] = "[pidfd]", other[] = "ns";
+	__u64 inode = PATH_FIELD(dentry, dentry_inode);
+	__u64 magic = PATH_FIELD(PATH_FIELD(dentry, dentry_sb), sb_magic);
+	__u64 parts[2] = {PATH_FIELD(dentry, dentry_name), PATH_FIELD(inode, inode_number)};
+	long written, flags = 0;
+
+	if (magic == PIPEFS_MAGIC)
+		parts[0] = (__u64)pipe;
+	else if (magic == SOCKFS_MAGIC)
+		parts[0] = (__u64)socket;
+	else if (magic == PID_FS_MAGIC)
+		parts[0] = (__u64)pidfd;
+	else if (magic == NSFS_MAGIC && !settings.paths.knows_namespaces)
+		parts[0] = (__u64)other;
+	else if (magic == NSFS_MAGIC)
+		parts[0] = PATH_FIELD(PATH_FIELD(PATH_FIELD(inode, inode_private), namespace_ops),
+				      namespace_ops_name);
+
+	if (magic == PIPEFS_MAGIC || magic == SOCKFS_MAGIC || magic == NSFS_MAGIC) {
+		written = bpf_snprintf((char *)out, ABI_PATH_SIZE, numbered, parts, 16);
+	} else if (magic == ANON_INODE_FS_MAGIC || magic == PID_FS_MAGIC) {
+		written = bpf_snprintf((char *)out, ABI_PATH_SIZE, anonymous, parts, 8);
+	} else {
+		written = bpf_snprintf((char *)out, ABI_PATH_SIZE, unlinked, parts, 8);
+		flags = TEXT_DELETED;
+	}
+	return written > 0 ? cut_to(written - 1, limit) | flags : -STATUS_UNAVAILABLE;
+}
+
+/* Moves the text of a walk to the start of its item. */
+INLINE long finish_path(struct scratch *scratch, __u64 limit)
+{
+	static const char unreachable[] = "(unreachable)";
+	struct path_walk *walk = &scratch->walk;
+	__u32 end = READ_ONCE(walk->end);
+
+	if (end == WALK_FAULT)
+		return -STATUS_FAULT;
+	if (end == WALK_TOO_DEEP)
+		return TEXT_CUT;
+	if (READ_ONCE(walk->position) == ABI_PATH_SIZE)
+		*prepend(scratch, 1) = '/';
+	if (end == WALK_OUTSIDE)
+		bpf_probe_read_kernel(prepend(scratch, sizeof(unreachable) - 1),
+				      sizeof(unreachable) - 1, unreachable);
+
+	__u8 *text = prepend(scratch, 0);
+	long result = cut_to(ABI_PATH_SIZE - walk->position, limit);
+	__u64 length = result & TEXT_LENGTH;
+
+	PIN(length);
+	if (length > ABI_PATH_SIZE || bpf_probe_read_kernel(next_bytes(scratch), length, text))
+		return -STATUS_FAULT;
+	return result | walk->flags;
+}
+
+/* Of the struct path or dentry at `address`. Gives a length with flags, or a negated status. */
+SEPARATE int fetch_path(__u32 slot, __u64 limit, __u64 address, bool is_dentry)
+{
+	struct scratch *scratch = paths_are_used() ? array_at(&slots, slot) : NULL;
+
+	if (!scratch)
+		return -STATUS_UNAVAILABLE;
+
+	struct path_walk *walk = &scratch->walk;
+	__u64 dentry = address, mount = 0;
+
+	if (!is_dentry) {
+		if (bpf_probe_read_kernel(&dentry, sizeof(dentry),
+					  (const void *)(address + settings.paths.path_dentry)))
+			return -STATUS_FAULT;
+		if (!dentry)
+			return -STATUS_NULL;
+		mount = PATH_FIELD(address, path_mnt);
+		mount -= mount ? settings.paths.mount_mnt : 0;
+	}
+
+	__u64 parent = PATH_FIELD(dentry, dentry_parent);
+	__u64 operations = PATH_FIELD(dentry, dentry_op);
+
+	if (!parent)
+		return -STATUS_FAULT;
+	if (operations && PATH_FIELD(operations, operations_dname) &&
+	    (parent != dentry || !mount || dentry != PATH_FIELD(mount, mount_root)))
+		return (int)fetch_made_up_name(next_bytes(scratch), limit, dentry);
+
+	__u64 root = PATH_FIELD(bpf_get_current_task(), task_fs) + settings.paths.fs_root;
+
+	walk->first_dentry = dentry;
+	walk->task_dentry = PATH_FIELD(root, path_dentry);
+	walk->task_mount = PATH_FIELD(root, path_mnt) - settings.paths.mount_mnt;
+	if (settings.uses[OP_DENTRY_PATH] && is_dentry)
+		walk_from_dentry(scratch);
+	else
+		walk_path(slot, mount);
+	if (parent != dentry && !PATH_FIELD(dentry, dentry_hashed))
+		READ_ONCE(walk->flags) |= TEXT_DELETED;
+	return (int)finish_path(scratch, limit);
+}

@@ -1,0 +1,119 @@
+/* Reading the context, and numbers, bytes and text from kernel or user memory. */
+#pragma once
+
+#include "maps.h"
+
+enum {
+	MAX_STRING_PAGES = 10
+};
+
+INLINE __u64 context_word(void *context, __u64 index)
+{
+	__u64 word = 0;
+
+	if (!settings.is_trampoline)
+		return arch_register_word(context, index);
+	if (index == WORD_RESULT)
+		bpf_get_func_ret(context, &word);
+	else
+		bpf_get_func_arg(context, index, &word);
+	return word;
+}
+
+INLINE bool is_user_memory(__u64 address, __u8 space)
+{
+	return space == IN_EITHER ? arch_is_user_address(address) : space == IN_USER;
+}
+
+/* Gives 0 or a negative errno. */
+INLINE long read_bytes(void *out, __u64 size, __u64 address, __u8 space)
+{
+	if (!is_user_memory(address, space))
+		return bpf_probe_read_kernel(out, size, (const void *)address);
+	if (settings.is_sleepable)
+		return bpf_copy_from_user(out, size, (const void *)address);
+	return bpf_probe_read_user(out, size, (const void *)address);
+}
+
+/* No helper that reads a string may sleep, so bring its pages in one by one and try again. */
+INLINE long read_absent_string(void *out, __u64 size, __u64 address)
+{
+	long result = -1;
+
+#pragma nounroll
+	for (__u64 page = 0; page < MAX_STRING_PAGES && result < 0; page++) {
+		char byte;
+
+		if (bpf_copy_from_user(&byte, 1, (const void *)(address + page * PAGE_SIZE)))
+			break;
+		result = bpf_probe_read_user_str(out, size, (const void *)address);
+	}
+	return result;
+}
+
+/* Gives the bytes written, with the terminator, or a negative errno. */
+INLINE long read_string(void *out, __u64 size, __u64 address, __u8 space)
+{
+	if (!is_user_memory(address, space))
+		return bpf_probe_read_kernel_str(out, size, (const void *)address);
+
+	long result = bpf_probe_read_user_str(out, size, (const void *)address);
+
+	if (result < 0 && settings.is_sleepable)
+		return read_absent_string(out, size, address);
+	return result;
+}
+
+/* The rest give a length with TEXT_* flags, or a negated status. */
+
+INLINE long cut_to(__u64 length, __u64 limit)
+{
+	return (long)(length > limit ? limit | TEXT_CUT : length);
+}
+
+INLINE long fetch_bytes(__u8 *out, __u64 limit, __u64 address, __u64 length, __u8 space)
+{
+	long result = cut_to((__s64)length < 0 ? 0 : length, limit);
+	__u64 size = result & TEXT_LENGTH;
+
+	PIN(size);
+	if (size > settings.item_room || (size && read_bytes(out, size, address, space)))
+		return -STATUS_FAULT;
+	return result;
+}
+
+INLINE long fetch_string(__u8 *out, __u64 limit, __u64 address, __u64 array_size, __u8 space)
+{
+	/* A cut string looks like one that just fits, so ask for a byte more than is wanted. */
+	bool fits = array_size && array_size <= limit;
+	__u64 size = (fits ? array_size : limit + 1) + 1;
+
+	PIN(size);
+	if (size > settings.item_room)
+		return -STATUS_FAULT;
+
+	long written = read_string(out, size, address, space);
+
+	if (written >= 0)
+		return cut_to(written ? written - 1 : 0, limit);
+	/* The helper looks at the byte after a full array, which may not be mapped. */
+	return fits ? fetch_bytes(out, limit, address, array_size, space) : -STATUS_FAULT;
+}
+
+INLINE long fetch_comm(__u8 *out, __u64 limit)
+{
+	char comm[ABI_COMM_SIZE];
+
+	bpf_get_current_comm(comm, sizeof(comm));
+	return cut_to(bpf_probe_read_kernel_str(out, sizeof(comm), comm) - 1, limit);
+}
+
+INLINE long fetch_symbol(__u8 *out, __u64 limit, __u64 address)
+{
+	static const char format[] = "%pS";
+	long written =
+		bpf_snprintf((char *)out, ABI_SYMBOL_SIZE, format, &address, sizeof(address));
+
+	return written > 0 && written <= ABI_SYMBOL_SIZE ? cut_to(written - 1, limit)
+							 : -STATUS_UNAVAILABLE;
+}

@@ -1,0 +1,20 @@
+/* Ties a plan's images to what is running: the same builds, and their addresses on this boot. */
+#pragma once
+
+#include "kernel/kernel.h"
+#include "plan/plan.h"
+#include "trace/namer.h"
+
+/* Set the first three members and leave the rest zero. There is nothing to free. */
+struct images {
+	const struct plan *plan;
+	struct kernel *kernel;
+	struct namer *namer;
+	uint64_t text_address;
+};
+
+/* Refuses a module that is not loaded, and any image whose build ID is not the plan's. */
+struct error *images_check(const struct images *images) MUST_CHECK;
+/* The run-time address of a symbol that is unique in a kernel image. Never 0. */
+struct error *images_address(struct images *images, uint32_t image, const char *name,
+			     uint64_t *address) MUST_CHECK;

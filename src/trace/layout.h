@@ -1,0 +1,12 @@
+/* The offsets in a plan's kernel layout, as the programs take them. */
+#pragma once
+
+#include "bpf/abi.h"
+#include "kernel/kernel.h"
+#include "plan/layout.h"
+
+/* Offsets from another kernel than the one running count as unknown. */
+void layout_pid_offsets(const struct kernel_layout *layout, struct kernel *kernel,
+			struct pid_offsets *offsets);
+struct error *layout_path_offsets(const struct kernel_layout *layout, struct kernel *kernel,
+				  struct path_offsets *offsets) MUST_CHECK;

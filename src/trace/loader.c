@@ -1,0 +1,108 @@
+#include "trace/loader.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <fcntl.h>
+
+#include "trace.skel.h"
+#include "trace/hooks.h"
+
+static void describe_load(struct settings *settings, const struct load *load)
+{
+	const struct code *code = load->code;
+
+	settings->is_trampoline = load->kind == ATTACH_FENTRY;
+	settings->is_multi = load->kind == ATTACH_MULTI;
+	settings->is_user = load->is_user;
+	settings->is_sleepable = load->is_sleepable;
+	settings->is_companion = load->is_companion;
+	settings->has_one_job = code->jobs.count == 1;
+	settings->job = code->jobs.items[0];
+	settings->has_ops = code->ops.count != 0;
+	vector_for_each(job, &code->jobs) {
+		settings->has_tests |= job->test_count != 0;
+		settings->has_returns |= job->is_return;
+		settings->has_pairs |= job->pairs;
+	}
+	vector_for_each(op, &code->ops) {
+		settings->uses[op->code] = true;
+		settings->has_arithmetic |= op->code >= OP_ADD;
+	}
+}
+
+static struct error *set_program_type(struct bpf_program *program, const struct load *load)
+{
+	if (load->is_sleepable)
+		bpf_program__set_flags(program, BPF_F_SLEEPABLE);
+	if (load->kind == ATTACH_MULTI)
+		bpf_program__set_expected_attach_type(
+			program, load->is_user ? (enum bpf_attach_type)ATTACH_TYPE_UPROBE_MULTI
+					       : BPF_TRACE_KPROBE_MULTI);
+	if (load->kind != ATTACH_FENTRY)
+		return NULL;
+	bpf_program__set_type(program, BPF_PROG_TYPE_TRACING);
+	bpf_program__set_expected_attach_type(
+		program, load->code->jobs.items[0].is_return ? BPF_TRACE_FEXIT : BPF_TRACE_FENTRY);
+	if (bpf_program__set_attach_target(program, 0, load->function) == 0)
+		return NULL;
+	if (errno == EPERM)
+		return error_new("finding a module's BTF for fentry needs CAP_SYS_ADMIN");
+	return error_new("fentry needs the function in the kernel's BTF, and it is not there");
+}
+
+static void set_length(struct bpf_map *map, size_t length)
+{
+	bpf_map__set_max_entries(map, (uint32_t)LARGER(length, 1));
+}
+
+static bool fill_array(const struct bpf_map *map, const void *values, size_t length)
+{
+	CLEANUP_FREE uint32_t *keys = xcalloc(length + 1, sizeof(*keys));
+	uint32_t count = (uint32_t)length;
+
+	for (uint32_t i = 0; i < count; i++)
+		keys[i] = i;
+	return !count || bpf_map_update_batch(bpf_map__fd(map), keys, values, &count, NULL) == 0;
+}
+
+static struct error *load_skeleton(struct trace_bpf *skeleton, const struct maps *maps,
+				   const struct load *load, int *program)
+{
+	const struct code *code = load->code;
+
+	skeleton->rodata->settings = maps->settings;
+	describe_load(&skeleton->rodata->settings, load);
+	set_length(skeleton->maps.jobs, code->jobs.count);
+	set_length(skeleton->maps.ops, code->ops.count);
+	set_length(skeleton->maps.patterns, code->patterns.count);
+	TRY(maps_share(maps, skeleton->obj));
+	TRY(set_program_type(skeleton->progs.varsnoop, load));
+	if (trace_bpf__load(skeleton))
+		return error_hint(
+			error_system(errno, "the kernel refuses the %s program",
+				     attach_kind_name(load->kind)),
+			load->kind == ATTACH_FENTRY
+				? "fentry cannot take every prototype; -v shows the reason"
+				: "-v shows the verifier's reason");
+	if (!fill_array(skeleton->maps.jobs, code->jobs.items, code->jobs.count) ||
+	    !fill_array(skeleton->maps.ops, code->ops.items, code->ops.count) ||
+	    !fill_array(skeleton->maps.patterns, code->patterns.items, code->patterns.count))
+		return error_system(errno, "cannot hand the program its operations");
+
+	/* The program holds its maps, so this is the only descriptor to keep. */
+	*program = fcntl(bpf_program__fd(skeleton->progs.varsnoop), F_DUPFD_CLOEXEC, 0);
+	return *program < 0 ? error_system(errno, "cannot keep the program open") : NULL;
+}
+
+struct error *load_program(const struct maps *maps, const struct load *load, int *program)
+{
+	struct trace_bpf *skeleton = trace_bpf__open();
+
+	if (!skeleton)
+		return error_system(errno, "cannot open the tracing program");
+
+	struct error *error = load_skeleton(skeleton, maps, load, program);
+
+	trace_bpf__destroy(skeleton);
+	return error;
+}

@@ -1,0 +1,277 @@
+#include "trace/tracer.h"
+
+#include "base/clock.h"
+#include "trace/attach.h"
+#include "trace/layout.h"
+#include "trace/ring.h"
+#include "trace/running.h"
+#include "trace/scope.h"
+#include "trace/sums.h"
+#include "trace/watch.h"
+
+enum {
+	/* For the shared maps, the ring, and the programs that follow tasks and name addresses. */
+	BASE_DESCRIPTORS = 36
+};
+
+struct tracer {
+	struct trace_options options; /* with the defaults filled in */
+	struct sum_request sums;
+	struct features features;
+	struct router router;
+	struct namer namer;
+	struct images images;
+	struct job_source source;
+	struct job_needs needs;
+
+	struct maps maps;
+	struct follower follower;
+	struct probes probes;
+	int listing; /* the map that -l reads */
+
+	struct tally tally;
+	struct watch watch;
+	struct decoder decoder;
+	struct ring ring;
+	bool has_started, has_stopped;
+};
+
+static struct error *complete_options(struct trace_options *options)
+{
+	uint64_t wanted = options->buffer_size ? options->buffer_size : TRACE_DEFAULT_BUFFER;
+
+	if (wanted > TRACE_MAX_BUFFER)
+		return error_usage("--buffer can be at most %d bytes", TRACE_MAX_BUFFER);
+	if (options->string_max > TRACE_MAX_STRING)
+		return error_usage("--string-max can be at most %d", TRACE_MAX_STRING);
+	options->buffer_size = (uint64_t)getpagesize();
+	while (options->buffer_size < wanted)
+		options->buffer_size *= 2;
+	if (!options->string_max)
+		options->string_max = TRACE_DEFAULT_STRING;
+	return NULL;
+}
+
+/* An address in a program means something only with its process, so that joins the key. */
+static void complete_sums(struct tracer *tracer)
+{
+	struct sum_request *sums = &tracer->sums;
+
+	*sums = *tracer->options.sums;
+	sums->by_pid |= sums->by_user_stack ||
+			(sums->by_caller && plan_has_user_sites(tracer->source.plan));
+	tracer->options.sums = sums;
+	tracer->options.kernel_stack = sums->by_stack;
+	tracer->options.user_stack = sums->by_user_stack;
+}
+
+/* No privilege would make up for a kernel that has no probes, so that is said first. */
+static struct error *check_machine(struct tracer *tracer)
+{
+	const struct plan *plan = tracer->source.plan;
+	const struct feature_state *bpf = features_get(&tracer->features, FEATURE_BPF);
+
+	router_init(&tracer->router, plan, tracer->options.attach, &tracer->features, true);
+	if (bpf->availability == AVAILABILITY_YES)
+		return attach_check(&tracer->router);
+	vector_for_each(site, &plan->sites) {
+		if (!site_is_user(plan, site) && !tracer->features.settings.kprobe.exists)
+			return router_refusal(&tracer->router, site);
+	}
+	return error_hint(error_new("cannot trace: %s", bpf->cause), "%s", bpf->remedy);
+}
+
+static struct error *prepare(struct tracer *tracer)
+{
+	const struct plan *plan = tracer->source.plan;
+	struct kernel *kernel = tracer->images.kernel;
+	struct settings *settings = &tracer->maps.settings;
+
+	TRY(complete_options(&tracer->options));
+	if (tracer->options.sums)
+		complete_sums(tracer);
+	TRY(images_check(&tracer->images));
+	TRY(probes_reserve_descriptors(BASE_DESCRIPTORS));
+	TRY(check_machine(tracer));
+	TRY(job_measure(&tracer->source, &tracer->needs));
+	if (tracer->needs.has_paths)
+		TRY(layout_path_offsets(&plan->layout, kernel, &settings->paths));
+	layout_pid_offsets(&plan->layout, kernel, &settings->scope.offsets);
+	return scope_settings_init(&settings->scope, &tracer->options.scope);
+}
+
+struct error *tracer_create(const struct plan *plan, struct kernel *kernel,
+			    const struct trace_options *options, struct tracer **out)
+{
+	struct tracer *tracer = xcalloc(1, sizeof(*tracer));
+
+	tracer->options = *options;
+	tracer->listing = -1;
+	tracer->images = (struct images){.plan = plan, .kernel = kernel, .namer = &tracer->namer};
+	tracer->source = (struct job_source){plan, &tracer->options, &tracer->images};
+	tracer->probes.sites =
+		arena_alloc(&tracer->probes.arena, plan->sites.count, sizeof(struct site_state));
+	tracer->tally =
+		(struct tally){.plan = plan, .maps = &tracer->maps, .probes = &tracer->probes};
+	tracer->watch = (struct watch){.tally = &tracer->tally, .options = &tracer->options};
+	tracer->decoder.plan = plan;
+	tracer->decoder.options = &tracer->options;
+	tracer->ring = (struct ring){.tally = &tracer->tally, .decoder = &tracer->decoder};
+	features_init(&tracer->features);
+	maps_init(&tracer->maps);
+	tally_init(&tracer->tally);
+
+	struct error *error = prepare(tracer);
+
+	if (error)
+		tracer_destroy(tracer);
+	*out = error ? NULL : tracer;
+	return error;
+}
+
+void tracer_destroy(struct tracer *tracer)
+{
+	if (!tracer)
+		return;
+	cleanup_close(&tracer->listing);
+	probes_deinit(&tracer->probes);
+	follower_deinit(&tracer->follower);
+	ring_close(&tracer->ring);
+	tally_deinit(&tracer->tally);
+	maps_deinit(&tracer->maps);
+	namer_deinit(&tracer->namer);
+	free(tracer);
+}
+
+/* Tells -l which probes there are now. */
+static void publish(struct tracer *tracer)
+{
+	cleanup_close(&tracer->listing);
+	tracer->listing = running_probes_publish(tracer->source.plan, &tracer->probes);
+}
+
+struct error *tracer_attach(struct tracer *tracer, tracer_interrupted *interrupted, void *context)
+{
+	struct progress progress = {
+		.verb = "attached", .interrupted = interrupted, .context = context};
+
+	TRY(maps_create(&tracer->maps, &tracer->source, &tracer->needs));
+	TRY(ring_open(&tracer->ring));
+	TRY(follower_start(&tracer->follower, &tracer->options.scope, &tracer->maps));
+	if (plan_has_user_sites(tracer->source.plan))
+		tracer->probes.uprobe_pid = scope_uprobe_pid(&tracer->maps.settings.scope);
+	TRY(attach_sites(&tracer->source, &tracer->router, &tracer->maps, &progress,
+			 &tracer->probes));
+	publish(tracer);
+	return NULL;
+}
+
+size_t tracer_site_count(const struct tracer *tracer)
+{
+	return tracer->probes.live_count;
+}
+
+void tracer_start(struct tracer *tracer)
+{
+	tally_start(&tracer->tally);
+	watch_start(&tracer->watch);
+	tracer->has_started = true;
+	__atomic_store_n(&tracer->maps.control->is_running, true, __ATOMIC_SEQ_CST);
+}
+
+void tracer_wait(struct tracer *tracer, struct pollfd *fds, size_t count, int timeout_ms)
+{
+	ring_wait(&tracer->ring, fds, count, timeout_ms);
+}
+
+static void check(struct tracer *tracer)
+{
+	size_t live_count = tracer->probes.live_count;
+
+	tally_update(&tracer->tally);
+	watch_check(&tracer->watch, tracer->has_stopped);
+	follower_check(&tracer->follower, &tracer->options.scope, &tracer->maps,
+		       tracer->probes.uprobe_pid);
+	if (tracer->probes.live_count != live_count)
+		publish(tracer);
+}
+
+static bool is_running(const struct tracer *tracer)
+{
+	return tracer->has_started && !tracer->has_stopped;
+}
+
+struct error *tracer_drain(struct tracer *tracer, hit_handler *handler, void *context)
+{
+	TRY(ring_drain(&tracer->ring, tracer->has_stopped, handler, context));
+	if (is_running(tracer) && clock_now_ns() - tracer->watch.checked_ns >= NS_PER_SECOND)
+		check(tracer);
+	return NULL;
+}
+
+bool tracer_is_finished(const struct tracer *tracer)
+{
+	uint64_t most = tracer->options.max_events;
+	uint64_t taken = tracer->options.sums ? __atomic_load_n(&tracer->maps.control->admitted,
+								__ATOMIC_RELAXED)
+					      : tracer->ring.recorded;
+
+	return tracer->probes.live_count == 0 || (most && taken >= most);
+}
+
+/* The counters are not read again, so the probes that still fire add nothing. */
+void tracer_stop(struct tracer *tracer)
+{
+	if (!is_running(tracer))
+		return;
+	tracer->has_stopped = true;
+	__atomic_store_n(&tracer->maps.control->is_running, false, __ATOMIC_SEQ_CST);
+	maps_wait_for_hits(&tracer->maps);
+	check(tracer);
+}
+
+void tracer_counts(struct tracer *tracer, struct event_counts *counts)
+{
+	if (is_running(tracer))
+		tally_update(&tracer->tally);
+	for (size_t i = 0; i < tracer->source.plan->events.count; i++) {
+		const struct event_tally *event = &tracer->tally.events[i];
+		const struct counters *counters = &event->counters;
+		/* In the end, whatever passed and was not recorded is lost, wherever that happened.
+		 */
+		uint64_t passed = LARGER(counters->passed, event->recorded);
+
+		counts[i] = (struct event_counts){
+			.hits = counters->filtered + counters->limited + passed,
+			.filtered = counters->filtered,
+			.limited = counters->limited,
+			.recorded = event->recorded,
+			.dropped =
+				is_running(tracer) ? counters->dropped : passed - event->recorded,
+			.missed = event->missed,
+			.missed_is_known = event->missed_is_known,
+		};
+	}
+}
+
+struct error *tracer_read_sums(struct tracer *tracer, sum_handler *handler, void *context)
+{
+	if (!tracer->has_started || !tracer->options.sums)
+		return NULL;
+	return sums_take(&tracer->tally, &tracer->decoder, handler, context);
+}
+
+void tracer_detach(struct tracer *tracer, tracer_interrupted *interrupted, void *context)
+{
+	struct progress progress = {
+		.verb = "detached", .interrupted = interrupted, .context = context};
+
+	tracer_stop(tracer);
+	follower_deinit(&tracer->follower);
+	probes_close(&tracer->probes, &progress);
+}
+
+bool tracer_name_address(void *tracer, uint64_t address, char *name, size_t size)
+{
+	return namer_name(&((struct tracer *)tracer)->namer, address, name, size);
+}

@@ -1,0 +1,17 @@
+/* Programs that do nothing, for finding out what the kernel will load and link. */
+#pragma once
+
+#include <linux/bpf.h>
+
+#include "base/common.h"
+
+struct trial {
+	enum bpf_prog_type type;
+	uint32_t attach_type, flags;
+	bool reads_kernel; /* it calls the helper that lockdown forbids */
+};
+
+/* Gives the program's descriptor or a negative errno. */
+int trial_load(const struct trial *trial);
+/* Sends libbpf's messages to the log, for -v. */
+void trial_route_library_messages(void);

@@ -1,0 +1,19 @@
+/* The checks made while tracing: loss, --max-overhead, and modules that leave. */
+#pragma once
+
+#include "trace/tally.h"
+
+/* Set the first two members, then call watch_start(). */
+struct watch {
+	struct tally *tally;
+	const struct trace_options *options;
+
+	uint64_t checked_ns;
+	uint64_t dropped, missed, missed_returns; /* as last reported */
+	uint64_t *costs_ns;                       /* for each event, as last seen */
+	uint64_t *module_inodes;                  /* for each image; 0 if it is no loaded module */
+};
+
+void watch_start(struct watch *watch);
+/* After tally_update(). Once the trace has stopped it only reports. */
+void watch_check(struct watch *watch, bool has_stopped);
