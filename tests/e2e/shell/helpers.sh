@@ -112,7 +112,7 @@ stop() {
 # through varsnoop and through the kernel's own tracer. Prints the events if both saw the same.
 against_kprobe_events() {
 	local tracing=/sys/kernel/tracing values='s/^ *workload-[0-9]+ [^:]*: (\w+): \([^)]*\)/\1/p'
-	kprobe_events "${lines[@]}" && put $tracing/events/oracle/enable 1 || return
+	kprobe_events "${lines[@]:?}" && put $tracing/events/oracle/enable 1 || return
 	varsnoop -o ours "${lines[@]}" -- workload "$@" || return
 	put $tracing/events/oracle/enable 0
 	# The kernel's tracer names a task by its last name, so it also shows the calls before exec.
