@@ -1,0 +1,27 @@
+# `make deb` leaves a Debian package in build/. It needs no root.
+
+DEB_MAINTAINER ?= The varsnoop maintainers <varsnoop@example.org>
+DEB_ARCH_x86_64 := amd64
+DEB := $(BUILD)/varsnoop_$(VERSION)_$(DEB_ARCH_$(ARCH)).deb
+DEB_ROOT := $(BUILD)/deb/debian/varsnoop
+
+PACKAGES += dpkg-dev
+
+.PHONY: deb
+deb: $(DEB)
+
+# dpkg-shlibdeps reads the dependencies from the program, and dpkg-gencontrol fills them in.
+$(DEB): $(BUILD)/varsnoop $(BUILD)/varsnoop.1 $(wildcard packaging/* docs/*.md)
+	rm -rf $(BUILD)/deb
+	umask 022 && mkdir -p $(DEB_ROOT)/DEBIAN
+	$(MAKE) install DESTDIR=$(DEB_ROOT) PREFIX=/usr \
+		ZSH_COMPLETION_DIR=/usr/share/zsh/vendor-completions
+	strip $(DEB_ROOT)/usr/bin/varsnoop
+	gzip -9n $(DEB_ROOT)/usr/share/man/man1/varsnoop.1
+	sed 's|@MAINTAINER@|$(DEB_MAINTAINER)|' packaging/control > $(BUILD)/deb/debian/control
+	printf '%s\n' 'varsnoop ($(VERSION)) unstable; urgency=medium' '' '  * Release $(VERSION).' '' \
+		" -- $(DEB_MAINTAINER)  $$(date -R)" > $(BUILD)/deb/debian/changelog
+	cd $(BUILD)/deb && dpkg-shlibdeps debian/varsnoop/usr/bin/varsnoop && \
+		dpkg-gencontrol -Pdebian/varsnoop
+	cd $(DEB_ROOT) && find usr -type f -exec md5sum {} + > DEBIAN/md5sums
+	dpkg-deb --root-owner-group --build $(DEB_ROOT) $@

@@ -1,0 +1,96 @@
+varsnoop(1)
+
+# NAME
+
+varsnoop - print the variables of kernel and user functions as they run
+
+# SYNOPSIS
+
+*varsnoop* [_OPTION_]... _SPEC_... [*--* _COMMAND_ [_ARG_]...]
+
+*varsnoop* [_OPTION_]... *--plan* _FILE_ [*--* _COMMAND_ [_ARG_]...]
+
+*varsnoop* [_OPTION_]... *-F* [_GLOB_] | *-L* _RANGE_ | *-V* _POINT_ | *-l* | *--check*
+
+# DESCRIPTION
+
+*varsnoop* attaches a probe for each _SPEC_, prints a line for each hit until it
+is stopped, and detaches. Names are resolved from DWARF where there is some, and
+otherwise from BTF and symbols. It never writes to tracefs, and leaves nothing
+behind even when it is killed.
+
+Events go to standard output and all else to standard error. If one spec fails,
+none is attached. A trace ends with a summary, in which _hits_ is exactly
+_filtered_ + _limited_ + _recorded_ + _dropped_. A value that cannot be read is
+shown as *(fault)*, *(null)* or *(unavailable)*.
+
+Tracing needs root, or CAP\_BPF and CAP\_PERFMON for function entries and
+returns. *--check* says what this machine and user allow.
+
+# SPECS
+
+Put each spec in single quotes. A line of kprobe\_events or uprobe\_events is a
+spec too.
+
+```
+spec  = [[GROUP:]EVENT=]point {value} [if EXPR]
+point = [MODULE:]FUNC[@SRC][+OFFSET | :LINE | ;PATTERN | %return]
+      | SRC:LINE | SRC;PATTERN | 0xADDRESS | sdt_PROVIDER:NAME
+value = [NAME=]fetch[:TYPE][@user] | $params | $vars
+fetch = root {->MEMBER | .MEMBER | [INDEX]}
+      | *fetch | &fetch | (C-TYPE)fetch
+root  = (fetch) | VARIABLE | $retval | $argN | $stack | $stackN
+      | $comm | $current | $latency | %REG | @SYMBOL[+-OFF]
+      | @ADDRESS | \\NUMBER | \\"TEXT" | +OFF(fetch) | +uOFF(fetch)
+TYPE  = u8..u64 | s8..s64 | x8..x64 | u | s | x | char | bW@O/C
+      | string | ustring | symbol | symstr | %pd | %pD | TYPE[N]
+      | errno | path | ipv4 | ipv6 | be16 | be32 | be64
+      | hex(LENGTH) | string(LENGTH)
+EXPR  = values and constants under, tightest first:
+        ( )   !   &   == != < <= > >= ~   &&   ||
+```
+
+_FUNC_ may be a glob. At *%return* a parameter has its value from entry.
+Constants are numbers, "text", enumerators, -ENOENT, NULL and times such as
+50ms. A comparison with a value that cannot be read is false.
+
+# OPTIONS
+
+@OPTIONS@
+
+# EXIT STATUS
+
+0 on success; 1 when something cannot be resolved, attached or written; 2 for
+bad usage or syntax. With a _COMMAND_, its status.
+
+# ENVIRONMENT
+
+*DEBUGINFOD\_URLS*
+	Servers to ask for debug info when a spec needs it.
+
+*NO\_COLOR*
+	Turns off colour on a terminal.
+
+# EXAMPLES
+
+The names that a command opens:
+
+	varsnoop 'getname%return $retval->name' -- cat /etc/passwd
+
+Slow reads, with the file:
+
+	varsnoop 'vfs\_read%return file:path $retval if $latency > 10ms'
+
+A library call:
+
+	varsnoop -x libc 'getenv%return $retval:string' -- date
+
+Resolve where the debug info is, and trace where it is not:
+
+	varsnoop -k vmlinux --save-plan read.plan 'vfs\_read:12 count'++
+varsnoop --plan read.plan
+
+# SEE ALSO
+
+*perf-probe*(1), *bpftrace*(8), and the full reference in
+_share/doc/varsnoop_ under the installation's prefix.
