@@ -1,0 +1,21 @@
+# `make bench` measures varsnoop beside its peers; see docs/performance.md.
+# Some of it: make bench ARGS='-k 6.1 print'
+
+BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,load peak by_hand by_hand.bpf.o)
+
+$(BUILD)/bench/load: BENCH_LIBS := -static
+$(BUILD)/bench/by_hand: BENCH_LIBS := -lbpf
+$(BUILD)/bench/by_hand $(BUILD)/bench/by_hand.bpf.o: tests/bench/programs/by_hand.h
+
+$(BUILD)/bench/%: tests/bench/programs/%.c
+	@mkdir -p $(@D)
+	$(CC) $(PROJECT_FLAGS) -O2 -g -o $@ $< $(BENCH_LIBS)
+
+$(BUILD)/bench/%.bpf.o: tests/bench/programs/%.bpf.c
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -c -o $@ $<
+
+.PHONY: bench
+bench: | $(filter deps,$(MAKECMDGOALS))
+	@$(MAKE) $(PARALLEL) -s $(KERNELS:%=fetch-%) $(BUILD)/varsnoop $(BENCH_PROGRAMS)
+	@tests/bench/bench --build $(BUILD) $(ARGS)

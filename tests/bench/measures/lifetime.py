@@ -1,0 +1,112 @@
+"""Starting, idling and stopping, and how they grow with what is asked for."""
+
+import re
+import time
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from .cost import (EVENTS, SETTLE_SECONDS, USUAL_NAME, Run, peak_megabytes, per_event, wake_ups,
+                   whole_run)
+from .figure import Figure, Unsound
+from .printing import BPFTRACE_PROGRAM, INSTRUCTIONS, SPEC
+from .tracers import Bpftrace, Place, Varsnoop
+
+IDLE_SECONDS = 3
+MILLIONS = "million instructions"
+
+
+def showing(text: str, command: list[str]) -> Run:
+    run = whole_run(command)
+    if text not in run.output:
+        raise Unsound(f"{command[0]} did not print {text}: {run.output[-1000:]}")
+    return run
+
+
+def start_and_exit(place: Place) -> Iterator[Figure]:
+    def warm(command: list[str]) -> float:
+        """The loader opens its cache for every program, so even /bin/true gives an event."""
+        return [showing("/etc/ld.so.cache", command) for _ in range(2)][-1].cpu_seconds * 1000
+
+    ours = warm([*Varsnoop(place, SPEC).command, "--", "/bin/true"])
+    theirs = warm([*Bpftrace(BPFTRACE_PROGRAM).command, "-c", "/bin/true"])
+    yield Figure("Start, trace /bin/true and exit", MILLIONS, ours, "bpftrace", theirs, 0.4)
+
+
+def idle(place: Place) -> Iterator[Figure]:
+    with Varsnoop(place, "do_mkdirat mode").running(place.scratch) as pid:
+        time.sleep(SETTLE_SECONDS)
+        before = wake_ups(pid)
+        time.sleep(IDLE_SECONDS)
+        rate = (wake_ups(pid) - before) / IDLE_SECONDS
+        (place.scratch / "proof").mkdir(0o123)
+    if f"mode={0o123}" not in (place.scratch / "events").read_text():
+        raise Unsound("the idle tracer was not tracing")
+    yield Figure("Idle", "wake-ups a second", rate, limit=20)
+
+
+def functions(place: Place, count: int) -> list[str]:
+    """Functions with a name of their own that nothing calls, in a guest with no network."""
+    listed = Counter(name for pattern in ("tcp_*", "udp_*") for name in
+                     whole_run([place.varsnoop, "-F", pattern]).output.splitlines())
+    with open("/proc/kallsyms") as kallsyms:
+        defined = Counter(line.split()[2] for line in kallsyms)
+    found = [name for name in listed if defined[name] == 1 and "." not in name]
+    if len(found) < count:
+        raise Unsound(f"only {len(found)} functions to probe, not {count}")
+    return found[:count]
+
+
+@dataclass(frozen=True)
+class Footprint:
+    sites: int
+    millions: float
+    megabytes: float
+
+
+def footprint(place: Place, *arguments: str) -> Footprint:
+    tracer = Varsnoop(place, *arguments)
+    with tracer.running(place.scratch) as pid:
+        megabytes = peak_megabytes(pid)
+    run = whole_run([*tracer.command, "--", "/bin/true"])
+    sites = int(re.findall(r"Tracing (\d+) site", run.output)[0])
+    return Footprint(sites, run.cpu_seconds * 1000, megabytes)
+
+
+def growth(what: str, factor: float, few: Footprint, many: Footprint) -> Iterator[Figure]:
+    yield Figure(f"Start and exit, {what}", MILLIONS, many.millions, "the fewer", few.millions,
+                 factor)
+    yield Figure(f"Peak memory, {what}", "MB", many.megabytes, "the fewer", few.megabytes, factor)
+
+
+def scaling(place: Place) -> Iterator[Figure]:
+    specs = [f"{name} $arg1" for name in functions(place, 100)]
+    yield from growth("100 specs against 10", 10, footprint(place, *specs[:10]),
+                      footprint(place, *specs))
+
+    few, many = footprint(place, "tcp_sack*"), footprint(place, "tcp_[r-s]*")
+    yield from growth(f"{many.sites} sites against {few.sites}", many.sites / few.sites, few, many)
+
+    def with_values(count: int) -> str:
+        return " ".join([SPEC, *(f"+{8 * n}($retval):u64" for n in range(1, count))])
+
+    yield from growth("120 values against 12", 10, footprint(place, with_values(12)),
+                      footprint(place, with_values(120)))
+    fewer, more = (per_event(place, Varsnoop(place, with_values(count)), "open", EVENTS // 10)
+                   .having(EVENTS // 10, f"{USUAL_NAME}.* arg{count}=") for count in (12, 120))
+    yield Figure("A printed event, 120 values against 12", INSTRUCTIONS, more.total, "the fewer",
+                 fewer.total, 10)
+
+
+def many_functions(place: Place) -> Iterator[Figure]:
+    specs = ["getname", *functions(place, 499)]
+
+    def seconds(*options: str) -> float:
+        run = showing("Tracing 500 sites",
+                      [*Varsnoop(place, *options, *specs).command, "--", "/bin/true"])
+        if ": getname: " not in run.output:
+            raise Unsound("500 probes saw no event")
+        return run.wall_seconds
+
+    yield Figure("Start, attach 500 functions, detach and exit", "emulated seconds", seconds(),
+                 "--attach pmu", seconds("--attach", "pmu"), 0.1)

@@ -1,0 +1,153 @@
+"""Runs the chosen sections, each where it belongs, and prints one table."""
+
+import argparse
+import dataclasses
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import flood, lifetime, printing, quiet, resolving
+from .figure import Figure, Unsound, as_markdown, as_text, cells
+from .tracers import TRACEFS, Place
+
+KERNELS = ("6.1", "6.12")
+HOST = "host"
+# Where a section runs: the options of tests/guest/run, or None for this machine.
+COUNTING, TWO_CPUS, RACING = ("-i",), (), ("-p",)
+GUEST_SECONDS = 1800
+BOOT_SETTLE_SECONDS = 2
+MARK = "figure: "
+PAGE = Path("docs/performance.md")
+
+
+@dataclass(frozen=True)
+class Section:
+    measure: Callable[[Place], Iterator[Figure]]
+    guest: tuple[str, ...] | None = COUNTING
+    kernels: tuple[str, ...] = KERNELS
+
+
+SECTIONS = {
+    "print": Section(printing.to_a_file),
+    "inside": Section(printing.in_the_process),
+    "chains": Section(printing.member_chains),
+    "filter": Section(quiet.filters),
+    "sums": Section(quiet.sums),
+    "uprobe": Section(printing.user_return),
+    "uprobe-here": Section(printing.user_return_here, None, (HOST,)),
+    "start": Section(lifetime.start_and_exit),
+    "idle": Section(lifetime.idle),
+    "scale": Section(lifetime.scaling),
+    "attach": Section(lifetime.many_functions, TWO_CPUS, ("6.12",)),
+    "flood": Section(flood.two_cpus, RACING),
+    "resolve": Section(resolving.against_perf, None),
+}
+
+Results = dict[tuple[str, str], list[Figure]]
+
+
+def measure_here(build: Path, kernel: str, names: list[str]) -> Results:
+    """A section that turns out unsound is reported, and left out of the results."""
+    results = {}
+    for name in names:
+        start = time.monotonic()
+        try:
+            with tempfile.TemporaryDirectory() as scratch:
+                place = Place(build, Path(scratch), kernel)
+                results[name, kernel] = list(SECTIONS[name].measure(place))
+            outcome = f"{time.monotonic() - start:.0f} s by its own clock"
+        except Unsound as problem:
+            outcome = f"FAILED: {problem}"
+        print(f"{name} on {kernel}: {outcome}", file=sys.stderr, flush=True)
+    return results
+
+
+def serve_as_guest(build: Path, kernel: str, names: list[str]) -> None:
+    # The peers need these, and most machines have them mounted.
+    subprocess.check_call(["mount", "-t", "debugfs", "none", "/sys/kernel/debug"])
+    subprocess.check_call(["mount", "-t", "tracefs", "none", TRACEFS])
+    time.sleep(BOOT_SETTLE_SECONDS)
+    for (name, _), figures in measure_here(build, kernel, names).items():
+        print(MARK + json.dumps([name, [dataclasses.asdict(figure) for figure in figures]]))
+
+
+def measure_in_guest(build: Path, kernel: str, guest: tuple[str, ...], names: list[str]) -> Results:
+    script = f"/usr/bin/python3 -B tests/bench/bench --as-guest --build '{build}' -k {kernel} "
+    command = ["tests/guest/run", *guest, "-k", kernel, "-s", str(build), "-t", str(GUEST_SECONDS),
+               script + " ".join(names)]
+    results = {}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        for line in process.stdout or []:
+            if line.startswith(MARK):
+                name, figures = json.loads(line.removeprefix(MARK))
+                results[name, kernel] = [Figure(**figure) for figure in figures]
+            else:
+                print(line, end="", file=sys.stderr, flush=True)
+    return results if process.returncode == 0 else {}
+
+
+def measure(build: Path, wanted: list[tuple[str, str]]) -> Results:
+    def in_one_place(kernel: str, guest: tuple[str, ...] | None) -> Results:
+        names = [name for name, its in wanted if its == kernel and SECTIONS[name].guest == guest]
+        if guest is None or not names:
+            return measure_here(build, kernel, names)
+        return measure_in_guest(build, kernel, guest, names)
+
+    # Instruction counts do not mind company. Whatever is timed has the machine to itself.
+    with ThreadPoolExecutor() as pool:
+        parts = list(pool.map(lambda kernel: in_one_place(kernel, COUNTING), KERNELS))
+    parts += [in_one_place(kernel, guest) for guest in (TWO_CPUS, RACING, None)
+              for kernel in (*KERNELS, HOST)]
+    return {key: figures for part in parts for key, figures in part.items()}
+
+
+def refresh_page(table: str) -> None:
+    start, end = "<!-- figures -->\n", "\n<!-- end of figures -->"
+    before, _, rest = PAGE.read_text().partition(start)
+    PAGE.write_text(before + start + table + rest[rest.index(end):])
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description="Measure varsnoop beside its peers.")
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
+    parser.add_argument("-k", "--kernel", choices=(*KERNELS, HOST))
+    parser.add_argument("--build", type=Path, default=Path("build"))
+    parser.add_argument("--refresh", action="store_true", help=f"put the table into {PAGE}")
+    parser.add_argument("--as-guest", action="store_true", help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.sections) - set(SECTIONS):
+        parser.error(f"no section {', '.join(unknown)}; there are {', '.join(SECTIONS)}")
+    if arguments.refresh and (arguments.sections or arguments.kernel):
+        parser.error("--refresh needs a whole run")
+    return arguments
+
+
+def main() -> int:
+    """Fails if something could not be measured. A missed target is a result, not a failure."""
+    arguments = parse_arguments()
+    build = arguments.build.resolve()
+    if arguments.as_guest:
+        serve_as_guest(build, arguments.kernel, arguments.sections)
+        return 0
+
+    wanted = [(name, kernel) for name in arguments.sections or SECTIONS
+              for kernel in SECTIONS[name].kernels if arguments.kernel in (None, kernel)]
+    results = measure(build, wanted)
+    figures = [(key[1], figure) for key in wanted for figure in results.get(key, [])]
+    rows = [cells(kernel, figure) for kernel, figure in figures]
+    targets = [figure for _, figure in figures if figure.limit is not None]
+    print(as_text(rows))
+    print(f"{sum(not figure.is_missed for figure in targets)} of {len(targets)} targets met")
+    (build / "bench/figures.md").write_text(as_markdown(rows) + "\n")
+    if failed := [" on ".join(key) for key in wanted if key not in results]:
+        print(f"Not measured: {', '.join(failed)}", file=sys.stderr)
+        return 1
+    if arguments.refresh:
+        refresh_page(as_markdown(rows))
+    return 0

@@ -1,0 +1,64 @@
+"""What a hit costs when it prints nothing: a filter rejects it, or it is added to a sum."""
+
+from collections.abc import Iterator
+
+from .cost import EVENTS, ODD_NAME, USUAL_NAME, Cost, per_event
+from .figure import Figure, Unsound
+from .printing import INSTRUCTIONS
+from .tracers import Bpftrace, Place, Varsnoop
+
+LATENCY_PROGRAM = """
+    kfunc:vfs_read { @start[tid] = nsecs; }
+    kretfunc:vfs_read { $start = @start[tid];
+        if ($start) { @[comm] = hist(nsecs - $start); delete(@start[tid]); } }"""
+
+
+def rejecting(place: Place, spec: str, action: str) -> Cost:
+    tracer = Varsnoop(place, spec)
+    cost = per_event(place, tracer, action)
+    if tracer.total(place.scratch, "filtered") < EVENTS:
+        raise Unsound(f"the filter of '{spec}' did not see every call")
+    return cost
+
+
+def filters(place: Place) -> Iterator[Figure]:
+    ours = rejecting(place, "vfs_read count if count == 77", "read")
+    theirs = per_event(place, Bpftrace(
+        'kfunc:vfs_read /args->count == 77/ { printf("%s count=%d\\n", comm, args->count); }'),
+        "read")
+    ours, theirs = (cost.having(1, r"load\b.* count=").having(1, r"load\b.* count=77$")
+                    for cost in (ours, theirs))
+    yield Figure("A hit rejected by a number", INSTRUCTIONS, ours.total,
+                 "bpftrace", theirs.total, 1)
+
+    ours = rejecting(place, f'getname%return $retval->name if name == "{ODD_NAME}"', "open")
+    theirs = per_event(place, Bpftrace(
+        f'kretfunc:getname /str(retval->name) == "{ODD_NAME}"/ '
+        '{ printf("%s\\n", str(retval->name)); }'), "open")
+    ours, theirs = (cost.having(1, ODD_NAME).having(0, USUAL_NAME) for cost in (ours, theirs))
+    yield Figure("A hit rejected by a string", INSTRUCTIONS, ours.total,
+                 "bpftrace", theirs.total, 1)
+
+
+def sums(place: Place) -> Iterator[Figure]:
+    def compare(title: str, action: str, arguments: list[str], our_sum: str, program: str,
+                their_sum: str) -> Figure:
+        ours = per_event(place, Varsnoop(place, "--json", *arguments), action).having(1, our_sum)
+        theirs = per_event(place, Bpftrace(program), action).having(1, their_sum)
+        return Figure(title, INSTRUCTIONS, ours.total, "bpftrace", theirs.total, 1)
+
+    yield compare("A hit counted by task name", "read",
+                  ["vfs_read", "--count-by", "comm"], rf'"load"\}},"count":{EVENTS + 1}\b',
+                  "kfunc:vfs_read { @[comm] = count(); }", rf"^@\[load\]: {EVENTS + 1}$")
+    yield compare("A hit counted by a string", "open",
+                  ["getname%return $retval->name", "--count-by", "name"],
+                  rf'"{USUAL_NAME}"\}},"count":{EVENTS}\b',
+                  "kretfunc:getname { @[str(retval->name)] = count(); }",
+                  rf"^@\[{USUAL_NAME}\]: {EVENTS}$")
+    yield compare("A hit added to a histogram", "read",
+                  ["vfs_read count", "--hist", "count"], rf'"max":7,"count":{EVENTS}\b',
+                  "kfunc:vfs_read { @ = hist(args->count); }", rf"^\[4, 8\) +{EVENTS} ")
+    # Nearly every call takes the same time, so one bucket holds five digits' worth.
+    yield compare("A latency added to a histogram by task name", "read",
+                  ["vfs_read%return $latency", "--hist", "latency", "--count-by", "comm"],
+                  r'"load"\},"buckets":.*"count":\d{5}\b', LATENCY_PROGRAM, r"\) +\d{5} \|")

@@ -1,0 +1,62 @@
+"""Resolving specs against a real vmlinux, on this machine and in real time."""
+
+import random
+import re
+import statistics
+import subprocess
+from collections.abc import Iterator
+
+from .cost import MEGABYTE, Run, whole_run
+from .figure import Figure, Unsound
+from .tracers import Place
+
+ROUNDS = 3
+REAL_MS = "real CPU ms"
+SPECS = {
+    "a function": "vfs_read file count",
+    "a line": "vfs_read:12 count",
+    "an inlined function": "new_sync_read len",
+}
+
+
+def definitions(command: list[str], at_least: int = 1) -> Run:
+    run = whole_run(command)
+    if len(re.findall(r"^p:\S+ _text\+\d+", run.output, re.MULTILINE)) < at_least:
+        raise Unsound(f"{' '.join(command)[:300]} gave too few definitions: {run.output[-600:]}")
+    return run
+
+
+def median_ms(*commands: list[str]) -> list[float]:
+    """The commands take turns, after a round that fills the page cache."""
+    rounds = [[definitions(command).cpu_seconds * 1000 for command in commands]
+              for _ in range(ROUNDS + 1)]
+    return [statistics.median(times) for times in zip(*rounds[1:])]
+
+
+def own_megabytes(place: Place, command: list[str]) -> float:
+    return int(definitions([place.program("peak"), *command]).output.split()[-1]) * 1024 / MEGABYTE
+
+
+def scattered_specs(place: Place, vmlinux: str, count: int) -> list[str]:
+    """Exported functions from all over the kernel, each with its parameters."""
+    table = subprocess.check_output(["nm", vmlinux], text=True)
+    exported = set(re.findall(r" __ksymtab_(\w+)$", table, re.MULTILINE))
+    found = exported.intersection(whole_run([place.varsnoop, "-k", vmlinux, "-F"]).output.split())
+    return [f"{name} $params" for name in random.Random(1).sample(sorted(found), count)]
+
+
+def against_perf(place: Place) -> Iterator[Figure]:
+    vmlinux = subprocess.check_output(["tests/guest/fetch", place.kernel, "vmlinux"],
+                                      text=True).strip()
+    varsnoop = [place.varsnoop, "-k", vmlinux, "-D"]
+    for what, spec in SPECS.items():
+        commands = [*varsnoop, spec], ["perf", "probe", "-k", vmlinux, "-D", spec]
+        ours, theirs = median_ms(*commands)
+        yield Figure(f"Resolve {what}", REAL_MS, ours, "perf probe", theirs, 0.1)
+        ours, theirs = (own_megabytes(place, command) for command in commands)
+        yield Figure(f"Resolve {what}, anonymous memory", "MB", ours, "perf probe", theirs, 1)
+
+    hundred = [*varsnoop, *scattered_specs(place, vmlinux, 100)]
+    definitions(hundred, 100)
+    many, one = median_ms(hundred, [*varsnoop, SPECS["a function"]])
+    yield Figure("Resolve 100 functions", REAL_MS, many, "one of them", one, 10)

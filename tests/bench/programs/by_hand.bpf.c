@@ -1,0 +1,67 @@
+/*
+ * `getname%return +0(+0($retval)):string` as one would write it by hand, and so the least that it
+ * can cost: no scope, no accounting, and no wake-ups, since the reader comes by on a timer.
+ */
+#include "vmlinux.h"
+
+#include <bpf/bpf_helpers.h>
+
+#include "by_hand.h"
+
+/* In getname's fexit context: one argument, the result, then the trampoline's frame. */
+enum {
+	RESULT_SLOT = 1,
+	CALLER_SLOT = 4
+};
+
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, RING_SIZE);
+} ring SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct name_record);
+} scratch SEC(".maps");
+
+static __always_inline int capture(__u64 filename, __u64 caller)
+{
+	const char *name;
+	__u32 zero = 0;
+	struct name_record *record = bpf_map_lookup_elem(&scratch, &zero);
+
+	if (!record)
+		return 0;
+	record->time_ns = bpf_ktime_get_ns();
+	record->caller = caller;
+	record->task = bpf_get_current_pid_tgid();
+	record->cpu = bpf_get_smp_processor_id();
+	bpf_get_current_comm(record->comm, sizeof(record->comm));
+	bpf_probe_read_kernel(&name, sizeof(name), (const void *)filename);
+	long length = bpf_probe_read_kernel_str(record->name, sizeof(record->name), name);
+	record->length = (__s32)length;
+	if (length < 0 || length > NAME_LIMIT + 1)
+		length = 0;
+	bpf_ringbuf_output(&ring, record, __builtin_offsetof(struct name_record, name) + length,
+			   BPF_RB_NO_WAKEUP);
+	return 0;
+}
+
+SEC("kretprobe/getname")
+int pmu(const struct pt_regs *registers)
+{
+	return capture(registers->ax, registers->ip);
+}
+
+SEC("fexit/getname")
+int fentry(const __u64 *context)
+{
+	__u64 caller;
+
+	bpf_probe_read_kernel(&caller, sizeof(caller), context + CALLER_SLOT);
+	return capture(context[RESULT_SLOT], caller);
+}

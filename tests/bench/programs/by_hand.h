@@ -1,0 +1,15 @@
+/* What the hand-written program captures: the same as varsnoop does for a string at a return. */
+#pragma once
+
+enum {
+	NAME_LIMIT = 4096,
+	RING_SIZE = 4 << 20
+};
+
+struct name_record {
+	__u64 time_ns, caller, task;
+	__u32 cpu;
+	__s32 length;
+	char comm[16];
+	char name[NAME_LIMIT + 1];
+};

@@ -1,0 +1,90 @@
+/*
+ * The benchmark's workload: load open|read|call COUNT [flood]
+ *
+ * Makes COUNT ordinary calls and prints the CPU time they took, in nanoseconds. Unless flooding, it
+ * pauses after every hundred, so that the slowest tracer keeps up. It ends with one call unlike the
+ * others, which a filter that rejected them must let through.
+ */
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+	BURST = 100,
+	PAUSE_US = 5000,
+	USUAL_SIZE = 5,
+	ODD_SIZE = 77
+};
+
+static int zeros;
+static const char *volatile names[] = {"/no-such-file", "/the-odd-one"};
+
+const char *pick_name(bool is_odd);
+
+__attribute__((noinline)) const char *pick_name(bool is_odd)
+{
+	return names[is_odd];
+}
+
+static bool call_once(bool is_odd)
+{
+	return pick_name(is_odd)[0] == '/';
+}
+
+static bool open_once(bool is_odd)
+{
+	return open(names[is_odd], O_RDONLY) < 0;
+}
+
+static bool read_once(bool is_odd)
+{
+	char buffer[ODD_SIZE];
+
+	return read(zeros, buffer, is_odd ? ODD_SIZE : USUAL_SIZE) > 0;
+}
+
+static const struct action {
+	const char *name;
+	bool (*once)(bool is_odd);
+} actions[] = {{"open", open_once}, {"read", read_once}, {"call", call_once}};
+
+static long long cpu_time_ns(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+	return time.tv_sec * 1000000000LL + time.tv_nsec;
+}
+
+static bool repeat(const struct action *action, long count, bool floods)
+{
+	long long start = cpu_time_ns();
+
+	for (long done = 1; done <= count; done++) {
+		if (!action->once(false))
+			return false;
+		if (!floods && done % BURST == 0)
+			usleep(PAUSE_US);
+	}
+	printf("%lld\n", cpu_time_ns() - start);
+	return action->once(true);
+}
+
+int main(int argc, char **argv)
+{
+	zeros = open("/dev/zero", O_RDONLY);
+	for (size_t i = 0; argc >= 3 && i < sizeof(actions) / sizeof(actions[0]); i++) {
+		if (strcmp(argv[1], actions[i].name) != 0)
+			continue;
+		if (repeat(&actions[i], strtol(argv[2], NULL, 10), argc > 3))
+			return 0;
+		fprintf(stderr, "load: a call of '%s' had an unexpected result\n", argv[1]);
+		return 1;
+	}
+	fputs("usage: load open|read|call COUNT [flood]\n", stderr);
+	return 2;
+}
