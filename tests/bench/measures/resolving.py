@@ -19,22 +19,23 @@ SPECS = {
 }
 
 
-def definitions(command: list[str], at_least: int = 1) -> Run:
+def resolved(command: list[str]) -> Run:
+    """Both tools fail unless every spec resolves."""
     run = whole_run(command)
-    if len(re.findall(r"^p:\S+ _text\+\d+", run.output, re.MULTILINE)) < at_least:
-        raise Unsound(f"{' '.join(command)[:300]} gave too few definitions: {run.output[-600:]}")
+    if not re.search(r'^(p:\S+ _text\+\d+ \w+=|\{"type":"site")', run.output, re.MULTILINE):
+        raise Unsound(f"{' '.join(command)[:300]} gave no site: {run.output[-600:]}")
     return run
 
 
 def median_ms(*commands: list[str]) -> list[float]:
     """The commands take turns, after a round that fills the page cache."""
-    rounds = [[definitions(command).cpu_seconds * 1000 for command in commands]
+    rounds = [[resolved(command).cpu_seconds * 1000 for command in commands]
               for _ in range(ROUNDS + 1)]
     return [statistics.median(times) for times in zip(*rounds[1:])]
 
 
 def own_megabytes(place: Place, command: list[str]) -> float:
-    return int(definitions([place.program("peak"), *command]).output.split()[-1]) * 1024 / MEGABYTE
+    return int(resolved([place.program("peak"), *command]).output.split()[-1]) * 1024 / MEGABYTE
 
 
 def scattered_specs(place: Place, vmlinux: str, count: int) -> list[str]:
@@ -56,7 +57,8 @@ def against_perf(place: Place) -> Iterator[Figure]:
         ours, theirs = (own_megabytes(place, command) for command in commands)
         yield Figure(f"Resolve {what}, anonymous memory", "MB", ours, "perf probe", theirs, 1)
 
-    hundred = [*varsnoop, *scattered_specs(place, vmlinux, 100)]
-    definitions(hundred, 100)
-    many, one = median_ms(hundred, [*varsnoop, SPECS["a function"]])
-    yield Figure("Resolve 100 functions", REAL_MS, many, "one of them", one, 10)
+    # -n, since some parameters are beyond what -D can say.
+    checking = [place.varsnoop, "-k", vmlinux, "-n", "--json"]
+    many, one = median_ms([*checking, *scattered_specs(place, vmlinux, 100)],
+                          [*checking, SPECS["a function"]])
+    yield Figure("Resolve 100 functions", REAL_MS, many, "one function", one, 10)
