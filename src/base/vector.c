@@ -53,9 +53,33 @@ static int compare_numbers(const void *a, const void *b)
 	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
+/* Addresses differ in only a few bytes, so sorting them a byte at a time beats comparing them. */
 void u64_vector_sort(u64_vector *numbers)
 {
-	vector_sort(numbers, compare_numbers);
+	const size_t count = numbers->count, too_few = 64;
+	uint64_t *items = numbers->items, varying = 0;
+
+	if (count < too_few) {
+		vector_sort(numbers, compare_numbers);
+		return;
+	}
+	CLEANUP_FREE uint64_t *sorted = xreallocarray(NULL, count, sizeof(*sorted));
+
+	for (size_t i = 1; i < count; i++)
+		varying |= items[i] ^ items[0];
+	for (unsigned shift = 0; shift < 64; shift += 8) {
+		size_t starts[UINT8_MAX + 2] = {0};
+
+		if (!(uint8_t)(varying >> shift))
+			continue;
+		for (size_t i = 0; i < count; i++)
+			starts[(uint8_t)(items[i] >> shift) + 1]++;
+		for (size_t byte = 0; byte < UINT8_MAX; byte++)
+			starts[byte + 1] += starts[byte];
+		for (size_t i = 0; i < count; i++)
+			sorted[starts[(uint8_t)(items[i] >> shift)]++] = items[i];
+		memcpy(items, sorted, count * sizeof(*items));
+	}
 }
 
 size_t u64_vector_count_below(const u64_vector *numbers, uint64_t limit)

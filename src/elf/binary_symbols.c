@@ -16,7 +16,22 @@ struct symbol_section {
 	size_t names_size;
 	const uint32_t *large_indexes; /* for files with over 65,000 sections; may be NULL */
 	size_t per_cpu_index;
+	struct symbol by_info[256]; /* what an entry's st_info says of a symbol among code */
 };
+
+static struct symbol describe_info(unsigned info)
+{
+	const unsigned type = ELF64_ST_TYPE(info), bind = ELF64_ST_BIND(info);
+
+	return (struct symbol){
+		.kind = type == STT_GNU_IFUNC ? SYMBOL_IFUNC
+			: type == STT_OBJECT  ? SYMBOL_DATA
+					      : SYMBOL_CODE,
+		.is_global = bind != STB_LOCAL,
+		.is_weak = bind == STB_WEAK,
+		.is_label = type == STT_NOTYPE,
+	};
+}
 
 /* A file that lacks the section gives one with no entries. */
 static struct error *symbol_section_init(struct symbol_section *section, const struct binary *file,
@@ -38,6 +53,8 @@ static struct error *symbol_section_init(struct symbol_section *section, const s
 		if (count < section->count)
 			return binary_corrupt(file, "its symbols' section numbers are cut short");
 	}
+	for (unsigned info = 0; info < ARRAY_SIZE(section->by_info); info++)
+		section->by_info[info] = describe_info(info);
 	vector_for_each(loaded, &file->sections) {
 		if (equals(loaded->name, ".data..percpu"))
 			section->per_cpu_index = loaded->index;
@@ -68,31 +85,35 @@ static uint64_t address_of(const struct symbol_section *section, size_t i, size_
 	       (file->is_relocatable ? file->state->addresses[home] : 0);
 }
 
-/* False for an entry that names no code or data. */
-static inline bool convert(const struct symbol_section *section, size_t i, struct symbol *symbol)
+static inline bool is_padding(const struct symbol_section *section, size_t name)
 {
-	const struct binary_state *state = section->file->state;
+	return name + strlen(PADDING_PREFIX) < section->names_size &&
+	       memcmp(section->names + name, PADDING_PREFIX, strlen(PADDING_PREFIX)) == 0;
+}
+
+/* False for an entry that names no code or data. */
+static inline __attribute__((always_inline)) bool convert(const struct symbol_section *section,
+							  size_t i, struct symbol *symbol)
+{
 	const Elf64_Sym *entry = &section->entries[i];
-	const unsigned type = ELF64_ST_TYPE(entry->st_info), bind = ELF64_ST_BIND(entry->st_info);
-	const char *name = section->names + entry->st_name;
-	size_t home = home_of(section, i);
 
-	if (!home || type == STT_SECTION || type == STT_FILE || !*name || symbol_is_padding(name))
+	if (is_padding(section, entry->st_name) || !section->names[entry->st_name])
 		return false;
-	bool is_code = state->headers[home].sh_flags & SHF_EXECINSTR && type != STT_OBJECT;
+	const size_t home = home_of(section, i);
+	const uint64_t size = entry->st_size;
 
-	*symbol = (struct symbol){
-		.address = address_of(section, i, home),
-		.name = name,
-		.size = (uint32_t)SMALLER(entry->st_size, UINT32_MAX),
-		.kind = type == STT_GNU_IFUNC ? SYMBOL_IFUNC
-			: is_code             ? SYMBOL_CODE
-					      : SYMBOL_DATA,
-		.is_global = bind != STB_LOCAL,
-		.is_weak = bind == STB_WEAK,
-		.is_label = type == STT_NOTYPE && !entry->st_size,
-		.is_per_cpu = home == section->per_cpu_index,
-	};
+	if (!home || ELF64_ST_TYPE(entry->st_info) == STT_SECTION)
+		return false;
+	*symbol = section->by_info[entry->st_info];
+	symbol->address = address_of(section, i, home);
+	symbol->name = section->names + entry->st_name;
+	symbol->size = (uint32_t)SMALLER(size, UINT32_MAX);
+	if (!(section->file->state->headers[home].sh_flags & SHF_EXECINSTR))
+		symbol->kind = SYMBOL_DATA;
+	if (size)
+		symbol->is_label = false;
+	if (home == section->per_cpu_index)
+		symbol->is_per_cpu = true;
 	return true;
 }
 

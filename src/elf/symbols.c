@@ -8,6 +8,7 @@
 enum {
 	SCANS_BEFORE_INDEX = 10,
 	RADIX_BITS = 11,
+	BLOCK_SIZE = 32,
 };
 
 struct symbol_index {
@@ -16,7 +17,7 @@ struct symbol_index {
 	uint32_t *buckets, *next;
 	size_t bucket_mask;
 	uint32_t *by_address; /* positions; table order breaks ties */
-	uint32_t largest_size;
+	uint64_t *reach; /* for each block of those, the highest address held by it or any before */
 };
 
 static struct symbol_index *index_of(struct symbol_table *table)
@@ -32,6 +33,7 @@ void symbol_table_deinit(struct symbol_table *table)
 		free(table->index->buckets);
 		free(table->index->next);
 		free(table->index->by_address);
+		free(table->index->reach);
 		free(table->index);
 	}
 	table->index = NULL;
@@ -191,22 +193,21 @@ void symbol_table_find_each(struct symbol_table *table, const char *const *names
 		found[n] = NULL;
 		for (size_t at = 0; at < ARRAY_SIZE(allowed) && at <= length; at++)
 			allowed[at][(uint8_t)names[n][at]] |= 1U << n;
-		if (length < ARRAY_SIZE(allowed))
-			allowed[length]['@'] |= 1U << n;
 	}
 	for (size_t i = 0; i < table->count; i++) {
 		const uint8_t *name = (const uint8_t *)table->items[i].name;
 		uint32_t set = allowed[0][name[0]];
 
-		for (size_t at = 1; set && at < ARRAY_SIZE(allowed); at++) {
-			if (!name[at - 1] || name[at - 1] == '@')
+#pragma GCC unroll 8
+		for (size_t at = 1; at < ARRAY_SIZE(allowed); at++) {
+			if (!set || !name[at - 1])
 				break;
 			set &= allowed[at][name[at]];
 		}
 		for (; set; set &= set - 1) {
 			int n = __builtin_ctz(set);
 
-			if (!found[n] && is_named(&table->items[i], names[n]))
+			if (!found[n] && equals(table->items[i].name, names[n]))
 				found[n] = &table->items[i];
 		}
 	}
@@ -242,6 +243,7 @@ static void index_addresses(const struct symbol_table *table, struct symbol_inde
 {
 	const struct symbol *items = table->items;
 	size_t ordered = SMALLER(table->count, 1), rest;
+	uint64_t reach = 0;
 
 	while (ordered < table->count && items[ordered - 1].address <= items[ordered].address)
 		ordered++;
@@ -253,12 +255,15 @@ static void index_addresses(const struct symbol_table *table, struct symbol_inde
 	sort_positions(items, others, rest);
 
 	index->by_address = xcalloc(table->count, sizeof(*index->by_address));
+	index->reach = xcalloc(table->count / BLOCK_SIZE + 1, sizeof(*index->reach));
 	for (size_t i = 0, a = 0, b = 0; i < table->count; i++) {
 		bool is_other =
 			b < rest && (a == ordered || items[others[b]].address < items[a].address);
+		uint32_t position = is_other ? others[b++] : (uint32_t)a++;
 
-		index->by_address[i] = is_other ? others[b++] : (uint32_t)a++;
-		index->largest_size = LARGER(index->largest_size, items[i].size);
+		reach = LARGER(reach, items[position].address + items[position].size);
+		index->by_address[i] = position;
+		index->reach[i / BLOCK_SIZE] = reach;
 	}
 }
 
@@ -333,7 +338,7 @@ const struct symbol *symbol_table_at(struct symbol_table *table, uint64_t addres
 	for (size_t rank = rank_of(table, address, SIZE_MAX); rank > 0; rank--) {
 		const struct symbol *symbol = &table->items[index->by_address[rank - 1]];
 
-		if (address - symbol->address > index->largest_size ||
+		if (index->reach[(rank - 1) / BLOCK_SIZE] < address ||
 		    (best && !best->is_label && symbol->address < best->address))
 			break;
 		if (holds(symbol, address))

@@ -28,11 +28,8 @@ struct symbol_table {
 
 typedef VECTOR(const struct symbol *) symbol_vector;
 
-/* The kernel's names for the padding before each function. Tables leave these out. */
-static inline bool symbol_is_padding(const char *name)
-{
-	return name[0] == '_' && name[1] == '_' && name[2] == 'p' && starts_with(name, "__pfx_");
-}
+/* The kernel's names for the padding before each function start so. Tables leave these out. */
+#define PADDING_PREFIX "__pfx_"
 
 /* The length of a name's stem: the part before any "." or "@". */
 size_t symbol_stem_length(const char *name);
@@ -41,7 +38,7 @@ void symbol_table_find_stem(struct symbol_table *table, const char *name, struct
 			    symbol_vector *found);
 /* The first symbol with exactly this name (a default version aside), in any module, or NULL. */
 const struct symbol *symbol_table_find(struct symbol_table *table, const char *name);
-/* The same for at most 32 names, in one pass. */
+/* The same in one pass for at most 32 names, which are matched with their versions. */
 void symbol_table_find_each(struct symbol_table *table, const char *const *names, size_t count,
 			    const struct symbol **found);
 /* How many symbols, in all modules, have exactly this name. */

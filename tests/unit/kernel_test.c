@@ -48,6 +48,24 @@ static void kallsyms_gives_sizes_kinds_and_modules(void **state)
 	kallsyms_deinit(&kallsyms);
 }
 
+static void per_cpu_variables_are_told_by_their_place(void **state)
+{
+	struct kallsyms kallsyms = {0};
+
+	(void)state;
+	assert_null(kallsyms_read(&kallsyms, write_text("ffffffff81000000 D before\n"
+							"ffffffff82000000 D first\n"
+							"ffffffff82000000 D __per_cpu_start\n"
+							"ffffffff82000010 d last\n"
+							"ffffffff82000020 D __per_cpu_end\n"
+							"ffffffff82000030 D after\n")));
+	assert_false(symbol_named(&kallsyms.table, "before")->is_per_cpu);
+	assert_true(symbol_named(&kallsyms.table, "first")->is_per_cpu);
+	assert_true(symbol_named(&kallsyms.table, "last")->is_per_cpu);
+	assert_false(symbol_named(&kallsyms.table, "after")->is_per_cpu);
+	kallsyms_deinit(&kallsyms);
+}
+
 static void hidden_addresses_are_noticed(void **state)
 {
 	struct kallsyms kallsyms = {0};
@@ -183,6 +201,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(kallsyms_gives_sizes_kinds_and_modules),
+		cmocka_unit_test(per_cpu_variables_are_told_by_their_place),
 		cmocka_unit_test(hidden_addresses_are_noticed),
 		cmocka_unit_test(a_whole_kernel_reads_as_nm_lists_it),
 		cmocka_unit_test(the_lists_in_debugfs_and_tracefs_are_read),

@@ -24,7 +24,7 @@ static void lookups_give_the_same_before_and_after_indexing(void **state)
 		{.name = "g@@V2", .address = 0x600, .size = 4},
 		{.name = "sizeless", .address = 0x700},
 	};
-	static const char *const names[] = {"ff", "g", "none", "_start_mark", "f"};
+	static const char *const names[] = {"ff", "g@V1", "none", "_start_mark", "f"};
 	const struct symbol *each[ARRAY_SIZE(names)];
 	struct symbol_table table = {items, ARRAY_SIZE(items), NULL};
 
