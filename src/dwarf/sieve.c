@@ -9,13 +9,12 @@
 /* Whether an entry may take its name from another unit. It errs towards yes. */
 static bool may_link_units(struct bytes abbreviations)
 {
-	static const uint8_t links[][2] = {
-		{DW_AT_abstract_origin, DW_FORM_ref_addr},
-		{DW_AT_specification, DW_FORM_ref_addr},
-	};
+	const uint8_t *end = abbreviations.data + abbreviations.size;
 
-	for (size_t i = 0; i < ARRAY_SIZE(links); i++)
-		if (memmem(abbreviations.data, abbreviations.size, links[i], sizeof(links[i])))
+	/* The form's byte is the rare one, and memchr() is far faster than memmem(). */
+	for (const uint8_t *form = abbreviations.data + 1;
+	     (form = memchr(form, DW_FORM_ref_addr, (size_t)(end - form))); form++)
+		if (form[-1] == DW_AT_abstract_origin || form[-1] == DW_AT_specification)
 			return true;
 	return false;
 }
