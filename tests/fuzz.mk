@@ -11,8 +11,9 @@ FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=a
 
 # Only what the targets reach, which saves compiling the whole program once more.
 FUZZ_SOURCES := $(wildcard src/base/*.c src/spec/*.c src/expr/*.c src/plan/*.c) \
-	src/arch/registers.c src/dwarf/format.c src/dwarf/scan.c src/output/definition.c \
-	src/output/kernel_fetch.c tests/unit/plan_checksum.c tests/unit/spec_tree.c
+	$(patsubst %,src/output/%.c,address definition digits escape kernel_fetch remarks value) \
+	src/arch/registers.c src/dwarf/format.c src/dwarf/scan.c src/trace/record.c \
+	src/trace/sum_key.c tests/unit/plan_checksum.c tests/unit/spec_tree.c
 FUZZ_OBJECTS := $(FUZZ_SOURCES:%.c=$(BUILD)/fuzz/%.o)
 
 TEST_INPUTS += $(FUZZ_PROGRAMS)
@@ -22,7 +23,11 @@ $(BUILD)/fuzz/%.o: %.c
 	@mkdir -p $(@D)
 	$(CLANG) $(PROJECT_FLAGS) $(FUZZ_FLAGS) -MD -MP -c -o $@ $<
 
-$(FUZZ_PROGRAMS): $(BUILD)/fuzz/%: $(BUILD)/fuzz/tests/fuzz/%_fuzz.o $(FUZZ_OBJECTS)
+$(BUILD)/fuzz/modules.a: $(FUZZ_OBJECTS)
+	@rm -f $@
+	@$(AR) qcsT $@ $^
+
+$(FUZZ_PROGRAMS): $(BUILD)/fuzz/%: $(BUILD)/fuzz/tests/fuzz/%_fuzz.o $(BUILD)/fuzz/modules.a
 	$(CLANG) $(FUZZ_FLAGS) -o $@ $^ -ljansson -lz
 
 .PHONY: fuzz

@@ -89,6 +89,8 @@ static json_t *expr_to_json(const struct expr *expr)
 
 static json_t *capture_to_json(const struct capture *capture)
 {
+	if (!capture)
+		return json_null();
 	const struct expr parts = {
 		.space = capture->space,
 		.size = capture->size,

@@ -88,12 +88,12 @@ static struct error *parse_register(struct parser *parser, struct fetch *fetch)
 	parser->at++;
 	fetch->kind = FETCH_REGISTER;
 	TRY(parse_name(parser, "a register's name", fetch));
-	if (equals(fetch->name, "return"))
+	char *name = arena_strdup(parser->arena, fetch->name);
+
+	if (equals(name, "return"))
 		return error_hint(
 			parser_error(parser, fetch->name_span, "%%return belongs to the function"),
 			"write FUNC%%return with no space, and $retval for the result");
-	char *name = arena_strdup(parser->arena, fetch->name);
-
 	for (char *c = name; *c; c++)
 		*c = (char)tolower((unsigned char)*c);
 	fetch->name = name;

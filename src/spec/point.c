@@ -47,9 +47,10 @@ static struct error *take_name(const struct point_text *text, struct parser *cur
 {
 	struct span span = take_part(text, cursor);
 
+	set_name(text, span, point);
 	if (span.length && precedes_name(text, cursor->at)) {
-		point->module = point_text_unquote(text, span, false);
-		if (!*point->module || point_text_is_glob(text, span))
+		point->module = point->name;
+		if (!*point->module || point->is_glob)
 			return error_hint(parser_error(cursor, span, "this is not a module's name"),
 					  "name one module, or leave it out to search them all");
 		if (is_source_name(point->module))
