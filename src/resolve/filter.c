@@ -129,7 +129,7 @@ static struct error *read_leaf(struct filter *filter, const struct value *value,
 	const struct show *show = &value->show;
 	bool found = false;
 
-	if (fetch->kind == FETCH_NUMBER) {
+	if (fetch->kind == FETCH_NUMBER && show->kind == SHOW_DEFAULT) {
 		*out = constant(filter, fetch->number, fetch->is_negative && fetch->number);
 		return NULL;
 	}
