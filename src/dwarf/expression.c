@@ -4,7 +4,8 @@
  * makes the piece that it is in unavailable.
  *
  * A value of a base type is kept extended to 64 bits as its type says. Untyped values are signed
- * in division and comparison, and unsigned in DW_OP_mod.
+ * in division and comparison, and unsigned in DW_OP_mod, but for clang, which means C's signed
+ * remainder by it.
  */
 #include "dwarf/expression.h"
 
@@ -144,7 +145,8 @@ static const struct expr *load(struct machine *machine, uint64_t size)
 static void run_binary(struct machine *machine, enum expr_kind kind, uint8_t code)
 {
 	struct value right = pop(machine), left = pop(machine);
-	bool is_signed = left.bits ? left.is_signed : code != DW_OP_mod;
+	bool is_signed =
+		left.bits ? left.is_signed : code != DW_OP_mod || machine->unit->is_from_clang;
 	const struct expr *first = left.expr;
 
 	if (kind == EXPR_SHIFT_RIGHT) {
@@ -341,6 +343,9 @@ static struct location implicit_pointer(const struct machine *machine,
 	struct site site = *machine->site;
 	Dwarf_Die entry;
 
+	/* In a .dwo, gcc leaves the offset to a relocation that is never made. */
+	if (!operation->first)
+		return nowhere;
 	if (is_local ? !unit_entry(machine->unit, operation->first - header->offset, &entry)
 		     : !file_entry(machine->unit->file, operation->first, &entry))
 		return nowhere;

@@ -209,8 +209,11 @@ static void read_views(const struct list_reader *reader, Dwarf_Die *entry,
 
 	if (!dwarf_attr(entry, DW_AT_GNU_locviews, &attribute))
 		return;
-	struct cursor views = cursor_at(file_section(reader->file, reader->section),
-					attribute_value(list->unit, &attribute).number);
+	uint64_t offset = attribute_value(list->unit, &attribute).number;
+
+	if (reader->file->role == FILE_SPLIT)
+		offset += list->unit->location_base;
+	struct cursor views = cursor_at(file_section(reader->file, reader->section), offset);
 
 	vector_for_each(item, &list->entries) {
 		item->start_view = (uint32_t)cursor_uleb(&views);

@@ -109,6 +109,9 @@ const char *entry_qualified_name(struct debug_info *info, Dwarf_Die *entry)
 		if (!scope || (depth == 0 && !is_named_scope(scope->tag)))
 			break;
 		inner = scope->entry;
+		/* A class that is defined in a type unit may have its name only there. */
+		if (!dwarf_hasattr(&inner, DW_AT_name))
+			entry_reference(info, &inner, DW_AT_signature, &inner);
 		const char *outer = entry_string(info, &inner, DW_AT_name);
 
 		if (outer)

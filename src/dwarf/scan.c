@@ -32,6 +32,8 @@ struct walk {
 	struct bytes unit; /* from the start of the section to the end of the unit */
 	uint64_t string_base;
 	bool is_plain;
+	const u64_vector *marks;
+	size_t mark_index;
 	const char *problem;
 };
 
@@ -229,6 +231,10 @@ static bool visit(struct walk *walk, uint64_t offset, uint32_t tag)
 
 	for (int links = 0; offset && links < MAX_LINKS; links++)
 		offset = read_entry(walk, offset, &entry);
+	/* The definition follows with no name of its own, and so with no mark. C does that to
+	 * variables only. */
+	if (entry.is_declaration && (tag == DW_TAG_variable || !walk->is_plain))
+		walk->marks = NULL;
 	return !walk->problem && walk->scanner->visit(&entry, walk->scanner->context);
 }
 
@@ -278,8 +284,11 @@ static bool may_hold_wanted(const struct walk *walk, uint32_t tag)
 }
 
 /* The first mark at or after `offset`; `offset` itself if all entries count. */
-static uint64_t next_mark(const u64_vector *marks, size_t *index, uint64_t offset)
+static uint64_t next_mark(struct walk *walk, uint64_t offset)
 {
+	const u64_vector *marks = walk->marks;
+	size_t *index = &walk->mark_index;
+
 	if (!marks)
 		return offset;
 	while (*index < marks->count && marks->items[*index] < offset)
@@ -295,10 +304,10 @@ static const char *check_padding(struct cursor cursor)
 	return NULL;
 }
 
-static const char *walk_entries(struct walk *walk, struct cursor cursor, const u64_vector *marks)
+static const char *walk_entries(struct walk *walk, struct cursor cursor)
 {
 	/* Entries deeper than `shown_depth` are children that no sibling link led past. */
-	size_t depth = 0, shown_depth = SIZE_MAX, mark_index = 0;
+	size_t depth = 0, shown_depth = SIZE_MAX;
 	const uint8_t *section = walk->unit.data;
 
 	do {
@@ -317,7 +326,7 @@ static const char *walk_entries(struct walk *walk, struct cursor cursor, const u
 			return "an entry has an unknown abbreviation";
 		uint64_t sibling = pass_values(walk, &cursor, abbreviation);
 		uint64_t end = (uint64_t)(cursor.at - section);
-		uint64_t mark = next_mark(marks, &mark_index, offset);
+		uint64_t mark = next_mark(walk, offset);
 
 		if (cursor.failed)
 			return "an entry runs past the end of the unit";
@@ -348,11 +357,12 @@ static const char *walk_entries(struct walk *walk, struct cursor cursor, const u
 const char *scan_unit(struct scanner *scanner, const struct unit_header *header,
 		      const u64_vector *marks)
 {
-	struct walk walk = {scanner, header, .unit = {scanner->info.data, header->end}};
+	struct walk walk = {scanner, header, .unit = {scanner->info.data, header->end},
+			    .marks = marks};
 	struct cursor cursor = cursor_at(walk.unit, header->first_entry);
 
 	if (!read_abbreviations(&walk))
 		return "its abbreviations cannot be read";
 	read_root(&walk, cursor);
-	return walk_entries(&walk, cursor, marks);
+	return walk_entries(&walk, cursor);
 }

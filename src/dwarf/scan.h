@@ -46,8 +46,8 @@ void scanner_deinit(struct scanner *scanner);
 
 /*
  * Visits the unit's entries of the scanner's kind; an inlined call only if it is named elsewhere.
- * If `marks` is not NULL, it visits at least the entries that hold one of those ascending offsets.
- * Gives NULL, or what is wrong with the unit.
+ * If `marks` is not NULL, it visits at least the entries that hold one of those ascending offsets,
+ * and the definitions of such entries. Gives NULL, or what is wrong with the unit.
  */
 const char *scan_unit(struct scanner *scanner, const struct unit_header *header,
 		      const u64_vector *marks);

@@ -183,9 +183,8 @@ static struct line_span lines_of_block(const struct collector *collector, Dwarf_
 			const struct row *row = &rows->items[i];
 			bool is_last = i + 1 == rows->count || row[1].address != row->address;
 
-			if (is_last && !row->is_statement && row->file == function->file &&
-			    span.first && row->line > span.last &&
-			    body_copy_at(copy->body, row->address) == copy)
+			if (is_last && row->file == function->file && span.first &&
+			    row->line > span.last && body_copy_at(copy->body, row->address) == copy)
 				span.last = row->line;
 		}
 	}
@@ -207,7 +206,12 @@ static bool enter_block(struct collector *collector, Dwarf_Die *block, struct sc
 		return ranges_hold(&ranges, site->address);
 	struct line_span span = lines_of_block(collector, block, &ranges);
 
-	scope->has_address = ranges_touch(&ranges, site->address);
+	const struct row *row = body_row_at(site->copy->body, site->address);
+	bool is_own_instruction = row && row->line == collector->line &&
+				  body_copy_at(site->copy->body, site->address) == site->copy;
+
+	scope->has_address = is_own_instruction ? ranges_hold(&ranges, site->address)
+						: ranges_touch(&ranges, site->address);
 	scope->is_certain = span.first <= collector->line && collector->line <= span.last;
 	return scope->has_address || (scope->is_certain && span.first < collector->line);
 }
