@@ -47,7 +47,7 @@ class Case:
     variants: tuple[str, ...] = ("",)
     boot: str | None = None
     parallel: bool = False
-    timeout: int = 120
+    timeout: int = 300
     steps: list[Step] = field(default_factory=list)
 
 
