@@ -196,10 +196,10 @@ static void add_errno(const struct job *job, const struct plan_format *format, u
 		return;
 	}
 	add_json_quote(job);
-	if (format->is_signed)
-		add_signed(job->out, value);
-	else if (number > UINT32_MAX)
+	if (value < INT32_MIN) /* a kernel pointer that is no error */
 		add_hex(job->out, number);
+	else if (format->is_signed)
+		add_signed(job->out, value);
 	else
 		add_decimal(job->out, number);
 	add_json_quote(job);

@@ -116,6 +116,8 @@ static void test_errors(void **state)
 	check_result(RESULT_POINTER, pointer, 0, "0x0", "'0x0'");
 	check_result(RESULT_NUMBER, named, -2, "ENOENT", "'ENOENT','errno':'ENOENT'");
 	check_result(RESULT_NUMBER, named, 5, "5", "'5'");
+	check_result(RESULT_NUMBER, FORMAT(ERRNO, .bits = 64, .is_signed = true), -0x777f00000000,
+		     "0xffff888100000000", "'0xffff888100000000'");
 	check_result(RESULT_NONE, named, 111, "ECONNREFUSED", "'ECONNREFUSED'");
 	check_result(RESULT_NONE, named, 0, "0", "'0'");
 }
