@@ -108,11 +108,23 @@ static void scan_file(struct scanner *scanner, struct dwarf_file *file, const st
 	}
 }
 
+/* After link-time optimization or dwz, only libdw can follow an entry to its name. */
+static const char *name_of(struct unit *unit, const struct scan_entry *entry)
+{
+	Dwarf_Die whole;
+
+	if (entry->name || !entry->is_named_elsewhere || !unit_open(unit) ||
+	    !unit_entry(unit, entry->offset - unit->header.offset, &whole))
+		return entry->name;
+	return entry_string(unit->file->info, &whole, DW_AT_name);
+}
+
 static bool visit_named(const struct scan_entry *entry, void *context)
 {
 	struct pass *pass = context;
+	const char *name = name_of(pass->unit, entry);
 
-	if ((entry->name && equals(entry->name, pass->wanted)) ||
+	if ((name && equals(name, pass->wanted)) ||
 	    (entry->linkage_name && equals(entry->linkage_name, pass->wanted)))
 		vector_push(pass->arena, pass->matches, (struct name_match){pass->unit, *entry});
 	return true;

@@ -282,7 +282,7 @@ static void a_module_is_relocated_to_its_symbols(void **state)
 	dwarf_must(debug_info_global(file.info, NULL, "numdummies", &variable));
 	assert_int_equal(variable.location.expr->number,
 			 symbol_table_find(symbols, "numdummies")->address);
-	dwarf_must(debug_info_global(file.info, NULL, "init_net", &variable));
+	dwarf_must(debug_info_global(file.info, NULL, "nr_cpu_ids", &variable));
 	assert_non_null(variable.type);
 	assert_int_equal(variable.location.kind, LOCATION_NONE);
 	debugged_close(&file);
