@@ -1,8 +1,7 @@
 #include "trace/images.h"
 
-#include "arch/kernel_text.h"
-#include "bpf/abi.h"
 #include "elf/binary.h"
+#include "trace/hidden.h"
 
 static struct error *compare_builds(const char *what, const char *planned, const char *found)
 {
@@ -43,6 +42,11 @@ static struct error *check_module(struct kernel *kernel, const struct plan_image
 			      image->build_id, kernel_build_id(kernel, image->name));
 }
 
+void images_deinit(struct images *images)
+{
+	arena_deinit(&images->arena);
+}
+
 struct error *images_check(const struct images *images)
 {
 	vector_for_each(image, &images->plan->images) {
@@ -57,27 +61,13 @@ struct error *images_check(const struct images *images)
 	return NULL;
 }
 
-/* The first of the places where the kernel can start that it has a name for. 0 if there is none. */
-static uint64_t find_text(struct namer *namer)
-{
-	for (uint64_t address = KERNEL_TEXT_LOWEST; address < KERNEL_TEXT_HIGHEST;
-	     address += KERNEL_TEXT_ALIGNMENT) {
-		char name[ABI_SYMBOL_SIZE];
-
-		if (!namer_name(namer, address, name, sizeof(name)))
-			break;
-		if (!starts_with(name, "0x"))
-			return strstr(name, "+0x0/") ? address : 0;
-	}
-	return 0;
-}
-
 static struct error *look_up(struct images *images, const struct plan_image *image,
 			     const char *name, uint64_t *address)
 {
 	CLEANUP_ARENA struct arena arena = {0};
 	symbol_vector symbols = {0};
 	struct symbol_table *table;
+	const struct symbol *found = NULL;
 	size_t count = 0;
 
 	TRY(kernel_symbols(images->kernel, &table));
@@ -88,14 +78,17 @@ static struct error *look_up(struct images *images, const struct plan_image *ima
 		if (equals((*symbol)->name, name) &&
 		    (image->kind == IMAGE_MODULE ? module && equals(module, image->name)
 						 : !module)) {
-			*address = (*symbol)->address;
+			found = *symbol;
 			count++;
 		}
 	}
 	if (count != 1)
 		return error_new("kallsyms has %zu symbols named %s in %s, where one is needed",
 				 count, name, image->name);
-	if (kernel_hides_addresses(images->kernel))
+	*address = kernel_hides_addresses(images->kernel)
+			   ? hidden_symbol(images->namer, table, found)
+			   : found->address;
+	if (!*address && kernel_hides_addresses(images->kernel))
 		return error_hint(
 			error_new("the address of %s is needed, but kallsyms hides it", name),
 			"addresses are shown with CAP_SYSLOG, and kernel.kptr_restrict "
@@ -112,10 +105,21 @@ struct error *images_address(struct images *images, uint32_t image_index, const 
 
 	if (is_text && !images->text_address &&
 	    (!kernel_has_read_symbols(images->kernel) || kernel_hides_addresses(images->kernel)))
-		images->text_address = find_text(images->namer);
+		images->text_address = hidden_text(images->namer);
 	if (is_text && images->text_address) {
 		*address = images->text_address;
 		return NULL;
 	}
-	return look_up(images, image, name, address);
+
+	const char *key = arena_printf(&images->arena, "%s:%s", image->name, name);
+	const uint64_t *known = table_get_string(&images->addresses, key);
+
+	if (known) {
+		*address = *known;
+		return NULL;
+	}
+	TRY(look_up(images, image, name, address));
+	*table_slot_string(&images->arena, &images->addresses, key) =
+		arena_new(&images->arena, uint64_t, *address);
+	return NULL;
 }

@@ -139,6 +139,7 @@ void tracer_destroy(struct tracer *tracer)
 	ring_close(&tracer->ring);
 	tally_deinit(&tracer->tally);
 	maps_deinit(&tracer->maps);
+	images_deinit(&tracer->images);
 	namer_deinit(&tracer->namer);
 	free(tracer);
 }
