@@ -80,7 +80,8 @@ static void try_site(const struct symbol *function, uint64_t offset, uint64_t ad
 static void print_tallies(void)
 {
 	for (enum refusal kind = 0; kind < REFUSAL_KINDS; kind++)
-		printf("{\"predicted\": \"%s\", \"taken\": %u, \"refused\": %u}\n",
+		printf("{\"type\": \"tally\", \"predicted\": \"%s\", \"taken\": %u, \"refused\": "
+		       "%u}\n",
 		       refusal_name(kind), taken[kind], refused[kind]);
 }
 
