@@ -57,6 +57,10 @@ $(USER_TO)/cart/%: $(USER_FROM)/cart.cc
 	$(call variant,1) -$(call variant,2) -g -fno-exceptions \
 		$(if $(filter gcc,$(call variant,1)),-fno-ipa-sra -fno-ipa-cp) -o $@ $<
 
+$(USER_TO)/vector: $(USER_FROM)/vector.c
+	@mkdir -p $(@D)
+	gcc -O2 -o $@ $<
+
 $(USER_TO)/till: $(USER_FROM)/till.rs
 	@mkdir -p $(@D)
 	rustc -g -o $@ $<
@@ -65,7 +69,8 @@ $(USER_TO)/queue: $(USER_FROM)/queue.go
 	@mkdir -p $(@D)
 	GOCACHE=$(abspath $(USER_TO))/go-cache CGO_ENABLED=0 go build -o $@ $<
 
-USER_PROGRAMS := $(SHOP_MATRIX) $(SHOP_LAYOUTS) $(CARTS) $(addprefix $(USER_TO)/,buyer till queue)
+USER_PROGRAMS := $(SHOP_MATRIX) $(SHOP_LAYOUTS) $(CARTS) \
+	$(addprefix $(USER_TO)/,buyer vector till queue)
 TEST_INPUTS += $(USER_PROGRAMS)
 
 .PHONY: user-programs

@@ -150,3 +150,42 @@ void instruction_loaded_addresses(const uint8_t *code, size_t size, uint64_t add
 			vector_push(arena, found, (uint64_t)(uint32_t)operand);
 	}
 }
+
+static bool is_among(uint8_t byte, const char *bytes)
+{
+	return byte && strchr(bytes, byte);
+}
+
+/*
+ * Uprobes judge an instruction by its first opcode byte alone. For one with a VEX or EVEX prefix
+ * that byte is from another table, so vmovd passes for port I/O, and vpcmpeqb for a jump.
+ */
+enum uprobe_fit instruction_uprobe_fit(const uint8_t *code, size_t size)
+{
+	/* Invalid in 64-bit mode; then port I/O, traps and privileged instructions. */
+	static const char unsupported[] =
+		"\x06\x07\x0e\x16\x17\x1e\x1f\x27\x2f\x37\x3f\x60\x61\x62\x82\x9a\xd4\xd5\xd6\xea"
+		"\x6c\x6d\x6e\x6f\xe4\xe5\xe6\xe7\xec\xed\xee\xef\xcc\xcd\xce\xcf\xf1\xf4\xfa\xfb";
+	/* Besides the branches: nop, popf, the returns, and indirect calls and jumps. */
+	static const char special[] = "\x90\x9d\xc2\xc3\xca\xcb\xff";
+	size_t prefixes = count_prefixes(code, size);
+	uint8_t bytes[5] = {0};
+
+	memcpy(bytes, code + prefixes, SMALLER(size - prefixes, sizeof(bytes)));
+	size_t escape = bytes[0] == 0xc5 ? 2 : bytes[0] == 0xc4 ? 3 : bytes[0] == 0x62 ? 4 : 0;
+	uint8_t opcode = bytes[escape];
+	bool is_branch = (opcode & 0xf0) == 0x70 || is_among(opcode, "\xe8\xe9\xeb");
+
+	/* Four of the segments, lock, and a branch with the operand size that TLS calls pad with.
+	 */
+	for (size_t i = 0; i < prefixes; i++)
+		if (is_among(code[i], "\x26\x2e\x36\x3e\xf0") || (code[i] == 0x66 && is_branch))
+			return UPROBE_IGNORED;
+	if (is_among(opcode, unsupported))
+		return UPROBE_IGNORED;
+	if (escape && (is_branch || is_among(opcode, special)))
+		return UPROBE_MISRUN;
+	/* With REX.B, the opcode of nop exchanges two registers. */
+	return opcode == 0x90 && prefixes && (code[prefixes - 1] & 0xf1) == 0x41 ? UPROBE_MISRUN
+										 : UPROBE_FITS;
+}

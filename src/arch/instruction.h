@@ -21,6 +21,15 @@ struct boundary instruction_boundary(const uint8_t *code, size_t size, size_t of
 size_t instruction_landing_pad(const uint8_t *code, size_t size);
 /* Whether a kprobe may replace the instruction that `code` starts with; true when in doubt. */
 bool instruction_takes_kprobe(const uint8_t *code, size_t size);
+
+enum uprobe_fit {
+	UPROBE_FITS,
+	UPROBE_IGNORED, /* refused, and silently if no process maps the file yet */
+	UPROBE_MISRUN,  /* accepted, and then run as some other instruction */
+};
+
+/* What the kernel makes of a uprobe on the instruction that `code` starts with. */
+enum uprobe_fit instruction_uprobe_fit(const uint8_t *code, size_t size);
 /* Whether `code` starts with the trap that BUG() and WARN() compile to. */
 bool instruction_is_bug(const uint8_t *code, size_t size);
 

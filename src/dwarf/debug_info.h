@@ -83,6 +83,12 @@ typedef VECTOR(struct code_point) code_point_vector;
 
 struct error *debug_info_entry_point(struct debug_info *info, const struct instance *instance,
 				     struct code_point *out) MUST_CHECK;
+/*
+ * Moves the entry point of an out-of-line function to the end of its prologue, where unoptimized
+ * code has stored its parameters. It stays if that instruction might not run once for each call.
+ */
+struct error *debug_info_skip_prologue(struct debug_info *info, struct code_point *point)
+	MUST_CHECK;
 /* The point at any address, seen from the innermost function there. */
 struct error *debug_info_point_at(struct debug_info *info, uint64_t address, struct code_point *out)
 	MUST_CHECK;

@@ -86,6 +86,47 @@ struct error *debug_info_entry_point(struct debug_info *info, const struct insta
 	return take_failure(info);
 }
 
+/* Whether only the prologue leads to `end`: a loop at the top of the function does too. */
+static bool ends_only_prologue(const struct graph *graph, uint64_t end)
+{
+	uint32_t step = graph_step_at(graph, end);
+
+	if (step == NO_STEP)
+		return false;
+	for (uint32_t jump = graph->steps[step].first_jump; jump != NO_STEP;
+	     jump = graph->steps[jump].next_jump)
+		if (jump >= step)
+			return false;
+	return true;
+}
+
+struct error *debug_info_skip_prologue(struct debug_info *info, struct code_point *point)
+{
+	const struct copy *copy = (const struct copy *)point->instance;
+	const struct statements *statements = body_statements(copy->body);
+	const struct graph *graph = body_graph(copy->body);
+	uint64_t end = statements->prologue_end;
+	/* Go's prologue branches only to grow the stack, and then starts again. */
+	bool is_go = copy->body->unit->language == DW_LANG_Go;
+	bool is_straight = true;
+
+	for (uint32_t step = graph_step_at(graph, point->address);
+	     step < graph->count && graph->steps[step].instruction.address < end; step++) {
+		const struct decoded_instruction *instruction = &graph->steps[step].instruction;
+
+		is_straight &=
+			instruction->flow != FLOW_STOP && instruction->flow != FLOW_JUMP &&
+			(instruction->flow != FLOW_BRANCH || is_go ||
+			 (instruction->target > point->address && instruction->target <= end));
+	}
+	if (end > point->address && is_straight && ends_only_prologue(graph, end) &&
+	    (is_go || !statements->is_optimized)) {
+		point->address = end;
+		point->view = 0;
+	}
+	return take_failure(info);
+}
+
 /* Assembly has lines but often no functions. */
 static void locate_without_function(struct unit *unit, struct code_point *point)
 {

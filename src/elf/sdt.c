@@ -88,3 +88,21 @@ struct error *sdt_read_notes(struct arena *arena, struct binary *binary, sdt_not
 	}
 	return NULL;
 }
+
+bool sdt_semaphore_is_shadowed(const struct binary *binary, const struct sdt_note *note)
+{
+	const uint64_t page_size = (uint64_t)getpagesize();
+	uint64_t offset;
+
+	if (!note->semaphore || !binary_file_offset(binary, note->semaphore, &offset))
+		return false;
+	for (size_t i = 0; i < binary->state->segment_count; i++) {
+		const Elf64_Phdr *segment = &binary->state->segments[i];
+		uint64_t end = segment->p_offset + segment->p_filesz;
+
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_W && segment->p_filesz &&
+		    end <= offset && (end - 1) / page_size == offset / page_size)
+			return true;
+	}
+	return false;
+}

@@ -13,6 +13,13 @@ struct sdt_note {
 
 typedef VECTOR(struct sdt_note) sdt_note_vector;
 
+/*
+ * The kernel raises a semaphore in the first writable mapping of its page of the file. lld lets two
+ * segments share a page, and until a starting program has protected the first, that is the wrong
+ * one.
+ */
+bool sdt_semaphore_is_shadowed(const struct binary *binary, const struct sdt_note *note);
+
 /* Appends the notes in the file's order. */
 struct error *sdt_read_notes(struct arena *arena, struct binary *binary, sdt_note_vector *notes)
 	MUST_CHECK;

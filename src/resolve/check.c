@@ -75,17 +75,32 @@ static enum refusal refusal_at(const struct site *site, uint64_t offset)
 	return refusal_check(site->image->rules, site->symbol, offset);
 }
 
+static enum uprobe_fit uprobe_fit_at(const struct site *site, uint64_t offset)
+{
+	size_t size;
+	const uint8_t *code =
+		binary_bytes_at(site->image->binary, site->symbol->address + offset, &size);
+
+	return code ? instruction_uprobe_fit(code, size) : UPROBE_FITS;
+}
+
+static bool is_taken(const struct site *site, uint64_t offset)
+{
+	return site->image->kind == IMAGE_USER ? uprobe_fit_at(site, offset) == UPROBE_FITS
+					       : refusal_at(site, offset) == REFUSAL_NONE;
+}
+
 /* Moves to a later instruction of the same statement, if the kernel takes one. */
-static bool move_within_line(struct resolver *resolver, struct site *site, enum refusal refusal)
+static bool move_within_line(struct resolver *resolver, struct site *site, const char *cause)
 {
 	vector_for_each(address, &site->point.later) {
 		uint64_t offset = *address - site->symbol->address;
 
-		if (offset >= site->symbol->size || refusal_at(site, offset) != REFUSAL_NONE)
+		if (offset >= site->symbol->size || !is_taken(site, offset))
 			continue;
 		resolver_note(resolver,
 			      "%s cannot be probed (%s); using +0x%" PRIx64 ", in the same line",
-			      site_describe(&resolver->arena, site), refusal_name(refusal), offset);
+			      site_describe(&resolver->arena, site), cause, offset);
 		site->offset = offset;
 		site->point.address = *address;
 		site->point.view = VIEW_LAST;
@@ -100,7 +115,7 @@ static struct error *check_kernel_rules(struct resolver *resolver, struct site *
 	enum refusal refusal = site->is_unnamed ? REFUSAL_NONE : refusal_at(site, site->offset);
 
 	if (refusal == REFUSAL_NONE || (refusal >= REFUSAL_BOUNDARY && site->is_trusted &&
-					move_within_line(resolver, site, refusal)))
+					move_within_line(resolver, site, refusal_name(refusal))))
 		return NULL;
 	*cause = refusal_name(refusal);
 	struct error *error =
@@ -114,13 +129,57 @@ static struct error *check_kernel_rules(struct resolver *resolver, struct site *
 	return error_hint(error, "-F lists the functions that can be probed");
 }
 
+/* Whether the function keeps its return address, or goes by it, and so would meet the probe's. */
+static bool uses_return_address(const struct site *site)
+{
+	static const char *const names[] = {"setjmp",     "_setjmp",     "sigsetjmp", "__sigsetjmp",
+					    "getcontext", "swapcontext", "dlopen",    "dlmopen",
+					    "dlsym",      "dlvsym"};
+	CLEANUP_ARENA struct arena scratch = {0};
+	symbol_vector symbols = {0};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		symbol_table_find_stem(site->image->symbols, names[i], &scratch, &symbols);
+	vector_for_each(symbol, &symbols)
+		if ((*symbol)->address == site->symbol->address + site->offset)
+			return true;
+	return false;
+}
+
+static struct error *check_user_rules(struct resolver *resolver, struct site *site,
+				      const char **cause)
+{
+	const char *name = site_describe(&resolver->arena, site);
+	enum uprobe_fit fit = uprobe_fit_at(site, site->offset);
+
+	*cause = "uses its return address";
+	if (site->is_return && uses_return_address(site))
+		return error_hint(error_new("%s uses its own return address, so a return probe "
+					    "would break the program",
+					    name),
+				  "probe its entry, or the line after a call to it");
+	*cause = "an instruction that uprobes cannot run";
+	if (fit == UPROBE_FITS || (site->is_trusted && move_within_line(resolver, site, *cause)))
+		return NULL;
+	return error_hint(
+		error_new("cannot probe %s: %s", name,
+			  fit == UPROBE_MISRUN
+				  ? "the kernel would run the instruction there wrongly, "
+				    "and corrupt the program"
+				  : "uprobes do not support the instruction there"),
+		"probe a later instruction by its offset, reading registers such as %%di; "
+		"or probe a caller");
+}
+
 struct error *check_site(struct resolver *resolver, struct site *site, const char **cause)
 {
 	if (site->is_return)
 		TRY(check_return(resolver, site, cause));
 	*cause = refusal_name(REFUSAL_BOUNDARY);
 	TRY(check_boundary(resolver, site));
-	if (site->image->kind != IMAGE_USER)
+	if (site->image->kind == IMAGE_USER)
+		TRY(check_user_rules(resolver, site, cause));
+	else
 		TRY(check_kernel_rules(resolver, site, cause));
 	*cause =
 		site->image->hides_addresses ? "a repeated name, under kptr_restrict" : "no anchor";

@@ -174,6 +174,7 @@ struct error *finder_run(struct finder *finder)
 			break;
 	}
 	TRY(error);
+	TRY(skip_prologues(finder));
 	sort_sites(&finder->sites);
 	return error_at(check_sites(finder), finder->spec->text, finder->spec->point.span);
 }

@@ -69,6 +69,7 @@ struct error *find_function_sites(struct finder *finder) MUST_CHECK;
 struct error *find_line_sites(struct finder *finder) MUST_CHECK;
 struct error *find_address_sites(struct finder *finder) MUST_CHECK;
 struct error *find_sdt_sites(struct finder *finder) MUST_CHECK;
+struct error *skip_prologues(struct finder *finder) MUST_CHECK;
 struct error *check_sites(struct finder *finder) MUST_CHECK;
 
 /* Whether the point is `_text+N` or `_stext+N`, which stands for an address. */

@@ -1,0 +1,95 @@
+/*
+ * A probe on a user function stays at its first instruction, where the calling convention says
+ * where the parameters are. It moves past the prologue only if that shows more: floats that
+ * unoptimized code has stored by then, and the parameters of a language with no fixed convention.
+ * In Go it always moves, since the first instruction runs again whenever the stack has to grow.
+ */
+#include "arch/convention.h"
+#include "resolve/site.h"
+
+enum {
+	READS_VARIABLE = 1,
+	READS_REGISTER = 2, /* which the prologue would change */
+};
+
+static int fetch_reads(const struct fetch *fetch)
+{
+	while (fetch && fetch->operand)
+		fetch = fetch->operand;
+	if (!fetch)
+		return 0;
+	if (fetch->kind == FETCH_REGISTER || fetch->kind == FETCH_STACK_POINTER ||
+	    fetch->kind == FETCH_STACK_WORD)
+		return READS_REGISTER;
+	return fetch->kind == FETCH_VARIABLE ? READS_VARIABLE : 0;
+}
+
+static int value_reads(const struct value *value)
+{
+	return value->kind == VALUE_FETCH
+		       ? fetch_reads(value->fetch) | fetch_reads(value->show.length)
+		       : READS_VARIABLE;
+}
+
+static int condition_reads(const struct condition *condition)
+{
+	if (!condition)
+		return 0;
+	if (condition->kind == CONDITION_VALUE)
+		return value_reads(&condition->value);
+	return condition_reads(condition->left) | condition_reads(condition->right);
+}
+
+static bool is_whole(const struct location *location, const struct type *type)
+{
+	uint64_t bits = 0;
+
+	vector_for_each(piece, &location->pieces)
+		bits += piece->bits;
+	return location->kind == LOCATION_PIECES ? bits == type_size(type) * 8
+						 : location->kind != LOCATION_NONE;
+}
+
+static struct error *convention_suffices(const struct site *site, bool *suffices)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	const member_vector *parameters;
+	const struct type *prototype;
+	struct call_layout layout;
+
+	*suffices = site->point.instance->follows_convention;
+	if (!*suffices)
+		return NULL;
+	TRY(debug_info_prototype(site->image->debug, site->point.instance, &prototype));
+	TRY(type_members(prototype, &parameters));
+	TRY(call_layout_init(&scratch, prototype, &layout));
+	for (size_t i = 0; i < parameters->count; i++)
+		*suffices &= is_whole(&layout.parameters[i], parameters->items[i].type);
+	return NULL;
+}
+
+struct error *skip_prologues(struct finder *finder)
+{
+	const struct spec *spec = finder->spec;
+	int reads = condition_reads(spec->condition);
+
+	vector_for_each(value, &spec->values)
+		reads |= value_reads(value);
+	if (spec->point.kind != POINT_FUNCTION || spec->point.is_return || spec->point.has_offset ||
+	    reads & READS_REGISTER)
+		return NULL;
+	vector_for_each(site, &finder->sites) {
+		bool stays = !site->image->is_go;
+
+		if (site->image->kind != IMAGE_USER || !site->point.instance ||
+		    !site_is_entry(site) || site_is_inlined(site))
+			continue;
+		if (stays && reads & READS_VARIABLE)
+			TRY(convention_suffices(site, &stays));
+		if (stays)
+			continue;
+		TRY(debug_info_skip_prologue(site->image->debug, &site->point));
+		site->offset = site->point.address - site->symbol->address;
+	}
+	return NULL;
+}
