@@ -133,7 +133,7 @@ struct error *scope_no_location(struct scope *scope, const struct fetch *root)
 		error_hint(error, "by offset, DWARF places it in %s", ranges);
 	else if (local && local->variable)
 		error_hint(error, "the compiler left it none anywhere in this function");
-	else if (local)
+	else if (local && !site->point.instance)
 		error_hint(error,
 			   "without DWARF a parameter is known only at the entry and the return");
 	return scope_error_at(scope, resolver_wants_dwarf(scope->resolver, site->image, error),

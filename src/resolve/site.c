@@ -78,12 +78,18 @@ struct error *finder_add_symbol(struct finder *finder, struct site site)
 	uint64_t address = site.symbol->address + site.offset;
 	const struct instance *instance = NULL;
 
-	if (debug && !site.offset)
+	if (debug)
 		TRY(debug_info_instance_at(debug, address, &instance));
 	if (instance && instance->entry == address)
 		TRY(debug_info_entry_point(debug, instance, &site.point));
 	else if (debug)
 		TRY(debug_info_point_at(debug, address, &site.point));
+	/* An offset is in the function that was named, even where it runs another's inlined code.
+	 */
+	if (instance && site_is_inlined(&site) && !site.sdt) {
+		site.inlined_here = site.point.instance;
+		site.point.instance = instance;
+	}
 	site.is_return = finder->spec->point.is_return;
 	site.is_trusted |= site.offset == 0;
 	vector_push(&finder->resolver->arena, &finder->sites, site);

@@ -16,9 +16,10 @@ struct site {
 	bool is_syscall; /* named as sys_NAME */
 	bool is_trusted; /* known to be on an instruction boundary */
 	bool is_unnamed; /* `symbol` is only the start of the text or of a section */
-	struct code_point point;    /* `instance` is NULL where DWARF describes no function */
-	const struct sdt_note *sdt; /* or NULL */
-	struct plan_place place;    /* once it has been checked */
+	struct code_point point; /* `instance` is NULL where DWARF describes no function */
+	const struct instance *inlined_here; /* at an offset, the innermost inlined copy; or NULL */
+	const struct sdt_note *sdt;          /* or NULL */
+	struct plan_place place;             /* once it has been checked */
 };
 
 typedef VECTOR(struct site) site_vector;

@@ -157,6 +157,25 @@ static struct error *add_dwarf_variables(struct scope *scope)
 	return NULL;
 }
 
+/* Those that the function's own do not hide count as its locals. */
+static struct error *add_inlined_variables(struct scope *scope)
+{
+	struct code_point point = scope->site->point;
+	variable_vector variables = {0};
+
+	point.instance = scope->site->inlined_here;
+	TRY(debug_info_variables(scope->site->image->debug, &point, scope->arena, &variables));
+	vector_for_each(variable, &variables) {
+		struct named_object named = {.name = variable->name, .kind = VARIABLE_LOCAL};
+
+		if (!variable->name || scope_local(scope, variable->name))
+			continue;
+		TRY(scope_adopt(scope, variable, &named.object));
+		vector_push(scope->arena, &scope->variables, named);
+	}
+	return NULL;
+}
+
 static struct error *add_btf_parameters(struct scope *scope)
 {
 	const member_vector *parameters;
@@ -244,6 +263,8 @@ struct error *scope_load_variables(struct scope *scope)
 		TRY(add_dwarf_variables(scope));
 	else if (scope->prototype)
 		TRY(add_btf_parameters(scope));
+	if (scope->site->inlined_here)
+		TRY(add_inlined_variables(scope));
 	for (size_t i = 1; i < scope->variables.count; i++)
 		scope->variables.items[i - 1].object.is_counted =
 			is_length(&scope->variables.items[i]);
