@@ -77,6 +77,7 @@ struct code_point {
 	 * need be. To move the point to one, set `address`, and `view` to VIEW_LAST.
 	 */
 	u64_vector later;
+	bool sees_callers; /* it was asked for by address, so no one function is meant */
 };
 
 typedef VECTOR(struct code_point) code_point_vector;
@@ -108,6 +109,7 @@ enum variable_kind {
 	VARIABLE_PARAMETER,
 	VARIABLE_LOCAL,
 	VARIABLE_STATIC, /* in a function */
+	VARIABLE_OUTER,  /* of a function that this one is inlined into */
 	VARIABLE_GLOBAL,
 };
 
@@ -128,7 +130,8 @@ typedef VECTOR(struct variable) variable_vector;
 
 /*
  * Appends the variables in scope in `point->instance`, but for those that an inner one hides: all
- * the parameters of the source in their order, then the rest.
+ * the parameters of the source in their order, then the rest, then those of its callers if the
+ * point `sees_callers`.
  */
 struct error *debug_info_variables(struct debug_info *info, const struct code_point *point,
 				   struct arena *arena, variable_vector *found) MUST_CHECK;

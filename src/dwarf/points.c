@@ -145,7 +145,7 @@ struct error *debug_info_point_at(struct debug_info *info, uint64_t address, str
 	struct unit *unit = unit_at_address(info, address);
 	struct body *body = unit ? unit_body_at(unit, address) : NULL;
 
-	*out = (struct code_point){.address = address, .view = VIEW_LAST};
+	*out = (struct code_point){.address = address, .view = VIEW_LAST, .sees_callers = true};
 	if (body) {
 		const struct row *row = body_row_at(body, address);
 

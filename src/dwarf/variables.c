@@ -232,21 +232,16 @@ static void collect_block(struct collector *collector, Dwarf_Die *block, struct 
 	}
 }
 
-struct error *debug_info_variables(struct debug_info *info, const struct code_point *point,
-				   struct arena *arena, variable_vector *found)
+static void collect(struct debug_info *info, const struct code_point *point, struct copy *copy,
+		    struct arena *arena, variable_vector *found)
 {
-	if (!point->instance)
-		return NULL;
-	struct collector collector = {
-		.site = {info, copy_of(point->instance), point->address, point->view, 0},
-	};
+	struct collector collector = {.site = {info, copy, point->address, point->view, 0}};
 	const struct scope outermost = {.has_address = true, .is_certain = true};
-	Dwarf_Die *entry = &collector.site.copy->entry;
 
-	if (point->view != VIEW_LAST && point->file == point->instance->function->file)
+	if (point->view != VIEW_LAST && point->file == copy->instance.function->file)
 		collector.line = point->line;
-	consider_children(&collector, entry, DW_TAG_formal_parameter, outermost);
-	collect_block(&collector, entry, outermost);
+	consider_children(&collector, &copy->entry, DW_TAG_formal_parameter, outermost);
+	collect_block(&collector, &copy->entry, outermost);
 	vector_for_each(candidate, &collector.candidates)
 		if (candidate->variable.kind == VARIABLE_PARAMETER)
 			vector_push(arena, found, candidate->variable);
@@ -254,6 +249,34 @@ struct error *debug_info_variables(struct debug_info *info, const struct code_po
 		if (candidate->variable.kind != VARIABLE_PARAMETER)
 			vector_push(arena, found, candidate->variable);
 	arena_deinit(&collector.scratch);
+}
+
+static bool has_name(const variable_vector *variables, size_t first, const char *name)
+{
+	for (size_t i = first; i < variables->count; i++)
+		if (equals(variables->items[i].name, name))
+			return true;
+	return false;
+}
+
+struct error *debug_info_variables(struct debug_info *info, const struct code_point *point,
+				   struct arena *arena, variable_vector *found)
+{
+	size_t first = found->count;
+
+	if (!point->instance)
+		return NULL;
+	struct copy *copy = copy_of(point->instance);
+
+	collect(info, point, copy, arena, found);
+	while (point->sees_callers && (copy = copy->parent)) {
+		variable_vector outer = {0};
+
+		collect(info, point, copy, arena, &outer);
+		vector_for_each(variable, &outer)
+			if (!has_name(found, first, variable->name))
+				vector_push(arena, found, *variable)->kind = VARIABLE_OUTER;
+	}
 	return take_failure(info);
 }
 

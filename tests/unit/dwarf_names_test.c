@@ -123,6 +123,19 @@ static void instances_are_told_apart(void **state)
 	for_each_build("known", 32, check_instances);
 }
 
+static bool has_outer_variable(struct debugged *file, uint64_t address, const char *name)
+{
+	variable_vector variables = {0};
+	struct code_point point;
+
+	dwarf_must(debug_info_point_at(file->info, address, &point));
+	dwarf_must(debug_info_variables(file->info, &point, &file->arena, &variables));
+	vector_for_each(variable, &variables)
+		if (equals(variable->name, name))
+			return variable->kind == VARIABLE_OUTER;
+	return false;
+}
+
 static void check_addresses(struct debugged *file)
 {
 	const struct instance *run = debugged_function(file, "other_file")->instances.items[0];
@@ -135,11 +148,14 @@ static void check_addresses(struct debugged *file)
 		return;
 	dwarf_must(debug_info_instance_at(file->info, run->entry + 1, &found));
 	assert_ptr_equal(found, run);
-	for (uint64_t address = run->entry; frames.count < 2; address++) {
+	uint64_t address = run->entry;
+
+	for (; frames.count < 2; address++) {
 		assert_in_range(address, run->entry, run->entry + 64);
 		frames.count = 0;
 		dwarf_must(debug_info_frames_at(file->info, address, &file->arena, &frames));
 	}
+	assert_true(has_outer_variable(file, address - 1, "value"));
 	assert_string_equal(frames.items[0].function, "scale");
 	assert_true(source_path_matches(frames.items[0].file, "dwarf/known.h"));
 	assert_string_equal(frames.items[1].function, "other_file");
