@@ -104,10 +104,12 @@ static bool keep_waiting(void *context, uint64_t stalled_ns)
 		trace->waited_before_signal_ns = waited_ns;
 		return true;
 	}
-	if (signals_want_haste() ||
-	    waited_ns - trace->waited_before_signal_ns > BACKLOG_MS * NS_PER_MILLISECOND)
+	uint64_t since_signal_ns = waited_ns - trace->waited_before_signal_ns;
+	uint64_t limit_ms = signals_want_haste() ? HASTY_STALL_MS : STALL_MS;
+
+	if (signals_want_haste() || since_signal_ns > BACKLOG_MS * NS_PER_MILLISECOND)
 		trace->report.drops_the_rest = true;
-	return stalled_ns < (signals_want_haste() ? HASTY_STALL_MS : STALL_MS) * NS_PER_MILLISECOND;
+	return SMALLER(stalled_ns, since_signal_ns) < limit_ms * NS_PER_MILLISECOND;
 }
 
 static void announce(size_t site_count)
