@@ -34,3 +34,17 @@ bool unwind_return_address_on_top(struct binary *binary, uint64_t address, bool 
 	dwarf_cfi_end(table);
 	return answer;
 }
+
+uint64_t unwind_instruction_before(struct binary *binary, uint64_t address)
+{
+	Dwarf_CFI *table = dwarf_getcfi_elf(binary->elf);
+	CLEANUP_FREE Dwarf_Frame *frame = NULL;
+	Dwarf_Addr start = 0;
+
+	if (!table)
+		return 0;
+	if (dwarf_cfi_addrframe(table, address, &frame) == 0)
+		dwarf_frame_info(frame, &start, NULL, NULL);
+	dwarf_cfi_end(table);
+	return start <= address ? start : 0;
+}

@@ -8,33 +8,57 @@
 #include "resolve/anchor.h"
 #include "resolve/function.h"
 
+/* Code with no symbol is named as a uprobe_events line would name it. */
+static const char *place_name(struct arena *arena, const struct site *site, uint64_t offset)
+{
+	uint64_t in_file;
+
+	if (site->is_unnamed && site->image->kind == IMAGE_USER &&
+	    binary_file_offset(site->image->binary, site->symbol->address + offset, &in_file))
+		return arena_printf(arena, "%s:0x%" PRIx64, site->image->name, in_file);
+	return arena_printf(arena, "%s+%" PRIu64, symbol_display_name(arena, site->symbol), offset);
+}
+
+/* The offset to decode from. The start of a stripped section is far off, past unknown code. */
+static uint64_t known_boundary(const struct site *site)
+{
+	uint64_t start = site->symbol->address;
+
+	if (!site->is_unnamed || site->image->kind != IMAGE_USER)
+		return 0;
+	uint64_t known = unwind_instruction_before(site->image->binary, start + site->offset);
+
+	return known > start ? known - start : 0;
+}
+
 static struct error *check_boundary(struct resolver *resolver, const struct site *site)
 {
-	const char *name = symbol_display_name(&resolver->arena, site->symbol);
+	struct arena *arena = &resolver->arena;
 	struct binary *binary = site->image->binary;
 	size_t size = 0;
 
 	if (site->is_trusted || !binary)
 		return NULL;
-	const uint8_t *code = binary_bytes_at(binary, site->symbol->address, &size);
+	const char *name = place_name(arena, site, site->offset);
+	uint64_t from = known_boundary(site);
+	const uint8_t *code = binary_bytes_at(binary, site->symbol->address + from, &size);
 
 	/* The kernel checks its own code, but not a program's. */
 	if (!code)
 		return site->image->kind != IMAGE_USER
 			       ? NULL
 			       : error_new("%s does not hold the code of %s", binary->path, name);
-	struct boundary boundary = instruction_boundary(code, size, site->offset);
+	struct boundary boundary = instruction_boundary(code, size, site->offset - from);
 
 	if (boundary.verdict == BOUNDARY_NO)
-		return error_hint(error_new("%s+%" PRIu64 " is not on an instruction boundary",
-					    name, site->offset),
-				  "the nearest are %s+%zu and %s+%zu", name, boundary.before, name,
-				  boundary.after);
+		return error_hint(error_new("%s is not on an instruction boundary", name),
+				  "the nearest are %s and %s",
+				  place_name(arena, site, from + boundary.before),
+				  place_name(arena, site, from + boundary.after));
 	if (boundary.verdict == BOUNDARY_UNKNOWN && site->image->kind == IMAGE_USER)
-		return error_hint(error_new("cannot tell whether %s+%" PRIu64
-					    " is on an instruction "
-					    "boundary: the instruction at +%zu is unknown",
-					    name, site->offset, boundary.before),
+		return error_hint(error_new("cannot tell whether %s is on an instruction boundary: "
+					    "the instruction at %s is unknown",
+					    name, place_name(arena, site, from + boundary.before)),
 				  "probe the entry, a source line, or an offset up to that one");
 	return NULL;
 }

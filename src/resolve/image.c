@@ -277,8 +277,10 @@ static struct error *open_btf(struct resolver *resolver, struct image *image)
 		if (access(path, R_OK) == 0)
 			return btf_info_open(path, base, &image->btf);
 	}
-	const uint8_t *data =
-		image->binary ? binary_section_data(image->binary, ".BTF", &size) : NULL;
+	/* With .BTF.base, a module's type IDs mean vmlinux's only once the kernel has loaded it. */
+	if (!image->binary || binary_section_data(image->binary, ".BTF.base", &size))
+		return NULL;
+	const uint8_t *data = binary_section_data(image->binary, ".BTF", &size);
 
 	return data ? btf_info_parse(image->binary->path, data, size, base, &image->btf) : NULL;
 }

@@ -103,10 +103,17 @@ static struct error *add_sdt_arguments(struct draft *draft, struct table *taken)
 	struct object object;
 
 	for (size_t i = 1; i <= scope->site->sdt->arguments.count; i++) {
-		TRY(scope_argument(scope, i, &object));
-		TRY(add_object(
-			draft, &plain, object,
-			claim_name(scope->arena, taken, arena_printf(scope->arena, "arg%zu", i))));
+		const char *name =
+			claim_name(scope->arena, taken, arena_printf(scope->arena, "arg%zu", i));
+		CLEANUP_ERROR struct error *error = scope_argument(scope, i, &object);
+
+		if (error) {
+			resolver_warn(scope->resolver, "%s is unavailable: %s", name,
+				      error->message);
+			add_unavailable(draft, name);
+		} else {
+			TRY(add_object(draft, &plain, object, name));
+		}
 	}
 	return NULL;
 }
