@@ -122,8 +122,9 @@ against_kprobe_events() {
 
 # addresses NAME [VMLINUX]: each address of a symbol, lowest first, as 0xHEX.
 addresses() {
-	if [ $# = 2 ]; then nm -n "$2"; else busybox cat /proc/kallsyms; fi |
-		grep -E "^[0-9a-f]+ . $1(\s|$)" | busybox sed 's/^/0x/; s/ .*//'
+	local map=/proc/kallsyms
+	[ $# = 1 ] || map=${2%/*}/System.map-${2##*/vmlinux-}
+	LC_ALL=C grep -E " $1(\s|$)" "$map" | busybox sed 's/^/0x/; s/ .*//'
 }
 
 # body_offset: the offset, in any function, of what follows the call to ftrace,
