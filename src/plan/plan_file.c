@@ -105,7 +105,7 @@ static struct error *explain_bad_json(const char *bytes, size_t length, const js
 			    !memcmp(bytes, "{", 2)))
 		return error_hint(error_new("it is in UTF-16"),
 				  "copy it unchanged, or convert it to UTF-8 with iconv");
-	if (bytes[start] != '{')
+	if (bytes[start] != '{' && !memmem(bytes, length, VERSION_KEY, strlen(VERSION_KEY)))
 		return not_a_plan();
 	if (json_error_code(cause) == json_error_out_of_memory || !*cause->text)
 		return error_new("there is not enough memory to read it");
@@ -124,8 +124,11 @@ static struct error *open_envelope(json_t *json)
 	json_int_t version = json_integer_value(json_object_get(json, VERSION_KEY));
 	json_auto_t *stored = json_incref(json_object_get(json, "checksum"));
 
-	if (version < 1)
+	if (!json_object_get(json, VERSION_KEY))
 		return not_a_plan();
+	if (version < 1)
+		return error_hint(error_new("it was edited or damaged: it has no format version"),
+				  MAKE_AGAIN);
 	if (version > PLAN_FILE_VERSION)
 		return error_hint(
 			error_new("its format version %lld is newer than this varsnoop's, %d",

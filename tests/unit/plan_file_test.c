@@ -162,6 +162,8 @@ static void a_cut_or_edited_file_is_refused_by_cause(void **state)
 	assert_refused(edited("\"specs\":", "\"specs\""), "edited or damaged at line 4");
 	assert_refused(edited("\"event\": 0,", "\"event\": 0, \"event\": 0,"), "duplicate");
 	assert_refused(edited("_plan\": 1", "_plan\": 2"), "version 2 is newer");
+	assert_refused(edited("_plan\": 1", "_plan\": 1.0"), "edited or damaged");
+	assert_refused(edited("{", "# mine\n{"), "edited or damaged at line 1");
 	assert_refused(forged("x86_64", "arm64"), "architecture 'arm64'");
 }
 
