@@ -111,7 +111,7 @@ static void version_1_keeps_its_meaning(void **state)
 	assert_int_equal(parts[9].enumerators.items->value, UINT64_MAX);
 	assert_string_equal(plan.images.items[user->image].path, "/usr/bin/app");
 	assert_int_equal(user->semaphore, 12304);
-	assert_int_equal(plan.layout.offsets[LAYOUT_TASK_PID], 2416);
+	assert_int_equal(plan.layout.offsets[LAYOUT_TASK_THREAD_PID], 2416);
 	assert_true(plan.layout.known[LAYOUT_UPID_SIZE] && !plan.layout.known[LAYOUT_UPID_NR]);
 }
 
