@@ -16,6 +16,7 @@ from .figure import Unsound
 from .tracers import Place, Tracer, Varsnoop
 
 EVENTS = 20_000
+FEW_EVENTS = 4_000  # enough wherever the time of a batch of output does not matter
 SETTLE_SECONDS = 0.5
 DRAIN_SECONDS = 0.2
 MEGABYTE = 1e6
@@ -74,8 +75,8 @@ def load(place: Place, action: str, count: int) -> int:
     return int(subprocess.check_output([place.program("load"), action, str(count)]))
 
 
-def per_event(place: Place, tracer: Tracer, action: str, count: int = EVENTS) -> Cost:
-    untraced = load(place, action, count // 4) * 4
+def per_event(place: Place, tracer: Tracer, action: str, count: int = FEW_EVENTS) -> Cost:
+    untraced = load(place, action, count // 10) * 10
     with tracer.running(place.scratch) as pid:
         time.sleep(SETTLE_SECONDS)
         before = cpu_time(pid)

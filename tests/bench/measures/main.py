@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import flood, lifetime, printing, quiet, resolving
-from .figure import Figure, Unsound, as_markdown, as_text, cells
+from .figure import Figure, Unsound, as_markdown, as_text, cells, number
 from .tracers import TRACEFS, Place
 
 KERNELS = ("6.1", "6.12")
@@ -56,12 +56,12 @@ def measure_here(build: Path, kernel: str, names: list[str]) -> Results:
     """A section that turns out unsound is reported, and left out of the results."""
     results = {}
     for name in names:
-        start = time.monotonic()
         try:
             with tempfile.TemporaryDirectory() as scratch:
                 place = Place(build, Path(scratch), kernel)
                 results[name, kernel] = list(SECTIONS[name].measure(place))
-            outcome = f"{time.monotonic() - start:.0f} s by its own clock"
+            outcome = ", ".join(f"{number(figure.ours)}/{number(figure.theirs)}"
+                                for figure in results[name, kernel])
         except Unsound as problem:
             outcome = f"FAILED: {problem}"
         print(f"{name} on {kernel}: {outcome}", file=sys.stderr, flush=True)

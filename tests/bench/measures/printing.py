@@ -4,7 +4,7 @@ import os
 import statistics
 from collections.abc import Iterator
 
-from .cost import EVENTS, USUAL_NAME, Cost, per_event
+from .cost import EVENTS, FEW_EVENTS, USUAL_NAME, Cost, per_event
 from .figure import Figure
 from .tracers import Bpftrace, PerfRecord, Place, TracePipe, Tracer, Varsnoop, by_hand
 
@@ -64,9 +64,9 @@ def to_a_file(place: Place) -> Iterator[Figure]:
 def in_the_process(place: Place) -> Iterator[Figure]:
     for attach, called in (("fentry", "fexit"), ("pmu", "kretprobe")):
         peer = by_hand(place, attach)
-        ours = names(place, Varsnoop(place, "--attach", attach, SPEC))
+        ours = names(place, Varsnoop(place, "--attach", attach, SPEC), count=FEW_EVENTS)
         yield Figure(f"A string, inside the traced process, by {called}", INSTRUCTIONS, ours.inside,
-                     peer.name, names(place, peer).inside, 1.25)
+                     peer.name, names(place, peer, count=FEW_EVENTS).inside, 1.25)
 
 
 def member_chains(place: Place) -> Iterator[Figure]:
@@ -74,7 +74,7 @@ def member_chains(place: Place) -> Iterator[Figure]:
     program = bpftrace_line("kfunc:vfs_read", *(f"args->file->{chain}" for chain in CHAINS),
                             formats=" ".join(["%lu"] * len(CHAINS)))
     line = r"^ *load-.*[ =]" + r" (?:\w+=)?".join(map(str, CHAINS.values())) + "$"
-    ours, theirs = (per_event(place, tracer, "read").having(EVENTS + 1, line)
+    ours, theirs = (per_event(place, tracer, "read").having(FEW_EVENTS + 1, line)
                     for tracer in (Varsnoop(place, spec), Bpftrace(program)))
     yield Figure("Eight member chains, inside the traced process", INSTRUCTIONS, ours.inside,
                  "bpftrace", theirs.inside, 1)
@@ -87,7 +87,8 @@ def user_tracers(place: Place) -> list[Tracer]:
 
 
 def user_return(place: Place) -> Iterator[Figure]:
-    ours, theirs = (names(place, tracer, "call").total for tracer in user_tracers(place))
+    ours, theirs = (names(place, tracer, "call", FEW_EVENTS).total
+                    for tracer in user_tracers(place))
     yield Figure("A uretprobe string printed to a file", INSTRUCTIONS, ours, "bpftrace", theirs, 1)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from .cost import EVENTS, ODD_NAME, USUAL_NAME, Cost, per_event
+from .cost import FEW_EVENTS, ODD_NAME, USUAL_NAME, Cost, per_event
 from .figure import Figure, Unsound
 from .printing import INSTRUCTIONS
 from .tracers import Bpftrace, Place, Varsnoop
@@ -16,7 +16,7 @@ LATENCY_PROGRAM = """
 def rejecting(place: Place, spec: str, action: str) -> Cost:
     tracer = Varsnoop(place, spec)
     cost = per_event(place, tracer, action)
-    if tracer.total(place.scratch, "filtered") < EVENTS:
+    if tracer.total(place.scratch, "filtered") < FEW_EVENTS:
         raise Unsound(f"the filter of '{spec}' did not see every call")
     return cost
 
@@ -48,17 +48,17 @@ def sums(place: Place) -> Iterator[Figure]:
         return Figure(title, INSTRUCTIONS, ours.total, "bpftrace", theirs.total, 1)
 
     yield compare("A hit counted by task name", "read",
-                  ["vfs_read", "--count-by", "comm"], rf'"load"\}},"count":{EVENTS + 1}\b',
-                  "kfunc:vfs_read { @[comm] = count(); }", rf"^@\[load\]: {EVENTS + 1}$")
+                  ["vfs_read", "--count-by", "comm"], rf'"load"\}},"count":{FEW_EVENTS + 1}\b',
+                  "kfunc:vfs_read { @[comm] = count(); }", rf"^@\[load\]: {FEW_EVENTS + 1}$")
     yield compare("A hit counted by a string", "open",
                   ["getname%return $retval->name", "--count-by", "name"],
-                  rf'"{USUAL_NAME}"\}},"count":{EVENTS}\b',
+                  rf'"{USUAL_NAME}"\}},"count":{FEW_EVENTS}\b',
                   "kretfunc:getname { @[str(retval->name)] = count(); }",
-                  rf"^@\[{USUAL_NAME}\]: {EVENTS}$")
+                  rf"^@\[{USUAL_NAME}\]: {FEW_EVENTS}$")
     yield compare("A hit added to a histogram", "read",
-                  ["vfs_read count", "--hist", "count"], rf'"max":7,"count":{EVENTS}\b',
-                  "kfunc:vfs_read { @ = hist(args->count); }", rf"^\[4, 8\) +{EVENTS} ")
-    # Nearly every call takes the same time, so one bucket holds five digits' worth.
+                  ["vfs_read count", "--hist", "count"], rf'"max":7,"count":{FEW_EVENTS}\b',
+                  "kfunc:vfs_read { @ = hist(args->count); }", rf"^\[4, 8\) +{FEW_EVENTS} ")
+    # Nearly every call takes the same time, so one bucket holds four digits' worth.
     yield compare("A latency added to a histogram by task name", "read",
                   ["vfs_read%return $latency", "--hist", "latency", "--count-by", "comm"],
-                  r'"load"\},"buckets":.*"count":\d{5}\b', LATENCY_PROGRAM, r"\) +\d{5} \|")
+                  r'"load"\},"buckets":.*"count":\d{4}\b', LATENCY_PROGRAM, r"\) +\d{4} \|")
