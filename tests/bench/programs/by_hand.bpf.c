@@ -44,10 +44,13 @@ static __always_inline int capture(__u64 filename, __u64 caller)
 	bpf_probe_read_kernel(&name, sizeof(name), (const void *)filename);
 	long length = bpf_probe_read_kernel_str(record->name, sizeof(record->name), name);
 	record->length = (__s32)length;
-	if (length < 0 || length > NAME_LIMIT + 1)
-		length = 0;
-	bpf_ringbuf_output(&ring, record, __builtin_offsetof(struct name_record, name) + length,
-			   BPF_RB_NO_WAKEUP);
+
+	__u64 size = __builtin_offsetof(struct name_record, name) + (length < 0 ? 0 : length);
+
+	asm volatile(""
+		     : "+r"(size)); /* so that the verifier sees the check on this very register */
+	if (size <= sizeof(*record))
+		bpf_ringbuf_output(&ring, record, size, BPF_RB_NO_WAKEUP);
 	return 0;
 }
 
