@@ -7,6 +7,7 @@
  * are the rest of the filter. Each hit ends in exactly one of filtered, limited and passed.
  */
 #include "deliver.h"
+#include "gaps.h"
 #include "interpreter.h"
 #include "scope.h"
 #include "stacks.h"
@@ -147,7 +148,8 @@ INLINE void capture_hit(void *context, struct scratch *scratch, job_view *job,
 	if (settings.sums)
 		start_key(context, scratch, job, counters, task_ids);
 
-	enum verdict verdict = run_job(context, scratch, job);
+	enum verdict verdict =
+		lead_rejects(context, scratch) ? VERDICT_FILTERED : run_job(context, scratch, job);
 
 	if (verdict == VERDICT_PASSED) {
 		COUNT(counters->passed);
@@ -222,9 +224,21 @@ INLINE bool is_muted(job_view *job)
 	return limits && limits->is_muted;
 }
 
+INLINE int count_screened(void)
+{
+	struct counters *counters = array_at(&site_counters, settings.job.site);
+
+	if (counters)
+		COUNT(counters->filtered);
+	return 0;
+}
+
 SEC("kprobe")
 int varsnoop(void *context)
 {
+	if (screen_rejects(context))
+		return count_screened();
+
 	job_view *job = find_job(context);
 	struct counters *counters = job ? array_at(&site_counters, job->site) : NULL;
 	__u64 start = 0;

@@ -6,6 +6,7 @@
 
 #include "trace.skel.h"
 #include "trace/hooks.h"
+#include "trace/specialise.h"
 
 static void describe_load(struct settings *settings, const struct load *load)
 {
@@ -18,16 +19,34 @@ static void describe_load(struct settings *settings, const struct load *load)
 	settings->is_companion = load->is_companion;
 	settings->has_one_job = code->jobs.count == 1;
 	settings->job = code->jobs.items[0];
-	settings->has_ops = code->ops.count != 0;
 	vector_for_each(job, &code->jobs) {
-		settings->has_tests |= job->test_count != 0;
 		settings->has_returns |= job->is_return;
 		settings->has_pairs |= job->pairs;
 	}
-	vector_for_each(op, &code->ops) {
+}
+
+/* Switches on the parts of the program that a job needs. */
+static void describe_job(struct settings *settings, const struct code *code, const struct job *job)
+{
+	settings->has_tests |= job->test_count != 0;
+	settings->has_ops |= job->op_count != 0;
+	for (size_t i = 0; i < job->op_count; i++) {
+		const struct op *op = &code->ops.items[job->first_op + i];
+
 		settings->uses[op->code] = true;
 		settings->has_arithmetic |= op->code >= OP_ADD;
 	}
+}
+
+static struct error *fit_program(struct bpf_program *program, struct settings *settings,
+				 const struct load *load)
+{
+	describe_load(settings, load);
+	if (settings->has_one_job && !load->is_companion)
+		TRY(specialise(program, load->code, settings));
+	vector_for_each(job, &load->code->jobs)
+		describe_job(settings, load->code, settings->has_one_job ? &settings->job : job);
+	return NULL;
 }
 
 static struct error *set_program_type(struct bpf_program *program, const struct load *load)
@@ -71,7 +90,7 @@ static struct error *load_skeleton(struct trace_bpf *skeleton, const struct maps
 	const struct code *code = load->code;
 
 	skeleton->rodata->settings = maps->settings;
-	describe_load(&skeleton->rodata->settings, load);
+	TRY(fit_program(skeleton->progs.varsnoop, &skeleton->rodata->settings, load));
 	set_length(skeleton->maps.jobs, code->jobs.count);
 	set_length(skeleton->maps.ops, code->ops.count);
 	set_length(skeleton->maps.patterns, code->patterns.count);

@@ -22,6 +22,7 @@ DRAIN_SECONDS = 0.2
 MEGABYTE = 1e6
 RING_MAP_TYPE = 27
 USUAL_NAME = "/no-such-file"
+ODD_CALLS = 2  # one for each run of the workload under a tracer
 ODD_NAME = "/the-odd-one"
 
 
@@ -76,8 +77,9 @@ def load(place: Place, action: str, count: int) -> int:
 
 
 def per_event(place: Place, tracer: Tracer, action: str, count: int = FEW_EVENTS) -> Cost:
-    untraced = load(place, action, count // 10) * 10
+    untraced = min(load(place, action, count // 4) for _ in range(2)) * 4
     with tracer.running(place.scratch) as pid:
+        load(place, action, 0)  # A tracer's first event is dearer than the rest.
         time.sleep(SETTLE_SECONDS)
         before = cpu_time(pid)
         traced = load(place, action, count)

@@ -4,7 +4,7 @@ import os
 import statistics
 from collections.abc import Iterator
 
-from .cost import EVENTS, FEW_EVENTS, USUAL_NAME, Cost, per_event
+from .cost import EVENTS, FEW_EVENTS, ODD_CALLS, USUAL_NAME, Cost, per_event
 from .figure import Figure
 from .tracers import Bpftrace, PerfRecord, Place, TracePipe, Tracer, Varsnoop, by_hand
 
@@ -74,7 +74,7 @@ def member_chains(place: Place) -> Iterator[Figure]:
     program = bpftrace_line("kfunc:vfs_read", *(f"args->file->{chain}" for chain in CHAINS),
                             formats=" ".join(["%lu"] * len(CHAINS)))
     line = r"^ *load-.*[ =]" + r" (?:\w+=)?".join(map(str, CHAINS.values())) + "$"
-    ours, theirs = (per_event(place, tracer, "read").having(FEW_EVENTS + 1, line)
+    ours, theirs = (per_event(place, tracer, "read").having(FEW_EVENTS + ODD_CALLS, line)
                     for tracer in (Varsnoop(place, spec), Bpftrace(program)))
     yield Figure("Eight member chains, inside the traced process", INSTRUCTIONS, ours.inside,
                  "bpftrace", theirs.inside, 1)

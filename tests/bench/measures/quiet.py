@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from .cost import FEW_EVENTS, ODD_NAME, USUAL_NAME, Cost, per_event
+from .cost import FEW_EVENTS, ODD_CALLS, ODD_NAME, USUAL_NAME, Cost, per_event
 from .figure import Figure, Unsound
 from .printing import INSTRUCTIONS
 from .tracers import Bpftrace, Place, Varsnoop
@@ -26,7 +26,7 @@ def filters(place: Place) -> Iterator[Figure]:
     theirs = per_event(place, Bpftrace(
         'kfunc:vfs_read /args->count == 77/ { printf("%s count=%d\\n", comm, args->count); }'),
         "read")
-    ours, theirs = (cost.having(1, r"load\b.* count=").having(1, r"load\b.* count=77$")
+    ours, theirs = (cost.having(ODD_CALLS, r"load\b.* count=").having(ODD_CALLS, r"load\b.* count=77$")
                     for cost in (ours, theirs))
     yield Figure("A hit rejected by a number", INSTRUCTIONS, ours.total,
                  "bpftrace", theirs.total, 1)
@@ -35,7 +35,8 @@ def filters(place: Place) -> Iterator[Figure]:
     theirs = per_event(place, Bpftrace(
         f'kretfunc:getname /str(retval->name) == "{ODD_NAME}"/ '
         '{ printf("%s\\n", str(retval->name)); }'), "open")
-    ours, theirs = (cost.having(1, ODD_NAME).having(0, USUAL_NAME) for cost in (ours, theirs))
+    ours, theirs = (cost.having(ODD_CALLS, ODD_NAME).having(0, USUAL_NAME)
+                    for cost in (ours, theirs))
     yield Figure("A hit rejected by a string", INSTRUCTIONS, ours.total,
                  "bpftrace", theirs.total, 1)
 
@@ -47,9 +48,10 @@ def sums(place: Place) -> Iterator[Figure]:
         theirs = per_event(place, Bpftrace(program), action).having(1, their_sum)
         return Figure(title, INSTRUCTIONS, ours.total, "bpftrace", theirs.total, 1)
 
+    reads = FEW_EVENTS + ODD_CALLS
     yield compare("A hit counted by task name", "read",
-                  ["vfs_read", "--count-by", "comm"], rf'"load"\}},"count":{FEW_EVENTS + 1}\b',
-                  "kfunc:vfs_read { @[comm] = count(); }", rf"^@\[load\]: {FEW_EVENTS + 1}$")
+                  ["vfs_read", "--count-by", "comm"], rf'"load"\}},"count":{reads}\b',
+                  "kfunc:vfs_read { @[comm] = count(); }", rf"^@\[load\]: {reads}$")
     yield compare("A hit counted by a string", "open",
                   ["getname%return $retval->name", "--count-by", "name"],
                   rf'"{USUAL_NAME}"\}},"count":{FEW_EVENTS}\b',

@@ -62,6 +62,8 @@ static long long cpu_time_ns(void)
 
 static bool repeat(const struct action *action, long count, bool floods)
 {
+	cpu_time_ns(); /* faults its pages in */
+
 	long long start = cpu_time_ns();
 
 	for (long done = 1; done <= count; done++) {
