@@ -1,8 +1,9 @@
 /*
- * interpreter pmu|fentry|multi SEED SITES
+ * interpreter pmu|fentry|multi SEED SITES [alone]
  *
  * Traces a child's failing calls to mmap with a plan of random expressions and filters, and
- * compares every hit with what plain C makes of the same trees.
+ * compares every hit with what plain C makes of the same trees. With "alone" the sites are
+ * traced one after the other, so that each has a program specialised for it.
  */
 #include <errno.h>
 #include <inttypes.h>
@@ -31,7 +32,7 @@ struct trial {
 
 static void add_site(struct plan *plan, struct generator *generator, uint32_t index)
 {
-	struct plan_site site = {.event = index,
+	struct plan_site site = {.event = (uint32_t)plan->events.count,
 				 .place = {.symbol = FUNCTION, .anchor = FUNCTION},
 				 .is_entry = true,
 				 .is_return = index % 2,
@@ -52,16 +53,19 @@ static void add_site(struct plan *plan, struct generator *generator, uint32_t in
 	vector_push(&plan->arena, &plan->sites, site);
 }
 
-static void prepare(struct trial *trial, uint64_t seed, uint32_t sites)
+static void prepare(struct trial *trial, uint64_t seed, uint32_t first, uint32_t sites)
 {
 	struct plan *plan = &trial->plan;
-	struct generator generator = {.arena = &plan->arena, .state = seed};
+	struct generator generator = {
+		.arena = &plan->arena, .state = seed + first, .is_plain = sites == 1};
 
+	*plan = (struct plan){0};
+	memset(trial->next_call, 0, sizeof(trial->next_call));
 	model_init(&generator);
 	vector_push(&plan->arena, &plan->specs, FUNCTION);
 	vector_push(&plan->arena, &plan->images, (struct plan_image){.name = "vmlinux"});
 	for (uint32_t i = 0; i < sites; i++)
-		add_site(plan, &generator, i);
+		add_site(plan, &generator, first + i);
 	for (size_t i = 0; i < CALLS; i++) {
 		for (size_t j = 0; j < MODEL_ARGUMENTS; j++)
 			trial->calls[i].arguments[j] = random_number(&generator);
@@ -144,13 +148,12 @@ static pid_t start_child(const struct trial *trial, int *gate)
 	_exit(0);
 }
 
-static struct error *run(struct trial *trial, enum attach_kind attach)
+static struct error *run(struct trial *trial, struct kernel *kernel, enum attach_kind attach)
 {
 	int gate;
 	pid_t child = start_child(trial, &gate);
 	struct trace_options options = {.attach = attach,
 					.scope = {.pids = &child, .pid_count = 1}};
-	struct kernel *kernel = kernel_create();
 	struct tracer *tracer;
 
 	TRY(tracer_create(&trial->plan, kernel, &options, &tracer));
@@ -165,7 +168,7 @@ static struct error *run(struct trial *trial, enum attach_kind attach)
 			report(trial, trial->plan.sites.items[site].filter, "a hit too few");
 	}
 	tracer_destroy(tracer);
-	kernel_destroy(kernel);
+	arena_deinit(&trial->plan.arena);
 	return NULL;
 }
 
@@ -174,17 +177,22 @@ int main(int count, char **arguments)
 	static struct trial trial;
 	enum attach_kind attach = ATTACH_MULTI;
 
-	if (count != 4)
-		return error_report(error_usage("usage: interpreter pmu|fentry|multi SEED SITES"));
+	if (count != 4 && count != 5)
+		return error_report(
+			error_usage("usage: interpreter pmu|fentry|multi SEED SITES [alone]"));
 	while (attach != ATTACH_AUTO && !equals(arguments[1], attach_kind_name(attach)))
 		attach--;
 
-	uint64_t sites = strtoull(arguments[3], NULL, 0);
+	uint32_t sites = (uint32_t)SMALLER(strtoull(arguments[3], NULL, 0), MAX_SITES);
+	uint32_t at_once = count == 5 ? 1 : sites;
+	struct kernel *kernel = kernel_create();
+	int status = 0;
 
-	prepare(&trial, strtoull(arguments[2], NULL, 0), (uint32_t)SMALLER(sites, MAX_SITES));
-
-	int status = error_report(run(&trial, attach));
-
+	for (uint32_t first = 0; first < sites && !status; first += at_once) {
+		prepare(&trial, strtoull(arguments[2], NULL, 0), first, at_once);
+		status = error_report(run(&trial, kernel, attach));
+	}
+	kernel_destroy(kernel);
 	printf("{\"hits\":%zu,\"values\":%zu,\"failures\":%zu,\"differences\":%zu}\n", trial.hits,
 	       trial.values, trial.failures, trial.differences);
 	return status || trial.differences;

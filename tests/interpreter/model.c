@@ -120,7 +120,7 @@ static const struct expr *match(struct generator *generator, const struct expr *
 							      TEXT_SIZE, index)));
 }
 
-static const struct expr *random_operation(struct generator *generator, unsigned depth)
+static const struct expr *any_operation(struct generator *generator, unsigned depth)
 {
 	const struct expr *left = random_expression(generator, depth);
 	const struct expr *right = random_expression(generator, depth);
@@ -147,6 +147,22 @@ static const struct expr *random_operation(struct generator *generator, unsigned
 		return NODE(.kind = EXPR_ADD + below(generator, EXPR_LESS_EQUAL - EXPR_ADD + 1),
 			    .left = left, .right = right, .is_signed = below(generator, 2));
 	}
+}
+
+static bool is_plain(enum expr_kind kind)
+{
+	return kind != EXPR_SWAP && kind != EXPR_SELECT && kind != EXPR_HOLDS &&
+	       kind != EXPR_MATCH && (kind < EXPR_DIVIDE || kind > EXPR_SHIFT_LEFT);
+}
+
+static const struct expr *random_operation(struct generator *generator, unsigned depth)
+{
+	const struct expr *expr;
+
+	do
+		expr = any_operation(generator, depth);
+	while (generator->is_plain && !is_plain(expr->kind) && below(generator, 32));
+	return expr;
 }
 
 const struct expr *random_expression(struct generator *generator, unsigned depth)
@@ -193,6 +209,10 @@ const struct expr *random_filter(struct generator *generator)
 {
 	const struct expr *first = random_comparison(generator), *zero = constant(generator, 0);
 
+	if (generator->is_plain && below(generator, 2))
+		return NODE(.kind = EXPR_HOLDS, .left = below(generator, 2)
+								? match(generator, input(generator))
+								: random_expression(generator, 2));
 	switch (below(generator, 6)) {
 	case 0:
 		return NODE(.kind = EXPR_EQUAL, .left = first, .right = zero);

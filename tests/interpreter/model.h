@@ -12,6 +12,7 @@ struct generator {
 	struct arena *arena;
 	uint64_t state;                /* the seed, at first */
 	bool is_return;                /* arguments are then wrapped in EXPR_AT_ENTRY */
+	bool is_plain;                 /* few of the kinds that only the interpreter can run */
 	const struct expr *recent[16]; /* reused, so that trees share branches */
 };
 

@@ -90,7 +90,8 @@ def per_event(place: Place, tracer: Tracer, action: str, count: int = FEW_EVENTS
     tracer.check_no_loss(place.scratch)
     output = tracer.output(place.scratch)
     # A peer may leave some of its work for its exit, where it is not counted. We may not.
-    if isinstance(tracer, Varsnoop) and output.rfind(USUAL_NAME) >= written:
+    prints_events = isinstance(tracer, Varsnoop) and "--count-by" not in tracer.command
+    if prints_events and output.rfind(USUAL_NAME) >= written:
         raise Unsound("varsnoop had not printed every event when the measurement ended")
     return Cost((traced - untraced) / count, spent / count, megabytes, output)
 
