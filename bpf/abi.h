@@ -27,6 +27,8 @@ enum {
 	ABI_CPU_SLOTS = 4,     /* scratch slots: for a task, a softirq, an interrupt and an NMI */
 	ABI_SLOT_SEARCH = 128, /* slots that a hit tries before it is dropped */
 	ABI_MAX_CHUNK = 120,   /* bytes of a sum's key in one map entry */
+	ABI_WAKEUP_SHARE =
+		8, /* the tracer is woken when one part in this many of the ring is full */
 	ABI_HISTOGRAM_ZERO = 64,
 };
 

@@ -18,7 +18,7 @@ INLINE bool write_record(struct scratch *scratch)
 	__u64 size = sizeof(scratch->header) + scratch->used, flags = BPF_RB_NO_WAKEUP;
 
 	if (READ_ONCE(control.wants_wakeup) &&
-	    bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >= settings.ring_size / 8)
+	    bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >= settings.ring_size / ABI_WAKEUP_SHARE)
 		flags = BPF_RB_FORCE_WAKEUP;
 	PIN(size);
 	if (size > sizeof(scratch->header) + settings.items_room ||

@@ -120,13 +120,11 @@ static bool take_hit(void *context, const struct hit *hit)
 	return true;
 }
 
-struct error *report_hits(struct report *report)
+void report_hits(struct report *report)
 {
 	symbolizer_poll(report->symbolizer);
-	struct error *error = tracer_drain(report->tracer, take_hit, report);
-
+	tracer_drain(report->tracer, take_hit, report);
 	sink_flush(&report->sink);
-	return error;
 }
 
 static void take_sum(void *printer, const struct sum *sum)
@@ -182,10 +180,11 @@ static void print_summary(struct report *report)
 
 struct error *report_finish(struct report *report)
 {
-	struct error *error = report_hits(report);
+	struct error *error = NULL;
 
+	report_hits(report);
 	if (report->sums)
-		error = error_first(error, report_sums(report));
+		error = report_sums(report);
 	else
 		event_printer_finish(report->events);
 	sink_flush(&report->sink);

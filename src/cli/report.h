@@ -29,7 +29,7 @@ void report_init(struct report *report, const struct options *options,
 void report_deinit(struct report *report);
 
 /* Prints a batch of hits. */
-struct error *report_hits(struct report *report) MUST_CHECK;
+void report_hits(struct report *report);
 /* Prints the sums since the last time. */
 struct error *report_sums(struct report *report) MUST_CHECK;
 /* After tracer_stop(): prints all that is left, and the summary. */

@@ -177,7 +177,7 @@ static struct error *collect(struct trace *trace)
 	while (!trace->has_stopped) {
 		wait_for_work(trace);
 		stop_if_due(trace);
-		TRY(report_hits(&trace->report));
+		report_hits(&trace->report);
 		TRY(print_sums_if_due(trace));
 	}
 	return NULL;

@@ -7,11 +7,16 @@
 #include "base/clock.h"
 #include "base/log.h"
 
+enum {
+	FEW_PROBES = 8 /* too few to need a count, however slow the machine */
+};
+
 bool progress_step(struct progress *progress, size_t done, size_t total)
 {
 	uint64_t now = clock_now_ns();
 
-	if (progress->next_report_ns && now >= progress->next_report_ns && done && done < total)
+	if (total > FEW_PROBES && progress->next_report_ns && now >= progress->next_report_ns &&
+	    done && done < total)
 		log_note("%s %zu of %zu probes...", progress->verb, done, total);
 	if (now >= progress->next_report_ns)
 		progress->next_report_ns = now + NS_PER_SECOND;

@@ -31,6 +31,8 @@ static bool find_field(const struct vantage *vantage, const struct expr *expr, s
 	*field = (struct field){.bits = 64, .mask = UINT64_MAX};
 	if (vantage_word(vantage, expr, &field->word))
 		return true;
+	if (expr->kind == EXPR_AT_ENTRY && (vantage->is_trampoline || vantage->is_at_entry))
+		return find_field(vantage, expr->left, field);
 	if (expr->kind == EXPR_AND && is_constant(expr->right)) {
 		uint64_t mask = expr->right->number;
 

@@ -71,7 +71,10 @@ static bool take_stack(struct cursor *cursor, uint64_t *frames, struct call_stac
 	if (count > ABI_STACK_FRAMES + 1 || skip > count)
 		return false;
 	memcpy(frames, datum.bytes, datum.length);
-	*stack = (struct call_stack){frames + skip, count - skip, datum.status};
+	*stack = (struct call_stack){frames + skip, 0, datum.status};
+	/* In code without frame pointers the walk runs on into other data; a 0 is surely that. */
+	while (stack->count < count - skip && stack->frames[stack->count])
+		stack->count++;
 	return true;
 }
 

@@ -1,60 +1,63 @@
+/*
+ * libbpf's reader maps the data twice over, so that a record never wraps. That counts twice in the
+ * resident size, where the ring is the largest part; this one maps it once and copies the rare
+ * record that wraps.
+ */
 #include "trace/ring.h"
 
-#include <bpf/libbpf.h>
 #include <errno.h>
+#include <linux/bpf.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 
 #include "base/log.h"
 
 enum {
 	TICK_MS = 80,
 	BATCH_BYTES = 256 << 10,
+	RECORD_ALIGNMENT = 8,
 };
 
-static int take_record(void *context, void *bytes, size_t size)
+static void *map_pages(int map, size_t size, int protection, size_t offset)
 {
-	struct ring *ring = context;
-	struct hit hit;
+	void *pages = mmap(NULL, size, protection, MAP_SHARED, map, (off_t)offset);
 
-	if (!record_decode(ring->decoder, bytes, size, &hit)) {
-		if (!ring->undecoded++)
-			log_warning("a record of %zu bytes makes no sense, and counts as dropped",
-				    size);
-	} else if (!ring->output_is_gone && ring->handler(ring->context, &hit)) {
-		ring->tally->events[ring->tally->plan->sites.items[hit.site].event].recorded++;
-		ring->recorded++;
-	} else {
-		ring->output_is_gone = true;
-	}
-	if (size >= ring->budget)
-		return -EAGAIN; /* The only way to make libbpf pause while records keep coming. */
-	ring->budget -= size;
-	return 0;
+	return pages == MAP_FAILED ? NULL : pages;
 }
 
 /* The ring reads as ready whenever it is not empty, so only its wake-ups are waited for. */
 struct error *ring_open(struct ring *ring)
 {
 	int map = ring->tally->maps->fds[MAP_RING];
+	size_t page = (size_t)getpagesize();
 	struct epoll_event wakeup = {.events = EPOLLIN | EPOLLET};
 
-	ring->buffer = ring_buffer__new(map, take_record, ring, NULL);
-	if (!ring->buffer)
-		return error_hint(error_system(errno, "cannot map the ring buffer"),
-				  "try a smaller --buffer");
 	ring->fds = xcalloc(TRACER_MAX_WAIT_FDS + 1, sizeof(*ring->fds));
 	ring->wakeups = epoll_create1(EPOLL_CLOEXEC);
 	if (ring->wakeups < 0 || epoll_ctl(ring->wakeups, EPOLL_CTL_ADD, map, &wakeup))
 		return error_system(errno, "cannot wait for the ring buffer");
+	ring->size = ring->tally->maps->settings.ring_size;
+	ring->consumed = map_pages(map, page, PROT_READ | PROT_WRITE, 0);
+	ring->produced = map_pages(map, page + ring->size, PROT_READ, page);
+	if (!ring->consumed || !ring->produced)
+		return error_hint(error_system(errno, "cannot map the ring buffer"),
+				  "try a smaller --buffer");
+	ring->data = (const uint8_t *)ring->produced + page;
 	return NULL;
 }
 
 void ring_close(struct ring *ring)
 {
-	if (!ring->buffer)
+	size_t page = (size_t)getpagesize();
+
+	if (!ring->fds)
 		return;
-	ring_buffer__free(ring->buffer);
+	if (ring->consumed)
+		munmap(ring->consumed, page);
+	if (ring->produced)
+		munmap(ring->produced, page + ring->size);
 	cleanup_close(&ring->wakeups);
+	text_deinit(&ring->joined);
 	free(ring->fds);
 }
 
@@ -70,7 +73,12 @@ void ring_wait(struct ring *ring, struct pollfd *fds, size_t count, int timeout_
 	if (timeout_ms < 0 || timeout_ms > TICK_MS)
 		timeout_ms = TICK_MS;
 	__atomic_store_n(wants_wakeup, !ring->has_backlog, __ATOMIC_SEQ_CST);
-	poll(ring->fds, count + 1, ring->has_backlog ? 0 : timeout_ms);
+	/* A ring that is full already takes no record, and so would send no wake-up. */
+	if (ring->has_backlog ||
+	    __atomic_load_n(ring->produced, __ATOMIC_ACQUIRE) - *ring->consumed >=
+		    ring->size / ABI_WAKEUP_SHARE)
+		timeout_ms = 0;
+	poll(ring->fds, count + 1, timeout_ms);
 	__atomic_store_n(wants_wakeup, false, __ATOMIC_RELAXED);
 	if (ring->fds[count].revents)
 		epoll_wait(ring->wakeups, &wakeup, 1, 0);
@@ -78,16 +86,55 @@ void ring_wait(struct ring *ring, struct pollfd *fds, size_t count, int timeout_
 		fds[i].revents = ring->fds[i].revents;
 }
 
-struct error *ring_drain(struct ring *ring, bool to_the_end, hit_handler *handler, void *context)
+static const void *bytes_at(struct ring *ring, uint64_t position, size_t size)
 {
-	ring->handler = handler;
-	ring->context = context;
-	ring->budget = to_the_end ? SIZE_MAX : BATCH_BYTES;
+	size_t offset = position & (ring->size - 1), before_end = ring->size - offset;
 
-	int result = ring_buffer__consume(ring->buffer);
+	if (size <= before_end)
+		return ring->data + offset;
+	ring->joined.length = 0;
+	text_add_bytes(&ring->joined, ring->data + offset, before_end);
+	text_add_bytes(&ring->joined, ring->data, size - before_end);
+	return ring->joined.data;
+}
 
-	ring->has_backlog = result == -EAGAIN;
-	if (result < 0 && !ring->has_backlog)
-		return error_system(-result, "cannot read the ring buffer");
-	return NULL;
+static void take_record(struct ring *ring, const void *bytes, size_t size, hit_handler *handler,
+			void *context)
+{
+	struct hit hit;
+
+	if (!record_decode(ring->decoder, bytes, size, &hit)) {
+		if (!ring->undecoded++)
+			log_warning("a record of %zu bytes makes no sense, and counts as dropped",
+				    size);
+	} else if (!ring->output_is_gone && handler(context, &hit)) {
+		ring->tally->events[ring->tally->plan->sites.items[hit.site].event].recorded++;
+		ring->recorded++;
+	} else {
+		ring->output_is_gone = true;
+	}
+}
+
+void ring_drain(struct ring *ring, bool to_the_end, hit_handler *handler, void *context)
+{
+	uint64_t position = *ring->consumed;
+	uint64_t end = __atomic_load_n(ring->produced, __ATOMIC_ACQUIRE);
+
+	ring->has_backlog = !to_the_end && end - position > BATCH_BYTES;
+	if (ring->has_backlog)
+		end = position + BATCH_BYTES;
+	while (position < end) {
+		const void *header = ring->data + (position & (ring->size - 1));
+		uint32_t size = __atomic_load_n((const uint32_t *)header, __ATOMIC_ACQUIRE);
+
+		/* It is still being written. The programs never discard a record. */
+		if (size & BPF_RINGBUF_BUSY_BIT) {
+			ring->has_backlog = false;
+			break;
+		}
+		position += BPF_RINGBUF_HDR_SZ;
+		take_record(ring, bytes_at(ring, position, size), size, handler, context);
+		position += (size + RECORD_ALIGNMENT - 1) & -(uint32_t)RECORD_ALIGNMENT;
+		__atomic_store_n(ring->consumed, position, __ATOMIC_RELEASE);
+	}
 }

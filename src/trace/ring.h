@@ -9,21 +9,19 @@ struct ring {
 	struct tally *tally;
 	struct decoder *decoder;
 
-	struct ring_buffer *buffer;
-	int wakeups; /* an epoll descriptor, if there is a buffer */
-	struct pollfd *fds;
+	uint64_t *consumed, *produced; /* positions, which only grow */
+	const uint8_t *data;
+	size_t size;
+	struct text joined; /* a record that wraps */
+
+	struct pollfd *fds; /* NULL until it is opened */
+	int wakeups;        /* an epoll descriptor */
 	bool has_backlog, output_is_gone;
 	uint64_t recorded, undecoded;
-
-	/* During a drain. */
-	hit_handler *handler;
-	void *context;
-	size_t budget; /* in bytes */
 };
 
 struct error *ring_open(struct ring *ring) MUST_CHECK;
 void ring_close(struct ring *ring);
 /* As tracer_wait(). */
 void ring_wait(struct ring *ring, struct pollfd *fds, size_t count, int timeout_ms);
-struct error *ring_drain(struct ring *ring, bool to_the_end, hit_handler *handler, void *context)
-	MUST_CHECK;
+void ring_drain(struct ring *ring, bool to_the_end, hit_handler *handler, void *context);

@@ -202,12 +202,11 @@ static bool is_running(const struct tracer *tracer)
 	return tracer->has_started && !tracer->has_stopped;
 }
 
-struct error *tracer_drain(struct tracer *tracer, hit_handler *handler, void *context)
+void tracer_drain(struct tracer *tracer, hit_handler *handler, void *context)
 {
-	TRY(ring_drain(&tracer->ring, tracer->has_stopped, handler, context));
+	ring_drain(&tracer->ring, tracer->has_stopped, handler, context);
 	if (is_running(tracer) && clock_now_ns() - tracer->watch.checked_ns >= NS_PER_SECOND)
 		check(tracer);
-	return NULL;
 }
 
 bool tracer_is_finished(const struct tracer *tracer)

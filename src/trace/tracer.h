@@ -55,7 +55,7 @@ typedef bool hit_handler(void *context, const struct hit *hit);
  * Hands over a batch of hits, small enough that a flood cannot starve the caller; after
  * tracer_stop(), all that are left. It also does the periodic checks, so call it under sums too.
  */
-struct error *tracer_drain(struct tracer *tracer, hit_handler *handler, void *context) MUST_CHECK;
+void tracer_drain(struct tracer *tracer, hit_handler *handler, void *context);
 /* Whether nothing more can come: --max-events is reached, or every site has been detached. */
 bool tracer_is_finished(const struct tracer *tracer);
 /* From its return no hit counts and none is in flight. Quick: the probes stay attached. */

@@ -162,7 +162,7 @@ static struct error *run(struct trial *trial, struct kernel *kernel, enum attach
 	close(gate);
 	waitpid(child, NULL, 0);
 	tracer_stop(tracer);
-	TRY(tracer_drain(tracer, compare, trial));
+	tracer_drain(tracer, compare, trial);
 	for (uint32_t site = 0; site < trial->plan.sites.count; site++) {
 		if (next_expected(trial, site))
 			report(trial, trial->plan.sites.items[site].filter, "a hit too few");
@@ -193,7 +193,7 @@ int main(int count, char **arguments)
 		status = error_report(run(&trial, kernel, attach));
 	}
 	kernel_destroy(kernel);
-	printf("{\"hits\":%zu,\"values\":%zu,\"failures\":%zu,\"differences\":%zu}\n", trial.hits,
-	       trial.values, trial.failures, trial.differences);
+	printf("{\"type\":\"trial\",\"hits\":%zu,\"values\":%zu,", trial.hits, trial.values);
+	printf("\"failures\":%zu,\"differences\":%zu}\n", trial.failures, trial.differences);
 	return status || trial.differences;
 }
