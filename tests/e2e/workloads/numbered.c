@@ -21,12 +21,12 @@ static long position_for(long count)
 	return (long)((unsigned long)count * 0x9e3779b97f4a7c15 >> 1);
 }
 
-ACTION(numbered, 1, "COUNT: failing preads, of a size that holds the CPU and a rising number")
+ACTION(numbered, 1, "COUNT: failing mmaps, of a size that holds the CPU and a rising number")
 {
 	long first = (long)sched_getcpu() << CPU_SHIFT | 1, end = first + number(arguments[0]);
 
 	for (long count = first; count < end; count++)
-		syscall(SYS_pread64, -1, NULL, count, position_for(count));
+		syscall(SYS_mmap, position_for(count), count, 0L, 0L, -1L, 0L);
 }
 
 ACTION(check_numbered, 1, "EVERY: read their events, pausing after so many; print how many")
