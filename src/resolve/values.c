@@ -58,9 +58,11 @@ static void name_values(struct arena *arena, const struct spec *spec, string_vec
 {
 	struct table taken = {0};
 
-	vector_for_each(value, &spec->values)
-		vector_push(arena, names,
-			    value->name ? claim_name(arena, &taken, value->name) : NULL);
+	names->count = names->capacity = spec->values.count;
+	names->items = arena_alloc(arena, names->count, sizeof(*names->items));
+	for (size_t i = 0; i < spec->values.count; i++)
+		if (spec->values.items[i].name)
+			names->items[i] = claim_name(arena, &taken, spec->values.items[i].name);
 	for (size_t i = 0; i < spec->values.count; i++)
 		if (!names->items[i] && spec->values.items[i].kind == VALUE_FETCH)
 			names->items[i] =
