@@ -29,6 +29,7 @@ enum {
 	ABI_MAX_CHUNK = 120,   /* bytes of a sum's key in one map entry */
 	ABI_WAKEUP_SHARE =
 		8, /* the tracer is woken when one part in this many of the ring is full */
+	ABI_CALL_BITS = 10,
 	ABI_HISTOGRAM_ZERO = 64,
 };
 
@@ -210,6 +211,13 @@ struct entry_key {
 struct entry_state {
 	__u64 time_ns;
 	struct cell values[ABI_ENTRY_VALUES];
+};
+
+/* A place in the array `calls`. It is free while `key.frame` is 0. */
+struct open_call {
+	struct entry_key key;
+	__u64 has_overflowed; /* some call found it taken, and went to the map `entries` */
+	struct entry_state state;
 };
 
 /* For one site on one CPU. */

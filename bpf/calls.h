@@ -5,10 +5,15 @@
  * calls apart under recursion and interrupts, and does not care which CPU runs them. A return
  * removes its entry. One that is left, by a task that died or for a site in a function's body, is
  * replaced by the next call in that frame, or ages out of the map.
+ *
+ * A hash map costs more than the rest of a hit, so it holds only the calls whose place in a plain
+ * array was taken. A task's ID is in a place only while that task holds it.
  */
 #pragma once
 
 #include "read.h"
+
+#define NO_TASK (~0ULL)
 
 /* At a function's entry or return. An fentry and an fexit program share their context. */
 INLINE void make_entry_key(struct entry_key *key, void *context, job_view *job)
@@ -18,25 +23,76 @@ INLINE void make_entry_key(struct entry_key *key, void *context, job_view *job)
 	key->site = job->site;
 }
 
+INLINE struct open_call *place_of(const struct entry_key *key)
+{
+	const __u64 golden_ratio = 0x9e3779b97f4a7c15;
+
+	return array_at(&calls, (key->task + key->frame + key->site) * golden_ratio >>
+					(64 - ABI_CALL_BITS));
+}
+
+INLINE bool holds_place(const struct entry_key *key, const struct open_call *call)
+{
+	return call->key.task == key->task && call->key.frame == key->frame &&
+	       call->key.site == key->site;
+}
+
+INLINE bool take_place(const struct entry_key *key, struct open_call *call)
+{
+	if (holds_place(key, call))
+		return true;
+	if (__sync_val_compare_and_swap(&call->key.frame, 0, key->frame))
+		return false;
+	call->key.site = key->site;
+	call->key.task = key->task;
+	return true;
+}
+
 INLINE void forget_entry(void *context, job_view *job)
 {
 	struct entry_key key;
 
 	make_entry_key(&key, context, job);
-	bpf_map_delete_elem(&entries, &key);
+
+	struct open_call *call = place_of(&key);
+
+	if (!call || call->has_overflowed)
+		bpf_map_delete_elem(&entries, &key);
+	if (call && holds_place(&key, call)) {
+		call->key.task = NO_TASK;
+		(void)__sync_lock_test_and_set(&call->key.frame, 0);
+	}
 }
 
 INLINE void save_entry(struct scratch *scratch)
 {
+	struct open_call *call = place_of(&scratch->key);
+
+	if (!call)
+		return;
+	if (take_place(&scratch->key, call)) {
+		if (settings.uses[OP_SAVE])
+			bpf_probe_read_kernel(&call->state, settings.entry_size, &scratch->entry);
+		call->state.time_ns = bpf_ktime_get_ns();
+		return;
+	}
+	call->has_overflowed = true;
 	scratch->entry.time_ns = bpf_ktime_get_ns();
 	if (bpf_map_update_elem(&entries, &scratch->key, &scratch->entry, BPF_ANY))
 		bpf_map_delete_elem(&entries, &scratch->key);
 }
 
+INLINE const struct entry_state *find_entry(const struct entry_key *key)
+{
+	const struct open_call *call = place_of(key);
+
+	return call && holds_place(key, call) ? &call->state : bpf_map_lookup_elem(&entries, key);
+}
+
 /* Fills in `scratch->entry` from what is filed under `scratch->key`. */
 INLINE bool recall_entry(struct scratch *scratch)
 {
-	const struct entry_state *saved = bpf_map_lookup_elem(&entries, &scratch->key);
+	const struct entry_state *saved = find_entry(&scratch->key);
 	struct counters *counters = array_at(&site_counters, scratch->key.site);
 
 	if (!counters)

@@ -35,6 +35,7 @@ MAP(ring, BPF_MAP_TYPE_RINGBUF, 0, 0);
 MAP(slots, BPF_MAP_TYPE_ARRAY, 4, sizeof(struct scratch));
 MAP(site_counters, BPF_MAP_TYPE_PERCPU_ARRAY, 4, sizeof(struct counters));
 MAP(event_limits, BPF_MAP_TYPE_ARRAY, 4, sizeof(struct limits));
+MAP(calls, BPF_MAP_TYPE_ARRAY, 4, sizeof(struct open_call));
 MAP(entries, BPF_MAP_TYPE_LRU_HASH, sizeof(struct entry_key), sizeof(struct entry_state));
 MAP(prefixes, BPF_MAP_TYPE_HASH, sizeof(struct chunk_header), 4);
 MAP(sums, BPF_MAP_TYPE_PERCPU_HASH, sizeof(struct chunk_header), 8);

@@ -27,15 +27,11 @@ struct shape {
 };
 
 static const char *const map_names[SHARED_MAPS] = {
-	[MAP_CONTROL] = ".bss",
-	[MAP_RING] = "ring",
-	[MAP_SLOTS] = "slots",
-	[MAP_COUNTERS] = "site_counters",
-	[MAP_LIMITS] = "event_limits",
-	[MAP_ENTRIES] = "entries",
-	[MAP_PREFIXES] = "prefixes",
-	[MAP_SUMS] = "sums",
-	[MAP_IDS] = "ids",
+	[MAP_CONTROL] = ".bss",        [MAP_RING] = "ring",
+	[MAP_SLOTS] = "slots",         [MAP_COUNTERS] = "site_counters",
+	[MAP_LIMITS] = "event_limits", [MAP_CALLS] = "calls",
+	[MAP_ENTRIES] = "entries",     [MAP_PREFIXES] = "prefixes",
+	[MAP_SUMS] = "sums",           [MAP_IDS] = "ids",
 	[MAP_TASKS] = "tasks",
 };
 
@@ -144,6 +140,9 @@ struct error *maps_create(struct maps *maps, const struct job_source *source,
 				  source->plan->sites.count, 0},
 		[MAP_LIMITS] = {BPF_MAP_TYPE_ARRAY, 4, sizeof(struct limits),
 				source->plan->events.count, 0},
+		[MAP_CALLS] = {BPF_MAP_TYPE_ARRAY, 4,
+			       offsetof(struct open_call, state) + settings->entry_size,
+			       needs->has_pairs ? 1 << ABI_CALL_BITS : 0, 0},
 		[MAP_ENTRIES] = {BPF_MAP_TYPE_LRU_HASH, sizeof(struct entry_key),
 				 settings->entry_size,
 				 needs->has_pairs

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from .cost import (EVENTS, SETTLE_SECONDS, USUAL_NAME, Run, peak_megabytes, per_event, wake_ups,
                    whole_run)
 from .figure import Figure, Unsound
-from .printing import BPFTRACE_PROGRAM, INSTRUCTIONS, SPEC
+from .printing import BPFTRACE_PROGRAM, INSTRUCTIONS, SPEC, bpftrace_line
 from .tracers import Bpftrace, Place, Varsnoop
 
 IDLE_SECONDS = 3
@@ -29,8 +29,11 @@ def start_and_exit(place: Place) -> Iterator[Figure]:
         return [showing("/etc/ld.so.cache", command) for _ in range(2)][-1].cpu_seconds * 1000
 
     ours = warm([*Varsnoop(place, SPEC).command, "--", "/bin/true"])
-    theirs = warm([*Bpftrace(BPFTRACE_PROGRAM).command, "-c", "/bin/true"])
-    yield Figure("Start, trace /bin/true and exit", MILLIONS, ours, "bpftrace", theirs, 0.4)
+    by_kretprobe = bpftrace_line("kretprobe:getname", "str(*(uint64 *)retval)")
+    for peer in (Bpftrace(by_kretprobe, "bpftrace, kretprobe"),
+                 Bpftrace(BPFTRACE_PROGRAM, "bpftrace, kretfunc")):
+        yield Figure("Start, trace /bin/true and exit", MILLIONS, ours, peer.name,
+                     warm([*peer.command, "-c", "/bin/true"]), 0.4)
 
 
 def idle(place: Place) -> Iterator[Figure]:
