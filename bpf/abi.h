@@ -27,9 +27,8 @@ enum {
 	ABI_CPU_SLOTS = 4,     /* scratch slots: for a task, a softirq, an interrupt and an NMI */
 	ABI_SLOT_SEARCH = 128, /* slots that a hit tries before it is dropped */
 	ABI_MAX_CHUNK = 120,   /* bytes of a sum's key in one map entry */
-	ABI_WAKEUP_SHARE =
-		8, /* the tracer is woken when one part in this many of the ring is full */
-	ABI_CALL_BITS = 10,
+	ABI_WAKEUP_SHARE = 8,  /* the tracer is woken when 1/8 of the ring is full */
+	ABI_CALL_BITS = 10,    /* of an index into the array of open calls */
 	ABI_HISTOGRAM_ZERO = 64,
 };
 
@@ -264,6 +263,7 @@ struct scratch {
 	__u64 used; /* bytes of items */
 	__u64 verdict;
 	__u64 slot;
+	__u64 unchecked; /* bytes sent since it last looked at how full the ring is */
 	struct entry_key key;
 	__u64 states[ABI_PATTERN_WORDS];
 	struct path_walk walk;
@@ -324,7 +324,7 @@ struct settings {
 	__u32 entry_size;
 	__u32 chunk_size;
 	__u8 has_prefixes;
-	__u64 ring_size, rate, sample, max_events;
+	__u64 ring_size, check_bytes, rate, sample, max_events;
 	struct scope_settings scope;
 	struct path_offsets paths;
 	struct job job;

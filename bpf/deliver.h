@@ -12,14 +12,26 @@ struct delivery {
 	struct scratch *scratch;
 };
 
-/* Waking the tracer costs more than a hit, so it sleeps on a timer until the ring fills. */
+/*
+ * Waking the tracer costs more than a hit, so it sleeps on a timer until the ring fills. Even
+ * asking how full it is costs, so a slot asks only when it has written a fair amount since it last
+ * did.
+ */
+INLINE bool should_wake(struct scratch *scratch, __u64 size)
+{
+	scratch->unchecked += size;
+	if (scratch->unchecked < settings.check_bytes)
+		return false;
+	scratch->unchecked = 0;
+	return READ_ONCE(control.wants_wakeup) &&
+	       bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >= settings.ring_size / ABI_WAKEUP_SHARE;
+}
+
 INLINE bool write_record(struct scratch *scratch)
 {
-	__u64 size = sizeof(scratch->header) + scratch->used, flags = BPF_RB_NO_WAKEUP;
+	__u64 size = sizeof(scratch->header) + scratch->used;
+	__u64 flags = should_wake(scratch, size) ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 
-	if (READ_ONCE(control.wants_wakeup) &&
-	    bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >= settings.ring_size / ABI_WAKEUP_SHARE)
-		flags = BPF_RB_FORCE_WAKEUP;
 	PIN(size);
 	if (size > sizeof(scratch->header) + settings.items_room ||
 	    bpf_ringbuf_output(&ring, &scratch->header, size, flags))
