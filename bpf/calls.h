@@ -27,8 +27,7 @@ INLINE struct open_call *place_of(const struct entry_key *key)
 {
 	const __u64 golden_ratio = 0x9e3779b97f4a7c15;
 
-	return array_at(&calls, (key->task + key->frame + key->site) * golden_ratio >>
-					(64 - ABI_CALL_BITS));
+	return array_at(&calls, (key->task + key->site) * golden_ratio >> (64 - ABI_CALL_BITS));
 }
 
 INLINE bool holds_place(const struct entry_key *key, const struct open_call *call)
