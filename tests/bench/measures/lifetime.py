@@ -1,6 +1,7 @@
 """Starting, idling and stopping, and how they grow with what is asked for."""
 
 import re
+import resource
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -50,11 +51,11 @@ def idle(place: Place) -> Iterator[Figure]:
 
 def functions(place: Place, count: int) -> list[str]:
     """Functions with a name of their own that nothing calls, in a guest with no network."""
-    listed = Counter(name for pattern in ("tcp_*", "udp_*") for name in
-                     whole_run([place.varsnoop, "-F", pattern]).output.splitlines())
+    listed = whole_run([place.varsnoop, "-F"]).output.splitlines()
     with open("/proc/kallsyms") as kallsyms:
         defined = Counter(line.split()[2] for line in kallsyms)
-    found = [name for name in listed if defined[name] == 1 and "." not in name]
+    found = [name for name in listed
+             if re.fullmatch(r"(tcp|udp|inet)_\w+", name) and defined[name] == 1]
     if len(found) < count:
         raise Unsound(f"only {len(found)} functions to probe, not {count}")
     return found[:count]
@@ -67,13 +68,17 @@ class Footprint:
     megabytes: float
 
 
+def children_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def footprint(place: Place, *arguments: str) -> Footprint:
-    tracer = Varsnoop(place, *arguments)
-    with tracer.running(place.scratch) as pid:
+    before = children_cpu_seconds()
+    with Varsnoop(place, *arguments).running(place.scratch) as pid:
         megabytes = peak_megabytes(pid)
-    run = whole_run([*tracer.command, "--", "/bin/true"])
-    sites = int(re.findall(r"Tracing (\d+) site", run.output)[0])
-    return Footprint(sites, run.cpu_seconds * 1000, megabytes)
+    sites = int(re.findall(r"Tracing (\d+) site", (place.scratch / "errors").read_text())[0])
+    return Footprint(sites, (children_cpu_seconds() - before) * 1000, megabytes)
 
 
 def growth(what: str, factor: float, few: Footprint, many: Footprint) -> Iterator[Figure]:
@@ -83,11 +88,12 @@ def growth(what: str, factor: float, few: Footprint, many: Footprint) -> Iterato
 
 
 def scaling(place: Place) -> Iterator[Figure]:
-    specs = [f"{name} $arg1" for name in functions(place, 100)]
-    yield from growth("100 specs against 10", 10, footprint(place, *specs[:10]),
+    # Both are more than the few that get fentry links, and so are attached the same way.
+    specs = [f"{name} $stack0" for name in functions(place, 90)]
+    yield from growth("90 specs against 9", 10, footprint(place, *specs[:9]),
                       footprint(place, *specs))
 
-    few, many = footprint(place, "tcp_sack*"), footprint(place, "tcp_[r-s]*")
+    few, many = footprint(place, "tcp_get*"), footprint(place, "tcp_[r-s]*")
     yield from growth(f"{many.sites} sites against {few.sites}", many.sites / few.sites, few, many)
 
     def with_values(count: int) -> str:

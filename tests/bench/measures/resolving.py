@@ -22,7 +22,7 @@ SPECS = {
 def resolved(command: list[str]) -> Run:
     """Both tools fail unless every spec resolves."""
     run = whole_run(command)
-    if not re.search(r'^(p:\S+ _text\+\d+ \w+=|\{"type":"site")', run.output, re.MULTILINE):
+    if not re.search(r'^(p:\S+ \w+\+\d+ \w+=|\{"type":"site")', run.output, re.MULTILINE):
         raise Unsound(f"{' '.join(command)[:300]} gave no site: {run.output[-600:]}")
     return run
 
