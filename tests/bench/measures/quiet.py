@@ -26,8 +26,8 @@ def filters(place: Place) -> Iterator[Figure]:
     theirs = per_event(place, Bpftrace(
         'kfunc:vfs_read /args->count == 77/ { printf("%s count=%d\\n", comm, args->count); }'),
         "read")
-    ours, theirs = (cost.having(ODD_CALLS, r"load\b.* count=").having(ODD_CALLS, r"load\b.* count=77$")
-                    for cost in (ours, theirs))
+    ours, theirs = (cost.having(ODD_CALLS, r"load\b.* count=")
+                    .having(ODD_CALLS, r"load\b.* count=77$") for cost in (ours, theirs))
     yield Figure("A hit rejected by a number", INSTRUCTIONS, ours.total,
                  "bpftrace", theirs.total, 1)
 
