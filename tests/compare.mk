@@ -1,0 +1,8 @@
+# `make compare` checks varsnoop against perf probe on a real vmlinux. It takes some minutes.
+
+PACKAGES += linux-perf llvm
+COMPARE_KERNEL ?= 6.1
+
+.PHONY: compare
+compare: $(BUILD)/varsnoop
+	tests/compare/run $< "$$(tests/guest/fetch $(COMPARE_KERNEL) vmlinux)" $(BUILD)/compare $(ARGS)
