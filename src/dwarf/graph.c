@@ -72,7 +72,7 @@ const struct graph *body_graph(struct body *body)
 		arena_new(arena, struct graph, .count = (uint32_t)decoded.count,
 			  .steps = arena_alloc(arena, decoded.count, sizeof(struct step)));
 
-	for (uint32_t i = 0; i < graph->count; i++)
+	for (size_t i = 0; i < decoded.count; i++)
 		graph->steps[i] = (struct step){decoded.items[i], NO_STEP, NO_STEP, false};
 	link_jumps(graph);
 	link_neighbours(graph, body_root(body)->instance.entry);
