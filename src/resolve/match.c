@@ -261,10 +261,10 @@ struct error *match_functions(struct finder *finder, bool wants_body, match_vect
 
 	if (first->kind == IMAGE_VMLINUX && starts_with(point->name, SYSCALL_NAME_PREFIX) &&
 	    (point->is_glob || !finder->names_something)) {
-		const char *name = arena_printf(&finder->resolver->arena, "%s%s",
-						wants_body && first->debug ? SYSCALL_BODY_PREFIX
-									   : SYSCALL_PREFIX,
-						point->name + strlen(SYSCALL_NAME_PREFIX));
+		const char *name = arena_printf(
+			&finder->resolver->arena, "%s%s",
+			wants_body && first->debug ? SYSCALL_BODY_PREFIX : SYSCALL_PREFIX,
+			syscall_entry_name(point->name + strlen(SYSCALL_NAME_PREFIX)));
 
 		TRY(match_in_image(finder, name, (struct match){.image = first, .is_syscall = true},
 				   matches));
