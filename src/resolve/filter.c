@@ -158,6 +158,22 @@ static struct error *need_number(struct filter *filter, const struct operand *op
 	return scope_error_at(filter->scope, error, operand->span);
 }
 
+/* The result can be negative only if both can, and is as wide as the bits that can be left. */
+static struct operand bit_and(struct arena *arena, const struct operand *left,
+			      const struct operand *right)
+{
+	struct operand result = left->kind == OPERAND_CONSTANT ? *right : *left;
+	const struct operand *mask = left->kind == OPERAND_CONSTANT ? left : right;
+	bool is_within = mask->kind == OPERAND_CONSTANT && !mask->is_signed && result.bits < 64 &&
+			 mask->number->number >> result.bits == 0;
+
+	if (result.is_signed && !is_within && (mask->kind != OPERAND_CONSTANT || !mask->is_signed))
+		result.bits = LARGER(result.bits, mask->bits);
+	result.is_signed &= mask->is_signed;
+	result.number = expr_binary(arena, EXPR_AND, false, left->number, right->number);
+	return result;
+}
+
 static struct error *read_operand(struct filter *filter, const struct condition *condition,
 				  const struct operand *beside, struct operand *out)
 {
@@ -171,11 +187,7 @@ static struct error *read_operand(struct filter *filter, const struct condition 
 		TRY(read_operand(filter, condition->right, out, &right));
 		TRY(need_number(filter, out));
 		TRY(need_number(filter, &right));
-		const struct expr *both =
-			expr_binary(filter->arena, EXPR_AND, false, out->number, right.number);
-
-		*out = out->kind == OPERAND_CONSTANT ? right : *out;
-		out->number = both;
+		*out = bit_and(filter->arena, out, &right);
 	} else {
 		*out = (struct operand){.bits = 1, .is_typed = true, .is_boolean = true};
 		TRY(compile(filter, condition, &out->number));
