@@ -126,11 +126,53 @@ struct error *scope_adopt(struct scope *scope, const struct variable *variable, 
 	return NULL;
 }
 
+/* A parameter as the prototype alone describes it. */
+static void add_declared(struct scope *scope, const member_vector *declared, size_t index)
+{
+	struct object object = {.type = declared->items[index].type,
+				.at_entry = scope->site->is_return};
+
+	if (site_is_entry(scope->site) && scope->layout.parameters)
+		object.location = scope->layout.parameters[index];
+	vector_push(scope->arena, &scope->variables,
+		    (struct named_object){declared->items[index].name, VARIABLE_PARAMETER, object,
+					  NULL});
+}
+
+/*
+ * Puts a parameter at its place in the prototype, which also has those with no name, and lacks
+ * those that only another variant of a constructor takes.
+ */
+static struct error *add_dwarf_parameter(struct scope *scope, struct named_object named)
+{
+	const struct site *site = scope->site;
+	struct location *location = &named.object.location;
+	size_t index = scope->variables.count;
+	const member_vector *declared;
+
+	TRY(type_members(scope->prototype, &declared));
+	while (index < declared->count && !declared->items[index].name)
+		index++;
+	bool is_declared =
+		index < declared->count && equals(declared->items[index].name, named.name);
+
+	if (!is_declared && location->kind == LOCATION_NONE && starts_with(named.name, "__"))
+		return NULL;
+	while (is_declared && scope->variables.count < index)
+		add_declared(scope, declared, scope->variables.count);
+	if (is_declared && site_is_entry(site) && scope->layout.parameters &&
+	    scope->layout.parameters[index].kind != LOCATION_NONE &&
+	    (location->kind == LOCATION_NONE || site->image->kind != IMAGE_USER))
+		*location = scope->layout.parameters[index];
+	named.object.at_entry = site->is_return;
+	vector_push(scope->arena, &scope->variables, named);
+	return NULL;
+}
+
 static struct error *add_dwarf_variables(struct scope *scope)
 {
 	const struct site *site = scope->site;
 	variable_vector variables = {0};
-	size_t parameters = 0;
 
 	TRY(debug_info_variables(site->image->debug, &site->point, scope->arena, &variables));
 	vector_for_each(variable, &variables) {
@@ -138,20 +180,11 @@ static struct error *add_dwarf_variables(struct scope *scope)
 
 		TRY(scope_adopt(scope, variable, &named.object));
 		if (variable->kind == VARIABLE_PARAMETER) {
-			const member_vector *declared;
-			size_t index = parameters++;
-
-			TRY(type_members(scope->prototype, &declared));
-			if (site_is_entry(site) && scope->layout.parameters &&
-			    index < declared->count &&
-			    scope->layout.parameters[index].kind != LOCATION_NONE &&
-			    (named.object.location.kind == LOCATION_NONE ||
-			     site->image->kind != IMAGE_USER))
-				named.object.location = scope->layout.parameters[index];
-			named.object.at_entry = site->is_return;
-		} else if (variable->kind == VARIABLE_LOCAL && site->is_return) {
-			named.object.location = (struct location){0};
+			TRY(add_dwarf_parameter(scope, named));
+			continue;
 		}
+		if (variable->kind == VARIABLE_LOCAL && site->is_return)
+			named.object.location = (struct location){0};
 		vector_push(scope->arena, &scope->variables, named);
 	}
 	return NULL;
@@ -181,16 +214,8 @@ static struct error *add_btf_parameters(struct scope *scope)
 	const member_vector *parameters;
 
 	TRY(type_members(scope->prototype, &parameters));
-	for (size_t i = 0; i < parameters->count; i++) {
-		struct object object = {.type = parameters->items[i].type,
-					.at_entry = scope->site->is_return};
-
-		if (site_is_entry(scope->site))
-			object.location = scope->layout.parameters[i];
-		vector_push(scope->arena, &scope->variables,
-			    (struct named_object){parameters->items[i].name, VARIABLE_PARAMETER,
-						  object, NULL});
-	}
+	for (size_t i = 0; i < parameters->count; i++)
+		add_declared(scope, parameters, i);
 	return NULL;
 }
 
