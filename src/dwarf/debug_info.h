@@ -124,6 +124,8 @@ struct variable {
 	 */
 	struct location location;
 	uint64_t key; /* for debug_info_ranges() */
+	/* From debug_info_global(): it is static; and in a C file other than the point's. */
+	bool is_private, is_hidden;
 };
 
 typedef VECTOR(struct variable) variable_vector;

@@ -90,6 +90,14 @@ static struct error *check_unique(const global_vector *globals, const struct glo
 			  "probe a function in the file whose variable you mean");
 }
 
+/* Link-time optimization describes a file's static variables in a unit apart from its code. */
+static bool is_in_other_file(const struct code_point *point, const struct global *global)
+{
+	return point && point->instance &&
+	       language_is_plain(copy_of(point->instance)->body->unit->language) &&
+	       global->file != point->instance->function->file;
+}
+
 struct error *debug_info_global(struct debug_info *info, const struct code_point *point,
 				const char *name, struct variable *out)
 {
@@ -106,6 +114,7 @@ struct error *debug_info_global(struct debug_info *info, const struct code_point
 
 	if (nearest && (has_location(&nearest->variable) || !nearest->is_external)) {
 		*out = nearest->variable;
+		out->is_private = !nearest->is_external;
 		TRY(take_failure(info));
 		return check_unique(&own, nearest, name, &scratch);
 	}
@@ -121,6 +130,8 @@ struct error *debug_info_global(struct debug_info *info, const struct code_point
 	if (!best)
 		return NULL;
 	*out = best->variable;
+	out->is_private = !best->is_external;
+	out->is_hidden = out->is_private && is_in_other_file(point, best);
 	return check_unique(&all, best, name, &scratch);
 }
 

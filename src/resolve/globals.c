@@ -128,12 +128,15 @@ struct error *scope_global(struct scope *scope, const char *name, struct object 
 		return NULL;
 	if (site->point.instance)
 		TRY(debug_info_global(site->image->debug, &site->point, name, &variable));
+	if (variable.is_hidden)
+		return NULL;
 	*found = variable.type != NULL;
-	if (variable.type && variable.location.kind != LOCATION_NONE)
+	/* If a static one was optimised away, a symbol of its name is another file's. */
+	if (variable.type && (variable.location.kind != LOCATION_NONE || variable.is_private))
 		return scope_adopt(scope, &variable, out);
 	TRY(find_symbol(scope, name, &global));
 	*out = (struct object){.type = variable.type};
-	if (!global.symbol)
+	if (!global.symbol || (site->point.instance && !variable.type && !global.symbol->is_global))
 		return NULL;
 	if (!variable.type)
 		TRY(symbol_type(scope, global, &variable.type));
