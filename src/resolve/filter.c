@@ -57,8 +57,12 @@ static struct error *read_value(struct filter *filter, const struct value *value
 		*out = (struct operand){.kind = OPERAND_LITERAL, .text = object->text};
 		return NULL;
 	}
-	if (object->kind == OBJECT_DATA && !show->count &&
-	    show_explicit_format(show, object, &format)) {
+	if (object->kind == OBJECT_COMM && show->kind != SHOW_DEFAULT && show->kind != SHOW_STRING)
+		return error_new("text takes no :TYPE but string");
+	if (show->count || show->kind == SHOW_BYTES)
+		return error_hint(error_new("a filter cannot compare an array or a dump"),
+				  "compare one element, as in X[0], or text with :string(LENGTH)");
+	if (object->kind == OBJECT_DATA && show_explicit_format(show, object, &format)) {
 		TRY(show_explicit_number(scope, show, object, format.bits, &out->number));
 		out->is_typed = true;
 	} else if (object_is_number(object) && show_number_format(object, &format)) {
@@ -236,12 +240,11 @@ static struct error *match_text(struct filter *filter, const struct operand *ope
 	if (show && (show->kind == SHOW_SYMBOL || show->kind == SHOW_SYMSTR) &&
 	    filter->scope->site->image->kind != IMAGE_USER)
 		*capture = (struct capture){.kind = CAPTURE_SYMBOL, .source = operand->number};
-	else if (show && !show->count &&
-		 (is_text_show(show->kind) ||
-		  (show->kind == SHOW_DEFAULT &&
-		   (is_text_by_default(object) ||
-		    (object->type && type_strip(object->type)->target &&
-		     type_strip(type_strip(object->type)->target)->is_char)))))
+	else if (show && (is_text_show(show->kind) ||
+			  (show->kind == SHOW_DEFAULT &&
+			   (is_text_by_default(object) ||
+			    (object->type && type_strip(object->type)->target &&
+			     type_strip(type_strip(object->type)->target)->is_char)))))
 		TRY(text_capture(filter->scope, show, *object, capture));
 	else
 		return error_hint(
