@@ -91,6 +91,9 @@ struct error *scope_result(struct scope *scope, struct object *out)
 	TRY(scope_load_prototype(scope));
 	const struct type *type = scope->prototype ? type_strip(scope->prototype)->target : NULL;
 
+	/* An entry that is an alias, as for a call with no arguments, is not in BTF. */
+	if (!type && site->is_syscall)
+		type = type_builtin(scope->arena, "long");
 	if (type && type_strip(type)->kind == TYPE_VOID)
 		return error_hint(
 			error_new("%s returns void, so there is no $retval", site->function),
