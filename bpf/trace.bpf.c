@@ -200,7 +200,8 @@ INLINE void handle_hit(void *context, job_view *job, struct counters *counters)
 /* Runs before the trace has started too, for the calls that will then return. */
 INLINE void handle_entry(void *context, job_view *job, struct counters *counters)
 {
-	if (!settings.is_trampoline && job->counts_calls)
+	/* Calls are set against returns, which count only while the trace runs. */
+	if (!settings.is_trampoline && job->counts_calls && READ_ONCE(control.is_running))
 		count_call(context, counters);
 	if (!settings.has_pairs || !job->pairs || !task_is_wanted(current_ids(), true))
 		return;
