@@ -181,9 +181,15 @@ static struct error *attach_together(struct attacher *attacher, const struct bat
 	const struct plan *plan = attacher->source->plan;
 	CLEANUP_ERROR struct error *shared = link_sites(attacher, batch, sites, count);
 
+	/* These come first, or a refused site would close the companions' link that they share. */
+	for (size_t i = 0; i < count && !shared && !attacher->linker.has_given_up; i++) {
+		struct site_state *state = &attacher->probes->sites[sites[i]];
+
+		state->was_attached = state->is_live = !attacher->linker.failures[sites[i]];
+		attacher->probes->live_count += state->is_live;
+	}
 	for (size_t i = 0; i < count && !attacher->linker.has_given_up; i++) {
 		const struct plan_site *site = site_at(attacher, sites[i]);
-		struct site_state *state = &attacher->probes->sites[sites[i]];
 		int failure = attacher->linker.failures[sites[i]];
 
 		if (shared) {
@@ -198,9 +204,6 @@ static struct error *attach_together(struct attacher *attacher, const struct bat
 			TRY(fall_back(attacher, sites[i],
 				      linker_causes(plan, site, batch->kind, failure),
 				      linker_refusal(plan, site, batch->kind, failure)));
-		} else {
-			state->was_attached = state->is_live = true;
-			attacher->probes->live_count++;
 		}
 	}
 	return NULL;
