@@ -16,9 +16,14 @@ bool log_enabled(enum log_level level)
 	return level <= current_level;
 }
 
+bool log_has_room(int timeout_ms)
+{
+	return poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, timeout_ms) > 0;
+}
+
 void log_silence_if_stalled(int timeout_ms)
 {
-	if (poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, timeout_ms) <= 0)
+	if (!log_has_room(timeout_ms))
 		is_silenced = true;
 }
 

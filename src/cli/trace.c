@@ -101,6 +101,9 @@ static bool keep_waiting(void *context, uint64_t stalled_ns)
 
 	stop_if_due(trace);
 	if (!signals_want_stop()) {
+		/* Under 2>&1 a warning would wait for the same reader. */
+		if (log_has_room(0))
+			tracer_check_if_due(trace->tracer);
 		trace->waited_before_signal_ns = waited_ns;
 		return true;
 	}

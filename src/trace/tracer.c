@@ -202,11 +202,16 @@ static bool is_running(const struct tracer *tracer)
 	return tracer->has_started && !tracer->has_stopped;
 }
 
+void tracer_check_if_due(struct tracer *tracer)
+{
+	if (is_running(tracer) && clock_now_ns() - tracer->watch.checked_ns >= NS_PER_SECOND)
+		check(tracer);
+}
+
 void tracer_drain(struct tracer *tracer, hit_handler *handler, void *context)
 {
 	ring_drain(&tracer->ring, tracer->has_stopped, handler, context);
-	if (is_running(tracer) && clock_now_ns() - tracer->watch.checked_ns >= NS_PER_SECOND)
-		check(tracer);
+	tracer_check_if_due(tracer);
 }
 
 bool tracer_is_finished(const struct tracer *tracer)

@@ -56,6 +56,8 @@ typedef bool hit_handler(void *context, const struct hit *hit);
  * tracer_stop(), all that are left. It also does the periodic checks, so call it under sums too.
  */
 void tracer_drain(struct tracer *tracer, hit_handler *handler, void *context);
+/* Only those checks: loss, overhead and modules. For a handler that has to wait. */
+void tracer_check_if_due(struct tracer *tracer);
 /* Whether nothing more can come: --max-events is reached, or every site has been detached. */
 bool tracer_is_finished(const struct tracer *tracer);
 /* From its return no hit counts and none is in flight. Quick: the probes stay attached. */
