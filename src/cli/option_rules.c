@@ -1,5 +1,7 @@
 #include "cli/option_rules.h"
 
+#include "trace/pattern.h"
+
 static const struct {
 	enum option_id a, b;
 	const char *why;
@@ -102,6 +104,18 @@ static struct error *check_operands(const struct options *options)
 	return NULL;
 }
 
+/* A longer name would match no task, and the trace would look like a quiet one. */
+static struct error *check_comm(const char *glob)
+{
+	struct pattern pattern;
+
+	if (!glob || (pattern_compile(glob, true, &pattern) && pattern.last < ABI_COMM_SIZE))
+		return NULL;
+	return error_hint(error_usage("--comm: '%s' can match no task", glob),
+			  "the kernel keeps only the first %d bytes of a name, so give no more",
+			  ABI_COMM_SIZE - 1);
+}
+
 static struct error *check_tracing(const struct options *options)
 {
 	const struct trace_scope *scope = &options->trace.scope;
@@ -130,5 +144,6 @@ struct error *options_check(struct options *options, const given_options given)
 	TRY(check_action(options, given));
 	TRY(check_conflicts(options, given));
 	TRY(check_operands(options));
+	TRY(check_comm(options->trace.scope.comm));
 	return check_tracing(options);
 }

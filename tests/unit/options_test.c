@@ -117,6 +117,7 @@ static void test_refusals(void **state)
 		{"f -u no.such.user", "no user 'no.such.user'"},
 		{"f --comm=", "its argument is empty"},
 		{"f --comm a --comm b", "given twice"},
+		{"f --comm systemd-journald", "can match no task"},
 		{"f -x libc", "no spec follows -x libc"},
 		{"-m a -m b f", "no spec follows -m a"},
 		{"f --", "no COMMAND"},
