@@ -139,6 +139,13 @@ static struct probe_pmu read_pmu(struct arena *arena, const char *name)
 	return pmu;
 }
 
+static bool kprobes_are_off(struct arena *arena)
+{
+	const char *path = debugfs_file(arena, "kprobes/enabled");
+
+	return path && starts_with(read_text(arena, path), "0");
+}
+
 void kernel_settings_read(struct kernel_settings *settings)
 {
 	CLEANUP_ARENA struct arena arena = {0};
@@ -152,6 +159,7 @@ void kernel_settings_read(struct kernel_settings *settings)
 		.capabilities = read_capabilities(),
 		.in_user_namespace = in_user_namespace(&arena),
 		.has_btf = eaccess("/sys/kernel/btf/vmlinux", R_OK) == 0,
+		.kprobes_are_off = kprobes_are_off(&arena),
 		.kprobe = read_pmu(&arena, "kprobe"),
 		.uprobe = read_pmu(&arena, "uprobe"),
 	};

@@ -35,6 +35,7 @@ struct kernel_settings {
 	struct capabilities capabilities;
 	bool in_user_namespace; /* the capabilities then do not count for tracing */
 	bool has_btf;           /* /sys/kernel/btf/vmlinux can be read */
+	bool kprobes_are_off;   /* by their switch in debugfs, if that can be read */
 	struct probe_pmu kprobe, uprobe;
 };
 

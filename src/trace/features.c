@@ -85,6 +85,10 @@ static struct feature_state try_kprobe_pmu(const struct kernel_settings *setting
 	if (!settings->kprobe.exists)
 		return missing("this kernel has no kprobes: there is no kprobe PMU in /sys",
 			       "use a kernel with CONFIG_KPROBES and CONFIG_KPROBE_EVENTS");
+	/* A probe would attach, and never fire. */
+	if (settings->kprobes_are_off)
+		return denied("kprobes are switched off: kprobes/enabled in debugfs is 0",
+			      "write 1 to that file");
 	if (try_pmu(&settings->kprobe) == -EFAULT)
 		return available;
 	if (settings->perf_event_paranoid > 2 && !settings->capabilities.sys_admin)
