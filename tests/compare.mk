@@ -5,4 +5,4 @@ COMPARE_KERNEL ?= 6.1
 
 .PHONY: compare
 compare: $(BUILD)/varsnoop
-	tests/compare/run $< "$$(tests/guest/fetch $(COMPARE_KERNEL) vmlinux)" $(BUILD)/compare $(ARGS)
+	tests/compare/compare $< "$$(tests/guest/fetch $(COMPARE_KERNEL) vmlinux)" $(BUILD)/compare $(ARGS)

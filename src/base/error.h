@@ -53,7 +53,7 @@ static inline void cleanup_error(struct error *const *error)
 	error_destroy(*error);
 }
 
-#define CLEANUP_ERROR __attribute__((cleanup(cleanup_error)))
+#define CLEANUP_ERROR __attribute__((cleanup(cleanup_error), unused))
 
 #define TRY(call)                                                                                  \
 	do {                                                                                       \

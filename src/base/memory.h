@@ -13,7 +13,7 @@ struct arena {
 };
 
 void arena_deinit(struct arena *arena);
-#define CLEANUP_ARENA __attribute__((cleanup(arena_deinit)))
+#define CLEANUP_ARENA __attribute__((cleanup(arena_deinit), unused))
 
 /* Zeroed memory, aligned for any type. */
 void *arena_alloc(struct arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));

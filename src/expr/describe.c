@@ -25,7 +25,8 @@ static const struct expr *essence(const struct expr *expr)
 
 static void describe_operand(const struct expr *expr, struct text *out)
 {
-	bool is_compound = essence(expr)->right != NULL;
+	const struct expr *core = essence(expr);
+	bool is_compound = core->kind == EXPR_SELECT || core->right;
 
 	text_add(out, is_compound ? "(" : "");
 	expr_describe(expr, out);

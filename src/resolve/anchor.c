@@ -59,15 +59,17 @@ static const struct symbol *module_anchor(struct resolver *resolver, struct imag
 
 	if (image->hides_addresses)
 		return rank_anchor(resolver, image, symbol) != ANCHOR_UNFIT ? symbol : NULL;
-	for (const struct symbol *below = symbol; below && move_together(image, below, symbol);
-	     below = symbol_table_previous(image->symbols, below)) {
+	const struct symbol *below = symbol;
+
+	do {
 		enum anchor_rank rank = rank_anchor(resolver, image, below);
 
 		if (rank == ANCHOR_UNIQUE)
 			return below;
 		if (rank == ANCHOR_UNIQUE_IN_MODULE && !fallback)
 			fallback = below;
-	}
+		below = symbol_table_previous(image->symbols, below);
+	} while (below && move_together(image, below, symbol));
 	for (size_t i = 0; !fallback && i < image->symbols->count; i++) {
 		const struct symbol *other = &image->symbols->items[i];
 

@@ -295,7 +295,7 @@ static struct error *fetch_cast(struct scope *scope, const struct fetch *fetch,
 				const struct object *operand, struct object *out)
 {
 	const struct type *type;
-	const struct expr *number;
+	const struct expr *number = NULL;
 
 	TRY(scope_cast_type(scope, &fetch->cast, &type));
 	*out = (struct object){
@@ -319,7 +319,7 @@ static struct error *fetch_cast(struct scope *scope, const struct fetch *fetch,
 static struct error *fetch_operation(struct scope *scope, const struct fetch *fetch,
 				     const struct object *operand, struct object *out)
 {
-	const struct expr *address;
+	const struct expr *address = NULL;
 
 	switch (fetch->kind) {
 	case FETCH_MEMORY:

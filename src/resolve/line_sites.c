@@ -1,5 +1,6 @@
 #include "resolve/line_sites.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "resolve/function.h"
@@ -178,6 +179,7 @@ struct error *find_line_sites(struct finder *finder)
 	line_scope_vector scopes = {0};
 
 	TRY(find_line_scopes(finder, &scopes));
+	assert(scopes.items);
 	vector_for_each(scope, &scopes) {
 		code_point_vector points = {0};
 

@@ -228,7 +228,8 @@ static struct error *show_data(struct shower *shower, const struct show *show,
 			(!show->bits && (show->kind == SHOW_UNSIGNED || show->kind == SHOW_SIGNED ||
 					 show->kind == SHOW_HEX));
 	bool is_text = show->kind == SHOW_DEFAULT && is_text_by_default(object);
-	const struct expr *source;
+	bool is_scalar = object_is_number(object) || object_type_kind(object) == TYPE_FLOAT;
+	const struct expr *source = NULL;
 	struct capture capture;
 
 	if (show->count)
@@ -246,10 +247,7 @@ static struct error *show_data(struct shower *shower, const struct show *show,
 				   object_address(scope->arena, object) ?: expr_unavailable());
 	} else if (show->kind == SHOW_DEFAULT && show_number_format(object, out)) {
 		*out = show_number(shower, *out, object_bits(scope->arena, object, out->bits));
-	} else if (is_plain && !object_is_number(object) &&
-		   object_type_kind(object) != TYPE_FLOAT) {
-		return show_aggregate(shower, show, object, out);
-	} else if (show_explicit_format(show, object, out)) {
+	} else if ((!is_plain || is_scalar) && show_explicit_format(show, object, out)) {
 		TRY(show_explicit_number(scope, show, object, out->bits, &source));
 		*out = show_number(shower, *out, source);
 	} else {

@@ -15,7 +15,7 @@ static bool is_file(const char *path)
 {
 	struct stat status;
 
-	return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+	return path && stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
 /* Under -s the file may be anywhere along its path, so leading folders are dropped in turn. */

@@ -381,7 +381,7 @@ static bool fills_own_word(const struct scope *scope, uint64_t index)
 struct error *scope_argument(struct scope *scope, uint64_t number, struct object *out)
 {
 	const struct site *site = scope->site;
-	const struct expr *word;
+	const struct expr *word = NULL;
 
 	if (site->sdt)
 		return sdt_argument(scope, number, out);
