@@ -38,8 +38,6 @@ enum {
 	ABI_SCREEN_SIZE = 192,
 	ABI_LEAD_MARK = 0x7a51ead1,
 	ABI_LEAD_SIZE = 1024,
-	ABI_SCREEN_CELLS = 5,
-	ABI_SCREEN_TEXT = 32,
 };
 
 /* The values of enum datum_status. */
@@ -138,12 +136,6 @@ struct op {
 
 struct cell {
 	__u64 value, status;
-};
-
-/* The working memory of the screen, on the stack. */
-struct screen {
-	struct cell cells[ABI_SCREEN_CELLS];
-	__u64 text[ABI_SCREEN_TEXT / 8];
 };
 
 /* Passes if ((word << shift & mask) - low <= span) differs from `is_negated`. */
@@ -309,8 +301,7 @@ struct scope_settings {
 struct settings {
 	/* Of this load. */
 	__u8 is_trampoline, is_user, is_multi, is_sleepable, is_companion;
-	__u8 has_one_job;          /* it is `job` below; else the cookie, less 1, is its index */
-	__u8 has_screen, has_lead; /* the gaps that are filled */
+	__u8 has_one_job; /* it is `job` below; else the cookie, less 1, is its index */
 	__u8 has_ops, has_tests, has_returns, has_pairs, has_arithmetic;
 	__u8 uses[OP_CODES];
 

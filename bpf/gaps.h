@@ -1,34 +1,34 @@
-/*
- * Room for instructions that src/trace/specialise.c writes before the program is loaded. They find
- * the context in r6 and their memory in r7, and leave in r0 whether they have filtered the hit out.
- */
+/* Room for instructions that src/trace/specialise.c writes as the program is loaded. */
 #pragma once
 
 #include "maps.h"
 
-#define GAP(mark, size, context, memory)                                                           \
-	({                                                                                         \
-		register void *r6_ asm("r6") = (context);                                          \
-		register void *r7_ asm("r7") = (memory);                                           \
-		register __u64 r0_ asm("r0");                                                      \
-                                                                                                   \
-		asm volatile(".rept %3\n"                                                          \
-			     "r0 = %4\n"                                                           \
-			     ".endr"                                                               \
-			     : "=r"(r0_)                                                           \
-			     : "r"(r6_), "r"(r7_), "i"(size), "i"(mark)                            \
-			     : "r1", "r2", "r3", "r4", "r5", "memory");                            \
-		r0_;                                                                               \
-	})
+#define GAP ".rept %[size]\nr0 = %[mark]\n.endr"
 
-INLINE bool screen_rejects(void *context)
+/*
+ * The screen has the stack to itself. It ends the program if it rejects the hit, and else leaves
+ * the context in r1, where it found it.
+ */
+INLINE void *pass_screen(void *context)
 {
-	struct screen screen;
+	register void *r1 asm("r1") = context;
 
-	return settings.has_screen && GAP(ABI_SCREEN_MARK, ABI_SCREEN_SIZE, context, &screen);
+	asm volatile(GAP
+		     : "+r"(r1)
+		     : [size] "i"(ABI_SCREEN_SIZE), [mark] "i"(ABI_SCREEN_MARK)
+		     : "r0", "r2", "r3", "r4", "r5", "r6", "memory");
+	return r1;
 }
 
 INLINE bool lead_rejects(void *context, struct scratch *scratch)
 {
-	return settings.has_lead && GAP(ABI_LEAD_MARK, ABI_LEAD_SIZE, context, scratch);
+	register void *r6 asm("r6") = context;
+	register void *r7 asm("r7") = scratch;
+	register __u64 r0 asm("r0");
+
+	asm volatile(GAP
+		     : "=r"(r0)
+		     : "r"(r6), "r"(r7), [size] "i"(ABI_LEAD_SIZE), [mark] "i"(ABI_LEAD_MARK)
+		     : "r1", "r2", "r3", "r4", "r5", "memory");
+	return r0;
 }

@@ -225,21 +225,9 @@ INLINE bool is_muted(job_view *job)
 	return limits && limits->is_muted;
 }
 
-INLINE int count_screened(void)
+/* A function of its own, so that a hit that the screen rejects saves no registers. */
+static __attribute__((noinline)) int handle(void *context)
 {
-	struct counters *counters = array_at(&site_counters, settings.job.site);
-
-	if (counters)
-		COUNT(counters->filtered);
-	return 0;
-}
-
-SEC("kprobe")
-int varsnoop(void *context)
-{
-	if (screen_rejects(context))
-		return count_screened();
-
 	job_view *job = find_job(context);
 	struct counters *counters = job ? array_at(&site_counters, job->site) : NULL;
 	__u64 start = 0;
@@ -263,4 +251,10 @@ int varsnoop(void *context)
 	if (settings.measures_time)
 		__sync_fetch_and_add(&counters->spent_ns, bpf_ktime_get_ns() - start);
 	return 0;
+}
+
+SEC("with_gaps")
+int varsnoop(void *context)
+{
+	return handle(pass_screen(context));
 }

@@ -47,10 +47,21 @@ void asm_with_number(struct assembler *assembler, uint8_t operation, enum bpf_re
 	}
 }
 
-void asm_load(struct assembler *assembler, enum bpf_register target, enum bpf_register base,
-	      size_t offset)
+void asm_negate(struct assembler *assembler, enum bpf_register target)
 {
-	add(assembler, BPF_LDX | BPF_MEM | BPF_DW, target, base, offset, 0);
+	add(assembler, BPF_ALU64 | BPF_NEG, target, 0, 0, 0);
+}
+
+void asm_map_value(struct assembler *assembler, enum bpf_register target, int map)
+{
+	add(assembler, BPF_LD | BPF_DW, target, BPF_PSEUDO_MAP_VALUE, 0, (uint64_t)map);
+	add(assembler, 0, 0, 0, 0, 0);
+}
+
+void asm_load(struct assembler *assembler, uint8_t width, enum bpf_register target,
+	      enum bpf_register base, size_t offset)
+{
+	add(assembler, BPF_LDX | BPF_MEM | width, target, base, offset, 0);
 }
 
 void asm_store(struct assembler *assembler, uint8_t width, enum bpf_register base, size_t offset,
@@ -62,6 +73,17 @@ void asm_store(struct assembler *assembler, uint8_t width, enum bpf_register bas
 void asm_store_zero(struct assembler *assembler, enum bpf_register base, size_t offset)
 {
 	add(assembler, BPF_ST | BPF_MEM | BPF_DW, base, 0, offset, 0);
+}
+
+void asm_add_atomically(struct assembler *assembler, enum bpf_register base,
+			enum bpf_register source)
+{
+	add(assembler, BPF_STX | BPF_ATOMIC | BPF_DW, base, source, 0, BPF_ADD);
+}
+
+void asm_exit(struct assembler *assembler)
+{
+	add(assembler, BPF_JMP | BPF_EXIT, 0, 0, 0, 0);
 }
 
 void asm_call(struct assembler *assembler, enum bpf_func_id helper)

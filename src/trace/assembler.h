@@ -14,6 +14,7 @@ enum bpf_register {
 	R5, /* holds a constant that is too wide for its instruction */
 	R6,
 	R7,
+	R10 = 10, /* the top of the stack */
 };
 
 struct assembler {
@@ -33,12 +34,19 @@ void asm_with_register(struct assembler *assembler, uint8_t operation, enum bpf_
 void asm_with_number(struct assembler *assembler, uint8_t operation, enum bpf_register target,
 		     uint64_t number);
 
-/* `width` is BPF_W or BPF_DW. */
-void asm_load(struct assembler *assembler, enum bpf_register target, enum bpf_register base,
-	      size_t offset);
+void asm_negate(struct assembler *assembler, enum bpf_register target);
+/* The address of the one value of an array map. */
+void asm_map_value(struct assembler *assembler, enum bpf_register target, int map);
+
+/* `width` is BPF_B, BPF_H, BPF_W or BPF_DW. */
+void asm_load(struct assembler *assembler, uint8_t width, enum bpf_register target,
+	      enum bpf_register base, size_t offset);
 void asm_store(struct assembler *assembler, uint8_t width, enum bpf_register base, size_t offset,
 	       enum bpf_register source);
 void asm_store_zero(struct assembler *assembler, enum bpf_register base, size_t offset);
+void asm_add_atomically(struct assembler *assembler, enum bpf_register base,
+			enum bpf_register source);
+void asm_exit(struct assembler *assembler);
 /* Takes its arguments from R1 to R5, spoils those, and leaves its result in R0. */
 void asm_call(struct assembler *assembler, enum bpf_func_id helper);
 

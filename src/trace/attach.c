@@ -34,6 +34,7 @@ struct attacher {
 	struct linker linker;
 	unsigned *tried; /* for each site, the bits of its ways so far */
 	VECTOR(struct skipped) skipped;
+	const char **causes; /* for each site that is skipped */
 	bool has_asked_of_misses;
 	bool needs_own_count; /* of the returns that the PMU misses */
 };
@@ -77,6 +78,7 @@ static void skip(struct attacher *attacher, uint32_t index, const char *cause)
 	if (!group)
 		group = vector_push(arena, &attacher->skipped,
 				    (struct skipped){.cause = arena_strdup(arena, cause)});
+	attacher->causes[index] = group->cause;
 	vector_push(arena, &group->labels,
 		    site_label(arena, attacher->source->plan, site_at(attacher, index)));
 }
@@ -101,6 +103,7 @@ static struct error *fall_back(struct attacher *attacher, uint32_t index, const 
 	struct site_state *state = &attacher->probes->sites[index];
 
 	probes_retire(attacher->probes, index);
+	screened_deinit(&state->screened);
 	attacher->linker.failures[index] = 0;
 	attacher->tried[index] |= 1U << state->kind;
 	state->kind = router_next(attacher->router, site, attacher->tried[index]);
@@ -122,7 +125,8 @@ static struct error *load_and_link(struct attacher *attacher, const struct load 
 
 	if (!load->code->jobs.count)
 		return NULL;
-	TRY(load_program(attacher->maps, load, &program.fd));
+	TRY(load_program(attacher->maps, load, &program.fd,
+			 &probes->sites[load->code->jobs.items[0].site].screened));
 	linker_link(&attacher->linker, load, program.fd);
 	vector_for_each(job, &load->code->jobs) {
 		if (!attacher->linker.failures[job->site])
@@ -152,7 +156,8 @@ static struct error *link_sites(struct attacher *attacher, const struct batch *b
 			    .is_user = batch->is_user,
 			    .is_sleepable = can_sleep(attacher, batch),
 			    .is_companion = true,
-			    .function = site_at(attacher, sites[0])->place.symbol};
+			    .function = site_at(attacher, sites[0])->place.symbol,
+			    .argument_words = site_at(attacher, sites[0])->argument_words};
 	struct error *error = NULL;
 
 	for (size_t i = 0; !error && i < count; i++) {
@@ -295,7 +300,8 @@ static struct error *check_each_spec(struct attacher *attacher)
 
 		if (!has_site[spec])
 			return error_new("no site of '%s' can be attached: %s",
-					 plan->specs.items[spec], attacher->skipped.items[0].cause);
+					 plan->specs.items[spec],
+					 attacher->causes[site - plan->sites.items]);
 	}
 	return NULL;
 }
@@ -318,6 +324,7 @@ struct error *attach_sites(const struct job_source *source, const struct router 
 	};
 
 	attacher.tried = arena_alloc(&attacher.arena, count, sizeof(*attacher.tried));
+	attacher.causes = arena_alloc(&attacher.arena, count, sizeof(*attacher.causes));
 	attacher.linker.failures = arena_alloc(&attacher.arena, count, sizeof(int));
 
 	struct error *error = attach_all(&attacher);

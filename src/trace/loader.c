@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "base/log.h"
 #include "trace.skel.h"
 #include "trace/hooks.h"
 #include "trace/specialise.h"
@@ -38,12 +39,11 @@ static void describe_job(struct settings *settings, const struct code *code, con
 	}
 }
 
-static struct error *fit_program(struct bpf_program *program, struct settings *settings,
+static struct error *fit_program(struct gaps *gaps, struct settings *settings,
 				 const struct load *load)
 {
 	describe_load(settings, load);
-	if (settings->has_one_job && !load->is_companion)
-		TRY(specialise(program, load->code, settings));
+	TRY(gaps_write(gaps, load->code, settings));
 	vector_for_each(job, &load->code->jobs)
 		describe_job(settings, load->code, settings->has_one_job ? &settings->job : job);
 	return NULL;
@@ -85,12 +85,12 @@ static bool fill_array(const struct bpf_map *map, const void *values, size_t len
 }
 
 static struct error *load_skeleton(struct trace_bpf *skeleton, const struct maps *maps,
-				   const struct load *load, int *program)
+				   const struct load *load, struct gaps *gaps, int *program)
 {
 	const struct code *code = load->code;
 
 	skeleton->rodata->settings = maps->settings;
-	TRY(fit_program(skeleton->progs.varsnoop, &skeleton->rodata->settings, load));
+	TRY(fit_program(gaps, &skeleton->rodata->settings, load));
 	set_length(skeleton->maps.jobs, code->jobs.count);
 	set_length(skeleton->maps.ops, code->ops.count);
 	set_length(skeleton->maps.patterns, code->patterns.count);
@@ -113,15 +113,49 @@ static struct error *load_skeleton(struct trace_bpf *skeleton, const struct maps
 	return *program < 0 ? error_system(errno, "cannot keep the program open") : NULL;
 }
 
-struct error *load_program(const struct maps *maps, const struct load *load, int *program)
+/* libbpf calls this once it has joined the program with its functions. */
+static int before_load(struct bpf_program *program,
+		       struct bpf_prog_load_opts *options __attribute__((unused)), long gaps)
 {
-	struct trace_bpf *skeleton = trace_bpf__open();
+	return gaps_fill((const struct gaps *)gaps, program);
+}
 
-	if (!skeleton)
-		return error_system(errno, "cannot open the tracing program");
-
-	struct error *error = load_skeleton(skeleton, maps, load, program);
+static struct error *try_load(const struct maps *maps, const struct load *load, struct gaps *gaps,
+			      int *program)
+{
+	LIBBPF_OPTS(libbpf_prog_handler_opts, options, .cookie = (long)gaps,
+		    .prog_prepare_load_fn = before_load);
+	int handler = libbpf_register_prog_handler("with_gaps", BPF_PROG_TYPE_KPROBE, 0, &options);
+	struct trace_bpf *skeleton = handler < 0 ? NULL : trace_bpf__open();
+	struct error *error = skeleton ? load_skeleton(skeleton, maps, load, gaps, program)
+				       : error_system(errno, "cannot open the tracing program");
 
 	trace_bpf__destroy(skeleton);
+	libbpf_unregister_prog_handler(handler);
 	return error;
+}
+
+/* Only the verifier knows what it lets a program read directly, so ask for less each time. */
+struct error *load_program(const struct maps *maps, const struct load *load, int *program,
+			   struct screened *screened)
+{
+	enum reach reach = load->kind == ATTACH_FENTRY ? REACH_MEMBERS : REACH_NOTHING;
+
+	for (;;) {
+		struct gaps gaps = {.reach = reach,
+				    .argument_words = load->argument_words,
+				    .screened = screened,
+				    .screened_map = -1};
+		struct error *error = try_load(maps, load, &gaps, program);
+
+		reach = LARGER(gaps.screen.reached, gaps.lead.reached);
+		gaps_deinit(&gaps);
+		if (error)
+			screened_deinit(screened);
+		if (!error || reach == REACH_NOTHING)
+			return error;
+		log_verbose("%s: trying with fewer direct reads", load->function);
+		error_destroy(error);
+		reach--;
+	}
 }

@@ -2,14 +2,20 @@
 #pragma once
 
 #include "trace/maps.h"
+#include "trace/screened.h"
 
 struct load {
 	const struct code *code;
 	enum attach_kind kind;
 	bool is_user, is_sleepable, is_companion;
-	const char *function; /* for ATTACH_FENTRY, which takes one job */
+	/* For ATTACH_FENTRY, which takes one job. */
+	const char *function;
+	uint32_t argument_words;
 };
 
-/* Gives the program's descriptor. A job's cookie is its index plus 1. */
-struct error *load_program(const struct maps *maps, const struct load *load, int *program)
-	MUST_CHECK;
+/*
+ * Gives the program's descriptor, and fills in `screened` if it has a screen. A job's cookie is its
+ * index plus 1.
+ */
+struct error *load_program(const struct maps *maps, const struct load *load, int *program,
+			   struct screened *screened) MUST_CHECK;

@@ -101,6 +101,8 @@ void probes_deinit(struct probes *probes)
 {
 	close_all(&probes->links);
 	close_all(&probes->programs);
+	for (size_t i = 0; i < probes->site_count; i++)
+		screened_deinit(&probes->sites[i].screened);
 	arena_deinit(&probes->arena);
 }
 

@@ -1,6 +1,7 @@
 /* The programs and links of a run. */
 #pragma once
 
+#include "trace/screened.h"
 #include "trace/tracer.h"
 
 typedef VECTOR(uint32_t) site_vector;
@@ -21,6 +22,7 @@ struct site_state {
 	enum attach_kind kind;
 	bool was_attached, is_live;
 	bool counts_calls; /* its companion counts the returns that it will miss */
+	struct screened screened;
 };
 
 /* Zeroed, it holds nothing. */
@@ -28,7 +30,7 @@ struct probes {
 	struct arena arena;
 	holder_vector programs, links;
 	struct site_state *sites; /* one for each of the plan's */
-	size_t live_count;
+	size_t site_count, live_count;
 	pid_t uprobe_pid; /* the only process that has our uprobes, or 0 */
 };
 

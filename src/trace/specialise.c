@@ -21,11 +21,14 @@
 enum {
 	/* More than any operation or test takes, with the code that closes a gap. */
 	RESERVE = 80,
+	SCREEN_CELLS = 5,
+	SCREEN_TEXT = 32,
 };
 
-struct program {
-	struct bpf_insn *code;
-	size_t length;
+/* The working memory of the screen, at the top of the stack. */
+struct screen {
+	uint64_t text[SCREEN_TEXT / sizeof(uint64_t)];
+	struct cell cells[SCREEN_CELLS];
 };
 
 static bool has_room(const struct translator *translator, size_t gap_size)
@@ -33,43 +36,19 @@ static bool has_room(const struct translator *translator, size_t gap_size)
 	return translator->assembler.code.count + RESERVE <= gap_size;
 }
 
-/* Leaves in R0 whether the hit is filtered. The verifier then removes the rest of the gap. */
-static void close_gap(struct translator *translator, size_t gap_size)
+/* Leaves 0 in R0 and jumps to `end`. A plain jump would leave code that nothing reaches. */
+static void leave_gap(struct assembler *out, struct label *end)
 {
-	struct assembler *out = &translator->assembler;
-	struct label end = {0};
-
-	asm_with_number(out, BPF_MOV, R0, false);
-	asm_jump_if(out, R0, BPF_JEQ, false, &end); /* A plain jump would leave unreachable code. */
-	while (out->code.count < gap_size - 1)
-		asm_with_number(out, BPF_MOV, R0, false);
-	asm_place(out, &translator->filtered);
-	asm_with_number(out, BPF_MOV, R0, true);
-	asm_place(out, &end);
+	asm_with_number(out, BPF_MOV, R0, 0);
+	asm_jump_if(out, R0, BPF_JEQ, 0, end);
 }
 
-static bool is_mark(const struct bpf_insn *instruction, int32_t mark)
+/* The verifier removes these. */
+static void pad(struct assembler *out, size_t length)
 {
-	return instruction->code == (BPF_ALU64 | BPF_MOV) && instruction->imm == mark;
-}
-
-/* The compiler may have made several copies of a gap. */
-static bool fill_gap(struct program *program, struct translator *translator, int32_t mark,
-		     size_t gap_size)
-{
-	bool is_found = false;
-
-	close_gap(translator, gap_size);
-	assert(translator->assembler.code.count == gap_size);
-	for (size_t at = 0; at + gap_size <= program->length; at++) {
-		if (!is_mark(&program->code[at], mark))
-			continue;
-		memcpy(&program->code[at], translator->assembler.code.items,
-		       gap_size * sizeof(struct bpf_insn));
-		at += gap_size - 1;
-		is_found = true;
-	}
-	return is_found;
+	assert(out->code.count <= length);
+	while (out->code.count < length)
+		asm_with_number(out, BPF_MOV, R0, 0);
 }
 
 static void screen_by_tests(struct translator *translator, struct job *job)
@@ -101,13 +80,12 @@ static size_t required_start(const struct code *code, const struct op *ops, size
 		return 0;
 	start[pattern->last] = '\0';
 	/* Text that fills an array has no terminator. */
-	return SMALLER(pattern->last + (!is_prefix && !ops[0].size), ABI_SCREEN_TEXT);
+	return SMALLER(pattern->last + (!is_prefix && !ops[0].size), SCREEN_TEXT);
 }
 
 static bool suits_screen(const struct settings *settings, const struct op *op)
 {
-	return can_translate(settings, op) && !(op->flags & OP_EMIT) &&
-	       op->target < ABI_SCREEN_CELLS;
+	return can_translate(settings, op) && !(op->flags & OP_EMIT) && op->target < SCREEN_CELLS;
 }
 
 /* Operations that lead to no test are taken back. */
@@ -139,58 +117,129 @@ static bool may_screen(const struct settings *settings)
 	return !settings->measures_time && !(settings->job.pairs && settings->job.is_return);
 }
 
-static bool add_screen(struct program *program, const struct code *code, struct settings *settings)
+static void write_screen(struct translator *translator, const struct code *code, struct job *job)
 {
-	struct translator translator = {.settings = settings,
-					.cells = offsetof(struct screen, cells),
-					.spare = offsetof(struct screen, text)};
-	struct job *job = &settings->job;
+	struct assembler *out = &translator->assembler;
+	bool tests_call = translator->settings->is_trampoline && translator->reach < REACH_WORDS;
 
-	screen_by_tests(&translator, job);
-	screen_by_ops(&translator, code, code->ops.items + job->first_op, job->op_count);
-	settings->has_screen = translator.assembler.code.count != 0;
+	/* A call spoils R1, but any other home for the context has to be saved and restored. */
+	if (!tests_call)
+		screen_by_tests(translator, job);
 
-	bool is_filled = fill_gap(program, &translator, ABI_SCREEN_MARK, ABI_SCREEN_SIZE);
+	size_t before = out->code.count;
 
-	arena_deinit(&translator.assembler.arena);
-	return is_filled;
+	translator->context = R6;
+	asm_with_register(out, BPF_MOV, R6, R1);
+	if (tests_call)
+		screen_by_tests(translator, job);
+	screen_by_ops(translator, code, code->ops.items + job->first_op, job->op_count);
+	if (out->code.count == before + 1)
+		out->code.count = before;
+	else
+		asm_with_register(out, BPF_MOV, R1, R6);
 }
 
-static bool add_lead(struct program *program, const struct code *code, struct settings *settings)
+static struct error *close_screen(struct gaps *gaps)
 {
-	struct translator translator = {.settings = settings,
-					.cells = offsetof(struct scratch, cells),
-					.spare = offsetof(struct scratch, verdict)};
-	struct job *job = &settings->job;
+	struct assembler *out = &gaps->screen.assembler;
+	struct label end = {0};
 
-	while (job->op_count && has_room(&translator, ABI_LEAD_SIZE) &&
-	       can_translate(settings, &code->ops.items[job->first_op])) {
-		translate_op(&translator, &code->ops.items[job->first_op++]);
-		job->op_count--;
-		settings->has_lead = true;
+	leave_gap(out, &end);
+	if (gaps->screen.filtered.jumps.count) {
+		struct label rejected = {0};
+
+		TRY(screened_init(gaps->screened, &gaps->screened_map));
+		asm_place(out, &gaps->screen.filtered);
+		screened_write_count(gaps->screened, gaps->screened_map, out);
+		leave_gap(out, &rejected);
+		pad(out, ABI_SCREEN_SIZE - 1);
+		asm_place(out, &rejected);
+		asm_exit(out);
 	}
-
-	bool is_filled = fill_gap(program, &translator, ABI_LEAD_MARK, ABI_LEAD_SIZE);
-
-	arena_deinit(&translator.assembler.arena);
-	return is_filled;
+	pad(out, ABI_SCREEN_SIZE);
+	asm_place(out, &end);
+	return NULL;
 }
 
-struct error *specialise(struct bpf_program *program, const struct code *code,
-			 struct settings *settings)
+static void write_lead(struct translator *translator, const struct code *code, struct job *job)
+{
+	while (job->op_count && has_room(translator, ABI_LEAD_SIZE) &&
+	       can_translate(translator->settings, &code->ops.items[job->first_op])) {
+		translate_op(translator, &code->ops.items[job->first_op++]);
+		job->op_count--;
+	}
+}
+
+/* Leaves in R0 whether the hit is filtered. */
+static void close_lead(struct translator *translator)
+{
+	struct assembler *out = &translator->assembler;
+	struct label end = {0};
+
+	leave_gap(out, &end);
+	pad(out, ABI_LEAD_SIZE - 1);
+	asm_place(out, &translator->filtered);
+	asm_with_number(out, BPF_MOV, R0, true);
+	asm_place(out, &end);
+}
+
+struct error *gaps_write(struct gaps *gaps, const struct code *code, struct settings *settings)
+{
+	gaps->screen = gaps->lead = (struct translator){
+		.settings = settings, .reach = gaps->reach, .argument_words = gaps->argument_words};
+	gaps->screen.context = R1;
+	gaps->screen.memory = R10;
+	gaps->screen.cells = offsetof(struct screen, cells) - sizeof(struct screen);
+	gaps->screen.spare = offsetof(struct screen, text) - sizeof(struct screen);
+	gaps->lead.context = R6;
+	gaps->lead.memory = R7;
+	gaps->lead.cells = offsetof(struct scratch, cells);
+	gaps->lead.spare = offsetof(struct scratch, verdict);
+
+	if (settings->has_one_job && !settings->is_companion) {
+		if (may_screen(settings))
+			write_screen(&gaps->screen, code, &settings->job);
+		write_lead(&gaps->lead, code, &settings->job);
+		log_verbose("%zu of %zu operations run as instructions of their own%s",
+			    code->ops.count - settings->job.op_count, code->ops.count,
+			    gaps->screen.filtered.jumps.count ? ", behind a screen" : "");
+	}
+	close_lead(&gaps->lead);
+	return close_screen(gaps);
+}
+
+/* The compiler may have made several copies of a gap. */
+static bool fill_gap(struct bpf_insn *program, size_t length, const struct translator *translator,
+		     int32_t mark)
+{
+	size_t gap_size = translator->assembler.code.count;
+	bool is_found = false;
+
+	for (size_t at = 0; at + gap_size <= length; at++) {
+		if (program[at].code != (BPF_ALU64 | BPF_MOV) || program[at].imm != mark)
+			continue;
+		memcpy(&program[at], translator->assembler.code.items, gap_size * sizeof(*program));
+		at += gap_size - 1;
+		is_found = true;
+	}
+	return is_found;
+}
+
+int gaps_fill(const struct gaps *gaps, struct bpf_program *program)
 {
 	size_t length = bpf_program__insn_cnt(program);
 	CLEANUP_FREE struct bpf_insn *instructions = xcalloc(length, sizeof(*instructions));
-	struct program copy = {instructions, length};
 
 	memcpy(instructions, bpf_program__insns(program), length * sizeof(*instructions));
-	if ((may_screen(settings) && !add_screen(&copy, code, settings)) ||
-	    !add_lead(&copy, code, settings))
-		return error_new("the tracing program was built without its gaps");
-	if (bpf_program__set_insns(program, instructions, length))
-		return error_system(errno, "cannot change the tracing program");
-	log_verbose("%zu of %zu operations run as instructions of their own%s",
-		    code->ops.count - settings->job.op_count, code->ops.count,
-		    settings->has_screen ? ", behind a screen" : "");
-	return NULL;
+	if (!fill_gap(instructions, length, &gaps->screen, ABI_SCREEN_MARK) ||
+	    !fill_gap(instructions, length, &gaps->lead, ABI_LEAD_MARK))
+		return -ENOEXEC;
+	return bpf_program__set_insns(program, instructions, length);
+}
+
+void gaps_deinit(struct gaps *gaps)
+{
+	cleanup_close(&gaps->screened_map);
+	arena_deinit(&gaps->screen.assembler.arena);
+	arena_deinit(&gaps->lead.assembler.arena);
 }

@@ -1,11 +1,28 @@
-/* Fills the gaps of the tracing program with instructions for its one job. */
+/* Writes the instructions for the gaps of the tracing program, and puts them there. */
 #pragma once
 
 #include <bpf/libbpf.h>
 
-#include "base/error.h"
 #include "trace/compile.h"
+#include "trace/screened.h"
+#include "trace/translate.h"
 
-/* Takes what it has dealt with out of `settings->job`, and leaves the rest to the interpreter. */
-struct error *specialise(struct bpf_program *program, const struct code *code,
-			 struct settings *settings) MUST_CHECK;
+/* Set the first four members and leave the rest zero. */
+struct gaps {
+	enum reach reach;
+	uint32_t argument_words;
+	struct screened *screened; /* gets its map if there turns out to be a screen */
+	int screened_map;          /* -1 until then */
+
+	struct translator screen, lead;
+};
+
+/*
+ * Only a load with one job gets anything but empty gaps. What they deal with is taken out of
+ * `settings->job`, and the rest is left to the interpreter.
+ */
+struct error *gaps_write(struct gaps *gaps, const struct code *code, struct settings *settings)
+	MUST_CHECK;
+/* For a program that libbpf has joined with its functions. Gives 0 or a negative errno. */
+int gaps_fill(const struct gaps *gaps, struct bpf_program *program);
+void gaps_deinit(struct gaps *gaps);

@@ -35,9 +35,10 @@ static void add_counters(struct counters *sum, const struct counters *part, uint
 	sum->spent_ns += sign * part->spent_ns;
 }
 
-static struct counters read_site(const struct maps *maps, uint32_t site, struct counters *by_cpu)
+static struct counters read_site(const struct tally *tally, uint32_t site, struct counters *by_cpu)
 {
-	struct counters sum = {0};
+	const struct maps *maps = tally->maps;
+	struct counters sum = {.filtered = screened_total(&tally->probes->sites[site].screened)};
 
 	if (bpf_map_lookup_elem(maps->fds[MAP_COUNTERS], &site, by_cpu) == 0) {
 		for (size_t cpu = 0; cpu < maps->cpu_count; cpu++)
@@ -65,7 +66,7 @@ void tally_start(struct tally *tally)
 	CLEANUP_FREE struct counters *by_cpu = xcalloc(tally->maps->cpu_count, sizeof(*by_cpu));
 
 	for (uint32_t site = 0; site < tally->plan->sites.count; site++)
-		tally->baselines[site] = read_site(tally->maps, site, by_cpu);
+		tally->baselines[site] = read_site(tally, site, by_cpu);
 	vector_for_each(link, &tally->probes->links) {
 		read_misses(link, true);
 		link->misses_at_start = link->misses;
@@ -135,7 +136,7 @@ static uint64_t allowance_ns(const struct plan *plan, const struct plan_site *si
 static void add_site(struct tally *tally, uint32_t site, struct counters *by_cpu)
 {
 	const struct site_state *state = &tally->probes->sites[site];
-	struct counters counters = read_site(tally->maps, site, by_cpu);
+	struct counters counters = read_site(tally, site, by_cpu);
 	struct event_tally *event = event_of(tally, site);
 
 	add_counters(&counters, &tally->baselines[site], UINT64_MAX);

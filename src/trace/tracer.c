@@ -111,6 +111,7 @@ struct error *tracer_create(const struct plan *plan, struct kernel *kernel,
 	tracer->source = (struct job_source){plan, &tracer->options, &tracer->images};
 	tracer->probes.sites =
 		arena_alloc(&tracer->probes.arena, plan->sites.count, sizeof(struct site_state));
+	tracer->probes.site_count = plan->sites.count;
 	tracer->tally =
 		(struct tally){.plan = plan, .maps = &tracer->maps, .probes = &tracer->probes};
 	tracer->watch = (struct watch){.tally = &tracer->tally, .options = &tracer->options};

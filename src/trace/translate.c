@@ -7,9 +7,6 @@
 
 #include "trace/job.h"
 
-#define CONTEXT R6
-#define MEMORY R7
-
 /* For each operation on two numbers, its instruction or its unsigned and signed conditions. */
 static const struct binary_form {
 	bool is_known, compares;
@@ -61,10 +58,27 @@ static size_t status_of(const struct translator *translator, uint8_t cell)
 	return translator->cells + cell * sizeof(struct cell) + offsetof(struct cell, status);
 }
 
-static void point_at(struct assembler *out, enum bpf_register target, size_t offset)
+static void point_at(struct translator *translator, enum bpf_register target, size_t offset)
 {
-	asm_with_register(out, BPF_MOV, target, MEMORY);
+	struct assembler *out = &translator->assembler;
+
+	asm_with_register(out, BPF_MOV, target, translator->memory);
 	asm_with_number(out, BPF_ADD, target, offset);
+}
+
+/* A trampoline's words come with their types, and the verifier lets little be done to a pointer. */
+static void forget_type(struct assembler *out, enum bpf_register target)
+{
+	asm_negate(out, target);
+	asm_negate(out, target);
+}
+
+static void get_typed_word(struct translator *translator, uint8_t word, enum reach reach)
+{
+	size_t index = word == WORD_RESULT ? translator->argument_words : word;
+
+	asm_load(&translator->assembler, BPF_DW, R3, translator->context, index * sizeof(uint64_t));
+	translator->reached = LARGER(translator->reached, reach);
 }
 
 static void get_word(struct translator *translator, uint8_t word)
@@ -73,16 +87,21 @@ static void get_word(struct translator *translator, uint8_t word)
 	size_t spare = translator->spare;
 
 	if (!translator->settings->is_trampoline) {
-		asm_load(out, R3, CONTEXT, word * sizeof(uint64_t));
+		asm_load(out, BPF_DW, R3, translator->context, word * sizeof(uint64_t));
 		return;
 	}
-	asm_store_zero(out, MEMORY, spare);
-	asm_with_register(out, BPF_MOV, R1, CONTEXT);
+	if (translator->reach >= REACH_WORDS) {
+		get_typed_word(translator, word, REACH_WORDS);
+		forget_type(out, R3);
+		return;
+	}
+	asm_store_zero(out, translator->memory, spare);
+	asm_with_register(out, BPF_MOV, R1, translator->context);
 	if (word != WORD_RESULT)
 		asm_with_number(out, BPF_MOV, R2, word);
-	point_at(out, word == WORD_RESULT ? R2 : R3, spare);
+	point_at(translator, word == WORD_RESULT ? R2 : R3, spare);
 	asm_call(out, word == WORD_RESULT ? BPF_FUNC_get_func_ret : BPF_FUNC_get_func_arg);
-	asm_load(out, R3, MEMORY, spare);
+	asm_load(out, BPF_DW, R3, translator->memory, spare);
 }
 
 static void get_cell(struct translator *translator, enum bpf_register target, uint8_t cell,
@@ -90,9 +109,9 @@ static void get_cell(struct translator *translator, enum bpf_register target, ui
 {
 	struct assembler *out = &translator->assembler;
 
-	asm_load(out, R0, MEMORY, status_of(translator, cell));
+	asm_load(out, BPF_DW, R0, translator->memory, status_of(translator, cell));
 	asm_jump_if(out, R0, BPF_JNE, STATUS_OK, failed);
-	asm_load(out, target, MEMORY, value_of(translator, cell));
+	asm_load(out, BPF_DW, target, translator->memory, value_of(translator, cell));
 }
 
 static void fail_if_null(struct assembler *out, struct label *failed)
@@ -133,15 +152,37 @@ static void call_reader(struct assembler *out, enum space space, enum bpf_func_i
 	asm_place(out, &done);
 }
 
+static bool is_member_of_word(const struct translator *translator, const struct op *op)
+{
+	return translator->reach == REACH_MEMBERS && (op->flags & OP_LEFT_IS_WORD) &&
+	       op->space != IN_USER && op->number <= INT16_MAX && __builtin_popcount(op->size) == 1;
+}
+
+/* One instruction instead of a helper. It gives 0 for a fault too, so only other values count. */
+static void try_member(struct translator *translator, const struct op *op, struct label *has_value)
+{
+	static const uint8_t widths[] = {[1] = BPF_B, [2] = BPF_H, [4] = BPF_W, [8] = BPF_DW};
+	struct assembler *out = &translator->assembler;
+
+	get_typed_word(translator, op->left, REACH_MEMBERS);
+	asm_load(out, widths[op->size], R3, R3, op->number);
+	forget_type(out, R3);
+	asm_store(out, BPF_DW, translator->memory, value_of(translator, op->target), R3);
+	asm_jump_if(out, R3, BPF_JNE, 0, has_value);
+}
+
 static void load(struct translator *translator, const struct op *op, struct label *failed)
 {
 	struct assembler *out = &translator->assembler;
 	size_t value = value_of(translator, op->target);
-	struct label is_read = {0};
+	struct label is_read = {0}, has_value = {0};
 
+	if (is_member_of_word(translator, op))
+		try_member(translator, op, &has_value);
+	get_left(translator, op, failed);
 	if (op->size < sizeof(uint64_t))
-		asm_store_zero(out, MEMORY, value);
-	point_at(out, R1, value);
+		asm_store_zero(out, translator->memory, value);
+	point_at(translator, R1, value);
 	asm_with_number(out, BPF_MOV, R2, op->size);
 	call_reader(out, op->space, BPF_FUNC_probe_read_kernel,
 		    translator->settings->is_sleepable ? BPF_FUNC_copy_from_user
@@ -150,7 +191,8 @@ static void load(struct translator *translator, const struct op *op, struct labe
 	asm_with_number(out, BPF_MOV, R0, STATUS_FAULT);
 	asm_jump(out, failed);
 	asm_place(out, &is_read);
-	asm_load(out, R3, MEMORY, value);
+	asm_load(out, BPF_DW, R3, translator->memory, value);
+	asm_place(out, &has_value);
 }
 
 static void calculate(struct translator *translator, const struct op *op, struct label *failed)
@@ -207,22 +249,24 @@ static void find_next_item(struct translator *translator)
 	struct assembler *out = &translator->assembler;
 	struct label has_room = {0};
 
-	asm_load(out, R2, MEMORY, offsetof(struct scratch, used));
+	asm_load(out, BPF_DW, R2, translator->memory, offsetof(struct scratch, used));
 	asm_jump_if(out, R2, BPF_JLE, translator->settings->items_room, &has_room);
 	asm_with_number(out, BPF_MOV, R2, 0);
 	asm_place(out, &has_room);
-	asm_with_register(out, BPF_MOV, R1, MEMORY);
+	asm_with_register(out, BPF_MOV, R1, translator->memory);
 	asm_with_register(out, BPF_ADD, R1, R2);
 }
 
 /* After find_next_item(), with the item's header in R0. */
-static void add_item(struct assembler *out)
+static void add_item(struct translator *translator)
 {
+	struct assembler *out = &translator->assembler;
+
 	asm_store(out, BPF_W, R1, offsetof(struct scratch, items), R0);
 	asm_with_number(out, BPF_AND, R0, TEXT_LENGTH);
 	asm_with_register(out, BPF_ADD, R2, R0);
 	asm_with_number(out, BPF_ADD, R2, sizeof(struct item));
-	asm_store(out, BPF_DW, MEMORY, offsetof(struct scratch, used), R2);
+	asm_store(out, BPF_DW, translator->memory, offsetof(struct scratch, used), R2);
 }
 
 static void make_header_of_status(struct assembler *out)
@@ -254,7 +298,7 @@ static void translate_string(struct translator *translator, const struct op *op)
 	asm_with_number(out, BPF_MOV, R0, op->limit | TEXT_CUT);
 	asm_place(out, &done);
 	find_next_item(translator);
-	add_item(out);
+	add_item(translator);
 }
 
 /* With the value in R3, or at `failed` a status in R0. */
@@ -270,8 +314,8 @@ static void finish_number(struct translator *translator, const struct op *op, st
 				op->shift_right);
 	}
 	if (op->code != OP_LOAD || (op->flags & OP_SHIFTS))
-		asm_store(out, BPF_DW, MEMORY, value_of(translator, op->target), R3);
-	asm_store_zero(out, MEMORY, status_of(translator, op->target));
+		asm_store(out, BPF_DW, translator->memory, value_of(translator, op->target), R3);
+	asm_store_zero(out, translator->memory, status_of(translator, op->target));
 	if (emits)
 		asm_with_number(out, BPF_MOV, R0, sizeof(uint64_t));
 	else if (op->flags & OP_REQUIRE)
@@ -280,8 +324,8 @@ static void finish_number(struct translator *translator, const struct op *op, st
 	if (failed->jumps.count) {
 		asm_jump(out, &done);
 		asm_place(out, failed);
-		asm_store_zero(out, MEMORY, value_of(translator, op->target));
-		asm_store(out, BPF_DW, MEMORY, status_of(translator, op->target), R0);
+		asm_store_zero(out, translator->memory, value_of(translator, op->target));
+		asm_store(out, BPF_DW, translator->memory, status_of(translator, op->target), R0);
 		if (emits) {
 			make_header_of_status(out);
 			asm_with_number(out, BPF_MOV, R3, 0);
@@ -294,7 +338,7 @@ static void finish_number(struct translator *translator, const struct op *op, st
 		find_next_item(translator);
 		asm_store(out, BPF_DW, R1, offsetof(struct scratch, items) + sizeof(struct item),
 			  R3);
-		add_item(out);
+		add_item(translator);
 	}
 }
 
@@ -308,11 +352,11 @@ void translate_op(struct translator *translator, const struct op *op)
 	}
 	if (op->code == OP_CONSTANT)
 		asm_with_number(&translator->assembler, BPF_MOV, R3, op->number);
+	else if (op->code == OP_LOAD)
+		load(translator, op, &failed);
 	else
 		get_left(translator, op, &failed);
-	if (op->code == OP_LOAD)
-		load(translator, op, &failed);
-	else if (op->code == OP_BUCKET)
+	if (op->code == OP_BUCKET)
 		find_bucket(&translator->assembler, op->flags & OP_SIGNED);
 	else if (op->code >= OP_ADD)
 		calculate(translator, op, &failed);
@@ -340,7 +384,7 @@ void translate_start_test(struct translator *translator, const struct op *op, co
 	struct label undecided = {0};
 
 	get_left(translator, op, &undecided);
-	point_at(out, R1, offsetof(struct screen, text));
+	point_at(translator, R1, translator->spare);
 	asm_with_number(out, BPF_MOV, R2, words * word_size);
 	call_reader(out, op->space, BPF_FUNC_probe_read_kernel, BPF_FUNC_probe_read_user);
 	asm_jump_if(out, R0, BPF_JNE, 0, &undecided);
@@ -349,7 +393,7 @@ void translate_start_test(struct translator *translator, const struct op *op, co
 
 		memcpy(&wanted, start + at, SMALLER(length - at, word_size));
 		memset(&mask, 0xff, SMALLER(length - at, word_size));
-		asm_load(out, R3, MEMORY, offsetof(struct screen, text) + at);
+		asm_load(out, BPF_DW, R3, translator->memory, translator->spare + at);
 		asm_with_number(out, BPF_AND, R3, mask);
 		asm_jump_if(out, R3, BPF_JNE, wanted, &translator->filtered);
 	}

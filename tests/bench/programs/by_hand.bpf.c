@@ -28,9 +28,8 @@ struct {
 	__type(value, struct name_record);
 } scratch SEC(".maps");
 
-static __always_inline int capture(__u64 filename, __u64 caller)
+static __always_inline int capture(const char *name, __u64 caller)
 {
-	const char *name;
 	__u32 zero = 0;
 	struct name_record *record = bpf_map_lookup_elem(&scratch, &zero);
 
@@ -41,7 +40,6 @@ static __always_inline int capture(__u64 filename, __u64 caller)
 	record->task = bpf_get_current_pid_tgid();
 	record->cpu = bpf_get_smp_processor_id();
 	bpf_get_current_comm(record->comm, sizeof(record->comm));
-	bpf_probe_read_kernel(&name, sizeof(name), (const void *)filename);
 	long length = bpf_probe_read_kernel_str(record->name, sizeof(record->name), name);
 	record->length = (__s32)length;
 
@@ -57,7 +55,10 @@ static __always_inline int capture(__u64 filename, __u64 caller)
 SEC("kretprobe/getname")
 int pmu(const struct pt_regs *registers)
 {
-	return capture(registers->ax, registers->ip);
+	const char *name;
+
+	bpf_probe_read_kernel(&name, sizeof(name), (const void *)registers->ax);
+	return capture(name, registers->ip);
 }
 
 SEC("fexit/getname")
@@ -66,5 +67,5 @@ int fentry(const __u64 *context)
 	__u64 caller;
 
 	bpf_probe_read_kernel(&caller, sizeof(caller), context + CALLER_SLOT);
-	return capture(context[RESULT_SLOT], caller);
+	return capture(*(const char *const *)context[RESULT_SLOT], caller);
 }
