@@ -122,15 +122,17 @@ INLINE void count_call(void *context, struct counters *counters)
  * The trampoline's layout is no ABI, so the word before the caller must prove it. There is a slot
  * for the result only if some program waits for the return.
  */
-INLINE __u64 trampoline_caller(void *context)
+INLINE __u64 trampoline_caller(void *context, job_view *job)
 {
 	__u64 offset = 8 * (__u8)bpf_get_func_arg_cnt(context) + ARCH_TRAMPOLINE_RETURNS;
-	__u64 function = bpf_get_func_ip(context), words[3];
+	__u64 function = bpf_get_func_ip(context), words[2];
 
-	bpf_probe_read_kernel(words, sizeof(words), context + offset);
+	bpf_probe_read_kernel(words, sizeof(words), context + offset + 8);
 	if (words[0] - function <= ARCH_ENTRY_BYTES)
 		return words[1];
-	return words[1] - function <= ARCH_ENTRY_BYTES ? words[2] : 0;
+	if (job->is_return || kernel_word((__u64)context + offset) - function > ARCH_ENTRY_BYTES)
+		return 0;
+	return words[0];
 }
 
 INLINE __u64 return_address(void *context, job_view *job)
@@ -138,7 +140,7 @@ INLINE __u64 return_address(void *context, job_view *job)
 	__u64 address = 0;
 
 	if (settings.is_trampoline)
-		return trampoline_caller(context);
+		return trampoline_caller(context, job);
 	if (job->is_return)
 		return arch_caller(context);
 	if (settings.by_caller && job->is_entry)

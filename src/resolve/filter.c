@@ -6,6 +6,10 @@
 
 #include "base/errno_name.h"
 
+enum {
+	MAX_COMM = 15
+};
+
 enum operand_kind {
 	OPERAND_NUMBER,
 	OPERAND_CONSTANT,
@@ -150,6 +154,13 @@ static struct error *read_leaf(struct filter *filter, const struct value *value,
 	return found ? NULL : read_value(filter, value, show, out);
 }
 
+static bool is_shown_as_text(const struct operand *operand)
+{
+	const struct value *value = operand->value;
+
+	return value && (is_text_show(value->show.kind) || value->show.kind == SHOW_IPV6);
+}
+
 static struct error *need_number(struct filter *filter, const struct operand *operand)
 {
 	if (operand->number)
@@ -235,6 +246,10 @@ static struct error *match_text(struct filter *filter, const struct operand *ope
 
 	if (strlen(text) > PLAN_MAX_PATTERN)
 		return error_new("text in a filter may have at most %d bytes", PLAN_MAX_PATTERN);
+	if (object->kind == OBJECT_COMM && strlen(text) > MAX_COMM &&
+	    (!is_glob || !strpbrk(text, "*[\\")))
+		return error_hint(error_new("no task can be named \"%s\"", text),
+				  "the kernel keeps only the first %d bytes of a name", MAX_COMM);
 	if (show && !is_glob && (show->kind == SHOW_IPV4 || show->kind == SHOW_IPV6))
 		return compare_address(filter, operand, text, out);
 	if (show && (show->kind == SHOW_SYMBOL || show->kind == SHOW_SYMSTR) &&
@@ -331,6 +346,20 @@ static const struct expr *order(struct arena *arena, enum expr_kind kind, const 
 	return expr_binary(arena, EXPR_LESS, false, is_negative, by_size);
 }
 
+/* Its number is only where the text lies, and all that is worth asking is whether that is NULL. */
+static struct error *check_text_against_number(struct filter *filter, bool is_order,
+					       const struct operand *text,
+					       const struct operand *other)
+{
+	if (!is_shown_as_text(text) || (!is_order && text->value->show.kind != SHOW_IPV6 &&
+					other->kind == OPERAND_CONSTANT && !other->number->number))
+		return NULL;
+	return error_hint(
+		error_new("'%s' is text, and cannot be compared with a number",
+			  scope_text(filter->scope, text->span)),
+		"put the other side in double quotes, or use :x64 to compare the pointer");
+}
+
 static struct error *compare_numbers(struct filter *filter, enum condition_kind kind,
 				     struct operand *left, struct operand *right,
 				     const struct expr **out)
@@ -344,6 +373,8 @@ static struct error *compare_numbers(struct filter *filter, enum condition_kind 
 
 	TRY(need_number(filter, left));
 	TRY(need_number(filter, right));
+	TRY(check_text_against_number(filter, is_order, left, right));
+	TRY(check_text_against_number(filter, is_order, right, left));
 	if (fixed->kind == OPERAND_CONSTANT && value->kind != OPERAND_CONSTANT) {
 		/* x < 0, or 0 <= x */
 		bool tests_sign =

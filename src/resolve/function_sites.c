@@ -64,6 +64,7 @@ static struct error *add_offset(struct search *search, struct site site)
 	}
 	site.offset = offset;
 	site.is_literal |= offset != 0;
+	site.is_in_syscall = site.is_syscall && offset;
 	site.is_syscall &= offset == 0;
 	return finder_add_symbol(search->finder, site);
 }

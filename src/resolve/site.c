@@ -10,6 +10,9 @@ enum {
 	NAMES_SHOWN = 3
 };
 
+/* The linker leaves such code in the kernel, but takes its symbol away. */
+static const char replaced_weak[] = "a __weak function that another replaces";
+
 bool site_is_entry(const struct site *site)
 {
 	if (site->is_unnamed)
@@ -50,8 +53,9 @@ void finder_report_skipped(struct finder *finder)
 			string_vector_join(&resolver->arena, &skipped->names, ", ",
 					   log_enabled(LOG_VERBOSE) ? SIZE_MAX : NAMES_SHOWN));
 
-		/* Init text never runs again, so no event is lost there. */
-		if (point->is_glob || equals(skipped->cause, refusal_name(REFUSAL_INIT_TEXT)))
+		/* Neither of these will run, so no event is lost there. */
+		if (point->is_glob || skipped->cause == replaced_weak ||
+		    equals(skipped->cause, refusal_name(REFUSAL_INIT_TEXT)))
 			resolver_note(resolver, "%s", text);
 		else
 			resolver_warn(resolver, "%s", text);
@@ -63,7 +67,8 @@ void finder_add_point(struct finder *finder, struct site site)
 	if (!site.symbol)
 		site.symbol = symbol_table_at(site.image->symbols, site.point.address);
 	if (!site.symbol) {
-		finder_skip(finder, "in no symbol", site.function);
+		finder_skip(finder, site.image->kind == IMAGE_USER ? "in no symbol" : replaced_weak,
+			    site.function);
 		return;
 	}
 	site.offset = site.point.address - site.symbol->address;

@@ -14,8 +14,9 @@ struct site {
 	bool is_return;
 	bool is_literal; /* named by its own symbol or address, not as a function of the source */
 	bool is_syscall; /* named as sys_NAME */
-	bool is_trusted; /* known to be on an instruction boundary */
-	bool is_unnamed; /* `symbol` is only the start of the text or of a section */
+	bool is_in_syscall;      /* named as sys_NAME+OFFSET */
+	bool is_trusted;         /* known to be on an instruction boundary */
+	bool is_unnamed;         /* `symbol` is only the start of the text or of a section */
 	struct code_point point; /* `instance` is NULL where DWARF describes no function */
 	const struct instance *inlined_here; /* at an offset, the innermost inlined copy; or NULL */
 	const struct sdt_note *sdt;          /* or NULL */

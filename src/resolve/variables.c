@@ -385,6 +385,10 @@ struct error *scope_argument(struct scope *scope, uint64_t number, struct object
 
 	if (site->sdt)
 		return sdt_argument(scope, number, out);
+	if (site->is_in_syscall)
+		return error_hint(error_new("a system call has $argN only at its entry and return"),
+				  "drop the offset; in %s, $arg1 is the task's registers",
+				  site->symbol->name);
 	TRY(scope_load_variables(scope));
 	const struct named_object *parameter = parameter_at(scope, number - 1);
 

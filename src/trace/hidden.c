@@ -71,23 +71,30 @@ static uint64_t search_vmlinux(struct namer *namer, struct symbol_table *kallsym
 	return 0;
 }
 
-/* A module's parts each start on a page, somewhere above the kernel. */
-static uint64_t search_modules(struct namer *namer, const struct symbol *symbol)
+/* From the end backwards, since what lies before the first symbol of a part may have no name. */
+static uint64_t search_page(struct namer *namer, const struct symbol *symbol, uint64_t start,
+			    uint64_t end)
 {
-	uint64_t page = (uint64_t)getpagesize(), address = KERNEL_TEXT_HIGHEST;
+	struct answer answer;
 
-	while (address - KERNEL_TEXT_HIGHEST < MODULE_AREA_SEARCHED) {
-		struct answer answer;
-
-		if (!ask(namer, address, &answer) || !answer.module ||
-		    !equals(answer.module, symbol->module))
-			address += page - address % page;
-		else if (equals(answer.name, symbol->name))
+	while (end > start && ask(namer, end - 1, &answer) && answer.module &&
+	       equals(answer.module, symbol->module)) {
+		if (equals(answer.name, symbol->name))
 			return answer.start;
-		else
-			address = SMALLER(answer.end, address + page - address % page);
+		end = answer.start;
 	}
 	return 0;
+}
+
+/* A module's parts are whole pages, somewhere above the kernel. */
+static uint64_t search_modules(struct namer *namer, const struct symbol *symbol)
+{
+	uint64_t page = (uint64_t)getpagesize(), found = 0;
+
+	for (uint64_t at = 0; !found && at < MODULE_AREA_SEARCHED; at += page)
+		found = search_page(namer, symbol, KERNEL_TEXT_HIGHEST + at,
+				    KERNEL_TEXT_HIGHEST + at + page);
+	return found;
 }
 
 uint64_t hidden_symbol(struct namer *namer, struct symbol_table *kallsyms,

@@ -1,6 +1,7 @@
 #include "trace/scope.h"
 
 #include <bpf/bpf.h>
+#include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/magic.h>
 #include <mntent.h>
@@ -83,6 +84,8 @@ static struct error *find_cgroup(const char *name, __u64 *id)
 
 struct error *scope_settings_init(struct scope_settings *settings, const struct trace_scope *scope)
 {
+	bool has_real_cpu = false;
+
 	if (scope->pid_count + scope->tid_count > TRACE_MAX_TASKS)
 		return error_usage("at most %d processes and threads can be named",
 				   TRACE_MAX_TASKS);
@@ -104,7 +107,11 @@ struct error *scope_settings_init(struct scope_settings *settings, const struct 
 		if (scope->cpus[i] >= 64 * ABI_CPU_WORDS)
 			return error_usage("CPU numbers end at %d", 64 * ABI_CPU_WORDS - 1);
 		settings->cpus[scope->cpus[i] / 64] |= 1ULL << scope->cpus[i] % 64;
+		has_real_cpu |= (long)scope->cpus[i] < libbpf_num_possible_cpus();
 	}
+	if (settings->has_cpus && !has_real_cpu)
+		return error_hint(error_new("-C names no CPU of this machine"),
+				  "they are numbered from 0 to %d", libbpf_num_possible_cpus() - 1);
 	return scope->cgroup ? find_cgroup(scope->cgroup, &settings->cgroup) : NULL;
 }
 
