@@ -34,6 +34,46 @@ static struct error *add_alias_scopes(struct finder *finder, const struct match 
 	return NULL;
 }
 
+/* The whole file can be much to read, so the line that is wanted comes first. */
+static struct error *add_if_it_has_code(struct finder *finder, struct image *image,
+					line_scope_vector *scopes)
+{
+	const struct point *point = &finder->spec->point;
+	const struct line_scope scope = {image, NULL, point->file};
+	code_point_vector points = {0};
+
+	if (!image->debug)
+		return NULL;
+	TRY(line_scope_points(finder->resolver, &scope, point->line, point->line, &points));
+	if (!points.count)
+		TRY(line_scope_points(finder->resolver, &scope, 0, UINT32_MAX, &points));
+	if (points.count)
+		vector_push(&finder->resolver->arena, scopes, scope);
+	return NULL;
+}
+
+/* In vmlinux, or else in the loaded modules. */
+static struct error *find_file_in_kernel(struct finder *finder, struct image *vmlinux,
+					 line_scope_vector *scopes)
+{
+	struct resolver *resolver = finder->resolver;
+	struct symbol_table *kallsyms;
+	symbol_vector symbols = {0};
+	image_vector modules = {0};
+
+	TRY(add_if_it_has_code(finder, vmlinux, scopes));
+	if (scopes->count)
+		return NULL;
+	TRY(kernel_symbols(resolver->kernel, &kallsyms));
+	for (size_t i = 0; i < kallsyms->count; i++)
+		if (kallsyms->items[i].module)
+			vector_push(&resolver->arena, &symbols, &kallsyms->items[i]);
+	TRY(image_add_modules(resolver, &symbols, &modules));
+	vector_for_each(module, &modules)
+		TRY(add_if_it_has_code(finder, *module, scopes));
+	return NULL;
+}
+
 struct error *find_line_scopes(struct finder *finder, line_scope_vector *scopes)
 {
 	const struct point *point = &finder->spec->point;
@@ -43,9 +83,14 @@ struct error *find_line_scopes(struct finder *finder, line_scope_vector *scopes)
 
 	if (point->kind == POINT_SOURCE) {
 		TRY(finder_image(finder, &image));
-		vector_push(&resolver->arena, scopes,
-			    (struct line_scope){image, NULL, point->file});
-		return image->debug ? NULL : lines_need_dwarf(resolver, image);
+		if (!image->debug)
+			return lines_need_dwarf(resolver, image);
+		if (image->kind == IMAGE_VMLINUX && image->is_live)
+			TRY(find_file_in_kernel(finder, image, scopes));
+		if (!scopes->count)
+			vector_push(&resolver->arena, scopes,
+				    (struct line_scope){image, NULL, point->file});
+		return NULL;
 	}
 	TRY(match_functions(finder, true, &matches));
 	vector_for_each(match, &matches) {
@@ -87,7 +132,9 @@ struct error *line_scope_has_no_code(const struct line_scope *scope)
 		error_new("%s has no code from a file '%s'", scope->image->name, scope->file);
 
 	if (scope->image->kind == IMAGE_VMLINUX)
-		error_hint(error, "for a file of a module, name the module first: -m MODULE");
+		error_hint(
+			error,
+			"a module must be loaded and have DWARF, or be named first with -m MODULE");
 	return error;
 }
 
