@@ -1,6 +1,7 @@
 /*
- * A word can start only where each half-byte agrees with some word of one group. A byte shuffle
- * makes 32 of those table look-ups at once, and the few places that pass are compared in full.
+ * Wherever a word lies, either its first two bytes or its middle two are at an odd offset. So a
+ * table look-up for each pair rules out nearly every block, and the rest are compared in full.
+ * For a few words it is faster still to compare 32 bytes at a time with each.
  */
 #include "arch/word_search.h"
 
@@ -8,16 +9,27 @@
 
 enum {
 	WORD = sizeof(uint32_t),
-	BLOCK = sizeof(__m256i),
+	PAIR = sizeof(uint16_t),
+	BLOCK = 32,
+	WIDE_BLOCK = 256,
+	FEW_WORDS = 4,
+	CACHE_LINE = 64,
 	PREFETCH_DISTANCE = 2048,
 };
+
+static uint16_t pair_at(const void *bytes)
+{
+	uint16_t pair;
+
+	memcpy(&pair, bytes, PAIR);
+	return pair;
+}
 
 bool word_set_add(struct word_set *set, uint32_t word)
 {
 	if (set->count == WORD_SET_LIMIT)
 		return false;
-	for (unsigned int half = 0; half < ARRAY_SIZE(set->groups); half++)
-		set->groups[half][word >> 4 * half & 0xf] |= (uint8_t)(1 << set->count % 8);
+	set->pairs[pair_at(&word)] = set->pairs[pair_at((const uint8_t *)&word + 1)] = true;
 	set->words[set->count++] = word;
 	return true;
 }
@@ -33,52 +45,69 @@ static bool is_in_set(const struct word_set *set, const uint8_t *bytes)
 	return false;
 }
 
-__attribute__((target("avx2"))) static inline __m256i groups_at(const __m256i tables[2],
-								const uint8_t *bytes)
+/* Both of these look at the words that start in one block, and so read a little past it. */
+
+__attribute__((target("avx2"))) static bool has_word(const struct word_set *set,
+						     const uint8_t *block)
 {
-	__m256i block = _mm256_loadu_si256((const __m256i *)bytes), mask = _mm256_set1_epi8(0xf);
+	__m256i any = _mm256_setzero_si256();
 
-	return _mm256_shuffle_epi8(tables[0], block & mask) &
-	       _mm256_shuffle_epi8(tables[1], _mm256_srli_epi16(block, 4) & mask);
-}
+	for (size_t i = 0; i < set->count; i += 2) {
+		__m256i one = _mm256_set1_epi32((int)set->words[i]);
+		__m256i other = _mm256_set1_epi32((int)set->words[SMALLER(i + 1, set->count - 1)]);
 
-/* Gives the offset of a word, or of the last bytes, which do not fill a block. */
-__attribute__((target("avx2"))) static size_t search_blocks(const struct word_set *set,
-							    const uint8_t *bytes, size_t size)
-{
-	__m256i tables[ARRAY_SIZE(set->groups)];
-	size_t at = 0;
+		for (const uint8_t *at = block; at < block + WIDE_BLOCK; at += sizeof(__m256i)) {
+#pragma GCC unroll 4
+			for (size_t shift = 0; shift < WORD; shift++) {
+				__m256i words = _mm256_loadu_si256((const __m256i *)(at + shift));
 
-	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
-		tables[i] = _mm256_broadcastsi128_si256(
-			_mm_loadu_si128((const __m128i *)set->groups[i]));
-	for (; size - at >= BLOCK + WORD; at += BLOCK) {
-		__m256i groups = groups_at(tables, bytes + at) &
-				 groups_at(tables + 2, bytes + at + 1) &
-				 groups_at(tables + 4, bytes + at + 2);
-		uint32_t passed = ~(uint32_t)_mm256_movemask_epi8(
-			_mm256_cmpeq_epi8(groups, _mm256_setzero_si256()));
-
-		__builtin_prefetch(bytes + SMALLER(at + PREFETCH_DISTANCE, size));
-		for (; passed; passed &= passed - 1)
-			if (is_in_set(set, bytes + at + __builtin_ctz(passed)))
-				return at + (size_t)__builtin_ctz(passed);
+				any |= _mm256_cmpeq_epi32(words, one) |
+				       _mm256_cmpeq_epi32(words, other);
+			}
+		}
 	}
-	return at;
+	return !_mm256_testz_si256(any, any);
 }
 
-static uint8_t groups_of(const struct word_set *set, size_t index, uint8_t byte)
+static bool has_pair(const struct word_set *set, const uint8_t *block)
 {
-	return set->groups[2 * index][byte & 0xf] & set->groups[2 * index + 1][byte >> 4];
+	uint8_t any = 0;
+
+#pragma GCC unroll 16
+	for (size_t at = 1; at < BLOCK; at += PAIR)
+		any |= set->pairs[pair_at(block + at)];
+	return any;
+}
+
+static void prefetch(const uint8_t *bytes, size_t at, size_t length, size_t size)
+{
+	for (size_t line = 0; line < length; line += CACHE_LINE)
+		__builtin_prefetch(bytes + SMALLER(at + line + PREFETCH_DISTANCE, size));
 }
 
 size_t word_set_search(const struct word_set *set, const uint8_t *bytes, size_t size)
 {
-	size_t at = __builtin_cpu_supports("avx2") ? search_blocks(set, bytes, size) : 0;
+	bool is_wide = set->count <= FEW_WORDS && __builtin_cpu_supports("avx2");
+	size_t at = 0;
 
+	for (; is_wide && size - at >= WIDE_BLOCK + WORD && !has_word(set, bytes + at);
+	     at += WIDE_BLOCK)
+		prefetch(bytes, at, WIDE_BLOCK, size);
+	for (; size - at >= BLOCK + WORD; at += BLOCK) {
+		prefetch(bytes, at, BLOCK, size);
+		if (!has_pair(set, bytes + at))
+			continue;
+		for (size_t pair = at + 1; pair < at + BLOCK; pair += PAIR) {
+			if (!set->pairs[pair_at(bytes + pair)])
+				continue;
+			if (is_in_set(set, bytes + pair - 1))
+				return pair - 1;
+			if (is_in_set(set, bytes + pair))
+				return pair;
+		}
+	}
 	for (; size - at >= WORD; at++)
-		if ((groups_of(set, 0, bytes[at]) & groups_of(set, 1, bytes[at + 1])) &&
-		    is_in_set(set, bytes + at))
+		if (is_in_set(set, bytes + at))
 			return at;
 	return size;
 }

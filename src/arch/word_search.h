@@ -1,4 +1,4 @@
-/* Searches bytes for any of a few four-byte words, at any alignment, at the speed of memory. */
+/* Searches bytes for any of a few four-byte words, at any alignment. */
 #pragma once
 
 #include "base/common.h"
@@ -11,9 +11,7 @@ enum {
 struct word_set {
 	uint32_t words[WORD_SET_LIMIT];
 	size_t count;
-	/* Words are dealt into eight groups, a bit each. For each half of the first three bytes,
-	 * the groups that have each value there. */
-	uint8_t groups[6][16];
+	uint8_t pairs[1 << 16]; /* whether two bytes start a word, or are its middle */
 };
 
 /* False if the set is full. */

@@ -54,6 +54,8 @@ struct error *debug_info_find_functions(struct debug_info *info, const char *nam
 					struct arena *arena, function_vector *found) MUST_CHECK;
 /* Announces the names that will be looked up, so that one pass over the file serves them all. */
 void debug_info_expect_names(struct debug_info *info, const string_vector *names);
+/* A quick look that, unlike a search in vain, does not read the whole file for damage. */
+bool debug_info_may_have_function(struct debug_info *info, const char *name);
 /* The out-of-line instance that holds the address, or NULL. Its `function` may lack others. */
 struct error *debug_info_instance_at(struct debug_info *info, uint64_t address,
 				     const struct instance **out) MUST_CHECK;

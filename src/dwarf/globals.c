@@ -98,6 +98,19 @@ static bool is_in_other_file(const struct code_point *point, const struct global
 	       global->file != point->instance->function->file;
 }
 
+/* It can also put those of many files into one unit. A file's own hides all the others. */
+static void keep_own_statics(const struct code_point *point, global_vector *globals)
+{
+	size_t kept = 0;
+
+	if (!point || !point->instance || !point->instance->function->file)
+		return;
+	vector_for_each(global, globals)
+		if (!global->is_external && global->file == point->instance->function->file)
+			globals->items[kept++] = *global;
+	globals->count = kept ?: globals->count;
+}
+
 struct error *debug_info_global(struct debug_info *info, const struct code_point *point,
 				const char *name, struct variable *out)
 {
@@ -110,6 +123,7 @@ struct error *debug_info_global(struct debug_info *info, const struct code_point
 		names_find_in_unit(copy_of(point->instance)->body->unit, SCAN_VARIABLES, name,
 				   &scratch, &matches);
 	read_matches(info, &matches, name, &scratch, &own);
+	keep_own_statics(point, &own);
 	const struct global *nearest = best_of(&own, false);
 
 	if (nearest && (has_location(&nearest->variable) || !nearest->is_external)) {

@@ -247,17 +247,30 @@ static int compare_units(const void *left, const void *right)
 	return COMPARE(*(const uintptr_t *)left, *(const uintptr_t *)right);
 }
 
-static void find_indexed(struct debug_info *info, const char *name, struct arena *arena,
-			 unit_vector *found)
+static const unit_vector *units_with_name(struct debug_info *info, const char *name)
 {
 	const unit_vector *named = expect_name(info, name);
 	struct name_index *index = info->names;
-	unit_vector all = {0};
 
 	if (string_vector_contains(&index->waiting, unqualified(name))) {
 		run_index_pass(info, &index->waiting);
 		index->waiting.count = 0;
 	}
+	return named;
+}
+
+bool debug_info_may_have_function(struct debug_info *info, const char *name)
+{
+	return units_with_name(info, name)->count || info->names->always.count || has_failed(info);
+}
+
+static void find_indexed(struct debug_info *info, const char *name, struct arena *arena,
+			 unit_vector *found)
+{
+	const unit_vector *named = units_with_name(info, name);
+	struct name_index *index = info->names;
+	unit_vector all = {0};
+
 	/* The sieve reads no entries, so only a full pass can show that damage hides the name. */
 	if (!named->count && !index->is_checked) {
 		index->is_checked = true;

@@ -32,3 +32,5 @@ struct error *match_functions(struct finder *finder, bool wants_body, match_vect
 struct error *finder_image(struct finder *finder, struct image **out) MUST_CHECK;
 /* The function that has the source of the system call whose entry is `entry`. */
 const char *syscall_body_name(struct arena *arena, const char *entry);
+/* If `name` is sys_NAME, appends the names of that call's entry and then of its body. */
+void add_syscall_names(struct arena *arena, const char *name, string_vector *names);

@@ -35,6 +35,17 @@ const char *syscall_body_name(struct arena *arena, const char *entry)
 	return arena_printf(arena, SYSCALL_BODY_PREFIX "%s", entry + strlen(SYSCALL_PREFIX));
 }
 
+void add_syscall_names(struct arena *arena, const char *name, string_vector *names)
+{
+	if (!starts_with(name, SYSCALL_NAME_PREFIX))
+		return;
+	const char *entry = arena_printf(arena, SYSCALL_PREFIX "%s",
+					 syscall_entry_name(name + strlen(SYSCALL_NAME_PREFIX)));
+
+	vector_push(arena, names, entry);
+	vector_push(arena, names, syscall_body_name(arena, entry));
+}
+
 /* Whether `name`, which has a suffix or a version, is the symbol's; "@" also stands for "@@". */
 static bool has_full_name(const struct symbol *symbol, const char *name)
 {
@@ -122,8 +133,9 @@ static struct error *keep_file(struct resolver *resolver, const char *file, stru
 	return NULL;
 }
 
+/* `is_elsewhere` says that the name is known to mean something outside this search. */
 static struct error *match_in_image(struct finder *finder, const char *name, struct match match,
-				    match_vector *matches)
+				    bool is_elsewhere, match_vector *matches)
 {
 	const struct point *point = &finder->spec->point;
 	struct arena *arena = &finder->resolver->arena;
@@ -135,7 +147,8 @@ static struct error *match_in_image(struct finder *finder, const char *name, str
 	vector_for_each(symbol, &symbols)
 		if (image_owns(image, *symbol))
 			vector_push(arena, &match.symbols, *symbol);
-	if (image->debug)
+	if (image->debug && (point->is_glob || match.symbols.count || !is_elsewhere ||
+			     debug_info_may_have_function(image->debug, name)))
 		TRY(debug_info_find_functions(image->debug, name, point->is_glob, arena,
 					      &match.functions));
 	if (!match.symbols.count && !match.functions.count)
@@ -255,20 +268,20 @@ struct error *match_functions(struct finder *finder, bool wants_body, match_vect
 	image_vector images = {0};
 
 	TRY(images_to_search(finder, &images));
-	vector_for_each(image, &images)
-		TRY(match_in_image(finder, point->name, (struct match){.image = *image}, matches));
 	struct image *first = images.items[0];
+	string_vector call = {0};
 
-	if (first->kind == IMAGE_VMLINUX && starts_with(point->name, SYSCALL_NAME_PREFIX) &&
-	    (point->is_glob || !finder->names_something)) {
-		const char *name = arena_printf(
-			&finder->resolver->arena, "%s%s",
-			wants_body && first->debug ? SYSCALL_BODY_PREFIX : SYSCALL_PREFIX,
-			syscall_entry_name(point->name + strlen(SYSCALL_NAME_PREFIX)));
+	if (first->kind == IMAGE_VMLINUX)
+		add_syscall_names(&finder->resolver->arena, point->name, &call);
+	bool is_call = call.count && symbol_table_find(first->symbols, call.items[0]);
 
-		TRY(match_in_image(finder, name, (struct match){.image = first, .is_syscall = true},
+	vector_for_each(image, &images)
+		TRY(match_in_image(finder, point->name, (struct match){.image = *image},
+				   is_call || images.count > 1, matches));
+	if (call.count && (point->is_glob || !finder->names_something))
+		TRY(match_in_image(finder, call.items[wants_body && first->debug],
+				   (struct match){.image = first, .is_syscall = true}, false,
 				   matches));
-	}
 	if (matches->count)
 		return NULL;
 	return error_at(no_such_function(finder, first), finder->spec->text, point->name_span);

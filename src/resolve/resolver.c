@@ -39,8 +39,10 @@ static void announce_names(struct resolver *resolver, const struct job *jobs, si
 		for (; i < count && jobs[i].request->target.name == target.name; i++) {
 			const struct point *point = &jobs[i].spec->point;
 
-			if (point->kind == POINT_FUNCTION && !point->is_glob && !point->module)
-				vector_push(&resolver->arena, &names, point->name);
+			if (point->kind != POINT_FUNCTION || point->is_glob || point->module)
+				continue;
+			vector_push(&resolver->arena, &names, point->name);
+			add_syscall_names(&resolver->arena, point->name, &names);
 		}
 		if (names.count < 2)
 			continue;
