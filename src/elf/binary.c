@@ -125,15 +125,20 @@ static struct error *load(struct binary *binary)
 		return binary_corrupt(binary, "it is empty");
 
 	elf_version(EV_CURRENT);
+	errno = 0;
 	if (is_compressed(magic))
 		TRY(unpack(binary));
 	else if (memcmp(magic, ELFMAG, SELFMAG) == 0)
-		binary->elf = elf_begin(state->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+		binary->elf = elf_begin(state->fd, ELF_C_READ_MMAP, NULL);
 	else
 		return not_elf(binary, magic);
 	binary->is_mapped = !is_compressed(magic);
 	if (binary->elf)
 		state->image = (const uint8_t *)elf_rawfile(binary->elf, &state->size);
+	if (!state->image && errno == ENOMEM)
+		return error_hint(
+			error_system(errno, "cannot map %s", binary->path),
+			"all of it needs address space, though little memory; see ulimit -v");
 	return state->image ? NULL : binary_corrupt(binary, elf_errmsg(-1));
 }
 

@@ -10,6 +10,7 @@
 
 #define VERSION_KEY "varsnoop_plan"
 #define MAKE_AGAIN "make it again with --save-plan"
+#define MAKE_SMALLER "narrow the specs, or split them over several plans"
 
 static int add_to_checksum(const char *bytes, size_t length, void *checksum)
 {
@@ -66,6 +67,20 @@ static void add_lines(json_t *json, int depth, struct text *out)
 	text_printf(out, "\n%*s}", 2 * depth, "");
 }
 
+/* Once parsed, a small item takes a hundred times its bytes. */
+static struct error *check_item_count(const char *bytes, size_t length)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < length; i++)
+		count += bytes[i] == ',' || bytes[i] == '[' || bytes[i] == '{';
+	if (count <= PLAN_FILE_MAX_ITEMS)
+		return NULL;
+	return error_hint(
+		error_new("the plan has more items than the limit of %d", PLAN_FILE_MAX_ITEMS),
+		MAKE_SMALLER);
+}
+
 struct error *plan_encode(const struct plan *plan, struct text *out)
 {
 	size_t start = out->length;
@@ -82,8 +97,8 @@ struct error *plan_encode(const struct plan *plan, struct text *out)
 	if (out->length - start > PLAN_FILE_MAX_BYTES)
 		return error_hint(error_new("the plan is larger than the limit of %d MiB",
 					    PLAN_FILE_MAX_BYTES >> 20),
-				  "narrow the specs, or split them over several plans");
-	return NULL;
+				  MAKE_SMALLER);
+	return check_item_count(out->data + start, out->length - start);
 }
 
 static struct error *not_a_plan(void)
@@ -160,6 +175,7 @@ struct error *plan_decode(const char *bytes, size_t length, struct plan *plan)
 		bytes += 3;
 		length -= 3;
 	}
+	TRY(check_item_count(bytes, length));
 	json_auto_t *json = json_loadb(bytes, length, JSON_REJECT_DUPLICATES, &cause);
 
 	if (!json)

@@ -7,6 +7,7 @@
 enum {
 	PLAN_FILE_VERSION = 1,
 	PLAN_FILE_MAX_BYTES = 32 << 20,
+	PLAN_FILE_MAX_ITEMS = 4000000,
 };
 
 /* The file appears whole or not at all. The path "-" is standard output. */

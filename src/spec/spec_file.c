@@ -78,6 +78,9 @@ struct error *spec_file_split(struct arena *arena, const char *name, const char 
 		for (end = start; end < length && !is_one_of(bytes[end], "\r\n");)
 			end++;
 		TRY(add_line(arena, name, bytes + start, end - start, number++, lines));
+		if (lines->count - count_before > SPEC_FILE_MAX_SPECS)
+			return error_usage("%s has more specs than the limit of %d", name,
+					   SPEC_FILE_MAX_SPECS);
 		end += end + 1 < length && bytes[end] == '\r' && bytes[end + 1] == '\n';
 	}
 	if (lines->count == count_before)

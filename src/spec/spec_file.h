@@ -5,7 +5,8 @@
 #include "base/vector.h"
 
 enum {
-	SPEC_FILE_MAX_BYTES = 16 << 20
+	SPEC_FILE_MAX_BYTES = 16 << 20,
+	SPEC_FILE_MAX_SPECS = 65536,
 };
 
 struct spec_line {
