@@ -113,25 +113,41 @@ static struct error *load_skeleton(struct trace_bpf *skeleton, const struct maps
 	return *program < 0 ? error_system(errno, "cannot keep the program open") : NULL;
 }
 
+/* One handler serves every load, since removing it leaves libbpf 1.1 with a freed pointer. */
+static const struct gaps *gaps_being_loaded;
+
 /* libbpf calls this once it has joined the program with its functions. */
 static int before_load(struct bpf_program *program,
-		       struct bpf_prog_load_opts *options __attribute__((unused)), long gaps)
+		       struct bpf_prog_load_opts *options __attribute__((unused)),
+		       long cookie __attribute__((unused)))
 {
-	return gaps_fill((const struct gaps *)gaps, program);
+	return gaps_fill(gaps_being_loaded, program);
+}
+
+static struct trace_bpf *open_skeleton(void)
+{
+	LIBBPF_OPTS(libbpf_prog_handler_opts, options, .prog_prepare_load_fn = before_load);
+	static int handler = -1;
+
+	if (handler < 0)
+		handler = libbpf_register_prog_handler("with_gaps", BPF_PROG_TYPE_KPROBE, 0,
+						       &options);
+	return handler < 0 ? NULL : trace_bpf__open();
 }
 
 static struct error *try_load(const struct maps *maps, const struct load *load, struct gaps *gaps,
 			      int *program)
 {
-	LIBBPF_OPTS(libbpf_prog_handler_opts, options, .cookie = (long)gaps,
-		    .prog_prepare_load_fn = before_load);
-	int handler = libbpf_register_prog_handler("with_gaps", BPF_PROG_TYPE_KPROBE, 0, &options);
-	struct trace_bpf *skeleton = handler < 0 ? NULL : trace_bpf__open();
-	struct error *error = skeleton ? load_skeleton(skeleton, maps, load, gaps, program)
-				       : error_system(errno, "cannot open the tracing program");
+	struct trace_bpf *skeleton = open_skeleton();
 
+	if (!skeleton)
+		return error_system(errno, "cannot open the tracing program");
+	gaps_being_loaded = gaps;
+
+	struct error *error = load_skeleton(skeleton, maps, load, gaps, program);
+
+	gaps_being_loaded = NULL;
 	trace_bpf__destroy(skeleton);
-	libbpf_unregister_prog_handler(handler);
 	return error;
 }
 
