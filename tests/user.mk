@@ -63,7 +63,7 @@ $(USER_TO)/vector: $(USER_FROM)/vector.c
 
 $(USER_TO)/till: $(USER_FROM)/till.rs
 	@mkdir -p $(@D)
-	rustc -g -o $@ $<
+	MAKEFLAGS= rustc -g -o $@ $<
 
 $(USER_TO)/queue: $(USER_FROM)/queue.go
 	@mkdir -p $(@D)
