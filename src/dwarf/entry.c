@@ -46,7 +46,7 @@ struct form_value attribute_value(struct unit *unit, const Dwarf_Attribute *attr
 	return value;
 }
 
-const char *attribute_string(struct debug_info *info, Dwarf_Attribute *attribute)
+static const char *attribute_string(struct debug_info *info, Dwarf_Attribute *attribute)
 {
 	struct unit *unit = unit_of(info, attribute->cu);
 

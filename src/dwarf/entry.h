@@ -20,7 +20,6 @@ bool entry_next(struct debug_info *info, Dwarf_Die *entry);
 
 /* The value as it is encoded: an index or offset is not followed. */
 struct form_value attribute_value(struct unit *unit, const Dwarf_Attribute *attribute);
-const char *attribute_string(struct debug_info *info, Dwarf_Attribute *attribute);
 bool attribute_entry(struct debug_info *info, Dwarf_Attribute *attribute, Dwarf_Die *target);
 
 /* These read the entry's own attributes. */

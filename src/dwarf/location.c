@@ -158,7 +158,8 @@ static bool is_filled(const struct site *site, Dwarf_Die *entry, const struct lo
 	return is_stored(site, list, 0) && (size <= WORD_SIZE || is_stored(site, list, WORD_SIZE));
 }
 
-bool location_is_static(const struct location *location)
+/* Whether the location stays the same wherever the program is. */
+static bool location_is_static(const struct location *location)
 {
 	vector_for_each(piece, &location->pieces)
 		if (!location_is_static(&piece->location))

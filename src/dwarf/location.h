@@ -7,5 +7,3 @@
 struct location entry_location(const struct site *site, Dwarf_Die *entry, bool is_in_scope);
 /* What DW_OP_fbreg counts from; EXPR_UNAVAILABLE while the frame is not set up. */
 const struct expr *frame_base_at(const struct site *site);
-/* Whether the location stays the same wherever the program is. */
-bool location_is_static(const struct location *location);

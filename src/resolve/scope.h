@@ -45,9 +45,6 @@ struct error *scope_load_variables(struct scope *scope) MUST_CHECK;
 const struct named_object *scope_local(const struct scope *scope, const char *name);
 /* $argN, from 1. */
 struct error *scope_argument(struct scope *scope, uint64_t number, struct object *out) MUST_CHECK;
-/* Argument word `word` as it was at the entry, wherever the site is. */
-struct error *scope_argument_word(struct scope *scope, uint64_t word, const struct expr **out)
-	MUST_CHECK;
 /* A variable from DWARF, as the plan can reach it. */
 struct error *scope_adopt(struct scope *scope, const struct variable *variable, struct object *out)
 	MUST_CHECK;
@@ -72,8 +69,6 @@ struct error *scope_symbol(struct scope *scope, const char *name, struct object 
 struct error *scope_this_cpu(struct scope *scope, const struct expr **address) MUST_CHECK;
 
 /* types.c. Each gives NULL if there is none. */
-struct error *scope_type(struct scope *scope, enum type_kind kind, const char *name,
-			 const struct type **out) MUST_CHECK;
 /* A struct of the kernel, also at a site in a program. */
 struct error *scope_kernel_struct(struct scope *scope, const char *name, const struct type **out)
 	MUST_CHECK;

@@ -42,8 +42,8 @@ static struct error *type_from(struct scope *scope, struct image *image, enum ty
 	return NULL;
 }
 
-struct error *scope_type(struct scope *scope, enum type_kind kind, const char *name,
-			 const struct type **out)
+static struct error *scope_type(struct scope *scope, enum type_kind kind, const char *name,
+				const struct type **out)
 {
 	return type_from(scope, scope->site->image, kind, name, out);
 }

@@ -337,7 +337,9 @@ static struct error *sdt_argument(struct scope *scope, uint64_t number, struct o
 	return NULL;
 }
 
-struct error *scope_argument_word(struct scope *scope, uint64_t word, const struct expr **out)
+/* Argument word `word` as it was at the entry, wherever the site is. */
+static struct error *scope_argument_word(struct scope *scope, uint64_t word,
+					 const struct expr **out)
 {
 	const struct site *site = scope->site;
 

@@ -195,21 +195,6 @@ static void print_value(const struct value *value, bool in_filter, struct text *
 		text_add(out, "@user");
 }
 
-void fetch_print(const struct fetch *fetch, struct text *out)
-{
-	print_fetch(fetch, false, out);
-}
-
-void show_print(const struct show *show, struct text *out)
-{
-	print_show(show, false, out);
-}
-
-void value_print(const struct value *value, struct text *out)
-{
-	print_value(value, false, out);
-}
-
 /* Prints a condition where one of `level` or tighter may stand without brackets. */
 static void print_condition(const struct condition *condition, enum precedence level,
 			    struct text *out)
@@ -234,11 +219,6 @@ static void print_condition(const struct condition *condition, enum precedence l
 	text_printf(out, " %s ", found->name);
 	print_condition(condition->right, own + 1, out);
 	text_add(out, own < level ? ")" : "");
-}
-
-void condition_print(const struct condition *condition, struct text *out)
-{
-	print_condition(condition, PRECEDENCE_OR, out);
 }
 
 /* A glob's own backslashes and wildcards stay as they are. */
@@ -347,10 +327,10 @@ void spec_print(const struct spec *spec, struct text *out)
 		text_add(out, "%return");
 	vector_for_each(value, &spec->values) {
 		text_add_char(out, ' ');
-		value_print(value, out);
+		print_value(value, false, out);
 	}
 	if (spec->condition) {
 		text_add(out, " if ");
-		condition_print(spec->condition, out);
+		print_condition(spec->condition, PRECEDENCE_OR, out);
 	}
 }

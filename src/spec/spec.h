@@ -183,7 +183,3 @@ struct error *line_range_parse(struct arena *arena, const char *text, const stru
 
 /* Text that parses back to the same tree. */
 void spec_print(const struct spec *spec, struct text *out);
-void value_print(const struct value *value, struct text *out);
-void show_print(const struct show *show, struct text *out); /* without the colon */
-void fetch_print(const struct fetch *fetch, struct text *out);
-void condition_print(const struct condition *condition, struct text *out);

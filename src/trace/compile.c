@@ -245,7 +245,8 @@ static struct step describe_at_entry(struct compiler *compiler, const struct exp
 	return (struct step){.op = {.code = OP_ENTRY, .size = (uint16_t)index}, .left = recall};
 }
 
-uint32_t capture_limit(const struct capture *capture, uint32_t string_max)
+/* The most bytes that a capture's item holds. */
+static uint32_t capture_limit(const struct capture *capture, uint32_t string_max)
 {
 	switch (capture->kind) {
 	case CAPTURE_NUMBER:

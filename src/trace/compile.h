@@ -58,5 +58,3 @@ struct error *compile_finish(struct compiler *compiler, struct job *job) MUST_CH
 
 /* Whether `expr` is just a word of the program's context. */
 bool vantage_word(const struct vantage *vantage, const struct expr *expr, uint8_t *word);
-/* The most bytes that a capture's item holds. */
-uint32_t capture_limit(const struct capture *capture, uint32_t string_max);

@@ -35,7 +35,7 @@ def number(value: float) -> str:
 
 
 def cells(kernel: str, figure: Figure) -> list[str]:
-    peer = [figure.peer, number(figure.theirs), number(figure.judged)] if figure.peer else [""] * 3
+    peer = [figure.peer, number(figure.theirs), f"{figure.judged:.3f}"] if figure.peer else [""] * 3
     verdict = ["", ""]
     if figure.limit is not None:
         verdict = [f"<= {number(figure.limit)}", "NO" if figure.is_missed else "yes"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from .cost import FEW_EVENTS, ODD_CALLS, ODD_NAME, USUAL_NAME, Cost, per_event
+from .cost import EVENTS, FEW_EVENTS, ODD_CALLS, ODD_NAME, USUAL_NAME, Cost, per_event
 from .figure import Figure, Unsound
 from .printing import INSTRUCTIONS
 from .tracers import Bpftrace, Place, Varsnoop
@@ -15,8 +15,8 @@ LATENCY_PROGRAM = """
 
 def rejecting(place: Place, spec: str, action: str) -> Cost:
     tracer = Varsnoop(place, spec)
-    cost = per_event(place, tracer, action)
-    if tracer.total(place.scratch, "filtered") < FEW_EVENTS:
+    cost = per_event(place, tracer, action, EVENTS)
+    if tracer.total(place.scratch, "filtered") < EVENTS:
         raise Unsound(f"the filter of '{spec}' did not see every call")
     return cost
 
@@ -25,7 +25,7 @@ def filters(place: Place) -> Iterator[Figure]:
     ours = rejecting(place, "vfs_read count if count == 77", "read")
     theirs = per_event(place, Bpftrace(
         'kfunc:vfs_read /args->count == 77/ { printf("%s count=%d\\n", comm, args->count); }'),
-        "read")
+        "read", EVENTS)
     ours, theirs = (cost.having(ODD_CALLS, r"load\b.* count=")
                     .having(ODD_CALLS, r"load\b.* count=77$") for cost in (ours, theirs))
     yield Figure("A hit rejected by a number", INSTRUCTIONS, ours.total,
@@ -34,7 +34,7 @@ def filters(place: Place) -> Iterator[Figure]:
     ours = rejecting(place, f'getname%return $retval->name if name == "{ODD_NAME}"', "open")
     theirs = per_event(place, Bpftrace(
         f'kretfunc:getname /str(retval->name) == "{ODD_NAME}"/ '
-        '{ printf("%s\\n", str(retval->name)); }'), "open")
+        '{ printf("%s\\n", str(retval->name)); }'), "open", EVENTS)
     ours, theirs = (cost.having(ODD_CALLS, ODD_NAME).having(0, USUAL_NAME)
                     for cost in (ours, theirs))
     yield Figure("A hit rejected by a string", INSTRUCTIONS, ours.total,

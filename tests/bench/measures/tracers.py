@@ -115,7 +115,7 @@ class Bpftrace(Tracer):
 
 def by_hand(place: Place, attach: str) -> Tracer:
     command = [place.program("by_hand"), place.program("by_hand.bpf.o"), attach]
-    return Tracer("hand-written BPF", command, "Attached")
+    return Tracer("purpose-built BPF", command, "Attached")
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-/* What the hand-written program captures: the same as varsnoop does for a string at a return. */
+/* What the purpose-built program captures: the same as varsnoop does for a string at a return. */
 #pragma once
 
 enum {
