@@ -90,12 +90,17 @@ static struct error *check_unique(const global_vector *globals, const struct glo
 			  "probe a function in the file whose variable you mean");
 }
 
+/* With namespaces, the file says little about which variable a name means. */
+static bool is_in_plain_code(const struct code_point *point)
+{
+	return point && point->instance &&
+	       language_is_plain(copy_of(point->instance)->body->unit->language);
+}
+
 /* Link-time optimization describes a file's static variables in a unit apart from its code. */
 static bool is_in_other_file(const struct code_point *point, const struct global *global)
 {
-	return point && point->instance &&
-	       language_is_plain(copy_of(point->instance)->body->unit->language) &&
-	       global->file != point->instance->function->file;
+	return is_in_plain_code(point) && global->file != point->instance->function->file;
 }
 
 /* It can also put those of many files into one unit. A file's own hides all the others. */
@@ -103,7 +108,7 @@ static void keep_own_statics(const struct code_point *point, global_vector *glob
 {
 	size_t kept = 0;
 
-	if (!point || !point->instance || !point->instance->function->file)
+	if (!is_in_plain_code(point) || !point->instance->function->file)
 		return;
 	vector_for_each(global, globals)
 		if (!global->is_external && global->file == point->instance->function->file)

@@ -107,6 +107,16 @@ static struct error *unpack(struct binary *binary)
 	return NULL;
 }
 
+/* A module's sections are relocated in place. Other files can be too large to map for writing. */
+static Elf_Cmd way_to_map(int fd)
+{
+	Elf64_Half type = ET_NONE;
+
+	if (pread(fd, &type, sizeof(type), offsetof(Elf64_Ehdr, e_type)) < 0 || type == ET_REL)
+		return ELF_C_READ_MMAP_PRIVATE;
+	return ELF_C_READ_MMAP;
+}
+
 static struct error *load(struct binary *binary)
 {
 	struct binary_state *state = binary->state;
@@ -129,7 +139,7 @@ static struct error *load(struct binary *binary)
 	if (is_compressed(magic))
 		TRY(unpack(binary));
 	else if (memcmp(magic, ELFMAG, SELFMAG) == 0)
-		binary->elf = elf_begin(state->fd, ELF_C_READ_MMAP, NULL);
+		binary->elf = elf_begin(state->fd, way_to_map(state->fd), NULL);
 	else
 		return not_elf(binary, magic);
 	binary->is_mapped = !is_compressed(magic);

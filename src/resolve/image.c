@@ -1,5 +1,7 @@
 #include "resolve/image.h"
 
+#include <fnmatch.h>
+
 #include "base/log.h"
 #include "elf/program.h"
 #include "resolve/context.h"
@@ -342,4 +344,18 @@ struct error *image_add_modules(struct resolver *resolver, const symbol_vector *
 			vector_push(&resolver->arena, images, image);
 	}
 	return NULL;
+}
+
+struct error *image_loaded_modules(struct resolver *resolver, const char *glob,
+				   image_vector *images)
+{
+	struct symbol_table *kallsyms;
+	symbol_vector symbols = {0};
+
+	TRY(kernel_symbols(resolver->kernel, &kallsyms));
+	for (size_t i = 0; i < kallsyms->count; i++)
+		if (kallsyms->items[i].module &&
+		    (!glob || fnmatch(glob, kallsyms->items[i].name, 0) == 0))
+			vector_push(&resolver->arena, &symbols, &kallsyms->items[i]);
+	return image_add_modules(resolver, &symbols, images);
 }

@@ -50,3 +50,6 @@ bool image_name_is_unique(struct resolver *resolver, struct image *image, const 
 typedef VECTOR(struct image *) image_vector;
 struct error *image_add_modules(struct resolver *resolver, const symbol_vector *symbols,
 				image_vector *images) MUST_CHECK;
+/* The same for the symbols that a glob matches; with NULL, all. */
+struct error *image_loaded_modules(struct resolver *resolver, const char *glob,
+				   image_vector *images) MUST_CHECK;

@@ -34,43 +34,57 @@ static struct error *add_alias_scopes(struct finder *finder, const struct match 
 	return NULL;
 }
 
-/* The whole file can be much to read, so the line that is wanted comes first. */
-static struct error *add_if_it_has_code(struct finder *finder, struct image *image,
-					line_scope_vector *scopes)
+static struct error *add_if_it_has_code(struct finder *finder, struct image *image, uint32_t first,
+					uint32_t last, line_scope_vector *scopes)
 {
-	const struct point *point = &finder->spec->point;
-	const struct line_scope scope = {image, NULL, point->file};
+	const struct line_scope scope = {image, NULL, finder->spec->point.file};
 	code_point_vector points = {0};
 
-	if (!image->debug)
-		return NULL;
-	TRY(line_scope_points(finder->resolver, &scope, point->line, point->line, &points));
-	if (!points.count)
-		TRY(line_scope_points(finder->resolver, &scope, 0, UINT32_MAX, &points));
+	if (image->debug)
+		TRY(line_scope_points(finder->resolver, &scope, first, last, &points));
 	if (points.count)
 		vector_push(&finder->resolver->arena, scopes, scope);
 	return NULL;
 }
 
-/* In vmlinux, or else in the loaded modules. */
-static struct error *find_file_in_kernel(struct finder *finder, struct image *vmlinux,
-					 line_scope_vector *scopes)
+/* Those lines of the file in vmlinux, or else in the loaded modules. */
+static struct error *find_in_kernel(struct finder *finder, struct image *vmlinux, uint32_t first,
+				    uint32_t last, line_scope_vector *scopes)
 {
 	struct resolver *resolver = finder->resolver;
-	struct symbol_table *kallsyms;
-	symbol_vector symbols = {0};
 	image_vector modules = {0};
 
-	TRY(add_if_it_has_code(finder, vmlinux, scopes));
+	TRY(add_if_it_has_code(finder, vmlinux, first, last, scopes));
 	if (scopes->count)
 		return NULL;
-	TRY(kernel_symbols(resolver->kernel, &kallsyms));
-	for (size_t i = 0; i < kallsyms->count; i++)
-		if (kallsyms->items[i].module)
-			vector_push(&resolver->arena, &symbols, &kallsyms->items[i]);
-	TRY(image_add_modules(resolver, &symbols, &modules));
+	TRY(image_loaded_modules(resolver, NULL, &modules));
 	vector_for_each(module, &modules)
-		TRY(add_if_it_has_code(finder, *module, scopes));
+		TRY(add_if_it_has_code(finder, *module, first, last, scopes));
+	return NULL;
+}
+
+static struct error *find_file_scopes(struct finder *finder, line_scope_vector *scopes)
+{
+	const struct point *point = &finder->spec->point;
+	struct resolver *resolver = finder->resolver;
+	struct image *image;
+
+	TRY(finder_image(finder, &image));
+	if (!image->debug)
+		return lines_need_dwarf(resolver, image);
+	bool has_modules = image->kind == IMAGE_VMLINUX && image->is_live && !point->module;
+
+	if (has_modules && point->line)
+		TRY(find_in_kernel(finder, image, point->line, point->line, scopes));
+	if (has_modules && !scopes->count)
+		TRY(find_in_kernel(finder, image, 0, UINT32_MAX, scopes));
+	if (!scopes->count)
+		vector_push(&resolver->arena, scopes,
+			    (struct line_scope){image, NULL, point->file});
+	else if (scopes->items[0].image == image && ends_with(point->file, ".h"))
+		resolver_note(resolver,
+			      "a module's own copies of %s are probed only with -m MODULE",
+			      point->file);
 	return NULL;
 }
 
@@ -79,19 +93,9 @@ struct error *find_line_scopes(struct finder *finder, line_scope_vector *scopes)
 	const struct point *point = &finder->spec->point;
 	struct resolver *resolver = finder->resolver;
 	match_vector matches = {0};
-	struct image *image;
 
-	if (point->kind == POINT_SOURCE) {
-		TRY(finder_image(finder, &image));
-		if (!image->debug)
-			return lines_need_dwarf(resolver, image);
-		if (image->kind == IMAGE_VMLINUX && image->is_live)
-			TRY(find_file_in_kernel(finder, image, scopes));
-		if (!scopes->count)
-			vector_push(&resolver->arena, scopes,
-				    (struct line_scope){image, NULL, point->file});
-		return NULL;
-	}
+	if (point->kind == POINT_SOURCE)
+		return find_file_scopes(finder, scopes);
 	TRY(match_functions(finder, true, &matches));
 	vector_for_each(match, &matches) {
 		if (!match->image->debug)

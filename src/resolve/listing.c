@@ -54,31 +54,17 @@ static struct error *list_sdt(struct resolver *resolver, struct image *image, co
 	return NULL;
 }
 
-/* The loaded modules that may have a function that the glob matches. */
-static struct error *add_modules(struct resolver *resolver, const char *glob, image_vector *images)
-{
-	const char *colon = glob ? strchr(glob, ':') : NULL;
-	struct symbol_table *kallsyms;
-	symbol_vector symbols = {0};
-
-	TRY(kernel_symbols(resolver->kernel, &kallsyms));
-	for (size_t i = 0; i < kallsyms->count; i++)
-		if (kallsyms->items[i].module &&
-		    is_wanted(colon ? colon + 1 : glob, kallsyms->items[i].name))
-			vector_push(&resolver->arena, &symbols, &kallsyms->items[i]);
-	return image_add_modules(resolver, &symbols, images);
-}
-
 struct error *resolver_list_functions(struct resolver *resolver, struct target target,
 				      const char *glob, string_vector *names)
 {
+	const char *colon = glob ? strchr(glob, ':') : NULL;
 	image_vector images = {0};
 	struct image *image;
 
 	TRY(image_of_target(resolver, target, &image));
 	vector_push(&resolver->arena, &images, image);
 	if (image->kind == IMAGE_VMLINUX && image->is_live)
-		TRY(add_modules(resolver, glob, &images));
+		TRY(image_loaded_modules(resolver, colon ? colon + 1 : glob, &images));
 	if (image->kind == IMAGE_USER)
 		TRY(list_sdt(resolver, image, glob, names));
 	vector_for_each(each, &images)

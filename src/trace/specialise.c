@@ -117,6 +117,16 @@ static bool may_screen(const struct settings *settings)
 	return !settings->measures_time && !(settings->job.pairs && settings->job.is_return);
 }
 
+/* A walk along a path calls so deep that it leaves the screen no room on the stack. */
+static bool walks_path(const struct code *code)
+{
+	vector_for_each(op, &code->ops) {
+		if (op->code == OP_PATH || op->code == OP_DENTRY_PATH)
+			return true;
+	}
+	return false;
+}
+
 static void write_screen(struct translator *translator, const struct code *code, struct job *job)
 {
 	struct assembler *out = &translator->assembler;
@@ -132,7 +142,8 @@ static void write_screen(struct translator *translator, const struct code *code,
 	asm_with_register(out, BPF_MOV, R6, R1);
 	if (tests_call)
 		screen_by_tests(translator, job);
-	screen_by_ops(translator, code, code->ops.items + job->first_op, job->op_count);
+	if (!walks_path(code))
+		screen_by_ops(translator, code, code->ops.items + job->first_op, job->op_count);
 	if (out->code.count == before + 1)
 		out->code.count = before;
 	else
