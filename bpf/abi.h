@@ -27,7 +27,6 @@ enum {
 	ABI_CPU_SLOTS = 4,     /* scratch slots: for a task, a softirq, an interrupt and an NMI */
 	ABI_SLOT_SEARCH = 128, /* slots that a hit tries before it is dropped */
 	ABI_MAX_CHUNK = 120,   /* bytes of a sum's key in one map entry */
-	ABI_WAKEUP_SHARE = 8,  /* the tracer is woken when 1/8 of the ring is full */
 	ABI_CALL_BITS = 10,    /* of an index into the array of open calls */
 	ABI_HISTOGRAM_ZERO = 64,
 };
@@ -235,7 +234,9 @@ struct control {
 	__u32 epoch; /* 0 or 1: sums go under one while the other's are read */
 	__u32 wants_wakeup;
 	__u32 command_started;
-	__u64 unused[6]; /* keeps what hits write off the cache line that they all read */
+	__u64 check_bytes; /* a slot looks at the ring when it has sent so many since it last did */
+	__u64 wakeup_bytes; /* and wakes the tracer if the ring holds so many */
+	__u64 unused[4];    /* keeps what hits write off the cache line that they all read */
 	__u64 admitted;
 	__u64 prefix_count;
 	__u64 unfollowed; /* new tasks that found no room */
@@ -291,7 +292,7 @@ struct scope_settings {
 	__u32 command, only_pid, uid;
 	__u8 limits_tasks, has_pids, has_tids, has_uid, has_cpus;
 	__u8 follows, follows_ids; /* new tasks: the command's at least; those of the IDs too */
-	__u8 unused;
+	__u8 has_tests;            /* of the user, the CPU or the cgroup */
 	__u64 cpus[ABI_CPU_WORDS];
 	struct pid_offsets offsets;
 	__u32 padding;
@@ -315,7 +316,7 @@ struct settings {
 	__u32 entry_size;
 	__u32 chunk_size;
 	__u8 has_prefixes;
-	__u64 ring_size, check_bytes, rate, sample, max_events;
+	__u64 ring_size, rate, sample, max_events;
 	struct scope_settings scope;
 	struct path_offsets paths;
 	struct job job;

@@ -13,18 +13,18 @@ struct delivery {
 };
 
 /*
- * Waking the tracer costs more than a hit, so it sleeps on a timer until the ring fills. Even
- * asking how full it is costs, so a slot asks only when it has written a fair amount since it last
- * did.
+ * Waking the tracer costs more than a hit, so a busy one sleeps on a timer until the ring fills.
+ * Even asking how full it is costs, so a slot asks only when it has written a fair amount since it
+ * last did.
  */
 INLINE bool should_wake(struct scratch *scratch, __u64 size)
 {
 	scratch->unchecked += size;
-	if (scratch->unchecked < settings.check_bytes)
+	if (scratch->unchecked < READ_ONCE(control.check_bytes))
 		return false;
 	scratch->unchecked = 0;
 	return READ_ONCE(control.wants_wakeup) &&
-	       bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >= settings.ring_size / ABI_WAKEUP_SHARE;
+	       bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >= READ_ONCE(control.wakeup_bytes);
 }
 
 INLINE bool write_record(struct scratch *scratch)

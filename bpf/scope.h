@@ -109,6 +109,8 @@ INLINE bool is_in_scope(__u64 task_ids)
 {
 	if (!task_is_wanted(task_ids, true))
 		return false;
+	if (!settings.scope.has_tests)
+		return true;
 	if (settings.scope.has_uid && (__u32)bpf_get_current_uid_gid() != settings.scope.uid)
 		return false;
 	if (settings.scope.has_cpus) {

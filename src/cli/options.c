@@ -361,6 +361,7 @@ static void finish(const struct parser *parser)
 		options->output_path = NULL;
 	options->resolver.will_trace = options->action == ACTION_TRACE;
 	options->resolver.will_save = options->action == ACTION_SAVE_PLAN;
+	options->resolver.only_defines = options->action == ACTION_DEFINITION;
 }
 
 struct error *options_parse(int argc, char **argv, struct options *options)

@@ -73,12 +73,13 @@ void report_init(struct report *report, const struct options *options,
 		.tracer = tracer,
 		.style = destination_style(options),
 		.has_intervals = options->interval_ns != 0,
+		.watches_processes = names_user_addresses(planning),
 		.symbolizer = symbolizer_for_options(planning->kernel, options),
 		.may_fault_early = find_early_readers(plan),
 	};
 	sink_init(&report->sink, destination->fd, destination->name, plan->events.count);
 	symbolizer_set_kernel_namer(report->symbolizer, tracer_name_address, tracer);
-	if (names_user_addresses(planning))
+	if (report->watches_processes)
 		watch_processes(report->symbolizer, &planning->trace.scope);
 	if (planning->trace.sums)
 		report->sums = sum_printer_create(plan, &planning->keys, &report->style,

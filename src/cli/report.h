@@ -12,6 +12,7 @@ struct report {
 	const struct planning *planning;
 	struct tracer *tracer;
 	struct output_style style;
+	bool watches_processes;
 	bool has_intervals;
 	bool drops_the_rest; /* set it to print no more events, but still the summary */
 	struct sink sink;

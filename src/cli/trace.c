@@ -4,6 +4,7 @@
  */
 #include <errno.h>
 #include <limits.h>
+#include <sys/prctl.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -20,6 +21,11 @@ enum {
 	STALL_MS = 1000,      /* taking nothing; then it is given up on */
 	HASTY_STALL_MS = 100, /* the same after a second signal */
 	BACKLOG_MS = 3000,    /* holding us up in all; then it gets no more events */
+};
+
+/* Threads that end and programs that are mapped send no wake-up, so they are looked for. */
+enum {
+	LOOK_MS = 80
 };
 
 struct trace {
@@ -55,6 +61,9 @@ static struct error *prepare(struct trace *trace)
 
 	if (options->command)
 		TRY(command_hold(&trace->command, options->command, data_on_stdout));
+	/* The kernel would round the heap up to huge pages, bit by bit. A command would inherit
+	 * this. */
+	prctl(PR_SET_THP_DISABLE, 1UL, 0UL, 0UL, 0UL);
 	signals_ignore_write_failures();
 	TRY(targets_init(&trace->targets, &options->trace.scope));
 	TRY(planning_init(planning, options));
@@ -159,8 +168,11 @@ static void wait_for_work(struct trace *trace)
 		{.fd = trace->targets.pidfd, .events = POLLIN},
 	};
 
-	tracer_wait(trace->tracer, fds, ARRAY_SIZE(fds),
-		    milliseconds_until(SMALLER(trace->deadline_ns, trace->next_sums_ns)));
+	uint64_t until_ns = SMALLER(trace->deadline_ns, trace->next_sums_ns);
+
+	if (trace->report.watches_processes || trace->options->trace.scope.tid_count)
+		until_ns = SMALLER(until_ns, clock_now_ns() + LOOK_MS * NS_PER_MILLISECOND);
+	tracer_wait(trace->tracer, fds, ARRAY_SIZE(fds), milliseconds_until(until_ns));
 	if (fds[0].revents && !sink->failure)
 		sink->failure = EPIPE;
 }

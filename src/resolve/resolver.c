@@ -90,7 +90,7 @@ struct error *resolver_plan(struct resolver *resolver, const struct request *req
 		TRY(from_origin(resolver_attempt(resolver, draft_job, &jobs[i]), &requests[i]));
 		TRY(plan_add_drafts(resolver, plan, &event_names, &jobs[i].drafts));
 	}
-	return add_layout(resolver, plan);
+	return resolver->options.only_defines ? NULL : add_layout(resolver, plan);
 }
 
 struct error *resolver_refresh_layout(struct resolver *resolver, struct plan *plan)

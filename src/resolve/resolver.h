@@ -14,8 +14,9 @@ enum {
 struct resolver_options {
 	const char *vmlinux, *symfs, *btf, *source_directory; /* each may be NULL */
 	bool no_dwarf, no_btf, no_inlines;
-	bool will_trace; /* every image must then be the one that is running */
-	bool will_save;  /* the plan must then hold on other machines */
+	bool will_trace;   /* every image must then be the one that is running */
+	bool will_save;    /* the plan must then hold on other machines */
+	bool only_defines; /* for -D, which needs no way of attaching and no layout */
 	uint32_t max_probes;
 	const pid_t *pids; /* -x means the file that these processes map */
 	size_t pid_count;

@@ -287,7 +287,7 @@ static struct error *finish(struct draft *draft)
 		TRY(finish_expr(draft, &capture->source));
 		TRY(finish_expr(draft, &capture->length));
 	}
-	return draft_allow_links(draft);
+	return draft->scope.resolver->options.only_defines ? NULL : draft_allow_links(draft);
 }
 
 struct error *draft_sites(struct finder *finder, draft_vector *drafts)

@@ -89,8 +89,6 @@ static void choose_settings(struct maps *maps, const struct job_source *source,
 	settings->entry_size = (uint32_t)(offsetof(struct entry_state, values) +
 					  needs->entry_values * sizeof(struct cell));
 	settings->ring_size = options->sums ? (uint64_t)getpagesize() : options->buffer_size;
-	/* All slots together then hold back no more than the share that wakes the tracer. */
-	settings->check_bytes = settings->ring_size / ABI_WAKEUP_SHARE / settings->slot_count;
 	settings->rate = SMALLER(options->rate, INT32_MAX);
 	settings->sample = options->sample;
 	settings->max_events = options->max_events;

@@ -14,6 +14,8 @@
 
 enum {
 	TICK_MS = 80,
+	DOZE_MS = 1000,
+	WAKEUP_SHARE = 8, /* a busy tracer is woken when 1/8 of the ring is full */
 	BATCH_BYTES = 256 << 10,
 	RECORD_ALIGNMENT = 8,
 };
@@ -23,6 +25,16 @@ static void *map_pages(int map, size_t size, int protection, size_t offset)
 	void *pages = mmap(NULL, size, protection, MAP_SHARED, map, (off_t)offset);
 
 	return pages == MAP_FAILED ? NULL : pages;
+}
+
+/* All slots together hold back no more than the share that wakes the tracer. */
+static void wake_at(struct ring *ring, uint64_t bytes)
+{
+	const struct maps *maps = ring->tally->maps;
+
+	__atomic_store_n(&maps->control->wakeup_bytes, bytes, __ATOMIC_RELAXED);
+	__atomic_store_n(&maps->control->check_bytes, bytes / maps->settings.slot_count,
+			 __ATOMIC_RELAXED);
 }
 
 /* The ring reads as ready whenever it is not empty, so only its wake-ups are waited for. */
@@ -43,6 +55,7 @@ struct error *ring_open(struct ring *ring)
 		return error_hint(error_system(errno, "cannot map the ring buffer"),
 				  "try a smaller --buffer");
 	ring->data = (const uint8_t *)ring->produced + page;
+	wake_at(ring, ring->size / WAKEUP_SHARE);
 	return NULL;
 }
 
@@ -61,7 +74,25 @@ void ring_close(struct ring *ring)
 	free(ring->fds);
 }
 
-void ring_wait(struct ring *ring, struct pollfd *fds, size_t count, int timeout_ms)
+/*
+ * After a quiet tick any record wakes the tracer. It dozes only after another, by when a hit that
+ * had not yet heard of that has ended.
+ */
+static int longest_wait(struct ring *ring, bool may_doze)
+{
+	uint64_t produced = __atomic_load_n(ring->produced, __ATOMIC_ACQUIRE);
+
+	if (produced != ring->last_produced || produced != *ring->consumed)
+		ring->quiet_ticks = 0;
+	ring->last_produced = produced;
+	wake_at(ring, ring->quiet_ticks ? 0 : ring->size / WAKEUP_SHARE);
+	/* A ring that is full already takes no record, and so would send no wake-up. */
+	if (ring->has_backlog || produced - *ring->consumed >= ring->size / WAKEUP_SHARE)
+		return 0;
+	return may_doze && ring->quiet_ticks > 1 ? DOZE_MS : TICK_MS;
+}
+
+void ring_wait(struct ring *ring, struct pollfd *fds, size_t count, int timeout_ms, bool may_doze)
 {
 	__u32 *wants_wakeup = &ring->tally->maps->control->wants_wakeup;
 	struct epoll_event wakeup;
@@ -70,16 +101,17 @@ void ring_wait(struct ring *ring, struct pollfd *fds, size_t count, int timeout_
 	for (size_t i = 0; i < count; i++)
 		ring->fds[i] = (struct pollfd){.fd = fds[i].fd, .events = fds[i].events};
 	ring->fds[count] = (struct pollfd){.fd = ring->wakeups, .events = POLLIN};
-	if (timeout_ms < 0 || timeout_ms > TICK_MS)
-		timeout_ms = TICK_MS;
 	__atomic_store_n(wants_wakeup, !ring->has_backlog, __ATOMIC_SEQ_CST);
-	/* A ring that is full already takes no record, and so would send no wake-up. */
-	if (ring->has_backlog ||
-	    __atomic_load_n(ring->produced, __ATOMIC_ACQUIRE) - *ring->consumed >=
-		    ring->size / ABI_WAKEUP_SHARE)
-		timeout_ms = 0;
-	poll(ring->fds, count + 1, timeout_ms);
-	__atomic_store_n(wants_wakeup, false, __ATOMIC_RELAXED);
+
+	int longest = longest_wait(ring, may_doze);
+
+	if (timeout_ms < 0 || timeout_ms > longest)
+		timeout_ms = longest;
+	if (poll(ring->fds, count + 1, timeout_ms) == 0 && timeout_ms >= TICK_MS)
+		ring->quiet_ticks++;
+	/* A hit may be about to send its record, so a quiet ring keeps its wake-up. */
+	if (!ring->quiet_ticks)
+		__atomic_store_n(wants_wakeup, false, __ATOMIC_RELAXED);
 	if (ring->fds[count].revents)
 		epoll_wait(ring->wakeups, &wakeup, 1, 0);
 	for (size_t i = 0; i < count; i++)

@@ -16,6 +16,7 @@ struct ring {
 
 	struct pollfd *fds; /* NULL until it is opened */
 	int wakeups;        /* an epoll descriptor */
+	uint64_t last_produced, quiet_ticks;
 	bool has_backlog, output_is_gone;
 	uint64_t recorded, undecoded;
 };
@@ -23,5 +24,5 @@ struct ring {
 struct error *ring_open(struct ring *ring) MUST_CHECK;
 void ring_close(struct ring *ring);
 /* As tracer_wait(). */
-void ring_wait(struct ring *ring, struct pollfd *fds, size_t count, int timeout_ms);
+void ring_wait(struct ring *ring, struct pollfd *fds, size_t count, int timeout_ms, bool may_doze);
 void ring_drain(struct ring *ring, bool to_the_end, hit_handler *handler, void *context);

@@ -103,6 +103,7 @@ struct error *scope_settings_init(struct scope_settings *settings, const struct 
 	settings->has_uid = scope->has_uid;
 	settings->uid = scope->uid;
 	settings->has_cpus = scope->cpu_count != 0;
+	settings->has_tests = settings->has_uid || settings->has_cpus || scope->cgroup;
 	for (size_t i = 0; i < scope->cpu_count; i++) {
 		if (scope->cpus[i] >= 64 * ABI_CPU_WORDS)
 			return error_usage("CPU numbers end at %d", 64 * ABI_CPU_WORDS - 1);

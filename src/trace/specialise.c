@@ -202,6 +202,7 @@ struct error *gaps_write(struct gaps *gaps, const struct code *code, struct sett
 	gaps->screen.memory = R10;
 	gaps->screen.cells = offsetof(struct screen, cells) - sizeof(struct screen);
 	gaps->screen.spare = offsetof(struct screen, text) - sizeof(struct screen);
+	gaps->lead.has_items = settings->sums;
 	gaps->lead.context = R6;
 	gaps->lead.memory = R7;
 	gaps->lead.cells = offsetof(struct scratch, cells);

@@ -183,7 +183,9 @@ void tracer_start(struct tracer *tracer)
 
 void tracer_wait(struct tracer *tracer, struct pollfd *fds, size_t count, int timeout_ms)
 {
-	ring_wait(&tracer->ring, fds, count, timeout_ms);
+	bool counts_to_limit = tracer->options.sums && tracer->options.max_events;
+
+	ring_wait(&tracer->ring, fds, count, timeout_ms, !counts_to_limit);
 }
 
 static void check(struct tracer *tracer)

@@ -43,8 +43,9 @@ enum {
 
 /*
  * Sleeps until there is much to drain, one of the caller's `fds` is ready (see their `revents`), a
- * signal handler has run, or a tick of at most 0.08 s or `timeout_ms` (-1: no limit) has passed. It
- * does not sleep if the last drain left hits behind. Drain and flush the output after each return.
+ * signal handler has run, or a tick or `timeout_ms` (-1: no limit) has passed. A tick is 0.08 s, or
+ * a second while all is so quiet that any hit wakes it. It does not sleep if the last drain left
+ * hits behind. Drain and flush the output after each return.
  */
 void tracer_wait(struct tracer *tracer, struct pollfd *fds, size_t count, int timeout_ms);
 

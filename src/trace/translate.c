@@ -249,6 +249,11 @@ static void find_next_item(struct translator *translator)
 	struct assembler *out = &translator->assembler;
 	struct label has_room = {0};
 
+	if (!translator->has_items) {
+		asm_with_number(out, BPF_MOV, R2, 0);
+		asm_with_register(out, BPF_MOV, R1, translator->memory);
+		return;
+	}
 	asm_load(out, BPF_DW, R2, translator->memory, offsetof(struct scratch, used));
 	asm_jump_if(out, R2, BPF_JLE, translator->settings->items_room, &has_room);
 	asm_with_number(out, BPF_MOV, R2, 0);
@@ -267,6 +272,7 @@ static void add_item(struct translator *translator)
 	asm_with_register(out, BPF_ADD, R2, R0);
 	asm_with_number(out, BPF_ADD, R2, sizeof(struct item));
 	asm_store(out, BPF_DW, translator->memory, offsetof(struct scratch, used), R2);
+	translator->has_items = true;
 }
 
 static void make_header_of_status(struct assembler *out)
@@ -366,11 +372,24 @@ void translate_op(struct translator *translator, const struct op *op)
 void translate_test(struct translator *translator, const struct quick_test *test)
 {
 	struct assembler *out = &translator->assembler;
+	uint64_t low = test->low;
 
-	get_word(translator, test->word);
-	asm_with_number(out, BPF_LSH, R3, test->shift);
-	asm_with_number(out, BPF_AND, R3, test->mask);
-	asm_with_number(out, BPF_SUB, R3, test->low);
+	if (translator->reach >= REACH_WORDS && !test->shift && test->mask == UINT64_MAX) {
+		/* One negation is enough to lose the type, if the range is mirrored too. */
+		get_typed_word(translator, test->word, REACH_WORDS);
+		asm_negate(out, R3);
+		low = -(test->low + test->span);
+	} else {
+		get_word(translator, test->word);
+		asm_with_number(out, BPF_LSH, R3, test->shift);
+		asm_with_number(out, BPF_AND, R3, test->mask);
+	}
+	if (!test->span) {
+		asm_jump_if(out, R3, test->is_negated ? BPF_JEQ : BPF_JNE, low,
+			    &translator->filtered);
+		return;
+	}
+	asm_with_number(out, BPF_SUB, R3, low);
 	asm_jump_if(out, R3, test->is_negated ? BPF_JLE : BPF_JGT, test->span,
 		    &translator->filtered);
 }

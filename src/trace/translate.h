@@ -23,6 +23,7 @@ struct translator {
 	enum bpf_register memory; /* a `struct scratch`, if any operation emits */
 	size_t cells;             /* their offset from `memory` */
 	size_t spare;             /* that of some room for a helper to write to */
+	bool has_items;           /* the record may hold something already */
 	struct label filtered;    /* where a rejected hit goes */
 };
 

@@ -7,6 +7,7 @@ the tracer's own threads spend meanwhile. Neither includes the tracer's start or
 
 import os
 import re
+import statistics
 import subprocess
 import time
 from dataclasses import dataclass
@@ -22,7 +23,8 @@ DRAIN_SECONDS = 0.2
 MEGABYTE = 1e6
 RING_MAP_TYPE = 27
 USUAL_NAME = "/no-such-file"
-ODD_CALLS = 2  # one for each run of the workload under a tracer
+PARTS = 5
+ODD_CALLS = PARTS + 1  # one for each run of the workload under a tracer
 ODD_NAME = "/the-odd-one"
 
 
@@ -77,12 +79,16 @@ def load(place: Place, action: str, count: int) -> int:
 
 
 def per_event(place: Place, tracer: Tracer, action: str, count: int = FEW_EVENTS) -> Cost:
-    untraced = min(load(place, action, count // 4) for _ in range(2)) * 4
+    def workload() -> float:
+        """A process can be unlucky in where its memory lies, so this is the median of several."""
+        return PARTS * statistics.median(load(place, action, count // PARTS) for _ in range(PARTS))
+
+    untraced = workload()
     with tracer.running(place.scratch) as pid:
         load(place, action, 0)  # A tracer's first event is dearer than the rest.
         time.sleep(SETTLE_SECONDS)
         before = cpu_time(pid)
-        traced = load(place, action, count)
+        traced = workload()
         time.sleep(DRAIN_SECONDS)
         spent = cpu_time(pid) - before
         written = (place.scratch / "events").stat().st_size
