@@ -37,6 +37,7 @@ struct error *parser_check_text(const struct parser *parser)
 {
 	const char *text = parser->text;
 	size_t length = strnlen(text, SPEC_MAX_LENGTH + 1);
+	bool is_escaped = false;
 	char quote = 0;
 
 	if (length > SPEC_MAX_LENGTH)
@@ -53,8 +54,8 @@ struct error *parser_check_text(const struct parser *parser)
 						       size ? "a control character" : "not UTF-8"),
 					  "delete it; in a filter's text, write \\x%02x",
 					  (uint8_t)text[at]);
-		if (quote && text[at] == '\\' && is_one_of(text[at + 1], "\\\"'"))
-			size++;
+		if (is_escaped || text[at] == '\\')
+			is_escaped = !is_escaped;
 		else if (quote ? text[at] == quote : is_one_of(text[at], "\"'"))
 			quote = (char)(quote ? 0 : text[at]);
 		else if (!quote)
@@ -73,6 +74,7 @@ struct error *parser_error(const struct parser *parser, struct span span, const 
 	va_end(arguments);
 	struct error *error = error_usage("%s", text_string(&message));
 
+	span.length = (uint32_t)strnlen(parser->text + span.start, span.length);
 	error_at(error, parser->text, span);
 	return error;
 }

@@ -221,7 +221,11 @@ static void print_condition(const struct condition *condition, enum precedence l
 	text_add(out, own < level ? ")" : "");
 }
 
-/* A glob's own backslashes and wildcards stay as they are. */
+enum {
+	UTF8_FIRST_LEAD = 0xc0
+};
+
+/* A glob's own backslashes and wildcards stay as they are. Bare, a look-alike would be refused. */
 static void print_escaped(const char *name, bool is_glob, const char *also, struct text *out)
 {
 	if (is_digit(*name) || is_one_of(*name, "-:"))
@@ -231,7 +235,7 @@ static void print_escaped(const char *name, bool is_glob, const char *also, stru
 		    (is_glob && starts_with(name, "[:")))
 			text_add_char(out, *name++);
 		else if (is_one_of(*name, also) || is_one_of(*name, " \t\r\n\"'\\:@+;=%(<{") ||
-			 (!is_glob && is_one_of(*name, "*?[")))
+			 (!is_glob && is_one_of(*name, "*?[")) || (uint8_t)*name >= UTF8_FIRST_LEAD)
 			text_add_char(out, '\\');
 		text_add_char(out, *name);
 	}
@@ -259,7 +263,7 @@ static void print_function_or_source(const struct point *point, bool is_place, s
 		if (equals(point->module, "p") || equals(point->module, "r") ||
 		    starts_with(point->module, "sdt_"))
 			text_add_char(out, '\\');
-		print_name(point->module, false, out);
+		print_escaped(point->module, false, "/", out);
 		text_add_char(out, ':');
 	}
 	if (point->name) /* A bare slash would make a path or a group. */
