@@ -147,19 +147,17 @@ static void print_fetch(const struct fetch *fetch, bool in_filter, struct text *
 		print_step(fetch, in_filter, out);
 		break;
 	case FETCH_DEREFERENCE:
-		text_add_char(out, '*');
-		print_fetch(fetch->operand, in_filter, out);
-		break;
 	case FETCH_ADDRESS_OF:
-		text_add_char(out, '&');
-		print_bracketed(fetch->operand, fetch->operand->kind == FETCH_ADDRESS_OF, in_filter,
-				out);
+		text_add_char(out, fetch->kind == FETCH_DEREFERENCE ? '*' : '&');
+		print_fetch(fetch->operand, in_filter, out);
 		break;
 	case FETCH_CAST:
 		print_cast(&fetch->cast, out);
-		print_bracketed(fetch->operand,
-				fetch->operand->kind == FETCH_ADDRESS_OF && in_filter, in_filter,
-				out);
+		print_bracketed(
+			fetch->operand,
+			fetch->operand->kind == FETCH_ADDRESS_OF &&
+				(in_filter || fetch->operand->operand->kind == FETCH_ADDRESS_OF),
+			in_filter, out);
 		break;
 	}
 }
