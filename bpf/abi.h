@@ -1,5 +1,5 @@
 /*
- * All that the BPF programs and src/trace share.
+ * All that the BPF programs and src/ share.
  *
  * A job is what runs when one probe is hit: some quick tests, then a straight run of operations.
  * Each operation leaves a number and a status in a cell, and may append an item to the record.
@@ -29,6 +29,8 @@ enum {
 	ABI_MAX_CHUNK = 120,   /* bytes of a sum's key in one map entry */
 	ABI_CALL_BITS = 10,    /* of an index into the array of open calls */
 	ABI_HISTOGRAM_ZERO = 64,
+	ABI_NAME_WORDS = 64, /* of a kernel symbol */
+	ABI_PEEK_SIZE = 16384,
 };
 
 /* A gap of gaps.h is so many instructions, each of which sets r0 to its mark. */
@@ -268,6 +270,18 @@ struct scratch {
 
 /* In a key of the map `ids`, marks a thread's ID rather than a process's. */
 #define ID_IS_THREAD (1ULL << 32)
+
+/* In the kernel's struct kallsym_iter. */
+struct symbol_offsets {
+	__u32 value, type, name, module_name, exported, show_value;
+};
+
+/* Followed by two terminated texts, each in whole words. Padding before a function has no name. */
+struct symbol_record {
+	__u64 address;
+	char type;
+	__u8 name_words, module_words;
+} __attribute__((packed));
 
 struct pid_offsets {
 	__u32 is_known;

@@ -253,8 +253,15 @@ static __attribute__((noinline)) int handle(void *context)
 	return 0;
 }
 
-SEC("with_gaps")
+SEC("adjusted_kprobe")
 int varsnoop(void *context)
+{
+	return handle(pass_screen(context));
+}
+
+/* The same for fentry and fexit. A load takes one of the two. */
+SEC("adjusted_tracing")
+int varsnoop_fentry(void *context)
 {
 	return handle(pass_screen(context));
 }

@@ -2,7 +2,7 @@
 
 TEST_INPUTS += $(BUILD)/e2e/refusal-oracle
 
-ORACLE_OBJECTS := $(filter $(foreach folder,arch base elf kernel expr type,$(BUILD)/src/$(folder)/%),$(OBJECTS))
+ORACLE_OBJECTS := $(filter $(foreach folder,arch base btf elf kernel expr type,$(BUILD)/src/$(folder)/%),$(OBJECTS))
 
 $(BUILD)/e2e/refusal-oracle: tests/refusals/oracle.c $(ORACLE_OBJECTS)
 	@mkdir -p $(@D)

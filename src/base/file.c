@@ -6,13 +6,16 @@
 #include <sys/stat.h>
 
 enum {
-	READ_SIZE = 64 * 1024
+	READ_SIZE = 64 * 1024,
+	NUMBER_SIZE = 256,
 };
 
 struct error *file_read_fd(int fd, const char *name, size_t limit, struct text *out)
 {
 	for (size_t total = 0; total <= limit;) {
-		ssize_t got = read(fd, text_reserve(out, READ_SIZE), READ_SIZE);
+		/* For a sysctl the kernel clears as much memory as is asked for. */
+		size_t size = SMALLER(limit, READ_SIZE) + 1;
+		ssize_t got = read(fd, text_reserve(out, size), size);
 
 		if (got == 0)
 			return NULL;
@@ -38,7 +41,7 @@ struct error *file_read(const char *path, size_t limit, struct text *out)
 bool file_read_number(const char *path, int64_t *number)
 {
 	CLEANUP_TEXT struct text text = {0};
-	CLEANUP_ERROR struct error *error = file_read(path, 4096, &text);
+	CLEANUP_ERROR struct error *error = file_read(path, NUMBER_SIZE, &text);
 	char *end;
 
 	if (error)

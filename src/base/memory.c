@@ -56,13 +56,19 @@ void arena_deinit(struct arena *arena)
 	}
 }
 
-void *arena_alloc(struct arena *arena, size_t count, size_t size)
+static size_t multiply(size_t count, size_t size)
 {
-	struct arena_block *block = arena->blocks;
 	size_t bytes;
 
 	if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
-		return checked(NULL);
+		checked(NULL);
+	return bytes;
+}
+
+void *arena_alloc(struct arena *arena, size_t count, size_t size)
+{
+	struct arena_block *block = arena->blocks;
+	size_t bytes = multiply(count, size);
 	size_t padded = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
 
 	if (!block || block->used + padded > block->size) {
@@ -78,6 +84,17 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
 	}
 	block->used += padded;
 	return block->data + block->used - padded;
+}
+
+void *arena_alloc_unset(struct arena *arena, size_t count, size_t size)
+{
+	size_t bytes = multiply(count, size);
+	struct arena_block *block = checked(malloc(sizeof(*block) + bytes));
+	struct arena_block **link = arena->blocks ? &arena->blocks->next : &arena->blocks;
+
+	*block = (struct arena_block){.next = *link};
+	*link = block;
+	return block->data;
 }
 
 void *arena_copy(struct arena *arena, const void *data, size_t size)

@@ -17,6 +17,9 @@ void arena_deinit(struct arena *arena);
 
 /* Zeroed memory, aligned for any type. */
 void *arena_alloc(struct arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
+/* Not zeroed, so that what is never touched costs nothing. For large sizes. */
+void *arena_alloc_unset(struct arena *arena, size_t count, size_t size)
+	__attribute__((returns_nonnull));
 void *arena_copy(struct arena *arena, const void *data, size_t size)
 	__attribute__((returns_nonnull));
 char *arena_strdup(struct arena *arena, const char *string);

@@ -110,8 +110,8 @@ static void list_names(struct btf_info *info)
 	/* Room that is never touched costs nothing, where growing would copy. */
 	for (struct name_list *list = info->names; list < info->names + NAME_SPACES; list++) {
 		list->entries.capacity = end - info->first_id;
-		list->entries.items = arena_alloc(&info->arena, list->entries.capacity,
-						  sizeof(struct name_entry));
+		list->entries.items = arena_alloc_unset(&info->arena, list->entries.capacity,
+							sizeof(struct name_entry));
 	}
 	for (uint32_t id = info->first_id; id < end; id++) {
 		const struct btf_type *raw = btf__type_by_id(info->btf, id);
@@ -202,6 +202,13 @@ const struct type *btf_info_function(struct btf_info *info, const char *name, si
 	return type && type->kind == TYPE_FUNCTION ? type : NULL;
 }
 
+uint32_t btf_info_function_id(struct btf_info *info, const char *name)
+{
+	const struct name_entry *first = first_named(info, NAMES_FUNCTION, name);
+
+	return first ? first->id : 0;
+}
+
 const struct type *btf_info_variable(struct btf_info *info, const char *name)
 {
 	const struct name_entry *first = first_named(info, NAMES_VARIABLE, name);
@@ -259,4 +266,15 @@ struct error *btf_info_enumerator(struct btf_info *info, const char *name,
 		}
 	}
 	return *out || !info->base ? NULL : btf_info_enumerator(info->base, name, out, is_signed);
+}
+
+bool btf_info_offset(struct btf_info *info, const char *name, const char *member, uint32_t *offset)
+{
+	const struct type *type;
+	bool is_found = false;
+	CLEANUP_ERROR struct error *error = btf_info_type(info, TYPE_STRUCT, name, &type);
+
+	if (!error && type)
+		error = type_offset_of(type, member, offset, &is_found);
+	return is_found;
 }

@@ -18,6 +18,8 @@ void btf_info_close(struct btf_info *info);
  * many functions BTF lists under the name, which need not be all that have it.
  */
 const struct type *btf_info_function(struct btf_info *info, const char *name, size_t *count);
+/* The ID of the first function of that name in this image, or 0. */
+uint32_t btf_info_function_id(struct btf_info *info, const char *name);
 /* The type of a variable in this image, or NULL. */
 const struct type *btf_info_variable(struct btf_info *info, const char *name);
 
@@ -31,3 +33,5 @@ struct error *btf_info_type(struct btf_info *info, enum type_kind kind, const ch
 /* `*out` is NULL if there is none. Enumerators of one name with different values are an error. */
 struct error *btf_info_enumerator(struct btf_info *info, const char *name,
 				  const struct enumerator **out, bool *is_signed) MUST_CHECK;
+/* As type_offset_of(), in the one struct of that name. */
+bool btf_info_offset(struct btf_info *info, const char *name, const char *member, uint32_t *offset);

@@ -61,6 +61,9 @@ static struct error *plan_sums(struct planning *planning, const struct options *
 struct error *planning_init(struct planning *planning, const struct options *options)
 {
 	*planning = (struct planning){.kernel = kernel_create(), .trace = options->trace};
+	if (options->action == ACTION_TRACE)
+		kernel_allow_bpf(planning->kernel);
+
 	struct resolver *resolver = resolver_create(planning->kernel, &options->resolver);
 	struct error *error = options->plan_path
 				      ? load_plan(resolver, options, &planning->plan)

@@ -1,12 +1,20 @@
 #include "kernel/kernel.h"
 
+#include <linux/magic.h>
 #include <sys/utsname.h>
+#include <sys/vfs.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/table.h"
 #include "elf/note.h"
+#include "kernel/ftrace_records.h"
 #include "kernel/kallsyms.h"
 #include "kernel/module_files.h"
+#include "kernel/settings.h"
+#include "kernel/symbol_iterator.h"
+
+#define KALLSYMS "/proc/kallsyms"
 
 enum {
 	MAX_NOTES_SIZE = 1 << 20
@@ -17,6 +25,8 @@ struct kernel {
 	struct utsname names;
 	struct kallsyms kallsyms;
 	struct table build_ids; /* by the path of the notes */
+	struct btf_info *btf;
+	bool has_sought_btf, may_use_bpf;
 };
 
 struct kernel *kernel_create(void)
@@ -32,8 +42,32 @@ void kernel_destroy(struct kernel *kernel)
 	if (!kernel)
 		return;
 	kallsyms_deinit(&kernel->kallsyms);
+	kernel_close_btf(kernel);
 	arena_deinit(&kernel->arena);
 	free(kernel);
+}
+
+void kernel_allow_bpf(struct kernel *kernel)
+{
+	struct kernel_settings settings;
+
+	kernel_settings_read(&settings);
+	kernel->may_use_bpf = settings.kprobe.exists;
+}
+
+struct btf_info *kernel_btf(struct kernel *kernel)
+{
+	if (!kernel->has_sought_btf)
+		error_destroy(btf_info_open(KERNEL_BTF_FOLDER "vmlinux", NULL, &kernel->btf));
+	kernel->has_sought_btf = true;
+	return kernel->btf;
+}
+
+void kernel_close_btf(struct kernel *kernel)
+{
+	btf_info_close(kernel->btf);
+	kernel->btf = NULL;
+	kernel->has_sought_btf = false;
 }
 
 const char *kernel_release(struct kernel *kernel)
@@ -65,12 +99,26 @@ const char *kernel_build_id(struct kernel *kernel, const char *module)
 	return *id;
 }
 
+/* What is mounted over the file, to hide it or to stand in for it, is not gone around. */
+static bool iterate_symbols(struct kernel *kernel)
+{
+	struct statfs status;
+
+	if (!kernel->may_use_bpf || access(KALLSYMS, R_OK) || statfs(KALLSYMS, &status) ||
+	    status.f_type != PROC_SUPER_MAGIC || !kernel_btf(kernel))
+		return false;
+	if (!symbol_iterator_read(&kernel->kallsyms, kernel->btf))
+		return false;
+	log_verbose("read the kernel's symbols through its BPF iterator");
+	return true;
+}
+
 struct error *kernel_symbols(struct kernel *kernel, struct symbol_table **out)
 {
 	struct error *error = NULL;
 
-	if (!kernel_has_read_symbols(kernel))
-		error = kallsyms_read(&kernel->kallsyms, "/proc/kallsyms");
+	if (!kernel_has_read_symbols(kernel) && !iterate_symbols(kernel))
+		error = kallsyms_read(&kernel->kallsyms, KALLSYMS);
 	if (error)
 		kallsyms_deinit(&kernel->kallsyms);
 	*out = &kernel->kallsyms.table;
@@ -85,6 +133,16 @@ bool kernel_has_read_symbols(const struct kernel *kernel)
 bool kernel_hides_addresses(const struct kernel *kernel)
 {
 	return kernel->kallsyms.hides_addresses;
+}
+
+void kernel_ftrace_calls(struct kernel *kernel, struct arena *arena, u64_vector *calls)
+{
+	const struct symbol *head = kernel->may_use_bpf ? symbol_table_find(&kernel->kallsyms.table,
+									    "ftrace_pages_start")
+							: NULL;
+
+	if (head && head->address && !head->module && kernel_btf(kernel))
+		ftrace_records_read(kernel->btf, head->address, arena, calls);
 }
 
 const char *module_name_normalize(struct arena *arena, const char *name)

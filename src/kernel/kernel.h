@@ -1,14 +1,19 @@
-/* The running kernel: its symbols, modules and build IDs. Each is read once, when first asked for.
+/* The running kernel: its symbols, types, modules and build IDs. Each is read when first asked for.
  */
 #pragma once
 
 #include "base/error.h"
+#include "btf/btf.h"
 #include "elf/symbols.h"
+
+#define KERNEL_BTF_FOLDER "/sys/kernel/btf/"
 
 struct kernel;
 
 struct kernel *kernel_create(void);
 void kernel_destroy(struct kernel *kernel);
+/* For a run that will trace anyway: lets BPF programs fetch what is slow to read from files. */
+void kernel_allow_bpf(struct kernel *kernel);
 
 const char *kernel_release(struct kernel *kernel);
 /* Of vmlinux if `module` is NULL. In hex; NULL if it cannot be read. */
@@ -19,6 +24,12 @@ struct error *kernel_symbols(struct kernel *kernel, struct symbol_table **out) M
 bool kernel_has_read_symbols(const struct kernel *kernel);
 /* After kernel_symbols(): whether this user sees only zeros. */
 bool kernel_hides_addresses(const struct kernel *kernel);
+/* Leaves `calls` empty unless BPF is allowed and can read them; see ftrace_records.h. */
+void kernel_ftrace_calls(struct kernel *kernel, struct arena *arena, u64_vector *calls);
+
+/* The BTF of vmlinux; NULL if it cannot be read. It and its types last until it is closed. */
+struct btf_info *kernel_btf(struct kernel *kernel);
+void kernel_close_btf(struct kernel *kernel);
 
 /* Module names are given and taken with underscores. */
 const char *module_name_normalize(struct arena *arena, const char *name);

@@ -1,8 +1,9 @@
 /*
  * The kernel answers nearly every site that it will not probe with EINVAL. This file asks the same
  * questions beforehand, each of the best source there is: the image's file, which has all the
- * tables; else the lists in debugfs and tracefs; else the section marks in kallsyms. Where no
- * source is sure, the site passes and the kernel decides, so nothing it would take is refused.
+ * tables; else ftrace's records and the lists in debugfs and tracefs; else the section marks in
+ * kallsyms. Where no source is sure, the site passes and the kernel decides, so nothing it would
+ * take is refused.
  *
  * For a name with a dot, such as f.cold or f.isra.0, the kernel also looks at f: such a part is
  * blacklisted if f is, and is notrace only if f is too.
@@ -61,7 +62,7 @@ struct refusal_rules {
 	struct site_table sites[SITE_KINDS];
 	struct blacklist blacklist;
 
-	bool has_sought_ftrace_list;
+	bool has_sought_ftrace_calls, has_sought_ftrace_list;
 	struct ftrace_list *ftrace_list; /* or NULL */
 	enum answer refuses_notrace;
 	const char *exit_module; /* whose exit text starts at `exit_address` */
@@ -288,6 +289,13 @@ static bool lacks_ftrace_call(struct refusal_rules *rules, const struct symbol *
 	/* Without addresses there is no telling which names are aliases of a listed one. */
 	if (rules->hides_addresses)
 		return false;
+	if (!rules->has_sought_ftrace_calls)
+		kernel_ftrace_calls(rules->kernel, &rules->arena, &calls->addresses);
+	rules->has_sought_ftrace_calls = true;
+	if (site_table_has(calls, start, start + function->size))
+		return false;
+	if (calls->addresses.count && function->size && !function->module)
+		return true;
 	struct ftrace_list *list = ftrace_list_of(rules);
 
 	return list ? is_missing_from_list(rules, list, function) : is_module_exit(rules, function);

@@ -6,8 +6,6 @@
 #include "elf/program.h"
 #include "resolve/context.h"
 
-#define BTF_FOLDER "/sys/kernel/btf/"
-
 static struct image *find_image(struct resolver *resolver, enum image_kind kind, const char *name)
 {
 	vector_for_each(image, &resolver->images)
@@ -28,7 +26,7 @@ void image_close(struct image *image)
 {
 	if (image->rules)
 		refusal_rules_destroy(image->rules);
-	if (image->btf)
+	if (!image->borrows_btf)
 		btf_info_close(image->btf);
 	if (image->debug)
 		debug_info_close(image->debug);
@@ -273,8 +271,14 @@ static struct error *open_btf(struct resolver *resolver, struct image *image)
 		if (!base)
 			return NULL;
 	}
+	if (image->is_live && image->kind == IMAGE_VMLINUX && kernel_btf(resolver->kernel)) {
+		image->btf = kernel_btf(resolver->kernel);
+		image->borrows_btf = true;
+		return NULL;
+	}
 	if (image->is_live) {
-		const char *path = arena_printf(&resolver->arena, BTF_FOLDER "%s", image->name);
+		const char *path =
+			arena_printf(&resolver->arena, KERNEL_BTF_FOLDER "%s", image->name);
 
 		if (access(path, R_OK) == 0)
 			return btf_info_open(path, base, &image->btf);

@@ -20,7 +20,7 @@ struct image {
 	bool hides_addresses;         /* those of `symbols` are all 0 */
 	struct refusal_rules *rules;  /* NULL for a program */
 	struct btf_info *btf;         /* use image_btf() */
-	bool btf_was_sought;
+	bool btf_was_sought, borrows_btf;
 };
 
 /* Each image is opened once. */

@@ -9,29 +9,7 @@ static const struct {
 #undef LAYOUT_ROW
 };
 
-/* A member that this kernel does not have leaves the field unknown. */
-static struct error *fill_field(struct arena *arena, const struct type *type, size_t field,
-				struct kernel_layout *layout)
-{
-	const char *path = fields[field].member;
-	uint64_t offset = *path ? 0 : type_size(type);
-
-	while (*path) {
-		size_t length = strcspn(path, ".");
-		struct member member;
-
-		TRY(type_find_member(type, arena_strndup(arena, path, length), &member));
-		if (!member.type)
-			return NULL;
-		offset += member.first_bit / 8;
-		type = member.type;
-		path += length + (path[length] == '.');
-	}
-	layout->known[field] = true;
-	layout->offsets[field] = (uint32_t)offset;
-	return NULL;
-}
-
+/* A member that this kernel does not have leaves its field unknown. */
 struct error *layout_fill(struct resolver *resolver, struct image *image,
 			  struct kernel_layout *layout)
 {
@@ -46,7 +24,8 @@ struct error *layout_fill(struct resolver *resolver, struct image *image,
 			TRY(btf ? btf_info_type(btf, TYPE_STRUCT, name, &type)
 				: debug_info_type(image->debug, NULL, TYPE_STRUCT, name, &type));
 		if (type && !layout->known[i])
-			TRY(fill_field(&resolver->arena, type, i, layout));
+			TRY(type_offset_of(type, fields[i].member, &layout->offsets[i],
+					   &layout->known[i]));
 	}
 	return NULL;
 }

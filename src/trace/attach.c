@@ -156,6 +156,7 @@ static struct error *link_sites(struct attacher *attacher, const struct batch *b
 			    .is_user = batch->is_user,
 			    .is_sleepable = can_sleep(attacher, batch),
 			    .is_companion = true,
+			    .kernel = attacher->source->images->kernel,
 			    .function = site_at(attacher, sites[0])->place.symbol,
 			    .argument_words = site_at(attacher, sites[0])->argument_words};
 	struct error *error = NULL;

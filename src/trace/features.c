@@ -3,6 +3,7 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 
+#include "kernel/loading.h"
 #include "trace/hooks.h"
 #include "trace/trial.h"
 
@@ -15,7 +16,7 @@ void features_init(struct features *features)
 {
 	*features = (struct features){0};
 	kernel_settings_read(&features->settings);
-	trial_route_library_messages();
+	loading_prepare();
 }
 
 static struct feature_state denied(const char *cause, const char *remedy)

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 
 #include "base/log.h"
+#include "kernel/loading.h"
 #include "trace.skel.h"
 #include "trace/hooks.h"
 #include "trace/specialise.h"
@@ -49,24 +50,44 @@ static struct error *fit_program(struct gaps *gaps, struct settings *settings,
 	return NULL;
 }
 
-static struct error *set_program_type(struct bpf_program *program, const struct load *load)
+static struct bpf_program *choose_program(struct trace_bpf *skeleton, const struct load *load)
 {
+	bool is_trampoline = load->kind == ATTACH_FENTRY;
+	struct bpf_program *program =
+		is_trampoline ? skeleton->progs.varsnoop_fentry : skeleton->progs.varsnoop;
+
+	bpf_program__set_autoload(skeleton->progs.varsnoop, !is_trampoline);
+	bpf_program__set_autoload(skeleton->progs.varsnoop_fentry, is_trampoline);
 	if (load->is_sleepable)
 		bpf_program__set_flags(program, BPF_F_SLEEPABLE);
 	if (load->kind == ATTACH_MULTI)
 		bpf_program__set_expected_attach_type(
 			program, load->is_user ? (enum bpf_attach_type)ATTACH_TYPE_UPROBE_MULTI
 					       : BPF_TRACE_KPROBE_MULTI);
-	if (load->kind != ATTACH_FENTRY)
-		return NULL;
-	bpf_program__set_type(program, BPF_PROG_TYPE_TRACING);
-	bpf_program__set_expected_attach_type(
-		program, load->code->jobs.items[0].is_return ? BPF_TRACE_FEXIT : BPF_TRACE_FENTRY);
-	if (bpf_program__set_attach_target(program, 0, load->function) == 0)
+	if (is_trampoline)
+		bpf_program__set_expected_attach_type(program, load->code->jobs.items[0].is_return
+								       ? BPF_TRACE_FEXIT
+								       : BPF_TRACE_FENTRY);
+	return program;
+}
+
+/* A function of a module is left for libbpf to find. */
+static struct error *find_target(struct adjustment *adjustment, const struct load *load)
+{
+	struct btf_info *btf = kernel_btf(load->kernel);
+
+	adjustment->target = btf ? btf_info_function_id(btf, load->function) : 0;
+	if (adjustment->target ||
+	    bpf_program__set_attach_target(adjustment->program, 0, load->function) == 0)
 		return NULL;
 	if (errno == EPERM)
 		return error_new("finding a module's BTF for fentry needs CAP_SYS_ADMIN");
 	return error_new("fentry needs the function in the kernel's BTF, and it is not there");
+}
+
+static int fill_gaps(const void *gaps, struct bpf_program *program)
+{
+	return gaps_fill(gaps, program);
 }
 
 static void set_length(struct bpf_map *map, size_t length)
@@ -88,6 +109,8 @@ static struct error *load_skeleton(struct trace_bpf *skeleton, const struct maps
 				   const struct load *load, struct gaps *gaps, int *program)
 {
 	const struct code *code = load->code;
+	struct adjustment adjustment = {
+		.program = choose_program(skeleton, load), .edit = fill_gaps, .context = gaps};
 
 	skeleton->rodata->settings = maps->settings;
 	TRY(fit_program(gaps, &skeleton->rodata->settings, load));
@@ -95,10 +118,14 @@ static struct error *load_skeleton(struct trace_bpf *skeleton, const struct maps
 	set_length(skeleton->maps.ops, code->ops.count);
 	set_length(skeleton->maps.patterns, code->patterns.count);
 	TRY(maps_share(maps, skeleton->obj));
-	TRY(set_program_type(skeleton->progs.varsnoop, load));
-	if (trace_bpf__load(skeleton))
+	if (load->kind == ATTACH_FENTRY)
+		TRY(find_target(&adjustment, load));
+
+	int number = loading_run(skeleton->skeleton, &adjustment);
+
+	if (number)
 		return error_hint(
-			error_system(errno, "the kernel refuses the %s program",
+			error_system(number, "the kernel refuses the %s program",
 				     attach_kind_name(load->kind)),
 			load->kind == ATTACH_FENTRY
 				? "fentry cannot take every prototype; -v shows the reason"
@@ -109,44 +136,20 @@ static struct error *load_skeleton(struct trace_bpf *skeleton, const struct maps
 		return error_system(errno, "cannot hand the program its operations");
 
 	/* The program holds its maps, so this is the only descriptor to keep. */
-	*program = fcntl(bpf_program__fd(skeleton->progs.varsnoop), F_DUPFD_CLOEXEC, 0);
+	*program = fcntl(bpf_program__fd(adjustment.program), F_DUPFD_CLOEXEC, 0);
 	return *program < 0 ? error_system(errno, "cannot keep the program open") : NULL;
-}
-
-/* One handler serves every load, since removing it leaves libbpf 1.1 with a freed pointer. */
-static const struct gaps *gaps_being_loaded;
-
-/* libbpf calls this once it has joined the program with its functions. */
-static int before_load(struct bpf_program *program,
-		       struct bpf_prog_load_opts *options __attribute__((unused)),
-		       long cookie __attribute__((unused)))
-{
-	return gaps_fill(gaps_being_loaded, program);
-}
-
-static struct trace_bpf *open_skeleton(void)
-{
-	LIBBPF_OPTS(libbpf_prog_handler_opts, options, .prog_prepare_load_fn = before_load);
-	static int handler = -1;
-
-	if (handler < 0)
-		handler = libbpf_register_prog_handler("with_gaps", BPF_PROG_TYPE_KPROBE, 0,
-						       &options);
-	return handler < 0 ? NULL : trace_bpf__open();
 }
 
 static struct error *try_load(const struct maps *maps, const struct load *load, struct gaps *gaps,
 			      int *program)
 {
-	struct trace_bpf *skeleton = open_skeleton();
+	struct trace_bpf *skeleton = trace_bpf__open();
 
 	if (!skeleton)
 		return error_system(errno, "cannot open the tracing program");
-	gaps_being_loaded = gaps;
 
 	struct error *error = load_skeleton(skeleton, maps, load, gaps, program);
 
-	gaps_being_loaded = NULL;
 	trace_bpf__destroy(skeleton);
 	return error;
 }

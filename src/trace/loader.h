@@ -9,6 +9,7 @@ struct load {
 	enum attach_kind kind;
 	bool is_user, is_sleepable, is_companion;
 	/* For ATTACH_FENTRY, which takes one job. */
+	struct kernel *kernel;
 	const char *function;
 	uint32_t argument_words;
 };

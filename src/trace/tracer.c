@@ -164,6 +164,7 @@ struct error *tracer_attach(struct tracer *tracer, tracer_interrupted *interrupt
 		tracer->probes.uprobe_pid = scope_uprobe_pid(&tracer->maps.settings.scope);
 	TRY(attach_sites(&tracer->source, &tracer->router, &tracer->maps, &progress,
 			 &tracer->probes));
+	kernel_close_btf(tracer->images.kernel);
 	publish(tracer);
 	return NULL;
 }

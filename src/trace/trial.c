@@ -1,9 +1,6 @@
 #include "trace/trial.h"
 
 #include <bpf/bpf.h>
-#include <bpf/libbpf.h>
-
-#include "base/log.h"
 
 int trial_load(const struct trial *trial)
 {
@@ -24,25 +21,4 @@ int trial_load(const struct trial *trial)
 
 	return bpf_prog_load(trial->type, NULL, "GPL", instructions + first,
 			     ARRAY_SIZE(instructions) - first, &options);
-}
-
-PRINTF_LIKE(2, 0)
-static int log_library_message(enum libbpf_print_level level, const char *format, va_list arguments)
-{
-	CLEANUP_TEXT struct text message = {0};
-	char *rest;
-
-	if (level != LIBBPF_WARN || !log_enabled(LOG_VERBOSE))
-		return 0;
-	text_vprintf(&message, format, arguments);
-	text_string(&message);
-	for (char *line = strtok_r(message.data, "\n", &rest); line;
-	     line = strtok_r(NULL, "\n", &rest))
-		log_verbose("%s", line);
-	return 0;
-}
-
-void trial_route_library_messages(void)
-{
-	libbpf_set_print(log_library_message);
 }

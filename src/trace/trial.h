@@ -13,5 +13,3 @@ struct trial {
 
 /* Gives the program's descriptor or a negative errno. */
 int trial_load(const struct trial *trial);
-/* Sends libbpf's messages to the log, for -v. */
-void trial_route_library_messages(void);

@@ -134,6 +134,29 @@ static bool add_name(struct member_walk *walk, const struct member *member)
 	return false;
 }
 
+struct error *type_offset_of(const struct type *type, const char *path, uint32_t *offset,
+			     bool *is_found)
+{
+	CLEANUP_ARENA struct arena arena = {0};
+	uint64_t sum = *path ? 0 : type_size(type);
+
+	*is_found = false;
+	while (*path) {
+		size_t length = strcspn(path, ".");
+		struct member member;
+
+		TRY(type_find_member(type, arena_strndup(&arena, path, length), &member));
+		if (!member.type)
+			return NULL;
+		sum += member.first_bit / 8;
+		type = member.type;
+		path += length + (path[length] == '.');
+	}
+	*offset = (uint32_t)sum;
+	*is_found = true;
+	return NULL;
+}
+
 struct error *type_member_names(struct arena *arena, const struct type *type, string_vector *names)
 {
 	struct member_walk walk = {.visit = add_name, .arena = arena, .names = names};

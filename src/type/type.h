@@ -79,6 +79,9 @@ struct error *type_members(const struct type *type, const member_vector **out) M
 /* Looks through anonymous members too. `out->type` is NULL if there is no such member. */
 struct error *type_find_member(const struct type *type, const char *name, struct member *out)
 	MUST_CHECK;
+/* The offset of a member, through dots; with "" the type's size. */
+struct error *type_offset_of(const struct type *type, const char *path, uint32_t *offset,
+			     bool *is_found) MUST_CHECK;
 /* The names that type_find_member() would find. */
 struct error *type_member_names(struct arena *arena, const struct type *type, string_vector *names)
 	MUST_CHECK;

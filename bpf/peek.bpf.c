@@ -1,0 +1,15 @@
+/* Copies some of the kernel's memory. It is run on request and attaches to nothing. */
+#include "abi.h"
+
+#include <bpf/bpf_helpers.h>
+
+char LICENSE[] SEC("license") = "GPL";
+__u8 bytes[ABI_PEEK_SIZE];
+
+SEC("raw_tp")
+int peek(const __u64 *arguments)
+{
+	__u64 address = arguments[0], size = arguments[1];
+
+	return size <= sizeof(bytes) && !bpf_probe_read_kernel(bytes, size, (const void *)address);
+}

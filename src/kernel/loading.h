@@ -1,0 +1,28 @@
+/*
+ * Loads a skeleton through libbpf, and changes its program at the last moment: once libbpf has
+ * joined it with its functions, and before the kernel gets it. Such a program is in the section
+ * "adjusted_kprobe" or "adjusted_tracing". Its type must stay as that says, since libbpf 1.2 and
+ * later forget the section of a program whose type is changed.
+ */
+#pragma once
+
+#include <bpf/libbpf.h>
+
+#include "base/common.h"
+
+struct adjustment {
+	struct bpf_program *program;
+	/*
+	 * What a tracing program is for, as an ID in the kernel's own BTF; or 0. Given the name
+	 * instead, libbpf reads all of that BTF again for every load.
+	 */
+	uint32_t target;
+	/* May be NULL. Gives 0 or a negative errno. */
+	int (*edit)(const void *context, struct bpf_program *program);
+	const void *context;
+};
+
+/* Call it before any use of libbpf. Its warnings then go to the verbose log. */
+void loading_prepare(void);
+/* Gives 0 or an errno. A load that the adjustment did not reach fails. */
+int loading_run(struct bpf_object_skeleton *skeleton, const struct adjustment *adjustment);
