@@ -1,58 +1,76 @@
+/*
+ * libdw takes only an ELF file, and since 0.189 only sections that were read from one. So it gets a
+ * small file in memory, whose sections are pointed at our bytes once libelf has read them.
+ */
 #include "dwarf/handle.h"
 
-#include <fcntl.h>
 #include <gelf.h>
 
-static Elf_Scn *add_section(Elf *elf, size_t name, uint32_t type, struct bytes bytes)
+enum {
+	NAME_ROOM = 32 /* for each section */
+};
+
+struct stand_in {
+	Elf64_Ehdr header;
+	Elf64_Shdr sections[1 + SECTION_COUNT + 1];
+	char names[NAME_ROOM * SECTION_COUNT];
+};
+
+static void write_stand_in(struct stand_in *image, const GElf_Ehdr *original,
+			   const struct bytes sections[SECTION_COUNT])
 {
-	Elf_Scn *section = elf_newscn(elf);
-	Elf64_Shdr *header = elf64_getshdr(section);
-	Elf_Data *data = elf_newdata(section);
+	const Elf64_Shdr names = {.sh_type = SHT_STRTAB,
+				  .sh_offset = offsetof(struct stand_in, names),
+				  .sh_size = sizeof(image->names)};
+	uint16_t count = 1;
 
-	if (!header || !data)
-		return NULL;
-	*header = (Elf64_Shdr){.sh_name = (uint32_t)name, .sh_type = type, .sh_size = bytes.size};
-	data->d_buf = (void *)bytes.data;
-	data->d_size = bytes.size;
-	data->d_align = 1;
-	return section;
-}
-
-static bool fill_elf(struct dwarf_file *file, Elf *elf, const struct bytes sections[SECTION_COUNT])
-{
-	CLEANUP_TEXT struct text names = {0};
-	Elf64_Ehdr *header = elf64_newehdr(elf);
-	GElf_Ehdr original;
-
-	if (!header || !gelf_getehdr(file->binary->elf, &original))
-		return false;
-	memcpy(header->e_ident, original.e_ident, sizeof(header->e_ident));
-	header->e_machine = original.e_machine;
-	header->e_type = ET_EXEC;
-	text_add_char(&names, '\0');
 	for (enum section_id id = 0; id < SECTION_COUNT; id++) {
 		if (!sections[id].size)
 			continue;
-		if (!add_section(elf, names.length, SHT_PROGBITS, sections[id]))
-			return false;
-		text_add_bytes(&names, section_name(id), strlen(section_name(id)) + 1);
+		image->sections[count++] = (Elf64_Shdr){
+			.sh_name = NAME_ROOM * id, .sh_type = SHT_PROGBITS, .sh_size = 1};
+		strncpy(image->names + (size_t)NAME_ROOM * id, section_name(id), NAME_ROOM - 1);
 	}
-	struct bytes table = {arena_copy(&file->info->arena, names.data, names.length),
-			      names.length};
-	Elf_Scn *last = add_section(elf, 0, SHT_STRTAB, table);
-
-	header->e_shstrndx = (uint16_t)elf_ndxscn(last);
-	return last;
+	image->sections[count] = names;
+	image->header = (Elf64_Ehdr){.e_type = ET_EXEC,
+				     .e_machine = original->e_machine,
+				     .e_version = EV_CURRENT,
+				     .e_shoff = offsetof(struct stand_in, sections),
+				     .e_ehsize = sizeof(Elf64_Ehdr),
+				     .e_shentsize = sizeof(Elf64_Shdr),
+				     .e_shnum = count + 1,
+				     .e_shstrndx = count};
+	memcpy(image->header.e_ident, original->e_ident, sizeof(original->e_ident));
 }
 
-/* libelf wants an open descriptor even for a file that is never written. */
-static Elf *create_empty_elf(void)
+static bool point_at(Elf_Data *data, struct bytes bytes)
 {
-	CLEANUP_CLOSE int fd = open("/", O_PATH | O_CLOEXEC);
-	Elf *elf = elf_begin(fd, ELF_C_WRITE, NULL);
+	if (data) {
+		data->d_buf = (void *)bytes.data;
+		data->d_size = bytes.size;
+	}
+	return data;
+}
 
-	elf_cntl(elf, ELF_C_FDDONE);
-	return elf;
+static bool open_elf(struct handle *handle, const struct bytes sections[SECTION_COUNT])
+{
+	struct stand_in *image = arena_alloc(&handle->file->info->arena, 1, sizeof(*image));
+	Elf_Scn *section = NULL;
+	GElf_Ehdr original;
+
+	if (!gelf_getehdr(handle->file->binary->elf, &original))
+		return false;
+	write_stand_in(image, &original, sections);
+	handle->elf = elf_memory((char *)image, sizeof(*image));
+	for (enum section_id id = 0; id < SECTION_COUNT; id++) {
+		if (!sections[id].size)
+			continue;
+		section = elf_nextscn(handle->elf, section);
+		if (!point_at(elf_getdata(section, NULL), sections[id]) ||
+		    !point_at(elf_rawdata(section, NULL), sections[id]))
+			return false;
+	}
+	return true;
 }
 
 static Dwarf *create(struct dwarf_file *file, const struct bytes sections[SECTION_COUNT])
@@ -61,17 +79,12 @@ static Dwarf *create(struct dwarf_file *file, const struct bytes sections[SECTIO
 	struct handle *handle = arena_new(&info->arena, struct handle, .file = file);
 
 	vector_push(&info->arena, &info->handles, handle);
-	handle->elf = create_empty_elf();
-	if (handle->elf && fill_elf(file, handle->elf, sections))
+	if (open_elf(handle, sections))
 		handle->dwarf = dwarf_begin_elf(handle->elf, DWARF_C_READ, NULL);
 	if (handle->dwarf)
 		table_set_pointer(info, &info->handle_by_dwarf, handle->dwarf, handle);
-	else if (handle->elf)
-		note_corruption(info, file, "%s", dwarf_errmsg(-1));
 	else
-		note_failure(info,
-			     error_new("cannot read the debug info of %s: too many open files",
-				       file->binary->path));
+		note_corruption(info, file, "%s", dwarf_errmsg(-1));
 	return handle->dwarf;
 }
 
