@@ -276,12 +276,13 @@ struct symbol_offsets {
 	__u32 value, type, name, module_name, exported, show_value;
 };
 
-/* Followed by two terminated texts, each in whole words. Padding before a function has no name. */
+/* Followed by two terminated texts, each in whole words. */
 struct symbol_record {
 	__u64 address;
-	char type;
+	__u32 padding; /* how far back the last symbol of padding was that got no record, or 0 */
+	char type, unused;
 	__u8 name_words, module_words;
-} __attribute__((packed));
+};
 
 struct pid_offsets {
 	__u32 is_known;
@@ -312,7 +313,7 @@ struct scope_settings {
 	__u32 padding;
 };
 
-/* Read-only in a loaded program, so that the verifier removes what is not used. */
+/* Read-only in a loaded program, so that what is not used can be pruned. */
 struct settings {
 	/* Of this load. */
 	__u8 is_trampoline, is_user, is_multi, is_sleepable, is_companion;

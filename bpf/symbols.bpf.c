@@ -22,11 +22,12 @@ struct iteration {
 
 char LICENSE[] SEC("license") = "GPL";
 const volatile struct symbol_offsets offsets;
+__u64 padding; /* the address of the last in vmlinux, where a third of the symbols are such */
 
 struct {
 	struct symbol_record record;
 	char text[8 * (ABI_NAME_WORDS + SHORT_WORDS)];
-} out;
+} out __attribute__((aligned(8)));
 
 /* Gives how many words the text takes with its terminator, or 0 if it is not short. */
 static __always_inline __u64 copy_short(char *to, const char *from)
@@ -42,17 +43,11 @@ static __always_inline __u64 copy_short(char *to, const char *from)
 	return 0;
 }
 
-static __always_inline __u64 copy_name(char *to, const char *from)
+static __always_inline __u64 copy_long(char *to, const char *from)
 {
-	if (*(const __u64 *)from << 16 == PADDING_START)
-		return 0;
+	__u64 length = bpf_probe_read_kernel_str(to, 8 * ABI_NAME_WORDS, from) - 1;
 
-	__u64 words = copy_short(to, from);
-
-	if (words)
-		return words;
-	words = (__u64)(bpf_probe_read_kernel_str(to, 8 * ABI_NAME_WORDS, from) - 1) / 8;
-	return words % ABI_NAME_WORDS + 1;
+	return length / 8 % ABI_NAME_WORDS + 1;
 }
 
 SEC("adjusted_tracing")
@@ -65,20 +60,29 @@ int list_symbols(const struct iteration *iteration)
 	if (!symbol)
 		return 0;
 
-	char type = symbol[offsets.type];
-	__u64 words = copy_name(out.text, symbol + offsets.name), module_words = 0;
+	const char *name = symbol + offsets.name, *module = symbol + offsets.module_name;
+	__u64 address = *(const __u64 *)(symbol + offsets.value), module_words = 0;
+	char is_in_module = *module;
 
-	if (symbol[offsets.module_name]) {
-		type = (char)(symbol[offsets.exported] ? type & ~LOWER_CASE : type | LOWER_CASE);
-		module_words = copy_short(out.text + 8 * words, symbol + offsets.module_name);
+	if (!is_in_module && *(const __u64 *)name << 16 == PADDING_START) {
+		padding = address;
+		return 0;
 	}
-	out.record = (struct symbol_record){
-		.address =
-			symbol[offsets.show_value] ? *(const __u64 *)(symbol + offsets.value) : 0,
-		.type = type,
-		.name_words = words,
-		.module_words = module_words,
-	};
+
+	__u64 words = copy_short(out.text, name) ?: copy_long(out.text, name);
+	char type = symbol[offsets.type];
+
+	if (is_in_module) {
+		type = (char)(symbol[offsets.exported] ? type & ~LOWER_CASE : type | LOWER_CASE);
+		module_words = copy_short(out.text + 8 * words, module);
+	}
+	out.record.address = address;
+	out.record.padding = address - padding <= 0xffffffff ? address - padding : 0;
+	if (!symbol[offsets.show_value])
+		out.record.address = out.record.padding = 0;
+	out.record.type = type;
+	out.record.name_words = words;
+	out.record.module_words = module_words;
 	bpf_seq_write(output, &out, sizeof(out.record) + 8 * (words + module_words));
 	return 0;
 }

@@ -1,6 +1,6 @@
 /*
  * The one program behind every probe. The tracer loads it as a kprobe, uprobe, multi-link, fentry
- * or fexit program, with settings that leave the verifier only the parts that the load needs.
+ * or fexit program, pruned to the parts that the settings of the load need.
  *
  * A hit goes through the cheapest tests first: comparisons of an argument with a constant, then the
  * scope. Only then does it take a scratch slot and start the interpreter, whose first operations

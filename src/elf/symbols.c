@@ -13,6 +13,9 @@ enum {
 
 struct symbol_index {
 	unsigned name_scans, address_scans;
+	/* One stem is often asked for several times over. Its symbols are from `first` to `last`.
+	 */
+	const struct symbol *first, *last;
 	/* Hash chains in table order. A link is a position in the table plus 1; 0 ends a chain. */
 	uint32_t *buckets, *next;
 	size_t bucket_mask;
@@ -86,20 +89,9 @@ struct stem_walk {
 	const struct symbol_table *table;
 	const char *stem;
 	size_t length;
-	size_t link; /* the next position to look at, plus 1; or 0 */
+	size_t link;      /* the next position to look at, plus 1; or 0 */
+	size_t last_link; /* where there are no chains */
 };
-
-static struct stem_walk stem_walk_start(struct symbol_table *table, const char *name)
-{
-	struct symbol_index *index = index_of(table);
-	struct stem_walk walk = {table, name, symbol_stem_length(name), table->count ? 1 : 0};
-
-	if (!index->buckets && ++index->name_scans > SCANS_BEFORE_INDEX)
-		index_names(table, index);
-	if (index->buckets)
-		walk.link = index->buckets[hash_stem(name, walk.length) & index->bucket_mask];
-	return walk;
-}
 
 static bool has_stem(const char *name, const char *stem, size_t length)
 {
@@ -110,31 +102,52 @@ static bool has_stem(const char *name, const char *stem, size_t length)
 	return name[length] == '\0' || name[length] == '.' || name[length] == '@';
 }
 
-static const struct symbol *scan_for_stem(struct stem_walk *walk)
+static void scan_for_stem(const struct symbol_table *table, const char *stem, size_t length)
 {
-	const struct symbol *items = walk->table->items, *end = items + walk->table->count;
-	const char *stem = walk->stem;
-	const char first = stem[0];
+	const struct symbol *first = NULL, *last = NULL, *end = table->items + table->count;
+	const char letter = stem[0];
 
-	for (const struct symbol *symbol = items + walk->link - 1; symbol < end; symbol++) {
-		if (symbol->name[0] == first && has_stem(symbol->name, stem, walk->length)) {
-			walk->link = (size_t)(symbol - items) + 2;
-			return symbol;
+	for (const struct symbol *symbol = table->items; symbol < end; symbol++) {
+		if (symbol->name[0] == letter && has_stem(symbol->name, stem, length)) {
+			first = first ?: symbol;
+			last = symbol;
 		}
 	}
-	return NULL;
+	table->index->first = first;
+	table->index->last = last;
+}
+
+static struct stem_walk stem_walk_start(struct symbol_table *table, const char *name)
+{
+	struct symbol_index *index = index_of(table);
+	struct stem_walk walk = {.table = table, .stem = name, .length = symbol_stem_length(name)};
+
+	if (!index->buckets && !(index->first && has_stem(index->first->name, name, walk.length))) {
+		if (++index->name_scans > SCANS_BEFORE_INDEX)
+			index_names(table, index);
+		else if (table->count)
+			scan_for_stem(table, name, walk.length);
+	}
+	if (index->buckets) {
+		walk.link = index->buckets[hash_stem(name, walk.length) & index->bucket_mask];
+	} else if (index->first) {
+		walk.link = (size_t)(index->first - table->items) + 1;
+		walk.last_link = (size_t)(index->last - table->items) + 1;
+	}
+	return walk;
 }
 
 static const struct symbol *stem_walk_next(struct stem_walk *walk)
 {
 	const uint32_t *next = walk->table->index->next;
 
-	if (!next)
-		return walk->link ? scan_for_stem(walk) : NULL;
 	while (walk->link) {
 		const struct symbol *symbol = &walk->table->items[walk->link - 1];
 
-		walk->link = next[walk->link - 1];
+		if (next)
+			walk->link = next[walk->link - 1];
+		else
+			walk->link = walk->link < walk->last_link ? walk->link + 1 : 0;
 		if (symbol->name[0] == walk->stem[0] &&
 		    has_stem(symbol->name, walk->stem, walk->length))
 			return symbol;

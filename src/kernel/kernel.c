@@ -8,7 +8,6 @@
 #include "base/log.h"
 #include "base/table.h"
 #include "elf/note.h"
-#include "kernel/ftrace_records.h"
 #include "kernel/kallsyms.h"
 #include "kernel/module_files.h"
 #include "kernel/settings.h"
@@ -53,6 +52,11 @@ void kernel_allow_bpf(struct kernel *kernel)
 
 	kernel_settings_read(&settings);
 	kernel->may_use_bpf = settings.kprobe.exists;
+}
+
+bool kernel_may_use_bpf(struct kernel *kernel)
+{
+	return kernel->may_use_bpf && kernel_btf(kernel);
 }
 
 struct btf_info *kernel_btf(struct kernel *kernel)
@@ -104,8 +108,8 @@ static bool iterate_symbols(struct kernel *kernel)
 {
 	struct statfs status;
 
-	if (!kernel->may_use_bpf || access(KALLSYMS, R_OK) || statfs(KALLSYMS, &status) ||
-	    status.f_type != PROC_SUPER_MAGIC || !kernel_btf(kernel))
+	if (access(KALLSYMS, R_OK) || statfs(KALLSYMS, &status) ||
+	    status.f_type != PROC_SUPER_MAGIC || !kernel_may_use_bpf(kernel))
 		return false;
 	if (!symbol_iterator_read(&kernel->kallsyms, kernel->btf))
 		return false;
@@ -133,16 +137,6 @@ bool kernel_has_read_symbols(const struct kernel *kernel)
 bool kernel_hides_addresses(const struct kernel *kernel)
 {
 	return kernel->kallsyms.hides_addresses;
-}
-
-void kernel_ftrace_calls(struct kernel *kernel, struct arena *arena, u64_vector *calls)
-{
-	const struct symbol *head = kernel->may_use_bpf ? symbol_table_find(&kernel->kallsyms.table,
-									    "ftrace_pages_start")
-							: NULL;
-
-	if (head && head->address && !head->module && kernel_btf(kernel))
-		ftrace_records_read(kernel->btf, head->address, arena, calls);
 }
 
 const char *module_name_normalize(struct arena *arena, const char *name)

@@ -14,6 +14,8 @@ struct kernel *kernel_create(void);
 void kernel_destroy(struct kernel *kernel);
 /* For a run that will trace anyway: lets BPF programs fetch what is slow to read from files. */
 void kernel_allow_bpf(struct kernel *kernel);
+/* Whether that is allowed, and there is the BTF that it takes. */
+bool kernel_may_use_bpf(struct kernel *kernel);
 
 const char *kernel_release(struct kernel *kernel);
 /* Of vmlinux if `module` is NULL. In hex; NULL if it cannot be read. */
@@ -24,8 +26,6 @@ struct error *kernel_symbols(struct kernel *kernel, struct symbol_table **out) M
 bool kernel_has_read_symbols(const struct kernel *kernel);
 /* After kernel_symbols(): whether this user sees only zeros. */
 bool kernel_hides_addresses(const struct kernel *kernel);
-/* Leaves `calls` empty unless BPF is allowed and can read them; see ftrace_records.h. */
-void kernel_ftrace_calls(struct kernel *kernel, struct arena *arena, u64_vector *calls);
 
 /* The BTF of vmlinux; NULL if it cannot be read. It and its types last until it is closed. */
 struct btf_info *kernel_btf(struct kernel *kernel);

@@ -21,7 +21,7 @@ static int before_load(struct bpf_program *program, struct bpf_prog_load_opts *o
 		options->attach_prog_fd = 0;
 		options->attach_btf_id = adjustment->target;
 	}
-	return adjustment->edit ? adjustment->edit(adjustment->context, program) : 0;
+	return adjustment->edit ? adjustment->edit(adjustment->context, program, options) : 0;
 }
 
 PRINTF_LIKE(2, 0)

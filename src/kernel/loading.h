@@ -18,8 +18,8 @@ struct adjustment {
 	 */
 	uint32_t target;
 	/* May be NULL. Gives 0 or a negative errno. */
-	int (*edit)(const void *context, struct bpf_program *program);
-	const void *context;
+	int (*edit)(void *context, struct bpf_program *program, struct bpf_prog_load_opts *options);
+	void *context;
 };
 
 /* Call it before any use of libbpf. Its warnings then go to the verbose log. */

@@ -13,6 +13,7 @@
 #include "arch/instruction.h"
 #include "base/file.h"
 #include "kernel/debug_lists.h"
+#include "kernel/ftrace_records.h"
 #include "kernel/settings.h"
 #include "kernel/site_table.h"
 
@@ -24,6 +25,7 @@ enum mark {
 	MARK_ENTRY = 6,
 	MARK_KPROBES = 8,
 	MARK_FTRACE = 10,
+	MARK_FTRACE_RECORDS,
 	MARK_LANDING_PADS,
 	MARKS,
 };
@@ -40,6 +42,7 @@ static const char *const mark_names[MARKS] = {
 	[MARK_KPROBES] = "__kprobes_text_start",
 	"__kprobes_text_end",
 	[MARK_FTRACE] = "ftrace_caller",
+	[MARK_FTRACE_RECORDS] = "ftrace_pages_start",
 	[MARK_LANDING_PADS] = LANDING_PAD_WITNESS,
 };
 
@@ -62,7 +65,7 @@ struct refusal_rules {
 	struct site_table sites[SITE_KINDS];
 	struct blacklist blacklist;
 
-	bool has_sought_ftrace_calls, has_sought_ftrace_list;
+	bool has_sought_ftrace_records, has_sought_ftrace_list;
 	struct ftrace_list *ftrace_list; /* or NULL */
 	enum answer refuses_notrace;
 	const char *exit_module; /* whose exit text starts at `exit_address` */
@@ -211,6 +214,17 @@ bool refusal_knows_blacklist(struct refusal_rules *rules)
 	       (!rules->binary && rules->blacklist.ranges.count);
 }
 
+static void seek_ftrace_records(struct refusal_rules *rules)
+{
+	const struct symbol *head = rules->marks[MARK_FTRACE_RECORDS];
+
+	if (!rules->has_sought_ftrace_records && head && !head->module &&
+	    kernel_may_use_bpf(rules->kernel))
+		ftrace_records_read(kernel_btf(rules->kernel), head->address, &rules->arena,
+				    &rules->sites[SITES_FTRACE].addresses);
+	rules->has_sought_ftrace_records = true;
+}
+
 static struct ftrace_list *ftrace_list_of(struct refusal_rules *rules)
 {
 	if (!rules->has_sought_ftrace_list) {
@@ -289,9 +303,7 @@ static bool lacks_ftrace_call(struct refusal_rules *rules, const struct symbol *
 	/* Without addresses there is no telling which names are aliases of a listed one. */
 	if (rules->hides_addresses)
 		return false;
-	if (!rules->has_sought_ftrace_calls)
-		kernel_ftrace_calls(rules->kernel, &rules->arena, &calls->addresses);
-	rules->has_sought_ftrace_calls = true;
+	seek_ftrace_records(rules);
 	if (site_table_has(calls, start, start + function->size))
 		return false;
 	if (calls->addresses.count && function->size && !function->module)

@@ -61,31 +61,43 @@ static int open_records(struct btf_info *btf)
 	return fd;
 }
 
+static inline void take_record(struct symbol_builder *builder, const struct symbol_record *record)
+{
+	const uint64_t *name = (const uint64_t *)(record + 1);
+	const size_t words = record->name_words;
+	const char *module = (const char *)(name + words);
+
+	if (record->module_words) {
+		symbol_builder_reach_in(builder, record->address, module, strlen(module));
+		if (starts_with((const char *)name, PADDING_PREFIX))
+			return;
+	} else {
+		if (record->padding < record->address - builder->address)
+			symbol_builder_reach(builder, record->address - record->padding);
+		symbol_builder_reach(builder, record->address);
+	}
+	if (!*(const char *)name)
+		return;
+
+	uint64_t *copy = (uint64_t *)builder->name;
+
+	for (size_t i = 0; i < words; i++)
+		copy[i] = name[i];
+	symbol_builder_add(builder, record->address, record->type, words * sizeof(*name));
+}
+
 /* Gives the start of the first record that is not whole. */
 static const char *take_records(struct symbol_builder *builder, const char *at, const char *end)
 {
 	while (at + sizeof(struct symbol_record) <= end) {
 		const struct symbol_record *record = (const void *)at;
-		const uint64_t address = record->address;
-		const size_t name_size = sizeof(uint64_t) * record->name_words;
-		const size_t module_size = sizeof(uint64_t) * record->module_words;
-		const char *name = at + sizeof(*record), *module = name + name_size;
+		const char *next = at + sizeof(*record) +
+				   sizeof(uint64_t) * (record->name_words + record->module_words);
 
-		if (module + module_size > end)
+		if (next > end)
 			break;
-		at = module + module_size;
-		if (module_size)
-			symbol_builder_reach_in(builder, address, module, strlen(module));
-		else
-			symbol_builder_reach(builder, address);
-		if (!name_size || !*name)
-			continue;
-
-		char *copy = builder->name;
-
-		for (size_t i = 0; i < name_size; i += sizeof(uint64_t))
-			memcpy(copy + i, name + i, sizeof(uint64_t));
-		symbol_builder_add(builder, address, record->type, name_size);
+		take_record(builder, record);
+		at = next;
 	}
 	return at;
 }

@@ -8,6 +8,7 @@
 #include "kernel/loading.h"
 #include "trace.skel.h"
 #include "trace/hooks.h"
+#include "trace/prune.h"
 #include "trace/specialise.h"
 
 static void describe_load(struct settings *settings, const struct load *load)
@@ -85,9 +86,35 @@ static struct error *find_target(struct adjustment *adjustment, const struct loa
 	return error_new("fentry needs the function in the kernel's BTF, and it is not there");
 }
 
-static int fill_gaps(const void *gaps, struct bpf_program *program)
+struct finishing {
+	struct arena *arena;
+	const struct trace_bpf *skeleton;
+	const struct gaps *gaps;
+};
+
+static int finish_program(void *context, struct bpf_program *program,
+			  struct bpf_prog_load_opts *options)
 {
-	return gaps_fill(gaps, program);
+	const struct finishing *finishing = context;
+	struct arena *arena = finishing->arena;
+	size_t length = bpf_program__insn_cnt(program);
+	struct pruning pruning = {
+		.program = arena_copy(arena, bpf_program__insns(program),
+				      length * sizeof(struct bpf_insn)),
+		.length = length,
+		.constant_map = bpf_map__fd(finishing->skeleton->maps.rodata),
+		.constants = finishing->skeleton->rodata,
+		.constants_size = sizeof(*finishing->skeleton->rodata),
+	};
+
+	if (!gaps_fill(finishing->gaps, pruning.program, length))
+		return -ENOEXEC;
+	prune(arena, &pruning);
+	options->func_info = prune_records(arena, &pruning, options->func_info,
+					   options->func_info_rec_size, &options->func_info_cnt);
+	options->line_info = prune_records(arena, &pruning, options->line_info,
+					   options->line_info_rec_size, &options->line_info_cnt);
+	return bpf_program__set_insns(program, pruning.program, pruning.length);
 }
 
 static void set_length(struct bpf_map *map, size_t length)
@@ -109,8 +136,10 @@ static struct error *load_skeleton(struct trace_bpf *skeleton, const struct maps
 				   const struct load *load, struct gaps *gaps, int *program)
 {
 	const struct code *code = load->code;
-	struct adjustment adjustment = {
-		.program = choose_program(skeleton, load), .edit = fill_gaps, .context = gaps};
+	CLEANUP_ARENA struct arena arena = {0};
+	struct adjustment adjustment = {.program = choose_program(skeleton, load),
+					.edit = finish_program,
+					.context = &(struct finishing){&arena, skeleton, gaps}};
 
 	skeleton->rodata->settings = maps->settings;
 	TRY(fit_program(gaps, &skeleton->rodata->settings, load));

@@ -12,7 +12,6 @@
 #include "trace/specialise.h"
 
 #include <assert.h>
-#include <errno.h>
 
 #include "base/log.h"
 #include "trace/pattern.h"
@@ -36,14 +35,14 @@ static bool has_room(const struct translator *translator, size_t gap_size)
 	return translator->assembler.code.count + RESERVE <= gap_size;
 }
 
-/* Leaves 0 in R0 and jumps to `end`. A plain jump would leave code that nothing reaches. */
+/* Leaves 0 in R0 and jumps to `end`. */
 static void leave_gap(struct assembler *out, struct label *end)
 {
 	asm_with_number(out, BPF_MOV, R0, 0);
-	asm_jump_if(out, R0, BPF_JEQ, 0, end);
+	asm_jump(out, end);
 }
 
-/* The verifier removes these. */
+/* Pruning removes these. */
 static void pad(struct assembler *out, size_t length)
 {
 	assert(out->code.count <= length);
@@ -237,16 +236,10 @@ static bool fill_gap(struct bpf_insn *program, size_t length, const struct trans
 	return is_found;
 }
 
-int gaps_fill(const struct gaps *gaps, struct bpf_program *program)
+bool gaps_fill(const struct gaps *gaps, struct bpf_insn *program, size_t length)
 {
-	size_t length = bpf_program__insn_cnt(program);
-	CLEANUP_FREE struct bpf_insn *instructions = xcalloc(length, sizeof(*instructions));
-
-	memcpy(instructions, bpf_program__insns(program), length * sizeof(*instructions));
-	if (!fill_gap(instructions, length, &gaps->screen, ABI_SCREEN_MARK) ||
-	    !fill_gap(instructions, length, &gaps->lead, ABI_LEAD_MARK))
-		return -ENOEXEC;
-	return bpf_program__set_insns(program, instructions, length);
+	return fill_gap(program, length, &gaps->screen, ABI_SCREEN_MARK) &&
+	       fill_gap(program, length, &gaps->lead, ABI_LEAD_MARK);
 }
 
 void gaps_deinit(struct gaps *gaps)

@@ -1,8 +1,6 @@
 /* Writes the instructions for the gaps of the tracing program, and puts them there. */
 #pragma once
 
-#include <bpf/libbpf.h>
-
 #include "trace/compile.h"
 #include "trace/screened.h"
 #include "trace/translate.h"
@@ -23,6 +21,6 @@ struct gaps {
  */
 struct error *gaps_write(struct gaps *gaps, const struct code *code, struct settings *settings)
 	MUST_CHECK;
-/* For a program that libbpf has joined with its functions. Gives 0 or a negative errno. */
-int gaps_fill(const struct gaps *gaps, struct bpf_program *program);
+/* For a program that libbpf has joined with its functions. False if it lacks a gap. */
+bool gaps_fill(const struct gaps *gaps, struct bpf_insn *program, size_t length);
 void gaps_deinit(struct gaps *gaps);

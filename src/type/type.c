@@ -137,20 +137,18 @@ static bool add_name(struct member_walk *walk, const struct member *member)
 struct error *type_offset_of(const struct type *type, const char *path, uint32_t *offset,
 			     bool *is_found)
 {
-	CLEANUP_ARENA struct arena arena = {0};
+	CLEANUP_FREE char *names = xstrdup(path);
 	uint64_t sum = *path ? 0 : type_size(type);
 
 	*is_found = false;
-	while (*path) {
-		size_t length = strcspn(path, ".");
+	for (char *rest = *path ? names : NULL; rest;) {
 		struct member member;
 
-		TRY(type_find_member(type, arena_strndup(&arena, path, length), &member));
+		TRY(type_find_member(type, strsep(&rest, "."), &member));
 		if (!member.type)
 			return NULL;
 		sum += member.first_bit / 8;
 		type = member.type;
-		path += length + (path[length] == '.');
 	}
 	*offset = (uint32_t)sum;
 	*is_found = true;
