@@ -216,6 +216,7 @@ struct open_call {
 struct counters {
 	__u64 filtered, limited, passed;
 	__u64 dropped;  /* of `passed` */
+	__u64 crowded;  /* of `dropped`, those that found no scratch slot */
 	__u64 unpaired; /* hits that found nothing saved by their companion */
 	__u64 calls, unhooked;
 	__u64 spent_ns;

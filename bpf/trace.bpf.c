@@ -185,6 +185,7 @@ INLINE void handle_hit(void *context, job_view *job, struct counters *counters)
 		if (READ_ONCE(control.is_running)) {
 			COUNT(counters->passed);
 			COUNT(counters->dropped);
+			COUNT(counters->crowded);
 		}
 		return;
 	}

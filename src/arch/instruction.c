@@ -2,9 +2,7 @@
 
 #include <capstone/capstone.h>
 
-enum {
-	LANDING_PAD_SIZE = 4
-};
+#include "arch/kernel_text.h"
 
 struct decoder {
 	csh handle;

@@ -6,14 +6,6 @@
 #include "base/log.h"
 #include "output/summary.h"
 
-static bool shows_symbol(const struct plan_format *format)
-{
-	vector_for_each(child, &format->children)
-		if (shows_symbol(child))
-			return true;
-	return format->kind == FORMAT_SYMBOL;
-}
-
 static bool names_user_addresses(const struct planning *planning)
 {
 	const struct sum_request *sums = planning->trace.sums;
@@ -21,12 +13,12 @@ static bool names_user_addresses(const struct planning *planning)
 	if (planning->trace.user_stack || (sums && sums->by_user_stack))
 		return true;
 	vector_for_each(site, &planning->plan.sites) {
-		if (planning->plan.images.items[site->image].kind != IMAGE_USER)
+		if (!site_is_user(&planning->plan, site))
 			continue;
 		if (sums ? sums->by_caller : site->is_return)
 			return true;
 		vector_for_each(value, &site->values)
-			if (shows_symbol(&value->format))
+			if (format_shows_symbol(&value->format))
 				return true;
 	}
 	return false;

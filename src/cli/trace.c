@@ -23,11 +23,6 @@ enum {
 	BACKLOG_MS = 3000,    /* holding us up in all; then it gets no more events */
 };
 
-/* Threads that end and programs that are mapped send no wake-up, so they are looked for. */
-enum {
-	LOOK_MS = 80
-};
-
 struct trace {
 	const struct options *options;
 	struct command command;
@@ -167,12 +162,11 @@ static void wait_for_work(struct trace *trace)
 		{.fd = trace->command.pid ? trace->command.pidfd : -1, .events = POLLIN},
 		{.fd = trace->targets.pidfd, .events = POLLIN},
 	};
+	/* Threads that end and programs that are mapped send no wake-up, so they are looked for. */
+	bool may_doze = !trace->report.watches_processes && !trace->options->trace.scope.tid_count;
+	int timeout_ms = milliseconds_until(SMALLER(trace->deadline_ns, trace->next_sums_ns));
 
-	uint64_t until_ns = SMALLER(trace->deadline_ns, trace->next_sums_ns);
-
-	if (trace->report.watches_processes || trace->options->trace.scope.tid_count)
-		until_ns = SMALLER(until_ns, clock_now_ns() + LOOK_MS * NS_PER_MILLISECOND);
-	tracer_wait(trace->tracer, fds, ARRAY_SIZE(fds), milliseconds_until(until_ns));
+	tracer_wait(trace->tracer, fds, ARRAY_SIZE(fds), timeout_ms, may_doze);
 	if (fds[0].revents && !sink->failure)
 		sink->failure = EPIPE;
 }

@@ -1,11 +1,8 @@
 /* The kernel keeps a chain of groups of records: first those of vmlinux, then each module's. */
 #include "kernel/ftrace_records.h"
 
-#include <bpf/bpf.h>
-
 #include "bpf/abi.h"
-#include "kernel/loading.h"
-#include "peek.skel.h"
+#include "kernel/peeker.h"
 
 /* A walk that goes past either has lost its way. */
 enum {
@@ -14,8 +11,8 @@ enum {
 };
 
 struct walk {
-	struct peek_bpf *skeleton;
-	uint32_t group_size, group_next, group_records, group_count;
+	struct peeker *peeker;
+	uint32_t group_next, group_records, group_count;
 	uint32_t record_size, record_address;
 	struct arena *arena;
 	u64_vector calls;
@@ -23,29 +20,12 @@ struct walk {
 
 static bool find_offsets(struct btf_info *btf, struct walk *walk)
 {
-	return btf_info_offset(btf, "ftrace_page", "", &walk->group_size) &&
-	       btf_info_offset(btf, "ftrace_page", "next", &walk->group_next) &&
+	return btf_info_offset(btf, "ftrace_page", "next", &walk->group_next) &&
 	       btf_info_offset(btf, "ftrace_page", "records", &walk->group_records) &&
 	       btf_info_offset(btf, "ftrace_page", "index", &walk->group_count) &&
 	       btf_info_offset(btf, "dyn_ftrace", "", &walk->record_size) &&
-	       btf_info_offset(btf, "dyn_ftrace", "ip", &walk->record_address);
-}
-
-static bool peek(const struct walk *walk, uint64_t address, uint64_t size)
-{
-	const uint64_t arguments[] = {address, size};
-	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = sizeof(arguments));
-
-	return !bpf_prog_test_run_opts(bpf_program__fd(walk->skeleton->progs.peek), &run) &&
-	       run.retval;
-}
-
-static uint64_t peeked_word(const struct walk *walk, size_t offset)
-{
-	uint64_t word;
-
-	memcpy(&word, walk->skeleton->bss->bytes + offset, sizeof(word));
-	return word;
+	       btf_info_offset(btf, "dyn_ftrace", "ip", &walk->record_address) &&
+	       walk->record_address + sizeof(uint64_t) <= walk->record_size;
 }
 
 static bool read_records(struct walk *walk, uint64_t address, size_t count)
@@ -55,45 +35,43 @@ static bool read_records(struct walk *walk, uint64_t address, size_t count)
 	while (count) {
 		size_t taken = SMALLER(count, ABI_PEEK_SIZE / walk->record_size);
 		size_t size = taken * walk->record_size;
+		const uint8_t *bytes = taken ? peek_bytes(walk->peeker, address, size) : NULL;
 
-		if (!taken || !peek(walk, address, size))
+		if (!bytes)
 			return false;
 		for (size_t at = walk->record_address; at < size; at += walk->record_size)
-			vector_push(walk->arena, &walk->calls, peeked_word(walk, at));
+			memcpy(vector_push(walk->arena, &walk->calls, 0), bytes + at,
+			       sizeof(uint64_t));
 		address += size;
 		count -= taken;
 	}
 	return true;
 }
 
-static bool read_groups(struct walk *walk, uint64_t head)
+static bool read_groups(struct walk *walk, uint64_t link)
 {
-	if (!peek(walk, head, sizeof(uint64_t)))
-		return false;
+	uint64_t group, records, count;
 
-	uint64_t group = peeked_word(walk, 0);
-
-	for (size_t seen = 0; group; seen++) {
-		if (seen == MAX_GROUPS || !peek(walk, group, walk->group_size))
+	for (size_t seen = 0; seen < MAX_GROUPS; seen++, link = group + walk->group_next) {
+		if (!peek_number(walk->peeker, link, sizeof(group), &group))
 			return false;
-		group = peeked_word(walk, walk->group_next);
-		if (!read_records(walk, peeked_word(walk, walk->group_records),
-				  (uint32_t)peeked_word(walk, walk->group_count)))
+		if (!group)
+			return true;
+		if (!peek_number(walk->peeker, group + walk->group_records, sizeof(records),
+				 &records) ||
+		    !peek_number(walk->peeker, group + walk->group_count, sizeof(int), &count) ||
+		    !read_records(walk, records, count))
 			return false;
 	}
-	return true;
+	return false;
 }
 
 void ftrace_records_read(struct btf_info *btf, uint64_t head, struct arena *arena,
 			 u64_vector *calls)
 {
-	struct walk walk = {.arena = arena};
+	CLEANUP_PEEKER struct peeker peeker = {0};
+	struct walk walk = {.peeker = &peeker, .arena = arena};
 
-	if (!find_offsets(btf, &walk))
-		return;
-	loading_prepare();
-	walk.skeleton = peek_bpf__open_and_load();
-	if (walk.skeleton && read_groups(&walk, head))
+	if (find_offsets(btf, &walk) && read_groups(&walk, head))
 		*calls = walk.calls;
-	peek_bpf__destroy(walk.skeleton);
 }

@@ -108,3 +108,22 @@ void kallsyms_deinit(struct kallsyms *kallsyms)
 	arena_deinit(&kallsyms->arena);
 	*kallsyms = (struct kallsyms){0};
 }
+
+bool kallsyms_parse_name(char *text, uint64_t address, struct symbol *found)
+{
+	char *rest = strchr(text, '+');
+
+	if (!rest)
+		return false;
+	*rest = '\0';
+	*found = (struct symbol){.name = text, .address = address - strtoull(rest + 1, &rest, 16)};
+	if (*rest != '/')
+		return false;
+	found->size = (uint32_t)strtoul(rest + 1, &rest, 16);
+	if (starts_with(rest, " [")) {
+		rest += strlen(" [");
+		rest[strcspn(rest, " ]")] = '\0';
+		found->module = rest;
+	}
+	return true;
+}

@@ -22,13 +22,15 @@ static const struct address_name *look_up(struct address_printer *printer, const
 	return symbolizer_user(printer->symbolizer, hit->pid, hit->time_ns, address, use);
 }
 
-static __attribute__((noinline)) void add_uncached(struct text *out,
+/* Gives whether the name will last. */
+static __attribute__((noinline)) bool add_uncached(struct text *out,
 						   struct address_printer *printer,
 						   const struct hit *hit, uint64_t address)
 {
 	const struct address_name *name = look_up(printer, hit, address, ADDRESS_NAME_ONLY);
 
 	add_escaped(out, printer->syntax, name->text, name->length);
+	return name->will_last;
 }
 
 void add_address(struct text *out, struct address_printer *printer, const struct hit *hit,
@@ -43,10 +45,12 @@ void add_address(struct text *out, struct address_printer *printer, const struct
 	struct cached_address *cached =
 		&printer->kernel_cache[address * golden_ratio >> (64 - ADDRESS_CACHE_BITS)];
 
-	if (cached->address != address) {
+	if (cached->address != address ||
+	    (!cached->will_last && cached->era != symbolizer_era(printer->symbolizer))) {
 		cached->address = address;
+		cached->era = symbolizer_era(printer->symbolizer);
 		cached->escaped.length = 0;
-		add_uncached(&cached->escaped, printer, hit, address);
+		cached->will_last = add_uncached(&cached->escaped, printer, hit, address);
 	}
 	text_add_bytes(out, cached->escaped.data, cached->escaped.length);
 }
@@ -61,7 +65,7 @@ static const struct address_name *look_up_frame(struct address_printer *printer,
 						const struct call_stack *stack, uint32_t index)
 {
 	return look_up(printer, hit, stack->frames[index],
-		       index ? ADDRESS_RETURN : ADDRESS_INSTRUCTION);
+		       index || stack->starts_at_return ? ADDRESS_RETURN : ADDRESS_INSTRUCTION);
 }
 
 static void add_part(struct text *out, enum syntax syntax, const char *string)

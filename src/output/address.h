@@ -14,7 +14,8 @@ struct address_printer {
 	struct symbolizer *symbolizer;
 	enum syntax syntax;
 	struct cached_address {
-		uint64_t address;
+		uint64_t address, era;
+		bool will_last;
 		struct text escaped;
 	} kernel_cache[1 << ADDRESS_CACHE_BITS];
 };

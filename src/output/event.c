@@ -519,5 +519,5 @@ void event_printer_print(struct event_printer *printer, const struct hit *hit)
 		print_trace_event(out, printer, hit, site, snippets);
 	else
 		print_text(out, printer, hit, site, snippets);
-	sink_end_event(printer->sink, site->event);
+	sink_end_record(printer->sink, site->event, 1);
 }

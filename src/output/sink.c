@@ -119,7 +119,7 @@ void sink_flush(struct sink *sink)
 	size_t done = write_buffer(sink);
 
 	for (size_t i = sink->marks.count; i && sink->marks.items[i - 1].end > done; i--)
-		sink->unwritten[sink->marks.items[i - 1].event]++;
+		sink->unwritten[sink->marks.items[i - 1].event] += sink->marks.items[i - 1].hits;
 	sink->marks.count = 0;
 	sink->buffer.length = 0;
 }

@@ -12,6 +12,7 @@ enum {
 struct sink_mark {
 	size_t end;
 	uint32_t event;
+	uint64_t hits;
 };
 
 /* Asked whenever the reader holds up the output, and then about ten times a second. */
@@ -29,7 +30,7 @@ struct sink {
 	uint64_t waited_ns; /* for the reader, in all */
 	struct arena arena;
 	VECTOR(struct sink_mark) marks;
-	uint64_t *unwritten; /* for each event, the records that did not get out whole */
+	uint64_t *unwritten; /* for each event, the hits whose records did not get out whole */
 };
 
 /* The descriptor stays the caller's. */
@@ -40,15 +41,11 @@ void sink_flush(struct sink *sink);
 /* The error for a write's errno; none if it is 0, or the reader has gone or was not waited for. */
 struct error *output_error(int number, const char *name) MUST_CHECK;
 
-static inline void sink_flush_if_full(struct sink *sink)
+/* Says that the lines appended last were one record, of so many hits of `event`. */
+static inline void sink_end_record(struct sink *sink, uint32_t event, uint64_t hits)
 {
+	vector_push(&sink->arena, &sink->marks,
+		    (struct sink_mark){sink->buffer.length, event, hits});
 	if (sink->buffer.length >= SINK_FLUSH_SIZE)
 		sink_flush(sink);
-}
-
-/* Says that the lines appended last were one record of `event`. */
-static inline void sink_end_event(struct sink *sink, uint32_t event)
-{
-	vector_push(&sink->arena, &sink->marks, (struct sink_mark){sink->buffer.length, event});
-	sink_flush_if_full(sink);
 }

@@ -11,19 +11,13 @@ static const struct plan_format *first_leaf(const struct plan_format *format)
 	return format;
 }
 
-static bool reads_capture(const struct plan_format *format)
-{
-	return format->kind != FORMAT_LITERAL && format->kind != FORMAT_UNAVAILABLE &&
-	       format->kind != FORMAT_ARRAY && format->kind != FORMAT_STRUCT;
-}
-
 /* Whether any part of it has a location. */
 static bool is_available(const struct plan_site *site, const struct plan_format *format)
 {
 	vector_for_each(child, &format->children)
 		if (is_available(site, child))
 			return true;
-	if (!reads_capture(format))
+	if (!format_reads_capture(format))
 		return format->kind != FORMAT_UNAVAILABLE && !format->children.count;
 	const struct expr *source = site->captures.items[format->capture].source;
 
@@ -35,7 +29,7 @@ static bool reads_only(const struct plan_format *format, uint32_t capture)
 	vector_for_each(child, &format->children)
 		if (!reads_only(child, capture))
 			return false;
-	return !reads_capture(format) || format->capture == capture;
+	return !format_reads_capture(format) || format->capture == capture;
 }
 
 static void describe_capture(struct text *out, const struct capture *capture)
@@ -68,7 +62,7 @@ static const char *describe_origin(struct text *out, const struct plan_site *sit
 
 	if (!is_available(site, format))
 		return "(unavailable)";
-	if (!reads_capture(first))
+	if (!format_reads_capture(first))
 		return first == format ? "a constant" : "in parts";
 	out->length = 0;
 	describe_capture(out, &site->captures.items[first->capture]);

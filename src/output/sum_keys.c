@@ -11,14 +11,6 @@ static const char *const built_in_names[] = {
 	[KEY_SITE] = "$site", [KEY_STACK] = "$stack", [KEY_USER_STACK] = "$user_stack",
 };
 
-const struct plan_value *site_value(const struct plan_site *site, const char *name)
-{
-	vector_for_each(value, &site->values)
-		if (equals(value->name, name))
-			return value;
-	return NULL;
-}
-
 static bool plan_has_value(const struct plan *plan, const char *name)
 {
 	vector_for_each(site, &plan->sites)
@@ -30,7 +22,7 @@ static bool plan_has_value(const struct plan *plan, const char *name)
 static bool plan_has_kernel_site(const struct plan *plan)
 {
 	vector_for_each(site, &plan->sites)
-		if (plan->images.items[site->image].kind != IMAGE_USER)
+		if (!site_is_user(plan, site))
 			return true;
 	return false;
 }

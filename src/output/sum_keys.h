@@ -30,6 +30,3 @@ struct sum_keys {
 struct error *sum_keys_look_up(struct arena *arena, const struct plan *plan,
 			       const string_vector *count_by, const char *hist,
 			       const struct output_style *style, struct sum_keys *keys) MUST_CHECK;
-
-/* NULL if the site has no value of that name. */
-const struct plan_value *site_value(const struct plan_site *site, const char *name);

@@ -348,7 +348,7 @@ static void print_table(struct sum_printer *printer, struct row *const *rows, si
 		const char *stacks = add_cells(out, widths, rows[i]->key);
 
 		text_printf(out, "\n%s", stacks);
-		sink_flush_if_full(printer->sink);
+		sink_end_record(printer->sink, rows[i]->event, rows[i]->count);
 	}
 }
 
@@ -373,7 +373,7 @@ static void print_rows(struct sum_printer *printer, uint64_t time_ns)
 				    (*row)->count);
 		else
 			print_chart(printer, *row);
-		sink_flush_if_full(printer->sink);
+		sink_end_record(printer->sink, (*row)->event, (*row)->count);
 	}
 }
 

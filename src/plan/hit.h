@@ -19,11 +19,12 @@ struct datum {
 	bool is_deleted; /* a path to an unlinked file; the text does not say so */
 };
 
-/* Return addresses, innermost first; the first may be the probed instruction itself. */
+/* Return addresses, innermost first. */
 struct call_stack {
 	const uint64_t *frames;
 	uint32_t count;
 	enum datum_status status;
+	bool starts_at_return; /* else the first frame is the instruction at which the code stood */
 };
 
 enum {

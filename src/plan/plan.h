@@ -147,3 +147,16 @@ static inline void plan_deinit(struct plan *plan)
 {
 	arena_deinit(&plan->arena);
 }
+
+static inline bool site_is_user(const struct plan *plan, const struct plan_site *site)
+{
+	return plan->images.items[site->image].kind == IMAGE_USER;
+}
+
+bool plan_has_user_sites(const struct plan *plan);
+/* NULL if the site has no value of that name. */
+const struct plan_value *site_value(const struct plan_site *site, const char *name);
+/* Whether its own `capture` means anything. */
+bool format_reads_capture(const struct plan_format *format);
+/* Whether it, or any part of it, names an address. */
+bool format_shows_symbol(const struct plan_format *format);

@@ -5,8 +5,9 @@
  */
 #include "symbolize/kernel_names.h"
 
+#include "kernel/kallsyms.h"
+
 enum {
-	MAX_NAME_SIZE = 1024,
 	/* KASLR moves the kernel by a multiple of at least this. */
 	KERNEL_ALIGNMENT = 64 * 1024,
 };
@@ -38,36 +39,17 @@ static const struct symbol *ask_kallsyms(struct kernel_names *names, uint64_t ad
 							       : NULL;
 }
 
-/* Takes "NAME+0xOFFSET/0xSIZE [MODULE]" apart. What the kernel cannot name, it shows in hex. */
-static bool parse_name(char *text, uint64_t address, struct arena *arena, struct symbol *found)
-{
-	char *rest = strchr(text, '+');
-
-	if (!rest)
-		return false;
-	*found = (struct symbol){.name = arena_strndup(arena, text, (size_t)(rest - text))};
-	found->address = address - strtoull(rest + 1, &rest, 16);
-	if (*rest != '/')
-		return false;
-	found->size = (uint32_t)strtoul(rest + 1, &rest, 16);
-	if (starts_with(rest, " ["))
-		found->module = arena_strndup(arena, rest + 2, strcspn(rest + 2, " ]"));
-	return true;
-}
-
-bool kernel_names_find(struct kernel_names *names, uint64_t address, struct arena *arena,
-		       struct symbol *found)
+bool kernel_names_find(struct kernel_names *names, uint64_t address, struct symbol *found)
 {
 	const struct symbol *listed =
 		kernel_has_read_symbols(names->kernel) ? ask_kallsyms(names, address) : NULL;
-	char text[MAX_NAME_SIZE];
 
 	/* Modules and BPF programs come and go, so about those the kernel knows better. */
 	if (!listed || listed->module) {
-		bool was_asked = names->namer &&
-				 names->namer(names->namer_context, address, text, sizeof(text));
+		bool was_asked = names->namer && names->namer(names->namer_context, address,
+							      names->answer, sizeof(names->answer));
 
-		if (was_asked && parse_name(text, address, arena, found))
+		if (was_asked && kallsyms_parse_name(names->answer, address, found))
 			return true;
 		if (!was_asked)
 			listed = ask_kallsyms(names, address);
@@ -253,7 +235,7 @@ static bool locate_in_kernel(struct kernel_names *names, const struct anchored_p
 	if (anchor && !equals(anchor->name, "_text") && !equals(anchor->name, "_stext") &&
 	    (!place->offset || place->offset < anchor->size))
 		holder = *anchor;
-	else if ((anchor && !anchor->address) || !kernel_names_find(names, address, arena, &holder))
+	else if ((anchor && !anchor->address) || !kernel_names_find(names, address, &holder))
 		return false;
 	*out = (struct probe_location){
 		.symbol = holder.name, .offset = address - holder.address, .module = holder.module};

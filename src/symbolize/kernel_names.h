@@ -11,14 +11,14 @@ struct kernel_names {
 	struct symbolizer_options options;
 	kernel_namer *namer; /* or NULL */
 	void *namer_context;
+	char answer[1024]; /* the last that it gave */
 	bool kallsyms_failed;
 	struct table images; /* struct named_image, by module; "" for vmlinux */
 };
 
 void kernel_names_deinit(struct kernel_names *names);
-/* Fills `found` as kallsyms would, with text in `arena`. */
-bool kernel_names_find(struct kernel_names *names, uint64_t address, struct arena *arena,
-		       struct symbol *found);
+/* Fills `found` as kallsyms would, with text that holds until the next call. */
+bool kernel_names_find(struct kernel_names *names, uint64_t address, struct symbol *found);
 /* `function` is the running kernel's. */
 void kernel_names_frames(struct kernel_names *names, const struct symbol *function, uint64_t offset,
 			 struct arena *arena, source_frame_vector *frames);

@@ -15,6 +15,8 @@ struct symbolizer {
 	struct processes processes;
 	struct arena arena; /* the cache and every result */
 	struct table cache;
+	size_t renamed; /* names in the arena that the cache has replaced */
+	uint64_t era;
 	struct named_image located; /* the file that symbolizer_locate_user() last opened */
 };
 
@@ -22,6 +24,13 @@ struct cache_key {
 	const void *source; /* the binary or the mapped file that `position` is in; or NULL */
 	uint64_t position;
 	uint32_t use, is_user;
+};
+
+struct cached_name {
+	struct address_name name;
+	/* Of a kernel address: when it was last asked about, and the symbol that held it. */
+	uint64_t era, start;
+	uint32_t size;
 };
 
 struct symbolizer *symbolizer_create(struct kernel *kernel,
@@ -54,16 +63,17 @@ void symbolizer_set_kernel_namer(struct symbolizer *symbolizer, kernel_namer *na
 }
 
 /* The name under a key; a new one has no text yet. */
-static struct address_name *cached_name(struct symbolizer *symbolizer, struct cache_key key)
+static struct cached_name *find_cached(struct symbolizer *symbolizer, struct cache_key key)
 {
-	if (symbolizer->cache.count >= MAX_CACHED_NAMES) {
+	if (symbolizer->cache.count + symbolizer->renamed >= MAX_CACHED_NAMES) {
 		arena_deinit(&symbolizer->arena);
 		symbolizer->cache = (struct table){0};
+		symbolizer->renamed = 0;
 	}
 	void **name = table_slot(&symbolizer->arena, &symbolizer->cache, &key, sizeof(key));
 
 	if (!*name)
-		*name = arena_alloc(&symbolizer->arena, 1, sizeof(struct address_name));
+		*name = arena_alloc(&symbolizer->arena, 1, sizeof(struct cached_name));
 	return *name;
 }
 
@@ -89,28 +99,61 @@ static uint64_t instruction_meant(uint64_t address, enum address_use use)
 	return address - (use == ADDRESS_RETURN);
 }
 
+static bool same_text(const char *a, const char *b)
+{
+	return a && b ? equals(a, b) : a == b;
+}
+
+/* `symbol` is zeroed if there is none. */
+static bool still_holds(const struct cached_name *cached, const struct symbol *symbol)
+{
+	return cached->start == symbol->address && cached->size == symbol->size &&
+	       same_text(cached->name.function, symbol->name) &&
+	       same_text(cached->name.image, symbol->module);
+}
+
+static void name_in_kernel(struct symbolizer *symbolizer, const struct symbol *symbol,
+			   uint64_t address, enum address_use use, struct address_name *name)
+{
+	struct arena *arena = &symbolizer->arena;
+
+	*name = (struct address_name){
+		.function = symbol->name ? arena_strdup(arena, symbol->name) : NULL,
+		.image = symbol->module ? arena_strdup(arena, symbol->module) : NULL,
+		.will_last = symbol->name && !symbol->module,
+	};
+	if (symbol->name && use != ADDRESS_NAME_ONLY)
+		kernel_names_frames(&symbolizer->kernel, symbol,
+				    instruction_meant(address, use) - symbol->address, arena,
+				    &name->frames);
+	finish_name(arena, name, address - symbol->address, symbol->size);
+}
+
 const struct address_name *symbolizer_kernel(struct symbolizer *symbolizer, uint64_t address,
 					     enum address_use use)
 {
-	struct address_name *name =
-		cached_name(symbolizer, (struct cache_key){NULL, address, use, false});
-	const uint64_t instruction = instruction_meant(address, use);
-	struct arena *arena = &symbolizer->arena;
+	struct cached_name *cached =
+		find_cached(symbolizer, (struct cache_key){NULL, address, use, false});
+	struct address_name *name = &cached->name;
 	struct symbol symbol;
 
-	if (name->text)
+	if (name->will_last || (name->text && cached->era == symbolizer->era))
 		return name;
-	if (!kernel_names_find(&symbolizer->kernel, instruction, arena, &symbol)) {
-		finish_name(arena, name, address, 0);
+	if (!kernel_names_find(&symbolizer->kernel, instruction_meant(address, use), &symbol))
+		symbol = (struct symbol){0};
+	cached->era = symbolizer->era;
+	if (name->text && still_holds(cached, &symbol))
 		return name;
-	}
-	name->function = symbol.name;
-	name->image = symbol.module;
-	if (use != ADDRESS_NAME_ONLY)
-		kernel_names_frames(&symbolizer->kernel, &symbol, instruction - symbol.address,
-				    arena, &name->frames);
-	finish_name(arena, name, address - symbol.address, symbol.size);
+	symbolizer->renamed += name->text != NULL;
+	cached->start = symbol.address;
+	cached->size = symbol.size;
+	name_in_kernel(symbolizer, &symbol, address, use, name);
 	return name;
+}
+
+uint64_t symbolizer_era(const struct symbolizer *symbolizer)
+{
+	return symbolizer->era;
 }
 
 void symbolizer_watch_processes(struct symbolizer *symbolizer, const pid_t *pids, size_t count,
@@ -121,6 +164,7 @@ void symbolizer_watch_processes(struct symbolizer *symbolizer, const pid_t *pids
 
 void symbolizer_poll(struct symbolizer *symbolizer)
 {
+	symbolizer->era++;
 	processes_poll(&symbolizer->processes);
 }
 
@@ -160,8 +204,9 @@ const struct address_name *symbolizer_user(struct symbolizer *symbolizer, uint32
 
 	if (!processes_find(&symbolizer->processes, pid, time_ns, instruction_meant(address, use),
 			    &mapping)) {
-		name = cached_name(symbolizer,
-				   (struct cache_key){NULL, address, ADDRESS_NAME_ONLY, true});
+		name = &find_cached(symbolizer,
+				    (struct cache_key){NULL, address, ADDRESS_NAME_ONLY, true})
+				->name;
 		if (!name->text)
 			finish_name(&symbolizer->arena, name, address, 0);
 		return name;
@@ -170,7 +215,7 @@ const struct address_name *symbolizer_user(struct symbolizer *symbolizer, uint32
 	const void *source = image->binary ? (const void *)image->binary : mapping.file;
 	const uint64_t offset = address - mapping.start + mapping.offset;
 
-	name = cached_name(symbolizer, (struct cache_key){source, offset, use, true});
+	name = &find_cached(symbolizer, (struct cache_key){source, offset, use, true})->name;
 	if (!name->text) {
 		name->image = basename(mapping.file->path);
 		name_in_file(&symbolizer->arena, image, offset, use, name);

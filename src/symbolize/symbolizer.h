@@ -46,6 +46,7 @@ struct address_name {
 	const char *image;    /* "dummy", "libc.so.6"; NULL for vmlinux and when unknown */
 	/* The inlined calls there, innermost first, and last the function; none without DWARF. */
 	source_frame_vector frames;
+	bool will_last; /* it is in vmlinux; other kernel code can give way to new */
 };
 
 const struct address_name *symbolizer_kernel(struct symbolizer *symbolizer, uint64_t address,
@@ -59,8 +60,13 @@ const struct address_name *symbolizer_kernel(struct symbolizer *symbolizer, uint
  */
 void symbolizer_watch_processes(struct symbolizer *symbolizer, const pid_t *pids, size_t count,
 				bool everyone);
-/* Takes in what processes have mapped. Call it some ten times a second; it is cheap when idle. */
+/*
+ * Takes in what processes have mapped, and starts a new era. Call it some ten times a second; it is
+ * cheap when idle.
+ */
 void symbolizer_poll(struct symbolizer *symbolizer);
+/* A kernel name that may not last holds for as long as this number does. */
+uint64_t symbolizer_era(const struct symbolizer *symbolizer);
 /* `pid` and `time_ns` are a hit's. A `time_ns` of 0, as for a sum, means the latest that fits. */
 const struct address_name *symbolizer_user(struct symbolizer *symbolizer, uint32_t pid,
 					   uint64_t time_ns, uint64_t address,

@@ -220,6 +220,13 @@ static bool may_have_companion(const struct plan_site *site)
 	return site->is_return || site->frame;
 }
 
+static bool kernel_counts_missed_returns(struct attacher *attacher)
+{
+	return hook_links_count_misses() ||
+	       kretprobes_init(&attacher->probes->kretprobes,
+			       kernel_btf(attacher->source->images->kernel));
+}
+
 static struct error *attach_batch(struct attacher *attacher, const struct batch *batch)
 {
 	size_t count = batch->sites.count, descriptors = 0;
@@ -235,7 +242,7 @@ static struct error *attach_batch(struct attacher *attacher, const struct batch 
 				 "count as missed");
 		if (site_at(attacher, *site)->is_return && batch->kind == ATTACH_PMU &&
 		    !batch->is_user && !attacher->has_asked_of_misses) {
-			attacher->needs_own_count = !hook_links_count_misses();
+			attacher->needs_own_count = !kernel_counts_missed_returns(attacher);
 			attacher->has_asked_of_misses = true;
 		}
 	}

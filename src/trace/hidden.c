@@ -2,6 +2,7 @@
 
 #include "arch/kernel_text.h"
 #include "bpf/abi.h"
+#include "kernel/kallsyms.h"
 
 enum {
 	MODULE_AREA_SEARCHED = 512 << 20
@@ -13,23 +14,17 @@ struct answer {
 	uint64_t start, end;
 };
 
-/* Reads "name+0x4/0x90 [module]". False if the address has no name. */
+/* False if the address has no name. */
 static bool ask(struct namer *namer, uint64_t address, struct answer *answer)
 {
-	if (!namer_name(namer, address, answer->name, sizeof(answer->name)))
-		return false;
+	struct symbol symbol;
 
-	char *cursor = strchr(answer->name, '+');
-
-	if (!cursor)
+	if (!namer_name(namer, address, answer->name, sizeof(answer->name)) ||
+	    !kallsyms_parse_name(answer->name, address, &symbol))
 		return false;
-	*cursor = '\0';
-	answer->start = address - strtoull(cursor + 1, &cursor, 16);
-	answer->end = answer->start + (*cursor ? strtoull(cursor + 1, &cursor, 16) : 0);
-	answer->end = LARGER(answer->end, address + 1);
-	answer->module = starts_with(cursor, " [") ? cursor + 2 : NULL;
-	if (answer->module)
-		cursor[2 + strcspn(answer->module, " ]")] = '\0';
+	answer->module = symbol.module;
+	answer->start = symbol.address;
+	answer->end = LARGER(symbol.address + symbol.size, address + 1);
 	return true;
 }
 

@@ -34,20 +34,6 @@ struct error *job_compile(const struct job_source *source, uint32_t site, bool i
 /* Fails as job_compile() would for any site. */
 struct error *job_measure(const struct job_source *source, struct job_needs *needs) MUST_CHECK;
 
-static inline bool site_is_user(const struct plan *plan, const struct plan_site *site)
-{
-	return plan->images.items[site->image].kind == IMAGE_USER;
-}
-
-static inline bool plan_has_user_sites(const struct plan *plan)
-{
-	vector_for_each(site, &plan->sites) {
-		if (site_is_user(plan, site))
-			return true;
-	}
-	return false;
-}
-
 /* Where a site's companion goes. */
 static inline const struct plan_place *site_entry(const struct plan_site *site)
 {

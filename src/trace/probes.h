@@ -1,6 +1,7 @@
 /* The programs and links of a run. */
 #pragma once
 
+#include "kernel/kretprobes.h"
 #include "trace/screened.h"
 #include "trace/tracer.h"
 
@@ -13,6 +14,7 @@ struct holder {
 	bool is_user, is_companion;
 	site_vector sites;
 	bool counts_misses;
+	struct kretprobe kretprobe;       /* where a link does not tell of its misses */
 	uint64_t misses, misses_at_start; /* the kernel's count, as last read and as it was then */
 };
 
@@ -31,6 +33,7 @@ struct probes {
 	holder_vector programs, links;
 	struct site_state *sites; /* one for each of the plan's */
 	size_t site_count, live_count;
+	struct kretprobes kretprobes;
 	pid_t uprobe_pid; /* the only process that has our uprobes, or 0 */
 };
 

@@ -71,7 +71,7 @@ static bool take_stack(struct cursor *cursor, uint64_t *frames, struct call_stac
 	if (count > ABI_STACK_FRAMES + 1 || skip > count)
 		return false;
 	memcpy(frames, datum.bytes, datum.length);
-	*stack = (struct call_stack){frames + skip, 0, datum.status};
+	*stack = (struct call_stack){.frames = frames + skip, .status = datum.status};
 	/* In code without frame pointers the walk runs on into other data; a 0 is surely that. */
 	while (stack->count < count - skip && stack->frames[stack->count])
 		stack->count++;
@@ -81,10 +81,20 @@ static bool take_stack(struct cursor *cursor, uint64_t *frames, struct call_stac
 static bool take_stacks(struct decoder *decoder, struct cursor *cursor, struct hit *hit)
 {
 	const struct trace_options *options = decoder->options;
+	const struct plan_site *site = &decoder->plan->sites.items[hit->site];
 
-	return (!options->kernel_stack ||
-		take_stack(cursor, decoder->kernel_frames, &hit->kernel_stack)) &&
-	       (!options->user_stack || take_stack(cursor, decoder->user_frames, &hit->user_stack));
+	if (!options->kernel_stack && !options->user_stack)
+		return true;
+	if ((options->kernel_stack &&
+	     !take_stack(cursor, decoder->kernel_frames, &hit->kernel_stack)) ||
+	    (options->user_stack && !take_stack(cursor, decoder->user_frames, &hit->user_stack)))
+		return false;
+
+	struct call_stack *own =
+		site_is_user(decoder->plan, site) ? &hit->user_stack : &hit->kernel_stack;
+
+	own->starts_at_return = site->is_return;
+	return true;
 }
 
 static const struct plan_site *find_site(const struct plan *plan, uint32_t index)

@@ -22,7 +22,7 @@ const char *attach_kind_name(enum attach_kind kind)
 	return names[kind];
 }
 
-/* Whether the tree asks for something that this kind of link does not give. */
+/* Whether the tree asks for what this kind of link does not give. A plan file may not say so. */
 static bool is_beyond(const struct expr *expr, const struct plan_site *site, enum attach_kind kind)
 {
 	const struct expr *operands[EXPR_OPERANDS];
@@ -30,7 +30,7 @@ static bool is_beyond(const struct expr *expr, const struct plan_site *site, enu
 	if (!expr)
 		return false;
 	if (expr->kind == EXPR_REGISTER)
-		return kind == ATTACH_FENTRY || expr->number == REGISTER_INSTRUCTION_POINTER;
+		return kind == ATTACH_FENTRY || expr->number >= REGISTER_INSTRUCTION_POINTER;
 	if (expr->kind == EXPR_ARGUMENT)
 		return kind == ATTACH_FENTRY && expr->number >= site->argument_words;
 	expr_operands(expr, operands);
@@ -63,7 +63,7 @@ static const char *link_obstacle(const struct plan_site *site, enum attach_kind 
 		return "the function may be blacklisted, which only the PMU checks";
 	if (reads_beyond(site, kind))
 		return kind == ATTACH_FENTRY ? "fentry has the arguments, but no registers"
-					     : "kprobe_multi does not give the instruction pointer";
+					     : "kprobe_multi has only the general registers";
 	return NULL;
 }
 

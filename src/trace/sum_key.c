@@ -2,26 +2,17 @@
 
 static const struct plan_format *find_format(const struct plan_site *site, const char *name)
 {
-	vector_for_each(value, &site->values) {
-		if (equals(value->name, name))
-			return &value->format;
-	}
-	return NULL;
+	const struct plan_value *value = site_value(site, name);
+
+	return value ? &value->format : NULL;
 }
 
-static bool reads_capture(const struct plan_site *site, const struct plan_format *format)
+static void keep_captures(const struct plan_format *format, bool *is_kept)
 {
-	return format->kind != FORMAT_LITERAL && format->kind != FORMAT_UNAVAILABLE &&
-	       format->capture < site->captures.count;
-}
-
-static void keep_captures(const struct plan_site *site, const struct plan_format *format,
-			  bool *is_kept)
-{
-	if (reads_capture(site, format))
+	if (format_reads_capture(format))
 		is_kept[format->capture] = true;
 	vector_for_each(child, &format->children)
-		keep_captures(site, child, is_kept);
+		keep_captures(child, is_kept);
 }
 
 void sum_key_captures(const struct plan_site *site, const struct sum_request *request,
@@ -32,8 +23,28 @@ void sum_key_captures(const struct plan_site *site, const struct sum_request *re
 		const struct plan_format *format = find_format(site, request->key_values[i]);
 
 		if (format)
-			keep_captures(site, format, is_kept);
+			keep_captures(format, is_kept);
 	}
+}
+
+bool sum_key_needs_process(const struct plan *plan, const struct sum_request *request)
+{
+	if (request->by_user_stack)
+		return true;
+	vector_for_each(site, &plan->sites) {
+		if (!site_is_user(plan, site))
+			continue;
+		if (request->by_caller)
+			return true;
+		for (size_t i = 0; i < request->key_value_count; i++) {
+			const struct plan_format *format =
+				find_format(site, request->key_values[i]);
+
+			if (format && format_shows_symbol(format))
+				return true;
+		}
+	}
+	return false;
 }
 
 /* The word that holds a field of captured bytes; `first_bit` becomes the field's place in it. */
@@ -55,7 +66,7 @@ const struct expr *sum_histogram_value(struct arena *arena, const struct plan_si
 	const struct plan_format *format = find_format(site, request->histogram_value);
 
 	*is_signed = false;
-	if (!format || !reads_capture(site, format) || format->kind > FORMAT_SYMBOL ||
+	if (!format || !format_reads_capture(format) || format->kind > FORMAT_SYMBOL ||
 	    format->kind == FORMAT_FLOAT || format->bits == 0 || format->bits > 64)
 		return expr_unavailable();
 

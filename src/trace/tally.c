@@ -29,6 +29,7 @@ static void add_counters(struct counters *sum, const struct counters *part, uint
 	sum->limited += sign * part->limited;
 	sum->passed += sign * part->passed;
 	sum->dropped += sign * part->dropped;
+	sum->crowded += sign * part->crowded;
 	sum->unpaired += sign * part->unpaired;
 	sum->calls += sign * part->calls;
 	sum->unhooked += sign * part->unhooked;
@@ -48,7 +49,7 @@ static struct counters read_site(const struct tally *tally, uint32_t site, struc
 }
 
 /* A link that has been closed keeps the count that it had. */
-static bool read_misses(struct holder *holder, bool is_link)
+static bool read_misses(struct probes *probes, struct holder *holder, bool is_link)
 {
 	if (holder->is_user)
 		return false;
@@ -57,7 +58,9 @@ static bool read_misses(struct holder *holder, bool is_link)
 	if (holder->kind == ATTACH_FENTRY)
 		return true;
 	if (holder->fd >= 0)
-		holder->counts_misses = hook_link_misses(holder->fd, &holder->misses);
+		holder->counts_misses =
+			hook_link_misses(holder->fd, &holder->misses) ||
+			kretprobe_misses(&probes->kretprobes, &holder->kretprobe, &holder->misses);
 	return holder->counts_misses;
 }
 
@@ -68,11 +71,11 @@ void tally_start(struct tally *tally)
 	for (uint32_t site = 0; site < tally->plan->sites.count; site++)
 		tally->baselines[site] = read_site(tally, site, by_cpu);
 	vector_for_each(link, &tally->probes->links) {
-		read_misses(link, true);
+		read_misses(tally->probes, link, true);
 		link->misses_at_start = link->misses;
 	}
 	vector_for_each(program, &tally->probes->programs) {
-		read_misses(program, false);
+		read_misses(tally->probes, program, false);
 		program->misses_at_start = program->misses;
 	}
 }
@@ -91,7 +94,8 @@ static void add_misses(struct tally *tally, struct holder *holder, bool is_link)
 	if (holder->is_companion)
 		return;
 
-	bool is_known = read_misses(holder, is_link) || tally->probes->sites[first].counts_calls;
+	bool is_known = read_misses(tally->probes, holder, is_link) ||
+			tally->probes->sites[first].counts_calls;
 	uint64_t misses = holder->misses - holder->misses_at_start;
 
 	vector_for_each(site, &holder->sites)

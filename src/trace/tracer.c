@@ -6,6 +6,7 @@
 #include "trace/ring.h"
 #include "trace/running.h"
 #include "trace/scope.h"
+#include "trace/sum_key.h"
 #include "trace/sums.h"
 #include "trace/watch.h"
 
@@ -52,14 +53,12 @@ static struct error *complete_options(struct trace_options *options)
 	return NULL;
 }
 
-/* An address in a program means something only with its process, so that joins the key. */
 static void complete_sums(struct tracer *tracer)
 {
 	struct sum_request *sums = &tracer->sums;
 
 	*sums = *tracer->options.sums;
-	sums->by_pid |= sums->by_user_stack ||
-			(sums->by_caller && plan_has_user_sites(tracer->source.plan));
+	sums->by_pid |= sum_key_needs_process(tracer->source.plan, sums);
 	tracer->options.sums = sums;
 	tracer->options.kernel_stack = sums->by_stack;
 	tracer->options.user_stack = sums->by_user_stack;
@@ -182,11 +181,12 @@ void tracer_start(struct tracer *tracer)
 	__atomic_store_n(&tracer->maps.control->is_running, true, __ATOMIC_SEQ_CST);
 }
 
-void tracer_wait(struct tracer *tracer, struct pollfd *fds, size_t count, int timeout_ms)
+void tracer_wait(struct tracer *tracer, struct pollfd *fds, size_t count, int timeout_ms,
+		 bool may_doze)
 {
 	bool counts_to_limit = tracer->options.sums && tracer->options.max_events;
 
-	ring_wait(&tracer->ring, fds, count, timeout_ms, !counts_to_limit);
+	ring_wait(&tracer->ring, fds, count, timeout_ms, may_doze && !counts_to_limit);
 }
 
 static void check(struct tracer *tracer)

@@ -44,10 +44,11 @@ enum {
 /*
  * Sleeps until there is much to drain, one of the caller's `fds` is ready (see their `revents`), a
  * signal handler has run, or a tick or `timeout_ms` (-1: no limit) has passed. A tick is 0.08 s, or
- * a second while all is so quiet that any hit wakes it. It does not sleep if the last drain left
- * hits behind. Drain and flush the output after each return.
+ * if it `may_doze` a second while all is so quiet that any hit wakes it. It does not sleep if the
+ * last drain left hits behind. Drain and flush the output after each return.
  */
-void tracer_wait(struct tracer *tracer, struct pollfd *fds, size_t count, int timeout_ms);
+void tracer_wait(struct tracer *tracer, struct pollfd *fds, size_t count, int timeout_ms,
+		 bool may_doze);
 
 /* False means that the output is gone: this hit and all later ones count as dropped. */
 typedef bool hit_handler(void *context, const struct hit *hit);

@@ -54,10 +54,14 @@ static void check_modules(struct watch *watch)
 	}
 }
 
-static void describe_drops(const struct watch *watch, uint64_t count, struct text *line)
+static void describe_drops(const struct watch *watch, uint64_t count, bool were_crowded,
+			   struct text *line)
 {
 	text_printf(line, "dropped %" PRIu64 " hit%s ", count, plural(count));
-	if (watch->options->sums)
+	if (were_crowded)
+		text_add(line, "while too many others were asleep or preempted in a probe: narrow "
+			       "the scope, or read less of user memory");
+	else if (watch->options->sums)
 		text_printf(line, "with no room among %d keys: count by less, or use --interval",
 			    MAX_SUMS);
 	else
@@ -85,22 +89,24 @@ static void describe_misses(const struct watch *watch, uint64_t count, bool are_
 static void report_loss(struct watch *watch)
 {
 	const struct tally *tally = watch->tally;
-	uint64_t dropped = 0, missed = tally->shared_misses, missed_returns = 0;
+	uint64_t dropped = 0, crowded = 0, missed = tally->shared_misses, missed_returns = 0;
 	CLEANUP_TEXT struct text line = {0};
 
 	for (size_t i = 0; i < tally->plan->events.count; i++) {
 		dropped += tally->events[i].counters.dropped;
+		crowded += tally->events[i].counters.crowded;
 		missed += tally->events[i].missed;
 		missed_returns += tally->events[i].missed_returns;
 	}
 	if (dropped > watch->dropped)
-		describe_drops(watch, dropped - watch->dropped, &line);
+		describe_drops(watch, dropped - watch->dropped, crowded > watch->crowded, &line);
 	if (missed > watch->missed)
 		describe_misses(watch, missed - watch->missed,
 				missed_returns > watch->missed_returns, &line);
 	if (line.length)
 		log_warning("%s", text_string(&line));
 	watch->dropped = dropped;
+	watch->crowded = crowded;
 	watch->missed = LARGER(missed, watch->missed);
 	watch->missed_returns = missed_returns;
 }

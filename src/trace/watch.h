@@ -9,9 +9,9 @@ struct watch {
 	const struct trace_options *options;
 
 	uint64_t checked_ns;
-	uint64_t dropped, missed, missed_returns; /* as last reported */
-	uint64_t *costs_ns;                       /* for each event, as last seen */
-	uint64_t *module_inodes;                  /* for each image; 0 if it is no loaded module */
+	uint64_t dropped, crowded, missed, missed_returns; /* as last reported */
+	uint64_t *costs_ns;                                /* for each event, as last seen */
+	uint64_t *module_inodes; /* for each image; 0 if it is no loaded module */
 };
 
 void watch_start(struct watch *watch);

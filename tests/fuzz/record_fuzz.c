@@ -12,6 +12,12 @@
 /* Naming addresses needs a kernel, so these two stand in for the symbolizer. */
 static const struct address_name any_name = {.text = "f+0x0/0x1", .length = 9};
 
+uint64_t symbolizer_era(const struct symbolizer *symbolizer)
+{
+	(void)symbolizer;
+	return 0;
+}
+
 const struct address_name *symbolizer_kernel(struct symbolizer *symbolizer, uint64_t address,
 					     enum address_use use)
 {

@@ -3,11 +3,14 @@
  *
  *   refusal-oracle file COUNT FILE           instructions of vmlinux, or of a loaded module
  *   refusal-oracle kallsyms COUNT COPY       function entries, with no file
+ *   refusal-oracle records COUNT COPY        the same, with BPF allowed
  *   refusal-oracle links BLACKLIST TRACEABLE COPY
+ *   refusal-oracle iterator
  *
- * The first two try up to COUNT seeded sites of each prediction, and print a JSON line for each
- * prediction. COPY is /proc/kallsyms as it was while addresses were shown. The last prints the
- * blacklisted functions that ftrace can trace and that nothing would keep a link off.
+ * The first three try up to COUNT seeded sites of each prediction, and print a JSON line for each
+ * prediction. COPY is /proc/kallsyms as it was while addresses were shown. `links` prints the
+ * blacklisted functions that ftrace can trace and that nothing would keep a link off. `iterator`
+ * fails unless the BPF iterator lists the symbols of /proc/kallsyms.
  */
 #include <errno.h>
 #include <inttypes.h>
@@ -20,6 +23,7 @@
 #include "kernel/kallsyms.h"
 #include "kernel/refusal.h"
 #include "kernel/settings.h"
+#include "kernel/symbol_iterator.h"
 
 enum {
 	FUNCTIONS_PER_SITE = 8, /* how many functions are looked at, for each of COUNT */
@@ -164,13 +168,15 @@ static void read_symbols(const char *copy, struct symbol_table **symbols, struct
 		must(error_new("%s is not a copy of today's kallsyms", copy));
 }
 
-static void try_kallsyms(const char *copy)
+static void try_kallsyms(const char *copy, bool allows_bpf)
 {
 	struct refusal_rules *rules = refusal_rules_create(kernel, NULL, NULL);
 	struct symbol_table *symbols;
 	struct kallsyms shown = {0};
 
 	read_symbols(copy, &symbols, &shown);
+	if (allows_bpf)
+		kernel_allow_bpf(kernel);
 	for (unsigned i = 0; i < 20 * limit * FUNCTIONS_PER_SITE; i++) {
 		const struct symbol *function = random_function(symbols);
 		uint64_t offset = i % 2 ? 0 : random_below(5);
@@ -211,6 +217,37 @@ static void check_links(const char *blacklist_path, const char *traceable_path, 
 	printf("checked: %u\n", count);
 }
 
+static bool is_same(const struct symbol *a, const struct symbol *b)
+{
+	return equals(a->name, b->name) && equals(a->module ?: "", b->module ?: "") &&
+	       a->address == b->address && a->size == b->size && a->kind == b->kind &&
+	       a->is_global == b->is_global && a->is_weak == b->is_weak &&
+	       a->is_per_cpu == b->is_per_cpu;
+}
+
+/* BPF programs, the iterator's own among them, come after the modules and come and go. */
+static void check_iterator(void)
+{
+	struct kallsyms listed = {0}, iterated = {0};
+	size_t same = 0, in_modules = 0, long_names = 0;
+
+	must(kallsyms_read(&listed, "/proc/kallsyms"));
+	if (!symbol_iterator_read(&iterated, kernel_btf(kernel)))
+		must(error_new("there is no iterator"));
+	for (; same < listed.table.count; same++) {
+		const struct symbol *symbol = &listed.table.items[same];
+
+		if (symbol->module && !kernel_module_is_loaded(kernel, symbol->module))
+			break;
+		if (same == iterated.table.count || !is_same(symbol, &iterated.table.items[same]))
+			must(error_new("they differ at %s", symbol->name));
+		in_modules += symbol->module != NULL;
+		long_names += strlen(symbol->name) >= 56;
+	}
+	printf("%zu the same, %zu in modules, %zu long, %s\n", same, in_modules, long_names,
+	       iterated.hides_addresses ? "hidden" : "shown");
+}
+
 int main(int argc, char **argv)
 {
 	kernel = kernel_create();
@@ -218,8 +255,10 @@ int main(int argc, char **argv)
 	limit = argc == 4 ? (unsigned)strtoul(argv[2], NULL, 10) : 0;
 	if (limit && equals(argv[1], "file"))
 		try_file(argv[3]);
-	else if (limit && equals(argv[1], "kallsyms"))
-		try_kallsyms(argv[3]);
+	else if (limit && (equals(argv[1], "kallsyms") || equals(argv[1], "records")))
+		try_kallsyms(argv[3], equals(argv[1], "records"));
+	else if (argc == 2 && equals(argv[1], "iterator"))
+		check_iterator();
 	else if (argc == 5 && equals(argv[1], "links"))
 		check_links(argv[2], argv[3], argv[4]);
 	else

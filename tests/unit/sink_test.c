@@ -28,7 +28,7 @@ static void add_records(struct sink *sink, int size)
 {
 	for (uint32_t i = 0; i < RECORDS; i++) {
 		text_printf(&sink->buffer, "%*s\n => f\n", size - 7, "x");
-		sink_end_event(sink, i % 2);
+		sink_end_record(sink, i % 2, 1);
 	}
 	sink_flush(sink);
 }

@@ -134,6 +134,35 @@ static void the_kernel_is_asked_once_for_each_address(void **state)
 	kernel_destroy(kernel);
 }
 
+static bool name_in_module(void *module, uint64_t address, char *name, size_t size)
+{
+	(void)address;
+	snprintf(name, size, "init+0x0/0x40%s", *(const char **)module);
+	return true;
+}
+
+static void only_names_in_vmlinux_outlast_a_poll(void **state)
+{
+	static const char *const modules[] = {" [one]", " [two]", " [two]", "", " [one]"};
+	static const char *const names[] = {"one", "two", "two", "", ""};
+	struct kernel *kernel = kernel_create();
+	struct symbolizer *symbolizer =
+		symbolizer_create(kernel, &(struct symbolizer_options){.no_dwarf = true});
+	const char *module;
+
+	(void)state;
+	symbolizer_set_kernel_namer(symbolizer, name_in_module, &module);
+	for (size_t i = 0; i < ARRAY_SIZE(modules); i++) {
+		module = modules[i];
+		symbolizer_poll(symbolizer);
+		assert_string_equal(symbolizer_kernel(symbolizer, 0x1000, ADDRESS_NAME_ONLY)->image
+					    ?: "",
+				    names[i]);
+	}
+	symbolizer_destroy(symbolizer);
+	kernel_destroy(kernel);
+}
+
 static const uint32_t line_of_call = __LINE__ + 9;
 
 static __attribute__((noinline)) uint64_t return_address(void)
@@ -173,6 +202,7 @@ int main(void)
 		cmocka_unit_test(nothing_from_before_a_loss_is_trusted_after_it),
 		cmocka_unit_test(long_dead_processes_are_dropped),
 		cmocka_unit_test(the_kernel_is_asked_once_for_each_address),
+		cmocka_unit_test(only_names_in_vmlinux_outlast_a_poll),
 		cmocka_unit_test(a_live_process_has_names_and_lines),
 	};
 
