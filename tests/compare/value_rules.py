@@ -22,6 +22,7 @@ class Variable:
     last_expression: str  # after all the statements at its address, which is what perf reads
     is_recoverable: bool
     is_repeated: bool  # another variable at that address has its name
+    is_ahead: bool
 
 
 def variables_of(block: Entry, address: int) -> Iterator[Entry]:
@@ -32,8 +33,15 @@ def variables_of(block: Entry, address: int) -> Iterator[Entry]:
             yield from variables_of(child, address)
 
 
+def is_ahead(spec: Spec, variable: Entry) -> bool:
+    """Whether it has one location for all its life, which starts below the spec's line."""
+    location = variable.find("location")
+    return (variable.tag == "variable" and 0 < spec.line < variable.number("decl_line")
+            and (not location or location.startswith("DW_OP")))
+
+
 def is_recoverable(spec: Spec, variable: Entry, expression: str, is_entry: bool) -> bool:
-    if not expression or LOST.search(expression):
+    if not expression or LOST.search(expression) or is_ahead(spec, variable):
         return False
     # A slot that is named for the whole function holds nothing until the variable is declared.
     if variable.find("location").startswith(("DW_OP_fbreg", "DW_OP_breg")):
@@ -62,7 +70,7 @@ def variables_at(kernel: KernelFile, spec: Spec, address: int) -> list[Variable]
         found[variable.name] = Variable(
             variable.name, expression, expression_at(kernel, variable, address, LAST_VIEW),
             is_recoverable(spec, variable, expression, address == copies[0].start),
-            names.count(variable.name) > 1)
+            names.count(variable.name) > 1, is_ahead(spec, variable))
     return [variable for variable in found.values() if variable.name]
 
 
@@ -97,6 +105,8 @@ def is_same_place(ours: str, perfs: str) -> bool:
 def explain_location(variable: Variable, ours: str | None, perfs: str) -> str | None:
     if ours is not None and is_same_place(ours, perfs):
         return "the same"
+    if ours is None and variable.is_ahead:
+        return "perf reads a variable that is declared further down"
     if variable.expression != variable.last_expression:
         return "perf reads the variable after later statements at that address"
     if re.fullmatch(r"DW_OP_(lit\d+|const\w+ \S+), DW_OP_stack_value", variable.expression):

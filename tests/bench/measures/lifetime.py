@@ -14,6 +14,8 @@ from .printing import BPFTRACE_PROGRAM, INSTRUCTIONS, SPEC, bpftrace_line
 from .tracers import Bpftrace, Place, Varsnoop
 
 IDLE_SECONDS = 3
+QUIET_SECONDS = 0.45  # long enough for it to doze, and well short of when it would wake by itself
+WAKINGS = 5
 MILLIONS = "million instructions"
 
 
@@ -37,16 +39,26 @@ def start_and_exit(place: Place) -> Iterator[Figure]:
                      warm([*peer.command, "-c", "/bin/true"]), 0.4)
 
 
+def delay_after_quiet(place: Place, mode: int) -> float:
+    time.sleep(QUIET_SECONDS)
+    start = time.monotonic()
+    (place.scratch / str(mode)).mkdir(mode)
+    while f"mode={mode}" not in (place.scratch / "events").read_text():
+        if time.monotonic() > start + IDLE_SECONDS:
+            raise Unsound("the idle tracer was not tracing")
+        time.sleep(0.001)
+    return (time.monotonic() - start) * 1000
+
+
 def idle(place: Place) -> Iterator[Figure]:
     with Varsnoop(place, "do_mkdirat mode").running(place.scratch) as pid:
         time.sleep(SETTLE_SECONDS)
         before = wake_ups(pid)
         time.sleep(IDLE_SECONDS)
         rate = (wake_ups(pid) - before) / IDLE_SECONDS
-        (place.scratch / "proof").mkdir(0o123)
-    if f"mode={0o123}" not in (place.scratch / "events").read_text():
-        raise Unsound("the idle tracer was not tracing")
+        delays = [delay_after_quiet(place, 0o100 + n) for n in range(WAKINGS)]
     yield Figure("Idle", "wake-ups a second", rate, limit=20)
+    yield Figure("From a call to its line, after a quiet time", "guest ms", max(delays), limit=100)
 
 
 def functions(place: Place, count: int) -> list[str]:

@@ -48,7 +48,8 @@ ACTION(stall, 1,
 		MUST(-pthread_create(&threads[i], NULL, pass_text, page));
 		MUST(read(faults, &fault, sizeof(fault)));
 	}
-	close(faults);
+	MUST(ioctl(faults, UFFDIO_ZEROPAGE, &(struct uffdio_zeropage){.range = watch.range}));
 	for (long i = 0; i < count; i++)
 		pthread_join(threads[i], NULL);
+	close(faults);
 }
