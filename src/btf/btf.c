@@ -105,13 +105,14 @@ static void add_name(struct btf_info *info, enum name_space space, uint32_t offs
 
 static void list_names(struct btf_info *info)
 {
-	uint32_t end = btf__type_cnt(info->btf);
-
+	uint32_t end = btf__type_cnt(info->btf), count = end - info->first_id;
 	/* Room that is never touched costs nothing, where growing would copy. */
-	for (struct name_list *list = info->names; list < info->names + NAME_SPACES; list++) {
-		list->entries.capacity = end - info->first_id;
-		list->entries.items = arena_alloc_unset(&info->arena, list->entries.capacity,
-							sizeof(struct name_entry));
+	struct name_entry *room =
+		arena_alloc_unset(&info->arena, (size_t)count * NAME_SPACES, sizeof(*room));
+
+	for (size_t space = 0; space < NAME_SPACES; space++) {
+		info->names[space].entries.capacity = count;
+		info->names[space].entries.items = room + space * count;
 	}
 	for (uint32_t id = info->first_id; id < end; id++) {
 		const struct btf_type *raw = btf__type_by_id(info->btf, id);

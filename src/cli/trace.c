@@ -4,6 +4,7 @@
  */
 #include <errno.h>
 #include <limits.h>
+#include <malloc.h>
 #include <sys/prctl.h>
 
 #include "base/clock.h"
@@ -21,6 +22,10 @@ enum {
 	STALL_MS = 1000,      /* taking nothing; then it is given up on */
 	HASTY_STALL_MS = 100, /* the same after a second signal */
 	BACKLOG_MS = 3000,    /* holding us up in all; then it gets no more events */
+};
+
+enum {
+	LARGEST_IN_HEAP = 8 << 20
 };
 
 struct trace {
@@ -48,6 +53,15 @@ static bool wants_haste(void *context)
 	return signals_want_haste();
 }
 
+/* Call it once the command is forked, which would inherit some of this. */
+static void tune_heap(void)
+{
+	/* The kernel would round the heap up to huge pages, bit by bit. */
+	prctl(PR_SET_THP_DISABLE, 1UL, 0UL, 0UL, 0UL);
+	/* What reading the BTF frees then holds the symbols, in place of megabytes of new pages. */
+	mallopt(M_MMAP_THRESHOLD, LARGEST_IN_HEAP);
+}
+
 static struct error *prepare(struct trace *trace)
 {
 	const struct options *options = trace->options;
@@ -56,9 +70,7 @@ static struct error *prepare(struct trace *trace)
 
 	if (options->command)
 		TRY(command_hold(&trace->command, options->command, data_on_stdout));
-	/* The kernel would round the heap up to huge pages, bit by bit. A command would inherit
-	 * this. */
-	prctl(PR_SET_THP_DISABLE, 1UL, 0UL, 0UL, 0UL);
+	tune_heap();
 	signals_ignore_write_failures();
 	TRY(targets_init(&trace->targets, &options->trace.scope));
 	TRY(planning_init(planning, options));
@@ -135,6 +147,7 @@ static void start(struct trace *trace)
 	report_init(&trace->report, options, &trace->planning, trace->tracer, &trace->destination);
 	trace->report.sink.keep_waiting = keep_waiting;
 	trace->report.sink.context = trace;
+	malloc_trim(0);
 	tracer_start(trace->tracer);
 	uint64_t now = clock_now_ns();
 
