@@ -56,6 +56,8 @@ def rows_of_line(kernel: KernelFile, address: int, file: str, line: int) -> list
 def explain_perf_site(kernel: KernelFile, spec: Spec, address: int, ours: set[int]) -> str | None:
     if refusal := kernel.refusal(address):
         return f"the kernel refuses it: {refusal}"
+    if address not in kernel.instructions:
+        return "the kernel refuses it: inside an instruction"
     flow, holder = Flow(kernel, address), kernel.function_at(address)
     if not spec.line and holder.name.startswith(f"{spec.function}.part.") and (
             address == holder.address):

@@ -64,9 +64,9 @@ def to_a_file(place: Place) -> Iterator[Figure]:
 def in_the_process(place: Place) -> Iterator[Figure]:
     for attach, called in (("fentry", "fexit"), ("pmu", "kretprobe")):
         peer = by_hand(place, attach)
-        ours = names(place, Varsnoop(place, "--attach", attach, SPEC), count=FEW_EVENTS)
+        ours = names(place, Varsnoop(place, "--attach", attach, SPEC))
         yield Figure(f"A string, inside the traced process, by {called}", INSTRUCTIONS, ours.inside,
-                     peer.name, names(place, peer, count=FEW_EVENTS).inside, 1.25)
+                     peer.name, names(place, peer).inside, 1.25)
 
 
 def member_chains(place: Place) -> Iterator[Figure]:
