@@ -15,6 +15,16 @@ enum {
 	SCANS_BEFORE_INDEX = 100
 };
 
+static void find_text(struct btf_info *info)
+{
+	uint32_t size;
+	const struct btf_header *header = btf__raw_data(info->btf, &size);
+
+	info->text = btf__str_by_offset(info->btf, 0);
+	if (header && header->magic == BTF_MAGIC && info->text)
+		info->text_size = header->str_len;
+}
+
 static struct error *parse(const char *path, const char *name, struct btf_info *base,
 			   struct btf_info **out)
 {
@@ -36,6 +46,8 @@ static struct error *parse(const char *path, const char *name, struct btf_info *
 	info->btf = btf;
 	info->base = base;
 	info->first_id = base ? btf__type_cnt(base->btf) : 1;
+	if (!base)
+		find_text(info);
 	*out = info;
 	return NULL;
 }
@@ -96,7 +108,8 @@ static enum name_space space_of(const struct btf_type *raw)
 
 static void add_name(struct btf_info *info, enum name_space space, uint32_t offset, uint32_t id)
 {
-	const char *name = btf__str_by_offset(info->btf, offset);
+	const char *name = offset < info->text_size ? info->text + offset
+						    : btf__str_by_offset(info->btf, offset);
 
 	if (name)
 		vector_push(&info->arena, &info->names[space].entries,

@@ -34,6 +34,8 @@ struct btf_info {
 	const char *name;
 	struct btf *btf;
 	struct btf_info *base;
+	const char *text; /* all names, if there is no base; quicker than asking for each */
+	uint32_t text_size;
 	uint32_t first_id;      /* lower IDs are the base's */
 	struct table converted; /* from IDs to types */
 	bool has_names, has_enumerators;
