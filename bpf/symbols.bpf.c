@@ -17,7 +17,7 @@ enum {
 
 struct iteration {
 	void **output;
-	const char *symbol; /* a struct kallsym_iter; NULL after the last */
+	const char *symbol; /* a struct kallsym_iter */
 };
 
 char LICENSE[] SEC("license") = "GPL";

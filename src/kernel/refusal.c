@@ -26,6 +26,8 @@ enum mark {
 	MARK_KPROBES = 8,
 	MARK_FTRACE = 10,
 	MARK_FTRACE_RECORDS,
+	MARK_NOTRACE_CHECK, /* the compiler may have inlined either of its two functions */
+	MARK_NOTRACE_INNER_CHECK,
 	MARK_LANDING_PADS,
 	MARKS,
 };
@@ -43,6 +45,8 @@ static const char *const mark_names[MARKS] = {
 	"__kprobes_text_end",
 	[MARK_FTRACE] = "ftrace_caller",
 	[MARK_FTRACE_RECORDS] = "ftrace_pages_start",
+	[MARK_NOTRACE_CHECK] = "within_notrace_func",
+	"__within_notrace_func",
 	[MARK_LANDING_PADS] = LANDING_PAD_WITNESS,
 };
 
@@ -306,7 +310,8 @@ static bool lacks_ftrace_call(struct refusal_rules *rules, const struct symbol *
 	seek_ftrace_records(rules);
 	if (site_table_has(calls, start, start + function->size))
 		return false;
-	if (calls->addresses.count && function->size && !function->module)
+	if (calls->addresses.count && function->size && !function->module &&
+	    (rules->marks[MARK_NOTRACE_CHECK] || rules->marks[MARK_NOTRACE_INNER_CHECK]))
 		return true;
 	struct ftrace_list *list = ftrace_list_of(rules);
 

@@ -61,6 +61,12 @@ static int open_records(struct btf_info *btf)
 	return fd;
 }
 
+/* At the end the kernel shows the last symbol again, as if among those that it lists last. */
+static bool is_echo(const char *name, const char *module)
+{
+	return equals(module, "__builtin__kprobes") && !starts_with(name, "kprobe_");
+}
+
 static inline void take_record(struct symbol_builder *builder, const struct symbol_record *record)
 {
 	const uint64_t *name = (const uint64_t *)(record + 1);
@@ -68,6 +74,8 @@ static inline void take_record(struct symbol_builder *builder, const struct symb
 	const char *module = (const char *)(name + words);
 
 	if (record->module_words) {
+		if (is_echo((const char *)name, module))
+			return;
 		symbol_builder_reach_in(builder, record->address, module, strlen(module));
 		if (starts_with((const char *)name, PADDING_PREFIX))
 			return;

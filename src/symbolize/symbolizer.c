@@ -120,7 +120,8 @@ static void name_in_kernel(struct symbolizer *symbolizer, const struct symbol *s
 	*name = (struct address_name){
 		.function = symbol->name ? arena_strdup(arena, symbol->name) : NULL,
 		.image = symbol->module ? arena_strdup(arena, symbol->module) : NULL,
-		.will_last = symbol->name && !symbol->module,
+		/* The kernel's own name for a BPF program has no module. */
+		.will_last = symbol->name && !symbol->module && !starts_with(symbol->name, "bpf_"),
 	};
 	if (symbol->name && use != ADDRESS_NAME_ONLY)
 		kernel_names_frames(&symbolizer->kernel, symbol,

@@ -76,7 +76,8 @@ static void describe_misses(const struct watch *watch, uint64_t count, bool are_
 		text_add(line, "; ");
 	text_printf(line, "the kernel missed %" PRIu64 " call%s ", count, plural(count));
 	if (are_returns)
-		text_add(line, "for want of return slots: --attach fentry needs none");
+		text_add(line, "for want of return slots, or inside another probe: --attach fentry "
+			       "needs no slots");
 	else if (watch->tally->shared_misses)
 		text_add(line,
 			 "of functions that share a probe, for want of return slots or inside "

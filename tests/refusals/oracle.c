@@ -225,6 +225,15 @@ static bool is_same(const struct symbol *a, const struct symbol *b)
 	       a->is_per_cpu == b->is_per_cpu;
 }
 
+static size_t count_but_bpf(const struct symbol_table *table)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < table->count; i++)
+		count += !equals(table->items[i].module ?: "", "bpf");
+	return count;
+}
+
 /* BPF programs, the iterator's own among them, come after the modules and come and go. */
 static void check_iterator(void)
 {
@@ -234,6 +243,8 @@ static void check_iterator(void)
 	must(kallsyms_read(&listed, "/proc/kallsyms"));
 	if (!symbol_iterator_read(&iterated, kernel_btf(kernel)))
 		must(error_new("there is no iterator"));
+	if (count_but_bpf(&iterated.table) != count_but_bpf(&listed.table))
+		must(error_new("one has more symbols than the other"));
 	for (; same < listed.table.count; same++) {
 		const struct symbol *symbol = &listed.table.items[same];
 

@@ -134,30 +134,31 @@ static void the_kernel_is_asked_once_for_each_address(void **state)
 	kernel_destroy(kernel);
 }
 
-static bool name_in_module(void *module, uint64_t address, char *name, size_t size)
+static bool name_as_told(void *answer, uint64_t address, char *name, size_t size)
 {
 	(void)address;
-	snprintf(name, size, "init+0x0/0x40%s", *(const char **)module);
+	snprintf(name, size, "%s", *(const char **)answer);
 	return true;
 }
 
 static void only_names_in_vmlinux_outlast_a_poll(void **state)
 {
-	static const char *const modules[] = {" [one]", " [two]", " [two]", "", " [one]"};
-	static const char *const names[] = {"one", "two", "two", "", ""};
+	static const char *const answers[] = {
+		"init+0x0/0x40 [one]", "init+0x0/0x40 [two]", "init+0x0/0x40 [two]", "0x1000",
+		"bpf_prog_1+0x0/0x8",  "bpf_prog_2+0x0/0x8",  "in_vmlinux+0x0/0x8",
+	};
 	struct kernel *kernel = kernel_create();
 	struct symbolizer *symbolizer =
 		symbolizer_create(kernel, &(struct symbolizer_options){.no_dwarf = true});
-	const char *module;
+	const char *answer;
 
 	(void)state;
-	symbolizer_set_kernel_namer(symbolizer, name_in_module, &module);
-	for (size_t i = 0; i < ARRAY_SIZE(modules); i++) {
-		module = modules[i];
+	symbolizer_set_kernel_namer(symbolizer, name_as_told, &answer);
+	for (size_t i = 0; i <= ARRAY_SIZE(answers); i++) {
+		answer = i < ARRAY_SIZE(answers) ? answers[i] : "not_asked+0x0/0x8";
 		symbolizer_poll(symbolizer);
-		assert_string_equal(symbolizer_kernel(symbolizer, 0x1000, ADDRESS_NAME_ONLY)->image
-					    ?: "",
-				    names[i]);
+		assert_string_equal(symbolizer_kernel(symbolizer, 0x1000, ADDRESS_NAME_ONLY)->text,
+				    answers[SMALLER(i, ARRAY_SIZE(answers) - 1)]);
 	}
 	symbolizer_destroy(symbolizer);
 	kernel_destroy(kernel);
