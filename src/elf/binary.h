@@ -47,6 +47,20 @@ bool binary_address_of(const struct binary *binary, uint64_t offset, uint64_t *a
 /* A module's own name, with underscores; NULL if the file is not a module. */
 const char *binary_module_name(struct binary *binary);
 
+/*
+ * A variable that a shared library exports. A program that links to it gets a copy of its own, or
+ * may define one, and the loader puts the address of the one in use into the library's GOT.
+ */
+struct shared_variable {
+	const char *name;
+	uint64_t address, size;
+	uint64_t slot; /* in the GOT, under this name or an alias; 0 if there is none */
+	bool is_writable;
+};
+
+/* The one that holds the address, or NULL. */
+const struct shared_variable *binary_shared_variable(struct binary *binary, uint64_t address);
+
 /* The address that a relocation in a module's section refers to, and where in the section it is. */
 struct reference {
 	uint64_t offset, target;

@@ -16,6 +16,8 @@ struct binary_state {
 	uint64_t *addresses; /* of each loaded section, by index */
 	/* Without and with the debug file, which may be found after the first was handed out. */
 	struct symbol_table symbols[2];
+	VECTOR(struct shared_variable) shared_variables;
+	bool has_shared_variables; /* they are read on first use */
 };
 
 struct error *binary_corrupt(const struct binary *binary, const char *what) MUST_CHECK;

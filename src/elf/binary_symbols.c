@@ -327,3 +327,73 @@ void binary_references(struct binary *binary, const char *section, struct arena 
 			add_references(&symbols, header, arena, found);
 	}
 }
+
+static bool is_library(const struct binary *binary)
+{
+	const Elf64_Shdr *header = binary_header_of_type(binary, SHT_DYNAMIC);
+	size_t count;
+	const Elf64_Dyn *tags =
+		header ? binary_entries(binary, header, sizeof(*tags), &count) : NULL;
+
+	for (size_t i = 0; tags && i < count; i++)
+		if (tags[i].d_tag == DT_FLAGS_1 && tags[i].d_un.d_val & DF_1_PIE)
+			return false;
+	return tags && ((const Elf64_Ehdr *)binary->state->image)->e_type == ET_DYN;
+}
+
+/* Fills `slots`, by the index of each dynamic symbol. */
+static void find_slots(const struct symbol_section *symbols, uint64_t *slots)
+{
+	const struct binary_state *state = symbols->file->state;
+
+	for (size_t i = 1; i < state->header_count; i++) {
+		const Elf64_Shdr *header = &state->headers[i];
+		size_t count;
+
+		if (header->sh_type != SHT_RELA || !(header->sh_flags & SHF_ALLOC))
+			continue;
+		const Elf64_Rela *entries =
+			binary_entries(symbols->file, header, sizeof(*entries), &count);
+
+		for (size_t j = 0; entries && j < count; j++)
+			if (ELF64_R_TYPE(entries[j].r_info) == R_X86_64_GLOB_DAT &&
+			    ELF64_R_SYM(entries[j].r_info) < symbols->count)
+				slots[ELF64_R_SYM(entries[j].r_info)] = entries[j].r_offset;
+	}
+}
+
+static void read_shared_variables(struct binary *binary)
+{
+	struct binary_state *state = binary->state;
+	struct symbol_section symbols;
+	CLEANUP_ARENA struct arena scratch = {0};
+	CLEANUP_ERROR struct error *error = symbol_section_init(&symbols, binary, SHT_DYNSYM);
+	struct symbol symbol;
+
+	state->has_shared_variables = true;
+	if (error || !is_library(binary))
+		return;
+	uint64_t *slots = arena_alloc(&scratch, symbols.count, sizeof(*slots));
+
+	find_slots(&symbols, slots);
+	for (size_t i = 1; i < symbols.count; i++)
+		if (symbols.entries[i].st_name < symbols.names_size &&
+		    convert(&symbols, i, &symbol) && symbol.kind == SYMBOL_DATA)
+			vector_push(
+				&binary->arena, &state->shared_variables,
+				(struct shared_variable){
+					symbol.name, symbol.address, symbol.size, slots[i],
+					state->headers[home_of(&symbols, i)].sh_flags & SHF_WRITE});
+}
+
+const struct shared_variable *binary_shared_variable(struct binary *binary, uint64_t address)
+{
+	const struct shared_variable *found = NULL;
+
+	if (!binary->state->has_shared_variables)
+		read_shared_variables(binary);
+	vector_for_each(variable, &binary->state->shared_variables)
+		if (address - variable->address < variable->size && (!found || !found->slot))
+			found = variable;
+	return found;
+}

@@ -1,5 +1,6 @@
 #include "resolve/anchor.h"
 
+#include "arch/registers.h"
 #include "elf/demangle.h"
 #include "resolve/context.h"
 
@@ -141,12 +142,24 @@ const struct expr *anchor_symbol(struct resolver *resolver, struct image *image,
 	return expr_address(arena, image->id, anchor->name, symbol->address - anchor->address);
 }
 
+static const struct expr *user_address(struct arena *arena, struct image *image, uint64_t address)
+{
+	const struct shared_variable *shared = binary_shared_variable(image->binary, address);
+
+	if (!shared || !shared->slot)
+		return expr_address(arena, image->id, NULL, address);
+	const struct expr *slot = expr_address(arena, image->id, NULL, shared->slot);
+
+	return expr_offset(arena, expr_load(arena, slot, WORD_SIZE, SPACE_BY_ADDRESS),
+			   address - shared->address);
+}
+
 const struct expr *anchor_address(struct resolver *resolver, struct image *image, uint64_t address)
 {
 	struct arena *arena = &resolver->arena;
 
 	if (image->kind == IMAGE_USER)
-		return expr_address(arena, image->id, NULL, address);
+		return user_address(arena, image, address);
 	if (image->kind == IMAGE_VMLINUX) {
 		const struct symbol *text = anchor_of_vmlinux(image);
 

@@ -11,7 +11,10 @@ const char *symbol_display_name(struct arena *arena, const struct symbol *symbol
 struct error *anchor_place(struct resolver *resolver, struct image *image,
 			   const struct symbol *symbol, uint64_t offset, struct plan_place *out)
 	MUST_CHECK;
-/* The run-time address of a symbol; of a per-CPU one, its offset in each CPU's area. */
+/*
+ * The run-time address of a symbol; of a per-CPU one, its offset in each CPU's area; of a variable
+ * that a library exports, that of the copy in use.
+ */
 const struct expr *anchor_symbol(struct resolver *resolver, struct image *image,
 				 const struct symbol *symbol);
 /* The same for an address in the image's binary. */

@@ -84,6 +84,24 @@ struct error *scope_this_cpu(struct scope *scope, const struct expr **address)
 	return NULL;
 }
 
+/* A library that never takes a variable's address from its GOT cannot tell where it has moved. */
+static void warn_if_copied(struct scope *scope, const struct location *location)
+{
+	struct image *image = scope->site->image;
+
+	if (image->kind != IMAGE_USER || location->kind != LOCATION_MEMORY ||
+	    location->expr->kind != EXPR_ADDRESS)
+		return;
+	const struct shared_variable *shared =
+		binary_shared_variable(image->binary, location->expr->number);
+
+	if (shared && shared->is_writable)
+		resolver_warn(scope->resolver,
+			      "this is the library's own copy of %s; a program that links to the "
+			      "variable may use another",
+			      shared->name);
+}
+
 static struct error *symbol_object(struct scope *scope, struct global global,
 				   const struct type *type, struct object *out)
 {
@@ -92,6 +110,7 @@ static struct error *symbol_object(struct scope *scope, struct global global,
 	if (global.symbol->is_per_cpu)
 		TRY(scope_this_cpu(scope, &address));
 	*out = object_memory(address, type);
+	warn_if_copied(scope, &out->location);
 	return NULL;
 }
 
@@ -132,8 +151,11 @@ struct error *scope_global(struct scope *scope, const char *name, struct object 
 		return NULL;
 	*found = variable.type != NULL;
 	/* If a static one was optimised away, a symbol of its name is another file's. */
-	if (variable.type && (variable.location.kind != LOCATION_NONE || variable.is_private))
-		return scope_adopt(scope, &variable, out);
+	if (variable.type && (variable.location.kind != LOCATION_NONE || variable.is_private)) {
+		TRY(scope_adopt(scope, &variable, out));
+		warn_if_copied(scope, &out->location);
+		return NULL;
+	}
 	TRY(find_symbol(scope, name, &global));
 	*out = (struct object){.type = variable.type};
 	if (!global.symbol || (site->point.instance && !variable.type && !global.symbol->is_global))

@@ -311,9 +311,10 @@ static const struct expr *sdt_symbol_address(void *context, const char *name)
 	symbol_vector symbols = {0};
 
 	image_find_symbols(scope->site->image, name, scope->arena, &symbols);
-	return symbols.count == 1
-		       ? anchor_symbol(scope->resolver, scope->site->image, symbols.items[0])
-		       : NULL;
+	/* An operand that names a symbol goes straight to it, not through the GOT. */
+	return symbols.count == 1 ? expr_address(scope->arena, scope->site->image->id, NULL,
+						 symbols.items[0]->address)
+				  : NULL;
 }
 
 static struct error *sdt_argument(struct scope *scope, uint64_t number, struct object *out)

@@ -64,8 +64,8 @@ static void versions_are_kept_and_no_symbol_is_listed_twice(void **state)
 	symbol_vector found = {0};
 
 	(void)state;
-	shell_output("cd tests/fixtures/user && gcc -shared -Wl,--version-script=price.map -o %s "
-		     "price.c",
+	shell_output("cd tests/fixtures/user && gcc -shared -fPIC -Wl,--version-script=price.map "
+		     "-o %s price.c",
 		     path);
 	struct binary *binary = open_binary(path);
 	struct symbol_table *table = symbols_of(binary);
