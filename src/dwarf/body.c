@@ -119,6 +119,9 @@ static void classify_out_of_line(struct debug_info *info, struct copy *copy)
 		!is_clone && language != DW_LANG_Go && language != DW_LANG_Rust &&
 		entry_find_number(info, &copy->entry, DW_AT_calling_convention) <= DW_CC_normal &&
 		!may_have_lost_parameters(info, copy);
+	/* clang describes calls only when it optimizes. */
+	copy->instance.may_lack_arguments =
+		copy->body->unit->is_from_clang && entry_lists_calls(&copy->entry);
 }
 
 /* gcc places its call from a function to the part it split off at the function's own name. */

@@ -42,6 +42,8 @@ struct instance {
 	 * symbol name may still tell otherwise.)
 	 */
 	bool follows_convention;
+	/* Optimized by clang, whose callers may leave unset what the function does not use. */
+	bool may_lack_arguments;
 };
 
 typedef VECTOR(const struct function *) function_vector;
@@ -62,6 +64,10 @@ struct error *debug_info_instance_at(struct debug_info *info, uint64_t address,
 /* A TYPE_FUNCTION, with the parameters of the source in their order, and their names. */
 struct error *debug_info_prototype(struct debug_info *info, const struct instance *instance,
 				   const struct type **out) MUST_CHECK;
+
+/* Whether clang may have made an out-of-line function return nothing, as no caller looks. */
+struct error *debug_info_may_lack_result(struct debug_info *info, const struct instance *instance,
+					 bool *out) MUST_CHECK;
 
 /* The view of an instruction itself, after every statement that starts at its address. */
 #define VIEW_LAST UINT32_MAX
@@ -128,6 +134,8 @@ struct variable {
 	uint64_t key; /* for debug_info_ranges() */
 	/* From debug_info_global(): it is static; and in a C file other than the point's. */
 	bool is_private, is_hidden;
+	/* A parameter of an instance that `may_lack_arguments`, that does not arrive whole. */
+	bool may_be_unset;
 };
 
 typedef VECTOR(struct variable) variable_vector;

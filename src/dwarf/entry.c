@@ -121,6 +121,12 @@ bool entry_flag(Dwarf_Die *entry, unsigned int name)
 	return !dwarf_formflag(dwarf_attr(entry, name, &attribute), &flag) && flag;
 }
 
+bool entry_lists_calls(Dwarf_Die *function)
+{
+	return entry_flag(function, DW_AT_call_all_calls) ||
+	       entry_flag(function, DW_AT_GNU_all_call_sites);
+}
+
 bool entry_address(struct unit *unit, Dwarf_Die *entry, unsigned int name, uint64_t *address)
 {
 	Dwarf_Attribute attribute;

@@ -25,6 +25,8 @@ bool attribute_entry(struct debug_info *info, Dwarf_Attribute *attribute, Dwarf_
 /* These read the entry's own attributes. */
 uint64_t entry_number(Dwarf_Die *entry, unsigned int name, uint64_t otherwise);
 bool entry_flag(Dwarf_Die *entry, unsigned int name);
+/* Whether a function says that it has an entry for each call that it makes. */
+bool entry_lists_calls(Dwarf_Die *function);
 /* False if it is absent, or a constant rather than an address. */
 bool entry_address(struct unit *unit, Dwarf_Die *entry, unsigned int name, uint64_t *address);
 bool entry_reference(struct debug_info *info, Dwarf_Die *entry, unsigned int name,

@@ -132,3 +132,53 @@ struct error *debug_info_instance_at(struct debug_info *info, uint64_t address,
 		copy_list(body_root(body));
 	return take_failure(info);
 }
+
+static bool has_call_of(struct debug_info *info, Dwarf_Die *scope, const void *origin,
+			unsigned int depth)
+{
+	Dwarf_Die child, callee;
+
+	for_each_child(info, child, scope) {
+		int tag = dwarf_tag(&child);
+
+		if (tag == DW_TAG_call_site || tag == DW_TAG_GNU_call_site) {
+			if (entry_reference(info, &child,
+					    tag == DW_TAG_call_site ? DW_AT_call_origin
+								    : DW_AT_abstract_origin,
+					    &callee) &&
+			    entry_origin(info, &callee).addr == origin)
+				return true;
+		} else if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) &&
+			   depth < MAX_ENTRY_DEPTH &&
+			   has_call_of(info, &child, origin, depth + 1)) {
+			return true;
+		}
+	}
+	return false;
+}
+
+/* A function that is only called through pointers keeps its type. */
+static bool may_be_called_by_name(struct debug_info *info, struct copy *copy)
+{
+	const void *origin = entry_origin(info, &copy->entry).addr;
+	struct outline *outline = unit_outline(copy->body->unit);
+
+	vector_for_each(node, &outline->nodes)
+		if (node->ranges.count && (!entry_lists_calls(&node->entry) ||
+					   has_call_of(info, &node->entry, origin, 0)))
+			return true;
+	return false;
+}
+
+struct error *debug_info_may_lack_result(struct debug_info *info, const struct instance *instance,
+					 bool *out)
+{
+	struct copy *copy = copy_of(instance);
+	Dwarf_Attribute attribute;
+
+	*out = entry_find_number(info, &copy->entry, DW_AT_calling_convention) == DW_CC_nocall ||
+	       (copy->body->unit->predates_nocall && instance->may_lack_arguments &&
+		!entry_find(info, &copy->entry, DW_AT_external, &attribute) &&
+		may_be_called_by_name(info, copy));
+	return take_failure(info);
+}

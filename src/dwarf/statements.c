@@ -134,10 +134,8 @@ static void survey_rows(struct body *body, const row_vector *rows, struct statem
 	}
 	statements->prologue_end = marked ? marked : second ? second : entry;
 	statements->are_exact &= !body->unit->is_from_clang;
-	statements->is_optimized =
-		statements->are_exact ||
-		(body->unit->is_from_clang && (entry_flag(&root->entry, DW_AT_call_all_calls) ||
-					       entry_flag(&root->entry, DW_AT_GNU_all_call_sites)));
+	statements->is_optimized = statements->are_exact ||
+				   (body->unit->is_from_clang && entry_lists_calls(&root->entry));
 }
 
 static bool is_own_row(const struct body *body, const struct row *row)

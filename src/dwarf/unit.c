@@ -60,6 +60,13 @@ static uint64_t root_offset(struct unit *unit, unsigned int name, uint64_t other
 	return attribute_value(unit, &attribute).number;
 }
 
+static bool is_older(const char *producer, const char *prefix, unsigned long version)
+{
+	const char *found = strstr(producer, prefix);
+
+	return found && strtoul(found + strlen(prefix), NULL, 10) < version;
+}
+
 static void read_root(struct unit *unit)
 {
 	struct debug_info *info = unit->file->info;
@@ -80,6 +87,8 @@ static void read_root(struct unit *unit)
 	const char *producer = entry_string(info, &unit->root, DW_AT_producer);
 
 	unit->is_from_clang = producer && strstr(producer, "clang");
+	unit->predates_nocall = unit->is_from_clang && (is_older(producer, "clang version ", 15) ||
+							is_older(producer, "rustc version 1.", 65));
 }
 
 bool unit_open(struct unit *unit)

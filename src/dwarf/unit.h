@@ -19,6 +19,7 @@ struct unit {
 	const char *directory;
 	uint64_t language;
 	bool is_from_clang;
+	bool predates_nocall; /* its LLVM does not mark a function whose type it has changed */
 	uint64_t base_address;
 	/* Where its part of each of these sections starts. */
 	uint64_t string_base, address_base, range_base, location_base;

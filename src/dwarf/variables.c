@@ -9,6 +9,7 @@
 
 #include "arch/registers.h"
 #include "dwarf/entry.h"
+#include "dwarf/expression.h"
 #include "dwarf/lists.h"
 #include "dwarf/location.h"
 #include "dwarf/statements.h"
@@ -85,6 +86,40 @@ static void offer(struct collector *collector, struct candidate new)
 	vector_push(&collector->scratch, &collector->candidates, new);
 }
 
+static bool lacks_word(const struct location *location, uint64_t size)
+{
+	const uint64_t word = 8 * WORD_SIZE;
+	uint64_t next = 0;
+
+	vector_for_each(piece, &location->pieces)
+		if (piece->first_bit / word <= next)
+			next = (piece->first_bit + piece->bits + word - 1) / word;
+	return next * WORD_SIZE < size;
+}
+
+/*
+ * A parameter that is used has a place from the entry on, or from just past a call to __fentry__.
+ * One that first has a place later, or is a constant, has been assigned to.
+ */
+static bool may_be_unset(struct site site, Dwarf_Die *entry, const struct type *type)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	struct location_list list;
+
+	if (!location_list_read(site.info, entry, DW_AT_location, &scratch, &list) ||
+	    !list.entries.count)
+		return true;
+	site.address = LARGER(list.entries.items[0].start, site.copy->instance.entry);
+	if (site.address > body_statements(site.copy->body)->prologue_end)
+		return true;
+	struct location first =
+		evaluate_location(&site, list.unit, list.entries.items[0].expression);
+
+	if (first.kind == LOCATION_PIECES)
+		return lacks_word(&first, type_size(type));
+	return first.kind == LOCATION_VALUE && first.expr->kind == EXPR_CONSTANT;
+}
+
 static void consider(struct collector *collector, Dwarf_Die *entry, struct scope scope)
 {
 	struct debug_info *info = collector->site.info;
@@ -104,6 +139,8 @@ static void consider(struct collector *collector, Dwarf_Die *entry, struct scope
 					       is_parameter ? VARIABLE_PARAMETER : VARIABLE_LOCAL,
 					       !is_ahead && (scope.has_address || !scope.depth));
 
+	variable.may_be_unset = is_parameter && collector->site.copy->instance.may_lack_arguments &&
+				may_be_unset(collector->site, entry, variable.type);
 	offer(collector, (struct candidate){variable, scope});
 }
 

@@ -81,6 +81,29 @@ struct error *scope_load_prototype(struct scope *scope)
 	return NULL;
 }
 
+static struct error *warn_if_result_is_dropped(struct scope *scope)
+{
+	const struct site *site = scope->site;
+	bool may_be = strstr(site->symbol->name, ".isra.") || symbol_is_part(site->symbol);
+
+	if (may_be) {
+		resolver_warn(scope->resolver,
+			      "%s is a clone: if no caller uses its result the compiler may have "
+			      "dropped it, and $retval then means nothing",
+			      site->symbol->name);
+		return NULL;
+	}
+	if (site->point.instance)
+		TRY(debug_info_may_lack_result(site->image->debug, site->point.instance, &may_be));
+	if (may_be)
+		resolver_warn(scope->resolver,
+			      "%s is local to its file: if no caller needs its result the compiler "
+			      "may have dropped it, and $retval then means nothing",
+			      scope->spec->point.is_glob ? "a function among these"
+							 : site->function);
+	return NULL;
+}
+
 struct error *scope_result(struct scope *scope, struct object *out)
 {
 	const struct site *site = scope->site;
@@ -104,10 +127,5 @@ struct error *scope_result(struct scope *scope, struct object *out)
 		out->location = scope->layout.result;
 	else if (!object_is_number(out))
 		out->location = (struct location){0};
-	if (strstr(site->symbol->name, ".isra.") || symbol_is_part(site->symbol))
-		resolver_warn(scope->resolver,
-			      "%s is a clone: if no caller uses its result the compiler may have "
-			      "dropped it, and $retval then means nothing",
-			      site->symbol->name);
-	return NULL;
+	return warn_if_result_is_dropped(scope);
 }

@@ -126,17 +126,28 @@ struct error *scope_adopt(struct scope *scope, const struct variable *variable, 
 	return NULL;
 }
 
+/* Whether callers may leave the parameter, or a part of it, unset because it is never used. */
+static bool may_be_unset(const struct scope *scope, const struct named_object *parameter)
+{
+	const struct instance *instance = scope->site->point.instance;
+
+	if (parameter->variable)
+		return parameter->variable->may_be_unset;
+	return instance && instance->may_lack_arguments;
+}
+
 /* A parameter as the prototype alone describes it. */
 static void add_declared(struct scope *scope, const member_vector *declared, size_t index)
 {
-	struct object object = {.type = declared->items[index].type,
-				.at_entry = scope->site->is_return};
+	struct named_object named = {
+		.name = declared->items[index].name,
+		.kind = VARIABLE_PARAMETER,
+		.object = {.type = declared->items[index].type, .at_entry = scope->site->is_return},
+	};
 
-	if (site_is_entry(scope->site) && scope->layout.parameters)
-		object.location = scope->layout.parameters[index];
-	vector_push(scope->arena, &scope->variables,
-		    (struct named_object){declared->items[index].name, VARIABLE_PARAMETER, object,
-					  NULL});
+	if (site_is_entry(scope->site) && scope->layout.parameters && !may_be_unset(scope, &named))
+		named.object.location = scope->layout.parameters[index];
+	vector_push(scope->arena, &scope->variables, named);
 }
 
 /*
@@ -161,7 +172,7 @@ static struct error *add_dwarf_parameter(struct scope *scope, struct named_objec
 	while (is_declared && scope->variables.count < index)
 		add_declared(scope, declared, scope->variables.count);
 	if (is_declared && site_is_entry(site) && scope->layout.parameters &&
-	    scope->layout.parameters[index].kind != LOCATION_NONE &&
+	    scope->layout.parameters[index].kind != LOCATION_NONE && !may_be_unset(scope, &named) &&
 	    (location->kind == LOCATION_NONE || site->image->kind != IMAGE_USER))
 		*location = scope->layout.parameters[index];
 	named.object.at_entry = site->is_return;
@@ -417,6 +428,12 @@ struct error *scope_argument(struct scope *scope, uint64_t number, struct object
 		out->type = parameter->object.type;
 		out->is_counted = parameter->object.is_counted;
 	}
+	if (out->type && may_be_unset(scope, parameter))
+		resolver_warn(scope->resolver,
+			      "%s does not use $arg%" PRIu64 ", so its callers may leave it unset",
+			      scope->spec->point.is_glob ? "a function among these"
+							 : site->function,
+			      number);
 	if (symbol_is_clone(site->symbol) && !site->is_literal && !site->image->is_go)
 		resolver_warn(scope->resolver,
 			      "%s is a clone: $argN is its Nth argument register, which need not "
