@@ -23,6 +23,7 @@ struct operand {
 	uint32_t bits;
 	bool is_signed; /* of a constant: it is negative */
 	bool is_typed, is_pointer, is_boolean;
+	bool is_contested; /* a variable, though a value goes by its name too */
 	const char *text;
 	const struct value *value; /* what it was read from, for reading it as text */
 	struct object object;
@@ -32,6 +33,11 @@ struct filter {
 	struct scope *scope;
 	struct arena *arena;
 	const string_vector *value_names; /* of the spec's values, in their order */
+
+	/* Of the test under way: a name in it that is both a variable's and another value's. */
+	const struct value *contested;
+	const char *contested_name;
+	bool prefers_values;
 };
 
 static struct error *compile(struct filter *filter, const struct condition *condition,
@@ -94,6 +100,59 @@ static const struct value *value_named(const struct filter *filter, const char *
 	return NULL;
 }
 
+/* Whether the fetch is that variable, at most cast. */
+static bool is_variable(const struct fetch *fetch, const char *name)
+{
+	while (fetch && fetch->kind == FETCH_CAST)
+		fetch = fetch->operand;
+	return fetch && fetch->kind == FETCH_VARIABLE && equals(fetch->name, name);
+}
+
+/* A global counts only if a value starts from it, and a local only past the function's entry. */
+static bool is_in_scope(const struct scope *scope, const char *name)
+{
+	const struct named_object *local = scope_local(scope, name);
+	const struct point *point = &scope->spec->point;
+	bool is_in_body =
+		!scope->site->is_return &&
+		(point->kind != POINT_FUNCTION || point->line || point->offset || point->pattern);
+
+	if (local && (local->kind != VARIABLE_LOCAL || is_in_body))
+		return true;
+	vector_for_each(value, &scope->spec->values) {
+		const struct fetch *root = value->fetch;
+
+		while (root && root->operand)
+			root = root->operand;
+		if (is_variable(root, name))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * The value that a name means, or NULL if it means a variable or a constant. A name that was only
+ * derived, as `len` from `b->len`, yields to a variable.
+ */
+static const struct value *value_meant(struct filter *filter, const char *name, bool *is_contested)
+{
+	const struct value *named = value_named(filter, name);
+
+	*is_contested = false;
+	if (!named || named->name || is_variable(named->fetch, name) ||
+	    !is_in_scope(filter->scope, name))
+		return named;
+	filter->contested = named;
+	filter->contested_name = name;
+	if (filter->prefers_values)
+		return named;
+	*is_contested = true;
+	vector_for_each(value, &filter->scope->spec->values)
+		if (!value->name && is_variable(value->fetch, name))
+			return value;
+	return NULL;
+}
+
 /* NULL, true, false, an enumerator (first of `beside`'s own type) or an errno's name. */
 static struct error *named_constant(struct filter *filter, const char *name,
 				    const struct operand *beside, struct operand *out, bool *found)
@@ -135,7 +194,7 @@ static struct error *read_leaf(struct filter *filter, const struct value *value,
 {
 	const struct fetch *fetch = value->fetch;
 	const struct show *show = &value->show;
-	bool found = false;
+	bool found = false, is_contested;
 
 	if (fetch->kind == FETCH_NUMBER && show->kind == SHOW_DEFAULT) {
 		*out = constant(filter, fetch->number, fetch->is_negative && fetch->number);
@@ -143,15 +202,17 @@ static struct error *read_leaf(struct filter *filter, const struct value *value,
 	}
 	if (fetch->kind != FETCH_VARIABLE)
 		return read_value(filter, value, show, out);
-	const struct value *named = value_named(filter, fetch->name);
-
-	if (named)
-		return read_value(filter, named, show->kind == SHOW_DEFAULT ? &named->show : show,
-				  out);
 	TRY(scope_load_variables(filter->scope));
-	if (!scope_local(filter->scope, fetch->name))
+	const struct value *named = value_meant(filter, fetch->name, &is_contested);
+
+	if (named && show->kind == SHOW_DEFAULT)
+		show = &named->show;
+	if (!named && !scope_local(filter->scope, fetch->name))
 		TRY(named_constant(filter, fetch->name, beside, out, &found));
-	return found ? NULL : read_value(filter, value, show, out);
+	if (!found)
+		TRY(read_value(filter, named ?: value, show, out));
+	out->is_contested = is_contested;
+	return NULL;
 }
 
 static bool is_shown_as_text(const struct operand *operand)
@@ -171,6 +232,19 @@ static struct error *need_number(struct filter *filter, const struct operand *op
 	error_hint(error,
 		   "compare text with \"text\"; floats and whole structs cannot be compared");
 	return scope_error_at(filter->scope, error, operand->span);
+}
+
+/* In `*pos if pos > 100` the pointer is not meant: one is tested against NULL, an error or another.
+ */
+static struct error *check_contested(const struct operand *operand, const struct operand *other,
+				     bool is_equality)
+{
+	if (!operand->is_contested || object_type_kind(&operand->object) != TYPE_POINTER ||
+	    other->is_pointer ||
+	    (is_equality && other->kind == OPERAND_CONSTANT &&
+	     (other->is_signed || !other->number->number)))
+		return NULL;
+	return error_new("that is no test of a pointer");
 }
 
 /* The result can be negative only if both can, and is as wide as the bits that can be left. */
@@ -202,6 +276,8 @@ static struct error *read_operand(struct filter *filter, const struct condition 
 		TRY(read_operand(filter, condition->right, out, &right));
 		TRY(need_number(filter, out));
 		TRY(need_number(filter, &right));
+		TRY(check_contested(out, &right, false));
+		TRY(check_contested(&right, out, false));
 		*out = bit_and(filter->arena, out, &right);
 	} else {
 		*out = (struct operand){.bits = 1, .is_typed = true, .is_boolean = true};
@@ -373,6 +449,8 @@ static struct error *compare_numbers(struct filter *filter, enum condition_kind 
 
 	TRY(need_number(filter, left));
 	TRY(need_number(filter, right));
+	TRY(check_contested(left, right, !is_order));
+	TRY(check_contested(right, left, !is_order));
 	TRY(check_text_against_number(filter, is_order, left, right));
 	TRY(check_text_against_number(filter, is_order, right, left));
 	if (fixed->kind == OPERAND_CONSTANT && value->kind != OPERAND_CONSTANT) {
@@ -406,34 +484,72 @@ static struct error *compile_comparison(struct filter *filter, const struct cond
 	return compare_numbers(filter, condition->kind, &left, &right, out);
 }
 
+/* A comparison, or an operand on its own or under `!`. */
+static struct error *compile_test(struct filter *filter, const struct condition *condition,
+				  const struct expr **out)
+{
+	bool is_not = condition->kind == CONDITION_NOT;
+	struct arena *arena = filter->arena;
+	struct operand operand;
+
+	if (!is_not && condition->kind != CONDITION_VALUE && condition->kind != CONDITION_BIT_AND)
+		return scope_error_at(filter->scope, compile_comparison(filter, condition, out),
+				      condition->span);
+	TRY(read_operand(filter, is_not ? condition->left : condition, NULL, &operand));
+	TRY(need_number(filter, &operand));
+	*out = is_not ? expr_binary(arena, EXPR_EQUAL, false, operand.number,
+				    expr_constant(arena, 0))
+		      : operand.number;
+	return NULL;
+}
+
+/* A contested name is the variable, unless the test makes sense only of the value. */
+static struct error *compile_either_way(const struct filter *outer,
+					const struct condition *condition, const struct expr **out)
+{
+	struct scope *scope = outer->scope;
+	struct filter filter = {
+		.scope = scope, .arena = outer->arena, .value_names = outer->value_names};
+	const struct fetch *missing = scope->missing;
+	struct error *error = compile_test(&filter, condition, out);
+
+	if (!filter.contested)
+		return error;
+	const char *name = filter.contested_name,
+		   *value = scope_text(scope, filter.contested->span);
+
+	if (!error) {
+		resolver_warn(
+			scope->resolver,
+			"in '%s', %s is the variable; to test '%s', write that or give it a NAME=",
+			scope_text(scope, condition->span), name, value);
+		return NULL;
+	}
+	error_destroy(error);
+	scope->missing = missing;
+	filter.prefers_values = true;
+	TRY(compile_test(&filter, condition, out));
+	resolver_note(scope->resolver, "in '%s', %s is the value '%s', not the variable",
+		      scope_text(scope, condition->span), name, value);
+	return NULL;
+}
+
 /* Gives 1 or 0, and never fails. */
 static struct error *compile(struct filter *filter, const struct condition *condition,
 			     const struct expr **out)
 {
 	struct arena *arena = filter->arena;
-	const struct expr *zero = expr_constant(arena, 0), *left, *right;
-	struct operand operand;
+	const struct expr *left, *right;
 
 	if (condition->kind == CONDITION_AND || condition->kind == CONDITION_OR) {
 		TRY(compile(filter, condition->left, &left));
 		TRY(compile(filter, condition->right, &right));
 		*out = condition->kind == CONDITION_AND
-			       ? expr_select(arena, left, right, zero)
+			       ? expr_select(arena, left, right, expr_constant(arena, 0))
 			       : expr_select(arena, left, expr_constant(arena, 1), right);
 		return NULL;
 	}
-	if (condition->kind == CONDITION_VALUE || condition->kind == CONDITION_BIT_AND ||
-	    condition->kind == CONDITION_NOT) {
-		bool is_not = condition->kind == CONDITION_NOT;
-
-		TRY(read_operand(filter, is_not ? condition->left : condition, NULL, &operand));
-		TRY(need_number(filter, &operand));
-		*out = is_not ? expr_binary(arena, EXPR_EQUAL, false, operand.number, zero)
-			      : operand.number;
-	} else {
-		TRY(scope_error_at(filter->scope, compile_comparison(filter, condition, out),
-				   condition->span));
-	}
+	TRY(compile_either_way(filter, condition, out));
 	*out = expr_holds(arena, *out);
 	return NULL;
 }
@@ -441,7 +557,7 @@ static struct error *compile(struct filter *filter, const struct condition *cond
 struct error *resolve_filter(struct scope *scope, const string_vector *value_names,
 			     const struct expr **out)
 {
-	struct filter filter = {scope, scope->arena, value_names};
+	struct filter filter = {.scope = scope, .arena = scope->arena, .value_names = value_names};
 
 	return compile(&filter, scope->spec->condition, out);
 }

@@ -148,6 +148,40 @@ static void values_are_named_by_the_rules(void **state)
 		assert_string_equal(site->values.items[i].name, names[i]);
 }
 
+static const char *filter_text(struct fixture *fixture, const char *spec)
+{
+	CLEANUP_TEXT struct text text = {0};
+
+	expr_describe(resolve(fixture, spec)->filter, &text);
+	return arena_strdup(&fixture->arena, text_string(&text));
+}
+
+static void a_derived_name_yields_to_a_variable_that_fits(void **state)
+{
+	static const char *const rows[][2] = {
+		{"vfs_read *pos if pos != NULL", "vfs_read if pos != NULL"},
+		{"vfs_read *pos if !pos", "vfs_read if !pos"},
+		{"vfs_read *pos if pos > 100", "vfs_read if *pos > 100"},
+		{"vfs_read *pos if pos && pos & 1", "vfs_read if pos && *pos & 1"},
+		{"vfs_read pos=*pos if pos != 0", "vfs_read if *pos != 0"},
+		{"skb_put skb->len len if len > 5", "skb_put if len > 5"},
+		{"skb_put skb->len if len > 5", "skb_put if len > 5"},
+		{"skb_put skb->len len:s8 if len < 0", "skb_put if len:s8 < 0"},
+		{"skb_put skb->len len if len_2 > 5", "skb_put if len > 5"},
+		{"skb_put len=skb->len if len > 5", "skb_put if skb->len > 5"},
+		{"vfs_read count:x32 if count > 1", "vfs_read if count:x32 > 1"},
+		{"vfs_read (int)count if count > 1", "vfs_read if (int)count > 1"},
+		{"vfs_read buf:string if buf == \"x\"", "vfs_read if buf:string == \"x\""},
+		{"do_rmdir name->name if name == \"x\"", "do_rmdir if name->name == \"x\""},
+		{"getname%return $retval->name if name == \"x\"",
+		 "getname%return if $retval->name == \"x\""},
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
+		if (!equals(filter_text(*state, rows[i][0]), filter_text(*state, rows[i][1])))
+			fail_msg("%s tests %s", rows[i][0], filter_text(*state, rows[i][0]));
+}
+
 static void fentry_is_allowed_only_where_it_has_every_bit(void **state)
 {
 	assert_null(resolve(*state, "do_mkdirat%return dfd $arg1:x64 $retval")->no_fentry);
@@ -184,6 +218,7 @@ int main(void)
 		cmocka_unit_test(filters_compare_as_the_numbers_are),
 		cmocka_unit_test(what_could_mislead_is_refused),
 		cmocka_unit_test(values_are_named_by_the_rules),
+		cmocka_unit_test(a_derived_name_yields_to_a_variable_that_fits),
 		cmocka_unit_test(fentry_is_allowed_only_where_it_has_every_bit),
 		cmocka_unit_test(a_number_is_put_together_from_its_pieces),
 	};
