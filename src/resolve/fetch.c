@@ -172,6 +172,30 @@ static struct error *wrong_operand(struct scope *scope, const struct fetch *fetc
 	return resolver_wants_dwarf(scope->resolver, scope->site->image, error);
 }
 
+/* Whether nothing in the struct comes after the member, which it has. */
+static struct error *ends_with_member(const struct type *type, const char *name, size_t depth,
+				      bool *out)
+{
+	bool is_union = type_strip(type)->kind == TYPE_UNION;
+	const member_vector *members;
+	struct member inner;
+
+	*out = false;
+	TRY(type_members(type, &members));
+	for (size_t i = is_union ? 0 : members->count - 1; i < members->count && !*out; i++) {
+		const struct member *member = &members->items[i];
+
+		if (member->name) {
+			*out = equals(member->name, name);
+			continue;
+		}
+		TRY(type_find_member(member->type, name, &inner));
+		if (inner.type && depth < TYPE_MAX_DEPTH)
+			return ends_with_member(member->type, name, depth + 1, out);
+	}
+	return NULL;
+}
+
 struct error *scope_member(struct scope *scope, const struct object *whole, const char *name,
 			   struct object *out)
 {
@@ -182,8 +206,10 @@ struct error *scope_member(struct scope *scope, const struct object *whole, cons
 	TRY(scope_complete(scope, &type));
 	TRY(type_find_member(type, name, &member));
 	if (member.type) {
+		bool may_run_on = whole->may_run_on;
+
 		*out = object_part(scope->arena, whole, member.first_bit, member.bits, member.type);
-		return NULL;
+		return may_run_on ? ends_with_member(type, name, 0, &out->may_run_on) : NULL;
 	}
 	TRY(type_member_names(scope->arena, type, &names));
 	struct error *error =
@@ -229,13 +255,16 @@ static struct error *fetch_element(struct scope *scope, const struct fetch *fetc
 	const struct type *array = type_strip(operand->type);
 	uint64_t bits;
 
-	if (array->kind == TYPE_ARRAY && array->count > 1 && index >= array->count)
+	if (array->kind == TYPE_ARRAY && !object_is_open_ended(operand) && index >= array->count)
 		return error_new("index %" PRId64 " is outside %s", (int64_t)index,
 				 type_name(scope->arena, array));
 	if (__builtin_mul_overflow((int64_t)index, 8 * type_size(element), (int64_t *)&bits))
 		return error_new("index %" PRId64 " is too large", (int64_t)index);
 	*out = array->kind == TYPE_ARRAY ? *operand : object_target(scope->arena, operand, element);
+	bool may_run_on = out->may_run_on && (array->kind != TYPE_ARRAY || array->count == 1);
+
 	*out = object_part(scope->arena, out, bits, 0, element);
+	out->may_run_on = may_run_on;
 	return NULL;
 }
 
@@ -301,7 +330,8 @@ static struct error *fetch_cast(struct scope *scope, const struct fetch *fetch,
 	*out = (struct object){
 		.type = type, .location = operand->location, .space = operand->space};
 	/* Raw memory has no type to convert from. */
-	if (operand->is_raw && !operand->type)
+	out->may_run_on = operand->is_raw && !operand->type;
+	if (out->may_run_on)
 		return NULL;
 	if (!object_is_number(out))
 		return error_hint(error_new("a cast gives a number or a pointer, not %s",

@@ -66,8 +66,13 @@ struct object object_part(struct arena *arena, const struct object *whole, uint6
 struct object object_target(struct arena *arena, const struct object *pointer,
 			    const struct type *type)
 {
-	if (pointer->location.kind != LOCATION_POINTS_TO)
-		return object_memory(expr_not_null(arena, object_number(arena, pointer)), type);
+	if (pointer->location.kind != LOCATION_POINTS_TO) {
+		struct object target =
+			object_memory(expr_not_null(arena, object_number(arena, pointer)), type);
+
+		target.may_run_on = true;
+		return target;
+	}
 	const struct object whole = {.location = *pointer->location.target,
 				     .at_entry = pointer->at_entry};
 
@@ -84,6 +89,11 @@ bool object_is_aggregate(const struct object *object)
 	enum type_kind kind = object_type_kind(object);
 
 	return kind == TYPE_ARRAY || kind == TYPE_STRUCT || kind == TYPE_UNION;
+}
+
+bool object_is_open_ended(const struct object *array)
+{
+	return type_strip(array->type)->count <= (array->may_run_on ? 1 : 0);
 }
 
 bool object_is_number(const struct object *object)

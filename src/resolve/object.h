@@ -23,6 +23,8 @@ struct object {
 	bool is_result;  /* $retval */
 	bool is_time;    /* $latency */
 	bool is_counted; /* a pointer to bytes whose length is the next parameter */
+	/* It is last in memory of unknown size, where an array of one element is left open. */
+	bool may_run_on;
 };
 
 struct object object_value(const struct expr *value, const struct type *type);
@@ -37,6 +39,8 @@ struct object object_target(struct arena *arena, const struct object *pointer,
 /* The stripped type's kind; TYPE_INTEGER where there is no type. */
 enum type_kind object_type_kind(const struct object *object);
 bool object_is_aggregate(const struct object *object);
+/* Of an array: it has no length, or stands last with a length of one, as in older C. */
+bool object_is_open_ended(const struct object *array);
 /* An integer, bool, enum or pointer of at most 64 bits. */
 bool object_is_number(const struct object *object);
 bool object_is_signed(const struct object *object);

@@ -73,8 +73,12 @@ static struct error *enter_struct(struct scope *scope, struct object *object)
 		TRY(type_members(type, &members));
 		if (!members->count)
 			break;
+		bool may_run_on = object->may_run_on &&
+				  (members->count == 1 || type_strip(type)->kind == TYPE_UNION);
+
 		*object = object_part(scope->arena, object, members->items[0].first_bit,
 				      members->items[0].bits, members->items[0].type);
+		object->may_run_on = may_run_on;
 	}
 	enum type_kind kind = object_type_kind(object);
 
@@ -102,11 +106,8 @@ static struct error *string_capture(struct scope *scope, const struct show *show
 					    type_name(scope->arena, object.type)),
 				  "put * before it for the first, or use :string[N] for N of them");
 	}
-	if (kind == TYPE_ARRAY && !show->length)
+	if (kind == TYPE_ARRAY && !show->length && !object_is_open_ended(&object))
 		out->size = (uint32_t)SMALLER(type_size(object.type), UINT32_MAX);
-	/* An array of one element at the end of a struct is the old way to leave it open. */
-	if (out->size == 1)
-		out->size = 0;
 	if (!object.type && !object.is_raw && !show->length && show->kind == SHOW_STRING)
 		resolver_note(scope->resolver,
 			      "with no type known, X:string reads the text at X; if X points to a "
