@@ -241,3 +241,23 @@ bool program_is_go(struct binary *binary)
 	return !binary->sections.count &&
 	       memmem(binary->state->image, binary->state->size, GO_MARK, strlen(GO_MARK));
 }
+
+bool program_may_unwind(struct binary *binary, struct symbol_table *symbols)
+{
+	static const char *const defined[] = {"__cxa_throw", "__gxx_personality_v0",
+					      "rust_eh_personality"};
+	/* The standard library throws from functions of its own, such as operator new. */
+	static const char *const imported[] = {"__cxa_throw", "__gxx_personality_v0",
+					       "_Unwind_RaiseException", "libstdc++.so",
+					       "libc++.so"};
+	size_t size;
+	const uint8_t *names = binary_section_data(binary, ".dynstr", &size);
+
+	for (size_t i = 0; names && i < ARRAY_SIZE(imported); i++)
+		if (memmem(names, size, imported[i], strlen(imported[i])))
+			return true;
+	for (size_t i = 0; i < ARRAY_SIZE(defined); i++)
+		if (symbol_table_find(symbols, defined[i]))
+			return true;
+	return false;
+}

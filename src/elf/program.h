@@ -25,6 +25,9 @@ struct error *program_find(struct arena *arena, const struct program_query *quer
 /* Go moves stacks, and crashes when it meets the return address that a return probe plants. */
 bool program_is_go(struct binary *binary);
 
+/* Whether it has or calls the run-time support for C++ exceptions or Rust panics. */
+bool program_may_unwind(struct binary *binary, struct symbol_table *symbols);
+
 /*
  * The link-time address of the implementation that the SYMBOL_IFUNC `symbol` stands for. It is read
  * from the processes in `pids` or, when the binary is a library that varsnoop itself runs on, from

@@ -5,6 +5,7 @@
 
 #include "arch/instruction.h"
 #include "dwarf/unwind.h"
+#include "elf/program.h"
 #include "resolve/anchor.h"
 #include "resolve/function.h"
 
@@ -220,18 +221,25 @@ static struct error *nothing_left(struct finder *finder)
 	return error;
 }
 
-static void warn_of_exceptions(struct finder *finder, const struct site *site)
+/* An exception also passes through functions with C names, and those written in C. */
+static void warn_of_exceptions(struct finder *finder)
 {
+	struct image *image = finder->sites.items[0].image;
+	bool is_at_risk = false, has_mangled_name = false;
 	size_t size;
 
-	if (site->is_return && site->image->kind == IMAGE_USER &&
-	    starts_with(site->symbol->name, "_Z") &&
-	    binary_section_data(site->image->binary, ".gcc_except_table", &size))
+	vector_for_each(site, &finder->sites) {
+		is_at_risk |= site->is_return && !equals(site->symbol->name, "main");
+		has_mangled_name |= starts_with(site->symbol->name, "_Z");
+	}
+	if (is_at_risk && image->kind == IMAGE_USER &&
+	    ((has_mangled_name && binary_section_data(image->binary, ".gcc_except_table", &size)) ||
+	     program_may_unwind(image->binary, image->symbols)))
 		resolver_warn(
 			finder->resolver,
 			"an exception or a panic that unwinds through a function of %s under a "
 			"return probe ends the program",
-			site->image->name);
+			image->name);
 }
 
 struct error *check_sites(struct finder *finder)
@@ -248,7 +256,6 @@ struct error *check_sites(struct finder *finder)
 		struct error *error = is_unsafe ? NULL : check_site(resolver, site, &cause);
 
 		if (!error && !is_unsafe) {
-			warn_of_exceptions(finder, site);
 			finder->sites.items[kept++] = *site;
 			continue;
 		}
@@ -263,8 +270,10 @@ struct error *check_sites(struct finder *finder)
 		return error_hint(error_new("that is %zu sites, more than the limit of %" PRIu32,
 					    kept, resolver->options.max_probes),
 				  "narrow it down, or allow them with --max-probes %zu", kept);
-	if (kept)
+	if (kept) {
+		warn_of_exceptions(finder);
 		return NULL;
+	}
 	if (is_glob || !first)
 		return nothing_left(finder);
 	struct error *error = first;
