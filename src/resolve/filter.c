@@ -175,7 +175,7 @@ static struct error *named_constant(struct filter *filter, const char *name,
 		return NULL;
 	}
 	if (!enumerator && errno_number(name)) {
-		/* A value shown as an errno goes by that name whichever its sign. */
+		/* A value shown as an errno goes by that name, with no minus. */
 		*out = constant(filter, (uint64_t)errno_number(name), false);
 		out->text = name;
 		return NULL;
@@ -367,6 +367,18 @@ static struct error *compare_text(struct filter *filter, enum condition_kind kin
 	return NULL;
 }
 
+/* The number of the error that :errno shows. A result is an error only when it is negative. */
+static const struct expr *shown_errno(struct arena *arena, const struct operand *value)
+{
+	const struct expr *zero = expr_constant(arena, 0);
+	const struct expr *negated = expr_binary(arena, EXPR_SUBTRACT, false, zero, value->number);
+
+	if (value->object.is_result)
+		return negated;
+	return expr_select(arena, expr_binary(arena, EXPR_LESS, true, value->number, zero), negated,
+			   value->number);
+}
+
 /* Brings a constant to the width and sign of the value that it is compared with. */
 static struct error *fit_constant(struct filter *filter, bool is_order, bool tests_sign,
 				  struct operand *value, struct operand *fixed)
@@ -385,14 +397,8 @@ static struct error *fit_constant(struct filter *filter, bool is_order, bool tes
 					    value->is_pointer ? "a pointer" : "unsigned"),
 				  "to read it as signed, write %s:s%" PRIu32, text,
 				  value->bits <= 32 ? 32 : 64);
-	if (fixed->text && value->value && value->value->show.kind == SHOW_ERRNO && !is_order) {
-		const struct expr *zero = expr_constant(arena, 0);
-
-		value->number =
-			expr_select(arena, expr_binary(arena, EXPR_LESS, true, value->number, zero),
-				    expr_binary(arena, EXPR_SUBTRACT, false, zero, value->number),
-				    value->number);
-	}
+	if (fixed->text && value->value && value->value->show.kind == SHOW_ERRNO && !is_order)
+		value->number = shown_errno(arena, value);
 	/* As in C, 0xffffffff equals an int of -1, and -1 an unsigned int of 0xffffffff. */
 	if (!is_order && value->bits < 64 &&
 	    (fixed->is_signed ? !value->is_signed : number >> value->bits == 0))
