@@ -392,6 +392,32 @@ static bool fills_own_word(const struct scope *scope, uint64_t index)
 	       location->expr->number == index;
 }
 
+static struct error *warn_if_not_parameter(struct scope *scope, uint64_t number)
+{
+	const char *function =
+		scope->spec->point.is_glob ? "a function among these" : scope->site->function;
+	const member_vector *declared;
+
+	if (!scope->layout.parameters)
+		return NULL;
+	TRY(type_members(scope->prototype, &declared));
+	bool is_variadic = type_strip(scope->prototype)->is_variadic;
+
+	if (number > declared->count && !is_variadic)
+		resolver_warn(scope->resolver,
+			      "%s has no parameter %" PRIu64 "; $arg%" PRIu64
+			      " reads that integer argument word all the same",
+			      function, number, number);
+	else if (number > declared->count ? scope->layout.words != declared->count
+					  : !fills_own_word(scope, number - 1))
+		resolver_warn(scope->resolver,
+			      "$arg%" PRIu64
+			      " counts integer argument words, and in %s is not parameter %" PRIu64
+			      "; a name is exact",
+			      number, function, number);
+	return NULL;
+}
+
 struct error *scope_argument(struct scope *scope, uint64_t number, struct object *out)
 {
 	const struct site *site = scope->site;
@@ -422,6 +448,7 @@ struct error *scope_argument(struct scope *scope, uint64_t number, struct object
 		return NULL;
 	}
 	TRY(scope_argument_word(scope, number - 1, &word));
+	TRY(warn_if_not_parameter(scope, number));
 	*out = object_value(word, NULL);
 	if (parameter && scope->layout.parameters && fills_own_word(scope, number - 1) &&
 	    object_is_number(&parameter->object)) {
