@@ -8,6 +8,8 @@ enum {
 	IPV6_BYTES = 16
 };
 
+_Static_assert((int)SPEC_MAX_COUNT < (int)PLAN_MAX_FORMATS, "a plan can hold any TYPE[N]");
+
 struct plan_format show_capture(struct shower *shower, enum format_kind kind, uint32_t bits,
 				struct capture capture)
 {
@@ -190,9 +192,8 @@ static struct error *show_array(struct shower *shower, const struct show *show,
 		return error_new("there are no arrays of that :TYPE");
 	uint32_t stride = format.bits;
 
-	if ((uint64_t)show->count * stride > 8 * PLAN_MAX_BYTES || show->count >= PLAN_MAX_FORMATS)
-		return error_new("an array may have at most %d bytes and %d elements",
-				 PLAN_MAX_BYTES, PLAN_MAX_FORMATS - 1);
+	if ((uint64_t)show->count * stride > 8 * PLAN_MAX_BYTES)
+		return error_new("an array may have at most %d bytes", PLAN_MAX_BYTES);
 	struct plan_format whole = show_capture(shower, FORMAT_BYTES, 0,
 						(struct capture){.kind = CAPTURE_BYTES,
 								 .space = object->space,

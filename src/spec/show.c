@@ -113,7 +113,8 @@ static struct error *parse_count(struct parser *parser, struct show *show)
 	TRY(parser_number(parser, "the number of elements", &count));
 	if (!count || count > SPEC_MAX_COUNT)
 		return parser_error(parser, parser_since(parser, start),
-				    "an array has 1 to %d elements", SPEC_MAX_COUNT);
+				    "an array has at least 1 element, and fewer than %d",
+				    SPEC_MAX_COUNT + 1);
 	show->count = (uint32_t)count;
 	return parser_close(parser, "]");
 }

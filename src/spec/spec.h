@@ -12,7 +12,7 @@ enum {
 	SPEC_MAX_VALUES = 256,
 	SPEC_MAX_DEPTH = 64,    /* of brackets, and of the steps in one fetch */
 	SPEC_MAX_TERMS = 256,   /* values and constants in a filter */
-	SPEC_MAX_COUNT = 4096,  /* in TYPE[N] */
+	SPEC_MAX_COUNT = 4095,  /* in TYPE[N]: with the array itself, all the parts of a value */
 	SPEC_MAX_WORD = 2048,   /* in $argN and $stackN */
 	SPEC_MAX_ACTIVE = 4096, /* in rN, as in the kernel */
 };
