@@ -174,8 +174,24 @@ bool finder_prefer(const struct finder *finder, struct error *failure, struct er
 	return is_final;
 }
 
+/* For a text that names nothing: it is meant as an event line if that reading names something. */
+static struct error *blame_slots(const struct finder *finder, const struct spec *overfull,
+				 struct error *error)
+{
+	struct finder other = {
+		.resolver = finder->resolver, .target = finder->target, .spec = overfull};
+	CLEANUP_ERROR struct error *failure = find_candidates(&other);
+
+	if (failure && !other.names_something)
+		return error_hint(error, "if this is a kprobe_events line, MAXACTIVE is at most %d",
+				  SPEC_MAX_ACTIVE);
+	error_destroy(error);
+	return spec_too_many_slots(overfull->text);
+}
+
 struct error *finder_run(struct finder *finder)
 {
+	const struct spec *overfull = finder->spec->overfull;
 	struct error *error = NULL;
 
 	for (const struct spec *reading = finder->spec; reading; reading = reading->alternative) {
@@ -184,6 +200,8 @@ struct error *finder_run(struct finder *finder)
 		if (finder_prefer(finder, find_candidates(finder), &error))
 			break;
 	}
+	if (error && overfull && !finder->names_something)
+		return blame_slots(finder, overfull, error);
 	TRY(error);
 	TRY(skip_prologues(finder));
 	sort_sites(&finder->sites);

@@ -98,15 +98,12 @@ static struct error *parse_event(struct parser *parser, struct spec *spec)
 /* p|r[MAXACTIVE][:[GROUP/][EVENT]] */
 static struct error *parse_kernel_event(struct parser *parser, struct spec *spec)
 {
-	uint32_t start = parser->at++;
 	unsigned long long max_active = 0;
 
+	parser->at++;
 	if (is_digit(parser_peek(parser)))
 		max_active = strtoull(parser_word(parser), NULL, 10);
-	if (max_active > SPEC_MAX_ACTIVE)
-		return parser_error(parser, parser_since(parser, start),
-				    "a return probe has at most %d slots", SPEC_MAX_ACTIVE);
-	spec->max_active = (uint32_t)max_active;
+	spec->max_active = (uint32_t)SMALLER(max_active, UINT32_MAX);
 	if (!parser_accept(parser, ":"))
 		return NULL;
 	uint32_t end = parser->at + (uint32_t)strcspn(parser_rest(parser), " \t\r\n");
@@ -161,6 +158,35 @@ static struct error *add_both_readings(struct parser parser, bool kernel_first,
 	return NULL;
 }
 
+struct error *spec_too_many_slots(const char *text)
+{
+	const char *head = strchr(text, 'r');
+	struct span span = {(uint32_t)(head - text), 1 + (uint32_t)strspn(head + 1, "0123456789")};
+
+	return error_at(error_usage("a return probe has at most %d slots", SPEC_MAX_ACTIVE), text,
+			span);
+}
+
+/* For a text that starts with "r" and a number that is too large for MAXACTIVE. */
+static struct error *add_overfull_readings(struct parser parser, const struct spec **out)
+{
+	const struct spec *overfull = NULL;
+	struct error *error = add_readings(parser, false, out);
+
+	error_destroy(add_readings(parser, true, &overfull));
+	if (error && overfull) {
+		error_destroy(error);
+		return spec_too_many_slots(parser.text);
+	}
+	if (error)
+		return error;
+	struct spec *first = arena_copy(parser.arena, *out, sizeof(*first));
+
+	first->overfull = overfull;
+	*out = first;
+	return NULL;
+}
+
 struct error *spec_parse(struct arena *arena, const char *text, const struct spec **out)
 {
 	struct parser parser = {.arena = arena, .text = arena_strdup(arena, text)};
@@ -190,9 +216,10 @@ struct error *spec_parse(struct arena *arena, const char *text, const struct spe
 	bool has_group = has_event && memchr(next, '/', word) &&
 			 strcspn(next + 1, ":@;\\\" \t\r\n") == word - 1;
 
+	if (digits && strtoull(head + 1, NULL, 10) > SPEC_MAX_ACTIVE)
+		return has_group ? spec_too_many_slots(parser.text)
+				 : add_overfull_readings(parser, out);
 	if (has_group || (has_event && !digits))
 		return add_readings(parser, true, out);
-	if (digits && strtoull(head + 1, NULL, 10) > SPEC_MAX_ACTIVE)
-		return add_readings(parser, false, out);
 	return add_both_readings(parser, !has_event, out);
 }

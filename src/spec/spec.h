@@ -165,10 +165,15 @@ struct spec {
 	const struct condition *condition; /* or NULL */
 	/* The next way to read the same text, to be taken if this one names nothing that exists. */
 	const struct spec *alternative;
+	/* The text as an event line, if it is one but for its MAXACTIVE: "r8169:rtl_open dev". */
+	const struct spec *overfull;
 };
 
 /* Syntax errors are ERROR_USAGE, with a span. */
 struct error *spec_parse(struct arena *arena, const char *text, const struct spec **out) MUST_CHECK;
+
+/* The error for a text that is meant as its `overfull` reading. */
+struct error *spec_too_many_slots(const char *text) MUST_CHECK;
 
 /* The argument of -L: FUNC[@SRC][:FIRST[+COUNT|-LAST]] or SRC[:FIRST[+COUNT|-LAST]]. */
 struct line_range {

@@ -125,6 +125,10 @@ static void what_could_mislead_is_refused(void **state)
 		{"finish_task_switch prev", "cannot tell where"},
 		{"sys_read $arg7", "at most 6"},
 		{"jiffies", "is data"},
+		{"r4097:name vfs_read", "at most 4096 slots"},
+		{"r4097 vfs_read $retval", "at most 4096 slots"},
+		{"r4097:name vfs_read+0", "at most 4096 slots"},
+		{"r99999:open dev", "r99999"},
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
