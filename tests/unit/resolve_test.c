@@ -125,6 +125,8 @@ static void what_could_mislead_is_refused(void **state)
 		{"finish_task_switch prev", "cannot tell where"},
 		{"sys_read $arg7", "at most 6"},
 		{"jiffies", "is data"},
+		{"vfs_read if $comm ~ \"systemd-journald*\"", "no task can be named"},
+		{"vfs_read if $comm ~ \"*[st]ystemd?journald\"", "no task can be named"},
 		{"r4097:name vfs_read", "at most 4096 slots"},
 		{"r4097 vfs_read $retval", "at most 4096 slots"},
 		{"r4097:name vfs_read+0", "at most 4096 slots"},
@@ -137,6 +139,12 @@ static void what_could_mislead_is_refused(void **state)
 		if (!error || !strstr(error->message, rows[i][1]))
 			fail_msg("%s: %s", rows[i][0], error ? error->message : "no error");
 	}
+}
+
+static void a_glob_that_fits_a_task_name_is_taken(void **state)
+{
+	resolve(*state, "vfs_read if $comm ~ \"*systemd-journal*\"");
+	resolve(*state, "vfs_read if $comm ~ \"[]a-z][!]x]stemd\\\\-journal\"");
 }
 
 static void values_are_named_by_the_rules(void **state)
@@ -221,6 +229,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(filters_compare_as_the_numbers_are),
 		cmocka_unit_test(what_could_mislead_is_refused),
+		cmocka_unit_test(a_glob_that_fits_a_task_name_is_taken),
 		cmocka_unit_test(values_are_named_by_the_rules),
 		cmocka_unit_test(a_derived_name_yields_to_a_variable_that_fits),
 		cmocka_unit_test(fentry_is_allowed_only_where_it_has_every_bit),
