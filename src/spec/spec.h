@@ -185,6 +185,3 @@ struct line_range {
 
 struct error *line_range_parse(struct arena *arena, const char *text, const struct line_range **out)
 	MUST_CHECK;
-
-/* Text that parses back to the same tree. */
-void spec_print(const struct spec *spec, struct text *out);

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "tests/unit/spec_print.h"
+
 static void add_if_set(struct text *out, const char *key, const char *text)
 {
 	if (text)

@@ -1,4 +1,6 @@
 /* Syntax trees as text, with only the quoting and brackets that parsing them back needs. */
+#include "tests/unit/spec_print.h"
+
 #include <inttypes.h>
 
 #include "spec/parser.h"
