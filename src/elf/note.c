@@ -19,22 +19,35 @@ static size_t padded(size_t size)
 	return (size + 3) & ~(size_t)3;
 }
 
-const char *note_build_id(struct arena *arena, const uint8_t *notes, size_t size)
+const uint8_t *note_next(struct note_walk *walk, const char *owner, uint32_t type, size_t *size)
 {
 	Elf64_Nhdr note;
 
-	for (size_t at = 0; at + sizeof(note) <= size;) {
-		memcpy(&note, notes + at, sizeof(note));
-		size_t owner = at + sizeof(note), contents = owner + padded(note.n_namesz);
+	while (walk->at + sizeof(note) <= walk->size) {
+		memcpy(&note, walk->notes + walk->at, sizeof(note));
+		size_t name = walk->at + sizeof(note), contents = name + padded(note.n_namesz);
 
-		if (contents + note.n_descsz > size)
-			return NULL;
-		/* Other owners use the same type number: Xen does, in the kernel's own notes. */
-		if (note.n_type == NT_GNU_BUILD_ID && note.n_descsz &&
-		    note.n_namesz == sizeof(ELF_NOTE_GNU) &&
-		    memcmp(notes + owner, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)) == 0)
-			return build_id_text(arena, notes + contents, note.n_descsz);
-		at = contents + padded(note.n_descsz);
+		walk->is_cut = contents + note.n_descsz > walk->size;
+		if (walk->is_cut)
+			break;
+		walk->at = contents + padded(note.n_descsz);
+		*size = note.n_descsz;
+		/* Owners share type numbers: Xen uses the build ID's, in the kernel's own notes. */
+		if (note.n_type == type && note.n_namesz == strlen(owner) + 1 &&
+		    memcmp(walk->notes + name, owner, note.n_namesz) == 0)
+			return walk->notes + contents;
 	}
+	return NULL;
+}
+
+const char *note_build_id(struct arena *arena, const uint8_t *notes, size_t size)
+{
+	struct note_walk walk = {.notes = notes, .size = size};
+	const uint8_t *id;
+	size_t length;
+
+	while ((id = note_next(&walk, ELF_NOTE_GNU, NT_GNU_BUILD_ID, &length)))
+		if (length)
+			return build_id_text(arena, id, length);
 	return NULL;
 }

@@ -5,13 +5,13 @@
 #include "elf/program.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 
 #include "base/log.h"
 #include "base/path.h"
 #include "elf/binary_state.h"
 #include "elf/library.h"
 #include "elf/mappings.h"
+#include "elf/search.h"
 
 #define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 #define GO_MARK "\xff Go buildinf:"
@@ -19,13 +19,6 @@
 enum {
 	MAX_LISTED = 8
 };
-
-static bool is_file(const char *path)
-{
-	struct stat status;
-
-	return stat(path, &status) == 0 && S_ISREG(status.st_mode);
-}
 
 static const char *absolute(struct arena *arena, const char *path)
 {
@@ -38,7 +31,7 @@ static void add_if_file(struct arena *arena, const char *root, const char *path,
 			string_vector *found)
 {
 	path = path_resolve_in(arena, root, path);
-	if (path && is_file(arena_printf(arena, "%s%s", root, path)))
+	if (path && is_regular_file(arena_printf(arena, "%s%s", root, path)))
 		vector_push(arena, found, path);
 }
 
@@ -195,7 +188,7 @@ static struct error *find_under_symfs(struct arena *arena, const struct program_
 	TRY(find_under(arena, absolute(arena, query->symfs), query->name, out));
 	if (out->path && same_build(out->path, out->name))
 		out->path = out->name;
-	else if (out->path && is_file(out->name))
+	else if (out->path && is_regular_file(out->name))
 		log_note("using %s, which is another build than this machine's %s", out->path,
 			 out->name);
 	return NULL;
@@ -208,7 +201,7 @@ struct error *program_find(struct arena *arena, const struct program_query *quer
 
 	*out = (struct program_file){0};
 	/* The kernel's links under /proc lead to files that their text does not name. */
-	if (starts_with(name, "/proc/") && is_file(name))
+	if (starts_with(name, "/proc/") && is_regular_file(name))
 		out->path = out->name = arena_strdup(arena, name);
 	if (!out->path && query->pid_count)
 		TRY(find_in_processes(arena, query, out));

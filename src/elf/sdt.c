@@ -6,17 +6,13 @@
 #include "elf/sdt.h"
 
 #include "elf/binary_state.h"
+#include "elf/note.h"
 
 #define OWNER "stapsdt"
 
 enum {
 	NOTE_TYPE = 3
 };
-
-static size_t padded(size_t size)
-{
-	return (size + 3) & ~(size_t)3;
-}
 
 /* An operand may hold spaces inside its brackets. */
 static void split_arguments(struct arena *arena, const char *text, string_vector *arguments)
@@ -63,22 +59,14 @@ static bool read_note(struct arena *arena, const struct binary *binary, const ch
 
 struct error *sdt_read_notes(struct arena *arena, struct binary *binary, sdt_note_vector *notes)
 {
+	struct note_walk walk = {0};
+	const uint8_t *contents;
+	struct sdt_note note;
 	size_t size;
-	const char *bytes = (const char *)binary_section_data(binary, ".note.stapsdt", &size);
-	Elf64_Nhdr header;
 
-	for (size_t at = 0; at + sizeof(header) <= size;) {
-		memcpy(&header, bytes + at, sizeof(header));
-		size_t owner = at + sizeof(header), contents = owner + padded(header.n_namesz);
-		struct sdt_note note;
-
-		if (contents + header.n_descsz > size)
-			return binary_corrupt(binary, "a USDT note runs past its section");
-		at = contents + padded(header.n_descsz);
-		if (header.n_type != NOTE_TYPE || header.n_namesz != sizeof(OWNER) ||
-		    memcmp(bytes + owner, OWNER, sizeof(OWNER)) != 0)
-			continue;
-		if (!read_note(arena, binary, bytes + contents, header.n_descsz, &note))
+	walk.notes = binary_section_data(binary, ".note.stapsdt", &walk.size);
+	while ((contents = note_next(&walk, OWNER, NOTE_TYPE, &size))) {
+		if (!read_note(arena, binary, (const char *)contents, size, &note))
 			return binary_corrupt(binary, "a USDT note is cut short");
 		const struct section *section = binary_section_at(binary, note.address);
 
@@ -86,7 +74,7 @@ struct error *sdt_read_notes(struct arena *arena, struct binary *binary, sdt_not
 		if (section && section->is_code)
 			vector_push(arena, notes, note);
 	}
-	return NULL;
+	return walk.is_cut ? binary_corrupt(binary, "a USDT note runs past its section") : NULL;
 }
 
 bool sdt_semaphore_is_shadowed(const struct binary *binary, const struct sdt_note *note)

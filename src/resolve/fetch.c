@@ -222,12 +222,6 @@ struct error *scope_member(struct scope *scope, const struct object *whole, cons
 			  string_vector_join(scope->arena, &names, " ", MEMBERS_SHOWN));
 }
 
-static bool has_members(const struct type *type)
-{
-	return type &&
-	       (type_strip(type)->kind == TYPE_STRUCT || type_strip(type)->kind == TYPE_UNION);
-}
-
 /* What a pointer points to or an array is of; else NULL. */
 static const struct type *element_type(const struct object *object)
 {

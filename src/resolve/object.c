@@ -79,6 +79,12 @@ struct object object_target(struct arena *arena, const struct object *pointer,
 	return object_part(arena, &whole, 8 * pointer->location.offset, 0, type);
 }
 
+bool has_members(const struct type *type)
+{
+	return type &&
+	       (type_strip(type)->kind == TYPE_STRUCT || type_strip(type)->kind == TYPE_UNION);
+}
+
 enum type_kind object_type_kind(const struct object *object)
 {
 	return object->type ? type_strip(object->type)->kind : TYPE_INTEGER;

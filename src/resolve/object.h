@@ -36,6 +36,8 @@ struct object object_part(struct arena *arena, const struct object *whole, uint6
 struct object object_target(struct arena *arena, const struct object *pointer,
 			    const struct type *type);
 
+/* Whether it is a struct or a union; false for NULL. */
+bool has_members(const struct type *type);
 /* The stripped type's kind; TYPE_INTEGER where there is no type. */
 enum type_kind object_type_kind(const struct object *object);
 bool object_is_aggregate(const struct object *object);

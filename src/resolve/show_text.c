@@ -53,11 +53,6 @@ struct error *show_length(struct scope *scope, const struct show *show, const st
 	return NULL;
 }
 
-static bool is_struct(const struct type *type)
-{
-	return type_strip(type)->kind == TYPE_STRUCT || type_strip(type)->kind == TYPE_UNION;
-}
-
 /* Steps into a struct, or through a pointer to one, down to the text that it starts with. */
 static struct error *enter_struct(struct scope *scope, struct object *object)
 {
@@ -65,7 +60,8 @@ static struct error *enter_struct(struct scope *scope, struct object *object)
 
 	if (object_type_kind(object) == TYPE_POINTER)
 		*object = object_target(scope->arena, object, type_strip(outer)->target);
-	for (size_t depth = 0; depth < PLAN_MAX_FORMAT_DEPTH && is_struct(object->type); depth++) {
+	for (size_t depth = 0; depth < PLAN_MAX_FORMAT_DEPTH && has_members(object->type);
+	     depth++) {
 		const struct type *type = object->type;
 		const member_vector *members;
 
@@ -97,7 +93,7 @@ static struct error *string_capture(struct scope *scope, const struct show *show
 
 	out->space = show->kind == SHOW_USTRING ? SPACE_USER : object.space;
 	TRY(show_length(scope, show, &out->length));
-	if (object.type && !show->length && is_struct(target ?: object.type) &&
+	if (object.type && !show->length && has_members(target ?: object.type) &&
 	    !(object.is_raw && !target)) {
 		TRY(enter_struct(scope, &object));
 		kind = object_type_kind(&object);
@@ -122,13 +118,13 @@ static struct error *struct_behind(struct scope *scope, const char *name, struct
 
 	if (object_type_kind(object) == TYPE_POINTER)
 		type = type_strip(type)->target;
-	if (name && object_is_number(object) && (!type || !is_struct(type))) {
+	if (name && object_is_number(object) && !has_members(type)) {
 		TRY(scope_kernel_struct(scope, name, &type));
 		if (!type)
 			return error_new("the layout of struct %s is needed, from BTF or DWARF",
 					 name);
 	}
-	if (!type || !is_struct(type))
+	if (!has_members(type))
 		return error_hint(
 			error_new(":path takes a struct file, path or dentry, or a pointer "
 				  "to one"),

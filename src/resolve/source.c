@@ -2,21 +2,14 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/log.h"
+#include "elf/search.h"
 
 enum {
 	LARGEST_SOURCE = 64 * 1024 * 1024
 };
-
-static bool is_file(const char *path)
-{
-	struct stat status;
-
-	return path && stat(path, &status) == 0 && S_ISREG(status.st_mode);
-}
 
 /* Under -s the file may be anywhere along its path, so leading folders are dropped in turn. */
 static const char *find_source(struct resolver *resolver, const struct code_point *point)
@@ -31,12 +24,12 @@ static const char *find_source(struct resolver *resolver, const struct code_poin
 	     tail = strchr(tail + 1, '/')) {
 		const char *path = arena_printf(arena, "%s/%s", options->source_directory, tail);
 
-		if (is_file(path))
+		if (is_regular_file(path))
 			return path;
 	}
-	if (options->symfs && is_file(arena_printf(arena, "%s/%s", options->symfs, built)))
+	if (options->symfs && is_regular_file(arena_printf(arena, "%s/%s", options->symfs, built)))
 		return arena_printf(arena, "%s/%s", options->symfs, built);
-	return is_file(built) ? built : NULL;
+	return is_regular_file(built) ? built : NULL;
 }
 
 void source_read(struct resolver *resolver, const struct code_point *point, string_vector *lines)
