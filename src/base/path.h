@@ -17,3 +17,5 @@ const char *path_below(const char *root, const char *path);
  */
 const char *path_resolve_in(struct arena *arena, const char *root, const char *path);
 bool path_same_file(const char *a, const char *b);
+/* Follows links; false for NULL. */
+bool is_regular_file(const char *path);

@@ -1,4 +1,5 @@
 /* A binary's symbols, and the references that a module makes through them. */
+#include "arch/registers.h"
 #include "base/table.h"
 #include "elf/binary_state.h"
 
@@ -356,7 +357,7 @@ static void find_slots(const struct symbol_section *symbols, uint64_t *slots)
 			binary_entries(symbols->file, header, sizeof(*entries), &count);
 
 		for (size_t j = 0; entries && j < count; j++)
-			if (ELF64_R_TYPE(entries[j].r_info) == R_X86_64_GLOB_DAT &&
+			if (ELF64_R_TYPE(entries[j].r_info) == RELOCATION_GOT &&
 			    ELF64_R_SYM(entries[j].r_info) < symbols->count)
 				slots[ELF64_R_SYM(entries[j].r_info)] = entries[j].r_offset;
 	}

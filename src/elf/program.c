@@ -11,7 +11,6 @@
 #include "elf/binary_state.h"
 #include "elf/library.h"
 #include "elf/mappings.h"
-#include "elf/search.h"
 
 #define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 #define GO_MARK "\xff Go buildinf:"

@@ -1,8 +1,6 @@
 /* The places where distributions and build tools leave debug files. */
 #include "elf/search.h"
 
-#include <sys/stat.h>
-
 #include "base/path.h"
 #include "elf/binary_state.h"
 #include "elf/download.h"
@@ -185,11 +183,4 @@ struct error *search_shared_dwarf(const struct debug_search *search, struct bina
 bool search_can_download(void)
 {
 	return download_is_configured();
-}
-
-bool is_regular_file(const char *path)
-{
-	struct stat status;
-
-	return path && stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }

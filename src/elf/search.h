@@ -31,5 +31,3 @@ struct error *search_shared_dwarf(const struct debug_search *search, struct bina
 				  struct binary **out) MUST_CHECK;
 /* Whether `may_download` could find anything. */
 bool search_can_download(void);
-/* Follows links; false for NULL. */
-bool is_regular_file(const char *path);

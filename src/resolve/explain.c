@@ -131,7 +131,7 @@ struct error *scope_no_location(struct scope *scope, const struct fetch *root)
 			   string_vector_join(scope->arena, &lines, " ", RANGES_SHOWN));
 	if (ranges)
 		error_hint(error, "by offset, DWARF places it in %s", ranges);
-	else if (local && local->variable)
+	else if (local && local->variable && !lines.count)
 		error_hint(error, "the compiler left it none anywhere in this function");
 	else if (local && !site->point.instance)
 		error_hint(error,

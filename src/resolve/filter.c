@@ -23,7 +23,7 @@ struct operand {
 	uint32_t bits;
 	bool is_signed; /* of a constant: it is negative */
 	bool is_typed, is_pointer, is_boolean;
-	bool is_contested; /* a variable, though a value goes by its name too */
+	bool hides_variable; /* its name was derived, as `len` from `b->len`, and is one's too */
 	const char *text;
 	const struct value *value; /* what it was read from, for reading it as text */
 	struct object object;
@@ -33,11 +33,6 @@ struct filter {
 	struct scope *scope;
 	struct arena *arena;
 	const string_vector *value_names; /* of the spec's values, in their order */
-
-	/* Of the test under way: a name in it that is both a variable's and another value's. */
-	const struct value *contested;
-	const char *contested_name;
-	bool prefers_values;
 };
 
 static struct error *compile(struct filter *filter, const struct condition *condition,
@@ -130,29 +125,6 @@ static bool is_in_scope(const struct scope *scope, const char *name)
 	return false;
 }
 
-/*
- * The value that a name means, or NULL if it means a variable or a constant. A name that was only
- * derived, as `len` from `b->len`, yields to a variable.
- */
-static const struct value *value_meant(struct filter *filter, const char *name, bool *is_contested)
-{
-	const struct value *named = value_named(filter, name);
-
-	*is_contested = false;
-	if (!named || named->name || is_variable(named->fetch, name) ||
-	    !is_in_scope(filter->scope, name))
-		return named;
-	filter->contested = named;
-	filter->contested_name = name;
-	if (filter->prefers_values)
-		return named;
-	*is_contested = true;
-	vector_for_each(value, &filter->scope->spec->values)
-		if (!value->name && is_variable(value->fetch, name))
-			return value;
-	return NULL;
-}
-
 /* NULL, true, false, an enumerator (first of `beside`'s own type) or an errno's name. */
 static struct error *named_constant(struct filter *filter, const char *name,
 				    const struct operand *beside, struct operand *out, bool *found)
@@ -194,7 +166,7 @@ static struct error *read_leaf(struct filter *filter, const struct value *value,
 {
 	const struct fetch *fetch = value->fetch;
 	const struct show *show = &value->show;
-	bool found = false, is_contested;
+	bool found = false;
 
 	if (fetch->kind == FETCH_NUMBER && show->kind == SHOW_DEFAULT) {
 		*out = constant(filter, fetch->number, fetch->is_negative && fetch->number);
@@ -202,17 +174,19 @@ static struct error *read_leaf(struct filter *filter, const struct value *value,
 	}
 	if (fetch->kind != FETCH_VARIABLE)
 		return read_value(filter, value, show, out);
-	TRY(scope_load_variables(filter->scope));
-	const struct value *named = value_meant(filter, fetch->name, &is_contested);
+	const struct value *named = value_named(filter, fetch->name);
 
-	if (named && show->kind == SHOW_DEFAULT)
-		show = &named->show;
-	if (!named && !scope_local(filter->scope, fetch->name))
+	TRY(scope_load_variables(filter->scope));
+	if (named) {
+		TRY(read_value(filter, named, show->kind == SHOW_DEFAULT ? &named->show : show,
+			       out));
+		out->hides_variable = !named->name && !is_variable(named->fetch, fetch->name) &&
+				      is_in_scope(filter->scope, fetch->name);
+		return NULL;
+	}
+	if (!scope_local(filter->scope, fetch->name))
 		TRY(named_constant(filter, fetch->name, beside, out, &found));
-	if (!found)
-		TRY(read_value(filter, named ?: value, show, out));
-	out->is_contested = is_contested;
-	return NULL;
+	return found ? NULL : read_value(filter, value, show, out);
 }
 
 static bool is_shown_as_text(const struct operand *operand)
@@ -224,6 +198,12 @@ static bool is_shown_as_text(const struct operand *operand)
 
 static struct error *need_number(struct filter *filter, const struct operand *operand)
 {
+	if (operand->hides_variable)
+		resolver_warn(filter->scope->resolver,
+			      "the filter's '%s' is the value '%s', not the variable; to test the "
+			      "variable, give that value another NAME=",
+			      scope_text(filter->scope, operand->span),
+			      scope_text(filter->scope, operand->value->span));
 	if (operand->number)
 		return NULL;
 	struct error *error = error_new("'%s' is not an integer or a pointer",
@@ -232,19 +212,6 @@ static struct error *need_number(struct filter *filter, const struct operand *op
 	error_hint(error,
 		   "compare text with \"text\"; floats and whole structs cannot be compared");
 	return scope_error_at(filter->scope, error, operand->span);
-}
-
-/* In `*pos if pos > 100` the pointer is not meant: one is tested against NULL, an error or another.
- */
-static struct error *check_contested(const struct operand *operand, const struct operand *other,
-				     bool is_equality)
-{
-	if (!operand->is_contested || object_type_kind(&operand->object) != TYPE_POINTER ||
-	    other->is_pointer ||
-	    (is_equality && other->kind == OPERAND_CONSTANT &&
-	     (other->is_signed || !other->number->number)))
-		return NULL;
-	return error_new("that is no test of a pointer");
 }
 
 /* The result can be negative only if both can, and is as wide as the bits that can be left. */
@@ -276,8 +243,6 @@ static struct error *read_operand(struct filter *filter, const struct condition 
 		TRY(read_operand(filter, condition->right, out, &right));
 		TRY(need_number(filter, out));
 		TRY(need_number(filter, &right));
-		TRY(check_contested(out, &right, false));
-		TRY(check_contested(&right, out, false));
 		*out = bit_and(filter->arena, out, &right);
 	} else {
 		*out = (struct operand){.bits = 1, .is_typed = true, .is_boolean = true};
@@ -481,8 +446,6 @@ static struct error *compare_numbers(struct filter *filter, enum condition_kind 
 
 	TRY(need_number(filter, left));
 	TRY(need_number(filter, right));
-	TRY(check_contested(left, right, !is_order));
-	TRY(check_contested(right, left, !is_order));
 	TRY(check_text_against_number(filter, is_order, left, right));
 	TRY(check_text_against_number(filter, is_order, right, left));
 	if (fixed->kind == OPERAND_CONSTANT && value->kind != OPERAND_CONSTANT) {
@@ -503,6 +466,20 @@ static struct error *compare_numbers(struct filter *filter, enum condition_kind 
 	return NULL;
 }
 
+/* In `*pos if pos != NULL`, only the variable can be meant. */
+static struct error *unhide_pointer(struct filter *filter, const struct condition *side,
+				    const struct condition *other, struct operand *operand)
+{
+	if (!operand->hides_variable || operand->is_pointer || other->kind != CONDITION_VALUE ||
+	    !is_variable(other->value.fetch, "NULL"))
+		return NULL;
+	TRY(scope_error_at(filter->scope,
+			   read_value(filter, &side->value, &side->value.show, operand),
+			   side->span));
+	operand->span = side->span;
+	return NULL;
+}
+
 static struct error *compile_comparison(struct filter *filter, const struct condition *condition,
 					const struct expr **out)
 {
@@ -510,60 +487,12 @@ static struct error *compile_comparison(struct filter *filter, const struct cond
 
 	TRY(read_operand(filter, condition->left, NULL, &left));
 	TRY(read_operand(filter, condition->right, &left, &right));
+	TRY(unhide_pointer(filter, condition->left, condition->right, &left));
+	TRY(unhide_pointer(filter, condition->right, condition->left, &right));
 	if (condition->kind == CONDITION_GLOB || left.kind == OPERAND_LITERAL ||
 	    right.kind == OPERAND_LITERAL)
 		return compare_text(filter, condition->kind, &left, &right, out);
 	return compare_numbers(filter, condition->kind, &left, &right, out);
-}
-
-/* A comparison, or an operand on its own or under `!`. */
-static struct error *compile_test(struct filter *filter, const struct condition *condition,
-				  const struct expr **out)
-{
-	bool is_not = condition->kind == CONDITION_NOT;
-	struct arena *arena = filter->arena;
-	struct operand operand;
-
-	if (!is_not && condition->kind != CONDITION_VALUE && condition->kind != CONDITION_BIT_AND)
-		return scope_error_at(filter->scope, compile_comparison(filter, condition, out),
-				      condition->span);
-	TRY(read_operand(filter, is_not ? condition->left : condition, NULL, &operand));
-	TRY(need_number(filter, &operand));
-	*out = is_not ? expr_binary(arena, EXPR_EQUAL, false, operand.number,
-				    expr_constant(arena, 0))
-		      : operand.number;
-	return NULL;
-}
-
-/* A contested name is the variable, unless the test makes sense only of the value. */
-static struct error *compile_either_way(const struct filter *outer,
-					const struct condition *condition, const struct expr **out)
-{
-	struct scope *scope = outer->scope;
-	struct filter filter = {
-		.scope = scope, .arena = outer->arena, .value_names = outer->value_names};
-	const struct fetch *missing = scope->missing;
-	struct error *error = compile_test(&filter, condition, out);
-
-	if (!filter.contested)
-		return error;
-	const char *name = filter.contested_name,
-		   *value = scope_text(scope, filter.contested->span);
-
-	if (!error) {
-		resolver_warn(
-			scope->resolver,
-			"in '%s', %s is the variable; to test '%s', write that or give it a NAME=",
-			scope_text(scope, condition->span), name, value);
-		return NULL;
-	}
-	error_destroy(error);
-	scope->missing = missing;
-	filter.prefers_values = true;
-	TRY(compile_test(&filter, condition, out));
-	resolver_note(scope->resolver, "in '%s', %s is the value '%s', not the variable",
-		      scope_text(scope, condition->span), name, value);
-	return NULL;
 }
 
 /* Gives 1 or 0, and never fails. */
@@ -571,17 +500,29 @@ static struct error *compile(struct filter *filter, const struct condition *cond
 			     const struct expr **out)
 {
 	struct arena *arena = filter->arena;
-	const struct expr *left, *right;
+	const struct expr *zero = expr_constant(arena, 0), *left, *right;
+	struct operand operand;
 
 	if (condition->kind == CONDITION_AND || condition->kind == CONDITION_OR) {
 		TRY(compile(filter, condition->left, &left));
 		TRY(compile(filter, condition->right, &right));
 		*out = condition->kind == CONDITION_AND
-			       ? expr_select(arena, left, right, expr_constant(arena, 0))
+			       ? expr_select(arena, left, right, zero)
 			       : expr_select(arena, left, expr_constant(arena, 1), right);
 		return NULL;
 	}
-	TRY(compile_either_way(filter, condition, out));
+	if (condition->kind == CONDITION_VALUE || condition->kind == CONDITION_BIT_AND ||
+	    condition->kind == CONDITION_NOT) {
+		bool is_not = condition->kind == CONDITION_NOT;
+
+		TRY(read_operand(filter, is_not ? condition->left : condition, NULL, &operand));
+		TRY(need_number(filter, &operand));
+		*out = is_not ? expr_binary(arena, EXPR_EQUAL, false, operand.number, zero)
+			      : operand.number;
+	} else {
+		TRY(scope_error_at(filter->scope, compile_comparison(filter, condition, out),
+				   condition->span));
+	}
 	*out = expr_holds(arena, *out);
 	return NULL;
 }
@@ -589,7 +530,7 @@ static struct error *compile(struct filter *filter, const struct condition *cond
 struct error *resolve_filter(struct scope *scope, const string_vector *value_names,
 			     const struct expr **out)
 {
-	struct filter filter = {.scope = scope, .arena = scope->arena, .value_names = value_names};
+	struct filter filter = {scope, scope->arena, value_names};
 
 	return compile(&filter, scope->spec->condition, out);
 }

@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "elf/search.h"
+#include "base/path.h"
 
 enum {
 	LARGEST_SOURCE = 64 * 1024 * 1024

@@ -8,7 +8,8 @@
 
 static struct capture captures[] = {{.kind = CAPTURE_NUMBER}, {.kind = CAPTURE_STRING}};
 static struct plan_site site = {.captures = {captures, ARRAY_SIZE(captures), 0}};
-static const struct plan plan = {.sites = {&site, 1, 0}};
+static struct plan_image image = {.kind = IMAGE_VMLINUX};
+static const struct plan plan = {.images = {&image, 1, 0}, .sites = {&site, 1, 0}};
 static const struct trace_options options = {.kernel_stack = true};
 static struct decoder decoder = {.plan = &plan, .options = &options};
 

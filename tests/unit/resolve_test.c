@@ -168,17 +168,15 @@ static const char *filter_text(struct fixture *fixture, const char *spec)
 	return arena_strdup(&fixture->arena, text_string(&text));
 }
 
-static void a_derived_name_yields_to_a_variable_that_fits(void **state)
+static void a_name_in_a_filter_is_the_value_that_is_shown_under_it(void **state)
 {
 	static const char *const rows[][2] = {
 		{"vfs_read *pos if pos != NULL", "vfs_read if pos != NULL"},
-		{"vfs_read *pos if !pos", "vfs_read if !pos"},
+		{"vfs_read *pos if NULL == pos", "vfs_read if NULL == pos"},
 		{"vfs_read *pos if pos > 100", "vfs_read if *pos > 100"},
-		{"vfs_read *pos if pos && pos & 1", "vfs_read if pos && *pos & 1"},
-		{"vfs_read pos=*pos if pos != 0", "vfs_read if *pos != 0"},
-		{"skb_put skb->len len if len > 5", "skb_put if len > 5"},
-		{"skb_put skb->len if len > 5", "skb_put if len > 5"},
-		{"skb_put skb->len len:s8 if len < 0", "skb_put if len:s8 < 0"},
+		{"vfs_read pos=*pos if pos != NULL", "vfs_read if *pos != 0"},
+		{"skb_put skb->len len if len > 5", "skb_put if skb->len > 5"},
+		{"skb_put had=skb->len if len > 5", "skb_put if len > 5"},
 		{"skb_put skb->len len if len_2 > 5", "skb_put if len > 5"},
 		{"skb_put len=skb->len if len > 5", "skb_put if skb->len > 5"},
 		{"vfs_read count:x32 if count > 1", "vfs_read if count:x32 > 1"},
@@ -231,7 +229,7 @@ int main(void)
 		cmocka_unit_test(what_could_mislead_is_refused),
 		cmocka_unit_test(a_glob_that_fits_a_task_name_is_taken),
 		cmocka_unit_test(values_are_named_by_the_rules),
-		cmocka_unit_test(a_derived_name_yields_to_a_variable_that_fits),
+		cmocka_unit_test(a_name_in_a_filter_is_the_value_that_is_shown_under_it),
 		cmocka_unit_test(fentry_is_allowed_only_where_it_has_every_bit),
 		cmocka_unit_test(a_number_is_put_together_from_its_pieces),
 	};
