@@ -1,6 +1,6 @@
 /*
  * The addresses of the calls to ftrace, from the running kernel's memory. They are what the kernel
- * consults itself; they need no tracefs, and cost a hundredth of its list of their names.
+ * consults itself; they need no tracefs, and spare it listing their names.
  */
 #pragma once
 

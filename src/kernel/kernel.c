@@ -46,6 +46,7 @@ void kernel_destroy(struct kernel *kernel)
 	free(kernel);
 }
 
+/* A kernel with no kprobes is about to be refused, and is spared the programs. */
 void kernel_allow_bpf(struct kernel *kernel)
 {
 	struct kernel_settings settings;
