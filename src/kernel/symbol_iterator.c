@@ -61,12 +61,6 @@ static int open_records(struct btf_info *btf)
 	return fd;
 }
 
-/* At the end the kernel shows the last symbol again, as if among those that it lists last. */
-static bool is_echo(const char *name, const char *module)
-{
-	return equals(module, "__builtin__kprobes") && !starts_with(name, "kprobe_");
-}
-
 static inline void take_record(struct symbol_builder *builder, const struct symbol_record *record)
 {
 	const uint64_t *name = (const uint64_t *)(record + 1);
@@ -74,8 +68,6 @@ static inline void take_record(struct symbol_builder *builder, const struct symb
 	const char *module = (const char *)(name + words);
 
 	if (record->module_words) {
-		if (is_echo((const char *)name, module))
-			return;
 		symbol_builder_reach_in(builder, record->address, module, strlen(module));
 		if (starts_with((const char *)name, PADDING_PREFIX))
 			return;
@@ -94,20 +86,38 @@ static inline void take_record(struct symbol_builder *builder, const struct symb
 	symbol_builder_add(builder, record->address, record->type, words * sizeof(*name));
 }
 
-/* Gives the start of the first record that is not whole. */
+static size_t size_of(const struct symbol_record *record)
+{
+	return sizeof(*record) + sizeof(uint64_t) * (record->name_words + record->module_words);
+}
+
+/* Gives the start of the first record that is not whole, or has nothing after it. */
 static const char *take_records(struct symbol_builder *builder, const char *at, const char *end)
 {
 	while (at + sizeof(struct symbol_record) <= end) {
 		const struct symbol_record *record = (const void *)at;
-		const char *next = at + sizeof(*record) +
-				   sizeof(uint64_t) * (record->name_words + record->module_words);
 
-		if (next > end)
+		if (at + size_of(record) >= end)
 			break;
+		at += size_of(record);
 		take_record(builder, record);
-		at = next;
 	}
 	return at;
+}
+
+/* At the end the kernel shows the last symbol again, as if it were among its pages for kprobes. */
+static bool take_last(struct symbol_builder *builder, const void *bytes, size_t size)
+{
+	const struct symbol_record *record = bytes;
+
+	if (size < sizeof(*record) || size != size_of(record))
+		return false;
+	symbol_builder_reserve(builder, size);
+	if (!record->module_words ||
+	    !equals((const char *)(record + 1) + sizeof(uint64_t) * record->name_words,
+		    "__builtin__kprobes"))
+		take_record(builder, record);
+	return true;
 }
 
 static bool read_records(struct symbol_builder *builder, int fd)
@@ -120,7 +130,7 @@ static bool read_records(struct symbol_builder *builder, int fd)
 		if (got < 0 && errno == EINTR)
 			continue;
 		if (got <= 0)
-			return !got && !held;
+			return !got && take_last(builder, buffer, held);
 		held += (size_t)got;
 		symbol_builder_reserve(builder, held);
 

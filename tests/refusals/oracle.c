@@ -234,15 +234,29 @@ static size_t count_but_bpf(const struct symbol_table *table)
 	return count;
 }
 
+/* The kernel frees the code of probes some time after they end, so it may take another try. */
+static void read_both(struct kallsyms *listed, struct kallsyms *iterated)
+{
+	size_t before;
+
+	must(kallsyms_read(listed, "/proc/kallsyms"));
+	do {
+		before = count_but_bpf(&listed->table);
+		kallsyms_deinit(listed);
+		kallsyms_deinit(iterated);
+		if (!symbol_iterator_read(iterated, kernel_btf(kernel)))
+			must(error_new("there is no iterator"));
+		must(kallsyms_read(listed, "/proc/kallsyms"));
+	} while (count_but_bpf(&listed->table) != before);
+}
+
 /* BPF programs, the iterator's own among them, come after the modules and come and go. */
 static void check_iterator(void)
 {
 	struct kallsyms listed = {0}, iterated = {0};
 	size_t same = 0, in_modules = 0, long_names = 0;
 
-	must(kallsyms_read(&listed, "/proc/kallsyms"));
-	if (!symbol_iterator_read(&iterated, kernel_btf(kernel)))
-		must(error_new("there is no iterator"));
+	read_both(&listed, &iterated);
 	if (count_but_bpf(&iterated.table) != count_but_bpf(&listed.table))
 		must(error_new("one has more symbols than the other"));
 	for (; same < listed.table.count; same++) {
