@@ -147,7 +147,6 @@ static void start(struct trace *trace)
 	report_init(&trace->report, options, &trace->planning, trace->tracer, &trace->destination);
 	trace->report.sink.keep_waiting = keep_waiting;
 	trace->report.sink.context = trace;
-	malloc_trim(0);
 	tracer_start(trace->tracer);
 	uint64_t now = clock_now_ns();
 

@@ -1,6 +1,7 @@
 #include "kernel/kernel.h"
 
 #include <linux/magic.h>
+#include <malloc.h>
 #include <sys/utsname.h>
 #include <sys/vfs.h>
 
@@ -70,7 +71,10 @@ struct btf_info *kernel_btf(struct kernel *kernel)
 
 void kernel_close_btf(struct kernel *kernel)
 {
-	btf_info_close(kernel->btf);
+	if (kernel->btf) {
+		btf_info_close(kernel->btf);
+		malloc_trim(0); /* its megabytes may be in the middle of the heap */
+	}
 	kernel->btf = NULL;
 	kernel->has_sought_btf = false;
 }

@@ -156,6 +156,9 @@ struct error *tracer_attach(struct tracer *tracer, tracer_interrupted *interrupt
 	struct progress progress = {
 		.verb = "attached", .interrupted = interrupted, .context = context};
 
+	/* Only fentry is likely to want it again, and the ring is about to add to our size. */
+	if (!tracer->router.has_few_functions)
+		kernel_close_btf(tracer->images.kernel);
 	TRY(maps_create(&tracer->maps, &tracer->source, &tracer->needs));
 	TRY(ring_open(&tracer->ring));
 	TRY(follower_start(&tracer->follower, &tracer->options.scope, &tracer->maps));
