@@ -36,6 +36,12 @@ static inline bool equals(const char *a, const char *b)
 	return strcmp(a, b) == 0;
 }
 
+/* Either may be NULL, which equals only itself. */
+static inline bool same_text(const char *a, const char *b)
+{
+	return a && b ? equals(a, b) : a == b;
+}
+
 static inline bool starts_with(const char *string, const char *prefix)
 {
 	return strncmp(string, prefix, strlen(prefix)) == 0;

@@ -1,6 +1,6 @@
 #include "cli/option_rules.h"
 
-#include "trace/pattern.h"
+#include "plan/pattern.h"
 
 static const struct {
 	enum option_id a, b;
@@ -107,9 +107,7 @@ static struct error *check_operands(const struct options *options)
 /* A longer name would match no task, and the trace would look like a quiet one. */
 static struct error *check_comm(const char *glob)
 {
-	struct pattern pattern;
-
-	if (!glob || (pattern_compile(glob, true, &pattern) && pattern.last < ABI_COMM_SIZE))
+	if (!glob || pattern_fits_comm(glob, true))
 		return NULL;
 	return error_hint(error_usage("--comm: '%s' can match no task", glob),
 			  "the kernel keeps only the first %d bytes of a name, so give no more",

@@ -50,10 +50,7 @@ void kernel_destroy(struct kernel *kernel)
 /* A kernel with no kprobes is about to be refused, and is spared the programs. */
 void kernel_allow_bpf(struct kernel *kernel)
 {
-	struct kernel_settings settings;
-
-	kernel_settings_read(&settings);
-	kernel->may_use_bpf = settings.kprobe.exists;
+	kernel->may_use_bpf = kernel_has_kprobes();
 }
 
 bool kernel_may_use_bpf(struct kernel *kernel)

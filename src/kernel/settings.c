@@ -146,6 +146,13 @@ static bool kprobes_are_off(struct arena *arena)
 	return path && starts_with(read_text(arena, path), "0");
 }
 
+bool kernel_has_kprobes(void)
+{
+	CLEANUP_ARENA struct arena arena = {0};
+
+	return read_pmu(&arena, "kprobe").exists;
+}
+
 void kernel_settings_read(struct kernel_settings *settings)
 {
 	CLEANUP_ARENA struct arena arena = {0};

@@ -51,3 +51,5 @@ const char *lockdown_name(enum lockdown lockdown);
  */
 const char *tracefs_file(struct arena *arena, const char *name);
 const char *debugfs_file(struct arena *arena, const char *name);
+/* Just `kprobe.exists`. */
+bool kernel_has_kprobes(void);

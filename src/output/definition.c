@@ -190,7 +190,7 @@ struct error *definition_print(const struct plan *plan, struct text *out)
 	size_t start = out->length;
 
 	vector_for_each(site, &plan->sites) {
-		bool is_user = plan->images.items[site->image].kind == IMAGE_USER;
+		bool is_user = site_is_user(plan, site);
 		struct error *error = add_line(&writer, site, out);
 
 		if (!error)

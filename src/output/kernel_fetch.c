@@ -352,7 +352,7 @@ struct error *kernel_fetch_print(const struct plan *plan, const struct plan_site
 {
 	struct job job = {
 		.site = site,
-		.is_user = plan->images.items[site->image].kind == IMAGE_USER,
+		.is_user = site_is_user(plan, site),
 		.fetch = fetch,
 		.type = type,
 	};

@@ -90,7 +90,7 @@ static struct error *check_event(const struct plan *plan, const struct plan_even
 
 static bool is_user_site(struct context context)
 {
-	return context.plan->images.items[context.site->image].kind == IMAGE_USER;
+	return site_is_user(context.plan, context.site);
 }
 
 static struct error *check_place(struct context context, const struct plan_place *place)

@@ -5,10 +5,7 @@
 #include <inttypes.h>
 
 #include "base/errno_name.h"
-
-enum {
-	MAX_COMM = 15
-};
+#include "plan/pattern.h"
 
 enum operand_kind {
 	OPERAND_NUMBER,
@@ -278,32 +275,6 @@ static struct error *compare_address(struct filter *filter, const struct operand
 	return NULL;
 }
 
-/* Past the "[...]" at `text`, or past the "[" alone if nothing closes it. */
-static const char *skip_class(const char *text)
-{
-	const char *at = text + 1 + (text[1] == '!' || text[1] == '^');
-
-	while (*at) {
-		at += at[0] == '\\' && at[1] ? 2 : 1;
-		if (*at == ']')
-			return at + 1;
-	}
-	return text + 1;
-}
-
-/* The length of the shortest text that a glob matches. */
-static size_t shortest_match(const char *glob)
-{
-	size_t length = 0;
-
-	while (*glob) {
-		length += *glob != '*';
-		glob = *glob == '[' ? skip_class(glob)
-				    : glob + (glob[0] == '\\' && glob[1] ? 2 : 1);
-	}
-	return length;
-}
-
 static struct error *match_text(struct filter *filter, const struct operand *operand,
 				const char *text, bool is_glob, const struct expr **out)
 {
@@ -313,10 +284,10 @@ static struct error *match_text(struct filter *filter, const struct operand *ope
 
 	if (strlen(text) > PLAN_MAX_PATTERN)
 		return error_new("text in a filter may have at most %d bytes", PLAN_MAX_PATTERN);
-	if (object->kind == OBJECT_COMM &&
-	    (is_glob ? shortest_match(text) : strlen(text)) > MAX_COMM)
+	if (object->kind == OBJECT_COMM && !pattern_fits_comm(text, is_glob))
 		return error_hint(error_new("no task can be named \"%s\"", text),
-				  "the kernel keeps only the first %d bytes of a name", MAX_COMM);
+				  "the kernel keeps only the first %d bytes of a name",
+				  ABI_COMM_SIZE - 1);
 	if (show && !is_glob && (show->kind == SHOW_IPV4 || show->kind == SHOW_IPV6))
 		return compare_address(filter, operand, text, out);
 	if (show && (show->kind == SHOW_SYMBOL || show->kind == SHOW_SYMSTR) &&

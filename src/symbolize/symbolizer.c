@@ -99,11 +99,6 @@ static uint64_t instruction_meant(uint64_t address, enum address_use use)
 	return address - (use == ADDRESS_RETURN);
 }
 
-static bool same_text(const char *a, const char *b)
-{
-	return a && b ? equals(a, b) : a == b;
-}
-
 /* `symbol` is zeroed if there is none. */
 static bool still_holds(const struct cached_name *cached, const struct symbol *symbol)
 {

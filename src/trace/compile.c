@@ -11,7 +11,7 @@
 
 #include "arch/kernel_text.h"
 #include "arch/registers.h"
-#include "trace/pattern.h"
+#include "plan/pattern.h"
 
 _Static_assert((int)SPACE_BY_ADDRESS == IN_EITHER && (int)SPACE_KERNEL == IN_KERNEL &&
 		       (int)SPACE_USER == IN_USER,

@@ -5,7 +5,7 @@
  */
 #include "trace/quick.h"
 
-#include "trace/pattern.h"
+#include "plan/pattern.h"
 
 __extension__ typedef __int128 wide;
 

@@ -14,7 +14,7 @@
 #include <assert.h>
 
 #include "base/log.h"
-#include "trace/pattern.h"
+#include "plan/pattern.h"
 #include "trace/translate.h"
 
 enum {

@@ -162,18 +162,13 @@ struct error *type_member_names(struct arena *arena, const struct type *type, st
 	return walk_members(&walk, type, 0, 0);
 }
 
-static bool same_name(const char *a, const char *b)
-{
-	return a && b ? equals(a, b) : a == b;
-}
-
 static bool same_enumerators(const struct type *a, const struct type *b)
 {
 	if (a->enumerators.count != b->enumerators.count)
 		return false;
 	for (size_t i = 0; i < a->enumerators.count; i++)
 		if (a->enumerators.items[i].value != b->enumerators.items[i].value ||
-		    !same_name(a->enumerators.items[i].name, b->enumerators.items[i].name))
+		    !same_text(a->enumerators.items[i].name, b->enumerators.items[i].name))
 			return false;
 	return true;
 }
@@ -191,7 +186,7 @@ static bool same_members(const struct type *a, const struct type *b, int depth, 
 	for (size_t i = 0; i < ours->count; i++) {
 		const struct member *x = &ours->items[i], *y = &theirs->items[i];
 
-		if (!same_name(x->name, y->name) || x->first_bit != y->first_bit ||
+		if (!same_text(x->name, y->name) || x->first_bit != y->first_bit ||
 		    x->bits != y->bits || !same_layout(x->type, y->type, depth + 1, visits))
 			return false;
 	}
@@ -203,7 +198,7 @@ static bool same_layout(const struct type *a, const struct type *b, int depth, s
 	if (a == b)
 		return true;
 	if (depth >= TYPE_MAX_DEPTH || ++*visits > MAX_VISITS || a->kind != b->kind ||
-	    !same_name(a->name, b->name))
+	    !same_text(a->name, b->name))
 		return false;
 	if (a->kind == TYPE_POINTER) {
 		CLEANUP_ARENA struct arena arena = {0};

@@ -4,8 +4,8 @@
 
 #include <cmocka.h>
 
+#include "plan/pattern.h"
 #include "trace/job.h"
-#include "trace/pattern.h"
 #include "trace/route.h"
 
 static struct plan plan;

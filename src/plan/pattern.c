@@ -1,4 +1,4 @@
-#include "trace/pattern.h"
+#include "plan/pattern.h"
 
 #include "plan/plan.h"
 
@@ -88,6 +88,13 @@ bool pattern_compile(const char *text, bool is_glob, struct pattern *pattern)
 		}
 	}
 	return true;
+}
+
+bool pattern_fits_comm(const char *text, bool is_glob)
+{
+	struct pattern pattern;
+
+	return pattern_compile(text, is_glob, &pattern) && pattern.last < ABI_COMM_SIZE;
 }
 
 static bool has_inner_star(const struct pattern *pattern)
