@@ -254,9 +254,29 @@ static __attribute__((noinline)) int handle(void *context)
 	return 0;
 }
 
+/*
+ * From Linux 6.13 a program with a large frame runs on a stack that belongs to its CPU. Nothing
+ * keeps a second thread out of a uprobe program that is asleep or preempted, so the two would
+ * overwrite each other's pointers. A program that contains a tail call stays on the task's stack.
+ *
+ * The call is jumped over, by a comparison that the verifier decides and src/trace/prune.c does
+ * not.
+ */
+INLINE void stay_on_task_stack(void)
+{
+	asm volatile("r0 = 0\n"
+		     "if r0 < 1 goto +1\n"
+		     "call %[tail_call]"
+		     :
+		     : [tail_call] "i"(BPF_FUNC_tail_call)
+		     : "r0");
+}
+
 SEC("adjusted_kprobe")
 int varsnoop(void *context)
 {
+	if (settings.is_user)
+		stay_on_task_stack();
 	return handle(pass_screen(context));
 }
 

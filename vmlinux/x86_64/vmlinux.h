@@ -28,6 +28,7 @@ enum {
 	BPF_RB_FORCE_WAKEUP = 2,
 	BPF_RB_AVAIL_DATA = 0,
 	BPF_RINGBUF_HDR_SZ = 8,
+	BPF_FUNC_tail_call = 12,
 };
 
 enum {
