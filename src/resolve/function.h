@@ -3,6 +3,8 @@
 
 #include "resolve/site.h"
 
+#define SYSCALL_NAME_PREFIX "sys_"
+
 /* The rarely run end of a function, which is jumped to and never called. */
 bool symbol_is_cold(const struct symbol *symbol);
 /* The rest of a function whose first lines the compiler split off. */
@@ -28,6 +30,8 @@ typedef VECTOR(struct match) match_vector;
  */
 struct error *match_functions(struct finder *finder, bool wants_body, match_vector *matches)
 	MUST_CHECK;
+/* Why `image`, the first that was searched, does not have the point's function. */
+struct error *no_such_function(struct finder *finder, struct image *image) MUST_CHECK;
 /* The image that the point's MODULE: names, else the target's. */
 struct error *finder_image(struct finder *finder, struct image **out) MUST_CHECK;
 /* The function that has the source of the system call whose entry is `entry`. */

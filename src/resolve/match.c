@@ -3,10 +3,8 @@
 #include <fnmatch.h>
 
 #include "arch/registers.h"
-#include "base/suggest.h"
 #include "elf/demangle.h"
 
-#define SYSCALL_NAME_PREFIX "sys_"
 #define SYSCALL_BODY_PREFIX "__do_sys_"
 
 bool symbol_is_cold(const struct symbol *symbol)
@@ -191,75 +189,6 @@ static struct error *images_to_search(struct finder *finder, image_vector *image
 	TRY(kernel_symbols(resolver->kernel, &kallsyms));
 	match_symbols(&resolver->arena, kallsyms, point->name, point->is_glob, false, &symbols);
 	return image_add_modules(resolver, &symbols, images);
-}
-
-static const char *suggest_function(struct arena *arena, struct image *image, const char *name)
-{
-	bool is_syscall = image->kind == IMAGE_VMLINUX && starts_with(name, SYSCALL_NAME_PREFIX);
-	size_t skip = strlen(SYSCALL_PREFIX) - strlen(SYSCALL_NAME_PREFIX);
-	struct suggestion suggestion = {.wanted = name};
-
-	for (size_t i = 0; i < image->symbols->count; i++) {
-		const struct symbol *symbol = &image->symbols->items[i];
-		const char *candidate = symbol->name;
-
-		if (!symbol_is_function(symbol))
-			continue;
-		if (is_syscall && starts_with(candidate, SYSCALL_PREFIX))
-			candidate += skip;
-		else if (is_mangled(candidate))
-			candidate = demangle(arena, candidate, DEMANGLE_SHORT) ?: candidate;
-		else if (candidate[symbol_stem_length(candidate)])
-			candidate = arena_strndup(arena, candidate, symbol_stem_length(candidate));
-		suggestion_offer(&suggestion, candidate);
-	}
-	return suggestion.best;
-}
-
-static struct error *no_such_function(struct finder *finder, struct image *image)
-{
-	const struct point *point = &finder->spec->point;
-	struct resolver *resolver = finder->resolver;
-	const char *name = point->name;
-	const char *where = image->kind == IMAGE_VMLINUX ? "the kernel" : image->name;
-
-	if (finder->names_something)
-		return error_hint(
-			error_new("%s has no function %s in %s", where, name, point->file),
-			"without @%s, -n shows the file of each", point->file);
-	if (point->is_glob)
-		return error_hint(error_new("no function of %s matches '%s'", where, name),
-				  "-F lists the functions that can be probed");
-	const struct symbol *data = symbol_table_find(image->symbols, name);
-
-	if (data && data->kind == SYMBOL_DATA)
-		return error_hint(error_new("%s is data, out of .text, and cannot be probed", name),
-				  "to read it at a probe, add the value @%s", name);
-	const char *module = image->kind == IMAGE_VMLINUX && image->is_live
-				     ? kernel_module_defining(resolver->kernel, name)
-				     : NULL;
-
-	if (module)
-		return error_hint(
-			error_new("%s is in the module %s, which is not loaded", name, module),
-			"load it first: modprobe %s", module);
-	struct error *error = error_new("%s has no function '%s'", where, name);
-	const char *near = suggest_function(&resolver->arena, image, name);
-
-	if (near)
-		error_hint(error, "did you mean '%s'?", near);
-	if (image->kind == IMAGE_VMLINUX &&
-	    symbol_table_find(image->symbols,
-			      arena_printf(&resolver->arena, SYSCALL_PREFIX "%s", name)))
-		error_hint(error, "the system call is sys_%s", name);
-	if (image->kind == IMAGE_USER)
-		error_hint(error,
-			   "one that it calls in a library needs -x LIBRARY; -F lists its own");
-	if (image->kind == IMAGE_VMLINUX && !image->is_live)
-		error_hint(error, "with -k, a module's function needs -m or MODULE:%s", name);
-	if (!image->debug)
-		error_hint(error, "a function that was inlined everywhere has no symbol");
-	return resolver_wants_dwarf(resolver, image, error);
 }
 
 struct error *match_functions(struct finder *finder, bool wants_body, match_vector *matches)
