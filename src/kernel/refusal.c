@@ -153,6 +153,7 @@ static const char *module_section(const struct refusal_rules *rules, const struc
 static enum refusal check_place(const struct refusal_rules *rules, const struct symbol *function)
 {
 	const struct symbol *text_end = rules->marks[MARK_TEXT + 1];
+	const struct symbol *init_start = rules->marks[MARK_INIT];
 	const struct symbol *init_end = rules->marks[MARK_INIT + 1];
 
 	if (function->kind != SYMBOL_CODE)
@@ -166,6 +167,8 @@ static enum refusal check_place(const struct refusal_rules *rules, const struct 
 			       : REFUSAL_NONE;
 	if (!text_end || is_before(rules, function, text_end))
 		return REFUSAL_NONE;
+	if (init_start && function->address < init_start->address)
+		return REFUSAL_OUT_OF_TEXT;
 	return init_end && is_before(rules, function, init_end) ? REFUSAL_INIT_TEXT
 								: REFUSAL_OUT_OF_TEXT;
 }

@@ -94,24 +94,52 @@ void symbol_builder_reach_in(struct symbol_builder *builder, uint64_t address, c
 		vector_push(&builder->scratch, &builder->starts, address);
 }
 
-/* Older kernels give per-CPU variables the type A; in newer ones only their place tells. */
-static void mark_per_cpu(struct symbol_table *table)
+/*
+ * The first of the kernel's own symbols at a mark's address. The kernel lists a mark after the
+ * symbols that share its address and start with fewer underscores, which tells them even where
+ * addresses are hidden: whatever comes before them ends with a mark of its own.
+ */
+static struct symbol *first_at(struct symbol_table *table, const struct symbol *mark)
 {
-	static const char *const names[] = {"__per_cpu_start", "__per_cpu_end"};
-	const struct symbol *bounds[ARRAY_SIZE(names)];
+	struct symbol *symbol = table->items + (mark - table->items);
 
-	if (table->items[0].is_per_cpu)
-		return;
-	symbol_table_find_each(table, names, ARRAY_SIZE(names), bounds);
-	if (!bounds[0] || !bounds[1])
-		return;
-	struct symbol *symbol = table->items + (bounds[0] - table->items);
-
-	/* A mark is listed after the variable that shares its address. */
-	while (symbol > table->items && symbol->address && symbol[-1].address == symbol->address)
+	while (symbol > table->items && symbol[-1].address == mark->address &&
+	       (mark->address || symbol[-1].name[0] != '_'))
 		symbol--;
-	for (; symbol < bounds[1]; symbol++)
-		symbol->is_per_cpu = true;
+	return symbol;
+}
+
+/*
+ * Corrects what the letters say, by each symbol's place in the list, which is in address order.
+ * Newer kernels no longer give per-CPU variables the letter A, and give all of .data the letter T,
+ * since the linker marks that section as executable.
+ */
+static void judge_by_place(struct symbol_table *table)
+{
+	enum {
+		TEXT_END,
+		INIT_START,
+		PER_CPU_START,
+		PER_CPU_END,
+		MARKS
+	};
+	static const char *const names[MARKS] = {"_etext", "_sinittext", "__per_cpu_start",
+						 "__per_cpu_end"};
+	const struct symbol *marks[MARKS];
+
+	symbol_table_find_each(table, names, MARKS, marks);
+	if (marks[TEXT_END] && marks[INIT_START]) {
+		const struct symbol *end = first_at(table, marks[INIT_START]);
+
+		for (struct symbol *symbol = table->items + (marks[TEXT_END] - table->items);
+		     symbol < end; symbol++)
+			symbol->kind = SYMBOL_DATA;
+	}
+	if (table->items[0].is_per_cpu || !marks[PER_CPU_START] || !marks[PER_CPU_END])
+		return;
+	for (struct symbol *symbol = first_at(table, marks[PER_CPU_START]);
+	     symbol < marks[PER_CPU_END]; symbol++)
+		symbol->is_per_cpu |= symbol->kind == SYMBOL_DATA;
 }
 
 static bool hides_addresses(const struct symbol_table *table)
@@ -130,7 +158,7 @@ void symbol_builder_finish(struct symbol_builder *builder)
 	symbol_builder_end_module(builder);
 	table->count = (size_t)(builder->next - table->items);
 	if (table->count)
-		mark_per_cpu(table);
+		judge_by_place(table);
 	builder->kallsyms->hides_addresses = hides_addresses(table);
 	arena_deinit(&builder->scratch);
 }

@@ -66,6 +66,55 @@ static void per_cpu_variables_are_told_by_their_place(void **state)
 	kallsyms_deinit(&kallsyms);
 }
 
+static void assert_data_is_told_by_its_place(bool hides_addresses)
+{
+	static const struct {
+		uint32_t offset;
+		char letter;
+		const char *name;
+		enum symbol_kind kind;
+		bool is_per_cpu;
+	} rows[] = {
+		{0x00, 'T', "_stext", SYMBOL_CODE, false},
+		{0x10, 't', "last_function", SYMBOL_CODE, false},
+		{0x20, 'T', "_etext", SYMBOL_DATA, false},
+		{0x30, 'T', "jiffies", SYMBOL_DATA, false},
+		{0x38, 't', "private_variable", SYMBOL_DATA, false},
+		{0x40, 'W', "weak_variable", SYMBOL_DATA, false},
+		{0x48, 'T', "_edata", SYMBOL_DATA, false},
+		{0x50, 't', "first_init", SYMBOL_CODE, false},
+		{0x50, 'T', "_sinittext", SYMBOL_CODE, false},
+		{0x60, 'T', "_einittext", SYMBOL_CODE, false},
+		{0x70, 't', "driver_exit", SYMBOL_CODE, false},
+		{0x80, 'D', "cpu_debug_store", SYMBOL_DATA, true},
+		{0x80, 'D', "__per_cpu_start", SYMBOL_DATA, true},
+		{0x90, 'D', "__per_cpu_end", SYMBOL_DATA, false},
+	};
+	CLEANUP_TEXT struct text list = {0};
+	struct kallsyms kallsyms = {0};
+
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
+		text_printf(&list, "%016lx %c %s\n",
+			    hides_addresses ? 0 : 0xffffffff81000000 + rows[i].offset,
+			    rows[i].letter, rows[i].name);
+	assert_null(kallsyms_read(&kallsyms, write_text(text_string(&list))));
+	assert_int_equal(kallsyms.hides_addresses, hides_addresses);
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		const struct symbol *symbol = symbol_named(&kallsyms.table, rows[i].name);
+
+		assert_int_equal(symbol->kind, rows[i].kind);
+		assert_int_equal(symbol->is_per_cpu, rows[i].is_per_cpu);
+	}
+	kallsyms_deinit(&kallsyms);
+}
+
+static void data_with_the_letter_of_code_is_told_by_its_place(void **state)
+{
+	(void)state;
+	assert_data_is_told_by_its_place(false);
+	assert_data_is_told_by_its_place(true);
+}
+
 static void hidden_addresses_are_noticed(void **state)
 {
 	struct kallsyms kallsyms = {0};
@@ -194,6 +243,8 @@ static void risky_names_are_told_by_their_stem(void **state)
 	assert_false(refusal_may_be_blacklisted("vfs_read"));
 	assert_true(refusal_is_unsafe_in_glob("__rcu_read_unlock"));
 	assert_true(refusal_is_unsafe_in_glob("orc_find.part.0"));
+	assert_true(refusal_is_unsafe_in_glob("is_endbr"));
+	assert_true(refusal_is_unsafe_in_glob("delta_to_ns_safe.isra.0"));
 	assert_false(refusal_is_unsafe_in_glob("migrate_pages"));
 }
 
@@ -202,6 +253,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(kallsyms_gives_sizes_kinds_and_modules),
 		cmocka_unit_test(per_cpu_variables_are_told_by_their_place),
+		cmocka_unit_test(data_with_the_letter_of_code_is_told_by_its_place),
 		cmocka_unit_test(hidden_addresses_are_noticed),
 		cmocka_unit_test(a_whole_kernel_reads_as_nm_lists_it),
 		cmocka_unit_test(the_lists_in_debugfs_and_tracefs_are_read),
