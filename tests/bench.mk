@@ -1,5 +1,5 @@
 # `make bench` measures varsnoop beside its peers; see docs/performance.md.
-# Some of it: make bench ARGS='-k 6.1 print'
+# Some of it: make bench ARGS='-k newest print'
 
 BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,load peak by_hand by_hand.bpf.o)
 
@@ -17,5 +17,5 @@ $(BUILD)/bench/%.bpf.o: tests/bench/programs/%.bpf.c
 
 .PHONY: bench
 bench: | $(filter deps,$(MAKECMDGOALS))
-	@$(MAKE) $(PARALLEL) -s $(KERNELS:%=fetch-%) $(BUILD)/varsnoop $(BENCH_PROGRAMS)
+	@$(MAKE) $(PARALLEL) -s $(BUILD)/varsnoop $(BENCH_PROGRAMS)
 	@tests/bench/bench --build $(BUILD) $(ARGS)

@@ -1,7 +1,7 @@
 # `make compare` checks varsnoop against perf probe on a real vmlinux. It takes some minutes.
 
 PACKAGES += linux-perf llvm
-COMPARE_KERNEL ?= 6.1
+COMPARE_KERNEL ?= $(firstword $(call full_kernels,dwarf))
 
 .PHONY: compare
 compare: $(BUILD)/varsnoop

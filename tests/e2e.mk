@@ -4,10 +4,15 @@
 #   TEST_INPUTS    files that the cases or the test programs need
 #   TEST_PROGRAMS  programs or scripts, run from the top folder; each passes by exiting with 0
 
-KERNELS := 6.1 6.12
+KERNELS := $(shell tests/guest/kernels)
+# $(call full_kernels,FEATURE...): the kernels that have them and get every case in this run.
+full_kernels = $(shell TEST_ALL=$(TEST_ALL) tests/guest/kernels --full $(1))
+FETCHES := $(foreach kernel,$(KERNELS),$(addprefix fetch-$(kernel)-,image debug headers))
+
 JOBS ?= $(shell nproc)
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) --no-print-directory
 E2E = tests/e2e/run --build $(BUILD)
+EVERYWHERE = $(if $(filter 1,$(TEST_ALL)),--all)
 
 WORKLOAD_SOURCES := $(sort $(wildcard tests/e2e/workloads/*.c))
 TEST_INPUTS += $(BUILD)/varsnoop $(BUILD)/e2e/workload
@@ -17,21 +22,27 @@ $(BUILD)/e2e/workload: $(WORKLOAD_SOURCES) tests/e2e/workloads/workload.h
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_FLAGS) -O2 -g -static -pthread -o $@ $(WORKLOAD_SOURCES)
 
-.PHONY: test e2e demo $(KERNELS:%=fetch-%)
+.PHONY: test test-all e2e demo $(FETCHES)
 
-$(KERNELS:%=fetch-%): fetch-%:
-	@tests/guest/fetch $* >/dev/null
+$(FETCHES): fetch-%:
+	@tests/guest/fetch $(subst -, ,$*) >/dev/null
 
 # Each builds through a second make, which uses every core and sees what `make deps` installed.
+# The runner knows which files of which kernels its cases need.
 test: | $(filter deps,$(MAKECMDGOALS))
-	@$(MAKE) $(PARALLEL) -s $(KERNELS:%=fetch-%) $(TEST_INPUTS) $(TEST_PROGRAMS)
-	@$(E2E) --programs $(TEST_PROGRAMS)
+	@goals=$$($(E2E) --inputs $(EVERYWHERE)) && \
+		$(MAKE) $(PARALLEL) -s $$goals $(TEST_INPUTS) $(TEST_PROGRAMS)
+	@$(E2E) $(EVERYWHERE) --programs $(TEST_PROGRAMS)
 
-# Only the cases, or some of them: make e2e ARGS='-k 6.1 strings'
+test-all: | $(filter deps,$(MAKECMDGOALS))
+	@$(MAKE) --no-print-directory test TEST_ALL=1
+
+# Only the cases, or some of them: make e2e ARGS='-k newest strings'
 e2e: | $(filter deps,$(MAKECMDGOALS))
-	@$(MAKE) $(PARALLEL) -s $(TEST_INPUTS)
+	@goals=$$($(E2E) --inputs $(ARGS)) && $(MAKE) $(PARALLEL) -s $$goals $(TEST_INPUTS)
 	@$(E2E) $(ARGS)
 
+# On another kernel than the first: make demo KERNEL=newest
 demo: | $(filter deps,$(MAKECMDGOALS))
 	@$(MAKE) $(PARALLEL) -s all
-	@tests/demo $(BUILD)/varsnoop
+	@tests/demo $(BUILD)/varsnoop $(KERNEL)

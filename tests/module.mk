@@ -1,8 +1,8 @@
-# The kernel module of known values, built three ways for each kernel.
+# The kernel module of known values, which can be built three ways for each kernel. The runner
+# asks for the builds that its cases load.
 
 MODULE_FIXTURES := $(foreach kernel,$(KERNELS),$(foreach variant,gcc split clang, \
 	$(BUILD)/fixtures/module/$(kernel)/$(variant)/vs-fixture.ko))
-TEST_INPUTS += $(MODULE_FIXTURES)
 
 $(MODULE_FIXTURES): $(wildcard tests/fixtures/module/*)
 	tests/fixtures/module/build $(@D)

@@ -1,15 +1,13 @@
 # Plans for the guests, made here, where the debug info is and their kernels are not running.
-
-PLANS := $(foreach kernel,$(KERNELS),$(addprefix $(BUILD)/plans/$(kernel)/,kernel definitions module))
-TEST_INPUTS += $(PLANS)
+# The runner asks for those that its cases name as $PLANS/NAME.
 
 SAVE_PLAN = mkdir -p $(@D) && $(BUILD)/varsnoop -q -k "$$(tests/guest/fetch $* vmlinux)" --save-plan $@
 
-$(BUILD)/plans/%/kernel: tests/fixtures/plans/kernel.specs $(BUILD)/varsnoop | fetch-%
+$(BUILD)/plans/%/kernel: tests/fixtures/plans/kernel.specs $(BUILD)/varsnoop | fetch-%-debug
 	$(SAVE_PLAN) --file $<
 
-$(BUILD)/plans/%/definitions: tests/fixtures/plans/definitions.specs $(BUILD)/varsnoop | fetch-%
+$(BUILD)/plans/%/definitions: tests/fixtures/plans/definitions.specs $(BUILD)/varsnoop | fetch-%-debug
 	$(SAVE_PLAN) --file $<
 
-$(BUILD)/plans/%/module: $(BUILD)/fixtures/module/%/gcc/vs-fixture.ko $(BUILD)/varsnoop | fetch-%
+$(BUILD)/plans/%/module: $(BUILD)/fixtures/module/%/gcc/vs-fixture.ko $(BUILD)/varsnoop | fetch-%-debug
 	$(SAVE_PLAN) -m $< 'fx_integers a fx_global' -x libc 'getenv name=%di:string'

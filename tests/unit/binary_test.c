@@ -10,7 +10,7 @@
 
 static const char *dummy_module(const char *tree)
 {
-	return shell_output("find %s/ -name 'dummy.ko*'", guest_file("6.12", tree));
+	return shell_output("find %s/ -name 'dummy.ko*'", guest_file(newest_kernel(), tree));
 }
 
 static void assert_refused(const char *path, const char *cause)

@@ -9,17 +9,9 @@
 #include "arch/convention.h"
 #include "btf/btf.h"
 #include "elf/search.h"
+#include "file_support.h"
 
 static struct arena arena;
-
-static const char *variable(const char *name)
-{
-	const char *value = getenv(name);
-
-	if (!value)
-		fail_msg("%s is not set; run this through make test", name);
-	return value;
-}
 
 static struct btf_info *info_of(const struct btf *btf, struct btf_info *base)
 {
@@ -83,9 +75,8 @@ static void check_module(struct btf_info *kernel, const char *vmlinux)
 	binary_close(module);
 }
 
-static void real_kernels_are_read(void **state)
+static void check_real_kernel(const char *vmlinux)
 {
-	const char *vmlinux = variable(*state);
 	const struct enumerator *enumerator;
 	struct call_layout layout;
 	struct btf_info *info;
@@ -119,6 +110,13 @@ static void real_kernels_are_read(void **state)
 	assert_int_equal(enumerator->value, (uint64_t)-512);
 	check_module(info, vmlinux);
 	btf_info_close(info);
+}
+
+static void real_kernels_are_read(void **state)
+{
+	(void)state;
+	for (size_t i = 0; guest_kernel(i); i++)
+		check_real_kernel(guest_file(guest_kernel(i), "vmlinux"));
 }
 
 static void bitfields_come_in_two_encodings(void **state)
@@ -221,8 +219,7 @@ static void corrupt_input_is_named(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test_prestate(real_kernels_are_read, (void *)"VMLINUX_6_1"),
-		cmocka_unit_test_prestate(real_kernels_are_read, (void *)"VMLINUX_6_12"),
+		cmocka_unit_test(real_kernels_are_read),
 		cmocka_unit_test(bitfields_come_in_two_encodings),
 		cmocka_unit_test(a_repeated_name_must_mean_one_thing),
 		cmocka_unit_test(corrupt_input_is_named),

@@ -1,5 +1,6 @@
 /* Finding functions, variables and types by name; the raw scan must agree with libdw's walk. */
 #include "dwarf_support.h"
+#include "file_support.h"
 
 static void assert_same_functions(const char *name, function_vector scanned, function_vector walked)
 {
@@ -74,14 +75,13 @@ static void the_scan_finds_what_the_walk_finds_in_programs(void **state)
 
 static void the_scan_finds_what_the_walk_finds_in_kernels(void **state)
 {
-	static const char *const versions[] = {"6.1", "6.12"};
 	CLEANUP_ARENA struct arena arena = {0};
 
 	(void)state;
-	for (size_t i = 0; i < ARRAY_SIZE(versions); i++) {
-		const char *modules = kernel_file(&arena, versions[i], "modules");
+	for (size_t i = 0; guest_kernel(i); i++) {
+		const char *modules = guest_file(guest_kernel(i), "modules");
 
-		compare_with_walk(kernel_file(&arena, versions[i], "vmlinux"), "*[dg]et*name*", 8);
+		compare_with_walk(guest_file(guest_kernel(i), "vmlinux"), "*[dg]et*name*", 8);
 		compare_with_walk(arena_printf(&arena, "%s/kernel/drivers/net/veth.ko", modules),
 				  "*", SIZE_MAX);
 	}
@@ -286,7 +286,7 @@ static void a_module_is_relocated_to_its_symbols(void **state)
 
 	(void)state;
 	debugged_open(&file, arena_printf(&arena, "%s/kernel/drivers/net/dummy.ko",
-					  kernel_file(&arena, "6.1", "modules")));
+					  guest_file(guest_kernel(0), "modules")));
 	dwarf_must(binary_symbols(file.binary, &symbols));
 	uint64_t address = debugged_function(&file, "dummy_init_module")->instances.items[0]->entry;
 	const struct expr *frame;

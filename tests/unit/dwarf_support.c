@@ -60,14 +60,3 @@ const struct function *debugged_function(struct debugged *file, const char *name
 	}
 	return found.items[0];
 }
-
-const char *kernel_file(struct arena *arena, const char *version, const char *what)
-{
-	FILE *output = popen(arena_printf(arena, "tests/guest/fetch %s %s", version, what), "r");
-	char path[4096] = "";
-
-	assert_non_null(output);
-	assert_non_null(fgets(path, sizeof(path), output));
-	assert_int_equal(pclose(output), 0);
-	return arena_strndup(arena, path, strcspn(path, "\n"));
-}

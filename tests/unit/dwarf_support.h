@@ -28,5 +28,3 @@ void for_each_build(const char *program, size_t least, void (*check)(struct debu
 function_vector debugged_functions(struct debugged *file, const char *name);
 /* The one function of that name. */
 const struct function *debugged_function(struct debugged *file, const char *name);
-/* The path that tests/guest/fetch prints for a kernel's "vmlinux" or "modules". */
-const char *kernel_file(struct arena *arena, const char *version, const char *what);

@@ -67,6 +67,20 @@ const char *guest_file(const char *kernel, const char *what)
 	return shell_output("tests/guest/fetch %s %s", kernel, what);
 }
 
+const char *guest_kernel(size_t index)
+{
+	const char *name =
+		shell_output("tests/guest/kernels --full dwarf | sed -n %zup", index + 1);
+
+	assert_true(*name || index > 0);
+	return *name ? name : NULL;
+}
+
+const char *newest_kernel(void)
+{
+	return shell_output("tests/guest/kernels --full dwarf | tail -n 1");
+}
+
 struct binary *open_binary(const char *path)
 {
 	struct binary *binary;

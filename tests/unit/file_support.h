@@ -17,6 +17,10 @@ char *shell_output(const char *format, ...) PRINTF_LIKE(1, 2);
 /* `what` is "vmlinux", "modules" or anything else that tests/guest/fetch takes. */
 const char *guest_file(const char *kernel, const char *what);
 
+/* The names of the kernels whose debug info this run tests, oldest first; NULL past the last. */
+const char *guest_kernel(size_t index);
+const char *newest_kernel(void);
+
 struct binary *open_binary(const char *path);
 struct symbol_table *symbols_of(struct binary *binary);
 const struct symbol *symbol_named(struct symbol_table *table, const char *name);

@@ -134,7 +134,8 @@ static void hidden_addresses_are_noticed(void **state)
 
 static void a_whole_kernel_reads_as_nm_lists_it(void **state)
 {
-	const char *vmlinux = guest_file("6.1", "vmlinux"), *path = scratch_path("kallsyms");
+	const char *vmlinux = guest_file(guest_kernel(0), "vmlinux"),
+		   *path = scratch_path("kallsyms");
 	struct binary *binary = open_binary(vmlinux);
 	struct symbol_table *linked = symbols_of(binary);
 	struct kallsyms kallsyms = {0};
@@ -175,7 +176,8 @@ static void the_lists_in_debugfs_and_tracefs_are_read(void **state)
 
 static void a_function_is_traced_to_its_module_on_disk(void **state)
 {
-	const char *folder = shell_output("echo %s/lib/modules/*", guest_file("6.12", "image"));
+	const char *folder =
+		shell_output("echo %s/lib/modules/*", guest_file(newest_kernel(), "image"));
 
 	(void)state;
 	assert_string_equal(module_files_find_function(&test_arena, folder, "dummy_change_carrier"),
@@ -203,13 +205,12 @@ static void assert_refusal(const char *path, const char *function, enum refusal 
 
 static void files_alone_tell_what_is_refused(void **state)
 {
-	static const char *const kernels[] = {"6.1", "6.12"};
 
 	(void)state;
-	for (size_t i = 0; i < ARRAY_SIZE(kernels); i++) {
-		const char *vmlinux = guest_file(kernels[i], "vmlinux");
+	for (size_t i = 0; guest_kernel(i); i++) {
+		const char *vmlinux = guest_file(guest_kernel(i), "vmlinux");
 		const char *kvm = shell_output("find %s/ -name 'kvm-amd.ko*'",
-					       guest_file(kernels[i], "image"));
+					       guest_file(guest_kernel(i), "image"));
 
 		assert_refusal(vmlinux, "vfs_read", REFUSAL_NONE);
 		assert_refusal(vmlinux, "jiffies_64", REFUSAL_OUT_OF_TEXT);
@@ -224,8 +225,8 @@ static void files_alone_tell_what_is_refused(void **state)
 		assert_refusal(kvm, "svm_vcpu_enter_exit", REFUSAL_BLACKLISTED);
 	}
 	/* A cold part has no ftrace call of its own, and goes by its function. */
-	assert_refusal(guest_file("6.1", "vmlinux"), "do_exit.cold", REFUSAL_NONE);
-	assert_refusal(guest_file("6.1", "vmlinux"), "do_trap.cold", REFUSAL_BLACKLISTED);
+	assert_refusal(guest_file(guest_kernel(0), "vmlinux"), "do_exit.cold", REFUSAL_NONE);
+	assert_refusal(guest_file(guest_kernel(0), "vmlinux"), "do_trap.cold", REFUSAL_BLACKLISTED);
 }
 
 static void each_explanation_holds_its_cause(void **state)

@@ -7,6 +7,7 @@
 #include <cmocka.h>
 
 #include "base/log.h"
+#include "file_support.h"
 #include "resolve/object.h"
 #include "resolve/resolver.h"
 
@@ -20,13 +21,13 @@ struct fixture {
 static int set_up(void **state)
 {
 	struct fixture *fixture = *state = xcalloc(1, sizeof(*fixture));
-	const struct resolver_options options = {.vmlinux = getenv("VMLINUX_6_1"),
+	const struct resolver_options options = {.vmlinux = guest_file(guest_kernel(0), "vmlinux"),
 						 .no_dwarf = true};
 
 	log_set_level(LOG_QUIET);
 	fixture->kernel = kernel_create();
 	fixture->resolver = resolver_create(fixture->kernel, &options);
-	return options.vmlinux ? 0 : -1;
+	return 0;
 }
 
 static int tear_down(void **state)

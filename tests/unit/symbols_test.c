@@ -71,7 +71,7 @@ static void an_empty_table_holds_nothing(void **state)
 
 static void the_indexes_of_vmlinux_agree_with_scans(void **state)
 {
-	struct binary *binary = open_binary(guest_file("6.12", "vmlinux"));
+	struct binary *binary = open_binary(guest_file(newest_kernel(), "vmlinux"));
 	struct symbol_table *indexed = symbols_of(binary);
 
 	(void)state;

@@ -2,14 +2,17 @@
 
 import re
 from dataclasses import dataclass, field, replace
-from itertools import product
 from pathlib import Path
 from typing import Iterator
 
 from .expect import EXPECTATIONS
+from .kernels import FEATURES, KERNELS, is_need
 
-KERNELS = ("6.1", "6.12")
-CONDITIONS = (*KERNELS, "dwarf", "no-dwarf")
+# A case whose steps mention these files needs the feature that gives them.
+IMPLIED_NEEDS = {
+    "dwarf": r"\$\{?(OTHER_)?(VMLINUX|MODULES|PLANS)\b",
+    "fixture": r"\bload_fixture\b|\$\{?FIXTURE\b|\$PLANS/module\b",
+}
 DEBUG_MODES = {"no": (False,), "yes": (True,), "both": (False, True)}
 
 
@@ -20,7 +23,7 @@ class CaseFileError(Exception):
 @dataclass(frozen=True)
 class Expectation:
     line: int
-    condition: str
+    conditions: tuple[str, ...]
     word: str
     text: str
 
@@ -37,42 +40,33 @@ class Step:
         return sorted(set(re.findall(r"\$\{(\w+)\}", text)))
 
 
+@dataclass(frozen=True)
+class Variant:
+    word: str = ""
+    needs: tuple[str, ...] = ()
+
+
 @dataclass
 class Case:
     path: Path
     name: str = ""
     host: bool = False
-    kernels: tuple[str, ...] = KERNELS
+    needs: tuple[str, ...] = ()
+    core: bool = False
+    once: bool = False
     debug: tuple[bool, ...] = (False,)
-    variants: tuple[str, ...] = ("",)
+    variants: tuple[Variant, ...] = (Variant(),)
     boot: str | None = None
     parallel: bool = False
     timeout: int = 300
     steps: list[Step] = field(default_factory=list)
 
+    def script(self) -> str:
+        return "\n".join(step.command for step in self.steps)
 
-@dataclass(frozen=True)
-class Trial:
-    """One run of a case: on one kernel (or none), with or without debug info."""
-
-    case: Case
-    kernel: str
-    debug: bool
-    variant: str
-
-    def title(self) -> str:
-        where = " ".join(filter(None, ["host" if self.case.host else "", self.kernel]))
-        where += "+dwarf" if self.debug else ""
-        variant = f" [{self.variant}]" if len(self.case.variants) > 1 else ""
-        return f"{where} {self.case.path.stem}: {self.case.name}{variant}"
-
-    def meets(self, condition: str) -> bool:
-        return condition in ("", self.kernel, "dwarf" if self.debug else "no-dwarf")
-
-
-def trials(case: Case) -> list[Trial]:
-    modes = (False,) if case.host else case.debug
-    return [Trial(case, *choice) for choice in product(case.kernels or [""], modes, case.variants)]
+    def all_needs(self) -> set[str]:
+        implied = [need for need, sign in IMPLIED_NEEDS.items() if re.search(sign, self.script())]
+        return {*self.needs, *implied}
 
 
 def directives(path: Path) -> Iterator[tuple[int, str]]:
@@ -94,15 +88,32 @@ def split_word(text: str) -> tuple[str, str]:
     return word, "".join(rest)
 
 
+def checked_needs(words: list[str]) -> tuple[str, ...]:
+    for word in words:
+        if not is_need(word):
+            raise CaseFileError(f"'{word}' is no CONFIG_ option, nor one of: {', '.join(FEATURES)}")
+    return tuple(words)
+
+
+def parse_variant(text: str) -> Variant:
+    *needs, word = text.split(":")
+    return Variant(word, checked_needs(needs))
+
+
 def apply_setting(case: Case, word: str, text: str) -> None:
     words = text.split()
-    if word == "on" and words and set(words) <= {"host", *KERNELS}:
-        case.host = "host" in words
-        case.kernels = tuple(kernel for kernel in KERNELS if kernel in words)
+    if word == "on" and text in ("host", "guest"):
+        case.host = text == "host"
+    elif word == "needs" and words:
+        case.needs += checked_needs(words)
+    elif word == "core" and not text:
+        case.core = True
+    elif word == "once" and not text:
+        case.once = True
     elif word == "debug" and text in DEBUG_MODES:
         case.debug = DEBUG_MODES[text]
     elif word == "each" and words:
-        case.variants = tuple(words)
+        case.variants = tuple(map(parse_variant, words))
     elif word == "boot":
         case.boot = text
     elif word == "cpus" and text == "parallel":
@@ -114,17 +125,19 @@ def apply_setting(case: Case, word: str, text: str) -> None:
 
 
 def parse_expectation(line: int, directive: str) -> Expectation:
-    condition = ""
+    conditions = []
     word, text = split_word(directive)
-    if word.endswith(":") and word[:-1] in CONDITIONS:
-        condition = word[:-1]
+    while word.endswith(":"):
+        conditions.append(word[:-1])
+        checked_needs([each for each in word[:-1].split("|")
+                       if each.removeprefix("no-") not in KERNELS])
         word, text = split_word(text)
     if word in ("stdout", "stderr"):
         verb, text = split_word(text)
         word += " " + verb
     if word not in EXPECTATIONS:
         raise CaseFileError(f"'{word}' is not one of: {', '.join(EXPECTATIONS)}")
-    return Expectation(line, condition, word, text)
+    return Expectation(line, tuple(conditions), word, text)
 
 
 def read_cases(path: Path) -> list[Case]:

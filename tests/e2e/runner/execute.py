@@ -10,14 +10,13 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from textwrap import indent
 
-from .casefile import KERNELS, Trial
+from .kernels import TOP
+from .matrix import Trial
 from .trial import excerpt, judge, write_script
 
-TOP = Path(__file__).resolve().parents[3]
 SHELL = TOP / "tests/e2e/shell"
 BOOT_SECONDS = 180
 PROGRAM_SECONDS = 900
@@ -45,34 +44,14 @@ class Tally:
             print(indent(report, "     "), end="", flush=True)
 
 
-@cache
-def kernel_part(kernel: str, part: str) -> str:
-    return subprocess.check_output([TOP / "tests/guest/fetch", kernel, part], text=True).strip()
-
-
-def case_variables(build: Path, kernel: str) -> dict[str, str]:
-    variables = {"TOP": str(TOP), "BUILD": str(build)}
-    if kernel:
-        other = next(each for each in KERNELS if each != kernel)
-        variables |= {
-            "KERNEL": kernel,
-            "RELEASE": kernel_part(kernel, "release"),
-            "IMAGE": kernel_part(kernel, "image"),
-            "VMLINUX": kernel_part(kernel, "vmlinux"),
-            "MODULES": kernel_part(kernel, "modules"),
-            "OTHER_VMLINUX": kernel_part(other, "vmlinux"),
-            "FIXTURE": str(build / "fixtures/module" / kernel),
-        }
-    return variables
-
-
 def run_to_end(command: list[str], variables: dict[str, str], seconds: int) -> tuple[str, str]:
     """Returns the output and what went wrong. Nothing that the command starts outlives it."""
     environment = os.environ | {"LC_ALL": "C.UTF-8"} | variables
     environment.pop("DEBUGINFOD_URLS", None)
     with tempfile.TemporaryFile() as output:
-        process = subprocess.Popen(command, cwd=TOP, env=environment, stdin=subprocess.DEVNULL,
-                                   stdout=output, stderr=output, start_new_session=True)
+        process = subprocess.Popen([str(TOP / "tests/no-probes"), *command], cwd=TOP,
+                                   env=environment, stdin=subprocess.DEVNULL, stdout=output,
+                                   stderr=output, start_new_session=True)
         try:
             status = process.wait(seconds)
             trouble = f"ended with status {status}\n" if status else ""
@@ -89,9 +68,6 @@ def run_program(program: str, build: Path, tally: Tally) -> None:
     """A cmocka program counts as its tests, any other as one."""
     started = time.monotonic()
     variables = {"BUILD": str(build)}
-    for kernel in KERNELS:
-        for part in ("vmlinux", "modules"):
-            variables[f"{part.upper()}_{kernel.replace('.', '_')}"] = kernel_part(kernel, part)
     output, trouble = run_to_end([os.path.abspath(program)], variables, PROGRAM_SECONDS)
     passed = len(re.findall(r"^\[ +OK \]", output, re.MULTILINE))
     failed = len(set(re.findall(r"^\[ +(?:FAILED|SKIPPED) +\] (\w+)$", output, re.MULTILINE)))
@@ -105,24 +81,26 @@ def run_on_host(trial: Trial, build: Path, tally: Tally) -> None:
     started = time.monotonic()
     with tempfile.TemporaryDirectory(prefix="varsnoop-") as temporary:
         folder = Path(temporary) / "case"
-        write_script(trial, folder)
-        variables = case_variables(build, trial.kernel)
-        variables["PATH"] = f"{build}:{build}/e2e:{os.environ['PATH']}:/usr/sbin"
+        write_script(trial, build, folder)
+        variables = {"PATH": f"{build}:{build}/e2e:{os.environ['PATH']}:/usr/sbin"}
         output, trouble = run_to_end([str(SHELL / "case"), str(folder), f"{temporary}/work"],
                                      variables, trial.case.timeout)
         report = judge(trial, folder) + (trouble and output + trouble)
         tally.record(trial.title(), started, report)
 
 
+def kernel_of(trials: list[Trial]) -> str:
+    assert trials[0].kernel
+    return trials[0].kernel.name
+
+
 def guest_command(trials: list[Trial], build: Path, results: Path) -> list[str]:
-    kernel = trials[0].kernel
-    variables = [f"{name}={value}" for name, value in case_variables(build, kernel).items()]
-    script = shlex.join(["env", *variables, str(SHELL / "batch"), str(results)])
+    script = shlex.join(["env", f"BUILD={build}", str(SHELL / "batch"), str(results)])
     seconds = BOOT_SECONDS + sum(trial.case.timeout for trial in trials)
     options = [] if build.is_relative_to(TOP) else ["-s", str(build)]
     if trials[0].case.parallel:
         options.append("-p")
-    return [str(TOP / "tests/guest/run"), "-k", kernel, "-a", trials[0].case.boot or "",
+    return [str(TOP / "tests/guest/run"), "-k", kernel_of(trials), "-a", trials[0].case.boot or "",
             "-t", str(seconds), "-s", str(results), *options, script]
 
 
@@ -130,7 +108,7 @@ def boot_once(trials: list[Trial], build: Path, results: Path, tally: Tally) -> 
     """Runs trials until one leaves the guest in doubt. Returns how many were judged."""
     with open(results / "list", "w", encoding="utf-8") as listing:
         for number, trial in enumerate(trials):
-            write_script(trial, results / str(number))
+            write_script(trial, build, results / str(number))
             print(number, trial.case.timeout, "show" if trial.debug else "hide", file=listing)
     booted, judged, noise, started = False, 0, "", time.monotonic()
     with subprocess.Popen(guest_command(trials, build, results), cwd=TOP, stdin=subprocess.DEVNULL,
@@ -147,17 +125,17 @@ def boot_once(trials: list[Trial], build: Path, results: Path, tally: Tally) -> 
                 noise += line
     noise += f"the guest ended with status {guest.returncode}\n"
     if not booted and trials[0].case.parallel and "int3:" in noise:
-        print(f"note {trials[0].kernel}: QEMU ran stale code while booting; booting again")
+        print(f"note {kernel_of(trials)}: QEMU ran stale code while booting; booting again")
         return 0
     if not booted:
-        tally.record(f"{trials[0].kernel} boot", started, excerpt("guest", noise), 0, len(trials))
+        tally.record(f"{kernel_of(trials)} boot", started, excerpt("guest", noise), 0, len(trials))
         return len(trials)
     if judged < len(trials):
         tally.record(trials[judged].title(), started,
                      judge(trials[judged], results / str(judged)) + noise)
         return judged + 1
     if guest.returncode:
-        tally.record(f"{trials[0].kernel} shutdown", started, noise)
+        tally.record(f"{kernel_of(trials)} shutdown", started, noise)
     return judged
 
 

@@ -10,8 +10,10 @@ from functools import partial
 from pathlib import Path
 from typing import Callable
 
-from .casefile import KERNELS, CaseFileError, Trial, read_cases, trials
-from .execute import TOP, Tally, run_in_guest, run_on_host, run_program
+from .casefile import CaseFileError, read_cases
+from .execute import Tally, run_in_guest, run_on_host, run_program
+from .kernels import KERNELS, TOP, Kernel
+from .matrix import Trial, trials
 
 CASES = TOP / "tests/e2e/cases"
 MOST_JOBS = 6
@@ -23,11 +25,17 @@ def parse_arguments() -> argparse.Namespace:
                         help="a case file, by path or bare name (default: all)")
     parser.add_argument("-n", "--name", default="", metavar="REGEX",
                         help="only the cases whose title matches")
-    parser.add_argument("-k", "--kernel", choices=[*KERNELS, "host"],
-                        help="only this kernel, or only the cases that need no guest")
+    parser.add_argument("-k", "--kernel", choices=KERNELS, action="append",
+                        help="every case that this kernel can run; may be repeated")
+    parser.add_argument("--all", dest="kernel", action="store_const", const=list(KERNELS),
+                        help="every case on every kernel")
+    parser.add_argument("--core", action="store_true", help="only the core set")
+    parser.add_argument("--host", action="store_true", help="only the cases that need no guest")
     parser.add_argument("-j", "--jobs", type=int, help="how many at once (default: one a core)",
                         default=min(len(os.sched_getaffinity(0)), MOST_JOBS))
     parser.add_argument("-l", "--list", action="store_true", help="list the cases and stop")
+    parser.add_argument("--inputs", action="store_true",
+                        help="print the make goals for the kernels' files that they need, and stop")
     parser.add_argument("--build", type=Path, default=TOP / "build", metavar="FOLDER")
     parser.add_argument("--programs", nargs="*", default=[], metavar="PROGRAM",
                         help="test programs to run and count as well")
@@ -37,18 +45,18 @@ def parse_arguments() -> argparse.Namespace:
 def select(arguments: argparse.Namespace) -> list[Trial]:
     paths = [Path(topic) if "." in topic else CASES / f"{topic}.cases"
              for topic in arguments.topics] or sorted(CASES.glob("*.cases"))
-    chosen = [trial for path in paths for case in read_cases(Path(os.path.relpath(path)))
-              for trial in trials(case) if re.search(arguments.name, trial.title())]
-    if arguments.kernel == "host":
-        return [trial for trial in chosen if trial.case.host]
-    return [trial for trial in chosen if trial.kernel in (arguments.kernel or trial.kernel, "")]
+    cases = [case for path in paths for case in read_cases(Path(os.path.relpath(path)))
+             if (case.core or not arguments.core) and (case.host or not arguments.host)]
+    kernels = [KERNELS[name] for name in arguments.kernel] if arguments.kernel else None
+    return [trial for case in cases for trial in trials(case, kernels)
+            if re.search(arguments.name, trial.title())]
 
 
 def batches(chosen: list[Trial], jobs: int) -> list[list[Trial]]:
     """The guest trials by boot, longest first. Spare cores share out the ordinary boots."""
-    boots = defaultdict[tuple[str, str | None, bool, int], list[Trial]](list)
-    shards = max(1, jobs // len(KERNELS))
-    ordinary = defaultdict[str, int](int)
+    boots = defaultdict[tuple[Kernel | None, str | None, bool, int], list[Trial]](list)
+    shards = max(1, jobs // 2)
+    ordinary = defaultdict[Kernel | None, int](int)
     for trial in chosen:
         if trial.case.host:
             continue
@@ -70,6 +78,9 @@ def main() -> int:
         sys.exit("no case matches")
     if arguments.list:
         print("\n".join(trial.title() for trial in chosen))
+        return 0
+    if arguments.inputs:
+        print(*sorted({goal for trial in chosen for goal in trial.inputs(arguments.build)}))
         return 0
 
     if hasattr(sys.stdout, "reconfigure"):

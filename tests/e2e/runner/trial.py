@@ -9,16 +9,18 @@ import shlex
 from pathlib import Path
 from textwrap import indent
 
-from .casefile import Expectation, Step, Trial
+from .casefile import Expectation, Step
 from .expect import EXPECTATIONS, Bindings
+from .matrix import Trial
 from .outcome import Mismatch, Outcome
 
 SHOWN_LINES = 40
 SHOWN_COLUMNS = 500
 
 
-def write_script(trial: Trial, folder: Path) -> None:
-    lines = [f"each={shlex.quote(trial.variant)}"]
+def write_script(trial: Trial, build: Path, folder: Path) -> None:
+    lines = [f"export {name}={shlex.quote(value)}"
+             for name, value in trial.variables(build).items()]
     for number, step in enumerate(trial.case.steps):
         base = shlex.quote(str(folder / str(number)))
         values = "".join(f' "${{{name}-<unset {name}>}}"' for name in step.variables())
@@ -68,8 +70,8 @@ def judge_step(trial: Trial, step: Step, base: Path, bindings: Bindings) -> str:
     stdout, stderr, end = (read_text(base.with_suffix(s)) for s in (".out", ".err", ".end"))
     if end:
         status, *values = end.split("\0")
-        problems = unmet([each for each in step.expectations if trial.meets(each.condition)],
-                         Outcome(int(status), stdout, stderr),
+        stated = [each for each in step.expectations if all(map(trial.meets, each.conditions))]
+        problems = unmet(stated, Outcome(int(status), stdout, stderr),
                          dict(zip(step.variables(), values)), bindings)
     else:
         problems = ["this step never ended"]

@@ -29,6 +29,11 @@ in_guest() {
 	[ -n "${CASE_CGROUP-}" ] || { echo "${FUNCNAME[1]} is for guests only" >&2; return 1; }
 }
 
+# has FEATURE: whether tests/kernels gives this kernel the feature.
+has() {
+	[[ " $FEATURES " == *" $1 "* ]]
+}
+
 # setting NAME VALUE: a sysctl, for this case.
 setting() {
 	local file=/proc/sys/${1//.//}
@@ -123,7 +128,10 @@ against_kprobe_events() {
 # addresses NAME [VMLINUX]: each address of a symbol, lowest first, as 0xHEX.
 addresses() {
 	local map=/proc/kallsyms
-	[ $# = 1 ] || map=${2%/*}/System.map-${2##*/vmlinux-}
+	if [ $# = 2 ]; then
+		map=${2%/*}/System.map-${2##*/vmlinux-}
+		[ -e "$map" ] || map=${2%/*}/../lib/modules/${2##*/vmlinux-}/System.map
+	fi
 	LC_ALL=C grep -E " $1(\s|$)" "$map" | busybox sed 's/^/0x/; s/ .*//'
 }
 

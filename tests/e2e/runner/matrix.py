@@ -1,0 +1,116 @@
+"""Where each case runs, and which files those runs need."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from .casefile import Case, CaseFileError, Variant
+from .kernels import KERNELS, TOP, Kernel, other_than
+
+FIXTURE_BUILDS = ("gcc", "split", "clang")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One run of a case: on one kernel (or none), with or without debug info."""
+
+    case: Case
+    kernel: Kernel | None
+    debug: bool
+    variant: Variant
+
+    def title(self) -> str:
+        where = ["host"] * self.case.host + ([self.kernel.name] if self.kernel else [])
+        variant = f" [{self.variant.word}]" if len(self.case.variants) > 1 else ""
+        return (f"{' '.join(where)}{'+dwarf' * self.debug} "
+                f"{self.case.path.stem}: {self.case.name}{variant}")
+
+    def meets(self, condition: str) -> bool:
+        """Whether an expectation with this prefix applies."""
+        if "|" in condition:
+            return any(map(self.meets, condition.split("|")))
+        if condition.startswith("no-"):
+            return not self.meets(condition.removeprefix("no-"))
+        if condition == "dwarf":
+            return self.debug
+        return self.kernel is not None and (condition == self.kernel.name
+                                            or self.kernel.meets(condition))
+
+    def fixture_builds(self) -> set[str]:
+        if "fixture" not in self.case.all_needs():
+            return set()
+        named = re.findall(r"(?:load_fixture |FIXTURE\"?/)(\w+)", self.case.script())
+        return {"gcc", self.variant.word, *named} & set(FIXTURE_BUILDS)
+
+    def needs(self) -> set[str]:
+        needs = {*self.case.all_needs(), *self.variant.needs}
+        if self.debug:
+            needs.add("dwarf")
+        if "clang" in self.fixture_builds():
+            needs.add("clang_fixture")
+        return needs
+
+    def is_possible(self) -> bool:
+        return self.kernel is None or all(map(self.kernel.meets, self.needs()))
+
+    def is_routine(self) -> bool:
+        """Whether `make test` has it. Core cases alone do not earn a debug package's download."""
+        return (self.kernel is None or self.kernel.gets_every_case
+                or self.case.core and "dwarf" not in self.needs())
+
+    def variables(self, build: Path) -> dict[str, str]:
+        variables = {"TOP": str(TOP), "BUILD": str(build), "each": self.variant.word}
+        if not self.kernel:
+            return variables
+        variables |= {
+            "KERNEL": self.kernel.name,
+            "FEATURES": " ".join(sorted(self.kernel.features)),
+            "RELEASE": self.kernel.part("release"),
+            "IMAGE": self.kernel.part("image"),
+            "FIXTURE": str(build / "fixtures/module" / self.kernel.name),
+        }
+        if "dwarf" in self.needs():
+            other = other_than(self.kernel)
+            variables |= {
+                "VMLINUX": self.kernel.part("vmlinux"),
+                "MODULES": self.kernel.part("modules"),
+                "PLANS": str(build / "plans" / self.kernel.name),
+                "OTHER_VMLINUX": other.part("vmlinux"),
+                "OTHER_PLANS": str(build / "plans" / other.name),
+            }
+        return variables
+
+    def inputs(self, build: Path) -> set[str]:
+        """The make goals for its kernel's files."""
+        if not self.kernel:
+            return set()
+        name = self.kernel.name
+        goals = {f"fetch-{name}-image"}
+        goals |= {f"{build}/fixtures/module/{name}/{each}/vs-fixture.ko"
+                  for each in self.fixture_builds()}
+        if "dwarf" in self.needs():
+            goals.add(f"fetch-{name}-debug")
+        for other, plan in re.findall(r"\$(OTHER_)?PLANS/(\w+)", self.case.script()):
+            goals.add(f"{build}/plans/{other_than(self.kernel).name if other else name}/{plan}")
+        return goals
+
+
+def trials(case: Case, kernels: list[Kernel] | None) -> list[Trial]:
+    """The runs of a case on these kernels; without any, those of `make test`."""
+    chosen = list[Trial]()
+    for debug in (False,) if case.host else case.debug:
+        for variant in case.variants:
+            if case.host and not case.all_needs() and not variant.needs:
+                chosen.append(Trial(case, None, debug, variant))
+                continue
+            possible = [trial for kernel in KERNELS.values()
+                        if (trial := Trial(case, kernel, debug, variant)).is_possible()]
+            if not possible:
+                needs = ", ".join(sorted(Trial(case, None, debug, variant).needs()))
+                raise CaseFileError(f"{case.path}: no kernel has what '{case.name}' needs: {needs}")
+            if kernels is None:
+                wanted = [trial for trial in possible if trial.is_routine()] or possible[:1]
+            else:
+                wanted = [trial for trial in possible if trial.kernel in kernels]
+            chosen += wanted[:1] if case.once else wanted
+    return chosen
