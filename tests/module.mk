@@ -5,4 +5,4 @@ MODULE_FIXTURES := $(foreach kernel,$(KERNELS),$(foreach variant,gcc split clang
 	$(BUILD)/fixtures/module/$(kernel)/$(variant)/vs-fixture.ko))
 
 $(MODULE_FIXTURES): $(wildcard tests/fixtures/module/*)
-	tests/fixtures/module/build $(@D)
+	tests/fixtures/module/build tests/fixtures/module $(@D)
