@@ -8,6 +8,9 @@
 #define KERNEL_TEXT_HIGHEST UINT64_C(0xffffffffc0000000)
 #define KERNEL_TEXT_ALIGNMENT UINT64_C(0x200000)
 
+/* Kernel addresses start here at the lowest. Their top byte, 0xff, is in no UTF-8 text. */
+#define KERNEL_ADDRESS_LOWEST UINT64_C(0xff00000000000000)
+
 enum {
 	/* A kprobe sees the instruction pointer this far past its instruction. */
 	BREAKPOINT_SIZE = 1,

@@ -90,25 +90,3 @@ uint32_t argument_register(uint64_t index)
 
 	return numbers[index];
 }
-
-const char *syscall_entry_name(const char *name)
-{
-	/* The entries under the plain names, where they exist, are in no system call table. */
-	static const char *const renamed[][2] = {
-		{"stat", "newstat"},   {"fstat", "newfstat"},      {"lstat", "newlstat"},
-		{"uname", "newuname"}, {"sendfile", "sendfile64"}, {"umount2", "umount"},
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(renamed); i++)
-		if (equals(name, renamed[i][0]))
-			return renamed[i][1];
-	return name;
-}
-
-uint32_t syscall_argument_register(uint64_t index)
-{
-	/* The syscall instruction overwrites cx, so r10 takes its place. */
-	static const uint8_t numbers[ARGUMENT_REGISTERS] = {5, 4, 1, 10, 8, 9};
-
-	return numbers[index];
-}

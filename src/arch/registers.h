@@ -33,7 +33,3 @@ uint32_t argument_register(uint64_t index);
 
 /* A system call's entry is the function SYSCALL_PREFIX "write", which takes a pt_regs pointer. */
 #define SYSCALL_PREFIX "__x64_sys_"
-/* What follows SYSCALL_PREFIX for the call that programs know as `name`; mostly `name` itself. */
-const char *syscall_entry_name(const char *name);
-/* The register that holds a system call's argument `index`, below ARGUMENT_REGISTERS. */
-uint32_t syscall_argument_register(uint64_t index);

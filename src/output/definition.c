@@ -17,7 +17,15 @@ enum {
 	SUFFIX_ROOM = 6, /* for "_65535" */
 };
 
+/* Something that the lines leave out, for a warning that tells of all of its kind. */
+struct omission {
+	size_t count;
+	const struct plan_site *site; /* of the first */
+	const char *value;
+};
+
 struct writer {
+	struct omission unavailable, compat_values, compat_sites;
 	const struct plan *plan;
 	struct arena *arena;
 	struct table taken; /* every GROUP/EVENT so far */
@@ -121,7 +129,43 @@ static bool is_unavailable(const struct plan_site *site, const struct plan_forma
 	return source && source->kind == EXPR_UNAVAILABLE;
 }
 
-static struct error *add_values(const struct plan *plan, const struct plan_site *site,
+static void omit(struct omission *omission, const struct plan_site *site, const char *value)
+{
+	if (!omission->count++)
+		*omission = (struct omission){1, site, value};
+}
+
+static const char *and_more(struct arena *arena, const struct omission *omission)
+{
+	return omission->count > 1 ? arena_printf(arena, " (and %zu more)", omission->count - 1)
+				   : "";
+}
+
+static void warn_of_omissions(const struct writer *writer)
+{
+	const struct omission *omitted = &writer->unavailable;
+
+	if (omitted->count)
+		log_warning("%s is unavailable at %s+%" PRIu64 ", and left out of that line%s",
+			    omitted->value, omitted->site->place.symbol,
+			    omitted->site->place.offset, and_more(writer->arena, omitted));
+	omitted = &writer->compat_values;
+	if (omitted->count)
+		log_warning(
+			"kprobe_events cannot say %s as 32-bit programs pass it to %s, so it is "
+			"left out of that line%s",
+			omitted->value, omitted->site->place.symbol,
+			and_more(writer->arena, omitted));
+	omitted = &writer->compat_sites;
+	if (omitted->count)
+		log_warning(
+			"kprobe_events cannot pick out the calls of %s that 32-bit programs make "
+			"through %s, so those get no line%s",
+			writer->plan->events.items[omitted->site->event].name,
+			omitted->site->place.symbol, and_more(writer->arena, omitted));
+}
+
+static struct error *add_values(struct writer *writer, const struct plan_site *site,
 				struct text *values, struct text *types)
 {
 	if (site->filter)
@@ -131,13 +175,17 @@ static struct error *add_values(const struct plan *plan, const struct plan_site 
 	if (site->values.count > MAX_VALUES)
 		return error_new("it takes at most %d values", MAX_VALUES);
 	vector_for_each(value, &site->values) {
-		if (is_unavailable(site, &value->format))
-			log_warning("%s is unavailable at %s+%" PRIu64
-				    ", and left out of that line",
-				    value->name, site->place.symbol, site->place.offset);
-		else
-			TRY(error_prefix(add_value(plan, site, value, values, types), "for '%s'",
-					 value->name));
+		if (is_unavailable(site, &value->format)) {
+			omit(&writer->unavailable, site, value->name);
+			continue;
+		}
+		struct error *error = add_value(writer->plan, site, value, values, types);
+
+		if (error && !site->is_compat)
+			return error_prefix(error, "for '%s'", value->name);
+		if (error)
+			omit(&writer->compat_values, site, value->name);
+		error_destroy(error);
 	}
 	return NULL;
 }
@@ -171,7 +219,12 @@ static struct error *add_line(struct writer *writer, const struct plan_site *sit
 	CLEANUP_TEXT struct text types = {0};
 	size_t start = out->length;
 
-	TRY(add_values(writer->plan, site, &values, &types));
+	/* A filter of the spec's own is refused at the 64-bit entry. */
+	if (site->is_compat && site->filter) {
+		omit(&writer->compat_sites, site, NULL);
+		return NULL;
+	}
+	TRY(add_values(writer, site, &values, &types));
 	text_add_char(out, site->is_return ? 'r' : 'p');
 	if (site->is_return && site->max_active && image->kind != IMAGE_USER)
 		text_printf(out, "%u", site->max_active);
@@ -200,5 +253,6 @@ struct error *definition_print(const struct plan *plan, struct text *out)
 			     plan->events.items[site->event].name);
 		return error_hint(error, "varsnoop traces this itself without -D; -n shows how");
 	}
+	warn_of_omissions(&writer);
 	return NULL;
 }

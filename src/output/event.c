@@ -14,6 +14,7 @@ enum {
 	NAMED_THREADS = 1024, /* by thread ID */
 	COMM_COLUMNS = 16,
 	SECONDS_COLUMNS = 5,
+	FIRST_IDLE_TRACK = 1 << 22, /* PID_MAX_LIMIT: no thread has this ID or a higher one */
 };
 
 struct snippet {
@@ -25,6 +26,7 @@ struct site_snippets {
 	struct snippet opening;       /* before the time; JSON only */
 	struct snippet before_caller; /* the event and the site */
 	struct snippet after_caller;
+	struct snippet ending; /* after the values; text only */
 	const struct plan_value *latency;
 	struct snippet labels[]; /* before each value */
 };
@@ -152,6 +154,14 @@ static void prepare_text(struct event_printer *printer, const struct plan_site *
 		text_add_char(&text, '=');
 		snippets->labels[i] = take_snippet(&printer->arena, &text);
 	}
+	if (site_mark(site)) {
+		text_add_char(&text, ' ');
+		add_color(&text, &printer->style, COLOR_TROUBLE);
+		text_printf(&text, "(%s)", site_mark(site));
+		add_color(&text, &printer->style, COLOR_END);
+	}
+	text_add_char(&text, '\n');
+	snippets->ending = take_snippet(&printer->arena, &text);
 }
 
 static void add_site_members(struct text *out, const struct plan *plan,
@@ -368,7 +378,7 @@ static void print_text(struct text *out, struct event_printer *printer, const st
 	}
 	add_snippet(out, snippets->after_caller);
 	add_values(out, printer, hit, site, snippets);
-	text_add_char(out, '\n');
+	add_snippet(out, snippets->ending);
 	if (printer->style.kernel_stack)
 		add_stack(out, addresses, hit, STACK_KERNEL);
 	if (printer->style.user_stack)
@@ -391,10 +401,12 @@ static inline void add_json_site(struct text *out, struct event_printer *printer
 
 /* The members that only some events have, each after a comma. */
 static inline void add_json_extras(struct text *out, struct event_printer *printer,
-				   const struct hit *hit)
+				   const struct hit *hit, const struct plan_site *site)
 {
 	struct value_printer *values = &printer->values;
 
+	if (site->doubt || site->filter_doubt)
+		remarks_flag_site(&values->remarks, site);
 	if (printer->style.wall_clock) {
 		text_add(out, ",\"wall_clock\":\"");
 		add_wall_clock(out, &printer->wall_clock, hit->time_ns, 9);
@@ -428,7 +440,7 @@ static void print_json(struct text *out, struct event_printer *printer, const st
 		text_add(out, ",\"args\":{");
 	add_values(out, printer, hit, site, snippets);
 	text_add_char(out, '}');
-	add_json_extras(out, printer, hit);
+	add_json_extras(out, printer, hit, site);
 	text_add(out, "}\n");
 }
 
@@ -453,6 +465,13 @@ static void add_name_record(struct text *out, struct event_printer *printer, con
 	text_add(out, ",\"args\":{\"name\":");
 	add_quoted(out, SYNTAX_JSON, hit->comm, strnlen(hit->comm, COMM_SIZE));
 	text_add(out, "}}\n");
+}
+
+/* Every CPU has an idle task of its own, and all have the ID 0, as tasks outside the namespace do.
+ */
+static bool is_idle(const struct hit *hit)
+{
+	return !hit->tid && starts_with(hit->comm, "swapper/");
 }
 
 static void name_thread(struct text *out, struct event_printer *printer, const struct hit *hit)
@@ -480,13 +499,17 @@ static __attribute__((noinline)) void
 print_trace_event(struct text *out, struct event_printer *printer, const struct hit *hit,
 		  const struct plan_site *site, const struct site_snippets *snippets)
 {
+	struct hit on_track = *hit;
 	uint64_t latency;
 
-	name_thread(out, printer, hit);
+	if (is_idle(hit))
+		on_track.tid = FIRST_IDLE_TRACK + hit->cpu;
+	name_thread(out, printer, &on_track);
 	start_record(out, printer);
 	add_snippet(out, snippets->opening);
-	if (snippets->latency && read_number(hit, &snippets->latency->format, &latency) &&
-	    latency <= hit->time_ns) {
+	/* Tasks outside the namespace share a track, where their spans would cross. */
+	if (on_track.tid && snippets->latency &&
+	    read_number(hit, &snippets->latency->format, &latency) && latency <= hit->time_ns) {
 		text_add(out, ",\"ph\":\"X\",\"ts\":");
 		add_microseconds(out, hit->time_ns - latency);
 		text_add(out, ",\"dur\":");
@@ -495,12 +518,12 @@ print_trace_event(struct text *out, struct event_printer *printer, const struct 
 		text_add(out, ",\"ph\":\"i\",\"s\":\"t\",\"ts\":");
 		add_microseconds(out, hit->time_ns);
 	}
-	add_task(out, printer, hit);
+	add_task(out, printer, &on_track);
 	text_add(out, "\"args\":{");
 	add_values(out, printer, hit, site, snippets);
 	text_add(out, site->values.count ? ",\"$event\":{" : "\"$event\":{");
 	add_json_site(out, printer, hit, site, snippets);
-	add_json_extras(out, printer, hit);
+	add_json_extras(out, printer, hit, site);
 	text_add(out, "}}}\n");
 }
 

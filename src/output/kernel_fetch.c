@@ -97,7 +97,9 @@ static struct error *print_memory(struct job *job, struct address address, enum 
 	} else {
 		text_printf(job->fetch, "%c%s%" PRIu64 "(", is_negative ? '-' : '+',
 			    says_user ? "u" : "", is_negative ? -address.offset : address.offset);
-		if (base->kind == EXPR_LOAD && base->size != WORD_SIZE)
+		/* The saved registers of a 32-bit program have nothing in their upper halves. */
+		if (base->kind == EXPR_LOAD && base->size != WORD_SIZE &&
+		    !(base->space == SPACE_KERNEL && bare(job, base->left)->kind == EXPR_ARGUMENT))
 			return error_new("it cannot follow a pointer of %u bytes", base->size);
 		TRY(print_word(job, base));
 		text_add_char(job->fetch, ')');

@@ -42,7 +42,8 @@ static void add_way_down(struct text *out, const struct part *part)
 static void add_member(struct text *out, const char *name, const struct part *part, unsigned flags)
 {
 	static const char *const words[] = {"\"fault\",",     "\"null\",",    "\"unavailable\",",
-					    "\"truncated\",", "\"escaped\",", "\"deleted\","};
+					    "\"truncated\",", "\"escaped\",", "\"deleted\",",
+					    "\"uncertain\","};
 
 	text_add(out, out->length ? ",\"" : "\"");
 	add_escaped(out, SYNTAX_JSON, name, strlen(name));
@@ -64,6 +65,19 @@ void remarks_flag_part(struct remarks *remarks, const char *name, const struct p
 {
 	if (flags)
 		add_member(&remarks->part_flags, name, part, flags);
+}
+
+void remarks_flag_site(struct remarks *remarks, const struct plan_site *site)
+{
+	remarks_flag(remarks, "$site", site->doubt ? FLAG_UNCERTAIN : 0);
+	remarks_flag(remarks, "$filter", site->filter_doubt ? FLAG_UNCERTAIN : 0);
+}
+
+const char *site_mark(const struct plan_site *site)
+{
+	if (site->doubt)
+		return site->filter_doubt ? "uncertain site and filter" : "uncertain site";
+	return site->filter_doubt ? "uncertain filter" : NULL;
 }
 
 static void move_object(struct text *out, const char *opening, struct text *members)

@@ -105,6 +105,9 @@ static void add_json_site(struct text *out, const struct plan *plan, const struc
 		text_add(out, ",\"inlined\":true");
 	add_json_member(out, "attach", attach);
 	add_json_member_if_set(out, "filter", describe_filter(&scratch, site));
+	add_json_member_if_set(out, "uncertain", site->doubt);
+	add_json_member_if_set(out, "uncertain_filter", site->filter_doubt);
+	add_json_member_if_set(out, "unseen", site->unseen);
 	text_add(out, ",\"args\":{");
 	vector_for_each(value, &site->values) {
 		if (value != site->values.items)
@@ -116,6 +119,7 @@ static void add_json_site(struct text *out, const struct plan *plan, const struc
 			text_add(out, ",\"available\":true");
 			add_json_member(out, "location",
 					describe_origin(&scratch, site, &value->format));
+			add_json_member_if_set(out, "uncertain", value->doubt);
 		} else {
 			text_add(out, ",\"available\":false");
 		}
@@ -128,6 +132,15 @@ static void add_padded(struct text *out, const char *name, size_t columns)
 {
 	add_name(out, name);
 	text_printf(out, "%*s", (int)(columns - strlen(name)) + 2, "");
+}
+
+static void add_detail(struct text *out, const char *before, const char *detail, const char *after)
+{
+	if (!detail)
+		return;
+	text_add(out, before);
+	add_name(out, detail);
+	text_add(out, after);
 }
 
 static void add_text_values(struct text *out, const struct plan_site *site)
@@ -145,22 +158,17 @@ static void add_text_values(struct text *out, const struct plan_site *site)
 		add_padded(out, value->name, name_columns);
 		add_padded(out, value->type_name ?: no_type, type_columns);
 		add_name(out, describe_origin(&scratch, site, &value->format));
+		add_detail(out, " (uncertain: ", value->doubt, ")");
 		text_add_char(out, '\n');
 	}
 	if (site->filter) {
 		text_add(out, "    if ");
 		add_name(out, describe_filter(&scratch, site));
+		add_detail(out, " (uncertain: ", site->filter_doubt, ")");
 		text_add_char(out, '\n');
 	}
-}
-
-static void add_detail(struct text *out, const char *before, const char *detail, const char *after)
-{
-	if (!detail)
-		return;
-	text_add(out, before);
-	add_name(out, detail);
-	text_add(out, after);
+	add_detail(out, "    uncertain: ", site->doubt, "\n");
+	add_detail(out, "    some calls are not seen: ", site->unseen, "\n");
 }
 
 void add_site(struct text *out, const struct output_style *style, const struct plan *plan,

@@ -10,9 +10,27 @@ enum {
 	MAX_IDLE_EVENTS = 10
 };
 
-static void add_missed(struct text *out, const struct event_counts *counts, const char *unknown)
+/* What the plan knows of an event that the kernel's counts cannot show. */
+struct caveats {
+	bool has_unseen, has_uncertain_filter;
+};
+
+/* One for each event, to be freed. */
+static struct caveats *caveats_of(const struct plan *plan)
 {
-	if (counts->missed_is_known)
+	struct caveats *caveats = xcalloc(plan->events.count, sizeof(*caveats));
+
+	vector_for_each(site, &plan->sites) {
+		caveats[site->event].has_unseen |= site->unseen != NULL;
+		caveats[site->event].has_uncertain_filter |= site->filter_doubt != NULL;
+	}
+	return caveats;
+}
+
+static void add_missed(struct text *out, const struct event_counts *counts, struct caveats caveats,
+		       const char *unknown)
+{
+	if (counts->missed_is_known && !caveats.has_unseen)
 		add_decimal(out, counts->missed);
 	else
 		text_add(out, unknown);
@@ -20,6 +38,8 @@ static void add_missed(struct text *out, const struct event_counts *counts, cons
 
 void add_json_summary(struct text *out, const struct plan *plan, const struct event_counts *counts)
 {
+	CLEANUP_FREE struct caveats *caveats = caveats_of(plan);
+
 	text_add(out, "{\"type\":\"summary\",\"events\":[");
 	for (size_t i = 0; i < plan->events.count; i++) {
 		const struct plan_event *event = &plan->events.items[i];
@@ -33,7 +53,9 @@ void add_json_summary(struct text *out, const struct plan *plan, const struct ev
 			    ",\"recorded\":%" PRIu64 ",\"dropped\":%" PRIu64 ",\"missed\":",
 			    count->hits, count->filtered, count->limited, count->recorded,
 			    count->dropped);
-		add_missed(out, count, "null");
+		add_missed(out, count, caveats[i], "null");
+		if (caveats[i].has_uncertain_filter)
+			text_add(out, ",\"flags\":{\"filtered\":[\"uncertain\"]}");
 		text_add_char(out, '}');
 	}
 	text_add(out, "]}\n");
@@ -46,6 +68,7 @@ static bool has_loss(const struct event_counts *counts)
 
 void add_text_summary(struct text *out, const struct plan *plan, const struct event_counts *counts)
 {
+	CLEANUP_FREE struct caveats *caveats = caveats_of(plan);
 	size_t left_out = 0;
 
 	text_add(out, "Summary:\n");
@@ -63,7 +86,9 @@ void add_text_summary(struct text *out, const struct plan *plan, const struct ev
 			    " recorded=%" PRIu64 " dropped=%" PRIu64 " missed=",
 			    count->hits, count->filtered, count->limited, count->recorded,
 			    count->dropped);
-		add_missed(out, count, "unknown");
+		add_missed(out, count, caveats[i], "unknown");
+		if (caveats[i].has_uncertain_filter)
+			text_add(out, " (uncertain filter)");
 		text_add_char(out, '\n');
 	}
 	if (left_out)

@@ -24,6 +24,7 @@ enum {
 struct row {
 	uint32_t event;
 	const char *key;
+	const char *mark; /* in text, what is uncertain besides the key; may be empty */
 	uint64_t count, unread;
 	uint64_t *buckets; /* under --hist */
 	bool is_time;
@@ -134,8 +135,32 @@ static void add_text_key(struct text *out, struct sum_printer *printer, const st
 			add_key_part(out, printer, key, hit);
 }
 
+static const struct plan_site *site_of(const struct sum_printer *printer, const struct hit *hit)
+{
+	return &printer->plan->sites.items[hit->site];
+}
+
+/* The value of --hist, if it is uncertain at the hit's site; else NULL. */
+static const char *doubted_histogram(const struct sum_printer *printer, const struct hit *hit)
+{
+	const char *name = printer->keys->request.histogram_value;
+	const struct plan_value *value = name ? site_value(site_of(printer, hit), name) : NULL;
+
+	return value && value->doubt ? name : NULL;
+}
+
+static bool is_key(const struct sum_printer *printer, const char *name)
+{
+	vector_for_each(key, &printer->keys->shown)
+		if (key->kind == KEY_VALUE && equals(key->name, name))
+			return true;
+	return false;
+}
+
 static void add_json_key(struct text *out, struct sum_printer *printer, const struct hit *hit)
 {
+	const char *doubted = doubted_histogram(printer, hit);
+
 	text_add(out, ",\"key\":{");
 	vector_for_each(key, &printer->keys->shown) {
 		if (key != printer->keys->shown.items)
@@ -145,6 +170,9 @@ static void add_json_key(struct text *out, struct sum_printer *printer, const st
 		add_key_part(out, printer, key, hit);
 	}
 	text_add_char(out, '}');
+	if (doubted && !is_key(printer, doubted))
+		remarks_flag(&printer->values.remarks, doubted, FLAG_UNCERTAIN);
+	remarks_flag_site(&printer->values.remarks, site_of(printer, hit));
 	add_remarks(out, &printer->values.remarks);
 }
 
@@ -159,6 +187,8 @@ static void add_folded_key(struct text *out, struct sum_printer *printer, const 
 
 	if (plan->events.count > 1 || (!request->by_stack && !request->by_user_stack))
 		add_folded_frame(out, event, strlen(event));
+	if (site_mark(site_of(printer, hit)))
+		text_printf(out, "[%s];", site_mark(site_of(printer, hit)));
 	vector_for_each(key, &printer->keys->shown) {
 		if (!is_stack(key)) {
 			frame.length = 0;
@@ -175,6 +205,18 @@ static void add_folded_key(struct text *out, struct sum_printer *printer, const 
 	out->length--; /* the last ";" */
 }
 
+/* Appends a zero byte and the row's mark, which keeps sure hits and uncertain ones apart. */
+static void add_mark(struct text *out, const struct sum_printer *printer, const struct hit *hit)
+{
+	const char *of_site = site_mark(site_of(printer, hit));
+
+	text_add_char(out, '\0');
+	if (doubted_histogram(printer, hit))
+		text_add(out, " (uncertain)");
+	if (of_site)
+		text_printf(out, " (%s)", of_site);
+}
+
 static struct row *find_row(struct sum_printer *printer, const struct hit *hit)
 {
 	uint32_t event = printer->plan->sites.items[hit->site].event;
@@ -188,12 +230,15 @@ static struct row *find_row(struct sum_printer *printer, const struct hit *hit)
 		add_folded_key(key, printer, hit);
 	else
 		add_text_key(key, printer, hit);
+	add_mark(key, printer, hit);
 	void **slot = table_slot(&printer->arena, &printer->index, key->data, key->length);
 
 	if (!*slot) {
-		*slot = arena_new(
-			&printer->arena, struct row, .event = event,
-			.key = arena_strdup(&printer->arena, text_string(key) + sizeof(event)));
+		const char *shown = text_string(key) + sizeof(event);
+
+		*slot = arena_new(&printer->arena, struct row, .event = event,
+				  .key = arena_strdup(&printer->arena, shown),
+				  .mark = arena_strdup(&printer->arena, shown + strlen(shown) + 1));
 		vector_push(&printer->arena, &printer->rows, *slot);
 	}
 	return *slot;
@@ -291,7 +336,7 @@ static void print_chart(struct sum_printer *printer, const struct row *row)
 		text_printf(out, "=%.*s", (int)length, cell);
 		cell += length + 1;
 	}
-	text_printf(out, "\n%s", cell);
+	text_printf(out, "%s\n%s", row->mark, cell);
 	add_bar_chart(out, row->buckets, row->is_time);
 	if (row->unread)
 		text_printf(out, "  %" PRIu64 " could not be read\n", row->unread);
@@ -347,7 +392,7 @@ static void print_table(struct sum_printer *printer, struct row *const *rows, si
 		text_printf(out, "%10" PRIu64, rows[i]->count);
 		const char *stacks = add_cells(out, widths, rows[i]->key);
 
-		text_printf(out, "\n%s", stacks);
+		text_printf(out, "%s\n%s", rows[i]->mark, stacks);
 		sink_end_record(printer->sink, rows[i]->event, rows[i]->count);
 	}
 }

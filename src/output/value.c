@@ -9,6 +9,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "arch/kernel_text.h"
 #include "base/errno_name.h"
 #include "output/digits.h"
 
@@ -482,6 +483,42 @@ static unsigned add_part(const struct job *job, const struct part *part)
 	return flags;
 }
 
+/*
+ * Whether what was read as text is more like the bytes of an address: a whole kernel address, or
+ * a few bytes that are not text, up to the first zero byte of any address.
+ */
+static bool reads_as_address(const struct datum *text)
+{
+	const uint32_t longest_user_address = 6;
+	uint64_t word;
+
+	if (has_failed(text))
+		return false;
+	if (text->length >= sizeof(word)) {
+		memcpy(&word, text->bytes, sizeof(word));
+		return word >= KERNEL_ADDRESS_LOWEST;
+	}
+	for (size_t at = 0, size; text->length <= longest_user_address && at < text->length;
+	     at += size) {
+		uint32_t code_point;
+
+		size = utf8_decode(text->bytes + at, text->length - at, &code_point);
+		if (!size || (code_point < ' ' && !strchr("\t\n\r\033", (int)code_point)))
+			return true;
+	}
+	return false;
+}
+
+static bool is_uncertain(const struct hit *hit, const struct plan_value *value)
+{
+	const struct plan_format *format = &value->format;
+
+	if (value->doubt)
+		return format->kind != FORMAT_UNAVAILABLE;
+	return value->may_be_pointer && format->kind == FORMAT_STRING &&
+	       reads_as_address(&hit->data[format->capture]);
+}
+
 void add_value(struct text *out, struct value_printer *printer, const struct hit *hit,
 	       const struct plan_value *value)
 {
@@ -490,6 +527,10 @@ void add_value(struct text *out, struct value_printer *printer, const struct hit
 	unsigned flags = is_compound(format) ? add_part(&job, &(struct part){.format = format})
 					     : add_leaf(&job, format);
 
+	if (is_uncertain(hit, value)) {
+		add_text_mark(&job, "(", "uncertain", ")");
+		flags |= FLAG_UNCERTAIN;
+	}
 	if (flags && in_json(&job))
 		remarks_flag(&printer->remarks, value->name, flags);
 }

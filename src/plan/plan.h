@@ -96,7 +96,10 @@ struct plan_value {
 	const char *name;
 	const char *type_name; /* "struct file *", "u32"; NULL if no type is known */
 	enum result_kind result;
-	bool is_time; /* nanoseconds: $latency */
+	bool is_time;        /* nanoseconds: $latency */
+	const char *doubt;   /* why it may not be what the spec means, which events mark; or NULL */
+	bool may_be_pointer; /* text at an address of no known type, where a pointer may be instead
+			      */
 	struct plan_format format;
 };
 
@@ -107,6 +110,7 @@ struct plan_site {
 	bool is_entry;      /* `place` is the first instruction of a function, as for any return */
 	bool is_inlined;    /* in an inlined copy of the function that the spec named */
 	bool from_glob;     /* if the kernel refuses it, skip it and go on */
+	bool is_compat;     /* an entry for 32-bit programs, added for a system call's name */
 	const char *source; /* "fs/read_write.c:462", or NULL */
 	uint32_t max_active;
 	uint64_t semaphore; /* file offset of a USDT semaphore, or 0 */
@@ -121,6 +125,11 @@ struct plan_site {
 	/* Why a kernel site cannot use that way of attaching; NULL if it can. */
 	const char *no_fentry, *no_multi;
 	uint32_t argument_words; /* for fentry: the EXPR_ARGUMENT words that the function takes */
+
+	/* Each is a reason, or NULL. Events, sums and the summary show that there is one. */
+	const char *doubt;        /* a hit may be a call of another function */
+	const char *filter_doubt; /* the filter may pass and reject the wrong hits */
+	const char *unseen;       /* some calls of the function pass none of its sites */
 
 	const struct expr *filter; /* never fails; NULL lets every hit through */
 	VECTOR(struct capture) captures;

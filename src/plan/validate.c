@@ -307,6 +307,7 @@ static struct error *check_value(const struct plan_site *site, const struct plan
 
 	TRY(check_name(value->name, "name"));
 	TRY(check_text(value->type_name, "type"));
+	TRY(check_text(value->doubt, "reason"));
 	for (const struct plan_value *other = site->values.items; other < value; other++)
 		REQUIRE(!equals(other->name, value->name), "two values are named '%s'",
 			value->name);
@@ -349,6 +350,9 @@ static struct error *check_site(const struct plan *plan, const struct plan_site 
 	REQUIRE(site->captures.count <= PLAN_MAX_CAPTURES && site->values.count <= PLAN_MAX_VALUES,
 		"a site has at most %d captures and %d values", PLAN_MAX_CAPTURES, PLAN_MAX_VALUES);
 	TRY(check_text(site->source, "source"));
+	TRY(check_text(site->doubt, "reason"));
+	TRY(check_text(site->filter_doubt, "reason"));
+	TRY(check_text(site->unseen, "reason"));
 	TRY(check_attachment(context));
 	TRY(error_prefix(check_frame(context), "frame"));
 	TRY(error_prefix(check_expr(context, site->filter), "filter"));

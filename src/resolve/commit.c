@@ -79,6 +79,9 @@ static void copy_contents(struct copier *copier, const struct plan_site *from, s
 	to->filter = copy_expr(copier, from->filter);
 	to->no_fentry = copy_string(copier, from->no_fentry);
 	to->no_multi = copy_string(copier, from->no_multi);
+	to->doubt = copy_string(copier, from->doubt);
+	to->filter_doubt = copy_string(copier, from->filter_doubt);
+	to->unseen = copy_string(copier, from->unseen);
 	to->argument_words = from->argument_words;
 	vector_for_each(capture, &from->captures) {
 		struct capture *copy = vector_push(arena, &to->captures, *capture);
@@ -91,6 +94,7 @@ static void copy_contents(struct copier *copier, const struct plan_site *from, s
 
 		copy->name = copy_string(copier, value->name);
 		copy->type_name = copy_string(copier, value->type_name);
+		copy->doubt = copy_string(copier, value->doubt);
 		copy->format = copy_format(copier, &value->format);
 	}
 }
@@ -159,6 +163,7 @@ struct error *plan_add_drafts(struct resolver *resolver, struct plan *plan,
 					 .is_entry = site_is_entry(found),
 					 .is_inlined = site_is_inlined(found),
 					 .from_glob = spec->point.is_glob,
+					 .is_compat = found->compat != NULL,
 					 .max_active = spec->max_active};
 
 		if (found->point.file)

@@ -20,6 +20,8 @@ static struct error *fetch_variable(struct scope *scope, const struct fetch *fet
 	const struct named_object *local = scope_local(scope, fetch->name);
 
 	if (local) {
+		if (scope->site->compat)
+			scope->caller_memory = CALLER_MEMORY_TYPED;
 		*out = local->object;
 		return NULL;
 	}
@@ -27,14 +29,14 @@ static struct error *fetch_variable(struct scope *scope, const struct fetch *fet
 	return found ? NULL : scope_unknown_variable(scope, fetch->name);
 }
 
-static void warn_if_inlined(struct scope *scope)
+static void doubt_if_inlined(struct scope *scope)
 {
 	if (site_is_inlined(scope->site) && !scope->site->is_literal &&
 	    !scope->spec->point.has_line)
-		resolver_warn(scope->resolver,
-			      "in an inlined copy of %s, registers and the stack are the caller's; "
-			      "use variables, or --no-inlines",
-			      scope->spec->point.name ?: scope->site->function);
+		scope_doubt(scope, DOUBT_INLINED_REGISTER,
+			    "in an inlined copy of %s, registers and the stack are the caller's; "
+			    "use variables, or --no-inlines",
+			    scope->site->function);
 }
 
 static struct error *fetch_register(struct scope *scope, const char *name, struct object *out)
@@ -47,7 +49,7 @@ static struct error *fetch_register(struct scope *scope, const char *name, struc
 		return error_hint(error_new("there is no register %%%s", name), "there are: %s",
 				  string_vector_join(scope->arena, &names, " ", SIZE_MAX));
 	}
-	warn_if_inlined(scope);
+	doubt_if_inlined(scope);
 	*out = object_value(expr_leaf(scope->arena, EXPR_REGISTER, number), NULL);
 	out->bits = bits < 64 ? bits : 0;
 	return NULL;
@@ -58,7 +60,7 @@ static struct object fetch_stack(struct scope *scope, const struct fetch *fetch)
 	struct arena *arena = scope->arena;
 	const struct expr *stack = expr_leaf(arena, EXPR_REGISTER, REGISTER_STACK_POINTER);
 
-	warn_if_inlined(scope);
+	doubt_if_inlined(scope);
 	if (fetch->kind == FETCH_STACK_WORD)
 		stack = expr_load(arena, expr_offset(arena, stack, WORD_SIZE * fetch->number),
 				  WORD_SIZE, SPACE_BY_ADDRESS);
@@ -92,6 +94,8 @@ static struct error *fetch_symbol(struct scope *scope, const struct fetch *fetch
 	TRY(scope_symbol(scope, fetch->name, out));
 	if (fetch->number)
 		*out = object_part(scope->arena, out, 8 * fetch->number, 0, NULL);
+	else if (!out->type)
+		scope->untyped_symbol = fetch;
 	out->is_raw = true;
 	return NULL;
 }
@@ -120,6 +124,9 @@ static struct error *fetch_root(struct scope *scope, const struct fetch *fetch, 
 	case FETCH_RETVAL:
 		return scope_result(scope, out);
 	case FETCH_ARGUMENT:
+		if (site_is_compat(scope->site) &&
+		    (scope->site->is_syscall || !scope->spec->is_kernel_syntax))
+			scope->caller_memory = CALLER_MEMORY_TYPED;
 		return scope_argument(scope, fetch->number, out);
 	case FETCH_CURRENT:
 		return fetch_current(scope, out);
@@ -249,6 +256,8 @@ static struct error *fetch_element(struct scope *scope, const struct fetch *fetc
 	const struct type *array = type_strip(operand->type);
 	uint64_t bits;
 
+	if (array->kind == TYPE_POINTER)
+		TRY(scope_compat_target(scope, &element));
 	if (array->kind == TYPE_ARRAY && !object_is_open_ended(operand) && index >= array->count)
 		return error_new("index %" PRId64 " is outside %s", (int64_t)index,
 				 type_name(scope->arena, array));
@@ -323,6 +332,8 @@ static struct error *fetch_cast(struct scope *scope, const struct fetch *fetch,
 	TRY(scope_cast_type(scope, &fetch->cast, &type));
 	*out = (struct object){
 		.type = type, .location = operand->location, .space = operand->space};
+	if (scope->caller_memory)
+		scope->caller_memory = CALLER_MEMORY_CAST;
 	/* Raw memory has no type to convert from. */
 	out->may_run_on = operand->is_raw && !operand->type;
 	if (out->may_run_on)
@@ -347,6 +358,9 @@ static struct error *fetch_operation(struct scope *scope, const struct fetch *fe
 
 	switch (fetch->kind) {
 	case FETCH_MEMORY:
+		if (scope->caller_memory && fetch->number)
+			scope_doubt_layout(scope);
+		scope->reads_raw_caller_memory |= scope->caller_memory != CALLER_MEMORY_NONE;
 		TRY(operand_number(scope, fetch, operand, &address));
 		*out = object_memory(expr_offset(scope->arena, address, fetch->number), NULL);
 		out->is_raw = true;
@@ -368,12 +382,33 @@ static struct error *fetch_operation(struct scope *scope, const struct fetch *fe
 	}
 }
 
+/* Whether a system call's entry, named by its symbol, has its $arg1 used as the pt_regs pointer. */
+static bool reads_saved_registers(const struct scope *scope, const struct fetch *fetch)
+{
+	const struct fetch *operand = fetch->operand;
+
+	if (operand->kind != FETCH_ARGUMENT || operand->number != 1 || scope->site->is_syscall ||
+	    !site_is_syscall_entry(scope->site))
+		return false;
+	if (fetch->kind == FETCH_MEMORY)
+		return scope->spec->is_kernel_syntax ? fetch->number != 0
+						     : syscall_is_saved_offset(fetch->number);
+	if (fetch->kind == FETCH_CAST)
+		return equals(fetch->cast.name, "pt_regs");
+	return fetch->kind == FETCH_ARROW || fetch->kind == FETCH_DEREFERENCE;
+}
+
 struct error *scope_fetch(struct scope *scope, const struct fetch *fetch, struct object *out)
 {
 	struct object operand;
 
+	scope->caller_memory = CALLER_MEMORY_NONE;
+	scope->untyped_symbol = NULL;
 	if (fetch->operand) {
-		TRY(scope_fetch(scope, fetch->operand, &operand));
+		TRY(reads_saved_registers(scope, fetch)
+			    ? scope_function_argument(scope, 1, &operand)
+			    : scope_fetch(scope, fetch->operand, &operand));
+		scope->untyped_symbol = NULL;
 		TRY(scope_error_at(scope, fetch_operation(scope, fetch, &operand, out),
 				   fetch->span));
 	} else {

@@ -15,6 +15,12 @@ enum {
 	CALLERS_SHOWN = 4
 };
 
+/* The implementation that an IFUNC picks. */
+struct choice {
+	const struct symbol *ifunc;
+	uint64_t address;
+};
+
 struct search {
 	struct finder *finder;
 	struct resolver *resolver;
@@ -24,6 +30,8 @@ struct search {
 	struct table described;    /* addresses that a DWARF function accounts for */
 	string_vector unseen;      /* the functions that hold inlined copies which get no site */
 	const struct symbol *part; /* a .part symbol that gets no site */
+	VECTOR(struct choice) choices; /* of the program's IFUNCs, found on first use */
+	bool has_choices;
 };
 
 static const char *event_name(struct search *search, const char *own_name)
@@ -125,6 +133,39 @@ static struct error *ifunc_in_plan(const struct site *site)
 			  "plan the implementations by their own names; -F lists them");
 }
 
+/* Another IFUNC of the image that picks the implementation at `address`, or NULL. */
+static const struct symbol *sharing_ifunc(struct search *search, const struct symbol *ifunc,
+					  uint64_t address)
+{
+	const struct resolver_options *options = &search->resolver->options;
+	struct arena *arena = &search->resolver->arena;
+	struct image *image = search->match->image;
+
+	for (size_t i = 0; !search->has_choices && i < image->symbols->count; i++) {
+		struct choice choice = {.ifunc = &image->symbols->items[i]};
+
+		if (choice.ifunc->kind != SYMBOL_IFUNC)
+			continue;
+		CLEANUP_ERROR struct error *error = program_ifunc_target(
+			image->binary, choice.ifunc, (const uint32_t *)options->pids,
+			options->pid_count, &choice.address);
+
+		if (!error)
+			vector_push(arena, &search->choices, choice);
+	}
+	search->has_choices = true;
+	vector_for_each(choice, &search->choices) {
+		const char *name = choice->ifunc->name;
+
+		/* Aliases and other versions are the same function. */
+		if (choice->address == address && choice->ifunc->address != ifunc->address &&
+		    (symbol_stem_length(name) != symbol_stem_length(ifunc->name) ||
+		     strncmp(name, ifunc->name, symbol_stem_length(name)) != 0))
+			return choice->ifunc;
+	}
+	return NULL;
+}
+
 /* Makes `site->symbol` the implementation that its IFUNC picks, or NULL if a glob must skip it. */
 static struct error *follow_ifunc(struct search *search, struct site *site)
 {
@@ -149,12 +190,23 @@ static struct error *follow_ifunc(struct search *search, struct site *site)
 		site->symbol =
 			arena_new(&search->resolver->arena, struct symbol, .address = address,
 				  .name = ifunc->name, .kind = SYMBOL_CODE);
+	const struct symbol *other = sharing_ifunc(search, ifunc, address);
+
+	if (other)
+		site->doubt =
+			arena_printf(&search->resolver->arena, "calls of %s run the same code",
+				     symbol_display_name(&search->resolver->arena, other));
+	if (!options->pid_count)
+		finder_mark_unseen(search->finder, site->function,
+				   "it is an IFUNC, and a process may pick another implementation");
 	if (!search->point->is_glob)
 		resolver_note(search->resolver,
 			      "%s is an IFUNC: probing the implementation that it picks on this "
-			      "machine, %s at 0x%" PRIx64 ", which other names may share",
+			      "machine, %s at 0x%" PRIx64 "%s%s",
 			      site->function,
-			      symbol_display_name(&search->resolver->arena, site->symbol), address);
+			      symbol_display_name(&search->resolver->arena, site->symbol), address,
+			      other ? "; its events are marked uncertain, as " : "",
+			      site->doubt ?: "");
 	return NULL;
 }
 
@@ -169,7 +221,8 @@ static const void *symbol_identity(struct search *search, struct table *seen,
 	void **slot = table_slot_string(arena, seen, site->symbol->name);
 	size_t *earlier = *slot = *slot ?: arena_alloc(arena, 1, sizeof(size_t));
 	const char *name = site->symbol->name;
-	int length = (int)(symbol_is_clone(site->symbol) ? symbol_stem_length(name) : strlen(name));
+	int length = (int)(symbol_is_clone(site->symbol) ? symbol_renamed_length(site->symbol)
+							 : strlen(name));
 
 	slot = table_slot_string(arena, seen,
 				 arena_printf(arena, "%.*s %zu", length, name, (*earlier)++));
@@ -201,6 +254,8 @@ static struct error *add_symbol(struct search *search, const struct symbol *symb
 	if (symbol_is_part(symbol) && !site.is_literal) {
 		bool is_covered = has_whole(search, symbol);
 
+		finder_mark_unseen(search->finder, site.function,
+				   "it is split, and callers may have inlined its first lines");
 		if (!point->is_glob)
 			resolver_warn(search->resolver,
 				      is_covered
@@ -281,11 +336,13 @@ static struct error *report_unseen(struct search *search)
 			arena_printf(&search->resolver->arena, "%s %s", point->name,
 				     copies == 1 ? "has" : "have"),
 			callers);
-	else if (!point->has_offset && !search->resolver->options.no_inlines)
-		resolver_warn(search->resolver,
-			      "%s is also inlined, so calls from %s are not seen; the spec '%s' "
-			      "probes those too",
-			      point->name, callers, point->name);
+	if (point->is_return || point->has_offset || search->resolver->options.no_inlines)
+		return NULL;
+	search->finder->all_unseen = "it is also inlined";
+	resolver_warn(search->resolver,
+		      "%s is also inlined, so calls from %s are not seen; the spec '%s' "
+		      "probes those too",
+		      point->name, callers, point->name);
 	return NULL;
 }
 
@@ -300,5 +357,6 @@ struct error *find_function_sites(struct finder *finder)
 		search.match = match;
 		TRY(add_match(&search));
 	}
+	TRY(add_compat_sites(finder));
 	return report_unseen(&search);
 }

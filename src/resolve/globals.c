@@ -1,14 +1,29 @@
 /* Global variables, by their names in DWARF or by their symbols. */
 #include "resolve/scope.h"
 
+#include "arch/kernel_text.h"
 #include "arch/registers.h"
 #include "base/suggest.h"
 #include "resolve/anchor.h"
+#include "resolve/function.h"
+
+enum {
+	/* The most that a variable is aligned to, and so the most room that a pointer seems to
+	 * have. */
+	CACHE_LINE = 64
+};
 
 struct global {
 	struct image *image;
 	const struct symbol *symbol;
 };
+
+/* Whether a symbol with the stem of `name` is its default version, or a static renamed from it. */
+static bool stands_for(const struct symbol *symbol, const char *name)
+{
+	return strstr(symbol->name, "@@") ||
+	       (!strchr(name, '.') && !symbol->name[symbol_renamed_length(symbol)]);
+}
 
 static struct error *find_in_image(struct scope *scope, struct image *image, const char *name,
 				   struct global *out)
@@ -16,12 +31,12 @@ static struct error *find_in_image(struct scope *scope, struct image *image, con
 	symbol_vector symbols = {0};
 
 	image_find_symbols(image, name, scope->arena, &symbols);
-	if (!symbols.count && image->kind == IMAGE_USER) {
-		symbol_vector versions = {0};
+	if (!symbols.count) {
+		symbol_vector related = {0};
 
-		symbol_table_find_stem(image->symbols, name, scope->arena, &versions);
-		vector_for_each(symbol, &versions)
-			if (strstr((*symbol)->name, "@@"))
+		symbol_table_find_stem(image->symbols, name, scope->arena, &related);
+		vector_for_each(symbol, &related)
+			if (image_owns(image, *symbol) && stands_for(*symbol, name))
 				vector_push(scope->arena, &symbols, *symbol);
 	}
 	if (symbols.count > 1 || (symbols.count && out->symbol))
@@ -85,7 +100,7 @@ struct error *scope_this_cpu(struct scope *scope, const struct expr **address)
 }
 
 /* A library that never takes a variable's address from its GOT cannot tell where it has moved. */
-static void warn_if_copied(struct scope *scope, const struct location *location)
+static void doubt_if_copied(struct scope *scope, const struct location *location)
 {
 	struct image *image = scope->site->image;
 
@@ -96,10 +111,10 @@ static void warn_if_copied(struct scope *scope, const struct location *location)
 		binary_shared_variable(image->binary, location->expr->number);
 
 	if (shared && shared->is_writable)
-		resolver_warn(scope->resolver,
-			      "this is the library's own copy of %s; a program that links to the "
-			      "variable may use another",
-			      shared->name);
+		scope_doubt(scope, DOUBT_LIBRARY_COPY,
+			    "this is the library's own copy of %s; a program that links to the "
+			    "variable may use another",
+			    shared->name);
 }
 
 static struct error *symbol_object(struct scope *scope, struct global global,
@@ -110,7 +125,7 @@ static struct error *symbol_object(struct scope *scope, struct global global,
 	if (global.symbol->is_per_cpu)
 		TRY(scope_this_cpu(scope, &address));
 	*out = object_memory(address, type);
-	warn_if_copied(scope, &out->location);
+	doubt_if_copied(scope, &out->location);
 	return NULL;
 }
 
@@ -153,7 +168,7 @@ struct error *scope_global(struct scope *scope, const char *name, struct object 
 	/* If a static one was optimised away, a symbol of its name is another file's. */
 	if (variable.type && (variable.location.kind != LOCATION_NONE || variable.is_private)) {
 		TRY(scope_adopt(scope, &variable, out));
-		warn_if_copied(scope, &out->location);
+		doubt_if_copied(scope, &out->location);
 		return NULL;
 	}
 	TRY(find_symbol(scope, name, &global));
@@ -190,4 +205,68 @@ struct error *scope_symbol(struct scope *scope, const char *name, struct object 
 		return no_such_symbol(scope, name);
 	TRY(symbol_type(scope, global, &type));
 	return symbol_object(scope, global, type, out);
+}
+
+/* A file gives a symbol's size. kallsyms gives the distance to the next, with any padding. */
+static bool has_room_of_pointer(struct global global)
+{
+	const struct symbol *symbol = global.symbol;
+	uint64_t end = symbol->address + symbol->size;
+
+	if (symbol->kind != SYMBOL_DATA && global.image->binary)
+		return false;
+	if (symbol->address % WORD_SIZE)
+		return false;
+	if (!symbol->size || symbol->size == WORD_SIZE)
+		return true;
+	return !global.image->binary && symbol->size > WORD_SIZE && symbol->size <= CACHE_LINE &&
+	       (end & -end) >= symbol->size;
+}
+
+/* A kernel address is never text, so the word that is there tells a pointer from an array. */
+static const struct expr *text_or_target(struct arena *arena, const struct expr *address,
+					 bool takes_null)
+{
+	const struct expr *word = expr_load(arena, address, WORD_SIZE, SPACE_KERNEL);
+	/* Less one, NULL is the highest address of all. */
+	const struct expr *is_pointer = expr_binary(
+		arena, EXPR_LESS_EQUAL, false, expr_constant(arena, KERNEL_ADDRESS_LOWEST),
+		takes_null ? expr_offset(arena, word, UINT64_MAX) : word);
+
+	return expr_select(arena, is_pointer, word, address);
+}
+
+struct error *scope_untyped_symbol(struct scope *scope, const struct fetch *fetch, bool is_text,
+				   const struct expr **address)
+{
+	const char *name = fetch->name;
+	struct global global;
+
+	TRY(find_symbol(scope, name, &global));
+	bool is_likely = has_room_of_pointer(global), is_exact = global.image->binary != NULL;
+
+	if (is_text && global.image->kind != IMAGE_USER && !scope->resolver->options.only_defines) {
+		if (is_likely || !is_exact)
+			*address = text_or_target(scope->arena, *address,
+						  global.symbol->size == WORD_SIZE);
+		scope->guesses_text = true;
+		return NULL;
+	}
+	/* To the kernel, @SYMBOL is always the memory at the symbol. */
+	if (!is_likely || scope->spec->is_kernel_syntax)
+		return NULL;
+	if (global.symbol->size != WORD_SIZE && !is_text) {
+		scope_doubt(scope, DOUBT_UNTYPED_SYMBOL,
+			    "@%s has no known type: its own bytes are read, as by &@%s; if it is a "
+			    "pointer, write +0(@%s)",
+			    name, name, name);
+		return NULL;
+	}
+	const char *type = is_text ? "string" : "TYPE";
+	struct error *error =
+		error_new("@%s has no known type, and may be a pointer or an array", name);
+
+	error_hint(error, "for what a pointer points to, write +0(@%s):%s", name, type);
+	error_hint(error, "for an array's own bytes, write &@%s:%s", name, type);
+	return resolver_wants_dwarf(scope->resolver, global.image, error);
 }

@@ -5,7 +5,7 @@
 #include "arch/registers.h"
 #include "elf/demangle.h"
 
-#define SYSCALL_BODY_PREFIX "__do_sys_"
+#define SYSCALL_BODY_PREFIX "__do_"
 
 bool symbol_is_cold(const struct symbol *symbol)
 {
@@ -17,9 +17,26 @@ bool symbol_is_part(const struct symbol *symbol)
 	return strstr(symbol->name, ".part.") != NULL;
 }
 
+size_t symbol_renamed_length(const struct symbol *symbol)
+{
+	static const char *const suffixes[] = {".llvm.", ".lto_priv.", ".__uniq.", ".localalias"};
+	const char *end = symbol->name + symbol_stem_length(symbol->name);
+
+	for (size_t i = 0; *end && i < ARRAY_SIZE(suffixes);) {
+		if (!starts_with(end, suffixes[i])) {
+			i++;
+			continue;
+		}
+		end += strlen(suffixes[i]);
+		end += strspn(end, "0123456789");
+		i = 0;
+	}
+	return (size_t)(end - symbol->name);
+}
+
 bool symbol_is_clone(const struct symbol *symbol)
 {
-	return symbol->name[symbol_stem_length(symbol->name)] == '.';
+	return symbol->name[symbol_renamed_length(symbol)] == '.';
 }
 
 bool symbol_is_function(const struct symbol *symbol)
@@ -28,9 +45,9 @@ bool symbol_is_function(const struct symbol *symbol)
 	       !starts_with(symbol->name, "__cfi_") && !symbol_is_cold(symbol);
 }
 
-const char *syscall_body_name(struct arena *arena, const char *entry)
+const char *syscall_body_name(struct arena *arena, const char *call)
 {
-	return arena_printf(arena, SYSCALL_BODY_PREFIX "%s", entry + strlen(SYSCALL_PREFIX));
+	return arena_printf(arena, SYSCALL_BODY_PREFIX "%s", call);
 }
 
 void add_syscall_names(struct arena *arena, const char *name, string_vector *names)
@@ -41,7 +58,7 @@ void add_syscall_names(struct arena *arena, const char *name, string_vector *nam
 					 syscall_entry_name(name + strlen(SYSCALL_NAME_PREFIX)));
 
 	vector_push(arena, names, entry);
-	vector_push(arena, names, syscall_body_name(arena, entry));
+	vector_push(arena, names, syscall_body_name(arena, strstr(entry, SYSCALL_NAME_PREFIX)));
 }
 
 /* Whether `name`, which has a suffix or a version, is the symbol's; "@" also stands for "@@". */

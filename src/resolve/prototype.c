@@ -3,6 +3,12 @@
 
 #include "resolve/function.h"
 
+/* A static that link-time optimisation has given a suffix, which its name in BTF lacks. */
+static bool is_renamed(const struct symbol *symbol)
+{
+	return symbol_renamed_length(symbol) > symbol_stem_length(symbol->name);
+}
+
 /* BTF knows functions only by name, so the name must lead to this one and no other. */
 static const char *doubt_in_btf(struct arena *arena, const struct site *site)
 {
@@ -19,7 +25,7 @@ static const char *doubt_in_btf(struct arena *arena, const struct site *site)
 		if (*symbol == own || !image_owns(site->image, *symbol) ||
 		    !symbol_is_function(*symbol) || symbol_is_part(*symbol))
 			continue;
-		if (!symbol_is_clone(*symbol) || !own->is_global)
+		if (!symbol_is_clone(*symbol) || !own->is_global || is_renamed(own))
 			return arena_printf(arena,
 					    "several functions are named %s, and BTF does not "
 					    "say which prototype is whose",
@@ -28,8 +34,8 @@ static const char *doubt_in_btf(struct arena *arena, const struct site *site)
 	return NULL;
 }
 
-struct error *site_btf_prototype(struct resolver *resolver, const struct site *site,
-				 const struct type **out, const char **doubt)
+static struct error *prototype_in_btf(struct resolver *resolver, const struct site *site,
+				      const struct type **out, const char **doubt)
 {
 	struct btf_info *btf;
 	size_t count = 0;
@@ -46,7 +52,13 @@ struct error *site_btf_prototype(struct resolver *resolver, const struct site *s
 	*doubt = doubt_in_btf(&resolver->arena, site);
 	if (*doubt)
 		return NULL;
-	const struct type *prototype = btf_info_function(btf, site->symbol->name, &count);
+	const char *name = site->symbol->name;
+	const struct type *prototype =
+		btf_info_function(btf, name, &count)
+			?: btf_info_function(
+				   btf,
+				   arena_strndup(&resolver->arena, name, symbol_stem_length(name)),
+				   &count);
 
 	if (prototype && count == 1)
 		*out = prototype;
@@ -54,6 +66,17 @@ struct error *site_btf_prototype(struct resolver *resolver, const struct site *s
 		*doubt = arena_printf(&resolver->arena, "BTF has %s for %s",
 				      prototype ? "several prototypes" : "no prototype",
 				      site->symbol->name);
+	return NULL;
+}
+
+struct error *site_btf_prototype(struct resolver *resolver, const struct site *site,
+				 const struct type **out, const char **doubt)
+{
+	TRY(prototype_in_btf(resolver, site, out, doubt));
+	if (*out && is_renamed(site->symbol)) {
+		*out = NULL;
+		*doubt = "BTF has it under another name than its symbol's";
+	}
 	return NULL;
 }
 
@@ -74,33 +97,32 @@ struct error *scope_load_prototype(struct scope *scope)
 	if (instance)
 		TRY(debug_info_prototype(site->image->debug, instance, &scope->prototype));
 	else
-		TRY(site_btf_prototype(scope->resolver, site, &scope->prototype, &scope->doubt));
+		TRY(prototype_in_btf(scope->resolver, site, &scope->prototype, &scope->doubt));
 	if (scope->prototype && (!instance || follows_convention(site)))
 		TRY(call_layout_init(scope->arena, scope->prototype, &scope->layout));
 	scope->has_prototype = true;
 	return NULL;
 }
 
-static struct error *warn_if_result_is_dropped(struct scope *scope)
+static struct error *doubt_if_result_is_dropped(struct scope *scope)
 {
 	const struct site *site = scope->site;
 	bool may_be = strstr(site->symbol->name, ".isra.") || symbol_is_part(site->symbol);
 
 	if (may_be) {
-		resolver_warn(scope->resolver,
-			      "%s is a clone: if no caller uses its result the compiler may have "
-			      "dropped it, and $retval then means nothing",
-			      site->symbol->name);
+		scope_doubt(scope, DOUBT_CLONE_RESULT,
+			    "%s is a clone: if no caller uses its result the compiler may have "
+			    "dropped it, and $retval then means nothing",
+			    site->symbol->name);
 		return NULL;
 	}
 	if (site->point.instance)
 		TRY(debug_info_may_lack_result(site->image->debug, site->point.instance, &may_be));
 	if (may_be)
-		resolver_warn(scope->resolver,
-			      "%s is local to its file: if no caller needs its result the compiler "
-			      "may have dropped it, and $retval then means nothing",
-			      scope->spec->point.is_glob ? "a function among these"
-							 : site->function);
+		scope_doubt(scope, DOUBT_LOCAL_RESULT,
+			    "%s is local to its file: if no caller needs its result the compiler "
+			    "may have dropped it, and $retval then means nothing",
+			    site->function);
 	return NULL;
 }
 
@@ -127,5 +149,8 @@ struct error *scope_result(struct scope *scope, struct object *out)
 		out->location = scope->layout.result;
 	else if (!object_is_number(out))
 		out->location = (struct location){0};
-	return warn_if_result_is_dropped(scope);
+	if (site->compat && site->compat->has_other_result)
+		scope_doubt(scope, DOUBT_COMPAT, "%s stores the call's result, and returns 0",
+			    site->symbol->name);
+	return doubt_if_result_is_dropped(scope);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/convention.h"
+#include "resolve/doubt.h"
 #include "resolve/object.h"
 #include "resolve/site.h"
 
@@ -13,6 +14,13 @@ struct named_object {
 };
 
 typedef VECTOR(struct named_object) named_object_vector;
+
+/* Whether a fetch starts at an argument of a 32-bit program's system call. */
+enum caller_memory {
+	CALLER_MEMORY_NONE,
+	CALLER_MEMORY_TYPED, /* its types, if any, are the kernel's for that entry */
+	CALLER_MEMORY_CAST,
+};
 
 /* Set the first four fields and zero the rest. */
 struct scope {
@@ -30,11 +38,39 @@ struct scope {
 	struct plan_place entry;
 
 	const struct fetch *missing; /* the first variable used that has no location here */
+	const char *open_doubt;      /* the first since scope_take_doubt() */
+	struct doubts doubts;
+	const struct fetch *untyped_symbol; /* the last fetch, if it is @SYMBOL of no known type */
+	enum caller_memory caller_memory;   /* of the last fetch */
+	bool reads_raw_caller_memory;       /* since the last value or filter: +0($argN) there */
+	bool guesses_text;                  /* the same: X:string with no type known */
 };
+
+/* doubt.c. Says why the value or filter under way may not be what the spec means. */
+void scope_doubt(struct scope *scope, enum doubt_kind kind, const char *format, ...)
+	PRINTF_LIKE(3, 4);
+/* Ends a value or a filter, and gives the reason to doubt it, or NULL. */
+const char *scope_take_doubt(struct scope *scope);
+
+/* syscall_arguments.c. The site is a system call's entry. */
+struct error *scope_add_syscall_parameters(struct scope *scope) MUST_CHECK;
+struct error *scope_syscall_argument(struct scope *scope, uint64_t number, struct object *out)
+	MUST_CHECK;
+/* At an entry that serves several calls, the test for the site's own; at any other site NULL. */
+const struct expr *scope_syscall_selection(struct scope *scope);
+
+/* compat_layout.c. Turns what the last fetch points to into the type that the caller has there. */
+struct error *scope_compat_target(struct scope *scope, const struct type **type) MUST_CHECK;
+void scope_doubt_layout(struct scope *scope);
+/* A long or a pointer as a 32-bit program has it. */
+const struct type *compat_narrow(struct arena *arena, const struct type *type);
+/* Whether it leads to characters, through any number of pointers. */
+bool compat_type_is_text(const struct type *pointer);
 
 /* prototype.c */
 struct error *scope_load_prototype(struct scope *scope) MUST_CHECK;
-/* The prototype in BTF, if it is certainly that of the site's symbol; `doubt` may say why not. */
+/* The prototype in BTF, if it is certainly that of the site's symbol and the kernel can find it by
+ * that name; `doubt` may say why not. */
 struct error *site_btf_prototype(struct resolver *resolver, const struct site *site,
 				 const struct type **out, const char **doubt) MUST_CHECK;
 struct error *scope_result(struct scope *scope, struct object *out) MUST_CHECK;
@@ -43,8 +79,13 @@ struct error *scope_result(struct scope *scope, struct object *out) MUST_CHECK;
 struct error *scope_load_variables(struct scope *scope) MUST_CHECK;
 /* A parameter or local; NULL if there is none. The variables have been loaded. */
 const struct named_object *scope_local(const struct scope *scope, const char *name);
-/* $argN, from 1. */
+/* Sets `is_counted` on each parameter that the next one is the length of. */
+void mark_counted(named_object_vector *variables);
+/* $argN, from 1. At a system call's entry it is the call's own argument. */
 struct error *scope_argument(struct scope *scope, uint64_t number, struct object *out) MUST_CHECK;
+/* $argN as the function is given it: at a system call's entry, $arg1 is the saved registers. */
+struct error *scope_function_argument(struct scope *scope, uint64_t number, struct object *out)
+	MUST_CHECK;
 /* A variable from DWARF, as the plan can reach it. */
 struct error *scope_adopt(struct scope *scope, const struct variable *variable, struct object *out)
 	MUST_CHECK;
@@ -65,6 +106,12 @@ struct error *scope_global(struct scope *scope, const char *name, struct object 
 	MUST_CHECK;
 /* @SYMBOL: typed if the type is known. */
 struct error *scope_symbol(struct scope *scope, const char *name, struct object *out) MUST_CHECK;
+/*
+ * The address that a :TYPE reads for @SYMBOL of no known type, which may be an array or a pointer.
+ * `*address` is that of the symbol, and stays if it is no pointer.
+ */
+struct error *scope_untyped_symbol(struct scope *scope, const struct fetch *fetch, bool is_text,
+				   const struct expr **address) MUST_CHECK;
 /* This CPU's copy, if `address` is that of a per-CPU variable. */
 struct error *scope_this_cpu(struct scope *scope, const struct expr **address) MUST_CHECK;
 

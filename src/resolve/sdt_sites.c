@@ -25,13 +25,17 @@ static struct error *add_note(struct finder *finder, struct image *image,
 			    .is_unnamed = !symbol,
 			    .sdt = note};
 
-	if (!finder->resolver->options.pid_count && sdt_semaphore_is_shadowed(image->binary, note))
+	if (!finder->resolver->options.pid_count &&
+	    sdt_semaphore_is_shadowed(image->binary, note)) {
+		finder_mark_unseen(finder, note->name,
+				   "its semaphore is raised only in processes that already run");
 		resolver_warn(
 			finder->resolver,
 			"in %s the kernel can raise USDT semaphores only for processes that "
 			"already run, so later ones may miss events; start the program first, "
 			"or link it with -z separate-loadable-segments",
 			image->name);
+	}
 	site.offset = note->address - site.symbol->address;
 	return finder_add_symbol(finder, site);
 }

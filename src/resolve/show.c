@@ -103,8 +103,8 @@ struct error *show_explicit_number(struct scope *scope, const struct show *show,
 	return NULL;
 }
 
-struct error *show_address(struct scope *scope, const struct object *object,
-			   const struct expr **out)
+static struct error *address_for(struct scope *scope, const struct object *object, bool is_text,
+				 const struct expr **out)
 {
 	bool is_pointer = object_type_kind(object) == TYPE_POINTER;
 
@@ -114,6 +114,8 @@ struct error *show_address(struct scope *scope, const struct object *object,
 		return NULL;
 	}
 	*out = object_address(scope->arena, object);
+	if (*out && object->is_raw && !object->type && scope->untyped_symbol)
+		return scope_untyped_symbol(scope, scope->untyped_symbol, is_text, out);
 	if (*out && (object->is_raw || !object_is_number(object)))
 		return NULL;
 	if (object_is_aggregate(object)) {
@@ -124,6 +126,18 @@ struct error *show_address(struct scope *scope, const struct object *object,
 				    object->type ? type_name(scope->arena, object->type)
 						 : "a part of a register"),
 			  "for the bytes of a member itself, put & before it");
+}
+
+struct error *show_address(struct scope *scope, const struct object *object,
+			   const struct expr **out)
+{
+	return address_for(scope, object, false, out);
+}
+
+struct error *show_text_address(struct scope *scope, const struct object *object,
+				const struct expr **out)
+{
+	return address_for(scope, object, true, out);
 }
 
 static struct error *show_bytes(struct shower *shower, const struct show *show,
@@ -156,8 +170,11 @@ static struct error *show_text_array(struct shower *shower, const struct show *s
 	struct arena *arena = shower->scope->arena;
 	const struct type *pointer = type_pointer_to(arena, &type_void);
 
+	if (shower->scope->caller_memory)
+		pointer = compat_narrow(arena, pointer);
 	for (uint64_t i = 0; i < show->count; i++) {
-		struct object element = object_part(arena, memory, 8 * WORD_SIZE * i, 0, pointer);
+		struct object element =
+			object_part(arena, memory, 8 * type_size(pointer) * i, 0, pointer);
 		struct capture capture;
 
 		element.space = SPACE_BY_ADDRESS;
@@ -192,6 +209,8 @@ static struct error *show_array(struct shower *shower, const struct show *show,
 		return error_new("there are no arrays of that :TYPE");
 	uint32_t stride = format.bits;
 
+	if (shower->scope->caller_memory && stride == 64)
+		scope_doubt_layout(shower->scope);
 	if ((uint64_t)show->count * stride > 8 * PLAN_MAX_BYTES)
 		return error_new("an array may have at most %d bytes", PLAN_MAX_BYTES);
 	struct plan_format whole = show_capture(shower, FORMAT_BYTES, 0,

@@ -30,6 +30,9 @@ struct error *show_explicit_number(struct scope *scope, const struct show *show,
 /* Where the bytes are that hex, ipv6 and TYPE[N] read: the object's own, or those it points to. */
 struct error *show_address(struct scope *scope, const struct object *object,
 			   const struct expr **out) MUST_CHECK;
+/* The same for the bytes of a string. */
+struct error *show_text_address(struct scope *scope, const struct object *object,
+				const struct expr **out) MUST_CHECK;
 
 /* show_text.c. Whether the object is text when there is no :TYPE. */
 bool is_text_by_default(const struct object *object);

@@ -43,7 +43,13 @@ struct error *show_length(struct scope *scope, const struct show *show, const st
 	*out = NULL;
 	if (!show->length)
 		return NULL;
+	/* The length is a fetch of its own, in the middle of the value's. */
+	const struct fetch *untyped_symbol = scope->untyped_symbol;
+	enum caller_memory caller_memory = scope->caller_memory;
+
 	TRY(scope_fetch(scope, show->length, &length));
+	scope->untyped_symbol = untyped_symbol;
+	scope->caller_memory = caller_memory;
 	if (!object_is_number(&length) || object_type_kind(&length) == TYPE_POINTER)
 		return scope_error_at(scope, error_new("a length must be an integer"),
 				      show->length->span);
@@ -58,8 +64,12 @@ static struct error *enter_struct(struct scope *scope, struct object *object)
 {
 	const struct type *outer = object->type;
 
-	if (object_type_kind(object) == TYPE_POINTER)
-		*object = object_target(scope->arena, object, type_strip(outer)->target);
+	if (object_type_kind(object) == TYPE_POINTER) {
+		const struct type *target = type_strip(outer)->target;
+
+		TRY(scope_compat_target(scope, &target));
+		*object = object_target(scope->arena, object, target);
+	}
 	for (size_t depth = 0; depth < PLAN_MAX_FORMAT_DEPTH && has_members(object->type);
 	     depth++) {
 		const struct type *type = object->type;
@@ -104,11 +114,13 @@ static struct error *string_capture(struct scope *scope, const struct show *show
 	}
 	if (kind == TYPE_ARRAY && !show->length && !object_is_open_ended(&object))
 		out->size = (uint32_t)SMALLER(type_size(object.type), UINT32_MAX);
-	if (!object.type && !object.is_raw && !show->length && show->kind == SHOW_STRING)
+	if (!object.type && !object.is_raw && !show->length && show->kind == SHOW_STRING) {
+		scope->guesses_text = true;
 		resolver_note(scope->resolver,
 			      "with no type known, X:string reads the text at X; if X points to a "
 			      "struct that starts with a string, write +0(+0(X)):string");
-	return show_address(scope, &object, &out->source);
+	}
+	return show_text_address(scope, &object, &out->source);
 }
 
 /* The struct that the object is or points to. One of no known type is taken to point to `name`. */

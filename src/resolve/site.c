@@ -27,6 +27,22 @@ const char *site_describe(struct arena *arena, const struct site *site)
 	return site->offset ? arena_printf(arena, "%s+0x%" PRIx64, name, site->offset) : name;
 }
 
+/* Code that will not run, so that no event is lost there. */
+static bool never_runs(const char *cause)
+{
+	return cause == replaced_weak || equals(cause, refusal_name(REFUSAL_INIT_TEXT));
+}
+
+void finder_mark_unseen(struct finder *finder, const char *function, const char *reason)
+{
+	*table_slot_string(&finder->resolver->arena, &finder->unseen, function) = (void *)reason;
+}
+
+const char *finder_unseen(const struct finder *finder, const struct site *site)
+{
+	return table_get_string(&finder->unseen, site->function) ?: finder->all_unseen;
+}
+
 void finder_skip(struct finder *finder, const char *cause, const char *name)
 {
 	struct arena *arena = &finder->resolver->arena;
@@ -37,6 +53,8 @@ void finder_skip(struct finder *finder, const char *cause, const char *name)
 			group = skipped;
 	group = group ?: vector_push(arena, &finder->skipped, (struct skipped){.cause = cause});
 	vector_push(arena, &group->names, name);
+	if (!finder->spec->point.is_glob && !never_runs(cause))
+		finder->all_unseen = "some of its sites cannot be probed";
 }
 
 void finder_report_skipped(struct finder *finder)
@@ -53,9 +71,7 @@ void finder_report_skipped(struct finder *finder)
 			string_vector_join(&resolver->arena, &skipped->names, ", ",
 					   log_enabled(LOG_VERBOSE) ? SIZE_MAX : NAMES_SHOWN));
 
-		/* Neither of these will run, so no event is lost there. */
-		if (point->is_glob || skipped->cause == replaced_weak ||
-		    equals(skipped->cause, refusal_name(REFUSAL_INIT_TEXT)))
+		if (point->is_glob || never_runs(skipped->cause))
 			resolver_note(resolver, "%s", text);
 		else
 			resolver_warn(resolver, "%s", text);
@@ -119,6 +135,11 @@ static struct error *find_candidates(struct finder *finder)
 	return find_function_sites(finder);
 }
 
+static uint32_t selector_of(const struct site *site)
+{
+	return site->compat ? site->compat->selector : 0;
+}
+
 /* vmlinux first, then by address. Sites that may be one and the same end up side by side. */
 static int compare_sites(const void *left, const void *right)
 {
@@ -128,6 +149,7 @@ static int compare_sites(const void *left, const void *right)
 		       strcmp(a->image->name, b->image->name)  ?:
 		       COMPARE(a->symbol->address + a->offset, b->symbol->address + b->offset) ?:
 		       (a->image->hides_addresses ? COMPARE(a->symbol, b->symbol) : 0) ?:
+		       COMPARE(selector_of(a), selector_of(b)) ?:
 		       COMPARE(site_is_inlined(a), site_is_inlined(b)) ?:
 		       strcmp(a->function, b->function) ?:
 		       COMPARE(a->point.view, b->point.view);
@@ -137,7 +159,7 @@ static int compare_sites(const void *left, const void *right)
  */
 static bool same_site(const struct site *a, const struct site *b)
 {
-	if (a->image != b->image || a->sdt != b->sdt)
+	if (a->image != b->image || a->sdt != b->sdt || selector_of(a) != selector_of(b))
 		return false;
 	if (a->image->hides_addresses)
 		return a->symbol == b->symbol && a->offset == b->offset;

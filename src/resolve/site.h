@@ -1,6 +1,8 @@
 /* From the point of a spec to the instructions that it means. */
 #pragma once
 
+#include "arch/syscalls.h"
+#include "base/table.h"
 #include "elf/sdt.h"
 #include "resolve/context.h"
 #include "spec/spec.h"
@@ -20,7 +22,11 @@ struct site {
 	struct code_point point; /* `instance` is NULL where DWARF describes no function */
 	const struct instance *inlined_here; /* at an offset, the innermost inlined copy; or NULL */
 	const struct sdt_note *sdt;          /* or NULL */
-	struct plan_place place;             /* once it has been checked */
+	/* For an entry of 32-bit programs that sys_NAME adds: which it is, and the 64-bit one. */
+	const struct syscall_entry *compat;
+	const char *call;
+	const char *doubt;       /* as in a plan_site */
+	struct plan_place place; /* once it has been checked */
 };
 
 typedef VECTOR(struct site) site_vector;
@@ -32,6 +38,9 @@ static inline bool site_is_inlined(const struct site *site)
 
 /* Whether it is the first instruction of a function that is called. */
 bool site_is_entry(const struct site *site);
+/* Whether it is at the entry or return of a function such as __x64_sys_read; of a 32-bit one. */
+bool site_is_syscall_entry(const struct site *site);
+bool site_is_compat(const struct site *site);
 /* "vfs_read+0x72" */
 const char *site_describe(struct arena *arena, const struct site *site);
 
@@ -50,7 +59,9 @@ struct finder {
 	const struct spec *spec;
 	site_vector sites;
 	skipped_vector skipped;
-	bool names_something; /* even if that cannot be probed */
+	struct table unseen;    /* by a site's `function`, why some of its calls pass no site */
+	const char *all_unseen; /* the same for every function that was found */
+	bool names_something;   /* even if that cannot be probed */
 };
 
 /* Takes the first reading of `finder->spec` that names something, and finds its usable sites. */
@@ -58,6 +69,10 @@ struct error *finder_run(struct finder *finder) MUST_CHECK;
 /* Takes how one reading fared, keeps the more useful error, and says whether to try no other. */
 bool finder_prefer(const struct finder *finder, struct error *failure, struct error **error);
 void finder_skip(struct finder *finder, const char *cause, const char *name);
+/* Records that some calls of the function will pass none of its sites. */
+void finder_mark_unseen(struct finder *finder, const char *function, const char *reason);
+/* Why some calls of the site's function pass no site, or NULL. */
+const char *finder_unseen(const struct finder *finder, const struct site *site);
 /* Tells the user what was skipped. */
 void finder_report_skipped(struct finder *finder);
 

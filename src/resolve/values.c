@@ -76,6 +76,30 @@ static void add_unavailable(struct draft *draft, const char *name)
 		    (struct plan_value){.name = name, .format = {.kind = FORMAT_UNAVAILABLE}});
 }
 
+/* Whether it loads a 64-bit word from memory that may be the task's. */
+static bool loads_wide_word(const struct expr *expr)
+{
+	const struct expr *operands[EXPR_OPERANDS];
+
+	if (!expr)
+		return false;
+	if (expr->kind == EXPR_LOAD && expr->size == WORD_SIZE && expr->space != SPACE_KERNEL)
+		return true;
+	expr_operands(expr, operands);
+	for (size_t i = 0; i < EXPR_OPERANDS; i++)
+		if (loads_wide_word(operands[i]))
+			return true;
+	return false;
+}
+
+/* A raw fetch of a 32-bit program's memory is sure only of what has no 64-bit word in it. */
+static void doubt_wide_words(struct scope *scope, const struct expr *expr)
+{
+	if (scope->reads_raw_caller_memory && expr && expr_within_limits(expr) &&
+	    loads_wide_word(expr))
+		scope_doubt_layout(scope);
+}
+
 static struct error *add_object(struct draft *draft, const struct value *value,
 				struct object object, const char *name)
 {
@@ -83,6 +107,10 @@ static struct error *add_object(struct draft *draft, const struct value *value,
 	size_t captures = draft->site.captures.count;
 	struct error *error = show_value(&draft->scope, &draft->site, value, object, &shown);
 
+	for (size_t i = captures; i < draft->site.captures.count; i++)
+		doubt_wide_words(&draft->scope, draft->site.captures.items[i].source);
+	shown.may_be_pointer = draft->scope.guesses_text;
+	shown.doubt = scope_take_doubt(&draft->scope);
 	if (error)
 		draft->site.captures.count = captures;
 	else
@@ -139,7 +167,7 @@ static struct error *add_variables(struct draft *draft, const struct value *valu
 	TRY(scope_load_variables(scope));
 	bool lacks_locals = value->kind == VALUE_VARS && !site->image->debug;
 
-	if (!scope->prototype || (site->is_syscall && !site->image->debug) ||
+	if ((site->is_syscall ? !site->image->debug : !scope->prototype) ||
 	    (lacks_locals && !scope->resolver->options.no_dwarf &&
 	     !site->image->search.may_download && search_can_download()))
 		return scope_no_parameters(
@@ -156,6 +184,8 @@ static struct error *add_variables(struct draft *draft, const struct value *valu
 		const char *name =
 			claim_name(scope->arena, &taken,
 				   variable->name ?: arena_printf(scope->arena, "arg%zu", i + 1));
+
+		scope->caller_memory = CALLER_MEMORY_NONE;
 		CLEANUP_ERROR struct error *error =
 			add_object(draft, value, variable->object, name);
 
@@ -167,6 +197,7 @@ static struct error *add_variables(struct draft *draft, const struct value *valu
 
 static void record(struct outcome *outcome, struct scope *scope, struct error *error)
 {
+	scope_take_doubt(scope);
 	if (!error && !scope->missing) {
 		outcome->successes++;
 		return;
@@ -236,14 +267,23 @@ static struct error *draft_filter(struct finder *finder, draft_vector *drafts,
 
 		if (error)
 			draft->site.filter = expr_constant(scope->arena, 0);
+		doubt_wide_words(scope, draft->site.filter);
+		draft->site.filter_doubt = scope_take_doubt(scope);
+		if (error || scope->missing)
+			draft->site.filter_doubt =
+				error ? "it cannot be evaluated here"
+				      : "it names a value that has no location here";
 		draft->is_dropped = is_glob && error;
-		if (draft->is_dropped)
+		if (draft->is_dropped) {
+			finder_mark_unseen(finder, scope->site->function,
+					   "the filter cannot apply at some of its sites");
 			finder_skip(finder, "the filter cannot apply",
 				    site_describe(scope->arena, scope->site));
-		else if (is_glob && scope->missing)
+		} else if (is_glob && scope->missing) {
 			resolver_warn(finder->resolver,
 				      "where the filter names a value that has no "
 				      "location, that comparison is false");
+		}
 		record(&outcome, scope, error);
 	}
 	TRY(conclude(finder, &outcome, finder->spec->condition->span,
@@ -275,7 +315,13 @@ static struct error *finish_expr(struct draft *draft, const struct expr **expr)
 static struct error *finish(struct draft *draft)
 {
 	struct plan_site *site = &draft->site;
+	struct arena *arena = draft->scope.arena;
+	const struct expr *selection = scope_syscall_selection(&draft->scope);
 
+	if (selection)
+		site->filter = site->filter ? expr_select(arena, selection, site->filter,
+							  expr_constant(arena, 0))
+					    : selection;
 	if (site->values.count > PLAN_MAX_VALUES || site->captures.count > PLAN_MAX_CAPTURES)
 		return error_hint(
 			error_new("a probe may have at most %d values, with %d strings and "
@@ -294,6 +340,7 @@ struct error *draft_sites(struct finder *finder, draft_vector *drafts)
 {
 	struct arena *arena = &finder->resolver->arena;
 	const struct spec *spec = finder->spec;
+	struct doubt_tally tally = {0};
 	string_vector names = {0};
 
 	name_values(arena, spec, &names);
@@ -313,6 +360,10 @@ struct error *draft_sites(struct finder *finder, draft_vector *drafts)
 		if (draft->scope.site->sdt && !spec->values.count)
 			TRY(add_sdt_arguments(draft, &taken));
 		TRY(error_at(finish(draft), spec->text, spec->point.span));
+		draft->site.doubt = draft->scope.site->doubt;
+		draft->site.unseen = finder_unseen(finder, draft->scope.site);
+		doubt_tally_add(&tally, &draft->scope.doubts);
 	}
+	doubt_tally_report(&tally, finder->resolver);
 	return NULL;
 }

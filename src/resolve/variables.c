@@ -230,48 +230,6 @@ static struct error *add_btf_parameters(struct scope *scope)
 	return NULL;
 }
 
-/* A system call's entry is handed the registers of the task. They are read before it runs. */
-static struct object syscall_argument(struct scope *scope, uint64_t index, const struct type *type)
-{
-	struct object object =
-		object_memory(expr_offset(scope->arena, expr_leaf(scope->arena, EXPR_ARGUMENT, 0),
-					  register_offset(syscall_argument_register(index))),
-			      NULL);
-
-	object = object_value(object_number(scope->arena, &object), type);
-	object.at_entry = scope->site->is_return;
-	return object;
-}
-
-static struct error *add_syscall_parameters(struct scope *scope)
-{
-	const struct site *site = scope->site;
-	function_vector bodies = {0};
-	const member_vector *parameters;
-	const struct type *prototype;
-
-	if (!site->image->debug || !starts_with(site->symbol->name, SYSCALL_PREFIX))
-		return NULL;
-	TRY(debug_info_find_functions(site->image->debug,
-				      syscall_body_name(scope->arena, site->symbol->name), false,
-				      scope->arena, &bodies));
-	if (bodies.count != 1 || !bodies.items[0]->instances.count)
-		return NULL;
-	const struct instance *body = bodies.items[0]->instances.items[0];
-
-	/* A call with no arguments has its body for an entry. */
-	if (body->entry == site->symbol->address && !body->is_inlined)
-		return NULL;
-	TRY(debug_info_prototype(site->image->debug, body, &prototype));
-	TRY(type_members(prototype, &parameters));
-	for (size_t i = 0; i < parameters->count && i < ARGUMENT_REGISTERS; i++)
-		vector_push(scope->arena, &scope->variables,
-			    (struct named_object){
-				    parameters->items[i].name, VARIABLE_PARAMETER,
-				    syscall_argument(scope, i, parameters->items[i].type), NULL});
-	return NULL;
-}
-
 static bool is_length(const struct named_object *parameter)
 {
 	static const char *const words[] = {"len", "size", "count", "cnt", "bytes"};
@@ -287,6 +245,12 @@ static bool is_length(const struct named_object *parameter)
 	       (parameter->name && equals(parameter->name, "n"));
 }
 
+void mark_counted(named_object_vector *variables)
+{
+	for (size_t i = 1; i < variables->count; i++)
+		variables->items[i - 1].object.is_counted = is_length(&variables->items[i]);
+}
+
 struct error *scope_load_variables(struct scope *scope)
 {
 	if (scope->has_variables)
@@ -294,16 +258,14 @@ struct error *scope_load_variables(struct scope *scope)
 	scope->variables.count = 0;
 	TRY(scope_load_prototype(scope));
 	if (scope->site->is_syscall)
-		TRY(add_syscall_parameters(scope));
+		TRY(scope_add_syscall_parameters(scope));
 	else if (scope->site->point.instance)
 		TRY(add_dwarf_variables(scope));
 	else if (scope->prototype)
 		TRY(add_btf_parameters(scope));
 	if (scope->site->inlined_here)
 		TRY(add_inlined_variables(scope));
-	for (size_t i = 1; i < scope->variables.count; i++)
-		scope->variables.items[i - 1].object.is_counted =
-			is_length(&scope->variables.items[i]);
+	mark_counted(&scope->variables);
 	scope->has_variables = true;
 	return NULL;
 }
@@ -392,10 +354,9 @@ static bool fills_own_word(const struct scope *scope, uint64_t index)
 	       location->expr->number == index;
 }
 
-static struct error *warn_if_not_parameter(struct scope *scope, uint64_t number)
+static struct error *doubt_if_not_parameter(struct scope *scope, uint64_t number)
 {
-	const char *function =
-		scope->spec->point.is_glob ? "a function among these" : scope->site->function;
+	const char *function = scope->site->function;
 	const member_vector *declared;
 
 	if (!scope->layout.parameters)
@@ -404,41 +365,28 @@ static struct error *warn_if_not_parameter(struct scope *scope, uint64_t number)
 	bool is_variadic = type_strip(scope->prototype)->is_variadic;
 
 	if (number > declared->count && !is_variadic)
-		resolver_warn(scope->resolver,
-			      "%s has no parameter %" PRIu64 "; $arg%" PRIu64
-			      " reads that integer argument word all the same",
-			      function, number, number);
+		scope_doubt(scope, DOUBT_NO_PARAMETER,
+			    "%s has no parameter %" PRIu64 "; $arg%" PRIu64
+			    " reads that integer argument word all the same",
+			    function, number, number);
 	else if (number > declared->count ? scope->layout.words != declared->count
 					  : !fills_own_word(scope, number - 1))
-		resolver_warn(scope->resolver,
-			      "$arg%" PRIu64
-			      " counts integer argument words, and in %s is not parameter %" PRIu64
-			      "; a name is exact",
-			      number, function, number);
+		scope_doubt(scope, DOUBT_OTHER_PARAMETER,
+			    "$arg%" PRIu64
+			    " counts integer argument words, and in %s is not parameter %" PRIu64
+			    "; a name or a register is exact",
+			    number, function, number);
 	return NULL;
 }
 
-struct error *scope_argument(struct scope *scope, uint64_t number, struct object *out)
+struct error *scope_function_argument(struct scope *scope, uint64_t number, struct object *out)
 {
 	const struct site *site = scope->site;
 	const struct expr *word = NULL;
 
-	if (site->sdt)
-		return sdt_argument(scope, number, out);
-	if (site->is_in_syscall)
-		return error_hint(error_new("a system call has $argN only at its entry and return"),
-				  "drop the offset; in %s, $arg1 is the task's registers",
-				  site->symbol->name);
 	TRY(scope_load_variables(scope));
 	const struct named_object *parameter = parameter_at(scope, number - 1);
 
-	if (site->is_syscall) {
-		if (number > ARGUMENT_REGISTERS)
-			return error_new("a system call has at most %d arguments",
-					 ARGUMENT_REGISTERS);
-		*out = parameter ? parameter->object : syscall_argument(scope, number - 1, NULL);
-		return NULL;
-	}
 	/* A copy with its own way of being called has only the parameters of the source. */
 	if (site->point.instance && !scope->layout.parameters && !site->is_literal &&
 	    (parameter || site_is_inlined(site))) {
@@ -448,7 +396,7 @@ struct error *scope_argument(struct scope *scope, uint64_t number, struct object
 		return NULL;
 	}
 	TRY(scope_argument_word(scope, number - 1, &word));
-	TRY(warn_if_not_parameter(scope, number));
+	TRY(doubt_if_not_parameter(scope, number));
 	*out = object_value(word, NULL);
 	if (parameter && scope->layout.parameters && fills_own_word(scope, number - 1) &&
 	    object_is_number(&parameter->object)) {
@@ -456,15 +404,45 @@ struct error *scope_argument(struct scope *scope, uint64_t number, struct object
 		out->is_counted = parameter->object.is_counted;
 	}
 	if (out->type && may_be_unset(scope, parameter))
-		resolver_warn(scope->resolver,
-			      "%s does not use $arg%" PRIu64 ", so its callers may leave it unset",
-			      scope->spec->point.is_glob ? "a function among these"
-							 : site->function,
-			      number);
+		scope_doubt(scope, DOUBT_UNUSED_ARGUMENT,
+			    "%s does not use $arg%" PRIu64 ", so its callers may leave it unset",
+			    site->function, number);
 	if (symbol_is_clone(site->symbol) && !site->is_literal && !site->image->is_go)
-		resolver_warn(scope->resolver,
-			      "%s is a clone: $argN is its Nth argument register, which need not "
-			      "hold the Nth parameter of the source",
-			      site->symbol->name);
+		scope_doubt(scope, DOUBT_CLONE_ARGUMENT,
+			    "%s is a clone: $argN is its Nth argument register, which need not "
+			    "hold the Nth parameter of the source",
+			    site->symbol->name);
 	return NULL;
+}
+
+struct error *scope_argument(struct scope *scope, uint64_t number, struct object *out)
+{
+	const struct site *site = scope->site;
+
+	if (site->sdt)
+		return sdt_argument(scope, number, out);
+	if (site->is_in_syscall)
+		return error_hint(error_new("a system call has $argN only at its entry and return"),
+				  "drop the offset; in %s, $arg1 is the task's registers",
+				  site->symbol->name);
+	if (site->is_syscall)
+		return scope_syscall_argument(scope, number, out);
+	if (!site_is_syscall_entry(site))
+		return scope_function_argument(scope, number, out);
+	if (scope->spec->is_kernel_syntax) {
+		scope_doubt(scope, DOUBT_SAVED_REGISTERS,
+			    "in a kprobe_events line, %s has one argument, the pt_regs pointer; "
+			    "sys_NAME has those of the system call",
+			    site->symbol->name);
+		return scope_function_argument(scope, number, out);
+	}
+	resolver_note(scope->resolver,
+		      "at %s, $argN are the system call's arguments, as at sys_%s; %%%s is the "
+		      "pt_regs pointer",
+		      scope->spec->point.is_glob ? "an entry of a system call" : site->symbol->name,
+		      scope->spec->point.is_glob ? "NAME"
+						 : strstr(site->symbol->name, SYSCALL_NAME_PREFIX) +
+							   strlen(SYSCALL_NAME_PREFIX),
+		      register_name(argument_register(0)));
+	return scope_syscall_argument(scope, number, out);
 }

@@ -1,0 +1,37 @@
+/*
+ * Values that can be read, but may not be what the spec means. They are marked in each event, and
+ * standard error gets one line for each kind of cause, however many sites have it.
+ */
+#pragma once
+
+#include "resolve/site.h"
+
+enum doubt_kind {
+	DOUBT_CLONE_RESULT,
+	DOUBT_LOCAL_RESULT,
+	DOUBT_CLONE_ARGUMENT,
+	DOUBT_NO_PARAMETER,
+	DOUBT_OTHER_PARAMETER,
+	DOUBT_UNUSED_ARGUMENT,
+	DOUBT_SAVED_REGISTERS,
+	DOUBT_INLINED_REGISTER,
+	DOUBT_LIBRARY_COPY,
+	DOUBT_UNTYPED_SYMBOL,
+	/* The kinds from here on get no line: most machines never run a 32-bit program. */
+	DOUBT_COMPAT,
+	DOUBT_KINDS,
+};
+
+/* The first reason of each kind at one site, or NULL. */
+struct doubts {
+	const char *reasons[DOUBT_KINDS];
+};
+
+/* The same for all of a spec's sites. A zeroed one is empty. */
+struct doubt_tally {
+	struct doubts first;
+	size_t sites[DOUBT_KINDS];
+};
+
+void doubt_tally_add(struct doubt_tally *tally, const struct doubts *site);
+void doubt_tally_report(const struct doubt_tally *tally, struct resolver *resolver);

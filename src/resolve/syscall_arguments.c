@@ -1,0 +1,223 @@
+/*
+ * The arguments of system calls. An entry is handed the registers of the task, and they are read
+ * before it runs. At a compat entry of sys_NAME they have the order, names and units of the 64-bit
+ * call, so that one spec and one filter serve every program.
+ */
+#include "resolve/scope.h"
+
+#include <inttypes.h>
+
+#include "resolve/function.h"
+
+static struct syscall_entry entry_of(const struct site *site)
+{
+	struct syscall_entry own = {.symbol = site->symbol->name};
+
+	if (site->compat)
+		return *site->compat;
+	syscall_of_symbol(own.symbol, &own.abi);
+	return own;
+}
+
+bool site_is_syscall_entry(const struct site *site)
+{
+	enum syscall_abi abi;
+
+	return site->image->kind == IMAGE_VMLINUX && site_is_entry(site) && !site->is_unnamed &&
+	       !site_is_inlined(site) && syscall_of_symbol(site->symbol->name, &abi);
+}
+
+bool site_is_compat(const struct site *site)
+{
+	return site_is_syscall_entry(site) && entry_of(site).abi != SYSCALL_NATIVE;
+}
+
+/* The parameters of `call`, as in "sys_read"; NULL if DWARF does not have its body. */
+static struct error *parameters_of(struct scope *scope, const char *call, const member_vector **out)
+{
+	static const member_vector none;
+	struct debug_info *debug = scope->site->image->debug;
+	function_vector bodies = {0};
+	const struct type *prototype;
+
+	*out = NULL;
+	if (!debug || !call)
+		return NULL;
+	TRY(debug_info_find_functions(debug, syscall_body_name(scope->arena, call), false,
+				      scope->arena, &bodies));
+	if (bodies.count != 1 || !bodies.items[0]->instances.count)
+		return NULL;
+	TRY(debug_info_prototype(debug, bodies.items[0]->instances.items[0], &prototype));
+	TRY(type_members(prototype, out));
+	/* A call with no arguments has its body for an entry. */
+	if ((*out)->count == 1 && same_text((*out)->items[0].name, "__unused"))
+		*out = &none;
+	return NULL;
+}
+
+static const struct expr *saved_word(struct arena *arena, enum syscall_abi abi, uint32_t word)
+{
+	return expr_load(arena,
+			 expr_offset(arena, expr_leaf(arena, EXPR_ARGUMENT, 0),
+				     syscall_word_offset(abi, word)),
+			 abi == SYSCALL_IA32 ? sizeof(uint32_t) : WORD_SIZE,
+			 abi == SYSCALL_NATIVE ? SPACE_BY_ADDRESS : SPACE_KERNEL);
+}
+
+static const struct expr *passed_word(struct arena *arena, const struct syscall_entry *entry,
+				      uint32_t word)
+{
+	if (!entry->block)
+		return saved_word(arena, entry->abi, word);
+	return expr_load(arena,
+			 expr_offset(arena, saved_word(arena, entry->abi, entry->block - 1),
+				     word * sizeof(uint32_t)),
+			 sizeof(uint32_t), SPACE_USER);
+}
+
+static const struct expr *shifted(struct arena *arena, const struct expr *value, uint64_t bits)
+{
+	return expr_binary(arena, EXPR_SHIFT_LEFT, false, value, expr_constant(arena, bits));
+}
+
+static const struct expr *passed_value(struct arena *arena, const struct syscall_entry *entry,
+				       struct passing passing)
+{
+	const struct expr *word = passed_word(arena, entry, passing.word);
+
+	switch (passing.kind) {
+	case PASSED_NOT:
+		return expr_unavailable();
+	case PASSED_ZERO:
+		return expr_constant(arena, 0);
+	case PASSED_SIGNED:
+		return expr_bits(arena, word, 0, 32, true);
+	case PASSED_HALVES:
+		return expr_binary(
+			arena, EXPR_OR, false, word,
+			shifted(arena, passed_word(arena, entry, passing.high_word), 32));
+	case PASSED_PAGES:
+		return shifted(arena, word, SYSCALL_PAGE_SHIFT);
+	case PASSED_ID16:
+		word = expr_bits(arena, word, 0, 16, false);
+		return expr_select(arena,
+				   expr_binary(arena, EXPR_EQUAL, false, word,
+					       expr_constant(arena, UINT16_MAX)),
+				   expr_constant(arena, UINT32_MAX), word);
+	default:
+		return word;
+	}
+}
+
+static bool is_pointer(const struct type *type)
+{
+	return type && type_strip(type)->kind == TYPE_POINTER;
+}
+
+/* `declared` is the type in the call that the spec names, `own` that in the entry. Or NULL. */
+static struct object argument_object(struct scope *scope, uint64_t index,
+				     const struct type *declared, const struct type *own)
+{
+	struct arena *arena = scope->arena;
+	const struct syscall_entry entry = entry_of(scope->site);
+	struct passing passing = syscall_passing(&entry, index);
+	struct object object = object_value(passed_value(arena, &entry, passing), declared);
+
+	if (entry.abi != SYSCALL_NATIVE && passing.kind == PASSED_WORD && declared) {
+		/* The kernel converts a word to the entry's own type, in which a long has 32 bits.
+		 */
+		struct object word = object_value(object.location.expr, own);
+		bool is_long = entry.abi == SYSCALL_IA32 && object_width(&word) == 64;
+
+		if (own && !is_pointer(own) && !is_pointer(declared))
+			object = object_value(expr_bits(arena, word.location.expr, 0,
+							is_long ? 32 : object_width(&word),
+							object_is_signed(&word)),
+					      declared);
+		/* Text, and a list of texts, is the same whatever the entry calls it. */
+		if (is_pointer(declared) && !compat_type_is_text(declared))
+			object.type = is_pointer(own) ? own : type_pointer_to(arena, &type_void);
+	}
+	object.at_entry = scope->site->is_return;
+	return object;
+}
+
+static const struct type *type_at(const member_vector *parameters, size_t index)
+{
+	return parameters && index < parameters->count ? parameters->items[index].type : NULL;
+}
+
+/* `*is_known` says whether DWARF has the call, which may have no parameters. */
+static struct error *find_parameters(struct scope *scope, named_object_vector *found,
+				     bool *is_known)
+{
+	const struct site *site = scope->site;
+	const struct syscall_entry entry = entry_of(site);
+	const member_vector *declared, *own;
+	enum syscall_abi abi;
+
+	TRY(parameters_of(scope, entry.typed_as ?: syscall_of_symbol(entry.symbol, &abi), &own));
+	declared = own;
+	if (site->call)
+		TRY(parameters_of(scope, syscall_of_symbol(site->call, &abi), &declared));
+	if (!declared && !entry.arguments)
+		declared = own;
+	*is_known = declared != NULL;
+	for (size_t i = 0; declared && i < declared->count && i < ARGUMENT_REGISTERS; i++) {
+		size_t position = entry.typed_as ? i : syscall_passing(&entry, i).word;
+
+		vector_push(scope->arena, found,
+			    (struct named_object){declared->items[i].name, VARIABLE_PARAMETER,
+						  argument_object(scope, i, declared->items[i].type,
+								  type_at(own, position)),
+						  NULL});
+	}
+	return NULL;
+}
+
+struct error *scope_add_syscall_parameters(struct scope *scope)
+{
+	bool is_known;
+
+	return find_parameters(scope, &scope->variables, &is_known);
+}
+
+struct error *scope_syscall_argument(struct scope *scope, uint64_t number, struct object *out)
+{
+	const struct site *site = scope->site;
+	named_object_vector parameters = {0};
+	enum syscall_abi abi;
+	bool is_known;
+
+	if (number > ARGUMENT_REGISTERS)
+		return error_new("a system call has at most %d arguments", ARGUMENT_REGISTERS);
+	TRY(find_parameters(scope, &parameters, &is_known));
+	mark_counted(&parameters);
+	if (number <= parameters.count) {
+		*out = parameters.items[number - 1].object;
+		return NULL;
+	}
+	const char *call = syscall_of_symbol(site->call ?: site->symbol->name, &abi);
+
+	if (is_known || (call && syscall_takes_nothing(call + strlen(SYSCALL_NAME_PREFIX))))
+		scope_doubt(scope, DOUBT_NO_PARAMETER, "%s has no argument %" PRIu64,
+			    site->function, number);
+	*out = argument_object(scope, number - 1, NULL, NULL);
+	return NULL;
+}
+
+const struct expr *scope_syscall_selection(struct scope *scope)
+{
+	const struct syscall_entry *entry = scope->site->compat;
+	struct arena *arena = scope->arena;
+
+	if (!entry || !entry->selector)
+		return NULL;
+	const struct expr *first =
+		expr_bits(arena, saved_word(arena, entry->abi, 0), 0, SYSCALL_SELECTOR_BITS, false);
+
+	if (scope->site->is_return)
+		first = expr_at_entry(arena, first);
+	return expr_holds(arena, expr_binary(arena, EXPR_EQUAL, false, first,
+					     expr_constant(arena, entry->selector)));
+}
