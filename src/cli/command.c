@@ -15,7 +15,6 @@
 
 enum {
 	GRACE_MS = 1000,
-	STATUS_SIGNALED = 128,
 };
 
 /* 0, or why not as an errno. */
@@ -109,6 +108,7 @@ void command_release(struct command *command)
 		return;
 	send(command->channel, "", 1, MSG_NOSIGNAL);
 	command->is_released = true;
+	signals_set_dependent(command->pid);
 }
 
 bool command_has_ended(struct command *command)
@@ -116,6 +116,7 @@ bool command_has_ended(struct command *command)
 	int status;
 
 	if (command->pid && !command->has_ended && waitpid(command->pid, &status, WNOHANG) > 0) {
+		signals_set_dependent(0);
 		command->has_ended = true;
 		command->status = WIFEXITED(status) ? WEXITSTATUS(status)
 						    : STATUS_SIGNALED + WTERMSIG(status);

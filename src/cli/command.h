@@ -5,6 +5,10 @@
 
 #include "base/error.h"
 
+enum {
+	STATUS_SIGNALED = 128 /* plus the number of the signal */
+};
+
 /* Zeroed, there is no command. */
 struct command {
 	pid_t pid;

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
 #include "output/sink.h"
 
 struct output_style destination_style(const struct options *options)
@@ -59,6 +58,20 @@ struct error *destination_close(struct destination *destination)
 	return NULL;
 }
 
+static struct error *write_lines(const struct destination *destination, const struct text *text)
+{
+	struct sink sink;
+
+	sink_init(&sink, destination->fd, destination->name, 0);
+	if (text->length)
+		text_add_bytes(&sink.buffer, text->data, text->length);
+	sink_flush(&sink);
+	struct error *error = output_error(sink.failure, sink.name);
+
+	sink_deinit(&sink);
+	return error;
+}
+
 struct error *destination_write(const struct options *options, const struct text *text)
 {
 	struct destination destination;
@@ -67,7 +80,6 @@ struct error *destination_write(const struct options *options, const struct text
 	struct error *error = destination_claim(&destination);
 
 	if (!error)
-		error = output_error(file_write_all(destination.fd, text->data, text->length),
-				     destination.name);
+		error = write_lines(&destination, text);
 	return error_first(error, destination_close(&destination));
 }

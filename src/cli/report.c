@@ -79,6 +79,8 @@ void report_init(struct report *report, const struct options *options,
 	else
 		report->events = event_printer_create(plan, &report->style, report->symbolizer,
 						      &report->sink);
+	if (report->style.format == OUTPUT_TRACE_EVENT)
+		sink_end_opening(&report->sink, "]}\n");
 }
 
 void report_deinit(struct report *report)

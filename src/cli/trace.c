@@ -239,6 +239,8 @@ int action_trace(const struct options *options)
 	error = error_first(error, destination_close(&trace.destination));
 	if (error)
 		status = error_report(error);
+	else if (signals_unusual_stop())
+		status = STATUS_SIGNALED + signals_unusual_stop();
 	if (trace.tracer)
 		tracer_detach(trace.tracer, wants_haste, NULL);
 	command_deinit(&trace.command);

@@ -13,6 +13,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 
 enum {
 	PATIENCE_STEP_MS = 100
@@ -32,6 +33,12 @@ void sink_deinit(struct sink *sink)
 {
 	text_deinit(&sink->buffer);
 	arena_deinit(&sink->arena);
+}
+
+void sink_end_opening(struct sink *sink, const char *closing)
+{
+	sink->closing = closing;
+	sink->opening_length = sink->buffer.length;
 }
 
 /* How much of the buffer, from `start`, to hand to one write. */
@@ -94,6 +101,61 @@ static size_t finish_record(const struct sink *sink, size_t done)
 	return done + (size_t)LARGER(wrote, 0);
 }
 
+/* The end of the last whole record among the first `limit` bytes; past all records, of a line. */
+static size_t whole_length(const struct sink *sink, size_t limit)
+{
+	size_t length = sink->opening_length <= limit ? sink->opening_length : 0;
+
+	vector_for_each(mark, &sink->marks) {
+		if (mark->end > limit)
+			return length;
+		length = mark->end;
+	}
+	const char *newline = memrchr(sink->buffer.data, '\n', limit);
+
+	return newline ? (size_t)(newline + 1 - sink->buffer.data) : 0;
+}
+
+/* Takes back the last bytes written, if they are still the end of a regular file. */
+static bool take_back(int fd, size_t length)
+{
+	off_t end = lseek(fd, 0, SEEK_CUR);
+	struct stat status;
+
+	return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_size == end &&
+	       ftruncate(fd, end - (off_t)length) == 0 && lseek(fd, -(off_t)length, SEEK_CUR) >= 0;
+}
+
+/*
+ * After a write to a file has failed with `done` bytes out, removes the record that was cut, and
+ * as many more as the closing needs room. Gives how much of the buffer is then in the file.
+ */
+static size_t cut_to_whole_records(struct sink *sink, size_t done)
+{
+	size_t room = sink->closing ? strlen(sink->closing) : 0;
+	size_t kept = done < room ? 0 : whole_length(sink, done - room);
+	struct sink_mark earlier = done < room ? sink->last_written : (struct sink_mark){0};
+
+	if (!take_back(sink->fd, done - kept + earlier.end))
+		return done;
+	if (earlier.end)
+		sink->unwritten[earlier.event] += earlier.hits;
+	if (sink->closing && kept >= sink->opening_length)
+		file_write_all(sink->fd, sink->closing, room);
+	return kept;
+}
+
+static void remember_last_record(struct sink *sink)
+{
+	const size_t count = sink->marks.count;
+
+	if (!count)
+		return;
+	sink->last_written = sink->marks.items[count - 1];
+	sink->last_written.end = sink->buffer.length - (count > 1 ? sink->marks.items[count - 2].end
+								  : sink->opening_length);
+}
+
 /* Gives how much of the buffer got out. */
 static size_t write_buffer(struct sink *sink)
 {
@@ -106,10 +168,12 @@ static size_t write_buffer(struct sink *sink)
 		}
 		ssize_t wrote = write(sink->fd, sink->buffer.data + done, piece_length(sink, done));
 
-		if (wrote > 0)
+		if (wrote > 0) {
 			done += (size_t)wrote;
-		else if (wrote == 0 || (errno != EINTR && errno != EAGAIN))
+		} else if (wrote == 0 || (errno != EINTR && errno != EAGAIN)) {
 			sink->failure = wrote ? errno : EIO;
+			return cut_to_whole_records(sink, done);
+		}
 	}
 	return done;
 }
@@ -120,8 +184,9 @@ void sink_flush(struct sink *sink)
 
 	for (size_t i = sink->marks.count; i && sink->marks.items[i - 1].end > done; i--)
 		sink->unwritten[sink->marks.items[i - 1].event] += sink->marks.items[i - 1].hits;
+	remember_last_record(sink);
 	sink->marks.count = 0;
-	sink->buffer.length = 0;
+	sink->buffer.length = sink->opening_length = 0;
 }
 
 struct error *output_error(int number, const char *name)

@@ -8,6 +8,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "base/file.h"
 #include "output/sink.h"
@@ -99,12 +101,62 @@ static void test_full_disk(void **state)
 	sink_deinit(&sink);
 }
 
+/* Writes a document of four records, in flushes of `batch`, to a file with room for `room` bytes.
+ */
+static void write_document(size_t room, uint32_t batch, struct text *got, uint64_t *unwritten)
+{
+	CLEANUP_CLOSE int fd = memfd_create("document", 0);
+	struct rlimit before;
+	struct sink sink;
+
+	getrlimit(RLIMIT_FSIZE, &before);
+	setrlimit(RLIMIT_FSIZE, &(struct rlimit){room, before.rlim_max});
+	sink_init(&sink, fd, "document", 1);
+	text_add(&sink.buffer, "[\n");
+	sink_end_opening(&sink, "]}\n");
+	for (uint32_t i = 1; i <= 4; i++) {
+		text_printf(&sink.buffer, "%u\n f\n", i);
+		sink_end_record(&sink, 0, 1);
+		if (i % batch == 0)
+			sink_flush(&sink);
+	}
+	text_add(&sink.buffer, "]}\n");
+	sink_flush(&sink);
+	setrlimit(RLIMIT_FSIZE, &before);
+	*unwritten = sink.unwritten[0];
+	sink_deinit(&sink);
+	lseek(fd, 0, SEEK_SET);
+	assert_null(file_read_fd(fd, "document", SIZE_MAX, got));
+}
+
+static void test_full_file_ends_after_a_whole_record(void **state)
+{
+	static const char records[] = "1\n f\n2\n f\n3\n f\n4\n f\n";
+
+	(void)state;
+	signal(SIGXFSZ, SIG_IGN);
+	for (uint32_t batch = 1; batch <= 5; batch++) {
+		for (size_t room = 1; room <= 25; room++) {
+			CLEANUP_TEXT struct text got = {0}, expected = {0};
+			int fitting = room < 5 ? 0 : (int)(room - 5) / 5;
+			uint64_t unwritten;
+
+			write_document(room, batch, &got, &unwritten);
+			if (room >= 5)
+				text_printf(&expected, "[\n%.*s]}\n", 5 * fitting, records);
+			assert_string_equal(text_string(&got), text_string(&expected));
+			assert_int_equal(unwritten, 4 - fitting);
+		}
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_stalled_reader_gets_whole_records),
 		cmocka_unit_test(test_closed_pipe_is_no_error),
 		cmocka_unit_test(test_full_disk),
+		cmocka_unit_test(test_full_file_ends_after_a_whole_record),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
