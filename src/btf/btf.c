@@ -5,11 +5,15 @@
  */
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
 #include "btf/image.h"
+#include "btf/salvage.h"
+
+#define WAYS_ROUND "--btf FILE gives another; --no-btf does without"
 
 enum {
 	SCANS_BEFORE_INDEX = 100
@@ -25,27 +29,110 @@ static void find_text(struct btf_info *info)
 		info->text_size = header->str_len;
 }
 
-static struct error *parse(const char *path, const char *name, struct btf_info *base,
-			   struct btf_info **out)
+/* Gives NULL and sets errno if libbpf refuses. */
+static struct btf *parse_file(const char *path, const struct btf_info *base)
 {
 	libbpf_print_fn_t print = libbpf_set_print(NULL);
 	struct btf *btf = btf__parse_split(path, base ? base->btf : NULL);
 	int number = errno;
 
 	libbpf_set_print(print);
-	if (!btf && (number == EACCES || number == EPERM || number == EMFILE))
+	errno = number;
+	return btf;
+}
+
+/* Before version 1.4, libbpf takes a module's BTF only from a file. `*fd` is the caller's. */
+static struct error *copy_to_file(struct arena *arena, const char *name, const void *data,
+				  size_t size, int *fd, const char **path)
+{
+	*fd = memfd_create("btf", MFD_CLOEXEC);
+	int number = *fd < 0 ? errno : file_write_all(*fd, data, size);
+
+	*path = arena_printf(arena, "/proc/self/fd/%d", *fd);
+	return number ? error_system(number, "cannot copy the BTF in %s", name) : NULL;
+}
+
+/* Under a longer header libbpf may mistake a new kind for an old one, whose low bits it has. */
+static bool has_newer_header(const struct btf *btf)
+{
+	uint32_t size;
+	const struct btf_header *header = btf__raw_data(btf, &size);
+
+	return header && header->hdr_len > offsetof(struct btf_header, str_len) + sizeof(uint32_t);
+}
+
+/* Replaces `info->btf`, which may be NULL, if the file has records of unknown kinds. */
+static struct error *salvage_file(const char *path, struct btf_info *info)
+{
+	CLEANUP_TEXT struct text bytes = {0};
+	CLEANUP_CLOSE int fd = -1;
+
+	btf_read_bytes(path, &bytes);
+	struct salvage salvage = btf_salvage(bytes.data, bytes.length, info->first_id);
+	CLEANUP_TEXT struct text kept = salvage.bytes;
+	const char *trouble =
+		arena_printf(&info->arena,
+			     "the BTF in %s has a record of kind %" PRIu32 " as type %" PRIu32
+			     ", which is newer than this varsnoop "
+			     "or corrupt, and does not say how long that is",
+			     info->name, salvage.kind, salvage.id);
+
+	if (salvage.result == SALVAGE_NOTHING_NEW)
+		return NULL;
+	if (salvage.result == SALVAGE_IMPOSSIBLE)
+		return error_hint(error_new("%s", trouble),
+				  "a newer varsnoop may read it; " WAYS_ROUND);
+	if (salvage.result == SALVAGE_START)
+		info->loss =
+			arena_printf(&info->arena,
+				     "%s; the types and functions after it are left out (a newer "
+				     "varsnoop, DWARF or --btf FILE may have them)",
+				     trouble);
+	TRY(copy_to_file(&info->arena, info->name, kept.data, kept.length, &fd, &path));
+	btf__free(info->btf);
+	info->btf = parse_file(path, info->base);
+	return NULL;
+}
+
+static struct error *load(const char *path, struct btf_info *info)
+{
+	const char *name = info->name;
+
+	/* A module's IDs go on from the last of its base, which is then not known. */
+	if (info->base && info->base->loss)
+		return error_hint(error_new("the BTF in %s builds on that in %s, of which only the "
+					    "start can be read",
+					    name, info->base->name),
+				  WAYS_ROUND);
+	info->btf = parse_file(path, info->base);
+	int number = errno;
+
+	if (!info->btf && (number == EACCES || number == EPERM || number == EMFILE))
 		return error_system(number, "cannot read the BTF in %s", name);
-	if (!btf && (number == ENOENT || number == ENODATA))
+	if (!info->btf && (number == ENOENT || number == ENODATA))
 		return error_new("%s holds no BTF", name);
-	if (!btf)
-		return error_hint(error_new("%s is not BTF, or is cut, corrupt or too new", name),
-				  "--btf FILE gives another; --no-btf does without");
+	if (!info->btf || has_newer_header(info->btf))
+		TRY(salvage_file(path, info));
+	return info->btf
+		       ? NULL
+		       : error_hint(error_new("%s is not BTF, or is cut, corrupt or too new", name),
+				    WAYS_ROUND);
+}
+
+static struct error *parse(const char *path, const char *name, struct btf_info *base,
+			   struct btf_info **out)
+{
 	struct btf_info *info = xcalloc(1, sizeof(*info));
 
 	info->name = arena_strdup(&info->arena, name);
-	info->btf = btf;
 	info->base = base;
 	info->first_id = base ? btf__type_cnt(base->btf) : 1;
+	struct error *error = load(path, info);
+
+	if (error) {
+		btf_info_close(info);
+		return error;
+	}
 	if (!base)
 		find_text(info);
 	*out = info;
@@ -63,17 +150,20 @@ struct error *btf_info_open(const char *path, struct btf_info *base, struct btf_
 	return parse(path, path, base, out);
 }
 
-/* Before version 1.4, libbpf takes a module's BTF only from a file. */
 struct error *btf_info_parse(const char *name, const void *data, size_t size, struct btf_info *base,
 			     struct btf_info **out)
 {
 	CLEANUP_ARENA struct arena arena = {0};
-	CLEANUP_CLOSE int fd = memfd_create("btf", MFD_CLOEXEC);
-	int number = fd < 0 ? errno : file_write_all(fd, data, size);
+	CLEANUP_CLOSE int fd = -1;
+	const char *path;
 
-	if (number)
-		return error_system(number, "cannot copy the BTF in %s", name);
-	return parse(arena_printf(&arena, "/proc/self/fd/%d", fd), name, base, out);
+	TRY(copy_to_file(&arena, name, data, size, &fd, &path));
+	return parse(path, name, base, out);
+}
+
+const char *btf_info_loss(const struct btf_info *info)
+{
+	return info->loss;
 }
 
 void btf_info_close(struct btf_info *info)

@@ -12,6 +12,8 @@ struct error *btf_info_open(const char *path, struct btf_info *base, struct btf_
 struct error *btf_info_parse(const char *name, const void *data, size_t size, struct btf_info *base,
 			     struct btf_info **out) MUST_CHECK;
 void btf_info_close(struct btf_info *info);
+/* If only the start of it could be read, a sentence that says why and what to do; else NULL. */
+const char *btf_info_loss(const struct btf_info *info);
 
 /*
  * The prototype of a function in this image, not in its base; NULL if there is none. `count` is how

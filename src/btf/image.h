@@ -32,6 +32,7 @@ struct name_list {
 struct btf_info {
 	struct arena arena;
 	const char *name;
+	const char *loss; /* see btf_info_loss() */
 	struct btf *btf;
 	struct btf_info *base;
 	const char *text; /* all names, if there is no base; quicker than asking for each */

@@ -123,10 +123,22 @@ static void check_btf(struct checker *checker)
 		"without it or DWARF, values need raw fetches such as $arg1 and +8(%di)",
 		"use a kernel with CONFIG_DEBUG_INFO_BTF, or give --btf FILE"};
 
-	if (checker->features.settings.has_btf)
-		add_fact(checker, "BTF", "yes");
-	else
+	struct btf_info *btf = NULL;
+
+	if (!checker->features.settings.has_btf) {
 		add_finding(checker, missing);
+		return;
+	}
+	CLEANUP_ERROR struct error *error = btf_info_open(KERNEL_BTF_FOLDER "vmlinux", NULL, &btf);
+
+	if (error)
+		add_finding(checker,
+			    (struct finding){"BTF", "no", error->message,
+					     "give --btf FILE, or --no-btf and raw fetches"});
+	else
+		add_finding(checker, (struct finding){"BTF", btf_info_loss(btf) ? "in part" : "yes",
+						      btf_info_loss(btf), NULL});
+	btf_info_close(btf);
 }
 
 static void check_dwarf(struct checker *checker, const struct resolver_options *options)

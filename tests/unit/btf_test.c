@@ -216,9 +216,77 @@ static void corrupt_input_is_named(void **state)
 	btf__free(btf);
 }
 
+enum {
+	NEW_KIND = 33, /* whose low five bits are those of an integer */
+};
+
+/* int, a function "early" and one "late", with a record of a new kind after `before` of the four.
+ */
+static struct error *parse_with_new_kind(uint32_t before, bool has_layout, struct btf_info **out)
+{
+	static const char strings[] = "\0int\0early\0late\0\0\0\0";
+	const uint32_t number = before < 1 ? 2 : 1, prototype = before < 2 ? 3 : 2;
+	const uint32_t records[][5] = {
+		{1, BTF_KIND_INT << 24, 4, 32},
+		{0, BTF_KIND_FUNC_PROTO << 24, number},
+		{5, BTF_KIND_FUNC << 24, prototype},
+		{11, BTF_KIND_FUNC << 24, prototype},
+	};
+	const uint32_t new_record[] = {0, NEW_KIND << 24 | 2, 0, 32, 7, 7, 7, 7};
+	const uint32_t layout[NEW_KIND + 1] = {[NEW_KIND] = 4 | 8 << 8};
+	const uint32_t types_size = 16 + 3 * 12 + sizeof(new_record);
+	const uint32_t layout_size = has_layout ? sizeof(layout) : 0;
+	const uint32_t header[] = {
+		BTF_MAGIC | 1 << 16, 32,         0,          types_size, types_size + layout_size,
+		sizeof(strings),     types_size, layout_size};
+	CLEANUP_TEXT struct text bytes = {0};
+
+	text_add_bytes(&bytes, header, sizeof(header));
+	for (uint32_t i = 0; i <= ARRAY_SIZE(records); i++) {
+		if (i == before)
+			text_add_bytes(&bytes, new_record, sizeof(new_record));
+		if (i < ARRAY_SIZE(records))
+			text_add_bytes(&bytes, records[i], i ? 12 : 16);
+	}
+	text_add_bytes(&bytes, layout, layout_size);
+	text_add_bytes(&bytes, strings, sizeof(strings));
+	return btf_info_parse("new.btf", bytes.data, bytes.length, NULL, out);
+}
+
+static void a_new_kind_is_stepped_over_by_the_layout(void **state)
+{
+	(void)state;
+	for (uint32_t before = 0; before <= 4; before++) {
+		struct btf_info *info;
+
+		assert_null(parse_with_new_kind(before, true, &info));
+		assert_null(btf_info_loss(info));
+		assert_prototype(info, "early", "int (void)");
+		assert_prototype(info, "late", "int (void)");
+		assert_int_equal(btf_info_function_id(info, "late"), before < 4 ? 5 : 4);
+		btf_info_close(info);
+	}
+}
+
+static void without_a_layout_the_types_before_a_new_kind_are_kept(void **state)
+{
+	struct btf_info *info, *module;
+
+	(void)state;
+	assert_error(parse_with_new_kind(0, false, &info), "a record of kind 33 as type 1,");
+	assert_null(parse_with_new_kind(3, false, &info));
+	assert_non_null(strstr(btf_info_loss(info), "a record of kind 33 as type 4,"));
+	assert_prototype(info, "early", "int (void)");
+	assert_int_equal(btf_info_function_id(info, "late"), 0);
+	assert_error(btf_info_parse("module.btf", "", 0, info, &module), "only the start");
+	btf_info_close(info);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_new_kind_is_stepped_over_by_the_layout),
+		cmocka_unit_test(without_a_layout_the_types_before_a_new_kind_are_kept),
 		cmocka_unit_test(real_kernels_are_read),
 		cmocka_unit_test(bitfields_come_in_two_encodings),
 		cmocka_unit_test(a_repeated_name_must_mean_one_thing),
