@@ -7,6 +7,11 @@
 #include "base/errno_name.h"
 #include "plan/pattern.h"
 
+/* Choices fold better and read better in -n, but many of them would pass EXPR_MAX_NODES. */
+enum {
+	MOST_TERMS_BY_CHOICE = 16
+};
+
 enum operand_kind {
 	OPERAND_NUMBER,
 	OPERAND_CONSTANT,
@@ -20,7 +25,8 @@ struct operand {
 	uint32_t bits;
 	bool is_signed; /* of a constant: it is negative */
 	bool is_typed, is_pointer, is_boolean;
-	bool hides_variable; /* its name was derived, as `len` from `b->len`, and is one's too */
+	/* Set if its name was derived, as `len` is from `b->len`, and a variable has it too. */
+	const struct fetch *hidden_variable;
 	const char *text;
 	const struct value *value; /* what it was read from, for reading it as text */
 	struct object object;
@@ -177,8 +183,9 @@ static struct error *read_leaf(struct filter *filter, const struct value *value,
 	if (named) {
 		TRY(read_value(filter, named, show->kind == SHOW_DEFAULT ? &named->show : show,
 			       out));
-		out->hides_variable = !named->name && !is_variable(named->fetch, fetch->name) &&
-				      is_in_scope(filter->scope, fetch->name);
+		if (!named->name && !is_variable(named->fetch, fetch->name) &&
+		    is_in_scope(filter->scope, fetch->name))
+			out->hidden_variable = fetch;
 		return NULL;
 	}
 	if (!scope_local(filter->scope, fetch->name))
@@ -193,14 +200,53 @@ static bool is_shown_as_text(const struct operand *operand)
 	return value && (is_text_show(value->show.kind) || value->show.kind == SHOW_IPV6);
 }
 
+/* The variable that an operand's name could mean as well. */
+static struct error *read_hidden_variable(struct filter *filter, const struct operand *operand,
+					  struct object *out)
+{
+	/* The variable is only asked about, so it may lack a location. */
+	const struct fetch *missing = filter->scope->missing;
+	struct error *error = scope_fetch(filter->scope, operand->hidden_variable, out);
+
+	filter->scope->missing = missing;
+	return error;
+}
+
+static bool is_text_without_type(const struct object *object)
+{
+	const struct type *target = object->type ? type_strip(object->type)->target : NULL;
+
+	return is_text_by_default(object) || (target && type_strip(target)->is_char);
+}
+
+/* Refuses a name that is both a value's and a variable's, if the test would suit either. */
+static struct error *check_one_meaning(struct filter *filter, const struct operand *operand,
+				       bool is_text_test)
+{
+	struct scope *scope = filter->scope;
+	struct object variable;
+
+	if (!operand->hidden_variable)
+		return NULL;
+	TRY(read_hidden_variable(filter, operand, &variable));
+	if (is_text_test ? !is_text_without_type(&variable) : !object_is_number(&variable))
+		return NULL;
+	const char *name = operand->hidden_variable->name;
+	const char *value = scope_text(scope, operand->value->span);
+	struct error *error =
+		error_new("in the filter, '%s' could be the value '%s' or the variable %s", name,
+			  value, name);
+
+	error_hint(error, "to test the value, write %s in the filter, or name it %s=%s", value,
+		   name, value);
+	error_hint(error, "to test the variable, give the value another name: my_%s=%s", name,
+		   value);
+	return scope_error_at(scope, error, operand->hidden_variable->span);
+}
+
 static struct error *need_number(struct filter *filter, const struct operand *operand)
 {
-	if (operand->hides_variable)
-		resolver_warn(filter->scope->resolver,
-			      "the filter's '%s' is the value '%s', not the variable; to test the "
-			      "variable, give that value another NAME=",
-			      scope_text(filter->scope, operand->span),
-			      scope_text(filter->scope, operand->value->span));
+	TRY(check_one_meaning(filter, operand, false));
 	if (operand->number)
 		return NULL;
 	struct error *error = error_new("'%s' is not an integer or a pointer",
@@ -282,6 +328,7 @@ static struct error *match_text(struct filter *filter, const struct operand *ope
 	const struct show *show = operand->value ? &operand->value->show : NULL;
 	const struct object *object = &operand->object;
 
+	TRY(check_one_meaning(filter, operand, true));
 	if (strlen(text) > PLAN_MAX_PATTERN)
 		return error_new("text in a filter may have at most %d bytes", PLAN_MAX_PATTERN);
 	if (object->kind == OBJECT_COMM && !pattern_fits_comm(text, is_glob))
@@ -294,10 +341,7 @@ static struct error *match_text(struct filter *filter, const struct operand *ope
 	    filter->scope->site->image->kind != IMAGE_USER)
 		*capture = (struct capture){.kind = CAPTURE_SYMBOL, .source = operand->number};
 	else if (show && (is_text_show(show->kind) ||
-			  (show->kind == SHOW_DEFAULT &&
-			   (is_text_by_default(object) ||
-			    (object->type && type_strip(object->type)->target &&
-			     type_strip(type_strip(object->type)->target)->is_char)))))
+			  (show->kind == SHOW_DEFAULT && is_text_without_type(object))))
 		TRY(text_capture(filter->scope, show, *object, capture));
 	else
 		return error_hint(
@@ -441,7 +485,7 @@ static struct error *compare_numbers(struct filter *filter, enum condition_kind 
 static struct error *unhide_pointer(struct filter *filter, const struct condition *side,
 				    const struct condition *other, struct operand *operand)
 {
-	if (!operand->hides_variable || operand->is_pointer || other->kind != CONDITION_VALUE ||
+	if (!operand->hidden_variable || operand->is_pointer || other->kind != CONDITION_VALUE ||
 	    !is_variable(other->value.fetch, "NULL"))
 		return NULL;
 	TRY(scope_error_at(filter->scope,
@@ -466,20 +510,57 @@ static struct error *compile_comparison(struct filter *filter, const struct cond
 	return compare_numbers(filter, condition->kind, &left, &right, out);
 }
 
+typedef VECTOR(const struct expr *) expr_vector;
+
+/* Appends, in their order, the tests that a run of one operator, && or ||, joins. */
+static struct error *compile_terms(struct filter *filter, const struct condition *condition,
+				   enum condition_kind kind, expr_vector *terms)
+{
+	const struct expr *term;
+
+	if (condition->kind == kind) {
+		TRY(compile_terms(filter, condition->left, kind, terms));
+		return compile_terms(filter, condition->right, kind, terms);
+	}
+	TRY(compile(filter, condition, &term));
+	vector_push(filter->arena, terms, term);
+	return NULL;
+}
+
+/*
+ * Joins by halves, so that the depth of the tree grows only with the logarithm of the count. Terms
+ * are 1 or 0, so they can be joined `by_bits`, which takes a node less than a choice does.
+ */
+static const struct expr *join_terms(struct arena *arena, bool is_and, bool by_bits,
+				     const struct expr *const *terms, size_t count)
+{
+	if (count == 1)
+		return terms[0];
+	size_t half = (count + 1) / 2;
+	const struct expr *first = join_terms(arena, is_and, by_bits, terms, half);
+	const struct expr *rest = join_terms(arena, is_and, by_bits, terms + half, count - half);
+
+	if (by_bits)
+		return expr_binary(arena, is_and ? EXPR_AND : EXPR_OR, false, first, rest);
+	return is_and ? expr_select(arena, first, rest, expr_constant(arena, 0))
+		      : expr_select(arena, first, expr_constant(arena, 1), rest);
+}
+
 /* Gives 1 or 0, and never fails. */
 static struct error *compile(struct filter *filter, const struct condition *condition,
 			     const struct expr **out)
 {
 	struct arena *arena = filter->arena;
-	const struct expr *zero = expr_constant(arena, 0), *left, *right;
+	const struct expr *zero = expr_constant(arena, 0);
 	struct operand operand;
 
 	if (condition->kind == CONDITION_AND || condition->kind == CONDITION_OR) {
-		TRY(compile(filter, condition->left, &left));
-		TRY(compile(filter, condition->right, &right));
-		*out = condition->kind == CONDITION_AND
-			       ? expr_select(arena, left, right, zero)
-			       : expr_select(arena, left, expr_constant(arena, 1), right);
+		const bool is_and = condition->kind == CONDITION_AND;
+		expr_vector terms = {0};
+
+		TRY(compile_terms(filter, condition, condition->kind, &terms));
+		*out = join_terms(arena, is_and, terms.count > MOST_TERMS_BY_CHOICE, terms.items,
+				  terms.count);
 		return NULL;
 	}
 	if (condition->kind == CONDITION_VALUE || condition->kind == CONDITION_BIT_AND ||
