@@ -11,6 +11,7 @@
 #include "kernel/refusal.h"
 
 #include "arch/instruction.h"
+#include "arch/kernel_text.h"
 #include "base/file.h"
 #include "kernel/debug_lists.h"
 #include "kernel/ftrace_records.h"
@@ -319,6 +320,19 @@ static bool lacks_ftrace_call(struct refusal_rules *rules, const struct symbol *
 	struct ftrace_list *list = ftrace_list_of(rules);
 
 	return list ? is_missing_from_list(rules, list, function) : is_module_exit(rules, function);
+}
+
+bool refusal_lacks_ftrace_entry(struct refusal_rules *rules, const struct symbol *function)
+{
+	struct site_table *calls = &rules->sites[SITES_FTRACE];
+
+	prepare(rules);
+	if (!rules->symbols || rules->hides_addresses)
+		return false;
+	if (!rules->binary)
+		seek_ftrace_records(rules);
+	return calls->addresses.count &&
+	       !site_table_has(calls, function->address, function->address + LANDING_PAD_SIZE + 1);
 }
 
 /* A kernel can be built to allow notrace functions. It then lacks the message that refuses them. */

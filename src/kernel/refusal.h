@@ -35,6 +35,11 @@ void refusal_rules_destroy(struct refusal_rules *rules);
  */
 enum refusal refusal_check(struct refusal_rules *rules, const struct symbol *function,
 			   uint64_t offset);
+/*
+ * Whether it is known that the function does not start with an ftrace call, which every link
+ * needs. The PMU still takes it if it holds another's stray call, or is a clone of one that has.
+ */
+bool refusal_lacks_ftrace_entry(struct refusal_rules *rules, const struct symbol *function);
 /* Whether REFUSAL_NONE really rules out REFUSAL_BLACKLISTED here. */
 bool refusal_knows_blacklist(struct refusal_rules *rules);
 /* A word or two, "blacklisted"; and a clause for a sentence, which holds those words. */
