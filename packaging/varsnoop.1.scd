@@ -61,7 +61,8 @@ Constants are numbers, "text", enumerators, -ENOENT, NULL and times such as
 # EXIT STATUS
 
 0 on success; 1 when something cannot be resolved, attached or written; 2 for
-bad usage or syntax. With a _COMMAND_, its status.
+bad usage or syntax. With a _COMMAND_, its status. SIGINT, SIGQUIT, SIGTERM and
+SIGHUP end a trace with 0, and any other signal with 128 plus its number.
 
 # ENVIRONMENT
 
@@ -75,7 +76,7 @@ bad usage or syntax. With a _COMMAND_, its status.
 
 The names that a command opens:
 
-	varsnoop 'getname%return $retval->name' -- cat /etc/passwd
+	varsnoop 'do\_sys\_openat2%return filename:string $retval' -- cat /etc/passwd
 
 Slow reads, with the file:
 
@@ -87,7 +88,7 @@ A library call:
 
 Resolve where the debug info is, and trace where it is not:
 
-	varsnoop -k vmlinux --save-plan read.plan 'vfs\_read:12 count'++
+	varsnoop -k vmlinux --save-plan read.plan 'vfs\_read $vars'++
 varsnoop --plan read.plan
 
 # SEE ALSO

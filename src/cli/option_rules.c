@@ -13,6 +13,7 @@ static const struct {
 	{OPTION_SYSTEM_WIDE, OPTION_TID, "one asks for everyone's events, the other for a few"},
 	{OPTION_PLAN, OPTION_MODULE, "a plan is resolved already"},
 	{OPTION_PLAN, OPTION_EXEC, "a plan is resolved already"},
+	{OPTION_PLAN, OPTION_SOURCE, "a plan is resolved already"},
 	{OPTION_PLAN, OPTION_NO_INLINES, "a plan is resolved already"},
 	{OPTION_PLAN, OPTION_MAX_PROBES, "a plan is resolved already"},
 };
@@ -52,6 +53,9 @@ static struct error *not_for_action(struct options *options, const char *what, u
 	error_hint(error, "it is for: %s", string_vector_join(arena, &labels, ", ", labels.count));
 	if (options->action == ACTION_SAVE_PLAN && actions & ACTION_BIT(ACTION_TRACE))
 		error_hint(error, "a plan holds only the specs; give the rest with --plan");
+	if (options->action == ACTION_DELETE)
+		error_hint(error, "leave out -d: probes go away when varsnoop exits, so there is "
+				  "never one to delete first");
 	return error;
 }
 
@@ -91,10 +95,11 @@ static struct error *check_operands(const struct options *options)
 		return error_hint(error_usage("--plan does not go with more specs"),
 				  "save all of them in one plan");
 	if (takes_specs && !count && !options->plan_path)
-		return error_hint(error_hint(error_usage("no spec is given"),
-					     "try: varsnoop 'getname%%return $retval->name' -- cat "
-					     "/etc/passwd"),
-				  "varsnoop --help shows the usage");
+		return error_hint(
+			error_hint(error_usage("no spec is given"),
+				   "try: varsnoop 'do_sys_openat2%%return filename:string "
+				   "$retval' -- cat /etc/passwd"),
+			"varsnoop --help shows the usage");
 	vector_for_each(operand, &options->operands)
 		inputs += operand->is_file && equals(operand->text, "-");
 	if (inputs > 1)
@@ -102,6 +107,21 @@ static struct error *check_operands(const struct options *options)
 	if (options->command && !options->command[0])
 		return error_usage("no COMMAND follows --");
 	return NULL;
+}
+
+/* Outside a trace, -p only tells which file a program's name means. */
+static struct error *check_pid_is_used(struct options *options, const given_options given)
+{
+	unsigned tracing = option_table[OPTION_DURATION].actions;
+	bool may_name_program = given[OPTION_EXEC];
+
+	vector_for_each(operand, &options->operands)
+		may_name_program |= operand->is_file || strchr(operand->text, '/') ||
+				    strstr(operand->text, ":0x");
+	if (!given[OPTION_PID] || may_name_program || ACTION_BIT(options->action) & tracing)
+		return NULL;
+	return error_hint(not_for_action(options, "-p", tracing),
+			  "with -x it also tells which file of that name is meant");
 }
 
 /* A longer name would match no task, and the trace would look like a quiet one. */
@@ -131,6 +151,10 @@ static struct error *check_tracing(const struct options *options)
 		return error_hint(error_usage("--format trace-event shows events, not the sums of "
 					      "--count-by or --hist"),
 				  "use --json for those");
+	if (options->style.wall_clock && options_want_sums(options) &&
+	    (!options->interval_ns || format == OUTPUT_FOLDED))
+		return error_hint(error_usage("--wall-clock has no time to show in these sums"),
+				  "text and JSON sums have one for each --interval");
 	if (format == OUTPUT_FOLDED && options->hist)
 		return error_hint(error_usage("--format folded shows counts, not --hist"),
 				  "use text or --json for a histogram");
@@ -142,6 +166,7 @@ struct error *options_check(struct options *options, const given_options given)
 	TRY(check_action(options, given));
 	TRY(check_conflicts(options, given));
 	TRY(check_operands(options));
+	TRY(check_pid_is_used(options, given));
 	TRY(check_comm(options->trace.scope.comm));
 	return check_tracing(options);
 }

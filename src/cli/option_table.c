@@ -11,6 +11,8 @@ enum {
 	WITH_DEBUG_INFO = RESOLVING | ACTION_BIT(ACTION_LIST),
 	FILTERING = VARIABLES | ACTION_BIT(ACTION_FUNCTIONS) | ACTION_BIT(ACTION_LIST),
 	PRINTING = (WITH_DEBUG_INFO | ACTION_BIT(ACTION_CHECK)) & ~ACTION_BIT(ACTION_SAVE_PLAN),
+	/* perf probe -d takes the file that the probe was added with. */
+	WITH_TARGET = RESOLVING | ACTION_BIT(ACTION_DELETE),
 	ANY = ACTION_BIT(ACTIONS) - 1,
 };
 
@@ -56,9 +58,9 @@ const struct option_entry option_table[OPTION_COUNT] = {
 
 	[OPTION_VMLINUX] = {'k', "vmlinux", "FILE", WITH_DEBUG_INFO | ACTION_BIT(ACTION_CHECK),
 		.help = "the kernel's debug info", .heading = "Resolving"},
-	[OPTION_MODULE] = {'m', "module", "NAME|PATH", RESOLVING,
+	[OPTION_MODULE] = {'m', "module", "NAME|PATH", WITH_TARGET,
 		.help = "the specs after it are in this module", .may_repeat = true},
-	[OPTION_EXEC] = {'x', "exec", "PATH|LIBRARY", RESOLVING,
+	[OPTION_EXEC] = {'x', "exec", "PATH|LIBRARY", WITH_TARGET,
 		.help = "the specs after it are in this program or library", .may_repeat = true},
 	[OPTION_SOURCE] = {'s', "source", "DIR", RESOLVING,
 		.help = "the source tree, for -L and for patterns"},
@@ -153,7 +155,7 @@ static const char examples[] =
 	"\n"
 	"Examples:\n"
 	"  The names that a command opens:\n"
-	"    varsnoop 'getname%return $retval->name' -- cat /etc/passwd\n"
+	"    varsnoop 'do_sys_openat2%return filename:string $retval' -- cat /etc/passwd\n"
 	"  Slow reads, with the file:\n"
 	"    varsnoop 'vfs_read%return file:path $retval if $latency > 10ms'\n"
 	"  Where an error begins:\n"

@@ -2,10 +2,12 @@
 #include "cli/options.h"
 
 #include <getopt.h>
+#include <sys/stat.h>
 
 #include "base/suggest.h"
 #include "cli/argument.h"
 #include "cli/option_rules.h"
+#include "spec/spec.h"
 
 enum {
 	GOT_OPERAND = 1,     /* from getopt_long() */
@@ -33,12 +35,12 @@ static const struct {
 	{"demangle-kernel", "kernel symbols are shown as the kernel has them"},
 };
 
-static void add_operand(struct parser *parser, const char *text, bool is_file)
+static void add_operand(struct parser *parser, struct operand operand)
 {
 	struct options *options = parser->options;
 
-	vector_push(&options->arena, &options->operands,
-		    (struct operand){text, is_file, options->target});
+	operand.target = options->target;
+	vector_push(&options->arena, &options->operands, operand);
 	parser->target_is_unused = false;
 }
 
@@ -205,10 +207,42 @@ static struct error *take_option(struct parser *parser, enum option_id id, const
 		return set_target(parser, id == OPTION_EXEC ? TARGET_USER : TARGET_MODULE,
 				  argument);
 	else if (id == OPTION_ADD || id == OPTION_FILE || entry->selects != ACTION_TRACE)
-		add_operand(parser, argument, id == OPTION_FILE);
+		add_operand(parser,
+			    (struct operand){.text = argument, .is_file = id == OPTION_FILE});
 	else
 		return error_prefix(parse_argument(parser, id, argument), "%s", label);
 	return NULL;
+}
+
+/* Whether a bare word is the path of a binary, and so cannot be a spec, a glob or a source file. */
+static bool is_binary_path(const struct options *options, const char *word)
+{
+	struct stat status;
+
+	if (!strchr(word, '/') || is_source_name(word) || options->action == ACTION_LIST ||
+	    options->action == ACTION_DELETE)
+		return false;
+	if (starts_with(word, "/") || starts_with(word, "./") || starts_with(word, "../"))
+		return !strpbrk(word, ":;") || stat(word, &status) == 0;
+	/* The names of Go functions have slashes too. */
+	return options->target.kind != TARGET_USER && stat(word, &status) == 0 &&
+	       S_ISREG(status.st_mode);
+}
+
+/* As in perf probe, a path needs no option before it. */
+static struct error *take_word(struct parser *parser, const char *word)
+{
+	if (!is_binary_path(parser->options, word)) {
+		add_operand(parser, (struct operand){.text = word, .is_bare = true});
+		return NULL;
+	}
+	const char *file = basename(word);
+
+	if (starts_with(file, "vmlinux"))
+		return take_option(parser, OPTION_VMLINUX, word);
+	bool is_module = ends_with(file, ".ko") || strstr(file, ".ko.");
+
+	return take_option(parser, is_module ? OPTION_MODULE : OPTION_EXEC, word);
 }
 
 /* OPTION_COUNT if `got` is neither an option's letter nor its number. */
@@ -314,7 +348,7 @@ static struct error *read_arguments(struct parser *parser, int argc, char **argv
 			break;
 		}
 		if (got == GOT_OPERAND)
-			add_operand(parser, optarg, false);
+			TRY(take_word(parser, optarg));
 		else if (got == '?' || got == ':')
 			return refused_option(&parser->options->arena, got, word);
 		else
@@ -370,11 +404,11 @@ struct error *options_parse(int argc, char **argv, struct options *options)
 
 	options->resolver.max_probes = DEFAULT_MAX_PROBES;
 	TRY(read_arguments(&parser, argc, argv));
-	if (needs_nothing_more(options) || options->action == ACTION_DELETE) {
+	if (needs_nothing_more(options)) {
 		options->output_path = NULL;
 		return NULL;
 	}
 	finish(&parser);
 	TRY(options_check(options, parser.given));
-	return settle_last_target(&parser);
+	return options->action == ACTION_DELETE ? NULL : settle_last_target(&parser);
 }

@@ -32,6 +32,7 @@ struct operand {
 	const char *text;
 	bool is_file;
 	struct target target;
+	bool is_bare; /* no option introduces it */
 };
 
 struct options {

@@ -4,8 +4,6 @@
 #include "plan/plan_file.h"
 #include "spec/spec_file.h"
 
-typedef VECTOR(struct request) request_vector;
-
 static struct error *read_spec_file(struct arena *arena, const struct operand *file,
 				    request_vector *requests)
 {
@@ -19,8 +17,10 @@ static struct error *read_spec_file(struct arena *arena, const struct operand *f
 	TRY(spec_file_split(arena, name, text.data, text.length, &lines));
 	vector_for_each(line, &lines)
 		vector_push(arena, requests,
-			    (struct request){line->text, file->target,
-					     arena_printf(arena, "%s:%u", name, line->number)});
+			    (struct request){
+				    .text = line->text,
+				    .target = file->target,
+				    .origin = arena_printf(arena, "%s:%u", name, line->number)});
 	return NULL;
 }
 
@@ -35,7 +35,9 @@ static struct error *resolve_specs(struct resolver *resolver, const struct optio
 			TRY(read_spec_file(&arena, operand, &requests));
 		else
 			vector_push(&arena, &requests,
-				    (struct request){operand->text, operand->target, NULL});
+				    (struct request){.text = operand->text,
+						     .target = operand->target,
+						     .is_bare = operand->is_bare});
 	}
 	return resolver_plan(resolver, requests.items, requests.count, plan);
 }

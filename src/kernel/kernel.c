@@ -156,11 +156,33 @@ bool kernel_module_is_loaded(struct kernel *kernel, const char *module)
 	return access(module_file(&kernel->arena, module, "initstate"), F_OK) == 0;
 }
 
+static const char *modules_folder(struct kernel *kernel)
+{
+	return arena_printf(&kernel->arena, "/lib/modules/%s", kernel_release(kernel));
+}
+
+bool kernel_module_is_built_in(struct kernel *kernel, const char *module)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	string_vector names = {0};
+
+	if (kernel_module_is_loaded(kernel, module))
+		return false;
+	if (access(module_file(&scratch, module, "uevent"), F_OK) == 0)
+		return true;
+	module_files_list(&scratch, modules_folder(kernel), "modules.builtin", &names);
+	return string_vector_contains(&names, module);
+}
+
+void kernel_installed_modules(struct kernel *kernel, struct arena *arena, string_vector *names)
+{
+	module_files_list(arena, modules_folder(kernel), "modules.dep", names);
+}
+
 const char *kernel_module_defining(struct kernel *kernel, const char *function)
 {
-	const char *folder =
-		arena_printf(&kernel->arena, "/lib/modules/%s", kernel_release(kernel));
-	const char *module = module_files_find_function(&kernel->arena, folder, function);
+	const char *module =
+		module_files_find_function(&kernel->arena, modules_folder(kernel), function);
 
 	return module && !kernel_module_is_loaded(kernel, module) ? module : NULL;
 }

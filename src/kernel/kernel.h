@@ -34,6 +34,10 @@ void kernel_close_btf(struct kernel *kernel);
 /* Module names are given and taken with underscores. */
 const char *module_name_normalize(struct arena *arena, const char *name);
 bool kernel_module_is_loaded(struct kernel *kernel, const char *module);
+/* Whether what could be a module of that name is a part of vmlinux. */
+bool kernel_module_is_built_in(struct kernel *kernel, const char *module);
+/* Appends the names of the modules on disk for this kernel. */
+void kernel_installed_modules(struct kernel *kernel, struct arena *arena, string_vector *names);
 /* The name of a module on disk, not loaded, that defines `function`; or NULL. For error paths. */
 const char *kernel_module_defining(struct kernel *kernel, const char *function);
 /* The run-time address of a loaded module's section; false if it cannot be read. */

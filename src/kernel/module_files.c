@@ -63,6 +63,26 @@ static int compare_likeness(const void *a, const void *b)
 	return strcmp(first->name, second->name);
 }
 
+/* A line of a list starts with a module's path, at whose end this cuts it. */
+static const char *name_in_line(struct arena *arena, char *line)
+{
+	line[strcspn(line, ":")] = '\0';
+	const char *file = basename(line);
+
+	return module_name_normalize(arena, arena_strndup(arena, file, strcspn(file, ".")));
+}
+
+void module_files_list(struct arena *arena, const char *folder, const char *list,
+		       string_vector *names)
+{
+	CLEANUP_LINE_READER struct line_reader reader;
+	size_t length;
+
+	line_reader_init(&reader, arena_printf(arena, "%s/%s", folder, list));
+	for (char *line; (line = line_reader_next(&reader, &length));)
+		vector_push(arena, names, name_in_line(arena, line));
+}
+
 static void list_modules(struct arena *arena, const char *folder, const char *function,
 			 module_file_vector *files)
 {
@@ -71,10 +91,7 @@ static void list_modules(struct arena *arena, const char *folder, const char *fu
 
 	line_reader_init(&reader, arena_printf(arena, "%s/modules.dep", folder));
 	for (char *line; (line = line_reader_next(&reader, &length));) {
-		line[strcspn(line, ":")] = '\0';
-		const char *file = basename(line);
-		const char *name = module_name_normalize(
-			arena, arena_strndup(arena, file, strcspn(file, ".")));
+		const char *name = name_in_line(arena, line);
 
 		vector_push(arena, files,
 			    (struct module_file){arena_printf(arena, "%s/%s", folder, line), name,

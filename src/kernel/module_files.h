@@ -1,7 +1,11 @@
-/* Which of the modules installed for a kernel defines a function. */
+/* The modules installed for a kernel, and which of them defines a function. */
 #pragma once
 
-#include "base/memory.h"
+#include "base/vector.h"
+
+/* Appends the names, with underscores, in a `list` such as modules.dep or modules.builtin. */
+void module_files_list(struct arena *arena, const char *folder, const char *list,
+		       string_vector *names);
 
 /*
  * `folder` is such as /lib/modules/RELEASE. Gives a name with underscores, or NULL. Unpacking all

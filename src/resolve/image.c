@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "elf/program.h"
 #include "resolve/context.h"
+#include "resolve/unknown_module.h"
 
 static struct image *find_image(struct resolver *resolver, enum image_kind kind, const char *name)
 {
@@ -137,12 +138,6 @@ struct error *image_vmlinux(struct resolver *resolver, struct image **out)
 	return adopt(resolver, image, open_vmlinux(resolver, image), out);
 }
 
-static struct error *not_loaded(const char *module)
-{
-	return error_hint(error_new("the module %s is not loaded", module),
-			  "load it first: modprobe %s", module);
-}
-
 static struct error *open_module_file(struct resolver *resolver, struct image *image)
 {
 	TRY(binary_open(image->asked_as, &image->binary));
@@ -154,7 +149,10 @@ static struct error *open_module_file(struct resolver *resolver, struct image *i
 	image->name = arena_strdup(&resolver->arena, name);
 	if (kernel_module_is_loaded(resolver->kernel, name))
 		return compare_builds(resolver, image, kernel_build_id(resolver->kernel, name));
-	return resolver->options.will_trace ? not_loaded(name) : NULL;
+	if (!resolver->options.will_trace)
+		return NULL;
+	return error_hint(error_new("the module %s is not loaded", name),
+			  "load it first: modprobe %s, or insmod %s", name, image->asked_as);
 }
 
 /* "6.1.0-9-amd64" from ".../vmlinux-6.1.0-9-amd64", or NULL. */
@@ -178,10 +176,11 @@ static struct error *open_module(struct resolver *resolver, struct image *image)
 		return image->binary ? NULL
 				     : error_hint(error_new("cannot find the module %s of %s",
 							    image->name, vmlinux_path),
-						  "give its file with -m PATH");
+						  "give its file with -m PATH; if it is built in, "
+						  "leave its name out");
 	}
 	if (!kernel_module_is_loaded(resolver->kernel, image->name))
-		return not_loaded(image->name);
+		return module_not_loaded(resolver, image->name);
 	image->is_live = true;
 	image->build_id = kernel_build_id(resolver->kernel, image->name);
 	return search_live_file(resolver, image);
@@ -293,8 +292,12 @@ static struct error *open_btf(struct resolver *resolver, struct image *image)
 
 struct error *image_btf(struct resolver *resolver, struct image *image, struct btf_info **out)
 {
-	if (!image->btf_was_sought && image->kind != IMAGE_USER && !resolver->options.no_btf)
+	if (!image->btf_was_sought && image->kind != IMAGE_USER && !resolver->options.no_btf) {
 		TRY(open_btf(resolver, image));
+		/* Not a notice of the attempt, since it also explains one that fails. */
+		if (image->btf && btf_info_loss(image->btf))
+			log_warning("%s", btf_info_loss(image->btf));
+	}
 	image->btf_was_sought = true;
 	*out = image->btf;
 	return NULL;

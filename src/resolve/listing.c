@@ -10,6 +10,7 @@
 #include "resolve/line_sites.h"
 #include "resolve/scope.h"
 #include "resolve/source.h"
+#include "resolve/unknown_module.h"
 
 static bool is_wanted(const char *glob, const char *name)
 {
@@ -160,6 +161,7 @@ static struct error *list_reading(struct finder *finder, const struct line_range
 	line_scope_vector scopes = {0};
 
 	listings->count = 0;
+	look_past_builtin_module(finder);
 	TRY(find_line_scopes(finder, &scopes));
 	vector_for_each(scope, &scopes)
 		TRY(list_scope(finder->resolver, range, scope, listings));
@@ -257,6 +259,7 @@ static struct error *list_variables(struct resolver *resolver, void *context)
 	struct error *error = NULL;
 
 	job->listings->count = 0;
+	look_past_builtin_module(&finder);
 	TRY(finder_run(&finder));
 	vector_for_each(site, &finder.sites) {
 		struct scope scope = {.resolver = resolver,

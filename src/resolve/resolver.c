@@ -1,8 +1,11 @@
 /* The passes from specs to a plan. */
 #include "resolve/resolver.h"
 
+#include "base/log.h"
 #include "resolve/draft.h"
 #include "resolve/function.h"
+#include "resolve/requests.h"
+#include "resolve/unknown_module.h"
 
 struct job {
 	const struct request *request;
@@ -12,7 +15,14 @@ struct job {
 
 static struct error *from_origin(struct error *error, const struct request *request)
 {
-	return request->origin ? error_prefix(error, "%s", request->origin) : error;
+	if (error && request->advice) {
+		CLEANUP_TEXT struct text others = error->hints;
+
+		error->hints = (struct text){0};
+		error_hint(error, "%s", request->advice);
+		text_add(&error->hints, text_string(&others));
+	}
+	return request_blame(request, error);
 }
 
 static struct error *draft_job(struct resolver *resolver, void *context)
@@ -22,6 +32,7 @@ static struct error *draft_job(struct resolver *resolver, void *context)
 		.resolver = resolver, .target = job->request->target, .spec = job->spec};
 
 	job->drafts.count = 0;
+	look_past_builtin_module(&finder);
 	TRY(finder_run(&finder));
 	TRY(draft_sites(&finder, &job->drafts));
 	finder_report_skipped(&finder);
@@ -74,8 +85,24 @@ static struct error *add_layout(struct resolver *resolver, struct plan *plan)
 	return fill_from_vmlinux(resolver, plan);
 }
 
-struct error *resolver_plan(struct resolver *resolver, const struct request *requests, size_t count,
-			    struct plan *plan)
+/* `varsnoop vfs_read count` is two specs on a kernel with a function count(), but not to perf. */
+static void note_word_like_value(struct job *job, const struct request *next)
+{
+	if (!job->request->is_bare || !next->is_bare || job->spec->values.count ||
+	    job->spec->point.is_glob || !job->drafts.count || strpbrk(next->text, " %:+*") ||
+	    next->target.name != job->request->target.name)
+		return;
+	struct scope *scope = &job->drafts.items[0].scope;
+	CLEANUP_ERROR struct error *error = scope_load_variables(scope);
+
+	if (!error && scope_local(scope, next->text))
+		log_note("%s is taken as a function of its own; for the variable, write '%s %s' in "
+			 "one pair of quotes",
+			 next->text, job->request->text, next->text);
+}
+
+static struct error *plan_requests(struct resolver *resolver, const struct request *requests,
+				   size_t count, struct plan *plan)
 {
 	struct job *jobs = arena_alloc(&resolver->arena, count, sizeof(*jobs));
 	struct table event_names = {0};
@@ -89,8 +116,19 @@ struct error *resolver_plan(struct resolver *resolver, const struct request *req
 	for (size_t i = 0; i < count; i++) {
 		TRY(from_origin(resolver_attempt(resolver, draft_job, &jobs[i]), &requests[i]));
 		TRY(plan_add_drafts(resolver, plan, &event_names, &jobs[i].drafts));
+		if (i)
+			note_word_like_value(&jobs[i - 1], &requests[i]);
 	}
 	return resolver->options.only_defines ? NULL : add_layout(resolver, plan);
+}
+
+struct error *resolver_plan(struct resolver *resolver, const struct request *requests, size_t count,
+			    struct plan *plan)
+{
+	request_vector settled = {0};
+
+	TRY(requests_settle(resolver, requests, count, &settled));
+	return plan_requests(resolver, settled.items, settled.count, plan);
 }
 
 struct error *resolver_refresh_layout(struct resolver *resolver, struct plan *plan)

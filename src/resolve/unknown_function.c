@@ -1,11 +1,15 @@
 /* The error for a name that is no function, with what the user may have meant. */
 #include "resolve/function.h"
 
+#include <sys/stat.h>
+
 #include "arch/registers.h"
 #include "base/suggest.h"
 #include "elf/demangle.h"
+#include "resolve/successors.h"
 
-static const char *suggest_function(struct arena *arena, struct image *image, const char *name)
+static struct suggestion suggest_function(struct arena *arena, struct image *image,
+					  const char *name)
 {
 	bool is_syscall = image->kind == IMAGE_VMLINUX && starts_with(name, SYSCALL_NAME_PREFIX);
 	size_t skip = strlen(SYSCALL_PREFIX) - strlen(SYSCALL_NAME_PREFIX);
@@ -25,7 +29,24 @@ static const char *suggest_function(struct arena *arena, struct image *image, co
 			candidate = arena_strndup(arena, candidate, symbol_stem_length(candidate));
 		suggestion_offer(&suggestion, candidate);
 	}
-	return suggestion.best;
+	return suggestion;
+}
+
+static bool is_program_here(const char *name)
+{
+	struct stat status;
+
+	return stat(name, &status) == 0 && S_ISREG(status.st_mode) && status.st_mode & S_IXUSR;
+}
+
+static bool differ_only_in_underscores(const char *a, const char *b)
+{
+	for (;; a++, b++) {
+		a += strspn(a, "_");
+		b += strspn(b, "_");
+		if (*a != *b || !*a)
+			return *a == *b;
+	}
 }
 
 struct error *no_such_function(struct finder *finder, struct image *image)
@@ -42,6 +63,8 @@ struct error *no_such_function(struct finder *finder, struct image *image)
 	if (point->is_glob)
 		return error_hint(error_new("no function of %s matches '%s'", where, name),
 				  "-F lists the functions that can be probed");
+	if (resolver->options.wants_no_advice)
+		return error_new("%s has no function '%s'", where, name);
 	const struct symbol *data = symbol_table_find(image->symbols, name);
 
 	if (data && data->kind == SYMBOL_DATA)
@@ -56,14 +79,20 @@ struct error *no_such_function(struct finder *finder, struct image *image)
 			error_new("%s is in the module %s, which is not loaded", name, module),
 			"load it first: modprobe %s", module);
 	struct error *error = error_new("%s has no function '%s'", where, name);
-	const char *near = suggest_function(&resolver->arena, image, name);
+	struct suggestion near = suggest_function(&resolver->arena, image, name);
 
-	if (near)
-		error_hint(error, "did you mean '%s'?", near);
+	/* Beside do_getname, get_name is only a likeness. */
+	bool has_successors = hint_successors(resolver, image, name, error);
+
+	if (near.best && (!has_successors ||
+			  (near.distance == 1 && !differ_only_in_underscores(near.best, name))))
+		error_hint(error, "did you mean '%s'?", near.best);
 	if (image->kind == IMAGE_VMLINUX &&
 	    symbol_table_find(image->symbols,
 			      arena_printf(&resolver->arena, SYSCALL_PREFIX "%s", name)))
 		error_hint(error, "the system call is sys_%s", name);
+	if (finder->target.kind == TARGET_KERNEL && is_program_here(name))
+		error_hint(error, "for a function of the program, write -x ./%s FUNC", name);
 	if (image->kind == IMAGE_USER)
 		error_hint(error,
 			   "one that it calls in a library needs -x LIBRARY; -F lists its own");

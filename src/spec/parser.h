@@ -103,8 +103,6 @@ struct error *parse_point(struct parser *parser, struct point_readings *readings
 /* The place of a kprobe_events or uprobe_events line. */
 struct error *parse_place(struct parser *parser, bool is_return, struct point_readings *readings)
 	MUST_CHECK;
-/* Whether a name ends as source files do. */
-bool is_source_name(const char *name);
 
 struct error *parse_fetch(struct parser *parser, const struct fetch **out) MUST_CHECK;
 /* Whether the "(" at the cursor opens a cast. */

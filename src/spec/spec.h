@@ -172,6 +172,9 @@ struct spec {
 /* Syntax errors are ERROR_USAGE, with a span. */
 struct error *spec_parse(struct arena *arena, const char *text, const struct spec **out) MUST_CHECK;
 
+/* Whether a name ends as source files do. */
+bool is_source_name(const char *name);
+
 /* The error for a text that is meant as its `overfull` reading. */
 struct error *spec_too_many_slots(const char *text) MUST_CHECK;
 

@@ -81,7 +81,7 @@ struct member_walk {
 	const char *wanted;
 	struct member *found;
 	struct arena *arena;
-	string_vector *names;
+	member_vector *members;
 	size_t visits;
 	bool is_done;
 };
@@ -128,9 +128,9 @@ struct error *type_find_member(const struct type *type, const char *name, struct
 	return walk_members(&walk, type, 0, 0);
 }
 
-static bool add_name(struct member_walk *walk, const struct member *member)
+static bool add_member(struct member_walk *walk, const struct member *member)
 {
-	vector_push(walk->arena, walk->names, member->name);
+	vector_push(walk->arena, walk->members, *member);
 	return false;
 }
 
@@ -155,11 +155,22 @@ struct error *type_offset_of(const struct type *type, const char *path, uint32_t
 	return NULL;
 }
 
-struct error *type_member_names(struct arena *arena, const struct type *type, string_vector *names)
+struct error *type_named_members(struct arena *arena, const struct type *type,
+				 member_vector *members)
 {
-	struct member_walk walk = {.visit = add_name, .arena = arena, .names = names};
+	struct member_walk walk = {.visit = add_member, .arena = arena, .members = members};
 
 	return walk_members(&walk, type, 0, 0);
+}
+
+struct error *type_member_names(struct arena *arena, const struct type *type, string_vector *names)
+{
+	member_vector members = {0};
+
+	TRY(type_named_members(arena, type, &members));
+	vector_for_each(member, &members)
+		vector_push(arena, names, member->name);
+	return NULL;
 }
 
 static bool same_enumerators(const struct type *a, const struct type *b)

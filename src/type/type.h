@@ -85,6 +85,9 @@ struct error *type_offset_of(const struct type *type, const char *path, uint32_t
 /* The names that type_find_member() would find. */
 struct error *type_member_names(struct arena *arena, const struct type *type, string_vector *names)
 	MUST_CHECK;
+/* Appends the members that those names stand for, with offsets from the start of `type`. */
+struct error *type_named_members(struct arena *arena, const struct type *type,
+				 member_vector *members) MUST_CHECK;
 /* As C writes it: "const char *", "struct file *", "u8[16]". */
 const char *type_name(struct arena *arena, const struct type *type);
 /* Whether two types have the same names and layout. What they point to is compared by name. */

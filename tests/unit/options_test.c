@@ -25,14 +25,21 @@ static struct error *parse(const char *line, struct options *options)
 static void test_targets_hold_for_what_follows(void **state)
 {
 	static const struct operand expected[] = {
-		{"a", false, {TARGET_KERNEL, NULL}},  {"b", false, {TARGET_MODULE, "xfs"}},
-		{"c", false, {TARGET_MODULE, "xfs"}}, {"specs", true, {TARGET_USER, "libc"}},
-		{"d", false, {TARGET_USER, "libc"}},
+		{"a", false, {TARGET_KERNEL, NULL}, true},
+		{"b", false, {TARGET_MODULE, "xfs"}, false},
+		{"c", false, {TARGET_MODULE, "xfs"}, false},
+		{"specs", true, {TARGET_USER, "libc"}, false},
+		{"d", false, {TARGET_USER, "libc"}, true},
+		{"e", false, {TARGET_USER, "./app"}, true},
+		{"net/http.Get", false, {TARGET_USER, "./app"}, true},
+		{"./app.c:12", false, {TARGET_USER, "./app"}, true},
+		{"f", false, {TARGET_MODULE, "/tmp/m.ko.xz"}, true},
 	};
 	CLEANUP_OPTIONS struct options options = {0};
 
 	(void)state;
-	assert_null(parse("a -m xfs -a b --add=c --exec libc --file specs d -f -- ls -l -- x",
+	assert_null(parse("a -m xfs -a b --add=c --exec libc --file specs d ./app e net/http.Get "
+			  "./app.c:12 /tmp/m.ko.xz f -f -- ls -l -- x",
 			  &options));
 	assert_int_equal(options.operands.count, ARRAY_SIZE(expected));
 	for (size_t i = 0; i < ARRAY_SIZE(expected); i++) {
@@ -40,6 +47,7 @@ static void test_targets_hold_for_what_follows(void **state)
 
 		assert_string_equal(operand->text, expected[i].text);
 		assert_int_equal(operand->is_file, expected[i].is_file);
+		assert_int_equal(operand->is_bare, expected[i].is_bare);
 		assert_int_equal(operand->target.kind, expected[i].target.kind);
 		assert_string_equal(operand->target.name ?: "", expected[i].target.name ?: "");
 	}

@@ -1,0 +1,80 @@
+#include "resolve/unknown_module.h"
+
+#include "base/suggest.h"
+#include "elf/program.h"
+
+bool module_exists(struct resolver *resolver, const char *name)
+{
+	string_vector installed = {0};
+
+	name = module_name_normalize(&resolver->arena, name);
+	if (equals(name, "vmlinux") || kernel_module_is_loaded(resolver->kernel, name) ||
+	    kernel_module_is_built_in(resolver->kernel, name))
+		return true;
+	kernel_installed_modules(resolver->kernel, &resolver->arena, &installed);
+	return string_vector_contains(&installed, name);
+}
+
+void look_past_builtin_module(struct finder *finder)
+{
+	struct resolver *resolver = finder->resolver;
+	const struct point *point = &finder->spec->point;
+	const char *module = point->module
+				     ?: finder->target.kind == TARGET_MODULE ? finder->target.name
+									     : NULL;
+	struct image *vmlinux;
+
+	if (!module || finder->target.kind == TARGET_USER || point->kind != POINT_FUNCTION ||
+	    point->is_glob ||
+	    !kernel_module_is_built_in(resolver->kernel,
+				       module_name_normalize(&resolver->arena, module)))
+		return;
+	CLEANUP_ERROR struct error *error = image_vmlinux(resolver, &vmlinux);
+
+	if (error || !vmlinux->is_live || symbol_table_count(vmlinux->symbols, point->name) != 1)
+		return;
+	struct spec *spec = arena_copy(&resolver->arena, finder->spec, sizeof(*spec));
+
+	spec->point.module = "vmlinux";
+	finder->spec = spec;
+	finder->target = (struct target){.kind = TARGET_KERNEL};
+	resolver_note(resolver, "%s is built into this kernel, so %s is taken from vmlinux", module,
+		      point->name);
+}
+
+static bool is_program(struct resolver *resolver, const char *name)
+{
+	struct program_file file;
+	CLEANUP_ERROR struct error *error =
+		program_find(&resolver->arena, &(struct program_query){.name = name}, &file);
+
+	return !error;
+}
+
+struct error *module_not_loaded(struct resolver *resolver, const char *module)
+{
+	string_vector installed = {0};
+
+	if (kernel_module_is_built_in(resolver->kernel, module))
+		return error_hint(
+			error_new("%s is built into this kernel, and is no module here", module),
+			"its functions are the kernel's own: leave out '%s:' or -m %s, "
+			"and see -F '*%s*'",
+			module, module, module);
+	struct error *error = error_new("the module %s is not loaded", module);
+
+	kernel_installed_modules(resolver->kernel, &resolver->arena, &installed);
+	if (string_vector_contains(&installed, module))
+		return error_hint(error, "load it first: modprobe %s", module);
+	const char *near = suggest_among(module, &installed);
+
+	if (is_program(resolver, module))
+		return error_hint(error,
+				  "for a function of the program or library, write -x %s FUNC",
+				  module);
+	if (!installed.count)
+		return error_hint(error, "load it first: modprobe %s", module);
+	error_hint(error,
+		   "this kernel has none of that name installed; insmod loads one from a file");
+	return near ? error_hint(error, "did you mean '%s'?", near) : error;
+}
