@@ -18,4 +18,4 @@ $(BUILD)/bench/%.bpf.o: tests/bench/programs/%.bpf.c
 .PHONY: bench
 bench: | $(filter deps,$(MAKECMDGOALS))
 	@$(MAKE) $(PARALLEL) -s $(BUILD)/varsnoop $(BENCH_PROGRAMS)
-	@tests/bench/bench --build $(BUILD) $(ARGS)
+	@tests/no-probes tests/bench/bench --build $(BUILD) $(ARGS)

@@ -11,7 +11,7 @@ from .cost import (EVENTS, SETTLE_SECONDS, USUAL_NAME, Run, peak_megabytes, per_
                    whole_run)
 from .figure import Figure, Unsound
 from .printing import BPFTRACE_PROGRAM, INSTRUCTIONS, SPEC, bpftrace_line
-from .tracers import Bpftrace, Place, Varsnoop
+from .tracers import GETNAME, Bpftrace, Place, Varsnoop
 
 IDLE_SECONDS = 3
 QUIET_SECONDS = 0.45  # long enough for it to doze, and well short of when it would wake by itself
@@ -32,7 +32,7 @@ def start_and_exit(place: Place) -> Iterator[Figure]:
         return [showing("/etc/ld.so.cache", command) for _ in range(2)][-1].cpu_seconds * 1000
 
     ours = warm([*Varsnoop(place, SPEC).command, "--", "/bin/true"])
-    by_kretprobe = bpftrace_line("kretprobe:getname", "str(*(uint64 *)retval)")
+    by_kretprobe = bpftrace_line(f"kretprobe:{GETNAME}", "str(*(uint64 *)retval)")
     for peer in (Bpftrace(by_kretprobe, "bpftrace, kretprobe"),
                  Bpftrace(BPFTRACE_PROGRAM, "bpftrace, kretfunc")):
         yield Figure("Start, trace /bin/true and exit", MILLIONS, ours, peer.name,
@@ -51,7 +51,7 @@ def delay_after_quiet(place: Place, mode: int) -> float:
 
 
 def idle(place: Place) -> Iterator[Figure]:
-    with Varsnoop(place, "do_mkdirat mode").running(place.scratch) as pid:
+    with Varsnoop(place, "security_path_mkdir mode").running(place.scratch) as pid:
         time.sleep(SETTLE_SECONDS)
         before = wake_ups(pid)
         time.sleep(IDLE_SECONDS)
@@ -120,12 +120,12 @@ def scaling(place: Place) -> Iterator[Figure]:
 
 
 def many_functions(place: Place) -> Iterator[Figure]:
-    specs = ["getname", *functions(place, 499)]
+    specs = [GETNAME, *functions(place, 499)]
 
     def seconds(*options: str) -> float:
         run = showing("Tracing 500 sites",
                       [*Varsnoop(place, *options, *specs).command, "--", "/bin/true"])
-        if ": getname: " not in run.output:
+        if f": {GETNAME}: " not in run.output:
             raise Unsound("500 probes saw no event")
         return run.wall_seconds
 

@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -16,9 +17,8 @@ from . import flood, lifetime, printing, quiet, resolving
 from .figure import Figure, Unsound, as_markdown, as_text, cells, number
 from .tracers import TRACEFS, Place
 
-KERNELS = ("6.1", "6.12")
-HOST = "host"
-# Where a section runs: the options of tests/guest/run, or None for this machine.
+# Where a section runs: the options of tests/guest/run, or None for this machine, where nothing
+# may attach.
 COUNTING, TWO_CPUS, RACING = ("-i",), (), ("-p",)
 GUEST_SECONDS = 1800
 BOOT_SETTLE_SECONDS = 2
@@ -30,7 +30,7 @@ PAGE = Path("docs/performance.md")
 class Section:
     measure: Callable[[Place], Iterator[Figure]]
     guest: tuple[str, ...] | None = COUNTING
-    kernels: tuple[str, ...] = KERNELS
+    needs: tuple[str, ...] = ()
 
 
 SECTIONS = {
@@ -40,16 +40,19 @@ SECTIONS = {
     "filter": Section(quiet.filters),
     "sums": Section(quiet.sums),
     "uprobe": Section(printing.user_return),
-    "uprobe-here": Section(printing.user_return_here, None, (HOST,)),
     "start": Section(lifetime.start_and_exit),
     "idle": Section(lifetime.idle),
     "scale": Section(lifetime.scaling),
-    "attach": Section(lifetime.many_functions, TWO_CPUS, ("6.12",)),
+    "attach": Section(lifetime.many_functions, TWO_CPUS, ("kprobe_multi",)),
     "flood": Section(flood.two_cpus, RACING),
-    "resolve": Section(resolving.against_perf, None),
+    "resolve": Section(resolving.against_perf, None, ("dwarf",)),
 }
 
 Results = dict[tuple[str, str], list[Figure]]
+
+
+def kernels(*arguments: str) -> list[str]:
+    return subprocess.check_output(["tests/guest/kernels", *arguments], text=True).split()
 
 
 def measure_here(build: Path, kernel: str, names: list[str]) -> Results:
@@ -99,11 +102,12 @@ def measure(build: Path, wanted: list[tuple[str, str]]) -> Results:
             return measure_here(build, kernel, names)
         return measure_in_guest(build, kernel, guest, names)
 
+    chosen = list(dict.fromkeys(kernel for _, kernel in wanted))
     # Instruction counts do not mind company. Whatever is timed has the machine to itself.
-    with ThreadPoolExecutor() as pool:
-        parts = list(pool.map(lambda kernel: in_one_place(kernel, COUNTING), KERNELS))
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        parts = list(pool.map(lambda kernel: in_one_place(kernel, COUNTING), chosen))
     parts += [in_one_place(kernel, guest) for guest in (TWO_CPUS, RACING, None)
-              for kernel in (*KERNELS, HOST)]
+              for kernel in chosen]
     return {key: figures for part in parts for key, figures in part.items()}
 
 
@@ -116,15 +120,16 @@ def refresh_page(table: str) -> None:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description="Measure varsnoop beside its peers.")
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
-    parser.add_argument("-k", "--kernel", choices=(*KERNELS, HOST))
+    parser.add_argument("-k", "--kernel", choices=kernels(), action="append",
+                        help="may be repeated (default: those that get every test case)")
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--refresh", action="store_true", help=f"put the table into {PAGE}")
     parser.add_argument("--as-guest", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(SECTIONS):
         parser.error(f"no section {', '.join(unknown)}; there are {', '.join(SECTIONS)}")
-    if arguments.refresh and (arguments.sections or arguments.kernel):
-        parser.error("--refresh needs a whole run")
+    if arguments.refresh and arguments.sections:
+        parser.error("--refresh needs every section")
     return arguments
 
 
@@ -133,11 +138,12 @@ def main() -> int:
     arguments = parse_arguments()
     build = arguments.build.resolve()
     if arguments.as_guest:
-        serve_as_guest(build, arguments.kernel, arguments.sections)
+        serve_as_guest(build, arguments.kernel[0], arguments.sections)
         return 0
 
     wanted = [(name, kernel) for name in arguments.sections or SECTIONS
-              for kernel in SECTIONS[name].kernels if arguments.kernel in (None, kernel)]
+              for kernel in arguments.kernel or kernels("--full")
+              if kernel in kernels(*SECTIONS[name].needs)]
     results = measure(build, wanted)
     figures = [(key[1], figure) for key in wanted for figure in results.get(key, [])]
     rows = [cells(kernel, figure) for kernel, figure in figures]

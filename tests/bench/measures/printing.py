@@ -1,17 +1,15 @@
 """What a printed event costs."""
 
 import os
-import statistics
 from collections.abc import Iterator
 
 from .cost import EVENTS, FEW_EVENTS, ODD_CALLS, USUAL_NAME, Cost, per_event
 from .figure import Figure
-from .tracers import Bpftrace, PerfRecord, Place, TracePipe, Tracer, Varsnoop, by_hand
+from .tracers import GETNAME, Bpftrace, PerfRecord, Place, TracePipe, Tracer, Varsnoop, by_hand
 
 FETCH = "+0(+0($retval)):string"
-SPEC = f"getname%return {FETCH}"
+SPEC = f"{GETNAME}%return {FETCH}"
 INSTRUCTIONS = "instructions"
-ROUNDS = 5
 
 # Each starts at vfs_read's `file` and loads three times.
 CHAINS = {
@@ -32,7 +30,7 @@ def bpftrace_line(probe: str, *values: str, formats: str = "%s") -> str:
            f'{", ".join(values)}); }}'
 
 
-BPFTRACE_PROGRAM = bpftrace_line("kretfunc:getname", "str(retval->name)")
+BPFTRACE_PROGRAM = bpftrace_line(f"kretfunc:{GETNAME}", "str(retval->name)")
 
 
 def names(place: Place, tracer: Tracer, action: str = "open", count: int = EVENTS) -> Cost:
@@ -42,13 +40,13 @@ def names(place: Place, tracer: Tracer, action: str = "open", count: int = EVENT
 def to_a_file(place: Place) -> Iterator[Figure]:
     text = names(place, Varsnoop(place, SPEC))
     bpftrace = Bpftrace(BPFTRACE_PROGRAM)
-    bare = Bpftrace('kretfunc:getname { printf("%s\\n", str(retval->name)); }',
+    bare = Bpftrace(f'kretfunc:{GETNAME} {{ printf("%s\\n", str(retval->name)); }}',
                     "bpftrace printing the string alone")
     rival = names(place, bpftrace)
     title = "A string printed to a file"
     yield Figure(title, INSTRUCTIONS, text.total, bpftrace.name, rival.total, 1 / 7)
-    for peer, limit in ((bare, None), (TracePipe(f"getname {FETCH}"), 1 / 5),
-                        (PerfRecord(f"getname {FETCH}"), 0.65)):
+    for peer, limit in ((bare, None), (TracePipe(f"{GETNAME} {FETCH}"), 1 / 5),
+                        (PerfRecord(f"{GETNAME} {FETCH}"), 0.65)):
         yield Figure(title, INSTRUCTIONS, text.total, peer.name, names(place, peer).total, limit)
 
     as_json = names(place, Varsnoop(place, "--json", SPEC))
@@ -80,20 +78,9 @@ def member_chains(place: Place) -> Iterator[Figure]:
                  "bpftrace", theirs.inside, 1)
 
 
-def user_tracers(place: Place) -> list[Tracer]:
-    program = place.program("load")
-    return [Varsnoop(place, "-x", program, "pick_name%return $retval:string"),
-            Bpftrace(bpftrace_line(f"uretprobe:{program}:pick_name", "str(retval)"))]
-
-
 def user_return(place: Place) -> Iterator[Figure]:
-    ours, theirs = (names(place, tracer, "call", FEW_EVENTS).total
-                    for tracer in user_tracers(place))
+    program = place.program("load")
+    tracers = (Varsnoop(place, "-x", program, "pick_name%return $retval:string"),
+               Bpftrace(bpftrace_line(f"uretprobe:{program}:pick_name", "str(retval)")))
+    ours, theirs = (names(place, tracer, "call", FEW_EVENTS).total for tracer in tracers)
     yield Figure("A uretprobe string printed to a file", INSTRUCTIONS, ours, "bpftrace", theirs, 1)
-
-
-def user_return_here(place: Place) -> Iterator[Figure]:
-    rounds = [[names(place, tracer, "call").total for tracer in user_tracers(place)]
-              for _ in range(ROUNDS)]
-    ours, theirs = (statistics.median(costs) for costs in zip(*rounds))
-    yield Figure("A uretprobe string printed to a file", "real CPU ns", ours, "bpftrace", theirs, 1)

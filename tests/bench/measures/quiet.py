@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from .cost import EVENTS, FEW_EVENTS, ODD_CALLS, ODD_NAME, USUAL_NAME, Cost, per_event
 from .figure import Figure, Unsound
 from .printing import INSTRUCTIONS
-from .tracers import Bpftrace, Place, Varsnoop
+from .tracers import GETNAME, Bpftrace, Place, Varsnoop
 
 LATENCY_PROGRAM = """
     kfunc:vfs_read { @start[tid] = nsecs; }
@@ -31,9 +31,9 @@ def filters(place: Place) -> Iterator[Figure]:
     yield Figure("A hit rejected by a number", INSTRUCTIONS, ours.total,
                  "bpftrace", theirs.total, 1)
 
-    ours = rejecting(place, f'getname%return $retval->name if name == "{ODD_NAME}"', "open")
+    ours = rejecting(place, f'{GETNAME}%return $retval->name if name == "{ODD_NAME}"', "open")
     theirs = per_event(place, Bpftrace(
-        f'kretfunc:getname /str(retval->name) == "{ODD_NAME}"/ '
+        f'kretfunc:{GETNAME} /str(retval->name) == "{ODD_NAME}"/ '
         '{ printf("%s\\n", str(retval->name)); }'), "open", EVENTS)
     ours, theirs = (cost.having(ODD_CALLS, ODD_NAME).having(0, USUAL_NAME)
                     for cost in (ours, theirs))
@@ -53,9 +53,9 @@ def sums(place: Place) -> Iterator[Figure]:
                   ["vfs_read", "--count-by", "comm"], rf'"load"\}},"count":{reads}\b',
                   "kfunc:vfs_read { @[comm] = count(); }", rf"^@\[load\]: {reads}$")
     yield compare("A hit counted by a string", "open",
-                  ["getname%return $retval->name", "--count-by", "name"],
+                  [f"{GETNAME}%return $retval->name", "--count-by", "name"],
                   rf'"{USUAL_NAME}"\}},"count":{FEW_EVENTS}\b',
-                  "kretfunc:getname { @[str(retval->name)] = count(); }",
+                  f"kretfunc:{GETNAME} {{ @[str(retval->name)] = count(); }}",
                   rf"^@\[{USUAL_NAME}\]: {FEW_EVENTS}$")
     yield compare("A hit added to a histogram", "read",
                   ["vfs_read count", "--hist", "count"], rf'"max":7,"count":{FEW_EVENTS}\b',

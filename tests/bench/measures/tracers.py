@@ -15,6 +15,10 @@ from .figure import Unsound
 
 TRACEFS = Path("/sys/kernel/tracing")
 PATIENCE_SECONDS = 300
+# The function that copies in the name for open(), and how many arguments it has. Newer kernels
+# inline getname.
+GETNAME, GETNAME_ARGUMENTS = (("getname", 1) if " getname\n" in Path("/proc/kallsyms").read_text()
+                              else ("getname_flags", 2))
 
 
 @dataclass(frozen=True)
@@ -114,7 +118,8 @@ class Bpftrace(Tracer):
 
 
 def by_hand(place: Place, attach: str) -> Tracer:
-    command = [place.program("by_hand"), place.program("by_hand.bpf.o"), attach]
+    program = attach if attach == "pmu" else f"fexit_{GETNAME_ARGUMENTS}"
+    command = [place.program("by_hand"), place.program("by_hand.bpf.o"), program, GETNAME]
     return Tracer("purpose-built BPF", command, "Attached")
 
 

@@ -8,10 +8,9 @@
 
 #include "by_hand.h"
 
-/* In getname's fexit context: one argument, the result, then the trampoline's frame. */
+/* An fexit context holds the arguments, the result, then the trampoline's frame. */
 enum {
-	RESULT_SLOT = 1,
-	CALLER_SLOT = 4
+	CALLER_AFTER_RESULT = 3
 };
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
@@ -52,7 +51,7 @@ static __always_inline int capture(const char *name, __u64 caller)
 	return 0;
 }
 
-SEC("kretprobe/getname")
+SEC("kretprobe")
 int pmu(const struct pt_regs *registers)
 {
 	const char *name;
@@ -61,11 +60,23 @@ int pmu(const struct pt_regs *registers)
 	return capture(name, registers->ip);
 }
 
-SEC("fexit/getname")
-int fentry(const __u64 *context)
+static __always_inline int capture_result(const __u64 *result)
 {
 	__u64 caller;
 
-	bpf_probe_read_kernel(&caller, sizeof(caller), context + CALLER_SLOT);
-	return capture(*(const char *const *)context[RESULT_SLOT], caller);
+	bpf_probe_read_kernel(&caller, sizeof(caller), result + CALLER_AFTER_RESULT);
+	return capture(*(const char *const *)*result, caller);
+}
+
+/* For functions of one argument and of two. */
+SEC("fexit")
+int fexit_1(const __u64 *context)
+{
+	return capture_result(context + 1);
+}
+
+SEC("fexit")
+int fexit_2(const __u64 *context)
+{
+	return capture_result(context + 2);
 }

@@ -1,5 +1,4 @@
-/* by_hand OBJECT pmu|fentry: attaches that program and prints the names it captures until SIGINT.
- */
+/* by_hand OBJECT PROGRAM FUNCTION: attaches it, and prints the names it captures until SIGINT. */
 #include <bpf/libbpf.h>
 #include <signal.h>
 #include <stdio.h>
@@ -27,14 +26,26 @@ static int print_name(void *context, void *data, size_t size)
 	return 0;
 }
 
-static struct ring_buffer *attach(const char *path, const char *name)
+static struct ring_buffer *attach(const char *path, const char *name, const char *function)
 {
 	struct bpf_object *object = bpf_object__open(path);
+	struct bpf_program *program =
+		object ? bpf_object__find_program_by_name(object, name) : NULL;
+	struct bpf_program *other;
 
-	if (!object || bpf_object__load(object) != 0)
+	if (!program)
 		return NULL;
-	struct bpf_program *program = bpf_object__find_program_by_name(object, name);
-	if (!program || !bpf_program__attach(program))
+	bpf_object__for_each_program(other, object)
+		bpf_program__set_autoload(other, other == program);
+
+	bool is_fexit = bpf_program__type(program) == BPF_PROG_TYPE_TRACING;
+
+	if (is_fexit && bpf_program__set_attach_target(program, 0, function) != 0)
+		return NULL;
+	if (bpf_object__load(object) != 0)
+		return NULL;
+	if (!(is_fexit ? bpf_program__attach(program)
+		       : bpf_program__attach_kprobe(program, true, function)))
 		return NULL;
 	return ring_buffer__new(bpf_object__find_map_fd_by_name(object, "ring"), print_name, stdout,
 				NULL);
@@ -42,11 +53,11 @@ static struct ring_buffer *attach(const char *path, const char *name)
 
 int main(int argc, char **argv)
 {
-	if (argc != 3) {
-		fputs("usage: by_hand OBJECT pmu|fentry\n", stderr);
+	if (argc != 4) {
+		fputs("usage: by_hand OBJECT PROGRAM FUNCTION\n", stderr);
 		return 2;
 	}
-	struct ring_buffer *ring = attach(argv[1], argv[2]);
+	struct ring_buffer *ring = attach(argv[1], argv[2], argv[3]);
 	if (!ring) {
 		perror("by_hand: cannot attach");
 		return 1;
