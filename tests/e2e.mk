@@ -7,7 +7,7 @@
 KERNELS := $(shell tests/guest/kernels)
 # $(call full_kernels,FEATURE...): the kernels that have them and get every case in this run.
 full_kernels = $(shell TEST_ALL=$(TEST_ALL) tests/guest/kernels --full $(1))
-FETCHES := $(foreach kernel,$(KERNELS),$(addprefix fetch-$(kernel)-,image debug headers))
+FETCHES := $(foreach kernel,$(KERNELS),$(addprefix fetch-$(kernel)-,image debug compiler))
 
 JOBS ?= $(shell nproc)
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) --no-print-directory
@@ -22,7 +22,7 @@ $(BUILD)/e2e/workload: $(WORKLOAD_SOURCES) tests/e2e/workloads/workload.h
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_FLAGS) -O2 -g -static -pthread -o $@ $(WORKLOAD_SOURCES)
 
-.PHONY: test test-all e2e demo $(FETCHES)
+.PHONY: test test-all fetch e2e demo $(FETCHES)
 
 $(FETCHES): fetch-%:
 	@tests/guest/fetch $(subst -, ,$*) >/dev/null
@@ -31,11 +31,15 @@ $(FETCHES): fetch-%:
 # The runner knows which files of which kernels its cases need.
 test: | $(filter deps,$(MAKECMDGOALS))
 	@goals=$$($(E2E) --inputs $(EVERYWHERE)) && \
-		$(MAKE) $(PARALLEL) -s $$goals $(TEST_INPUTS) $(TEST_PROGRAMS)
+		$(MAKE) $(PARALLEL) -s $(TEST_INPUTS) $(TEST_PROGRAMS) $$goals
 	@$(E2E) $(EVERYWHERE) --programs $(TEST_PROGRAMS)
 
 test-all: | $(filter deps,$(MAKECMDGOALS))
 	@$(MAKE) --no-print-directory test TEST_ALL=1
+
+# Just the downloads of `make test`.
+fetch:
+	@$(MAKE) -s $(KERNELS:%=fetch-%-image) $(filter fetch-%,$(shell $(E2E) --inputs $(EVERYWHERE)))
 
 # Only the cases, or some of them: make e2e ARGS='-k newest strings'
 e2e: | $(filter deps,$(MAKECMDGOALS))

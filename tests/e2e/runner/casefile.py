@@ -13,6 +13,8 @@ IMPLIED_NEEDS = {
     "dwarf": r"\$\{?(OTHER_)?(VMLINUX|MODULES|PLANS)\b",
     "fixture": r"\bload_fixture\b|\$\{?FIXTURE\b|\$PLANS/module\b",
 }
+DEFAULT_TIMEOUT = 300
+USUAL_SECONDS = 5
 DEBUG_MODES = {"no": (False,), "yes": (True,), "both": (False, True)}
 
 
@@ -58,11 +60,19 @@ class Case:
     variants: tuple[Variant, ...] = (Variant(),)
     boot: str | None = None
     parallel: bool = False
-    timeout: int = 300
+    timeout: int = DEFAULT_TIMEOUT
     steps: list[Step] = field(default_factory=list)
+
+    def expected_seconds(self) -> float:
+        """A case that asks for more time than the default is taken to use a tenth of it."""
+        return self.timeout / 10 if self.timeout > DEFAULT_TIMEOUT else USUAL_SECONDS
 
     def script(self) -> str:
         return "\n".join(step.command for step in self.steps)
+
+    def is_about_a_kernel(self) -> bool:
+        named = re.search(r"\$\{?(KERNEL|RELEASE|IMAGE)\b", self.script())
+        return not self.host or bool(named or self.all_needs())
 
     def all_needs(self) -> set[str]:
         implied = [need for need, sign in IMPLIED_NEEDS.items() if re.search(sign, self.script())]

@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from textwrap import indent
+from typing import Iterator
 
 from .kernels import TOP
 from .matrix import Trial
@@ -19,7 +20,12 @@ from .trial import excerpt, judge, write_script
 
 SHELL = TOP / "tests/e2e/shell"
 BOOT_SECONDS = 180
+BOOT_ATTEMPTS = 3
 PROGRAM_SECONDS = 900
+
+
+class BootFailure(Exception):
+    """The guest ended or hung before any case, and so before varsnoop, had run in it."""
 
 
 @dataclass
@@ -104,6 +110,26 @@ def guest_command(trials: list[Trial], build: Path, results: Path) -> list[str]:
             "-t", str(seconds), "-s", str(results), *options, script]
 
 
+def lines_in_time(guest: "subprocess.Popen[str]", trials: list[Trial]) -> Iterator[str]:
+    """The guest's output. A hung guest cannot enforce a case's time-out, so this ends it."""
+    limits = iter([trial.case.timeout + BOOT_SECONDS for trial in trials])
+
+    def alarm_after(seconds: int) -> threading.Timer:
+        timer = threading.Timer(seconds, guest.send_signal, [signal.SIGALRM])
+        timer.start()
+        return timer
+
+    alarm = alarm_after(BOOT_SECONDS)
+    try:
+        for line in guest.stdout or ():
+            if line in ("@ready\n", "@done\n"):
+                alarm.cancel()
+                alarm = alarm_after(next(limits, BOOT_SECONDS))
+            yield line
+    finally:
+        alarm.cancel()
+
+
 def boot_once(trials: list[Trial], build: Path, results: Path, tally: Tally) -> int:
     """Runs trials until one leaves the guest in doubt. Returns how many were judged."""
     with open(results / "list", "w", encoding="utf-8") as listing:
@@ -114,7 +140,7 @@ def boot_once(trials: list[Trial], build: Path, results: Path, tally: Tally) -> 
     with subprocess.Popen(guest_command(trials, build, results), cwd=TOP, stdin=subprocess.DEVNULL,
                           stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
                           errors="replace") as guest:
-        for line in guest.stdout or ():
+        for line in lines_in_time(guest, trials):
             if line == "@ready\n":
                 booted, started = True, time.monotonic()
             elif line == "@done\n":
@@ -124,12 +150,8 @@ def boot_once(trials: list[Trial], build: Path, results: Path, tally: Tally) -> 
             else:
                 noise += line
     noise += f"the guest ended with status {guest.returncode}\n"
-    if not booted and trials[0].case.parallel and "int3:" in noise:
-        print(f"note {kernel_of(trials)}: QEMU ran stale code while booting; booting again")
-        return 0
     if not booted:
-        tally.record(f"{kernel_of(trials)} boot", started, excerpt("guest", noise), 0, len(trials))
-        return len(trials)
+        raise BootFailure(excerpt("guest", noise))
     if judged < len(trials):
         tally.record(trials[judged].title(), started,
                      judge(trials[judged], results / str(judged)) + noise)
@@ -140,6 +162,17 @@ def boot_once(trials: list[Trial], build: Path, results: Path, tally: Tally) -> 
 
 
 def run_in_guest(trials: list[Trial], build: Path, tally: Tally) -> None:
+    """A boot that fails is tried again. A case never is."""
+    failed_boots = 0
     while trials and not tally.closed:
-        with tempfile.TemporaryDirectory(prefix="varsnoop-") as results:
-            trials = trials[boot_once(trials, build, Path(results).resolve(), tally):]
+        started = time.monotonic()
+        try:
+            with tempfile.TemporaryDirectory(prefix="varsnoop-") as results:
+                trials = trials[boot_once(trials, build, Path(results).resolve(), tally):]
+        except BootFailure as failure:
+            failed_boots += 1
+            if failed_boots == BOOT_ATTEMPTS:
+                tally.record(f"{kernel_of(trials)} boot", started, str(failure), 0, len(trials))
+                return
+            print(f"note {kernel_of(trials)} did not boot; trying again")
+            print(indent(str(failure), "     "), end="", flush=True)

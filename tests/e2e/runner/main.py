@@ -4,7 +4,6 @@ import argparse
 import os
 import re
 import sys
-from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -12,8 +11,9 @@ from typing import Callable
 
 from .casefile import CaseFileError, read_cases
 from .execute import Tally, run_in_guest, run_on_host, run_program
-from .kernels import KERNELS, TOP, Kernel
+from .kernels import KERNELS, TOP
 from .matrix import Trial, trials
+from .shards import boots
 
 CASES = TOP / "tests/e2e/cases"
 MOST_JOBS = 6
@@ -52,22 +52,6 @@ def select(arguments: argparse.Namespace) -> list[Trial]:
             if re.search(arguments.name, trial.title())]
 
 
-def batches(chosen: list[Trial], jobs: int) -> list[list[Trial]]:
-    """The guest trials by boot, longest first. Spare cores share out the ordinary boots."""
-    boots = defaultdict[tuple[Kernel | None, str | None, bool, int], list[Trial]](list)
-    shards = max(1, jobs // 2)
-    ordinary = defaultdict[Kernel | None, int](int)
-    for trial in chosen:
-        if trial.case.host:
-            continue
-        shard = 0
-        if trial.case.boot is None and not trial.case.parallel:
-            shard = ordinary[trial.kernel] % shards
-            ordinary[trial.kernel] += 1
-        boots[trial.kernel, trial.case.boot, trial.case.parallel, shard].append(trial)
-    return sorted(boots.values(), key=len, reverse=True)
-
-
 def main() -> int:
     arguments = parse_arguments()
     try:
@@ -87,7 +71,7 @@ def main() -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     build, tally = arguments.build.resolve(), Tally()
     jobs: list[Callable[[Path, Tally], None]] = [
-        *(partial(run_in_guest, batch) for batch in batches(chosen, arguments.jobs)),
+        *(partial(run_in_guest, batch) for batch in boots(chosen, arguments.jobs)),
         *(partial(run_program, program) for program in arguments.programs),
         *(partial(run_on_host, trial) for trial in chosen if trial.case.host),
     ]

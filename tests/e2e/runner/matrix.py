@@ -88,6 +88,8 @@ class Trial:
         goals = {f"fetch-{name}-image"}
         goals |= {f"{build}/fixtures/module/{name}/{each}/vs-fixture.ko"
                   for each in self.fixture_builds()}
+        if "fixture" in self.needs():
+            goals.add(f"fetch-{name}-compiler")
         if "dwarf" in self.needs():
             goals.add(f"fetch-{name}-debug")
         for other, plan in re.findall(r"\$(OTHER_)?PLANS/(\w+)", self.case.script()):
@@ -100,7 +102,7 @@ def trials(case: Case, kernels: list[Kernel] | None) -> list[Trial]:
     chosen = list[Trial]()
     for debug in (False,) if case.host else case.debug:
         for variant in case.variants:
-            if case.host and not case.all_needs() and not variant.needs:
+            if not case.is_about_a_kernel() and not variant.needs:
                 chosen.append(Trial(case, None, debug, variant))
                 continue
             possible = [trial for kernel in KERNELS.values()
