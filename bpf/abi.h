@@ -219,9 +219,12 @@ struct counters {
 	__u64 crowded;  /* of `dropped`, those that found no scratch slot */
 	__u64 unpaired; /* hits that found nothing saved by their companion */
 	__u64 calls, unhooked;
+	__u64 runs; /* of the program, in the trace or not; only if the settings ask */
 	__u64 spent_ns;
 	/* Not counts. */
 	__u64 is_entering, good_caller;
+	__u64 known_skips,
+		known_since_ns; /* the companion's skips when last counted, and since when */
 };
 
 /* For one event. */
@@ -242,15 +245,22 @@ struct control {
 	__u64 unused[4];    /* keeps what hits write off the cache line that they all read */
 	__u64 admitted;
 	__u64 prefix_count;
-	__u64 unfollowed; /* new tasks that found no room */
+	__u64 unfollowed;  /* new tasks that found no room */
+	__u64 has_overrun; /* some task's shadow stack has been too full for a call */
 };
 
 struct path_walk {
 	__u64 dentry, mount, mount_root;
 	__u64 task_dentry, task_mount; /* the task's root */
-	__u64 first_dentry, candidate, list_head, namespace;
+	__u64 first_dentry, first_mount;
+	__u64 candidate, list_head, namespace, oldest_mount; /* for a dentry with no mount */
 	__u64 position;
 	__u32 end, flags;
+};
+
+struct stack_walk {
+	__u64 count;  /* of the frames kept */
+	__u64 origin; /* if the last frame was a trampoline's, the next one if that is its too */
 };
 
 /* A hit's working memory, followed by the items of its record. */
@@ -260,9 +270,11 @@ struct scratch {
 	__u64 verdict;
 	__u64 slot;
 	__u64 unchecked; /* bytes sent since it last looked at how full the ring is */
+	__u64 return_slot;
 	struct entry_key key;
 	__u64 states[ABI_PATTERN_WORDS];
 	struct path_walk walk;
+	struct stack_walk stack;
 	struct entry_state entry;
 	struct cell cells[ABI_CELLS];
 	struct record_header header;
@@ -297,8 +309,19 @@ struct path_offsets {
 	__u32 dentry_inode, dentry_sb, dentry_op, operations_dname;
 	__u32 mount_mnt, mount_root, mount_parent, mount_mountpoint;
 	__u32 sb_magic, inode_number;
-	__u32 knows_mounts, sb_mounts, mount_instance, mount_namespace;
+	/* A file system's mounts are a ring, oldest first, or if `mounts_are_chain` newest first.
+	 */
+	__u32 sb_mounts, mount_link, mount_namespace, mounts_are_chain;
+	__u32 has_backing_files, file_mode, file_inode, file_path, backing_user_path, mount_sb;
+	__u32 knows_dma_buffers, dentry_data, dma_buffer_name;
 	__u32 knows_namespaces, inode_private, namespace_ops, namespace_ops_name;
+};
+
+/* The function graph tracer's shadow stack, which holds the return addresses that it replaced. */
+struct graph_offsets {
+	__u32 is_known;
+	__u32 task_stack, task_top, task_overruns;
+	__u32 entry_address, entry_slot;
 };
 
 struct scope_settings {
@@ -318,23 +341,29 @@ struct scope_settings {
 struct settings {
 	/* Of this load. */
 	__u8 is_trampoline, is_user, is_multi, is_sleepable, is_companion;
+	__u8 is_graph; /* a multi link that runs on the function graph tracer */
+	__u8 counts_runs;
 	__u8 has_one_job; /* it is `job` below; else the cookie, less 1, is its index */
 	__u8 has_ops, has_tests, has_returns, has_pairs, has_arithmetic;
 	__u8 uses[OP_CODES];
+	/* For fexit where programs are preempted: the per-CPU count of the companion's skips. */
+	__u64 entry_skips, cpu_offsets;
 
 	/* Of the whole run. */
 	__u8 kernel_stack, user_stack, measures_time;
 	__u8 sums, by_comm, by_pid, by_caller;
-	__u32 slot_count;
-	__u32 text_room;  /* text and bytes are cut when the items reach this size */
-	__u32 items_room; /* no item starts beyond this */
-	__u32 item_room;  /* no operation writes more than this */
+	__u32 cpu_count, slot_count;
+	__u32 stack_limit; /* frames */
+	__u32 text_room;   /* text and bytes are cut when the items reach this size */
+	__u32 items_room;  /* no item starts beyond this */
+	__u32 item_room;   /* no operation writes more than this */
 	__u32 entry_size;
 	__u32 chunk_size;
 	__u8 has_prefixes;
 	__u64 ring_size, rate, sample, max_events;
 	struct scope_settings scope;
 	struct path_offsets paths;
+	struct graph_offsets graph;
 	struct job job;
 };
 

@@ -1,5 +1,5 @@
 /*
- * What ties a site to the call that it is in: values saved at the entry, and the caller.
+ * What ties a site to the call that it is in: the values saved at the entry.
  *
  * Saved values are filed under the task, the site and the stack pointer at the entry. That tells
  * calls apart under recursion and interrupts, and does not care which CPU runs them. A return
@@ -19,7 +19,9 @@
 INLINE void make_entry_key(struct entry_key *key, void *context, job_view *job)
 {
 	key->task = bpf_get_current_pid_tgid();
-	key->frame = settings.is_trampoline ? (__u64)context : arch_frame(context, job->is_return);
+	key->frame = settings.is_trampoline
+			     ? (__u64)context
+			     : arch_frame(context, job->is_return, settings.is_graph);
 	key->site = job->site;
 }
 
@@ -88,6 +90,39 @@ INLINE const struct entry_state *find_entry(const struct entry_key *key)
 	return call && holds_place(key, call) ? &call->state : bpf_map_lookup_elem(&entries, key);
 }
 
+/* How often the kernel has skipped the companion of this fexit program, on all CPUs. */
+SEPARATE __u64 count_skipped_entries(void)
+{
+	__u64 total = 0;
+
+#pragma nounroll
+	for (__u64 cpu = 0; settings.entry_skips && cpu < settings.cpu_count; cpu++)
+		total += kernel_word(settings.entry_skips +
+				     kernel_word(settings.cpu_offsets + 8 * cpu));
+	return total;
+}
+
+/*
+ * A trampoline skips a program that its CPU is in already. If that befell one call's return and the
+ * next one's entry, the second finds what the first saved. With preemption the task that was in the
+ * way may be long gone, so only the kernel's own count tells; without, it is the one interrupted.
+ */
+INLINE bool may_be_stale(const struct entry_state *saved, struct counters *counters)
+{
+	if (!settings.is_trampoline)
+		return false;
+	if (!settings.entry_skips)
+		return counters->is_entering;
+
+	__u64 skips = count_skipped_entries();
+
+	if (skips != counters->known_skips) {
+		counters->known_skips = skips;
+		counters->known_since_ns = bpf_ktime_get_ns();
+	}
+	return saved->time_ns <= counters->known_since_ns;
+}
+
 /* Fills in `scratch->entry` from what is filed under `scratch->key`. */
 INLINE bool recall_entry(struct scratch *scratch)
 {
@@ -96,9 +131,7 @@ INLINE bool recall_entry(struct scratch *scratch)
 
 	if (!counters)
 		return false;
-	/* While an fentry program is preempted its CPU skips it, so `saved` may be an older call's.
-	 */
-	if (!saved || (settings.is_trampoline && counters->is_entering)) {
+	if (!saved || may_be_stale(saved, counters)) {
 		COUNT(counters->unpaired);
 		return false;
 	}
@@ -116,50 +149,4 @@ INLINE void count_call(void *context, struct counters *counters)
 	COUNT(counters->calls);
 	if (!arch_is_return_hook(address, kernel_word(address)))
 		COUNT(counters->unhooked);
-}
-
-/*
- * The trampoline's layout is no ABI, so the word before the caller must prove it. There is a slot
- * for the result only if some program waits for the return.
- */
-INLINE __u64 trampoline_caller(void *context, job_view *job)
-{
-	__u64 offset = 8 * (__u8)bpf_get_func_arg_cnt(context) + ARCH_TRAMPOLINE_RETURNS;
-	__u64 function = bpf_get_func_ip(context), words[2];
-
-	bpf_probe_read_kernel(words, sizeof(words), context + offset + 8);
-	if (words[0] - function <= ARCH_ENTRY_BYTES)
-		return words[1];
-	if (job->is_return || kernel_word((__u64)context + offset) - function > ARCH_ENTRY_BYTES)
-		return 0;
-	return words[0];
-}
-
-INLINE __u64 return_address(void *context, job_view *job)
-{
-	__u64 address = 0;
-
-	if (settings.is_trampoline)
-		return trampoline_caller(context, job);
-	if (job->is_return)
-		return arch_caller(context);
-	if (settings.by_caller && job->is_entry)
-		read_bytes(&address, sizeof(address), arch_return_slot(context), IN_EITHER);
-	return address;
-}
-
-/* 0 in a function's body, or if another return probe stands between it and its caller. */
-INLINE __u64 find_caller(void *context, job_view *job, struct counters *counters)
-{
-	__u64 caller = return_address(context, job);
-
-	if (settings.is_user || caller == counters->good_caller)
-		return caller;
-
-	__u64 code = kernel_word(caller);
-
-	if (arch_is_return_hook(caller, code) || arch_is_link_trampoline(code))
-		return 0;
-	counters->good_caller = caller;
-	return caller;
 }

@@ -14,10 +14,14 @@ int on_exec(void *context __attribute__((unused)))
 	return 0;
 }
 
-SEC("raw_tp/sched_process_fork")
+/*
+ * The parent passes this with the run queue locked. At sched_process_fork a program can be
+ * preempted, and its CPU then skips it for every other fork.
+ */
+SEC("raw_tp/sched_wakeup_new")
 int on_fork(const __u64 *arguments)
 {
-	__u64 child = arguments[1];
+	__u64 child = arguments[0];
 	__u8 present = true;
 
 	if (task_is_wanted(current_ids(), settings.scope.follows_ids) &&

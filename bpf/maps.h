@@ -78,3 +78,11 @@ INLINE __u64 kernel_word(__u64 address)
 	bpf_probe_read_kernel(&word, sizeof(word), (const void *)address);
 	return word;
 }
+
+INLINE __u32 kernel_u32(__u64 address)
+{
+	__u32 number;
+
+	bpf_probe_read_kernel(&number, sizeof(number), (const void *)address);
+	return number;
+}

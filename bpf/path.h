@@ -111,63 +111,101 @@ SEPARATE int walk_path(__u32 slot, __u64 mount)
 	scratch->walk.position = ABI_PATH_SIZE;
 	scratch->walk.flags = 0;
 	scratch->walk.end = WALK_TOO_DEEP;
+	scratch->walk.first_mount = mount;
 	enter_mount(&scratch->walk, mount);
 	bpf_loop(MAX_PATH_STEPS, climb, &scratch, 0);
 	return (int)scratch->walk.end;
 }
 
+/* Keeps in `oldest_mount` a mount through which the dentry leads to the task's root. */
 static long try_mount(__u32 step __attribute__((unused)), struct scratch *const *shared)
 {
 	struct scratch *scratch = *shared;
 	struct path_walk *walk = &scratch->walk;
+	__u64 next = kernel_word(walk->candidate);
 
-	walk->candidate = kernel_word(walk->candidate);
-	if (!walk->candidate || walk->candidate == walk->list_head)
+	if (!next || next == walk->list_head) {
+		walk->candidate = 0;
 		return 1;
+	}
 
-	__u64 mount = walk->candidate - settings.paths.mount_instance;
+	__u64 mount = settings.paths.mounts_are_chain ? next : next - settings.paths.mount_link;
 
-	return PATH_FIELD(mount, mount_namespace) == walk->namespace &&
-	       walk_path(scratch->slot, mount) == WALK_AT_TASK_ROOT;
+	walk->candidate = mount + settings.paths.mount_link;
+	if (PATH_FIELD(mount, mount_namespace) != walk->namespace ||
+	    walk_path(scratch->slot, mount) != WALK_AT_TASK_ROOT)
+		return 0;
+	walk->oldest_mount = mount;
+	return !settings.paths.mounts_are_chain;
 }
 
-INLINE void walk_from_dentry(struct scratch *scratch)
+/* False if there were too many mounts to find one that leads to the task's root. */
+INLINE bool walk_from_dentry(struct scratch *scratch)
 {
 	struct path_walk *walk = &scratch->walk;
+	struct scratch *shared = scratch;
 
-	walk->end = WALK_OUTSIDE;
-	if (settings.paths.knows_mounts) {
-		struct scratch *shared = scratch;
+	walk->list_head = PATH_FIELD(walk->first_dentry, dentry_sb) + settings.paths.sb_mounts;
+	walk->candidate = walk->list_head;
+	walk->namespace = PATH_FIELD(walk->task_mount, mount_namespace);
+	walk->oldest_mount = 0;
+	bpf_loop(MAX_MOUNT_CANDIDATES, try_mount, &shared, 0);
 
-		walk->list_head =
-			PATH_FIELD(walk->first_dentry, dentry_sb) + settings.paths.sb_mounts;
-		walk->candidate = walk->list_head;
-		walk->namespace = PATH_FIELD(walk->task_mount, mount_namespace);
-		bpf_loop(MAX_MOUNT_CANDIDATES, try_mount, &shared, 0);
-	}
-	if (READ_ONCE(walk->end) != WALK_AT_TASK_ROOT)
-		walk_path(scratch->slot, 0);
+	__u64 mount = READ_ONCE(walk->oldest_mount);
+
+	if (!mount && READ_ONCE(walk->candidate))
+		return false;
+	if (!mount || mount != READ_ONCE(walk->first_mount))
+		walk_path(scratch->slot, mount);
+	return true;
+}
+
+/*
+ * A file that overlayfs or FUSE opens in a layer, to map it, has the layer's path. The task's name
+ * for it follows the struct file. The flag that says so is a macro that has had two values, so the
+ * rest must prove that `path` is in such a file.
+ */
+INLINE __u64 path_for_user(__u64 path)
+{
+	const __u32 backing_flags = 3U << 24;
+	__u64 file = path - settings.paths.file_path;
+
+	if (!settings.paths.has_backing_files ||
+	    !(kernel_u32(file + settings.paths.file_mode) & backing_flags) ||
+	    PATH_FIELD(file, file_inode) != PATH_FIELD(PATH_FIELD(path, path_dentry), dentry_inode))
+		return path;
+
+	__u64 user_path = file + settings.paths.backing_user_path;
+	__u64 system = PATH_FIELD(PATH_FIELD(user_path, path_dentry), dentry_sb);
+	__u64 mount = PATH_FIELD(user_path, path_mnt) - settings.paths.mount_mnt;
+
+	return system && system == PATH_FIELD(mount, mount_sb) ? user_path : path;
 }
 
 /* Pipes, sockets and the like, which are in no folder and make up their names. */
 INLINE long fetch_made_up_name(__u8 *out, __u64 limit, __u64 dentry)
 {
 	static const char numbered[] = "%s:[%lu]", anonymous[] = "anon_inode:%s",
-			  unlinked[] = "/%s";
-	static const char pipe[] = "pipe", socket[] = "socket", pidfd[] = "[pidfd]", other[] = "ns";
+			  unlinked[] = "/%s", buffer[] = "/%s:%s", failing[] = "failfs:/";
+	static const char pipe[] = "pipe", socket[] = "socket", pidfd[] = "[pidfd]",
+			  nameless[] = "";
 	__u64 inode = PATH_FIELD(dentry, dentry_inode);
 	__u64 magic = PATH_FIELD(PATH_FIELD(dentry, dentry_sb), sb_magic);
 	__u64 parts[2] = {PATH_FIELD(dentry, dentry_name), PATH_FIELD(inode, inode_number)};
 	long written, flags = 0;
 
+	if ((magic == NSFS_MAGIC && !settings.paths.knows_namespaces) ||
+	    (magic == DMA_BUF_MAGIC && !settings.paths.knows_dma_buffers))
+		return -STATUS_UNAVAILABLE;
 	if (magic == PIPEFS_MAGIC)
 		parts[0] = (__u64)pipe;
 	else if (magic == SOCKFS_MAGIC)
 		parts[0] = (__u64)socket;
 	else if (magic == PID_FS_MAGIC)
 		parts[0] = (__u64)pidfd;
-	else if (magic == NSFS_MAGIC && !settings.paths.knows_namespaces)
-		parts[0] = (__u64)other;
+	else if (magic == DMA_BUF_MAGIC)
+		parts[1] = PATH_FIELD(PATH_FIELD(dentry, dentry_data), dma_buffer_name)
+				   ?: (__u64)nameless;
 	else if (magic == NSFS_MAGIC)
 		parts[0] = PATH_FIELD(PATH_FIELD(PATH_FIELD(inode, inode_private), namespace_ops),
 				      namespace_ops_name);
@@ -176,6 +214,10 @@ INLINE long fetch_made_up_name(__u8 *out, __u64 limit, __u64 dentry)
 		written = bpf_snprintf((char *)out, ABI_PATH_SIZE, numbered, parts, 16);
 	} else if (magic == ANON_INODE_FS_MAGIC || magic == PID_FS_MAGIC) {
 		written = bpf_snprintf((char *)out, ABI_PATH_SIZE, anonymous, parts, 8);
+	} else if (magic == DMA_BUF_MAGIC) {
+		written = bpf_snprintf((char *)out, ABI_PATH_SIZE, buffer, parts, 16);
+	} else if (magic == FAIL_FS_MAGIC) {
+		written = bpf_probe_read_kernel_str(out, sizeof(failing), failing);
 	} else {
 		written = bpf_snprintf((char *)out, ABI_PATH_SIZE, unlinked, parts, 8);
 		flags = TEXT_DELETED;
@@ -222,6 +264,7 @@ SEPARATE int fetch_path(__u32 slot, __u64 limit, __u64 address, bool is_dentry)
 	__u64 dentry = address, mount = 0;
 
 	if (!is_dentry) {
+		address = path_for_user(address);
 		if (bpf_probe_read_kernel(&dentry, sizeof(dentry),
 					  (const void *)(address + settings.paths.path_dentry)))
 			return -STATUS_FAULT;
@@ -245,10 +288,10 @@ SEPARATE int fetch_path(__u32 slot, __u64 limit, __u64 address, bool is_dentry)
 	walk->first_dentry = dentry;
 	walk->task_dentry = PATH_FIELD(root, path_dentry);
 	walk->task_mount = PATH_FIELD(root, path_mnt) - settings.paths.mount_mnt;
-	if (settings.uses[OP_DENTRY_PATH] && is_dentry)
-		walk_from_dentry(scratch);
-	else
+	if (!settings.uses[OP_DENTRY_PATH] || !is_dentry)
 		walk_path(slot, mount);
+	else if (!walk_from_dentry(scratch))
+		return -STATUS_UNAVAILABLE;
 	if (parent != dentry && !PATH_FIELD(dentry, dentry_hashed))
 		READ_ONCE(walk->flags) |= TEXT_DELETED;
 	return (int)finish_path(scratch, limit);

@@ -14,14 +14,6 @@ MAP(tasks, BPF_MAP_TYPE_HASH, 8, 1);
 
 #define OFFSET(name) settings.scope.offsets.name
 
-INLINE __u32 kernel_u32(__u64 address)
-{
-	__u32 number;
-
-	bpf_probe_read_kernel(&number, sizeof(number), (const void *)address);
-	return number;
-}
-
 /* For a task that is not in the tracer's own namespace, but may be in one below it. */
 SEPARATE int id_from_above(bool of_process)
 {

@@ -1,51 +1,127 @@
-/* Call stacks, made to start at the same frame whichever way the probe is attached. */
+/* Call stacks, made the same whichever way the probe is attached. */
 #pragma once
 
-#include "maps.h"
+#include "callers.h"
 
 enum {
 	STACK_BYTES = 8 * ABI_STACK_FRAMES,
-	MAX_OWN_FRAMES = 8,
+	MAX_OWN_FRAMES = 12,
 };
 
-INLINE void add_stack(struct scratch *scratch, __u64 *frames, long size, __u32 extra, __u32 skip)
+/* The kernel stops at kernel.perf_event_max_stack frames, and does not say that it did. */
+INLINE __u32 stack_status(long size)
 {
-	__u32 description = describe_item(0, STATUS_FAULT, 0);
-
-	if (size >= 0)
-		description = describe_item(size + extra,
-					    size == STACK_BYTES ? STATUS_CUT : STATUS_OK, skip);
-	add_item(scratch, (__u8 *)frames, description);
+	if (size < 0)
+		return STATUS_FAULT;
+	return size >= 8L * settings.stack_limit ? STATUS_CUT : STATUS_OK;
 }
 
-/* The frames of this program and its trampoline come first. Gives how many to pass over. */
-INLINE __u32 skip_own_frames(void *context, job_view *job, __u64 *frames, long size)
+INLINE void add_stack(struct scratch *scratch, __u64 *frames, __u32 status, __u64 count, __u32 skip)
 {
-	__u64 function = bpf_get_func_ip(context);
+	add_item(scratch, (__u8 *)frames,
+		 status > STATUS_CUT ? describe_item(0, status, 0)
+				     : describe_item(8 * count, status, skip));
+}
 
-#pragma nounroll
-	for (long i = 0; i < MAX_OWN_FRAMES && 8 * i < size; i++) {
-		if (frames[i] - function <= ARCH_ENTRY_BYTES) {
-			frames[i] = function;
-			return i + job->is_return;
+struct tidying {
+	__u64 *frames;
+	struct stack_walk *walk;
+};
+
+/* An fexit trampoline adds its own frame, and may add a second one of the function that it serves.
+ */
+static long keep_real_frame(__u32 index, const struct tidying *tidying)
+{
+	struct stack_walk *walk = tidying->walk;
+	__u64 from = index, to = walk->count, origin = walk->origin;
+
+	PIN(from);
+	PIN(to);
+	if (from >= ABI_STACK_FRAMES || to >= ABI_STACK_FRAMES)
+		return 1;
+
+	__u64 address = tidying->frames[from];
+
+	walk->origin = 0;
+	if (origin && is_origin(address, origin))
+		return 0;
+	if (arch_may_be_generated_code(address)) {
+		struct arch_code code = code_around(address);
+
+		if (arch_is_in_trampoline(code)) {
+			walk->origin = arch_trampoline_origin(address, code);
+			return 0;
 		}
 	}
+	tidying->frames[to] = address;
+	walk->count++;
 	return 0;
 }
 
-INLINE void add_kernel_stack(void *context, struct scratch *scratch, job_view *job)
+/* Gives how many frames are left. */
+INLINE __u64 drop_trampolines(struct scratch *scratch, __u64 *frames, long size)
 {
-	__u64 *frames = (__u64 *)next_bytes(scratch);
-	long size = settings.is_user ? 0 : bpf_get_stack(context, frames, STACK_BYTES, 0);
-	__u32 skip = 0;
+	struct tidying tidying = {frames, &scratch->stack};
 
-	if (settings.is_trampoline)
-		skip = skip_own_frames(context, job, frames, size);
-	else if (!job->is_return && settings.is_multi && !settings.is_user)
-		frames[0] = bpf_get_func_ip(context);
-	else if (!job->is_return)
+	scratch->stack = (struct stack_walk){0};
+	bpf_loop(size < 0 ? 0 : (__u64)size / 8, keep_real_frame, &tidying, 0);
+	return READ_ONCE(scratch->stack.count);
+}
+
+/*
+ * Through a link, the kernel's walk may start in this program, in the function or in its caller.
+ * Gives the index of the caller's frame, or -1. `function` is 0 where its frame cannot be there.
+ */
+INLINE long find_callers_frame(const __u64 *frames, __u64 count, __u64 function, __u64 caller)
+{
+#pragma nounroll
+	for (__u64 i = 0; i < MAX_OWN_FRAMES && i < count; i++) {
+		if (caller && frames[i] == caller)
+			return (long)i;
+		if (!caller && function && arch_follows_ftrace_call(frames[i], function))
+			return (long)i + 1;
+	}
+	return -1;
+}
+
+/* At an entry it starts with the function, and at a return with the caller. */
+INLINE void add_kernel_stack(void *context, struct scratch *scratch, job_view *job,
+			     struct counters *counters)
+{
+	__u64 *item = (__u64 *)next_bytes(scratch), *frames = item + 1;
+
+	if (settings.is_user) {
+		add_stack(scratch, item, STATUS_OK, 0, 0);
+		return;
+	}
+
+	long size = bpf_get_stack(context, frames, STACK_BYTES, 0);
+	__u64 count = drop_trampolines(scratch, frames, size);
+	__u32 status = stack_status(size);
+
+	item[0] = 0;
+	if (!settings.is_trampoline && !settings.is_multi && !job->is_return) {
 		frames[0] -= ARCH_BREAKPOINT_SIZE;
-	add_stack(scratch, frames, size, 0, skip);
+		add_stack(scratch, item, status, count + 1, 1);
+		return;
+	}
+
+	__u64 function = settings.is_trampoline || !job->is_return ? bpf_get_func_ip(context) : 0;
+	__u64 caller = find_caller(context, scratch, job, counters);
+	long first = find_callers_frame(frames, count, function, caller);
+
+	if (settings.is_graph && job->is_return && !arch_graph_saves_stack_pointer(context))
+		first = -1;
+	PIN(first);
+	if (first < 0 || first > MAX_OWN_FRAMES) {
+		/* Nothing beyond the caller is sure. */
+		frames[0] = caller;
+		first = 0;
+		count = 1;
+		status = caller || !job->is_return ? STATUS_CUT : STATUS_UNAVAILABLE;
+	}
+	item[first] = function;
+	add_stack(scratch, item, status, count + 1, first + job->is_return);
 }
 
 /* A function at its entry has no frame yet, and only some kernels then think of its caller. */
@@ -63,5 +139,5 @@ INLINE void add_user_stack(void *context, struct scratch *scratch, job_view *job
 	frames[0] = caller ? frames[1] : 0;
 	if (caller)
 		frames[1] = caller;
-	add_stack(scratch, frames, size, 8, !caller);
+	add_stack(scratch, frames, stack_status(size), (__u64)size / 8 + 1, !caller);
 }

@@ -112,7 +112,7 @@ INLINE void start_key(void *context, struct scratch *scratch, job_view *job,
 		out += 4;
 	}
 	if (settings.by_caller) {
-		*(__u64 *)out = find_caller(context, job, counters);
+		*(__u64 *)out = find_caller(context, scratch, job, counters);
 		out += 8;
 	}
 	scratch->used = out - scratch->items;
@@ -124,7 +124,7 @@ INLINE bool deliver(void *context, struct scratch *scratch, job_view *job,
 	struct record_header *header = &scratch->header;
 
 	if (settings.kernel_stack)
-		add_kernel_stack(context, scratch, job);
+		add_kernel_stack(context, scratch, job, counters);
 	if (settings.user_stack)
 		add_user_stack(context, scratch, job);
 	header->site = job->site;
@@ -132,8 +132,9 @@ INLINE bool deliver(void *context, struct scratch *scratch, job_view *job,
 		return count_record(scratch);
 	if (!settings.has_pairs)
 		header->time_ns = bpf_ktime_get_ns();
-	header->caller =
-		settings.has_returns && job->is_return ? find_caller(context, job, counters) : 0;
+	header->caller = settings.has_returns && job->is_return
+				 ? find_caller(context, scratch, job, counters)
+				 : 0;
 	bpf_get_current_comm(header->comm, sizeof(header->comm));
 	return send_record(scratch);
 }
@@ -226,6 +227,17 @@ INLINE bool is_muted(job_view *job)
 	return limits && limits->is_muted;
 }
 
+/*
+ * A call that finds the task's shadow stack full is not probed, and no link counts it. The calls
+ * that fill the stack return later, and can then see the task's own count.
+ */
+INLINE void check_shadow_stack(void)
+{
+	if (settings.graph.is_known &&
+	    kernel_u32(bpf_get_current_task() + settings.graph.task_overruns))
+		control.has_overrun = true;
+}
+
 /* A function of its own, so that a hit that the screen rejects saves no registers. */
 static __attribute__((noinline)) int handle(void *context)
 {
@@ -235,6 +247,10 @@ static __attribute__((noinline)) int handle(void *context)
 
 	if (!counters)
 		return 0;
+	if (settings.counts_runs)
+		COUNT(counters->runs);
+	if (settings.is_graph && settings.has_returns)
+		check_shadow_stack();
 	if (settings.measures_time) {
 		if (is_muted(job))
 			return 0;

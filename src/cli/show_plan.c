@@ -27,14 +27,12 @@ struct error *action_dry_run(const struct options *options, struct text *out)
 	CLEANUP_PLANNING struct planning planning;
 	struct output_style style = destination_style(options);
 	const struct plan *plan = &planning.plan;
-	struct features features;
 
 	TRY(planning_init(&planning, options));
 	CLEANUP_FREE enum attach_kind *kinds = xcalloc(plan->sites.count, sizeof(*kinds));
 
-	features_init(&features);
 	TRY(route_sites(plan, options->trace.attach,
-			is_for_running_kernel(&planning) ? &features : NULL, kinds));
+			is_for_running_kernel(&planning) ? planning.kernel : NULL, kinds));
 	for (size_t i = 0; i < plan->sites.count; i++)
 		add_site(out, &style, plan, &plan->sites.items[i], attach_kind_name(kinds[i]));
 	return NULL;

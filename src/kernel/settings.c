@@ -8,7 +8,7 @@
 #include "base/file.h"
 
 enum {
-	MAX_SETTING_SIZE = 64 * 1024
+	MAX_SETTING_SIZE = 4 << 20
 };
 
 /* The text of a small file, or "". */
@@ -146,6 +146,21 @@ static bool kprobes_are_off(struct arena *arena)
 	return path && starts_with(read_text(arena, path), "0");
 }
 
+bool kernel_booted_without_preemption(const char *release)
+{
+	CLEANUP_ARENA struct arena arena = {0};
+	const char *option = strstr(read_text(&arena, "/proc/cmdline"), "preempt=");
+
+	if (option)
+		return starts_with(option, "preempt=none") ||
+		       starts_with(option, "preempt=voluntary");
+
+	const char *config = read_text(&arena, arena_printf(&arena, "/boot/config-%s", release));
+
+	return strstr(config, "\nCONFIG_PREEMPT_NONE=y") ||
+	       strstr(config, "\nCONFIG_PREEMPT_VOLUNTARY=y");
+}
+
 bool kernel_has_kprobes(void)
 {
 	CLEANUP_ARENA struct arena arena = {0};
@@ -163,6 +178,7 @@ void kernel_settings_read(struct kernel_settings *settings)
 		.perf_event_paranoid = read_sysctl(&arena, "perf_event_paranoid"),
 		.unprivileged_bpf_disabled = read_sysctl(&arena, "unprivileged_bpf_disabled"),
 		.ftrace_enabled = read_sysctl(&arena, "ftrace_enabled"),
+		.perf_event_max_stack = read_sysctl(&arena, "perf_event_max_stack"),
 		.capabilities = read_capabilities(),
 		.in_user_namespace = in_user_namespace(&arena),
 		.has_btf = eaccess("/sys/kernel/btf/vmlinux", R_OK) == 0,

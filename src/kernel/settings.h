@@ -32,6 +32,7 @@ struct kernel_settings {
 	enum lockdown lockdown;
 	/* From /proc/sys/kernel; each may be SETTING_UNKNOWN. */
 	int kptr_restrict, perf_event_paranoid, unprivileged_bpf_disabled, ftrace_enabled;
+	int perf_event_max_stack;
 	struct capabilities capabilities;
 	bool in_user_namespace; /* the capabilities then do not count for tracing */
 	bool has_btf;           /* /sys/kernel/btf/vmlinux can be read */
@@ -51,5 +52,7 @@ const char *lockdown_name(enum lockdown lockdown);
  */
 const char *tracefs_file(struct arena *arena, const char *name);
 const char *debugfs_file(struct arena *arena, const char *name);
+/* Whether the boot options, or else the configuration in /boot, say that nothing is preempted. */
+bool kernel_booted_without_preemption(const char *release);
 /* Just `kprobe.exists`. */
 bool kernel_has_kprobes(void);

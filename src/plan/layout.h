@@ -1,4 +1,4 @@
-/* Where the tracer finds things in the kernel's own structures, for scope and for paths. */
+/* Where the tracer finds things in the kernel's own structures, for scope, paths and callers. */
 #pragma once
 
 #include "base/common.h"
@@ -13,6 +13,9 @@
 	X(UPID_NR, "upid", "nr")                                                                   \
 	X(UPID_NS, "upid", "ns")                                                                   \
 	X(PID_NAMESPACE_INUM, "pid_namespace", "ns.inum")                                          \
+	X(TASK_SHADOW_STACK, "task_struct", "ret_stack")                                           \
+	X(TASK_SHADOW_TOP, "task_struct", "curr_ret_stack")                                        \
+	X(TASK_OVERRUNS, "task_struct", "trace_overrun")                                           \
 	X(TASK_FS, "task_struct", "fs")                                                            \
 	X(FS_ROOT, "fs_struct", "root")                                                            \
 	X(PATH_MNT, "path", "mnt")                                                                 \
@@ -24,6 +27,7 @@
 	X(DENTRY_INODE, "dentry", "d_inode")                                                       \
 	X(DENTRY_SB, "dentry", "d_sb")                                                             \
 	X(DENTRY_OP, "dentry", "d_op")                                                             \
+	X(DENTRY_DATA, "dentry", "d_fsdata")                                                       \
 	X(DENTRY_OPERATIONS_DNAME, "dentry_operations", "d_dname")                                 \
 	X(MOUNT_MNT, "mount", "mnt")                                                               \
 	X(MOUNT_ROOT, "mount", "mnt.mnt_root")                                                     \
@@ -31,12 +35,21 @@
 	X(MOUNT_MOUNTPOINT, "mount", "mnt_mountpoint")                                             \
 	X(MOUNT_INSTANCE, "mount", "mnt_instance")                                                 \
 	X(MOUNT_NAMESPACE, "mount", "mnt_ns")                                                      \
+	X(MOUNT_NEXT, "mount", "mnt_next_for_sb")                                                  \
+	X(MOUNT_SB, "mount", "mnt.mnt_sb")                                                         \
 	X(SB_MAGIC, "super_block", "s_magic")                                                      \
 	X(SB_MOUNTS, "super_block", "s_mounts")                                                    \
 	X(INODE_NUMBER, "inode", "i_ino")                                                          \
 	X(INODE_PRIVATE, "inode", "i_private")                                                     \
 	X(NAMESPACE_OPS, "ns_common", "ops")                                                       \
-	X(NAMESPACE_OPS_NAME, "proc_ns_operations", "name")
+	X(NAMESPACE_OPS_NAME, "proc_ns_operations", "name")                                        \
+	X(FILE_MODE, "file", "f_mode")                                                             \
+	X(FILE_INODE, "file", "f_inode")                                                           \
+	X(FILE_PATH, "file", "f_path")                                                             \
+	X(BACKING_USER_PATH, "backing_file", "user_path")                                          \
+	X(DMA_BUFFER_NAME, "dma_buf", "name")                                                      \
+	X(SHADOW_ADDRESS, "ftrace_ret_stack", "ret")                                               \
+	X(SHADOW_SLOT, "ftrace_ret_stack", "retp")
 
 enum layout_field {
 #define LAYOUT_ENUMERATOR(name, type, member) LAYOUT_##name,

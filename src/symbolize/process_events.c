@@ -1,13 +1,9 @@
 #include "symbolize/process_events.h"
 
 #include <errno.h>
-#include <linux/perf_event.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
-#include <time.h>
 
-#include "base/vector.h"
 #include "elf/note.h"
+#include "kernel/sideband.h"
 
 enum {
 	/* Starting a program takes about 1 KiB. The rings share a budget, within these bounds. */
@@ -16,16 +12,8 @@ enum {
 	SMALLEST_RING_SIZE = 64 << 10,
 };
 
-struct ring {
-	struct perf_event_mmap_page *control;
-	uint64_t last_time_ns;
-};
-
 struct process_events {
-	struct arena arena;
-	VECTOR(struct ring) rings;
-	size_t mapping_size;
-	struct text record; /* the one being read, in one piece */
+	struct sideband sideband;
 };
 
 /* The records' layouts, from perf_event_open(2). Each ends with its time. */
@@ -50,75 +38,41 @@ struct map_record {
 	char path[];
 };
 
-static int open_event(int cpu)
+static struct error *explain(int number)
 {
-	struct perf_event_attr attributes = {
-		.size = sizeof(attributes),
-		.type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_DUMMY,
-		.sample_type = PERF_SAMPLE_TIME,
-		.sample_id_all = 1,
-		.exclude_kernel = 1,
-		.mmap = 1,
-		.mmap2 = 1,
-		.build_id = 1,
-		.comm = 1,
-		.comm_exec = 1,
-		.task = 1,
-		.use_clockid = 1,
-		.clockid = CLOCK_MONOTONIC,
-	};
-
-	return (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-}
-
-static struct error *add_ring(struct process_events *events, int cpu)
-{
-	CLEANUP_CLOSE int fd = open_event(cpu);
-
-	if (fd < 0 && errno == ENODEV) /* the CPU is offline */
-		return NULL;
-	if (fd < 0 && (errno == EACCES || errno == EPERM))
+	if (number == EACCES || number == EPERM)
 		return error_new("following processes takes CAP_SYS_ADMIN, or CAP_PERFMON with "
 				 "perf_event_paranoid at 2 or less");
-	if (fd < 0)
-		return error_system(errno, "the kernel will not report what processes map");
-	/* The mapping keeps the event alive. */
-	void *ring = mmap(NULL, events->mapping_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-
-	if (ring == MAP_FAILED)
-		return error_system(errno,
-				    "cannot lock memory for following processes (ulimit -l)");
-	vector_push(&events->arena, &events->rings, (struct ring){.control = ring});
-	return NULL;
+	if (number == ENOMEM)
+		return error_new("cannot lock memory for following processes (ulimit -l)");
+	return error_system(number, "the kernel will not report what processes map");
 }
 
 struct error *process_events_open(struct process_events **out)
 {
-	struct process_events *events = xcalloc(1, sizeof(*events));
-	const int cpus = (int)sysconf(_SC_NPROCESSORS_CONF);
+	const struct perf_event_attr wanted = {
+		.mmap = 1, .mmap2 = 1, .build_id = 1, .comm = 1, .comm_exec = 1, .task = 1};
+	const size_t cpus = (size_t)sysconf(_SC_NPROCESSORS_CONF);
 	size_t ring_size = LARGEST_RING_SIZE;
-	struct error *error = NULL;
+	struct sideband sideband = {0};
 
-	while (ring_size > SMALLEST_RING_SIZE && ring_size * (size_t)cpus > ALL_RINGS_SIZE)
+	while (ring_size > SMALLEST_RING_SIZE && ring_size * cpus > ALL_RINGS_SIZE)
 		ring_size /= 2;
-	events->mapping_size = (size_t)getpagesize() + ring_size;
-	for (int cpu = 0; cpu < cpus && !error; cpu++)
-		error = add_ring(events, cpu);
-	if (error)
-		process_events_close(events);
-	*out = error ? NULL : events;
-	return error;
+
+	int number = sideband_open(&sideband, wanted, ring_size);
+
+	*out = NULL;
+	if (number)
+		return explain(number);
+	*out = xcalloc(1, sizeof(**out));
+	(*out)->sideband = sideband;
+	return NULL;
 }
 
 void process_events_close(struct process_events *events)
 {
-	if (!events)
-		return;
-	vector_for_each(ring, &events->rings)
-		munmap(ring->control, events->mapping_size);
-	text_deinit(&events->record);
-	arena_deinit(&events->arena);
+	if (events)
+		sideband_close(&events->sideband);
 	free(events);
 }
 
@@ -167,41 +121,26 @@ static bool decode(void *record, struct arena *arena, struct process_event *even
 	}
 }
 
-/* Copies out the record at `position`, which may wrap around the ring's end. */
-static void copy_record(const struct perf_event_mmap_page *control, uint64_t position,
-			struct text *record)
-{
-	const char *data = (const char *)control + control->data_offset;
-	size_t start = position % control->data_size;
-	size_t size = ((const struct perf_event_header *)(data + start))->size;
-	size_t before_end = SMALLER(size, control->data_size - start);
+struct draining {
+	struct arena arena;
+	process_event_handler *handler;
+	void *context;
+};
 
-	record->length = 0;
-	text_add_bytes(record, data + start, before_end);
-	text_add_bytes(record, data, size - before_end);
+static void take_record(void *context, const struct sideband_record *record)
+{
+	struct draining *draining = context;
+	struct process_event event = {.time_ns = record->time_ns, .since_ns = record->since_ns};
+
+	if (decode(record->header, &draining->arena, &event))
+		draining->handler(draining->context, &event);
 }
 
 void process_events_drain(struct process_events *events, process_event_handler *handler,
 			  void *context)
 {
-	CLEANUP_ARENA struct arena scratch = {0};
-	struct text *record = &events->record;
+	struct draining draining = {.handler = handler, .context = context};
 
-	vector_for_each(ring, &events->rings) {
-		uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-
-		for (uint64_t tail = ring->control->data_tail; tail < head;
-		     tail += record->length) {
-			struct process_event event = {.since_ns = ring->last_time_ns};
-
-			copy_record(ring->control, tail, record);
-			memcpy(&event.time_ns,
-			       record->data + record->length - sizeof(event.time_ns),
-			       sizeof(event.time_ns));
-			ring->last_time_ns = event.time_ns;
-			if (decode(record->data, &scratch, &event))
-				handler(context, &event);
-		}
-		__atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
-	}
+	sideband_drain(&events->sideband, take_record, &draining);
+	arena_deinit(&draining.arena);
 }

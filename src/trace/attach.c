@@ -3,7 +3,8 @@
  * site that the kernel refuses moves to its next way and waits for that batch.
  *
  * A companion is always linked before its site. Then no return is seen whose entry was not; and as
- * probes on one address run newest first, it runs after a return probe has hooked the call.
+ * probes on one address run newest first, it runs after a return probe has hooked the call. For the
+ * same reason returns are linked before entries, which then find the stack as the caller left it.
  */
 #include "trace/attach.h"
 
@@ -35,8 +36,7 @@ struct attacher {
 	unsigned *tried; /* for each site, the bits of its ways so far */
 	VECTOR(struct skipped) skipped;
 	const char **causes; /* for each site that is skipped */
-	bool has_asked_of_misses;
-	bool needs_own_count; /* of the returns that the PMU misses */
+	bool has_asked_of_links, links_count_misses;
 };
 
 struct batch {
@@ -95,6 +95,24 @@ static void report_skipped(struct attacher *attacher)
 	}
 }
 
+static void report_held_modules(struct attacher *attacher)
+{
+	const struct plan *plan = attacher->source->plan;
+	string_vector names = {0};
+
+	for (uint32_t i = 0; i < plan->sites.count; i++) {
+		const struct plan_image *image = &plan->images.items[site_at(attacher, i)->image];
+		const struct site_state *state = &attacher->probes->sites[i];
+
+		if (state->is_live && state->kind != ATTACH_PMU && image->kind == IMAGE_MODULE)
+			vector_push(&attacher->arena, &names, image->name);
+	}
+	string_vector_sort_unique(&names);
+	if (names.count)
+		log_note("%s cannot be unloaded during this trace; with --attach pmu it can",
+			 string_vector_join(&attacher->arena, &names, ", ", NAMES_IN_NOTE));
+}
+
 /* Moves a refused site to its next way. If it has none: skips it, or gives back `error`. */
 static struct error *fall_back(struct attacher *attacher, uint32_t index, const char *cause,
 			       struct error *error)
@@ -115,6 +133,46 @@ static struct error *fall_back(struct attacher *attacher, uint32_t index, const 
 		log_verbose("%s; trying %s", error->message, attach_kind_name(state->kind));
 	error_destroy(error);
 	return NULL;
+}
+
+static const struct probe_counts *kernel_counts(struct attacher *attacher)
+{
+	struct probe_counts *counts = &attacher->probes->kernel_counts;
+	struct images *images = attacher->source->images;
+	uint64_t cpu_offsets = 0;
+
+	if (!counts->peeker) {
+		error_destroy(images_kernel_address(images, "__per_cpu_offset", &cpu_offsets));
+		probe_counts_init(counts, &images->peeker, kernel_btf(images->kernel), cpu_offsets);
+	}
+	return counts;
+}
+
+/* Whether the batch is of kprobes whose links will not say what they missed. */
+static bool hides_misses(struct attacher *attacher, const struct batch *batch)
+{
+	if (batch->kind != ATTACH_PMU || batch->is_user)
+		return false;
+	if (!attacher->has_asked_of_links)
+		attacher->links_count_misses = hook_links_count_misses();
+	attacher->has_asked_of_links = true;
+	return !attacher->links_count_misses;
+}
+
+/* Lets an fexit program tell whether its companion, the newest program, was skipped for a call. */
+static struct error *guard_entry_values(struct attacher *attacher, struct load *load)
+{
+	const holder_vector *programs = &attacher->probes->programs;
+	const struct probe_counts *counts = kernel_counts(attacher);
+
+	load->entry_skips = program_skips_address(counts, programs->items[programs->count - 1].fd);
+	load->cpu_offsets = counts->cpu_offsets;
+	if (load->entry_skips)
+		return NULL;
+	return error_hint(
+		error_new("this kernel preempts fentry programs, and hides the count that "
+			  "tells a call's own entry values from another's"),
+		"--attach pmu or multi needs no such count");
 }
 
 static struct error *load_and_link(struct attacher *attacher, const struct load *load)
@@ -151,7 +209,12 @@ static struct error *link_sites(struct attacher *attacher, const struct batch *b
 				const uint32_t *sites, size_t count)
 {
 	struct code code = {0}, companions = {0};
+	const struct traits *traits = &attacher->router->traits;
+	bool is_uncounted = hides_misses(attacher, batch);
+	bool reads_counts = is_uncounted && probe_counts_know_kprobes(kernel_counts(attacher));
 	struct load load = {.code = &companions,
+			    .is_graph = batch->kind == ATTACH_MULTI && !batch->is_user &&
+					traits->has_graph_probes,
 			    .kind = batch->kind,
 			    .is_user = batch->is_user,
 			    .is_sleepable = can_sleep(attacher, batch),
@@ -164,9 +227,8 @@ static struct error *link_sites(struct attacher *attacher, const struct batch *b
 	for (size_t i = 0; !error && i < count; i++) {
 		struct site_state *state = &attacher->probes->sites[sites[i]];
 
-		state->counts_calls = batch->kind == ATTACH_PMU && !batch->is_user &&
-				      site_at(attacher, sites[i])->is_return &&
-				      attacher->needs_own_count;
+		state->counts_calls =
+			is_uncounted && !reads_counts && site_at(attacher, sites[i])->is_return;
 		error = job_compile(attacher->source, sites[i], batch->kind == ATTACH_FENTRY,
 				    state->counts_calls, &code, &companions);
 	}
@@ -174,6 +236,11 @@ static struct error *link_sites(struct attacher *attacher, const struct batch *b
 		error = load_and_link(attacher, &load);
 	load.code = &code;
 	load.is_companion = false;
+	load.counts_runs = reads_counts;
+	if (!error && batch->kind == ATTACH_FENTRY && traits->is_preemptible &&
+	    companions.jobs.count && !attacher->linker.failures[sites[0]] &&
+	    !attacher->linker.has_given_up)
+		error = guard_entry_values(attacher, &load);
 	if (!error)
 		error = load_and_link(attacher, &load);
 	arena_deinit(&code.arena);
@@ -220,13 +287,6 @@ static bool may_have_companion(const struct plan_site *site)
 	return site->is_return || site->frame;
 }
 
-static bool kernel_counts_missed_returns(struct attacher *attacher)
-{
-	return hook_links_count_misses() ||
-	       kretprobes_init(&attacher->probes->kretprobes,
-			       kernel_btf(attacher->source->images->kernel));
-}
-
 static struct error *attach_batch(struct attacher *attacher, const struct batch *batch)
 {
 	size_t count = batch->sites.count, descriptors = 0;
@@ -240,11 +300,6 @@ static struct error *attach_batch(struct attacher *attacher, const struct batch 
 		if (site_at(attacher, *site)->max_active && batch->kind == ATTACH_PMU)
 			log_note("the kprobe PMU takes no MAXACTIVE; the returns that find no slot "
 				 "count as missed");
-		if (site_at(attacher, *site)->is_return && batch->kind == ATTACH_PMU &&
-		    !batch->is_user && !attacher->has_asked_of_misses) {
-			attacher->needs_own_count = !kernel_counts_missed_returns(attacher);
-			attacher->has_asked_of_misses = true;
-		}
 	}
 	TRY(probes_reserve_descriptors(descriptors + SPARE_DESCRIPTORS));
 	for (size_t first = 0; first < count && !attacher->linker.has_given_up; first += step)
@@ -253,7 +308,7 @@ static struct error *attach_batch(struct attacher *attacher, const struct batch 
 }
 
 /* The sites that wait for the same way as the first that waits; none when all are done. */
-static struct batch next_batch(struct attacher *attacher)
+static struct batch next_batch(struct attacher *attacher, bool of_returns)
 {
 	const struct plan *plan = attacher->source->plan;
 	struct batch batch = {0};
@@ -262,7 +317,8 @@ static struct batch next_batch(struct attacher *attacher)
 		const struct site_state *state = &attacher->probes->sites[i];
 		bool is_user = site_is_user(plan, &plan->sites.items[i]);
 
-		if (state->was_attached || state->kind == ATTACH_AUTO)
+		if (state->was_attached || state->kind == ATTACH_AUTO ||
+		    plan->sites.items[i].is_return != of_returns)
 			continue;
 		if (!batch.sites.count)
 			batch = (struct batch){.kind = state->kind, .is_user = is_user};
@@ -282,10 +338,13 @@ static struct error *attach_all(struct attacher *attacher)
 			skip(attacher, i, router_obstacle(attacher->router, site));
 	}
 	while (!attacher->linker.has_given_up) {
-		struct batch batch = next_batch(attacher);
+		struct batch batch = next_batch(attacher, true);
 
+		if (!batch.sites.count)
+			batch = next_batch(attacher, false);
 		if (!batch.sites.count) {
 			report_skipped(attacher);
+			report_held_modules(attacher);
 			break;
 		}
 		TRY(attach_batch(attacher, &batch));

@@ -114,6 +114,18 @@ static bool read_link_info(int link, struct link_info *info)
 	return bpf_obj_get_info_by_fd(link, info, &size) == 0 && size == sizeof(*info);
 }
 
+uint64_t hook_trampoline_key(int link)
+{
+	const uint32_t is_kernel_function = 1U << 31;
+	struct bpf_link_info info = {0};
+	uint32_t size = sizeof(info);
+
+	if (bpf_obj_get_info_by_fd(link, &info, &size))
+		return 0;
+	return (uint64_t)info.tracing.target_obj_id << 32 | is_kernel_function |
+	       info.tracing.target_btf_id;
+}
+
 bool hook_links_count_misses(void)
 {
 	struct perf_event_attr attributes = {

@@ -39,6 +39,8 @@ struct multi_probe {
 
 int hook_multi(int program, const struct multi_probe *probe);
 
+/* The number in the name of the trampoline that an fentry or fexit link is in; 0 if unknown. */
+uint64_t hook_trampoline_key(int link);
 /* Whether links report the hits that their kprobes missed. Tried on an event that never fires. */
 bool hook_links_count_misses(void);
 /* False if the kernel does not say. */

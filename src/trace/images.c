@@ -44,6 +44,7 @@ static struct error *check_module(struct kernel *kernel, const struct plan_image
 
 void images_deinit(struct images *images)
 {
+	peeker_deinit(&images->peeker);
 	arena_deinit(&images->arena);
 }
 
@@ -96,10 +97,9 @@ static struct error *look_up(struct images *images, const struct plan_image *ima
 	return NULL;
 }
 
-struct error *images_address(struct images *images, uint32_t image_index, const char *name,
-			     uint64_t *address)
+static struct error *find_address(struct images *images, const struct plan_image *image,
+				  const char *name, uint64_t *address)
 {
-	const struct plan_image *image = &images->plan->images.items[image_index];
 	bool is_text =
 		image->kind == IMAGE_VMLINUX && (equals(name, "_text") || equals(name, "_stext"));
 
@@ -122,4 +122,17 @@ struct error *images_address(struct images *images, uint32_t image_index, const 
 	*table_slot_string(&images->arena, &images->addresses, key) =
 		arena_new(&images->arena, uint64_t, *address);
 	return NULL;
+}
+
+struct error *images_address(struct images *images, uint32_t image, const char *name,
+			     uint64_t *address)
+{
+	return find_address(images, &images->plan->images.items[image], name, address);
+}
+
+struct error *images_kernel_address(struct images *images, const char *name, uint64_t *address)
+{
+	static const struct plan_image vmlinux = {.kind = IMAGE_VMLINUX, .name = "vmlinux"};
+
+	return find_address(images, &vmlinux, name, address);
 }

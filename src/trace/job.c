@@ -187,6 +187,7 @@ static void measure_ops(const struct code *code, struct job_needs *needs)
 
 		needs->item_room = LARGER(needs->item_room, op_room(op));
 		needs->has_paths |= op->code == OP_PATH || op->code == OP_DENTRY_PATH;
+		needs->has_dentry_paths |= op->code == OP_DENTRY_PATH;
 		needs->has_pairs |= op->code == OP_RECALL;
 		if (op->code == OP_SAVE)
 			needs->entry_values = LARGER(needs->entry_values, op->size + 1U);

@@ -22,7 +22,7 @@ struct job_needs {
 	size_t item_count;
 	size_t item_room; /* the most that one operation writes */
 	size_t entry_values;
-	bool has_pairs, has_paths;
+	bool has_pairs, has_paths, has_dentry_paths;
 };
 
 /*

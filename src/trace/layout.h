@@ -8,5 +8,8 @@
 /* Offsets from another kernel than the one running count as unknown. */
 void layout_pid_offsets(const struct kernel_layout *layout, struct kernel *kernel,
 			struct pid_offsets *offsets);
+void layout_graph_offsets(const struct kernel_layout *layout, struct kernel *kernel,
+			  struct graph_offsets *offsets);
+/* `of_dentries` says that some path starts from a dentry alone. */
 struct error *layout_path_offsets(const struct kernel_layout *layout, struct kernel *kernel,
-				  struct path_offsets *offsets) MUST_CHECK;
+				  bool of_dentries, struct path_offsets *offsets) MUST_CHECK;

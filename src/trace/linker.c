@@ -46,8 +46,8 @@ static void record(struct linker *linker, const struct load *load, const struct 
 		else
 			vector_push(&probes->arena, &holder.sites, targets[i].site);
 	}
-	if (link >= 0 && load->kind == ATTACH_PMU && !load->is_user && targets->is_return)
-		holder.kretprobe = kretprobe_find(&probes->kretprobes, link);
+	if (link >= 0 && load->counts_runs)
+		holder.kprobe = kprobe_find(&probes->kernel_counts, link);
 	if (link >= 0)
 		vector_push(&probes->arena, &probes->links, holder);
 	if (!load->is_companion)

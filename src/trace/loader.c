@@ -20,6 +20,10 @@ static void describe_load(struct settings *settings, const struct load *load)
 	settings->is_user = load->is_user;
 	settings->is_sleepable = load->is_sleepable;
 	settings->is_companion = load->is_companion;
+	settings->is_graph = load->is_graph;
+	settings->counts_runs = load->counts_runs;
+	settings->entry_skips = load->entry_skips;
+	settings->cpu_offsets = load->cpu_offsets;
 	settings->has_one_job = code->jobs.count == 1;
 	settings->job = code->jobs.items[0];
 	vector_for_each(job, &code->jobs) {

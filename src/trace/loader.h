@@ -8,6 +8,8 @@ struct load {
 	const struct code *code;
 	enum attach_kind kind;
 	bool is_user, is_sleepable, is_companion;
+	bool is_graph, counts_runs; /* these four as in struct settings */
+	uint64_t entry_skips, cpu_offsets;
 	/* For ATTACH_FENTRY, which takes one job. */
 	struct kernel *kernel;
 	const char *function;

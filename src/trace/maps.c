@@ -85,6 +85,7 @@ static void choose_settings(struct maps *maps, const struct job_source *source,
 		settings->by_pid = options->sums->by_pid;
 		settings->by_caller = options->sums->by_caller;
 	}
+	settings->cpu_count = (uint32_t)maps->cpu_count;
 	settings->slot_count = (uint32_t)(maps->cpu_count * ABI_CPU_SLOTS + spare_slots);
 	settings->entry_size = (uint32_t)(offsetof(struct entry_state, values) +
 					  needs->entry_values * sizeof(struct cell));

@@ -103,7 +103,6 @@ void probes_deinit(struct probes *probes)
 	close_all(&probes->programs);
 	for (size_t i = 0; i < probes->site_count; i++)
 		screened_deinit(&probes->sites[i].screened);
-	kretprobes_deinit(&probes->kretprobes);
 	arena_deinit(&probes->arena);
 }
 

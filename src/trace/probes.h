@@ -1,7 +1,7 @@
 /* The programs and links of a run. */
 #pragma once
 
-#include "kernel/kretprobes.h"
+#include "kernel/probe_counts.h"
 #include "trace/screened.h"
 #include "trace/tracer.h"
 
@@ -14,7 +14,8 @@ struct holder {
 	bool is_user, is_companion;
 	site_vector sites;
 	bool counts_misses;
-	struct kretprobe kretprobe;       /* where a link does not tell of its misses */
+	bool has_uncounted_loss;          /* or may have: its misses are then unknown */
+	struct kprobe_counts kprobe;      /* where a link does not tell of its misses */
 	uint64_t misses, misses_at_start; /* the kernel's count, as last read and as it was then */
 };
 
@@ -33,7 +34,7 @@ struct probes {
 	holder_vector programs, links;
 	struct site_state *sites; /* one for each of the plan's */
 	size_t site_count, live_count;
-	struct kretprobes kretprobes;
+	struct probe_counts kernel_counts;
 	pid_t uprobe_pid; /* the only process that has our uprobes, or 0 */
 };
 

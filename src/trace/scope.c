@@ -14,6 +14,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "follow.skel.h"
+#include "trace/hooks.h"
 
 #define FIRST_PID_NAMESPACE_INODE 0xeffffffcU
 
@@ -181,6 +182,22 @@ pid_t scope_uprobe_pid(const struct scope_settings *settings)
 	return pid && !has_lost_its_leader(pid) ? pid : 0;
 }
 
+/* A CPU skips a program in which some task is preempted, and the command has only one exec to see.
+ */
+static void check_exec(const struct follower *follower, const struct maps *maps)
+{
+	uint64_t skips = 0;
+
+	if (!follower->skeleton || !maps->settings.scope.command ||
+	    maps->control->command_started ||
+	    !hook_program_misses(bpf_program__fd(follower->skeleton->progs.on_exec), &skips) ||
+	    !skips)
+		return;
+	maps->control->command_started = true;
+	log_warning("the kernel did not report the command's start, so its first hits count as "
+		    "filtered");
+}
+
 void follower_check(struct follower *follower, const struct trace_scope *scope,
 		    const struct maps *maps, pid_t uprobe_pid)
 {
@@ -190,6 +207,7 @@ void follower_check(struct follower *follower, const struct trace_scope *scope,
 		if (kill(id_at(scope, i, &key), 0) && errno == ESRCH)
 			bpf_map_delete_elem(maps->fds[MAP_IDS], &key);
 	}
+	check_exec(follower, maps);
 	if (maps->control->unfollowed && !follower->has_warned_of_room) {
 		log_warning(
 			"more than %d tasks to follow: the hits of the newest count as filtered; "

@@ -113,7 +113,8 @@ static void screen_by_ops(struct translator *translator, const struct code *code
 /* A hit that the screen rejects is counted and no more, so it must have nothing else to do. */
 static bool may_screen(const struct settings *settings)
 {
-	return !settings->measures_time && !(settings->job.pairs && settings->job.is_return);
+	return !settings->measures_time &&
+	       !(settings->job.is_return && (settings->job.pairs || settings->is_graph));
 }
 
 /* A walk along a path calls so deep that it leaves the screen no room on the stack. */

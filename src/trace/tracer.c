@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "trace/attach.h"
 #include "trace/layout.h"
+#include "trace/rebuilds.h"
 #include "trace/ring.h"
 #include "trace/running.h"
 #include "trace/scope.h"
@@ -32,6 +33,7 @@ struct tracer {
 
 	struct tally tally;
 	struct watch watch;
+	struct rebuilds rebuilds;
 	struct decoder decoder;
 	struct ring ring;
 	bool has_started, has_stopped;
@@ -70,7 +72,8 @@ static struct error *check_machine(struct tracer *tracer)
 	const struct plan *plan = tracer->source.plan;
 	const struct feature_state *bpf = features_get(&tracer->features, FEATURE_BPF);
 
-	router_init(&tracer->router, plan, tracer->options.attach, &tracer->features, true);
+	router_init(&tracer->router, plan, tracer->options.attach, &tracer->features,
+		    &tracer->images, true);
 	if (bpf->availability == AVAILABILITY_YES)
 		return attach_check(&tracer->router);
 	vector_for_each(site, &plan->sites) {
@@ -85,6 +88,7 @@ static struct error *prepare(struct tracer *tracer)
 	const struct plan *plan = tracer->source.plan;
 	struct kernel *kernel = tracer->images.kernel;
 	struct settings *settings = &tracer->maps.settings;
+	int most_frames = tracer->features.settings.perf_event_max_stack;
 
 	TRY(complete_options(&tracer->options));
 	if (tracer->options.sums)
@@ -94,7 +98,12 @@ static struct error *prepare(struct tracer *tracer)
 	TRY(check_machine(tracer));
 	TRY(job_measure(&tracer->source, &tracer->needs));
 	if (tracer->needs.has_paths)
-		TRY(layout_path_offsets(&plan->layout, kernel, &settings->paths));
+		TRY(layout_path_offsets(&plan->layout, kernel, tracer->needs.has_dentry_paths,
+					&settings->paths));
+	if (tracer->router.traits.has_graph_probes)
+		layout_graph_offsets(&plan->layout, kernel, &settings->graph);
+	settings->stack_limit = most_frames >= 0 ? (uint32_t)SMALLER(most_frames, ABI_STACK_FRAMES)
+						 : ABI_STACK_FRAMES;
 	layout_pid_offsets(&plan->layout, kernel, &settings->scope.offsets);
 	return scope_settings_init(&settings->scope, &tracer->options.scope);
 }
@@ -111,8 +120,10 @@ struct error *tracer_create(const struct plan *plan, struct kernel *kernel,
 	tracer->probes.sites =
 		arena_alloc(&tracer->probes.arena, plan->sites.count, sizeof(struct site_state));
 	tracer->probes.site_count = plan->sites.count;
-	tracer->tally =
-		(struct tally){.plan = plan, .maps = &tracer->maps, .probes = &tracer->probes};
+	tracer->tally = (struct tally){.plan = plan,
+				       .maps = &tracer->maps,
+				       .probes = &tracer->probes,
+				       .traits = &tracer->router.traits};
 	tracer->watch = (struct watch){.tally = &tracer->tally, .options = &tracer->options};
 	tracer->decoder.plan = plan;
 	tracer->decoder.options = &tracer->options;
@@ -134,11 +145,13 @@ void tracer_destroy(struct tracer *tracer)
 	if (!tracer)
 		return;
 	cleanup_close(&tracer->listing);
+	rebuilds_deinit(&tracer->rebuilds);
 	probes_deinit(&tracer->probes);
 	follower_deinit(&tracer->follower);
 	ring_close(&tracer->ring);
 	tally_deinit(&tracer->tally);
 	maps_deinit(&tracer->maps);
+	router_deinit(&tracer->router);
 	images_deinit(&tracer->images);
 	namer_deinit(&tracer->namer);
 	free(tracer);
@@ -178,6 +191,8 @@ size_t tracer_site_count(const struct tracer *tracer)
 
 void tracer_start(struct tracer *tracer)
 {
+	if (tracer->router.traits.rebuilds_lose_returns)
+		rebuilds_start(&tracer->rebuilds, tracer->source.plan, &tracer->probes);
 	tally_start(&tracer->tally);
 	watch_start(&tracer->watch);
 	tracer->has_started = true;
@@ -196,6 +211,7 @@ static void check(struct tracer *tracer)
 {
 	size_t live_count = tracer->probes.live_count;
 
+	rebuilds_check(&tracer->rebuilds);
 	tally_update(&tracer->tally);
 	watch_check(&tracer->watch, tracer->has_stopped);
 	follower_check(&tracer->follower, &tracer->options.scope, &tracer->maps,
@@ -239,6 +255,7 @@ void tracer_stop(struct tracer *tracer)
 	tracer->has_stopped = true;
 	__atomic_store_n(&tracer->maps.control->is_running, false, __ATOMIC_SEQ_CST);
 	maps_wait_for_hits(&tracer->maps);
+	tally_stop(&tracer->tally);
 	check(tracer);
 }
 
@@ -261,7 +278,8 @@ void tracer_counts(struct tracer *tracer, struct event_counts *counts)
 			.dropped =
 				is_running(tracer) ? counters->dropped : passed - event->recorded,
 			.missed = event->missed,
-			.missed_is_known = event->missed_is_known,
+			.missed_is_known =
+				event->missed_is_known && (event->missed || !event->has_doubt),
 		};
 	}
 }

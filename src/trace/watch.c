@@ -76,8 +76,10 @@ static void describe_misses(const struct watch *watch, uint64_t count, bool are_
 		text_add(line, "; ");
 	text_printf(line, "the kernel missed %" PRIu64 " call%s ", count, plural(count));
 	if (are_returns)
-		text_add(line, "for want of return slots, or inside another probe: --attach fentry "
-			       "needs no slots");
+		text_printf(line, "for want of return slots, or inside another probe: %s",
+			    watch->tally->traits->has_graph_probes
+				    ? "--attach multi needs no slots"
+				    : "--attach fentry needs no slots");
 	else if (watch->tally->shared_misses)
 		text_add(line,
 			 "of functions that share a probe, for want of return slots or inside "
@@ -110,6 +112,15 @@ static void report_loss(struct watch *watch)
 	watch->crowded = crowded;
 	watch->missed = LARGER(missed, watch->missed);
 	watch->missed_returns = missed_returns;
+}
+
+static void report_overrun(struct watch *watch)
+{
+	if (watch->has_reported_overrun || !watch->tally->maps->control->has_overrun)
+		return;
+	log_warning("a task has had more probed calls open than the kernel's shadow stack holds, "
+		    "about 60, and the deeper ones were missed; how many is unknown");
+	watch->has_reported_overrun = true;
 }
 
 static void report_unpaired(const struct tally *tally)
@@ -179,6 +190,7 @@ void watch_check(struct watch *watch, bool has_stopped)
 	uint64_t now = clock_now_ns();
 
 	check_modules(watch);
+	report_overrun(watch);
 	/* The summary that follows has the rest, unless it cannot say whose they were. */
 	if (!has_stopped || !(watch->dropped || watch->missed) || watch->tally->shared_misses)
 		report_loss(watch);

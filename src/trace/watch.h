@@ -10,7 +10,8 @@ struct watch {
 
 	uint64_t checked_ns;
 	uint64_t dropped, crowded, missed, missed_returns; /* as last reported */
-	uint64_t *costs_ns;                                /* for each event, as last seen */
+	bool has_reported_overrun;
+	uint64_t *costs_ns;      /* for each event, as last seen */
 	uint64_t *module_inodes; /* for each image; 0 if it is no loaded module */
 };
 

@@ -175,10 +175,24 @@ static void each_site_goes_the_best_way_that_it_can(void **state)
 	while (plan.sites.count < ARRAY_SIZE(kinds))
 		add_site("vfs_mkdir", false);
 	assert_null(route_sites(&plan, ATTACH_AUTO, NULL, kinds));
-	assert_int_equal(kinds[0], ATTACH_MULTI);
+	assert_int_equal(kinds[0], ATTACH_FENTRY); /* One function's return slots would be few. */
 	assert_int_equal(kinds[1], ATTACH_PMU);
 	assert_int_equal(kinds[2], ATTACH_PMU);
 	assert_int_equal(kinds[3], ATTACH_MULTI);
+}
+
+static void a_return_that_reads_a_register_keeps_other_hooks_off_its_function(void **state)
+{
+	enum attach_kind kinds[3];
+
+	(void)state;
+	add_site("vfs_read", true);
+	add_number(add_site("vfs_read", true), expr_leaf(arena, EXPR_REGISTER, 5));
+	add_site("vfs_write", true);
+	assert_null(route_sites(&plan, ATTACH_AUTO, NULL, kinds));
+	assert_int_equal(kinds[0], ATTACH_PMU);
+	assert_int_equal(kinds[1], ATTACH_PMU);
+	assert_int_equal(kinds[2], ATTACH_FENTRY);
 }
 
 static void a_forced_link_keeps_off_the_blacklist(void **state)
@@ -206,6 +220,7 @@ int main(void)
 		TEST(too_many_entry_values_are_refused),
 		TEST(patterns_read_no_more_than_they_need),
 		TEST(each_site_goes_the_best_way_that_it_can),
+		TEST(a_return_that_reads_a_register_keeps_other_hooks_off_its_function),
 		TEST(a_forced_link_keeps_off_the_blacklist),
 	};
 

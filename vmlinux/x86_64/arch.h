@@ -7,13 +7,6 @@
 
 enum {
 	PAGE_SIZE = 4096,
-	/* A function's call to its tracers has returned within this many bytes of its start. */
-	ARCH_ENTRY_BYTES = 16,
-	/*
-	 * In a trampoline's context the arguments are followed by perhaps a result, this many
-	 * bytes, the address in the function that it returns to, and the one in the caller.
-	 */
-	ARCH_TRAMPOLINE_RETURNS = 8,
 	/* A kprobe sees the instruction pointer this far past its instruction. */
 	ARCH_BREAKPOINT_SIZE = 1,
 };
@@ -23,10 +16,32 @@ static inline bool arch_is_user_address(__u64 address)
 	return (__s64)address >= 0;
 }
 
-/* The stack pointer as it was at the entry of a function that is starting or has just returned. */
-static inline __u64 arch_frame(const struct pt_regs *registers, bool is_return)
+/*
+ * The function graph tracer's return hook keeps the registers just below the return address. From
+ * Linux 6.14 into 6.18 it did not save the stack pointer: it left that word as it was, or later put
+ * the registers' own address there.
+ */
+static inline bool arch_graph_saves_stack_pointer(const struct pt_regs *registers)
 {
-	return registers->sp - (is_return ? 8 : 0);
+	return registers->sp == (__u64)registers + sizeof(*registers) + 8;
+}
+
+/* The stack pointer as it was at the entry of a function that is starting or has just returned. */
+static inline __u64 arch_frame(const struct pt_regs *registers, bool is_return, bool is_graph)
+{
+	if (!is_return)
+		return registers->sp;
+	if (!is_graph || arch_graph_saves_stack_pointer(registers))
+		return registers->sp - 8;
+
+	__u64 end = (__u64)registers + sizeof(*registers);
+
+	return registers->sp == (__u64)registers ? end : end - 8;
+}
+
+static inline __u64 arch_frame_pointer(const struct pt_regs *registers)
+{
+	return registers->bp;
 }
 
 /* At a function's entry, where its return address is kept. */
@@ -48,10 +63,74 @@ static inline bool arch_is_return_hook(__u64 address, __u64 code)
 	return (__u8)code == 0x68 && (__u32)(code >> 8) == (__u32)address;
 }
 
-/* An fexit trampoline follows its call with "mov %rax,-8(%rbp)" and a long nop or jump. */
-static inline bool arch_is_link_trampoline(__u64 code)
+/* The code on both sides of a return address. */
+struct arch_code {
+	__u64 before, after;
+};
+
+/* The byte that is `distance` (1 to 8) before the address. */
+static inline __u8 arch_byte_before(struct arch_code code, int distance)
 {
-	return code == 0x00441f0ff8458948 || (code & 0xffffffffff) == 0xe9f8458948;
+	return (__u8)(code.before >> (64 - 8 * distance));
+}
+
+/* Whether an instruction "call *OPERAND" starts so far back, with these bits in its ModRM byte. */
+static inline bool arch_has_indirect_call(struct arch_code code, int distance, __u8 mask, __u8 bits)
+{
+	return ((code.before >> (64 - 8 * distance)) & (mask << 8 | 0xff)) == (bits << 8 | 0xff);
+}
+
+static inline bool arch_follows_call(struct arch_code code)
+{
+	__u8 opcode = arch_byte_before(code, 5), next = arch_byte_before(code, 4);
+
+	if (opcode == 0xe8)
+		return true;
+	/* A kprobe on the call, unless it is the padding after some function's end. */
+	if (opcode == 0xcc && next != 0xcc && next != 0x90 && next != 0x0f && next != 0x66)
+		return true;
+	return arch_has_indirect_call(code, 2, 0x38, 0x10) ||
+	       arch_has_indirect_call(code, 3, 0xb8, 0x10) ||
+	       arch_has_indirect_call(code, 4, 0xff, 0x54) ||
+	       arch_has_indirect_call(code, 6, 0x78, 0x10) ||
+	       arch_has_indirect_call(code, 7, 0x7f, 0x14);
+}
+
+/*
+ * Whether it is where a function's call to its tracers returns to, with or without a landing pad.
+ *
+ * In a trampoline's context the arguments are followed by a result, if some program waits for the
+ * return; the saved frame pointer; this address, unless the function came by a jump, as it does to
+ * such a trampoline from Linux 6.19; and the function's own return address.
+ */
+static inline bool arch_follows_ftrace_call(__u64 address, __u64 function)
+{
+	return address == function + 5 || address == function + 9;
+}
+
+/* Modules and BPF code lie above this; with KASLR, so may the kernel. */
+static inline bool arch_may_be_generated_code(__u64 address)
+{
+	return address >= 0xffffffffa0000000;
+}
+
+/* An fexit trampoline follows its call with "mov %rax,-8(%rbp)" and a long nop or jump. */
+static inline bool arch_is_in_trampoline(struct arch_code code)
+{
+	return code.after == 0x00441f0ff8458948 || (code.after & 0xffffffffff) == 0xe9f8458948;
+}
+
+/*
+ * Where the function that a trampoline calls at `address` entered it from, if it did so by a call.
+ * ARCH_ANY_ADDRESS under a live patch, where it always does, and the trampoline calls a register.
+ */
+#define ARCH_ANY_ADDRESS (~0ULL)
+
+static inline __u64 arch_trampoline_origin(__u64 address, struct arch_code code)
+{
+	if (arch_byte_before(code, 5) != 0xe8)
+		return ARCH_ANY_ADDRESS;
+	return address + (__u64)((__s64)code.before >> 32);
 }
 
 /* The verifier wants a constant offset in the load itself, which only assembly can promise. */

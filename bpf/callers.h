@@ -1,0 +1,131 @@
+/*
+ * The caller of a probed function. Return hooks (kretprobes, the function graph tracer and fexit
+ * trampolines) put their own address where the caller's was, so in the kernel an address is
+ * believed only if it follows a call instruction that is not a trampoline's.
+ */
+#pragma once
+
+#include "read.h"
+
+enum {
+	MAX_HOOKS = 4,          /* on one return address, through tail calls */
+	MAX_SHADOW_SEARCH = 96, /* words */
+};
+
+/* What a function returns to, where that is kept, and the frame pointer that it goes back with. */
+struct return_site {
+	__u64 address, slot, frame_pointer;
+};
+
+INLINE struct arch_code code_around(__u64 address)
+{
+	struct arch_code code;
+
+	bpf_probe_read_kernel(&code, sizeof(code), (const void *)(address - sizeof(code.before)));
+	return code;
+}
+
+INLINE bool is_origin(__u64 address, __u64 origin)
+{
+	return address == origin || origin == ARCH_ANY_ADDRESS;
+}
+
+/* The address that the function graph tracer took from `slot` to put `hook` there, or 0. */
+SEPARATE __u64 search_shadow_stack(__u64 hook, __u64 slot)
+{
+	if (!settings.graph.is_known)
+		return 0;
+
+	__u64 task = bpf_get_current_task();
+	__u64 base = kernel_word(task + settings.graph.task_stack);
+	__u64 words = kernel_u32(task + settings.graph.task_top);
+
+#pragma nounroll
+	for (__u64 i = 1; i <= MAX_SHADOW_SEARCH && i <= words; i++) {
+		__u64 at = base + 8 * (words - i);
+
+		if (kernel_word(at) != slot)
+			continue;
+
+		__u64 address =
+			kernel_word(at - settings.graph.entry_slot + settings.graph.entry_address);
+
+		if (address != hook)
+			return address;
+	}
+	return 0;
+}
+
+/* Takes a struct return_site's members. Gives 0 if a hook hides the caller. */
+SEPARATE __u64 look_past_hooks(__u64 address, __u64 slot, __u64 frame_pointer)
+{
+	if (settings.is_user)
+		return address;
+#pragma nounroll
+	for (int i = 0; i < MAX_HOOKS && address; i++) {
+		struct arch_code code = code_around(address);
+
+		if (!arch_follows_call(code)) {
+			address = search_shadow_stack(address, slot);
+		} else if (arch_is_in_trampoline(code)) {
+			/* A tail call from a function that has an fexit program. */
+			slot = frame_pointer + 8;
+			if (is_origin(kernel_word(slot), arch_trampoline_origin(address, code)))
+				slot += 8;
+			address = kernel_word(slot);
+			frame_pointer = kernel_word(frame_pointer);
+		} else {
+			return address;
+		}
+	}
+	return 0;
+}
+
+/* vmlinux/ describes the three ways in which a trampoline's frame can end. */
+INLINE struct return_site trampoline_return_site(void *context, job_view *job)
+{
+	__u64 end = (__u64)context + 8 * (__u8)bpf_get_func_arg_cnt(context);
+	__u64 function = bpf_get_func_ip(context), words[4];
+
+	bpf_probe_read_kernel(words, sizeof(words), (const void *)end);
+	if (!job->is_return && arch_follows_ftrace_call(words[1], function))
+		return (struct return_site){words[2], end + 16, words[0]};
+	if (arch_follows_ftrace_call(words[2], function))
+		return (struct return_site){words[3], end + 24, words[1]};
+	return (struct return_site){words[2], end + 16, words[1]};
+}
+
+INLINE struct return_site find_return_site(void *context, job_view *job)
+{
+	if (settings.is_trampoline)
+		return trampoline_return_site(context, job);
+
+	struct return_site site = {.slot = arch_frame(context, job->is_return, settings.is_graph),
+				   .frame_pointer = arch_frame_pointer(context)};
+
+	if (job->is_return)
+		site.address = arch_caller(context);
+	else if (job->is_entry)
+		read_bytes(&site.address, sizeof(site.address), site.slot, IN_EITHER);
+	return site;
+}
+
+/* 0 in a function's body, or if a hook hides it. */
+INLINE __u64 find_caller(void *context, struct scratch *scratch, job_view *job,
+			 struct counters *counters)
+{
+	struct return_site site = find_return_site(context, job);
+
+	if (settings.is_user || site.address == counters->good_caller)
+		return site.address;
+
+	/* The slot may be reckoned from the context. Only through a map does that become a number.
+	 */
+	READ_ONCE(scratch->return_slot) = site.slot;
+
+	__u64 caller =
+		look_past_hooks(site.address, READ_ONCE(scratch->return_slot), site.frame_pointer);
+
+	counters->good_caller = caller;
+	return caller;
+}
