@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -78,4 +79,16 @@ ACTION(pause, 0, "")
 ACTION(exit, 1, "STATUS")
 {
 	exit((int)number(arguments[0]));
+}
+
+ACTION(rounds, 1, "PATH: stop; when continued, read 7 and 300 bytes of it and stop again, forever")
+{
+	static char bytes[300];
+	int fd = (int)MUST(open(arguments[0], O_RDONLY));
+
+	for (;;) {
+		raise(SIGSTOP);
+		MUST(read(fd, bytes, 7));
+		MUST(read(fd, bytes, sizeof(bytes)));
+	}
 }
