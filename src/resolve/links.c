@@ -64,6 +64,8 @@ static const char *against_any_link(struct resolver *resolver, const struct site
 {
 	if (!site_is_entry(site) || site->is_unnamed)
 		return "it is not at a function's entry";
+	if (refusal_lacks_ftrace_entry(site->image->rules, site->symbol))
+		return "it does not start with an ftrace call";
 	if (!image_name_is_unique(resolver, site->image, site->symbol->name))
 		return "several functions have its name";
 	if (refusal_may_be_blacklisted(site->symbol->name) &&

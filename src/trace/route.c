@@ -8,6 +8,9 @@ enum {
 	/* Each function under fentry is a load of its own, so only this many go that way by choice.
 	 */
 	FEW_FUNCTIONS = 8,
+	/* The PMU takes a tenth of a second to detach each. Past this many, modules are held
+	 * instead. */
+	FEW_IN_MODULES = 256,
 	/* A pool of return slots is enough with this many, and one for each task. */
 	AMPLE_SLOTS = 512,
 	WAYS = 3,
@@ -172,7 +175,7 @@ void router_init(struct router *router, const struct plan *plan, enum attach_kin
 		 struct features *features, struct images *images, bool is_strict)
 {
 	struct traits *traits = &router->traits;
-	size_t functions = 0, returns = 0;
+	size_t functions = 0, returns = 0, in_modules = 0;
 
 	*router = (struct router){
 		.plan = plan, .wanted = wanted, .features = features, .is_strict = is_strict};
@@ -180,6 +183,8 @@ void router_init(struct router *router, const struct plan *plan, enum attach_kin
 		if (site_is_user(plan, site))
 			continue;
 		functions += site->is_entry;
+		in_modules += site->is_entry && !site->is_return &&
+			      plan->images.items[site->image].kind == IMAGE_MODULE;
 		note_return_registers(router, site);
 	}
 	if (features && functions)
@@ -187,6 +192,7 @@ void router_init(struct router *router, const struct plan *plan, enum attach_kin
 	vector_for_each(site, &plan->sites)
 		returns += site->is_return && !site_is_user(plan, site) &&
 			   !link_obstacle(router, site, ATTACH_MULTI);
+	router->has_few_in_modules = in_modules <= FEW_IN_MODULES;
 	router->has_few_functions = functions <= FEW_FUNCTIONS;
 	/* The functions of a kprobe_multi link share two slots for each CPU and function. */
 	router->has_ample_slots =
@@ -220,7 +226,7 @@ static const enum attach_kind *cheapest_first(const struct router *router,
 	static const enum attach_kind in_module[WAYS] = {ATTACH_PMU, ATTACH_MULTI, ATTACH_FENTRY};
 	enum image_kind image = router->plan->images.items[site->image].kind;
 
-	if (image == IMAGE_MODULE && !site->is_return)
+	if (image == IMAGE_MODULE && !site->is_return && router->has_few_in_modules)
 		return in_module;
 	return image == IMAGE_USER || !router->has_few_functions ? many : few;
 }

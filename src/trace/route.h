@@ -25,7 +25,7 @@ struct router {
 	struct arena arena;
 	struct table
 		return_registers; /* for a function's name, the set that is read at its return */
-	bool has_few_functions;
+	bool has_few_functions, has_few_in_modules;
 	bool has_ample_slots; /* for the returns, if they share a kprobe_multi link */
 };
 
