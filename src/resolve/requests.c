@@ -93,12 +93,14 @@ static struct error *settle_dialect(struct resolver *resolver, struct request *r
 	struct short_line line;
 
 	if (dialect_read_short_line(&resolver->arena, request->text, &line)) {
-		bool is_hopeless = line.image || !line.values[strspn(line.values, " \t\r\n")] ||
-				   dialect_starts_with_value(line.values);
+		const char *rest = line.values + strspn(line.values, " \t\r\n");
+		bool is_hopeless = line.image || !*rest || dialect_starts_with_value(rest);
+
+		if (names_something(resolver, request))
+			return NULL;
 		const struct request other = spell_out(resolver, *request, &line);
 
-		if (!is_hopeless && (names_something(resolver, request) ||
-				     try_request(resolver, &other, REACH_PLAN) != REACH_PLAN))
+		if (!is_hopeless && try_request(resolver, &other, REACH_PLAN) != REACH_PLAN)
 			return NULL;
 		log_verbose("'%s' is read as '%s'", request->text, other.text);
 		*request = other;
@@ -134,8 +136,8 @@ static void settle_words(struct resolver *resolver, const struct request *words,
 	bool may_join = count > 1 && try_request(resolver, &joined, REACH_NOTHING) == REACH_NOTHING;
 	size_t stray = 1; /* the first word, after the first of all, that is no spec */
 
-	while (stray < count && !dialect_starts_with_value(words[stray].text) &&
-	       (!may_join || names_something(resolver, &words[stray])))
+	while (stray < count && ((!may_join && !dialect_starts_with_value(words[stray].text)) ||
+				 names_something(resolver, &words[stray])))
 		stray++;
 	if (stray < count && ((stray == 1 && dialect_starts_with_value(words[1].text)) ||
 			      try_request(resolver, &joined, REACH_PLAN) == REACH_PLAN)) {
