@@ -50,13 +50,30 @@ static const struct hit open_hit = {
 	.data = &passwd,
 };
 
-static const char *print(struct text *out, struct output_style style, const struct hit *hits,
-			 size_t count)
+static const struct plan doubtful = {
+	.images = ITEMS(struct plan_image, {.kind = IMAGE_VMLINUX, .name = "vmlinux"}),
+	.events = ITEMS(struct plan_event, {.name = "f"}),
+	.sites = ITEMS(struct plan_site,
+		       {.place.symbol = "f",
+			.doubt = "shared",
+			.filter_doubt = "a clone",
+			.unseen = "split",
+			.values = ITEMS(struct plan_value, {.name = "name",
+							    .doubt = "a clone",
+							    .format.kind = FORMAT_STRING})},
+		       {.place.symbol = "f",
+			.values = ITEMS(struct plan_value, {.name = "name",
+							    .may_be_pointer = true,
+							    .format.kind = FORMAT_STRING})}),
+};
+
+static const char *print_of(const struct plan *of, struct text *out, struct output_style style,
+			    const struct hit *hits, size_t count)
 {
 	struct sink sink;
 
-	sink_init(&sink, -1, "nowhere", plan.events.count);
-	struct event_printer *printer = event_printer_create(&plan, &style, fake_symbolizer, &sink);
+	sink_init(&sink, -1, "nowhere", of->events.count);
+	struct event_printer *printer = event_printer_create(of, &style, fake_symbolizer, &sink);
 
 	for (size_t i = 0; i < count; i++)
 		event_printer_print(printer, &hits[i]);
@@ -66,6 +83,12 @@ static const char *print(struct text *out, struct output_style style, const stru
 	text_add(out, text_string(&sink.buffer));
 	sink_deinit(&sink);
 	return text_string(out);
+}
+
+static const char *print(struct text *out, struct output_style style, const struct hit *hits,
+			 size_t count)
+{
+	return print_of(&plan, out, style, hits, count);
 }
 
 static void test_text_lines(void **state)
@@ -159,6 +182,85 @@ static void test_stacks(void **state)
 		strstr(print(&out, style, &hit, 1), "\"stack\""),
 		"\"stack\":[\"f0+0x1/0x100\",\"f1+0x5/0x100\"],\"user_stack\":null,"
 		"\"flags\":{\"$stack\":[\"truncated\"],\"$user_stack\":[\"fault\"]}}\n");
+	style.format = OUTPUT_TRACE_EVENT;
+	assert_non_null(
+		strstr(print(&out, style, &hit, 1), "\"flags\":{\"$stack\":[\"truncated\"],"));
+}
+
+static void test_doubts(void **state)
+{
+	static const char flags[] = "\"flags\":{\"name\":[\"uncertain\"],\"$site\":[\"uncertain\"],"
+				    "\"$filter\":[\"uncertain\"]}";
+	const struct event_counts counts = {.hits = 1, .filtered = 1, .missed_is_known = true};
+	CLEANUP_TEXT struct text out = {0};
+
+	(void)state;
+	assert_string_equal(
+		strstr(print_of(&doubtful, &out, (struct output_style){0}, &open_hit, 1), "name="),
+		"name=\"/etc/passwd\"(uncertain) (uncertain site and filter)\n");
+	assert_non_null(strstr(print_of(&doubtful, &out,
+					(struct output_style){.format = OUTPUT_JSON}, &open_hit, 1),
+			       flags));
+	assert_non_null(
+		strstr(print_of(&doubtful, &out,
+				(struct output_style){.format = OUTPUT_TRACE_EVENT}, &open_hit, 1),
+		       flags));
+	out.length = 0;
+	add_json_summary(&out, &doubtful, &counts);
+	add_text_summary(&out, &doubtful, &counts);
+	assert_non_null(strstr(text_string(&out),
+			       "\"missed\":null,\"flags\":{\"filtered\":[\"uncertain\"]}}"));
+	assert_non_null(strstr(out.data, " missed=unknown (uncertain filter)\n"));
+}
+
+static void test_untyped_text_is_marked_if_it_looks_like_an_address(void **state)
+{
+	static const struct {
+		struct datum text;
+		bool is_marked;
+	} rows[] = {
+		{TEXT_DATUM("\x20\x40\x11\x03\x81\x88\xff\xff"), true},
+		{TEXT_DATUM("\x04\x20\x55\x55\x55\x55"), true},
+		{TEXT_DATUM("\x20\xa0\x40"), true},
+		{TEXT_DATUM("/etc/passwd"), false},
+		{TEXT_DATUM("é\tb\n"), false},
+		{TEXT_DATUM("caf\xe9 au lait"), false},
+		{TEXT_DATUM(""), false},
+	};
+	CLEANUP_TEXT struct text out = {0};
+	struct hit hit = open_hit;
+
+	(void)state;
+	hit.site = 1;
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		hit.data = &rows[i].text;
+		print_of(&doubtful, &out, (struct output_style){0}, &hit, 1);
+		assert_int_equal(ends_with(out.data, "(uncertain)\n"), rows[i].is_marked);
+	}
+}
+
+static void test_idle_tasks_have_a_track_each(void **state)
+{
+	static const char idle[][COMM_SIZE] = {"swapper/0", "swapper/1"};
+	const struct datum latency = NUMBER_DATUM(1000);
+	CLEANUP_TEXT struct text out = {0};
+	const struct hit hits[] = {
+		{.site = LATENCY_SITE, .time_ns = 5000, .comm = idle[0], .data = &latency},
+		{.site = LATENCY_SITE,
+		 .time_ns = 5500,
+		 .comm = idle[1],
+		 .data = &latency,
+		 .cpu = 1},
+		{.site = LATENCY_SITE, .time_ns = 6000, .comm = cat, .data = &latency},
+	};
+
+	(void)state;
+	print(&out, (struct output_style){.format = OUTPUT_TRACE_EVENT}, hits, ARRAY_SIZE(hits));
+	assert_non_null(strstr(out.data, "\"dur\":1.000,\"cpu\":0,\"pid\":0,\"tid\":4194304,"));
+	assert_non_null(strstr(out.data, "\"dur\":1.000,\"cpu\":1,\"pid\":0,\"tid\":4194305,"));
+	assert_non_null(strstr(out.data, "\"tid\":4194305,\"args\":{\"name\":\"swapper/1\"}"));
+	assert_non_null(
+		strstr(out.data, "\"s\":\"t\",\"ts\":6.000,\"cpu\":0,\"pid\":0,\"tid\":0,"));
 }
 
 static void test_trace_event(void **state)
@@ -233,6 +335,9 @@ int main(void)
 		cmocka_unit_test(test_json_lines),
 		cmocka_unit_test(test_callers_do_not_mix),
 		cmocka_unit_test(test_stacks),
+		cmocka_unit_test(test_doubts),
+		cmocka_unit_test(test_untyped_text_is_marked_if_it_looks_like_an_address),
+		cmocka_unit_test(test_idle_tasks_have_a_track_each),
 		cmocka_unit_test(test_trace_event),
 		cmocka_unit_test(test_wall_clock),
 		cmocka_unit_test(test_summary),

@@ -59,9 +59,10 @@ static struct error *look_up(struct arena *arena, const char *count_by, const ch
 	return sum_keys_look_up(arena, &plan, &names, hist, style, keys);
 }
 
-/* Of the sums from `first` on. In JSON `expected` has ' for ". */
-static void check(enum output_format format, const char *count_by, const char *hist, size_t first,
-		  const char *expected)
+/* In JSON `expected` has ' for ". */
+static void check_sums(const struct plan *of, const struct sum *added, size_t count,
+		       enum output_format format, const char *count_by, const char *hist,
+		       const char *expected)
 {
 	const struct output_style style = {.format = format};
 	CLEANUP_ARENA struct arena arena = {0};
@@ -70,11 +71,10 @@ static void check(enum output_format format, const char *count_by, const char *h
 
 	assert_null(look_up(&arena, count_by, hist, &style, &keys));
 	sink_init(&sink, -1, "nowhere", plan.events.count);
-	struct sum_printer *printer =
-		sum_printer_create(&plan, &keys, &style, fake_symbolizer, &sink);
+	struct sum_printer *printer = sum_printer_create(of, &keys, &style, fake_symbolizer, &sink);
 
-	for (size_t i = first; i < ARRAY_SIZE(sums); i++)
-		sum_printer_add(printer, &sums[i]);
+	for (size_t i = 0; i < count; i++)
+		sum_printer_add(printer, &added[i]);
 	sum_printer_print(printer, 0);
 	sum_printer_print(printer, 0); /* which has nothing left to print */
 	for (size_t i = 0; format == OUTPUT_JSON && i < sink.buffer.length; i++)
@@ -83,6 +83,67 @@ static void check(enum output_format format, const char *count_by, const char *h
 	assert_string_equal(text_string(&sink.buffer), expected);
 	sum_printer_destroy(printer);
 	sink_deinit(&sink);
+}
+
+/* Of the sums from `first` on. */
+static void check(enum output_format format, const char *count_by, const char *hist, size_t first,
+		  const char *expected)
+{
+	check_sums(&plan, sums + first, ARRAY_SIZE(sums) - first, format, count_by, hist, expected);
+}
+
+static void test_a_cut_stack_has_a_marked_row_of_its_own(void **state)
+{
+	const struct sum pair[] = {
+		{{.kernel_stack = {stack, 1, DATUM_OK, false}}, .count = 2},
+		{{.kernel_stack = {stack, 1, DATUM_CUT, false}}, .count = 1},
+	};
+
+	(void)state;
+	check_sums(&plan, pair, 2, OUTPUT_TEXT, "stack", NULL,
+		   "read:\n      hits\n         2\n => f0+0x1/0x100\n         1\n => "
+		   "f0+0x1/0x100\n => ...\n");
+	check_sums(&plan, pair, 2, OUTPUT_FOLDED, "stack", NULL,
+		   "read;f0 2\nread;[truncated];f0 1\n");
+	check_sums(&plan, pair + 1, 1, OUTPUT_JSON, "stack", NULL,
+		   "{'type':'count','event':'read','key':{'stack':['f0+0x1/0x100']},"
+		   "'flags':{'stack':['truncated']},'count':1}\n");
+}
+
+static void test_uncertain_hits_have_marked_rows_of_their_own(void **state)
+{
+	const struct plan doubtful = {
+		.images = plan.images,
+		.events = plan.events,
+		.sites = ITEMS(
+			struct plan_site, {.values = READ_VALUES},
+			{.filter_doubt = "a clone", .values = READ_VALUES},
+			{.values = ITEMS(struct plan_value,
+					 {.name = "pid", .doubt = "a clone", .format.bits = 32})}),
+	};
+	const struct sum three[] = {
+		{{.site = 0, .data = named}, .count = 3},
+		{{.site = 1, .data = named}, .count = 2},
+		{{.site = 2, .data = named},
+		 .count = 1,
+		 .buckets = (const uint64_t[HISTOGRAM_BUCKETS]){[HISTOGRAM_ZERO] = 1}},
+	};
+
+	(void)state;
+	check_sums(&doubtful, three, 3, OUTPUT_TEXT, "pid", NULL,
+		   "read:\n      hits  pid\n         3  7\n         2  7 (uncertain filter)\n"
+		   "         1  7(uncertain)\n");
+	check_sums(&doubtful, three, 3, OUTPUT_FOLDED, "pid", NULL,
+		   "read;7 3\nread;[uncertain filter];7 2\nread;7(uncertain) 1\n");
+	check_sums(&doubtful, three + 1, 2, OUTPUT_JSON, "pid", NULL,
+		   "{'type':'count','event':'read','key':{'pid':7},'flags':{'$filter':['uncertain']"
+		   "},'count':2}\n"
+		   "{'type':'count','event':'read','key':{'pid':7},'flags':{'pid':['uncertain']},'"
+		   "count':1}\n");
+	check_sums(
+		&doubtful, three + 2, 1, OUTPUT_JSON, NULL, "pid",
+		"{'type':'hist','event':'read','name':'pid','key':{},'flags':{'pid':['uncertain']},"
+		"'buckets':[{'min':0,'max':0,'count':1}],'unread':0,'count':1}\n");
 }
 
 static void test_tables(void **state)
@@ -173,9 +234,13 @@ static void test_bad_names(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_tables),        cmocka_unit_test(test_json_counts),
-		cmocka_unit_test(test_folded_stacks), cmocka_unit_test(test_histograms),
+		cmocka_unit_test(test_tables),
+		cmocka_unit_test(test_json_counts),
+		cmocka_unit_test(test_folded_stacks),
+		cmocka_unit_test(test_histograms),
 		cmocka_unit_test(test_bad_names),
+		cmocka_unit_test(test_a_cut_stack_has_a_marked_row_of_its_own),
+		cmocka_unit_test(test_uncertain_hits_have_marked_rows_of_their_own),
 	};
 
 	return cmocka_run_group_tests(tests, fake_symbolizer_set_up, fake_symbolizer_tear_down);
