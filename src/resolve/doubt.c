@@ -38,11 +38,16 @@ void doubt_tally_report(const struct doubt_tally *tally, struct resolver *resolv
 		const char *reason = tally->first.reasons[kind];
 		size_t others = tally->sites[kind] - 1;
 
-		if (reason && others)
-			resolver_warn(resolver,
-				      "%s (marked uncertain there and at %zu more site%s)", reason,
-				      others, plural(others));
-		else if (reason)
-			resolver_warn(resolver, "%s (marked uncertain)", reason);
+		if (!reason)
+			continue;
+		/* The kernel's own tracer, for which -D writes, has no marks. */
+		const char *what =
+			resolver->options.only_defines ? "uncertain" : "marked uncertain";
+
+		if (others)
+			resolver_warn(resolver, "%s (%s there and at %zu more site%s)", reason,
+				      what, others, plural(others));
+		else
+			resolver_warn(resolver, "%s (%s)", reason, what);
 	}
 }

@@ -50,6 +50,10 @@ static struct error *fetch_register(struct scope *scope, const char *name, struc
 				  string_vector_join(scope->arena, &names, " ", SIZE_MAX));
 	}
 	doubt_if_inlined(scope);
+	if (scope->site->compat && scope->site->compat->abi == SYSCALL_IA32 &&
+	    number == argument_register(0))
+		scope_doubt(scope, DOUBT_COMPAT,
+			    "a 32-bit program has its arguments in other saved registers");
 	*out = object_value(expr_leaf(scope->arena, EXPR_REGISTER, number), NULL);
 	out->bits = bits < 64 ? bits : 0;
 	return NULL;
@@ -358,7 +362,8 @@ static struct error *fetch_operation(struct scope *scope, const struct fetch *fe
 
 	switch (fetch->kind) {
 	case FETCH_MEMORY:
-		if (scope->caller_memory && fetch->number)
+		if (scope->caller_memory && fetch->number &&
+		    !(element_type(operand) && type_strip(element_type(operand))->is_char))
 			scope_doubt_layout(scope);
 		scope->reads_raw_caller_memory |= scope->caller_memory != CALLER_MEMORY_NONE;
 		TRY(operand_number(scope, fetch, operand, &address));
