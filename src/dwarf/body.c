@@ -226,6 +226,14 @@ bool copy_is_within(const struct copy *copy, const struct copy *outer)
 	return copy;
 }
 
+bool copy_has_entry_mark(const struct copy *copy)
+{
+	Dwarf_Die entry = copy->entry;
+
+	return copy->original || (copy->parent && !copy->body->unit->is_from_clang &&
+				  dwarf_hasattr(&entry, DW_AT_entry_pc));
+}
+
 void copy_list(struct copy *copy)
 {
 	/* Functions are made above, and are const only to callers. */

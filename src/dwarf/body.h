@@ -13,16 +13,19 @@ struct copy {
 	/* Where an inlined copy is called. */
 	const char *call_file;
 	uint32_t call_line;
-	/* For a second way into an inlined copy, which the compiler duplicated: that copy. */
+	/*
+	 * For a way into an inlined copy other than the recorded one: that copy, and where the line
+	 * table marks the entry. The mark is at `instance.entry` or just after that instruction.
+	 */
 	struct copy *original;
+	uint64_t marked_at;
 	bool is_listed; /* among its function's instances */
+	bool has_listed_entries;
 };
 
 struct body {
 	struct unit *unit;
 	VECTOR(struct copy *) copies; /* the out-of-line one first, each before those inside it */
-	VECTOR(struct copy *) duplicates;
-	bool has_duplicates;
 	struct statements *statements;
 	struct graph *graph;
 };
@@ -51,5 +54,7 @@ struct copy *body_copy_at(const struct body *body, uint64_t address);
 /* The copy that a fragment was inlined back into; any other copy itself. */
 const struct copy *copy_host(const struct copy *copy);
 bool copy_is_within(const struct copy *copy, const struct copy *outer);
+/* Whether an inlined copy's entry is where gcc marks it, and not just its first instruction. */
+bool copy_has_entry_mark(const struct copy *copy);
 /* Adds the copy to its function's instances, once. */
 void copy_list(struct copy *copy);

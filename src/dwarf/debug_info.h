@@ -72,6 +72,12 @@ struct error *debug_info_may_lack_result(struct debug_info *info, const struct i
 /* The view of an instruction itself, after every statement that starts at its address. */
 #define VIEW_LAST UINT32_MAX
 
+/* One instruction, or two of which exactly one runs, in place of another that takes no probe. */
+struct detour {
+	uint64_t address, other; /* `other` may be 0 */
+	bool keeps_values;       /* the variables can be read as they are at the statement */
+};
+
 /* An instruction, seen from one function. */
 struct code_point {
 	uint64_t address;
@@ -81,15 +87,22 @@ struct code_point {
 	uint32_t line;
 	uint32_t view; /* which of the statements that share the address */
 	/*
-	 * Further instructions of the same statement that run exactly when this one does, to use if
-	 * need be. To move the point to one, set `address`, and `view` to VIEW_LAST.
+	 * Where the statement itself is, if the instruction only stands in for it; else 0. It is
+	 * the next one to run, or with `is_past_label` a jump label that has just run.
 	 */
-	u64_vector later;
+	uint64_t stands_for;
+	bool is_past_label;
+	bool is_entry; /* of `instance` */
+	/* What else a probe could take for the same events, the best first. */
+	VECTOR(struct detour) detours;
 	bool sees_callers; /* it was asked for by address, so no one function is meant */
 };
 
 typedef VECTOR(struct code_point) code_point_vector;
 
+/* The point at `address`, which is one of the detour's. */
+struct code_point code_point_take_detour(const struct code_point *point,
+					 const struct detour *detour, uint64_t address);
 struct error *debug_info_entry_point(struct debug_info *info, const struct instance *instance,
 				     struct code_point *out) MUST_CHECK;
 /*

@@ -3,8 +3,8 @@
 
 #include "dwarf/addresses.h"
 #include "dwarf/entry.h"
+#include "dwarf/inlined_entries.h"
 #include "dwarf/names.h"
-#include "dwarf/statements.h"
 
 struct function_query {
 	struct debug_info *info;
@@ -44,13 +44,10 @@ static void add_copy(struct function_query *query, struct copy *copy)
 	if (!*slot)
 		vector_push(query->arena, query->found, function);
 	*slot = copy;
-	copy_list(copy);
-	if (!copy->parent)
-		return;
-	body_find_duplicates(copy->body);
-	vector_for_each(duplicate, &copy->body->duplicates)
-		if ((*duplicate)->original == copy)
-			copy_list(*duplicate);
+	if (copy->parent)
+		list_inlined_entries(copy);
+	else
+		copy_list(copy);
 }
 
 static void search_unit(struct function_query *query, struct unit *unit)

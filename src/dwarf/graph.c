@@ -1,5 +1,8 @@
 #include "dwarf/graph.h"
 
+#include "arch/effect.h"
+#include "arch/instruction.h"
+#include "dwarf/jump_labels.h"
 #include "dwarf/line_table.h"
 
 /* After an instruction that cannot be decoded, the next row of the line table starts one. */
@@ -57,6 +60,47 @@ static void link_neighbours(struct graph *graph, uint64_t entry)
 	}
 }
 
+static bool is_kernel_code(const struct binary *binary)
+{
+	vector_for_each(section, &binary->sections)
+		if (equals(section->name, "__bug_table") || equals(section->name, "__jump_table"))
+			return true;
+	return false;
+}
+
+static void find_jump_labels(struct debug_info *info, struct graph *graph)
+{
+	for (struct step *step = graph->steps; step < graph->steps + graph->count; step++) {
+		struct decoded_instruction *instruction = &step->instruction;
+		uint64_t target =
+			instruction->flow == FLOW_PADDING || instruction->flow == FLOW_JUMP
+				? jump_label_target(info, instruction->address)
+				: 0;
+
+		if (target) {
+			step->is_jump_label = true;
+			instruction->flow = FLOW_BRANCH;
+			instruction->target = target;
+		}
+	}
+}
+
+static void link_traps(struct binary *binary, struct graph *graph)
+{
+	for (uint32_t i = 1; i < graph->count; i++) {
+		const struct decoded_instruction *before = &graph->steps[i - 1].instruction;
+		struct step *step = &graph->steps[i];
+		size_t size;
+
+		if (before->flow != FLOW_STOP || step->first_jump != NO_STEP ||
+		    before->address + before->size != step->instruction.address)
+			continue;
+		const uint8_t *code = binary_bytes_at(binary, before->address, &size);
+
+		step->resumes_trap = instruction_is_bug(code, size);
+	}
+}
+
 const struct graph *body_graph(struct body *body)
 {
 	struct arena *arena = &body_info(body)->arena;
@@ -73,8 +117,15 @@ const struct graph *body_graph(struct body *body)
 			  .steps = arena_alloc(arena, decoded.count, sizeof(struct step)));
 
 	for (size_t i = 0; i < decoded.count; i++)
-		graph->steps[i] = (struct step){decoded.items[i], NO_STEP, NO_STEP, false};
+		graph->steps[i] = (struct step){decoded.items[i], .first_jump = NO_STEP,
+						.next_jump = NO_STEP};
+	bool is_kernel = is_kernel_code(body_info(body)->binary);
+
+	if (is_kernel)
+		find_jump_labels(body_info(body), graph);
 	link_jumps(graph);
+	if (is_kernel)
+		link_traps(body_info(body)->binary, graph);
 	link_neighbours(graph, body_root(body)->instance.entry);
 	body->graph = graph;
 	return graph;
@@ -110,11 +161,21 @@ uint32_t graph_successor(const struct graph *graph, uint32_t step)
 	return step + 1;
 }
 
+bool body_can_probe_before(struct body *body, uint32_t before, uint32_t step)
+{
+	const struct graph *graph = body_graph(body);
+	size_t size;
+	const uint8_t *code = binary_bytes_at(body_info(body)->binary,
+					      graph->steps[before].instruction.address, &size);
+
+	return graph_successor(graph, before) == step && instruction_is_plain(code, size);
+}
+
 void graph_predecessors(const struct graph *graph, uint32_t step, struct arena *arena,
 			step_vector *found)
 {
 	found->count = 0;
-	if (graph->steps[step].follows_previous)
+	if (graph->steps[step].follows_previous || graph->steps[step].resumes_trap)
 		vector_push(arena, found, step - 1);
 	for (uint32_t jump = graph->steps[step].first_jump; jump != NO_STEP;
 	     jump = graph->steps[jump].next_jump)

@@ -25,28 +25,117 @@ static bool starts_other_line(const struct copy *copy, const struct row *row, ui
 	return false;
 }
 
-/*
- * The instructions that follow in a straight line. One that the kernel patches into a jump does not
- * always go on, but for its line that is as near as a probe can get.
- */
-static void find_later(const struct copy *copy, const struct row *row, bool is_entry,
-		       u64_vector *later)
+static bool has_one_way_in(const struct graph *graph, uint32_t step)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	step_vector predecessors = {0};
+
+	if (step != NO_STEP)
+		graph_predecessors(graph, step, &scratch, &predecessors);
+	return predecessors.count == 1;
+}
+
+/* Whether both ways from a branch come to the instruction after it, and no other way does. */
+static bool rejoins_at_next(const struct graph *graph, uint32_t branch)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	bool *is_between = arena_alloc(&scratch, graph->count, sizeof(*is_between));
+	step_vector between = {0}, predecessors = {0};
+
+	vector_push(&scratch, &between, branch);
+	is_between[branch] = true;
+	for (size_t i = 0; i < between.count; i++) {
+		uint32_t step = between.items[i],
+			 next[2] = {graph_successor(graph, step), branch + 1};
+
+		if (graph->steps[step].instruction.flow == FLOW_BRANCH) {
+			next[0] = graph_step_at(graph, graph->steps[step].instruction.target);
+			next[1] = step + 1;
+		} else if (step + 1 < graph->count && graph->steps[step + 1].resumes_trap) {
+			next[0] = step + 1;
+		}
+		for (size_t j = 0; j < ARRAY_SIZE(next); j++) {
+			if (next[j] >= graph->count || next[j] == branch)
+				return false;
+			if (next[j] != branch + 1 && !is_between[next[j]])
+				vector_push(&scratch, &between, next[j]);
+			is_between[next[j]] = true;
+		}
+	}
+	between.items[0] = branch + 1;
+	is_between[branch + 1] = false;
+	vector_for_each(step, &between) {
+		graph_predecessors(graph, *step, &scratch, &predecessors);
+		vector_for_each(before, &predecessors)
+			if (!is_between[*before])
+				return false;
+	}
+	return true;
+}
+
+static void add_detour(const struct copy *copy, struct code_point *point, struct detour detour)
+{
+	vector_push(&body_info(copy->body)->arena, &point->detours, detour);
+}
+
+/* The instructions that follow in a straight line. */
+static void add_later(const struct copy *copy, const struct row *row, uint32_t step,
+		      struct code_point *point)
+{
+	const struct graph *graph = body_graph(copy->body);
+
+	if (!point->is_entry && starts_other_line(copy, row, row->address, row->view + 1))
+		return;
+	while (point->detours.count < MAX_LATER && graph_successor(graph, step) == step + 1 &&
+	       graph->steps[step + 1].first_jump == NO_STEP) {
+		uint64_t address = graph->steps[++step].instruction.address;
+
+		if (point->is_entry ? !ranges_hold(&copy->ranges, address)
+				    : starts_other_line(copy, row, address, 0))
+			break;
+		add_detour(copy, point, (struct detour){.address = address});
+	}
+}
+
+/* A jump label may be switched at any time, so a detour around it must hold for both its ways. */
+static void find_detours(const struct copy *copy, const struct row *row, struct code_point *point)
 {
 	const struct graph *graph = body_graph(copy->body);
 	uint32_t step = graph_step_at(graph, row->address);
 
-	if (step == NO_STEP ||
-	    (!is_entry && starts_other_line(copy, row, row->address, row->view + 1)))
+	if (step == NO_STEP)
 		return;
-	while (later->count < MAX_LATER && graph_successor(graph, step) == step + 1 &&
-	       graph->steps[step + 1].first_jump == NO_STEP) {
-		uint64_t address = graph->steps[++step].instruction.address;
+	const struct decoded_instruction *instruction = &graph->steps[step].instruction;
+	uint64_t next = instruction->address + instruction->size;
+	bool is_label = graph->steps[step].is_jump_label && graph_step_at(graph, next) != NO_STEP;
 
-		if (is_entry ? !ranges_hold(&copy->ranges, address)
-			     : starts_other_line(copy, row, address, 0))
-			break;
-		vector_push(&body_info(copy->body)->arena, later, address);
+	add_later(copy, row, step, point);
+	if (is_label && has_one_way_in(graph, step + 1) &&
+	    has_one_way_in(graph, graph_step_at(graph, instruction->target)))
+		add_detour(copy, point, (struct detour){next, instruction->target, true});
+	if (graph->steps[step].follows_previous && has_one_way_in(graph, step) &&
+	    body_can_probe_before(copy->body, step - 1, step))
+		add_detour(copy, point,
+			   (struct detour){graph->steps[step - 1].instruction.address, 0, true});
+	if (is_label && rejoins_at_next(graph, step))
+		add_detour(copy, point, (struct detour){.address = next});
+}
+
+struct code_point code_point_take_detour(const struct code_point *point,
+					 const struct detour *detour, uint64_t address)
+{
+	struct code_point moved = *point;
+
+	moved.address = address;
+	moved.detours.count = 0;
+	if (detour->keeps_values) {
+		moved.stands_for = point->address;
+		moved.is_past_label = detour->other != 0;
+	} else {
+		moved.view = VIEW_LAST;
+		moved.is_entry = false;
 	}
+	return moved;
 }
 
 static struct code_point plain_point(const struct copy *copy, const struct row *row)
@@ -65,7 +154,7 @@ struct code_point point_of_row(const struct copy *copy, const struct row *row)
 {
 	struct code_point point = plain_point(copy, row);
 
-	find_later(copy, row, false, &point.later);
+	find_detours(copy, row, &point);
 	return point;
 }
 
@@ -81,8 +170,11 @@ struct error *debug_info_entry_point(struct debug_info *info, const struct insta
 	};
 
 	*out = plain_point(copy, &row);
-	if (instance->is_inlined)
-		find_later(copy, &row, true, &out->later);
+	out->is_entry = true;
+	if (copy->original && copy->marked_at != instance->entry)
+		out->stands_for = copy->marked_at;
+	else if (instance->is_inlined)
+		find_detours(copy, &row, out);
 	return take_failure(info);
 }
 
@@ -123,6 +215,7 @@ struct error *debug_info_skip_prologue(struct debug_info *info, struct code_poin
 	    (is_go || !statements->is_optimized)) {
 		point->address = end;
 		point->view = 0;
+		point->is_entry = false;
 	}
 	return take_failure(info);
 }

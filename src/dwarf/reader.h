@@ -31,6 +31,7 @@ struct debug_info {
 	struct address_index *addresses;
 	struct frame_index *frames;
 	struct name_index *names;
+	struct jump_labels *jump_labels;
 	bool walks_every_unit;
 
 	struct error *failure;

@@ -8,6 +8,8 @@
  *
  * Where rows are exact, a run ends at the next statement of another line. Elsewhere one statement's
  * rows alternate with those of its neighbours, and a run ends only when its code comes round again.
+ * The same goes for a row that only the call of an inlined function implies: the cleanup of a
+ * variable is called at the end of its block, but from the line that declares it.
  */
 #include "dwarf/runs.h"
 
@@ -49,17 +51,19 @@ static bool is_other_line(const struct line *line, const struct statement *state
 static enum verdict look_back(const struct line *line, size_t row, struct position *position)
 {
 	const struct statement *all = line->statements->all.items;
+	bool is_exact = line->is_exact && !all[row].is_call;
 	uint64_t address = line->graph->steps[position->step].instruction.address;
 
 	for (size_t i = position->before; i-- > 0 && all[i].row.address == address;) {
 		if (!line->is_member[i]) {
 			position->has_left |= is_other_line(line, &all[i]);
-			if (position->has_left && line->is_exact)
+			if (position->has_left && is_exact)
 				return NEW_RUN;
 			continue;
 		}
-		bool is_unrolled =
-			line->may_be_unrolled && all[i].row.column == all[row].row.column;
+		bool is_unrolled = line->may_be_unrolled &&
+				   all[i].row.column == all[row].row.column &&
+				   !(all[row].is_call && line->is_exact);
 
 		if (position->has_left && (i == row || is_unrolled))
 			return NEW_RUN;
@@ -67,6 +71,14 @@ static enum verdict look_back(const struct line *line, size_t row, struct positi
 			return COVERED;
 	}
 	return address == line->entry ? NEW_RUN : GO_ON;
+}
+
+static bool has_probed_mark(const struct line *line)
+{
+	for (size_t i = 0; i < line->statements->all.count; i++)
+		if (line->is_probed[i] && !line->statements->all.items[i].is_implied)
+			return true;
+	return false;
 }
 
 static bool starts_run(const struct line *line, size_t row)
@@ -77,6 +89,7 @@ static bool starts_run(const struct line *line, size_t row)
 	CLEANUP_FREE uint8_t *seen = xcalloc(graph->count, 1);
 	VECTOR(struct position) pending = {0};
 	step_vector predecessors = {0};
+	bool is_covered = false, has_unknown_way = false;
 
 	if (first == NO_STEP)
 		return true;
@@ -86,11 +99,13 @@ static bool starts_run(const struct line *line, size_t row)
 		enum verdict verdict = look_back(line, row, &position);
 		uint8_t state = position.has_left ? 2 : 1;
 
+		is_covered |= verdict == COVERED;
 		if (verdict == COVERED)
 			continue;
 		graph_predecessors(graph, position.step, &scratch, &predecessors);
-		if (verdict == NEW_RUN || !predecessors.count)
+		if (verdict == NEW_RUN)
 			return true;
+		has_unknown_way |= !predecessors.count;
 		vector_for_each(step, &predecessors) {
 			uint64_t address = graph->steps[*step].instruction.address;
 			size_t before = statements_search(line->statements, address + 1);
@@ -101,10 +116,16 @@ static bool starts_run(const struct line *line, size_t row)
 			seen[*step] |= state;
 		}
 	}
-	return false;
+	/* The search from a cleanup crosses its whole block, which no jump enters from outside. */
+	return has_unknown_way &&
+	       !(is_covered && line->is_exact && line->statements->all.items[row].is_call &&
+		 has_probed_mark(line));
 }
 
-/* Whether the row always leads on to a probed one of the same run, as the start of a loop does. */
+/*
+ * Whether the row always leads on to a probed one of the same run, as the start of a loop does. An
+ * unmarked line runs once for each call, however its instructions are spread.
+ */
 static bool leads_to_probe(const struct line *line, size_t row)
 {
 	const struct statement *all = line->statements->all.items;
@@ -117,8 +138,8 @@ static bool leads_to_probe(const struct line *line, size_t row)
 		if (steps)
 			next = statements_search(line->statements, address);
 		for (; next < count && all[next].row.address == address; next++) {
-			if (next == row ||
-			    (!line->is_member[next] && is_other_line(line, &all[next])))
+			if (next == row || (!line->is_member[next] && all[row].row.is_statement &&
+					    is_other_line(line, &all[next])))
 				return false;
 			if (line->is_probed[next])
 				return true;

@@ -66,6 +66,24 @@ static bool may_be_nested(const struct copy *copy)
 	return strstr(name, "::operator()") || copy->body->unit->language == DW_LANG_Rust;
 }
 
+/*
+ * A macro such as SYSCALL_DEFINE makes wrappers on the line that defines the function which they
+ * call. Past that function's entry, rows of this line are the wrappers'.
+ */
+static struct copy *outside_of_macro(struct copy *copy, const struct row *row)
+{
+	const struct function *function = copy->instance.function;
+
+	if (!copy->parent || row->line != function->line || fit_of(copy, row) == FIT_AT_ENTRY)
+		return copy;
+	const struct function *caller = copy->parent->instance.function;
+
+	return caller != function && caller->file == function->file &&
+			       caller->line == function->line
+		       ? copy->parent
+		       : copy;
+}
+
 static struct copy *find_owner(const struct body *body, const struct row *row, bool is_exact)
 {
 	struct claim best = {0};
@@ -87,7 +105,7 @@ static struct copy *find_owner(const struct body *body, const struct row *row, b
 		    (!best.copy || is_better(&claim, &best)))
 			best = claim;
 	}
-	return best.copy ? best.copy : body_copy_at(body, row->address);
+	return best.copy ? outside_of_macro(best.copy, row) : body_copy_at(body, row->address);
 }
 
 static void add_implied(struct debug_info *info, struct statements *statements,
@@ -97,7 +115,8 @@ static void add_implied(struct debug_info *info, struct statements *statements,
 	struct row row = {entered->instance.entry, file, line, entered->entry_view, 0, true, false};
 
 	if (line && !entered->instance.is_fragment)
-		vector_push(&info->arena, &statements->all, (struct statement){row, owner, true});
+		vector_push(&info->arena, &statements->all,
+			    (struct statement){row, owner, true, owner != entered});
 }
 
 static int compare_statements(const void *left, const void *right)
@@ -171,7 +190,7 @@ static void add_rows(struct body *body, const row_vector *rows, struct statement
 			struct copy *owner = find_owner(body, row, statements->are_exact);
 
 			vector_push(&body_info(body)->arena, &statements->all,
-				    (struct statement){*row, owner, !row->is_statement});
+				    (struct statement){*row, owner, !row->is_statement, false});
 		}
 	}
 }
@@ -228,66 +247,4 @@ const struct row *body_row_at(struct body *body, uint64_t address)
 		if (after && range->start <= rows->items[after - 1].address && address < range->end)
 			return &rows->items[after - 1];
 	return NULL;
-}
-
-/* Whether the statement stands at the name of its function, as the mark of an entry does. */
-static bool looks_like_entry(struct debug_info *info, const struct statement *statement)
-{
-	struct copy *owner = statement->owner;
-
-	return !statement->is_implied && owner->parent &&
-	       statement->row.line == owner->instance.function->line &&
-	       statement->row.file == owner->instance.function->file && statement->row.column &&
-	       statement->row.column == entry_find_number(info, &owner->entry, DW_AT_decl_column);
-}
-
-static bool is_known_entry(const struct body *body, const struct statement *statement)
-{
-	vector_for_each(copy, &body->copies)
-		if ((*copy)->instance.function == statement->owner->instance.function &&
-		    (*copy)->instance.entry == statement->row.address)
-			return true;
-	return false;
-}
-
-/* All of a function that a macro defines is at one position, so its entry cannot be told by that.
- */
-static bool has_other_position(struct debug_info *info, const struct statements *statements,
-			       const struct function *function)
-{
-	vector_for_each(statement, &statements->all)
-		if (statement->owner->instance.function == function && !statement->is_implied &&
-		    !looks_like_entry(info, statement))
-			return true;
-	return false;
-}
-
-/*
- * When gcc unrolls a loop or threads a jump, it copies inlined code with its entry, and
- * DW_AT_entry_pc names just one of the entries. The line table has a row for each.
- */
-void body_find_duplicates(struct body *body)
-{
-	struct debug_info *info = body_info(body);
-
-	if (body->has_duplicates)
-		return;
-	const struct statements *statements = body_statements(body);
-
-	body->has_duplicates = true;
-	vector_for_each(statement, &statements->all) {
-		struct copy *owner = statement->owner;
-
-		if (!statements->are_exact || !looks_like_entry(info, statement) ||
-		    is_known_entry(body, statement) ||
-		    !has_other_position(info, statements, owner->instance.function))
-			continue;
-		struct copy *duplicate = arena_copy(&info->arena, owner, sizeof(*owner));
-
-		duplicate->original = owner;
-		duplicate->is_listed = false;
-		duplicate->instance.entry = statement->row.address;
-		duplicate->entry_view = statement->row.view;
-		vector_push(&info->arena, &body->duplicates, duplicate);
-	}
 }

@@ -13,6 +13,7 @@ struct statement {
 	 * have left without a mark: the function's closing brace, or one before the first mark.
 	 */
 	bool is_implied;
+	bool is_call; /* implied, and the line that calls a copy */
 };
 
 struct statements {
@@ -29,5 +30,3 @@ const struct statements *body_statements(struct body *body);
 size_t statements_search(const struct statements *statements, uint64_t address);
 /* The row that describes the instruction at an address in the body, or NULL. */
 const struct row *body_row_at(struct body *body, uint64_t address);
-/* Fills `body->duplicates`. */
-void body_find_duplicates(struct body *body);

@@ -7,6 +7,7 @@
  */
 #include "dwarf/variables.h"
 
+#include "arch/effect.h"
 #include "arch/registers.h"
 #include "dwarf/entry.h"
 #include "dwarf/expression.h"
@@ -28,7 +29,8 @@ struct candidate {
 
 struct collector {
 	struct site site;
-	uint32_t line; /* of the point's statement; 0 if it is not at one of this function's */
+	uint32_t line;   /* of the point's statement; 0 if it is not at one of this function's */
+	bool binds_late; /* see parameters_bind_late() */
 	struct arena scratch;
 	VECTOR(struct candidate) candidates;
 };
@@ -139,6 +141,12 @@ static void consider(struct collector *collector, Dwarf_Die *entry, struct scope
 					       is_parameter ? VARIABLE_PARAMETER : VARIABLE_LOCAL,
 					       !is_ahead && (scope.has_address || !scope.depth));
 
+	if (is_parameter && collector->binds_late && variable.location.kind == LOCATION_NONE) {
+		struct site later = collector->site;
+
+		later.view++;
+		variable = variable_of(&later, entry, VARIABLE_PARAMETER, true);
+	}
 	variable.may_be_unset = is_parameter && collector->site.copy->instance.may_lack_arguments &&
 				may_be_unset(collector->site, entry, variable.type);
 	offer(collector, (struct candidate){variable, scope});
@@ -269,16 +277,45 @@ static void collect_block(struct collector *collector, Dwarf_Die *block, struct 
 	}
 }
 
+/*
+ * gcc often gives a parameter its first location between the mark of the entry and the next row, at
+ * the same address. No statement has run by then. A location from any later view may be that of an
+ * assignment, and so may one after an entry that has no mark.
+ */
+static bool parameters_bind_late(const struct code_point *point, const struct copy *copy)
+{
+	if (!point->is_entry || copy_of(point->instance) != copy)
+		return false;
+	return copy->parent ? copy_has_entry_mark((const struct copy *)point->instance)
+			    : body_statements(copy->body)->are_exact;
+}
+
+/* Makes what holds at the statement hold at the instruction that stands in for it. */
+static void carry_to_stand_in(struct debug_info *info, const struct code_point *point,
+			      struct location *location)
+{
+	size_t size;
+	const uint8_t *code = binary_bytes_at(info->binary, point->address, &size);
+
+	if (point->stands_for && !point->is_past_label)
+		*location = location_before_instruction(&info->arena, location, code, size);
+}
+
 static void collect(struct debug_info *info, const struct code_point *point, struct copy *copy,
 		    struct arena *arena, variable_vector *found)
 {
-	struct collector collector = {.site = {info, copy, point->address, point->view, 0}};
+	struct collector collector = {
+		.site = {info, copy, point->stands_for ?: point->address, point->view, 0},
+		.binds_late = parameters_bind_late(point, copy),
+	};
 	const struct scope outermost = {.has_address = true, .is_certain = true};
 
 	if (point->view != VIEW_LAST && point->file == copy->instance.function->file)
 		collector.line = point->line;
 	consider_children(&collector, &copy->entry, DW_TAG_formal_parameter, outermost);
 	collect_block(&collector, &copy->entry, outermost);
+	vector_for_each(candidate, &collector.candidates)
+		carry_to_stand_in(info, point, &candidate->variable.location);
 	vector_for_each(candidate, &collector.candidates)
 		if (candidate->variable.kind == VARIABLE_PARAMETER)
 			vector_push(arena, found, candidate->variable);

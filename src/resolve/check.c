@@ -109,38 +109,61 @@ static enum uprobe_fit uprobe_fit_at(const struct site *site, uint64_t offset)
 	return code ? instruction_uprobe_fit(code, size) : UPROBE_FITS;
 }
 
-static bool is_taken(const struct site *site, uint64_t offset)
+static struct site site_on_detour(const struct site *site, const struct detour *detour,
+				  uint64_t address)
 {
-	return site->image->kind == IMAGE_USER ? uprobe_fit_at(site, offset) == UPROBE_FITS
-					       : refusal_at(site, offset) == REFUSAL_NONE;
+	struct site moved = *site;
+
+	moved.point = code_point_take_detour(&site->point, detour, address);
+	/* A jump label's target may be in the function's cold part. */
+	if (address - site->symbol->address >= site->symbol->size)
+		moved.symbol = symbol_table_at(site->image->symbols, address);
+	moved.offset = moved.symbol ? address - moved.symbol->address : 0;
+	return moved;
 }
 
-/* Moves to a later instruction of the same statement, if the kernel takes one. */
-static bool move_within_line(struct resolver *resolver, struct site *site, const char *cause)
+static bool is_taken(const struct site *site)
 {
-	vector_for_each(address, &site->point.later) {
-		uint64_t offset = *address - site->symbol->address;
+	if (!site->symbol || site_is_entry(site))
+		return false;
+	return site->image->kind == IMAGE_USER ? uprobe_fit_at(site, site->offset) == UPROBE_FITS
+					       : refusal_at(site, site->offset) == REFUSAL_NONE;
+}
 
-		if (offset >= site->symbol->size || !is_taken(site, offset))
+/*
+ * Moves to an instruction that gives the same events, if the kernel takes one. Where that needs
+ * two, `twin` becomes the other.
+ */
+static bool take_detour(struct resolver *resolver, struct site *site, struct site *twin,
+			const char *cause)
+{
+	vector_for_each(detour, &site->point.detours) {
+		struct site moved = site_on_detour(site, detour, detour->address), other = {0};
+
+		if (detour->other)
+			other = site_on_detour(site, detour, detour->other);
+		if (!is_taken(&moved) || (detour->other && !is_taken(&other)))
 			continue;
 		resolver_note(resolver,
-			      "%s cannot be probed (%s); using +0x%" PRIx64 ", in the same line",
-			      site_describe(&resolver->arena, site), cause, offset);
-		site->offset = offset;
-		site->point.address = *address;
-		site->point.view = VIEW_LAST;
+			      "%s cannot be probed (%s); using +0x%" PRIx64
+			      ", in the same line%s%s",
+			      site_describe(&resolver->arena, site), cause, moved.offset,
+			      other.symbol ? ", and for its jump " : "",
+			      other.symbol ? site_describe(&resolver->arena, &other) : "");
+		*site = moved;
+		*twin = other;
 		return true;
 	}
 	return false;
 }
 
 static struct error *check_kernel_rules(struct resolver *resolver, struct site *site,
-					const char **cause)
+					struct site *twin, const char **cause)
 {
 	enum refusal refusal = site->is_unnamed ? REFUSAL_NONE : refusal_at(site, site->offset);
 
 	if (refusal == REFUSAL_NONE || (refusal >= REFUSAL_BOUNDARY && site->is_trusted &&
-					move_within_line(resolver, site, refusal_name(refusal))))
+					take_detour(resolver, site, twin, refusal_name(refusal))))
 		return NULL;
 	*cause = refusal_name(refusal);
 	struct error *error =
@@ -172,7 +195,7 @@ static bool uses_return_address(const struct site *site)
 }
 
 static struct error *check_user_rules(struct resolver *resolver, struct site *site,
-				      const char **cause)
+				      struct site *twin, const char **cause)
 {
 	const char *name = site_describe(&resolver->arena, site);
 	enum uprobe_fit fit = uprobe_fit_at(site, site->offset);
@@ -184,7 +207,7 @@ static struct error *check_user_rules(struct resolver *resolver, struct site *si
 					    name),
 				  "probe its entry, or the line after a call to it");
 	*cause = "an instruction that uprobes cannot run";
-	if (fit == UPROBE_FITS || (site->is_trusted && move_within_line(resolver, site, *cause)))
+	if (fit == UPROBE_FITS || (site->is_trusted && take_detour(resolver, site, twin, *cause)))
 		return NULL;
 	return error_hint(
 		error_new("cannot probe %s: %s", name,
@@ -196,19 +219,28 @@ static struct error *check_user_rules(struct resolver *resolver, struct site *si
 		"or probe a caller");
 }
 
-struct error *check_site(struct resolver *resolver, struct site *site, const char **cause)
+/* `twin` is zeroed, and gets a symbol if the site becomes two. */
+static struct error *check_and_move(struct resolver *resolver, struct site *site, struct site *twin,
+				    const char **cause)
 {
 	if (site->is_return)
 		TRY(check_return(resolver, site, cause));
 	*cause = refusal_name(REFUSAL_BOUNDARY);
 	TRY(check_boundary(resolver, site));
 	if (site->image->kind == IMAGE_USER)
-		TRY(check_user_rules(resolver, site, cause));
+		TRY(check_user_rules(resolver, site, twin, cause));
 	else
-		TRY(check_kernel_rules(resolver, site, cause));
+		TRY(check_kernel_rules(resolver, site, twin, cause));
 	*cause =
 		site->image->hides_addresses ? "a repeated name, under kptr_restrict" : "no anchor";
+	if (twin->symbol)
+		TRY(anchor_place(resolver, twin->image, twin->symbol, twin->offset, &twin->place));
 	return anchor_place(resolver, site->image, site->symbol, site->offset, &site->place);
+}
+
+struct error *check_site(struct resolver *resolver, struct site *site, const char **cause)
+{
+	return check_and_move(resolver, site, &(struct site){0}, cause);
 }
 
 static struct error *nothing_left(struct finder *finder)
@@ -247,16 +279,20 @@ struct error *check_sites(struct finder *finder)
 	struct resolver *resolver = finder->resolver;
 	bool is_glob = finder->spec->point.is_glob;
 	CLEANUP_ERROR struct error *first = NULL;
-	size_t kept = 0;
+	site_vector usable = {0};
 
 	vector_for_each(site, &finder->sites) {
+		struct site twin = {0};
 		const char *cause = "unsafe to probe";
 		bool is_unsafe = is_glob && site->image->kind != IMAGE_USER &&
 				 refusal_is_unsafe_in_glob(site->symbol->name);
-		struct error *error = is_unsafe ? NULL : check_site(resolver, site, &cause);
+		struct error *error =
+			is_unsafe ? NULL : check_and_move(resolver, site, &twin, &cause);
 
 		if (!error && !is_unsafe) {
-			finder->sites.items[kept++] = *site;
+			vector_push(&resolver->arena, &usable, *site);
+			if (twin.symbol)
+				vector_push(&resolver->arena, &usable, twin);
 			continue;
 		}
 		finder_skip(finder, cause, site_describe(&resolver->arena, site));
@@ -265,7 +301,9 @@ struct error *check_sites(struct finder *finder)
 		else
 			first = error;
 	}
-	finder->sites.count = kept;
+	size_t kept = usable.count;
+
+	finder->sites = usable;
 	if (kept > resolver->options.max_probes)
 		return error_hint(error_new("that is %zu sites, more than the limit of %" PRIu32,
 					    kept, resolver->options.max_probes),

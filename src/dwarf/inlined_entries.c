@@ -1,0 +1,222 @@
+/*
+ * DW_AT_entry_pc names one entry of an inlined copy, and gcc's line table marks each with a row at
+ * the function's name. Neither can be taken as it stands:
+ *
+ * - When gcc unrolls a loop or threads a jump it copies the entry, and only the rows show that.
+ * - In a function that a macro defines, rows that mark no entry stand at the name too.
+ * - A mark has no instruction of its own. If a loop of the function starts at the next one, every
+ *   pass comes by the mark's address.
+ *
+ * So each mark is judged by the ways that lead to it: a new call comes from a statement outside the
+ * copy. Where the code leaves a doubt the mark stays, which may cost a second event but loses none.
+ */
+#include "dwarf/inlined_entries.h"
+
+#include "dwarf/entry.h"
+#include "dwarf/graph.h"
+#include "dwarf/statements.h"
+
+/* What the ways back from a place come to first. */
+enum origin {
+	FROM_OUTSIDE = 1, /* a statement outside the copy, or the entry of the body */
+	FROM_INSIDE = 2,  /* a statement of the copy, or of a function inlined into it */
+	FROM_UNKNOWN = 4, /* an instruction with no known way in */
+	FROM_ITSELF = 8,  /* with `passes_inside`: the place where the search began */
+};
+
+struct way_search {
+	const struct copy *copy;
+	const struct statements *statements;
+	const struct graph *graph;
+	bool passes_inside;
+};
+
+static bool is_at_name(const struct copy *copy, const struct row *row)
+{
+	const struct function *function = copy->instance.function;
+	Dwarf_Die entry = copy->entry;
+
+	return row->line == function->line && row->file == function->file && row->column &&
+	       row->column == entry_find_number(body_info(copy->body), &entry, DW_AT_decl_column);
+}
+
+/* Of the last statement at the address whose view is below `view`; 0 if none ends the search. */
+static unsigned int origin_at(const struct way_search *search, uint64_t address, uint32_t view)
+{
+	const struct statement *all = search->statements->all.items;
+
+	for (size_t i = statements_search(search->statements, address + 1);
+	     i-- > 0 && all[i].row.address == address;) {
+		if (all[i].is_implied || all[i].row.view >= view)
+			continue;
+		/* The rows of one macro cannot be told apart, whichever function was given them. */
+		if (!copy_is_within(all[i].owner, search->copy) &&
+		    (!is_at_name(search->copy, &all[i].row) ||
+		     all[i].owner == body_root(search->copy->body)))
+			return FROM_OUTSIDE;
+		if (!search->passes_inside)
+			return FROM_INSIDE;
+	}
+	return address == body_root(search->copy->body)->instance.entry ? FROM_OUTSIDE : 0;
+}
+
+static unsigned int origins(const struct way_search *search, uint32_t first, uint32_t view)
+{
+	const struct graph *graph = search->graph;
+	unsigned int found = origin_at(search, graph->steps[first].instruction.address, view);
+
+	if (found)
+		return found;
+	CLEANUP_ARENA struct arena scratch = {0};
+	bool *seen = arena_alloc(&scratch, graph->count, sizeof(*seen));
+	step_vector pending = {0}, predecessors = {0};
+
+	vector_push(&scratch, &pending, first);
+	while (pending.count) {
+		graph_predecessors(graph, pending.items[--pending.count], &scratch, &predecessors);
+		if (!predecessors.count)
+			found |= FROM_UNKNOWN;
+		vector_for_each(step, &predecessors) {
+			if (seen[*step])
+				continue;
+			seen[*step] = true;
+			unsigned int origin = origin_at(
+				search, graph->steps[*step].instruction.address, VIEW_LAST);
+
+			if (!origin && *step == first && search->passes_inside)
+				origin = FROM_ITSELF;
+			found |= origin;
+			if (!origin)
+				vector_push(&scratch, &pending, *step);
+		}
+	}
+	return found;
+}
+
+/* Two calls in one statement have no statement between them, and their marks look alike. */
+static bool has_sibling(const struct copy *copy)
+{
+	vector_for_each(other, &copy->body->copies)
+		if (*other != copy && (*other)->parent == copy->parent &&
+		    (*other)->instance.function == copy->instance.function &&
+		    (*other)->call_line == copy->call_line)
+			return true;
+	return false;
+}
+
+static void list_stand_in(struct copy *copy, uint64_t address, const struct row *mark)
+{
+	struct copy *stand_in = arena_copy(&body_info(copy->body)->arena, copy, sizeof(*copy));
+
+	stand_in->original = copy;
+	stand_in->is_listed = false;
+	stand_in->instance.entry = address;
+	stand_in->entry_view = mark->view;
+	stand_in->marked_at = mark->address;
+	copy_list(stand_in);
+}
+
+/*
+ * If the copy's own code jumps back to the mark, lists in its place the last instruction of each
+ * way in from outside. False if there is no such jump, or a way in that ends in a branch.
+ */
+static bool list_ways_in(const struct way_search *search, struct copy *copy, uint32_t step,
+			 const struct row *mark)
+{
+	const struct graph *graph = search->graph;
+	CLEANUP_ARENA struct arena scratch = {0};
+	step_vector predecessors = {0}, outer = {0};
+
+	if (origin_at(search, mark->address, mark->view))
+		return false;
+	graph_predecessors(graph, step, &scratch, &predecessors);
+	if (predecessors.count < 2)
+		return false;
+	vector_for_each(before, &predecessors) {
+		if (ranges_hold(&copy->ranges, graph->steps[*before].instruction.address) &&
+		    origins(search, *before, VIEW_LAST) == FROM_INSIDE)
+			continue;
+		if (!body_can_probe_before(copy->body, *before, step))
+			return false;
+		vector_push(&scratch, &outer, *before);
+	}
+	if (!outer.count || outer.count == predecessors.count)
+		return false;
+	vector_for_each(before, &outer)
+		list_stand_in(copy, graph->steps[*before].instruction.address, mark);
+	return true;
+}
+
+static bool is_recorded_entry(const struct copy *copy, const struct row *row)
+{
+	vector_for_each(other, &copy->body->copies)
+		if ((*other)->instance.function == copy->instance.function &&
+		    (*other)->instance.entry == row->address)
+			return true;
+	return false;
+}
+
+/* False if all of the function is in one macro, so that every row of it stands at its name. */
+static bool has_other_position(const struct way_search *search)
+{
+	vector_for_each(statement, &search->statements->all)
+		if (statement->owner->instance.function == search->copy->instance.function &&
+		    !statement->is_implied && !is_at_name(statement->owner, &statement->row))
+			return true;
+	return false;
+}
+
+/* Whether the row could be from no other function that the same macro defines. */
+static bool is_only_claimant(const struct copy *copy, const struct row *row)
+{
+	vector_for_each(other, &copy->body->copies)
+		if ((*other)->instance.function != copy->instance.function &&
+		    is_at_name(*other, row) && ranges_touch(&(*other)->ranges, row->address))
+			return false;
+	return ranges_touch(&copy->ranges, row->address);
+}
+
+/* `step` is NO_STEP if the code is not known. */
+static bool marks_call(struct way_search search, uint32_t step, const struct row *row)
+{
+	unsigned int found = step == NO_STEP ? FROM_UNKNOWN : origins(&search, step, row->view);
+
+	if (!has_other_position(&search))
+		return found == FROM_OUTSIDE && is_only_claimant(search.copy, row);
+	if (found != FROM_INSIDE)
+		return true;
+	search.passes_inside = true;
+	found = origins(&search, step, row->view);
+	return has_sibling(search.copy) && !(found & FROM_ITSELF);
+}
+
+void list_inlined_entries(struct copy *copy)
+{
+	if (copy->has_listed_entries)
+		return;
+	copy->has_listed_entries = true;
+	const struct statements *statements = body_statements(copy->body);
+
+	if (!statements->are_exact) {
+		copy_list(copy);
+		return;
+	}
+	const struct way_search search = {copy, statements, body_graph(copy->body), false};
+	const struct row recorded = {.address = copy->instance.entry, .view = copy->entry_view};
+	uint32_t step = graph_step_at(search.graph, recorded.address);
+
+	if (step == NO_STEP || !copy_has_entry_mark(copy) ||
+	    !list_ways_in(&search, copy, step, &recorded))
+		copy_list(copy);
+	vector_for_each(statement, &statements->all) {
+		const struct row *row = &statement->row;
+
+		if (statement->owner != copy || statement->is_implied || !is_at_name(copy, row) ||
+		    is_recorded_entry(copy, row))
+			continue;
+		step = graph_step_at(search.graph, row->address);
+		if (marks_call(search, step, row) &&
+		    (step == NO_STEP || !list_ways_in(&search, copy, step, row)))
+			list_stand_in(copy, row->address, row);
+	}
+}
