@@ -19,7 +19,7 @@ BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall -Wextra -Werror -D__TA
 CAPSTONE_UNUSED := AArch64 ARM EVM M680X M68K Mips PPC Sparc SystemZ TMS320C64x XCore
 CAPSTONE_LIBS ?= $(foreach name,$(CAPSTONE_UNUSED:=_global_init) $(CAPSTONE_UNUSED:=_option), \
 	-Wl,--defsym=$(name)=0) -l:libcapstone.a
-LIBS := -lbpf -ldw -lelf $(CAPSTONE_LIBS) -ljansson -liberty -llzma -lzstd -lz
+LIBS := -lbpf -ldw -lelf $(CAPSTONE_LIBS) -ljansson -liberty -llz4 -llzma -lzstd -lz
 
 SOURCES := $(sort $(wildcard src/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)

@@ -1,7 +1,8 @@
 # `make deps` installs, on Debian 12 and as root, all that the other targets need.
 
 BUILD_PACKAGES := gcc make clang bpftool libc6-dev libbpf-dev libdw-dev libelf-dev libcapstone-dev \
-	libjansson-dev libiberty-dev liblzma-dev libzstd-dev zlib1g-dev libbz2-dev pkg-config scdoc
+	libjansson-dev libiberty-dev liblz4-dev liblzma-dev libzstd-dev zlib1g-dev libbz2-dev pkg-config \
+	scdoc
 GUEST_PACKAGES := qemu-system-x86 qemu-system-common busybox-static cpio kmod xz-utils
 TEST_PACKAGES := python3 libcmocka-dev libclang-rt-14-dev binutils g++ lld llvm dwarves dwz \
 	elfutils debuginfod libc6-dbg strace iproute2 procps util-linux git zstd file jq bsdutils

@@ -120,14 +120,14 @@ struct error *debug_info_global(struct debug_info *info, const struct code_point
 				const char *name, struct variable *out)
 {
 	CLEANUP_ARENA struct arena scratch = {0};
-	match_vector matches = {0};
 	global_vector own = {0}, all = {0};
 
 	*out = (struct variable){0};
 	if (point && point->instance)
-		names_find_in_unit(copy_of(point->instance)->body->unit, SCAN_VARIABLES, name,
-				   &scratch, &matches);
-	read_matches(info, &matches, name, &scratch, &own);
+		read_matches(info,
+			     names_find(info, copy_of(point->instance)->body->unit, SCAN_VARIABLES,
+					name),
+			     name, &scratch, &own);
 	keep_own_statics(point, &own);
 	const struct global *nearest = best_of(&own, false);
 
@@ -137,9 +137,7 @@ struct error *debug_info_global(struct debug_info *info, const struct code_point
 		TRY(take_failure(info));
 		return check_unique(&own, nearest, name, &scratch);
 	}
-	matches.count = 0;
-	names_find(info, SCAN_VARIABLES, name, &scratch, &matches);
-	read_matches(info, &matches, name, &scratch, &all);
+	read_matches(info, names_find(info, NULL, SCAN_VARIABLES, name), name, &scratch, &all);
 	/* What a unit declares `extern` is never another unit's static variable. */
 	const struct global *best = best_of(&all, nearest);
 

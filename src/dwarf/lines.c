@@ -3,6 +3,7 @@
 #include "dwarf/entry.h"
 #include "dwarf/points.h"
 #include "dwarf/runs.h"
+#include "elf/search_code.h"
 
 struct line_query {
 	const struct function *function;
@@ -176,8 +177,10 @@ struct error *debug_info_find_lines(struct debug_info *info, const struct functi
 		search_function(&query);
 	else
 		search_files(info, &query);
-	if (found->count > before)
+	if (found->count > before) {
+		note_failure(info, search_code_or_fail(info->binary));
 		qsort(found->items + before, found->count - before, sizeof(*found->items),
 		      compare_points);
+	}
 	return take_failure(info);
 }

@@ -61,25 +61,29 @@ static const struct type *pick_type(struct debug_info *info, const match_vector 
 	return first ? type_from_entry(info, &entry) : NULL;
 }
 
+static const match_vector *find_near(struct debug_info *info, const struct code_point *point,
+				     enum scan_kind kind, const char *name)
+{
+	static const match_vector none;
+
+	return point && point->instance
+		       ? names_find(info, copy_of(point->instance)->body->unit, kind, name)
+		       : &none;
+}
+
 struct error *debug_info_type(struct debug_info *info, const struct code_point *point,
 			      enum type_kind kind, const char *name, const struct type **out)
 {
 	CLEANUP_ARENA struct arena scratch = {0};
-	match_vector matches = {0};
 
-	if (point && point->instance)
-		names_find_in_unit(copy_of(point->instance)->body->unit, SCAN_TYPES, name, &scratch,
-				   &matches);
-	*out = pick_type(info, &matches, kind, name);
+	*out = pick_type(info, find_near(info, point, SCAN_TYPES, name), kind, name);
 	if (*out || has_failed(info))
 		return take_failure(info);
 	const char *key = arena_printf(&scratch, "%d %s", kind, name);
 
 	*out = table_get_string(&info->type_by_name, key);
 	if (!*out) {
-		matches.count = 0;
-		names_find(info, SCAN_TYPES, name, &scratch, &matches);
-		*out = pick_type(info, &matches, kind, name);
+		*out = pick_type(info, names_find(info, NULL, SCAN_TYPES, name), kind, name);
 		*table_slot_string(&info->arena, &info->type_by_name, key) = (void *)*out;
 	}
 	return take_failure(info);
@@ -108,15 +112,11 @@ struct error *debug_info_enumerator(struct debug_info *info, const struct code_p
 				    const char *name, const struct enumerator **out,
 				    bool *is_signed)
 {
-	CLEANUP_ARENA struct arena scratch = {0};
-	match_vector matches = {0};
+	const match_vector *matches = find_near(info, point, SCAN_ENUMERATORS, name);
 
-	if (point && point->instance)
-		names_find_in_unit(copy_of(point->instance)->body->unit, SCAN_ENUMERATORS, name,
-				   &scratch, &matches);
-	if (!matches.count)
-		names_find(info, SCAN_ENUMERATORS, name, &scratch, &matches);
-	const struct name_match *match = pick_enumerator(info, &matches, name);
+	if (!matches->count)
+		matches = names_find(info, NULL, SCAN_ENUMERATORS, name);
+	const struct name_match *match = pick_enumerator(info, matches, name);
 
 	*out = match ? arena_new(&info->arena, struct enumerator, match->entry.name,
 				 match->entry.value)

@@ -130,8 +130,8 @@ static bool visit_named(const struct scan_entry *entry, void *context)
 	return true;
 }
 
-void names_find_in_unit(struct unit *unit, enum scan_kind kind, const char *name,
-			struct arena *arena, match_vector *found)
+static void find_in_unit(struct unit *unit, enum scan_kind kind, const char *name,
+			 struct arena *arena, match_vector *found)
 {
 	struct pass pass = {unit->file->info, .arena = arena, unqualified(name), found, NULL};
 	CLEANUP_SCANNER struct scanner scanner = {.kind = kind, visit_named, &pass};
@@ -142,8 +142,8 @@ void names_find_in_unit(struct unit *unit, enum scan_kind kind, const char *name
 		scan_one(&scanner, *member, NULL);
 }
 
-void names_find(struct debug_info *info, enum scan_kind kind, const char *name, struct arena *arena,
-		match_vector *found)
+static void find_in_image(struct debug_info *info, enum scan_kind kind, const char *name,
+			  struct arena *arena, match_vector *found)
 {
 	struct pass pass = {info, .arena = arena, unqualified(name), found, NULL};
 	CLEANUP_SCANNER struct scanner scanner = {.kind = kind, visit_named, &pass};
@@ -153,6 +153,25 @@ void names_find(struct debug_info *info, enum scan_kind kind, const char *name, 
 	if (info->shared)
 		scan_file(&scanner, info->shared, &names);
 	names_missing(info, found->count);
+}
+
+const match_vector *names_find(struct debug_info *info, struct unit *unit, enum scan_kind kind,
+			       const char *name)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	const char *key = arena_printf(&scratch, "%p %d %s", (void *)unit, kind, name);
+	match_vector *found = table_get_string(&info->matches, key);
+
+	if (found)
+		return found;
+	found = arena_alloc(&info->arena, 1, sizeof(*found));
+	if (unit)
+		find_in_unit(unit, kind, name, &info->arena, found);
+	else
+		find_in_image(info, kind, name, &info->arena, found);
+	if (!has_failed(info))
+		*table_slot_string(&info->arena, &info->matches, key) = found;
+	return found;
 }
 
 bool match_entry(const struct name_match *match, const char *name, Dwarf_Die *entry)

@@ -11,12 +11,12 @@ struct name_match {
 
 typedef VECTOR(struct name_match) match_vector;
 
-/* Appends the entries with the last part of `name`: in the unit and those that it imports. */
-void names_find_in_unit(struct unit *unit, enum scan_kind kind, const char *name,
-			struct arena *arena, match_vector *found);
-/* The same in the whole image. */
-void names_find(struct debug_info *info, enum scan_kind kind, const char *name, struct arena *arena,
-		match_vector *found);
+/*
+ * The entries with the last part of `name`: in the unit and those that it imports, or with NULL in
+ * the whole image. Answers are kept, since each site of a spec asks the same.
+ */
+const match_vector *names_find(struct debug_info *info, struct unit *unit, enum scan_kind kind,
+			       const char *name);
 /* Reads the entry. False if `name` has namespaces or classes, and they are not the entry's. */
 bool match_entry(const struct name_match *match, const char *name, Dwarf_Die *entry);
 

@@ -3,6 +3,7 @@
 
 #include "dwarf/addresses.h"
 #include "dwarf/graph.h"
+#include "elf/search_code.h"
 
 enum {
 	MAX_LATER = 8
@@ -169,6 +170,8 @@ struct error *debug_info_entry_point(struct debug_info *info, const struct insta
 		.view = copy->entry_view,
 	};
 
+	if (instance->is_inlined)
+		TRY(search_code_or_fail(info->binary));
 	*out = plain_point(copy, &row);
 	out->is_entry = true;
 	if (copy->original && copy->marked_at != instance->entry)

@@ -26,6 +26,7 @@ struct debug_info {
 	struct table unit_by_cu;      /* Dwarf_CU * to struct unit */
 	struct table paths;           /* each source path once, so that they compare as pointers */
 	struct table functions;       /* by name, file and line */
+	struct table matches;         /* the answers of names_find() */
 	struct table function_by_entry, type_by_entry, type_by_name;
 	VECTOR(Dwarf_Die) variable_entries; /* by the `key` of a variable */
 	struct address_index *addresses;

@@ -7,6 +7,7 @@
 #include "arch/registers.h"
 #include "base/file.h"
 #include "elf/binary_state.h"
+#include "elf/boot_image.h"
 #include "elf/decompress.h"
 #include "elf/note.h"
 
@@ -93,14 +94,14 @@ static struct error *not_elf(const struct binary *binary, const uint8_t *start)
 	return error;
 }
 
-static struct error *unpack(struct binary *binary)
+static struct error *unpack(struct binary *binary, bool is_boot)
 {
 	struct binary_state *state = binary->state;
 	CLEANUP_TEXT struct text packed = {0};
 
 	TRY(file_read_fd(state->fd, binary->path, MAX_DECOMPRESSED_SIZE, &packed));
-	TRY(decompress(binary->path, (const uint8_t *)packed.data, packed.length,
-		       &state->unpacked));
+	TRY((is_boot ? boot_image_unpack : decompress)(binary->path, (const uint8_t *)packed.data,
+						       packed.length, &state->unpacked));
 	if (state->unpacked.length < SELFMAG || memcmp(state->unpacked.data, ELFMAG, SELFMAG) != 0)
 		return error_new("%s does not unpack to an ELF file", binary->path);
 	binary->elf = elf_memory(state->unpacked.data, state->unpacked.length);
@@ -117,10 +118,10 @@ static Elf_Cmd way_to_map(int fd)
 	return ELF_C_READ_MMAP;
 }
 
-static struct error *load(struct binary *binary)
+static struct error *load(struct binary *binary, bool takes_boot_image)
 {
 	struct binary_state *state = binary->state;
-	uint8_t magic[MAGIC_SIZE] = {0};
+	uint8_t magic[BOOT_HEADER_SIZE] = {0};
 	struct stat status;
 
 	/* Without O_NONBLOCK, opening a FIFO would wait for a writer. */
@@ -136,13 +137,13 @@ static struct error *load(struct binary *binary)
 
 	elf_version(EV_CURRENT);
 	errno = 0;
-	if (is_compressed(magic))
-		TRY(unpack(binary));
-	else if (memcmp(magic, ELFMAG, SELFMAG) == 0)
+	binary->is_mapped = memcmp(magic, ELFMAG, SELFMAG) == 0;
+	if (binary->is_mapped)
 		binary->elf = elf_begin(state->fd, way_to_map(state->fd), NULL);
+	else if (is_compressed(magic) || (takes_boot_image && is_boot_image(magic)))
+		TRY(unpack(binary, !is_compressed(magic)));
 	else
 		return not_elf(binary, magic);
-	binary->is_mapped = !is_compressed(magic);
 	if (binary->elf)
 		state->image = (const uint8_t *)elf_rawfile(binary->elf, &state->size);
 	if (!state->image && errno == ENOMEM)
@@ -270,7 +271,7 @@ static struct error *read_structure(struct binary *binary)
 	return NULL;
 }
 
-struct error *binary_open(const char *path, struct binary **out)
+static struct error *open_file(const char *path, bool takes_boot_image, struct binary **out)
 {
 	struct binary *binary = xcalloc(1, sizeof(*binary));
 	struct error *error;
@@ -278,7 +279,7 @@ struct error *binary_open(const char *path, struct binary **out)
 	*out = NULL;
 	binary->path = arena_strdup(&binary->arena, path);
 	binary->state = arena_new(&binary->arena, struct binary_state, .fd = -1);
-	error = load(binary);
+	error = load(binary, takes_boot_image);
 	if (!error)
 		error = read_structure(binary);
 	if (error) {
@@ -292,6 +293,27 @@ struct error *binary_open(const char *path, struct binary **out)
 	return NULL;
 }
 
+struct error *binary_open(const char *path, struct binary **out)
+{
+	return open_file(path, false, out);
+}
+
+struct error *binary_open_code(const char *path, struct binary **out)
+{
+	return open_file(path, true, out);
+}
+
+struct binary *binary_code_file(struct binary *binary)
+{
+	struct binary_state *state = binary->state;
+	__auto_type find = state->find_code;
+
+	state->find_code = NULL;
+	if (find)
+		state->code = find(binary);
+	return state->code;
+}
+
 void binary_close(struct binary *binary)
 {
 	if (!binary)
@@ -299,6 +321,7 @@ void binary_close(struct binary *binary)
 	struct binary_state *state = binary->state;
 
 	binary_close(binary->debug);
+	binary_close(state->code);
 	for (size_t i = 0; i < ARRAY_SIZE(state->symbols); i++) {
 		symbol_table_deinit(&state->symbols[i]);
 		free(state->symbols[i].items);
@@ -326,6 +349,10 @@ const uint8_t *binary_section_data(struct binary *binary, const char *name, size
 	const Elf64_Shdr *header = section ? elf64_getshdr(section) : NULL;
 
 	*size = 0;
+	if (!index && binary->state->needs_code)
+		vector_for_each(loaded, &binary->sections)
+			if (equals(loaded->name, name) && binary_code_file(binary))
+				return binary_section_data(binary->state->code, name, size);
 	if (!header || (header->sh_flags & SHF_COMPRESSED && elf_compress(section, 0, 0) < 0))
 		return NULL;
 	const Elf_Data *data = elf_getdata(section, NULL);
@@ -355,6 +382,8 @@ const uint8_t *binary_bytes_at(struct binary *binary, uint64_t address, size_t *
 		return state->image + offset;
 	}
 	*size = 0;
+	if (section && binary_code_file(binary))
+		return binary_bytes_at(state->code, address, size);
 	return binary->debug ? binary_bytes_at(binary->debug, address, size) : NULL;
 }
 
@@ -382,6 +411,14 @@ bool binary_address_of(const struct binary *binary, uint64_t offset, uint64_t *a
 		}
 	}
 	return false;
+}
+
+const char *binary_debug_link(struct binary *binary)
+{
+	size_t size;
+	const char *name = (const char *)binary_section_data(binary, ".gnu_debuglink", &size);
+
+	return name && *name && strnlen(name, size) < size ? name : NULL;
 }
 
 /* The name in a module's .modinfo, which is a run of terminated "key=value" strings. */

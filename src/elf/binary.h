@@ -44,6 +44,8 @@ const uint8_t *binary_bytes_at(struct binary *binary, uint64_t address, size_t *
 /* Between addresses and offsets in the file, through the program headers. */
 bool binary_file_offset(const struct binary *binary, uint64_t address, uint64_t *offset);
 bool binary_address_of(const struct binary *binary, uint64_t offset, uint64_t *address);
+/* The name of the debug file that its .gnu_debuglink gives, or NULL. */
+const char *binary_debug_link(struct binary *binary);
 /* A module's own name, with underscores; NULL if the file is not a module. */
 const char *binary_module_name(struct binary *binary);
 

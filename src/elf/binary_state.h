@@ -1,7 +1,7 @@
 /* What binary.c and binary_symbols.c share. binary_open() has checked every section's bounds. */
 #pragma once
 
-#include "elf/binary.h"
+#include "elf/search.h"
 
 struct binary_state {
 	int fd;               /* only while the file is being opened */
@@ -18,8 +18,19 @@ struct binary_state {
 	struct symbol_table symbols[2];
 	VECTOR(struct shared_variable) shared_variables;
 	bool has_shared_variables; /* they are read on first use */
+
+	/* For a kernel's or a module's file that holds only debug info: see search_code.h. */
+	bool needs_code;
+	struct binary *(*find_code)(struct binary *binary); /* NULL once it has been called */
+	struct debug_search code_search;
+	struct binary *code;       /* owned; or NULL */
+	string_vector passed_over; /* why other files would not do */
 };
 
+/* As binary_open(), but a boot image gives the kernel that is packed in it. */
+struct error *binary_open_code(const char *path, struct binary **out) MUST_CHECK;
+/* The file that has the contents of the loaded sections which this one lacks, or NULL. */
+struct binary *binary_code_file(struct binary *binary);
 struct error *binary_corrupt(const struct binary *binary, const char *what) MUST_CHECK;
 /* The first section of a type, or NULL. */
 const Elf64_Shdr *binary_header_of_type(const struct binary *binary, uint32_t type);

@@ -17,6 +17,7 @@ struct symbol_section {
 	size_t names_size;
 	const uint32_t *large_indexes; /* for files with over 65,000 sections; may be NULL */
 	size_t per_cpu_index;
+	size_t data_index;          /* of .data, which some kernels mark as executable */
 	struct symbol by_info[256]; /* what an entry's st_info says of a symbol among code */
 };
 
@@ -59,6 +60,8 @@ static struct error *symbol_section_init(struct symbol_section *section, const s
 	vector_for_each(loaded, &file->sections) {
 		if (equals(loaded->name, ".data..percpu"))
 			section->per_cpu_index = loaded->index;
+		if (equals(loaded->name, ".data"))
+			section->data_index = loaded->index;
 	}
 	return NULL;
 }
@@ -109,7 +112,8 @@ static inline __attribute__((always_inline)) bool convert(const struct symbol_se
 	symbol->address = address_of(section, i, home);
 	symbol->name = section->names + entry->st_name;
 	symbol->size = (uint32_t)SMALLER(size, UINT32_MAX);
-	if (!(section->file->state->headers[home].sh_flags & SHF_EXECINSTR))
+	if (!(section->file->state->headers[home].sh_flags & SHF_EXECINSTR) ||
+	    (home == section->data_index && symbol->is_label))
 		symbol->kind = SYMBOL_DATA;
 	if (size)
 		symbol->is_label = false;
@@ -316,6 +320,7 @@ static void add_references(const struct symbol_section *symbols, const Elf64_Shd
 void binary_references(struct binary *binary, const char *section, struct arena *arena,
 		       reference_vector *found)
 {
+	binary = binary_code_file(binary) ?: binary;
 	const struct binary_state *state = binary->state;
 	struct symbol_section symbols;
 	CLEANUP_ERROR struct error *error = symbol_section_init(&symbols, binary, SHT_SYMTAB);

@@ -2,12 +2,14 @@
 
 #define ZLIB_CONST
 
+#include <lz4.h>
 #include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>
 
 enum {
-	STEP_SIZE = 256 * 1024
+	STEP_SIZE = 256 * 1024,
+	LZ4_LEGACY_BLOCK_SIZE = 8 << 20,
 };
 
 /* Each of these stops at the first fault or past the size limit, and says if it got to the end. */
@@ -65,6 +67,29 @@ static bool decompress_gzip(const uint8_t *data, size_t size, struct text *out)
 	return status == Z_STREAM_END;
 }
 
+/* Kernels use the legacy frame, which liblz4 does not read: a magic number, then sized blocks. */
+static bool decompress_lz4(const uint8_t *data, size_t size, struct text *out)
+{
+	uint32_t packed;
+	size_t at = sizeof(packed);
+
+	while (size - at >= sizeof(packed) && out->length <= MAX_DECOMPRESSED_SIZE) {
+		memcpy(&packed, data + at, sizeof(packed));
+		at += sizeof(packed);
+		if (packed > size - at || packed > LZ4_MAX_INPUT_SIZE)
+			return false;
+		int length = LZ4_decompress_safe((const char *)data + at,
+						 text_reserve(out, LZ4_LEGACY_BLOCK_SIZE),
+						 (int)packed, LZ4_LEGACY_BLOCK_SIZE);
+
+		if (length < 0)
+			return false;
+		out->length += (size_t)length;
+		at += packed;
+	}
+	return at == size && out->length <= MAX_DECOMPRESSED_SIZE;
+}
+
 struct format {
 	const char *name, *magic;
 	size_t magic_size;
@@ -77,6 +102,7 @@ static const struct format *format_of(const uint8_t *magic)
 		{"xz", "\xfd\x37\x7a\x58\x5a\x00", 6, decompress_xz},
 		{"zstd", "\x28\xb5\x2f\xfd", 4, decompress_zstd},
 		{"gzip", "\x1f\x8b", 2, decompress_gzip},
+		{"lz4", "\x02\x21\x4c\x18", 4, decompress_lz4},
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {

@@ -1,4 +1,4 @@
-/* The formats that modules are compressed in: xz, zstd and gzip. */
+/* The formats that modules and kernels are compressed in: xz, zstd, gzip and LZ4. */
 #pragma once
 
 #include "base/error.h"

@@ -25,7 +25,7 @@ void hunt_deinit(struct hunt *hunt)
 	arena_deinit(&hunt->arena);
 }
 
-static bool is_new_file(struct hunt *hunt, const char *path)
+bool hunt_is_new_file(struct hunt *hunt, const char *path)
 {
 	struct stat status;
 
@@ -61,14 +61,14 @@ static bool is_wanted(const struct hunt *hunt, const struct binary *file)
 
 void hunt_exclude(struct hunt *hunt, const char *path)
 {
-	is_new_file(hunt, path);
+	hunt_is_new_file(hunt, path);
 }
 
 struct error *hunt_file(struct hunt *hunt, const char *path)
 {
 	struct binary *file;
 
-	if (!is_new_file(hunt, path))
+	if (!hunt_is_new_file(hunt, path))
 		return NULL;
 	TRY(error_hint(binary_open(path, &file),
 		       "it was found while looking for the debug info of "

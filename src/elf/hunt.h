@@ -22,6 +22,8 @@ void hunt_init(struct hunt *hunt, const struct debug_search *search, const char 
 void hunt_deinit(struct hunt *hunt);
 #define CLEANUP_HUNT __attribute__((cleanup(hunt_deinit)))
 
+/* Whether a readable file is there, which this search has not met under any name. */
+bool hunt_is_new_file(struct hunt *hunt, const char *path);
 /* Keeps a file from being found, under any of its names. */
 void hunt_exclude(struct hunt *hunt, const char *path);
 /* A place with no file is no error. All but hunt_file() do nothing once `full` is found. */

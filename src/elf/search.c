@@ -6,6 +6,7 @@
 #include "elf/download.h"
 #include "elf/hunt.h"
 #include "elf/note.h"
+#include "elf/search_code.h"
 
 /* The release goes between the two parts. */
 static const struct {
@@ -116,6 +117,7 @@ struct error *search_debug_file(const struct debug_search *search, struct binary
 	CLEANUP_HUNT struct hunt hunt;
 
 	hunt_init(&hunt, search, binary->path, binary->build_id);
+	search_code_when_needed(search, binary);
 	if (binary->has_dwarf || (binary->debug && binary->debug->has_dwarf))
 		return NULL;
 	const char *home = home_path(&hunt, binary);

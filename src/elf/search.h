@@ -23,7 +23,10 @@ struct error *search_vmlinux(const struct debug_search *search, const char *rele
 struct error *search_module(const struct debug_search *search, const char *release,
 			    const char *vmlinux_path, const char *name, const char *build_id,
 			    struct binary **out) MUST_CHECK;
-/* Sets `binary->debug`, by build ID or debuglink, unless the binary has DWARF of its own. */
+/*
+ * Sets `binary->debug`, by build ID or debuglink, unless the binary has DWARF of its own. A kernel
+ * or a module that has nothing but DWARF gets its code from another file, when that is needed.
+ */
 struct error *search_debug_file(const struct debug_search *search, struct binary *binary)
 	MUST_CHECK;
 /* The file that dwz made for `binary`, from its .gnu_debugaltlink. A missing one is an error. */

@@ -8,6 +8,10 @@
 #include "elf/program.h"
 #include "resolve/anchor.h"
 #include "resolve/function.h"
+#include "resolve/module_copies.h"
+#include "resolve/patched_sites.h"
+
+static const char replaced_by_patch[] = "replaced by a live patch";
 
 /* Code with no symbol is named as a uprobe_events line would name it. */
 static const char *place_name(struct arena *arena, const struct site *site, uint64_t offset)
@@ -225,6 +229,8 @@ static struct error *check_and_move(struct resolver *resolver, struct site *site
 {
 	if (site->is_return)
 		TRY(check_return(resolver, site, cause));
+	*cause = replaced_by_patch;
+	TRY(check_not_replaced(resolver, site));
 	*cause = refusal_name(REFUSAL_BOUNDARY);
 	TRY(check_boundary(resolver, site));
 	if (site->image->kind == IMAGE_USER)
@@ -281,6 +287,8 @@ struct error *check_sites(struct finder *finder)
 	CLEANUP_ERROR struct error *first = NULL;
 	site_vector usable = {0};
 
+	TRY(choose_patched_sites(finder));
+	join_module_copies(finder);
 	vector_for_each(site, &finder->sites) {
 		struct site twin = {0};
 		const char *cause = "unsafe to probe";
@@ -295,6 +303,9 @@ struct error *check_sites(struct finder *finder)
 				vector_push(&resolver->arena, &usable, twin);
 			continue;
 		}
+		/* Other copies of the line are no stand-in for the function's own. */
+		if (cause == replaced_by_patch && !is_glob && !site_is_inlined(site))
+			return error;
 		finder_skip(finder, cause, site_describe(&resolver->arena, site));
 		if (first)
 			error_destroy(error);

@@ -69,6 +69,14 @@ struct error *resolver_wants_dwarf(struct resolver *resolver, struct image *imag
 	if (resolver->options.no_dwarf)
 		return error_hint(error, "DWARF could tell more, but --no-dwarf is given");
 	resolver->lacks_dwarf = image;
+	const char *link = image->binary ? binary_debug_link(image->binary) : NULL;
+
+	if (link && !image->binary->debug)
+		error_hint(
+			error,
+			"its debug info was moved to %s, which is missing: put that beside %s, or "
+			"in .debug/ there",
+			link, image->name);
 	return error_hint(error,
 			  "no DWARF was found for %s: install its debug package, %sor set "
 			  "DEBUGINFOD_URLS",

@@ -1,6 +1,7 @@
 /* What the parts of the resolver share. */
 #pragma once
 
+#include "kernel/live_patches.h"
 #include "resolve/image.h"
 #include "resolve/resolver.h"
 
@@ -14,6 +15,8 @@ struct resolver {
 	struct kernel *kernel;
 	struct resolver_options options;
 	VECTOR(struct image *) images; /* by their `id` */
+	replaced_vector replaced;      /* by live patches; read on first use */
+	bool has_read_patches;
 
 	/* Of the attempt under way. */
 	VECTOR(struct notice) notices;

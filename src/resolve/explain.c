@@ -120,7 +120,8 @@ struct error *scope_no_location(struct scope *scope, const struct fetch *root)
 
 	if (local && local->variable) {
 		TRY(scope_describe_ranges(scope, local->variable, &ranges));
-		TRY(lines_with_location(scope, root->name, &lines));
+		/* The lines are only a hint, and a file with no code has none. */
+		error_destroy(lines_with_location(scope, root->name, &lines));
 	}
 	struct error *error = error_new(
 		"'%s' has no location at %s%s", scope_text(scope, root->span),

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "resolve/function.h"
+#include "resolve/patched_sites.h"
 #include "resolve/source.h"
 
 static struct error *lines_need_dwarf(struct resolver *resolver, struct image *image)
@@ -47,7 +48,7 @@ static struct error *add_if_it_has_code(struct finder *finder, struct image *ima
 	return NULL;
 }
 
-/* Those lines of the file in vmlinux, or else in the loaded modules. */
+/* Those lines of the file in vmlinux and the loaded modules. Only a header can be in both. */
 static struct error *find_in_kernel(struct finder *finder, struct image *vmlinux, uint32_t first,
 				    uint32_t last, line_scope_vector *scopes)
 {
@@ -55,7 +56,7 @@ static struct error *find_in_kernel(struct finder *finder, struct image *vmlinux
 	image_vector modules = {0};
 
 	TRY(add_if_it_has_code(finder, vmlinux, first, last, scopes));
-	if (scopes->count)
+	if (scopes->count && !ends_with(finder->spec->point.file, ".h"))
 		return NULL;
 	TRY(image_loaded_modules(resolver, NULL, &modules));
 	vector_for_each(module, &modules)
@@ -81,11 +82,15 @@ static struct error *find_file_scopes(struct finder *finder, line_scope_vector *
 	if (!scopes->count)
 		vector_push(&resolver->arena, scopes,
 			    (struct line_scope){image, NULL, point->file});
-	else if (scopes->items[0].image == image && ends_with(point->file, ".h"))
-		resolver_note(resolver,
-			      "a module's own copies of %s are probed only with -m MODULE",
-			      point->file);
 	return NULL;
+}
+
+static bool is_patch_version(const struct finder *finder, const struct match *match)
+{
+	vector_for_each(function, &match->functions)
+		if ((*function)->file && ends_with((*function)->file, ".h"))
+			return false;
+	return is_patch_in_passing(finder, match->image);
 }
 
 struct error *find_line_scopes(struct finder *finder, line_scope_vector *scopes)
@@ -98,6 +103,9 @@ struct error *find_line_scopes(struct finder *finder, line_scope_vector *scopes)
 		return find_file_scopes(finder, scopes);
 	TRY(match_functions(finder, true, &matches));
 	vector_for_each(match, &matches) {
+		/* A patch's version of a function has other lines, and must be asked for. */
+		if (matches.count > 1 && is_patch_version(finder, match))
+			continue;
 		if (!match->image->debug)
 			return lines_need_dwarf(resolver, match->image);
 		vector_for_each(function, &match->functions)

@@ -4,6 +4,7 @@
 
 #include "arch/registers.h"
 #include "elf/demangle.h"
+#include "resolve/module_copies.h"
 
 #define SYSCALL_BODY_PREFIX "__do_"
 
@@ -228,6 +229,12 @@ struct error *match_functions(struct finder *finder, bool wants_body, match_vect
 		TRY(match_in_image(finder, call.items[wants_body && first->debug],
 				   (struct match){.image = first, .is_syscall = true}, false,
 				   matches));
+	size_t searched = images.count;
+
+	TRY(add_modules_with_copies(finder, matches, &images));
+	for (size_t i = searched; i < images.count; i++)
+		TRY(match_in_image(finder, point->name, (struct match){.image = images.items[i]},
+				   true, matches));
 	if (matches->count)
 		return NULL;
 	return error_at(no_such_function(finder, first), finder->spec->text, point->name_span);

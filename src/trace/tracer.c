@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "trace/attach.h"
 #include "trace/layout.h"
+#include "trace/patch_watch.h"
 #include "trace/rebuilds.h"
 #include "trace/ring.h"
 #include "trace/running.h"
@@ -34,6 +35,7 @@ struct tracer {
 	struct tally tally;
 	struct watch watch;
 	struct rebuilds rebuilds;
+	struct patch_watch patches;
 	struct decoder decoder;
 	struct ring ring;
 	bool has_started, has_stopped;
@@ -96,6 +98,7 @@ static struct error *prepare(struct tracer *tracer)
 	TRY(images_check(&tracer->images));
 	TRY(probes_reserve_descriptors(BASE_DESCRIPTORS));
 	TRY(check_machine(tracer));
+	TRY(patch_watch_init(&tracer->patches, &tracer->images));
 	TRY(job_measure(&tracer->source, &tracer->needs));
 	if (tracer->needs.has_paths)
 		TRY(layout_path_offsets(&plan->layout, kernel, tracer->needs.has_dentry_paths,
@@ -146,6 +149,7 @@ void tracer_destroy(struct tracer *tracer)
 		return;
 	cleanup_close(&tracer->listing);
 	rebuilds_deinit(&tracer->rebuilds);
+	patch_watch_deinit(&tracer->patches);
 	probes_deinit(&tracer->probes);
 	follower_deinit(&tracer->follower);
 	ring_close(&tracer->ring);
@@ -212,6 +216,7 @@ static void check(struct tracer *tracer)
 	size_t live_count = tracer->probes.live_count;
 
 	rebuilds_check(&tracer->rebuilds);
+	patch_watch_check(&tracer->patches);
 	tally_update(&tracer->tally);
 	watch_check(&tracer->watch, tracer->has_stopped);
 	follower_check(&tracer->follower, &tracer->options.scope, &tracer->maps,
@@ -278,8 +283,9 @@ void tracer_counts(struct tracer *tracer, struct event_counts *counts)
 			.dropped =
 				is_running(tracer) ? counters->dropped : passed - event->recorded,
 			.missed = event->missed,
-			.missed_is_known =
-				event->missed_is_known && (event->missed || !event->has_doubt),
+			.missed_is_known = event->missed_is_known &&
+					   (event->missed || !event->has_doubt) &&
+					   !tracer->patches.misses_calls[i],
 		};
 	}
 }

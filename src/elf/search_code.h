@@ -1,0 +1,12 @@
+/*
+ * Finding the code of a kernel or a module whose file holds only debug info, as SUSE's do. Lines
+ * and inlined copies are probed by following the code's jumps.
+ */
+#pragma once
+
+#include "elf/search.h"
+
+/* If the binary is such a file, has its code looked for when that is first read. */
+void search_code_when_needed(const struct debug_search *search, struct binary *binary);
+/* An error if the binary is such a file, and its code is nowhere to be found. */
+struct error *search_code_or_fail(struct binary *binary) MUST_CHECK;
