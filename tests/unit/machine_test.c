@@ -5,7 +5,7 @@
 #include <cmocka.h>
 
 #include "arch/instruction.h"
-#include "arch/registers.h"
+#include "arch/syscalls.h"
 #include "file_support.h"
 
 #define CODE(bytes) (const uint8_t *)(bytes), sizeof(bytes) - 1
@@ -52,8 +52,8 @@ static void registers_have_dwarf_numbers_and_widths(void **state)
 	assert_false(register_by_name("xmm0", &number, &bits));
 	for (size_t i = 0; i < ARGUMENT_REGISTERS; i++) {
 		assert_string_equal(register_name(argument_register(i)), call[i]);
-		assert_string_equal(register_name(syscall_argument_register(i)),
-				    i == 3 ? "r10" : call[i]);
+		assert_true(register_by_name(i == 3 ? "r10" : call[i], &number, &bits));
+		assert_int_equal(syscall_word_offset(SYSCALL_NATIVE, i), register_offset(number));
 	}
 }
 
