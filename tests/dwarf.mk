@@ -43,3 +43,6 @@ DWARF_PROGRAMS := $(DWARF_VARIANTS:%=$(BUILD)/dwarf/%/known) \
 		$(BUILD)/dwarf/$(compiler)_$(rest)/classes))
 
 $(addprefix $(BUILD)/unit/dwarf_,values_test names_test damage_test): | $(DWARF_PROGRAMS)
+
+# The fuzzer of the DIE scan reads abbreviation tables too.
+$(BUILD)/fuzz/modules.a: $(BUILD)/fuzz/src/dwarf/abbreviations.o

@@ -3,6 +3,8 @@
  * would cost more than it saves. So one pass sorts the names into a list for each kind, a lookup
  * scans its list, and a list is indexed only once it has been scanned often.
  */
+#include "btf/btf.h"
+
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -10,10 +12,10 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "btf/image.h"
+#include "btf/convert.h"
 #include "btf/salvage.h"
 
-#define WAYS_ROUND "--btf FILE gives another; --no-btf does without"
+#define WORKAROUNDS "--btf FILE gives another; --no-btf does without"
 
 enum {
 	SCANS_BEFORE_INDEX = 100
@@ -81,7 +83,7 @@ static struct error *salvage_file(const char *path, struct btf_info *info)
 		return NULL;
 	if (salvage.result == SALVAGE_IMPOSSIBLE)
 		return error_hint(error_new("%s", trouble),
-				  "a newer varsnoop may read it; " WAYS_ROUND);
+				  "a newer varsnoop may read it; " WORKAROUNDS);
 	if (salvage.result == SALVAGE_START)
 		info->loss =
 			arena_printf(&info->arena,
@@ -103,7 +105,7 @@ static struct error *load(const char *path, struct btf_info *info)
 		return error_hint(error_new("the BTF in %s builds on that in %s, of which only the "
 					    "start can be read",
 					    name, info->base->name),
-				  WAYS_ROUND);
+				  WORKAROUNDS);
 	info->btf = parse_file(path, info->base);
 	int number = errno;
 
@@ -116,7 +118,7 @@ static struct error *load(const char *path, struct btf_info *info)
 	return info->btf
 		       ? NULL
 		       : error_hint(error_new("%s is not BTF, or is cut, corrupt or too new", name),
-				    WAYS_ROUND);
+				    WORKAROUNDS);
 }
 
 static struct error *parse(const char *path, const char *name, struct btf_info *base,
@@ -324,15 +326,30 @@ const struct type *btf_info_variable(struct btf_info *info, const char *name)
 	return type;
 }
 
+/* False for a kind of type that is not looked up by name. */
+static bool space_of_type_kind(enum type_kind kind, enum name_space *space)
+{
+	if (kind == TYPE_STRUCT)
+		*space = NAMES_STRUCT;
+	else if (kind == TYPE_UNION)
+		*space = NAMES_UNION;
+	else if (kind == TYPE_ENUM)
+		*space = NAMES_ENUM;
+	else if (kind == TYPE_TYPEDEF)
+		*space = NAMES_TYPEDEF;
+	else
+		return false;
+	return true;
+}
+
 struct error *btf_info_type(struct btf_info *info, enum type_kind kind, const char *name,
 			    const struct type **out)
 {
-	enum name_space space = kind == TYPE_STRUCT  ? NAMES_STRUCT
-				: kind == TYPE_UNION ? NAMES_UNION
-				: kind == TYPE_ENUM  ? NAMES_ENUM
-						     : NAMES_TYPEDEF;
+	enum name_space space;
 
 	*out = NULL;
+	if (!space_of_type_kind(kind, &space))
+		return NULL;
 	for (const struct name_entry *at = first_named(info, space, name); at;
 	     at = next_named(info, space, at)) {
 		const struct type *type = btf_info_convert(info, at->id);

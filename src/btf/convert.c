@@ -1,5 +1,5 @@
 /* From BTF to the type model. libbpf checks only the sizes of records, not their IDs or names. */
-#include "btf/image.h"
+#include "btf/convert.h"
 
 static const struct type *convert(struct btf_info *info, uint32_t id, int depth);
 

@@ -22,7 +22,7 @@ enum {
 };
 
 /* The header of newer BTF. Offsets count from its end. */
-struct header {
+struct newer_btf_header {
 	uint16_t magic;
 	uint8_t version, flags;
 	uint32_t size;
@@ -30,7 +30,7 @@ struct header {
 	uint32_t layout_offset, layout_size;
 };
 
-#define OLD_HEADER_SIZE offsetof(struct header, layout_offset)
+#define OLD_HEADER_SIZE offsetof(struct newer_btf_header, layout_offset)
 
 /* What follows the common start of a record, in bytes; a row of the layout section. */
 struct kind_layout {
@@ -51,16 +51,16 @@ static const struct kind_layout known_layouts[LAST_KNOWN_KIND + 1] = {
 	[BTF_KIND_ENUM64] = {.element_size = sizeof(struct btf_enum64)},
 };
 
-struct source {
-	struct header header;
+struct raw_btf {
+	struct newer_btf_header header;
 	const char *body; /* what follows the header */
 };
 
-static bool read_header(const char *data, size_t size, struct source *source)
+static bool read_header(const char *data, size_t size, struct raw_btf *source)
 {
-	struct header *header = &source->header;
+	struct newer_btf_header *header = &source->header;
 
-	*header = (struct header){0};
+	*header = (struct newer_btf_header){0};
 	if (size < OLD_HEADER_SIZE)
 		return false;
 	memcpy(header, data, OLD_HEADER_SIZE);
@@ -75,7 +75,7 @@ static bool read_header(const char *data, size_t size, struct source *source)
 	       (uint64_t)header->layout_offset + header->layout_size <= size;
 }
 
-static bool find_layout(const struct source *source, uint32_t kind, struct kind_layout *layout)
+static bool find_layout(const struct raw_btf *source, uint32_t kind, struct kind_layout *layout)
 {
 	if (kind <= LAST_KNOWN_KIND)
 		*layout = known_layouts[kind];
@@ -108,7 +108,8 @@ static uint32_t highest_reference(const struct btf_type *raw)
 }
 
 /* Appends the records to `out->bytes`, and sets the rest of `out`. */
-static enum salvage_result copy_types(const struct source *source, uint32_t id, struct salvage *out)
+static enum salvage_result copy_types(const struct raw_btf *source, uint32_t id,
+				      struct salvage *out)
 {
 	/* A section with nothing in it, which is no type to anything that refers to it. */
 	static const struct btf_type empty = {.info = BTF_KIND_DATASEC << KIND_SHIFT};
@@ -154,12 +155,12 @@ static enum salvage_result copy_types(const struct source *source, uint32_t id, 
 
 struct salvage btf_salvage(const void *data, size_t size, uint32_t first_id)
 {
-	struct salvage salvage = {0};
-	struct source source;
+	struct salvage salvage = {.result = SALVAGE_NOTHING_NEW};
+	struct raw_btf source;
 
 	if (!read_header(data, size, &source))
 		return salvage;
-	struct header header = source.header;
+	struct newer_btf_header header = source.header;
 
 	text_add_bytes(&salvage.bytes, &header, OLD_HEADER_SIZE);
 	salvage.result = copy_types(&source, first_id, &salvage);

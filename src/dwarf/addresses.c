@@ -5,6 +5,8 @@
 #include "dwarf/addresses.h"
 
 #include "dwarf/lists.h"
+#include "dwarf/root.h"
+#include "dwarf/split.h"
 
 struct unit_range {
 	uint64_t start, end, unit;
@@ -23,11 +25,11 @@ static void add_range(struct debug_info *info, uint64_t start, uint64_t end, uin
 			    (struct unit_range){start, end, unit});
 }
 
-static bool read_range_set(struct debug_info *info, struct cursor *section)
+static bool read_range_set(struct debug_info *info, struct byte_cursor *section)
 {
 	const uint8_t *start = section->at;
 	uint8_t offset_size;
-	struct cursor set = read_contribution(section, &offset_size);
+	struct byte_cursor set = read_contribution(section, &offset_size);
 
 	cursor_unsigned(&set, 2); /* version */
 	uint64_t unit = cursor_unsigned(&set, offset_size);
@@ -48,12 +50,12 @@ static bool read_range_set(struct debug_info *info, struct cursor *section)
 
 static void read_aranges(struct debug_info *info)
 {
-	struct cursor section = cursor_at(file_section(info->file, SECTION_ARANGES), 0);
+	struct byte_cursor section = cursor_at(file_section(info->file, SECTION_ARANGES), 0);
 
 	info->addresses = arena_alloc(&info->arena, 1, sizeof(*info->addresses));
 	while (cursor_left(&section) && !has_failed(info))
 		if (!read_range_set(info, &section))
-			note_corruption(info, info->file, ".debug_aranges cannot be read");
+			note_corruption(info->file, ".debug_aranges cannot be read");
 }
 
 static void read_unlisted_units(struct debug_info *info)
@@ -68,13 +70,13 @@ static void read_unlisted_units(struct debug_info *info)
 		if (table_get(&info->addresses->listed, &offset, sizeof(offset)) ||
 		    !unit_open(unit))
 			continue;
-		entry_ranges(unit, &unit->root, &scratch, &ranges);
+		die_ranges(&unit->root, &scratch, &ranges);
 		vector_for_each(range, &ranges)
 			add_range(info, range->start, range->end, offset);
 	}
 }
 
-static struct unit *search_ranges(struct debug_info *info, uint64_t address)
+static struct dwarf_unit *search_ranges(struct debug_info *info, uint64_t address)
 {
 	vector_for_each(range, &info->addresses->ranges)
 		if (range->start <= address && address < range->end)
@@ -82,22 +84,22 @@ static struct unit *search_ranges(struct debug_info *info, uint64_t address)
 	return NULL;
 }
 
-struct unit *unit_at_address(struct debug_info *info, uint64_t address)
+struct dwarf_unit *unit_at_address(struct debug_info *info, uint64_t address)
 {
 	if (!is_code_address(info, address))
 		return NULL;
 	if (!info->addresses)
 		read_aranges(info);
-	struct unit *unit = search_ranges(info, address);
+	struct dwarf_unit *unit = search_ranges(info, address);
 
 	if (!unit && !info->addresses->is_complete) {
 		read_unlisted_units(info);
 		unit = search_ranges(info, address);
 	}
-	return unit ? unit_entries(unit) : NULL;
+	return unit ? unit_with_dies(unit) : NULL;
 }
 
-struct body *unit_body_at(struct unit *unit, uint64_t address)
+struct body *unit_body_at(struct dwarf_unit *unit, uint64_t address)
 {
 	struct outline *outline = unit_outline(unit);
 
@@ -113,7 +115,7 @@ struct body *unit_body_at(struct unit *unit, uint64_t address)
 
 struct body *body_at_address(struct debug_info *info, uint64_t address)
 {
-	struct unit *unit = unit_at_address(info, address);
+	struct dwarf_unit *unit = unit_at_address(info, address);
 
 	return unit ? unit_body_at(unit, address) : NULL;
 }

@@ -4,6 +4,6 @@
 #include "dwarf/body.h"
 
 /* The half of the unit that has the entries. */
-struct unit *unit_at_address(struct debug_info *info, uint64_t address);
-struct body *unit_body_at(struct unit *unit, uint64_t address);
+struct dwarf_unit *unit_at_address(struct debug_info *info, uint64_t address);
+struct body *unit_body_at(struct dwarf_unit *unit, uint64_t address);
 struct body *body_at_address(struct debug_info *info, uint64_t address);

@@ -1,25 +1,25 @@
 #include "dwarf/body.h"
 
-#include "dwarf/entry.h"
 #include "dwarf/line_table.h"
 #include "dwarf/lists.h"
+#include "dwarf/reference.h"
 
 /* Units that compile one definition, from a header say, share its function. */
-static struct function *intern_function(struct debug_info *info, Dwarf_Die *entry)
+static struct function *intern_function(struct debug_info *info, const struct die *die)
 {
 	struct function function = {
-		.name = entry_qualified_name(info, entry),
-		.file = entry_file(info, entry, DW_AT_decl_file),
-		.line = (uint32_t)entry_find_number(info, entry, DW_AT_decl_line),
+		.name = die_qualified_name(die),
+		.file = die_file(die, DW_AT_decl_file),
+		.line = (uint32_t)die_find_number(die, DW_AT_decl_line),
 	};
 	CLEANUP_TEXT struct text key = {0};
 
 	if (!function.name)
-		function.name = entry_linkage_name(info, entry);
+		function.name = die_linkage_name(die);
 	if (!function.name)
 		function.name = "(unnamed)";
 	/* With no place in the source to go by, equal names prove nothing. */
-	const void *place = function.file ? (const void *)function.file : entry->addr;
+	const void *place = function.file ? (const void *)function.file : die->addr;
 
 	text_add_bytes(&key, &place, sizeof(place));
 	text_add_bytes(&key, &function.line, sizeof(function.line));
@@ -31,36 +31,36 @@ static struct function *intern_function(struct debug_info *info, Dwarf_Die *entr
 	return *slot;
 }
 
-static const struct function *function_of(struct debug_info *info, Dwarf_Die *entry)
+static const struct function *function_of(struct debug_info *info, const struct die *die)
 {
-	Dwarf_Die origin = entry_origin(info, entry);
-	struct function *function = table_get_pointer(&info->function_by_entry, origin.addr);
+	struct die origin = die_origin(die);
+	struct function *function = table_get_pointer(&info->function_by_die, origin.addr);
 
 	if (!function) {
 		function = intern_function(info, &origin);
-		table_set_pointer(info, &info->function_by_entry, origin.addr, function);
+		table_set_pointer(info, &info->function_by_die, origin.addr, function);
 	}
 	return function;
 }
 
 /* Without DW_AT_entry_pc, code is entered at its first range; compilers list the hot one first. */
-static bool find_entry(struct unit *unit, struct copy *copy)
+static bool find_entry(struct copy *copy)
 {
 	uint64_t *entry = &copy->instance.entry;
 
-	copy->entry_view = (uint32_t)entry_number(&copy->entry, DW_AT_GNU_entry_view, 0);
-	if (entry_address(unit, &copy->entry, DW_AT_entry_pc, entry))
-		return is_code_address(unit->file->info, *entry);
+	copy->entry_view = (uint32_t)die_number(&copy->die, DW_AT_GNU_entry_view, 0);
+	if (die_address(&copy->die, DW_AT_entry_pc, entry))
+		return is_code_address(body_info(copy->body), *entry);
 	if (!copy->ranges.count)
 		return false;
-	*entry = copy->ranges.items[0].start + entry_number(&copy->entry, DW_AT_entry_pc, 0);
+	*entry = copy->ranges.items[0].start + die_number(&copy->die, DW_AT_entry_pc, 0);
 	return true;
 }
 
 /* What follows the stem in the name of the function's symbol: ".isra.0", "", or NULL if unknown. */
 static const char *symbol_suffix(struct debug_info *info, struct copy *copy)
 {
-	const char *name = entry_linkage_name(info, &copy->entry), *suffix = NULL;
+	const char *name = die_linkage_name(&copy->die), *suffix = NULL;
 	CLEANUP_ARENA struct arena scratch = {0};
 	struct symbol_table *table = NULL;
 	symbol_vector symbols = {0};
@@ -84,21 +84,20 @@ static const char *symbol_suffix(struct debug_info *info, struct copy *copy)
 
 /* clang drops and splits the parameters of a function that it sees all calls of, and keeps its
  * name. */
-static bool may_have_lost_parameters(struct debug_info *info, struct copy *copy)
+static bool may_have_lost_parameters(struct copy *copy)
 {
-	Dwarf_Attribute attribute;
-	Dwarf_Die child;
+	struct die_attribute attribute;
+	struct die child;
 
-	if (!copy->body->unit->is_from_clang ||
-	    entry_find(info, &copy->entry, DW_AT_external, &attribute))
+	if (!copy->body->unit->is_from_clang || die_find(&copy->die, DW_AT_external, &attribute))
 		return false;
-	for_each_child(info, child, &copy->entry) {
+	for_each_child(child, &copy->die) {
 		CLEANUP_ARENA struct arena scratch = {0};
 		struct location_list list;
 
-		if (dwarf_tag(&child) != DW_TAG_formal_parameter)
+		if (die_tag(&child) != DW_TAG_formal_parameter)
 			continue;
-		if (!location_list_read(info, &child, DW_AT_location, &scratch, &list) ||
+		if (!location_list_read(&child, DW_AT_location, &scratch, &list) ||
 		    !list.entries.count ||
 		    !location_entry_holds(list.entries.items, copy->instance.entry, 0))
 			return true;
@@ -112,20 +111,20 @@ static void classify_out_of_line(struct debug_info *info, struct copy *copy)
 	uint64_t language = copy->body->unit->language;
 	bool is_clone = suffix ? strstr(suffix, ".part") || strstr(suffix, ".isra") ||
 					 strstr(suffix, ".constprop")
-			       : dwarf_hasattr(&copy->entry, DW_AT_abstract_origin);
+			       : die_has(&copy->die, DW_AT_abstract_origin);
 
 	copy->instance.is_fragment = suffix && strstr(suffix, ".part.");
 	copy->instance.follows_convention =
 		!is_clone && language != DW_LANG_Go && language != DW_LANG_Rust &&
-		entry_find_number(info, &copy->entry, DW_AT_calling_convention) <= DW_CC_normal &&
-		!may_have_lost_parameters(info, copy);
+		die_find_number(&copy->die, DW_AT_calling_convention) <= DW_CC_normal &&
+		!may_have_lost_parameters(copy);
 	/* clang describes calls only when it optimizes. */
 	copy->instance.may_lack_arguments =
-		copy->body->unit->is_from_clang && entry_lists_calls(&copy->entry);
+		copy->body->unit->is_from_clang && die_lists_calls(&copy->die);
 }
 
 /* gcc places its call from a function to the part it split off at the function's own name. */
-static bool is_inlined_fragment(struct debug_info *info, struct copy *copy)
+static bool is_inlined_fragment(struct copy *copy)
 {
 	const struct function *function = copy->instance.function;
 
@@ -133,28 +132,28 @@ static bool is_inlined_fragment(struct debug_info *info, struct copy *copy)
 		return false;
 	return !copy->call_line ||
 	       (copy->call_file == function->file && copy->call_line == function->line &&
-		entry_number(&copy->entry, DW_AT_call_column, 0) ==
-			entry_find_number(info, &copy->entry, DW_AT_decl_column));
+		die_number(&copy->die, DW_AT_call_column, 0) ==
+			die_find_number(&copy->die, DW_AT_decl_column));
 }
 
-static struct copy *add_copy(struct body *body, struct node *node, struct copy *parent)
+static struct copy *add_copy(struct body *body, struct outline_node *node, struct copy *parent)
 {
 	struct debug_info *info = body_info(body);
 	struct copy *copy = arena_new(&info->arena, struct copy, .body = body, .parent = parent,
-				      .entry = node->entry, .ranges = node->ranges);
+				      .die = node->die, .ranges = node->ranges);
 
 	if (parent)
-		entry_ranges(body->unit, &copy->entry, &info->arena, &copy->ranges);
-	if (!find_entry(body->unit, copy))
+		die_ranges(&copy->die, &info->arena, &copy->ranges);
+	if (!find_entry(copy))
 		return NULL;
-	copy->instance.function = function_of(info, &copy->entry);
+	copy->instance.function = function_of(info, &copy->die);
 	if (parent) {
 		copy->instance.is_inlined = true;
 		copy->depth = parent->depth + 1;
-		copy->call_line = (uint32_t)entry_number(&copy->entry, DW_AT_call_line, 0);
-		copy->call_file = unit_file(
-			body->unit, entry_number(&copy->entry, DW_AT_call_file, UINT64_MAX));
-		copy->instance.is_fragment = is_inlined_fragment(info, copy);
+		copy->call_line = (uint32_t)die_number(&copy->die, DW_AT_call_line, 0);
+		copy->call_file =
+			unit_file(body->unit, die_number(&copy->die, DW_AT_call_file, UINT64_MAX));
+		copy->instance.is_fragment = is_inlined_fragment(copy);
 	} else {
 		classify_out_of_line(info, copy);
 	}
@@ -162,7 +161,7 @@ static struct copy *add_copy(struct body *body, struct node *node, struct copy *
 	return copy;
 }
 
-static struct node *enclosing_function(struct outline *outline, struct node *node)
+static struct outline_node *enclosing_function(struct outline *outline, struct outline_node *node)
 {
 	while (node->tag != DW_TAG_subprogram) {
 		if (node->parent == NO_NODE)
@@ -172,20 +171,19 @@ static struct node *enclosing_function(struct outline *outline, struct node *nod
 	return node;
 }
 
-static void read_body(struct unit *unit, struct node *root)
+static void read_body(struct dwarf_unit *unit, struct outline_node *root)
 {
 	struct body *body = arena_new(&unit->file->info->arena, struct body, .unit = unit);
-	struct node *nodes = unit->outline->nodes.items;
+	struct outline_node *nodes = unit->outline->nodes.items;
 
 	root->copy = add_copy(body, root, NULL);
-	for (struct node *node = root + 1;
-	     root->copy && node < nodes + unit->outline->nodes.count &&
-	     node->entry.addr < root->end;
+	for (struct outline_node *node = root + 1;
+	     root->copy && node < nodes + unit->outline->nodes.count && node->die.addr < root->end;
 	     node++) {
 		if (node->tag != DW_TAG_inlined_subroutine ||
 		    enclosing_function(unit->outline, node) != root)
 			continue;
-		const struct node *outer = &nodes[node->parent];
+		const struct outline_node *outer = &nodes[node->parent];
 
 		while (!outer->copy)
 			outer = &nodes[outer->parent];
@@ -193,9 +191,9 @@ static void read_body(struct unit *unit, struct node *root)
 	}
 }
 
-struct copy *node_copy(struct unit *unit, struct node *node)
+struct copy *node_copy(struct dwarf_unit *unit, struct outline_node *node)
 {
-	struct node *root = enclosing_function(unit->outline, node);
+	struct outline_node *root = enclosing_function(unit->outline, node);
 
 	if (root && !root->copy && root->ranges.count)
 		read_body(unit, root);
@@ -228,10 +226,10 @@ bool copy_is_within(const struct copy *copy, const struct copy *outer)
 
 bool copy_has_entry_mark(const struct copy *copy)
 {
-	Dwarf_Die entry = copy->entry;
+	struct die die = copy->die;
 
-	return copy->original || (copy->parent && !copy->body->unit->is_from_clang &&
-				  dwarf_hasattr(&entry, DW_AT_entry_pc));
+	return copy->original ||
+	       (copy->parent && !copy->body->unit->is_from_clang && die_has(&die, DW_AT_entry_pc));
 }
 
 void copy_list(struct copy *copy)

@@ -7,7 +7,7 @@ struct copy {
 	struct instance instance; /* first, so that each gives the other */
 	struct body *body;
 	struct copy *parent; /* NULL for the out-of-line function */
-	Dwarf_Die entry;
+	struct die die;
 	range_vector ranges;
 	uint32_t entry_view, depth;
 	/* Where an inlined copy is called. */
@@ -24,10 +24,10 @@ struct copy {
 };
 
 struct body {
-	struct unit *unit;
+	struct dwarf_unit *unit;
 	VECTOR(struct copy *) copies; /* the out-of-line one first, each before those inside it */
 	struct statements *statements;
-	struct graph *graph;
+	struct flow_graph *graph;
 };
 
 static inline struct copy *copy_of(const struct instance *instance)
@@ -48,7 +48,7 @@ static inline struct debug_info *body_info(const struct body *body)
 }
 
 /* The copy that a node of the unit's outline describes; NULL if it has no code. */
-struct copy *node_copy(struct unit *unit, struct node *node);
+struct copy *node_copy(struct dwarf_unit *unit, struct outline_node *node);
 /* The innermost copy whose code holds the address, which is in the body. */
 struct copy *body_copy_at(const struct body *body, uint64_t address);
 /* The copy that a fragment was inlined back into; any other copy itself. */

@@ -11,31 +11,31 @@ struct bytes {
 	size_t size;
 };
 
-struct cursor {
+struct byte_cursor {
 	const uint8_t *at, *end;
 	bool failed;
 };
 
-static inline struct cursor cursor_at(struct bytes bytes, uint64_t offset)
+static inline struct byte_cursor cursor_at(struct bytes bytes, uint64_t offset)
 {
 	if (!bytes.data || offset > bytes.size)
-		return (struct cursor){.failed = true};
-	return (struct cursor){.at = bytes.data + offset, .end = bytes.data + bytes.size};
+		return (struct byte_cursor){.failed = true};
+	return (struct byte_cursor){.at = bytes.data + offset, .end = bytes.data + bytes.size};
 }
 
-static inline size_t cursor_left(const struct cursor *cursor)
+static inline size_t cursor_left(const struct byte_cursor *cursor)
 {
 	return (size_t)(cursor->end - cursor->at);
 }
 
-static inline void cursor_fail(struct cursor *cursor)
+static inline void cursor_fail(struct byte_cursor *cursor)
 {
 	cursor->at = cursor->end;
 	cursor->failed = true;
 }
 
 /* The next `size` bytes; none if there are fewer. */
-static inline struct bytes cursor_bytes(struct cursor *cursor, uint64_t size)
+static inline struct bytes cursor_bytes(struct byte_cursor *cursor, uint64_t size)
 {
 	const uint8_t *start = cursor->at;
 
@@ -48,7 +48,7 @@ static inline struct bytes cursor_bytes(struct cursor *cursor, uint64_t size)
 }
 
 /* `size` is at most 8. */
-static inline uint64_t cursor_unsigned(struct cursor *cursor, size_t size)
+static inline uint64_t cursor_unsigned(struct byte_cursor *cursor, size_t size)
 {
 	struct bytes bytes = cursor_bytes(cursor, size);
 	uint64_t value = 0;
@@ -58,20 +58,20 @@ static inline uint64_t cursor_unsigned(struct cursor *cursor, size_t size)
 	return value;
 }
 
-static inline uint8_t cursor_byte(struct cursor *cursor)
+static inline uint8_t cursor_byte(struct byte_cursor *cursor)
 {
 	return (uint8_t)cursor_unsigned(cursor, 1);
 }
 
 /* `size` is from 1 to 8. */
-static inline int64_t cursor_signed(struct cursor *cursor, size_t size)
+static inline int64_t cursor_signed(struct byte_cursor *cursor, size_t size)
 {
 	size_t unused = 64 - 8 * size;
 
 	return (int64_t)(cursor_unsigned(cursor, size) << unused) >> unused;
 }
 
-static inline uint64_t cursor_leb128(struct cursor *cursor, bool is_signed)
+static inline uint64_t cursor_leb128(struct byte_cursor *cursor, bool is_signed)
 {
 	uint64_t value = 0, shift = 0;
 	uint8_t byte;
@@ -87,20 +87,20 @@ static inline uint64_t cursor_leb128(struct cursor *cursor, bool is_signed)
 	return value;
 }
 
-static inline uint64_t cursor_uleb(struct cursor *cursor)
+static inline uint64_t cursor_uleb(struct byte_cursor *cursor)
 {
 	if (cursor->at < cursor->end && *cursor->at < 0x80)
 		return *cursor->at++;
 	return cursor_leb128(cursor, false);
 }
 
-static inline int64_t cursor_sleb(struct cursor *cursor)
+static inline int64_t cursor_sleb(struct byte_cursor *cursor)
 {
 	return (int64_t)cursor_leb128(cursor, true);
 }
 
 /* "" if it has no end. */
-static inline const char *cursor_string(struct cursor *cursor)
+static inline const char *cursor_string(struct byte_cursor *cursor)
 {
 	const uint8_t *start = cursor->at;
 	const uint8_t *zero = start ? memchr(start, 0, cursor_left(cursor)) : NULL;

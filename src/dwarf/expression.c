@@ -10,10 +10,9 @@
 #include "dwarf/expression.h"
 
 #include "arch/registers.h"
-#include "dwarf/entry.h"
 #include "dwarf/frames.h"
-#include "dwarf/location.h"
 #include "dwarf/operation.h"
+#include "dwarf/reference.h"
 
 enum {
 	MAX_STACK = 32,
@@ -22,27 +21,29 @@ enum {
 	MAX_CONSTANT_BYTES = 4096,
 };
 
-struct value {
+struct stack_value {
 	const struct expr *expr;
 	uint32_t bits; /* 0 if it has no type */
 	bool is_signed;
 };
 
-struct machine {
-	const struct site *site;
-	struct unit *unit;
+struct stack_machine {
+	const struct eval_callbacks *callbacks;
+	const struct eval_context *context;
+	struct dwarf_unit *unit;
 	struct arena *arena;
 	struct bytes code;
-	struct cursor cursor;
+	struct byte_cursor cursor;
 	unsigned int *steps;
-	struct value stack[MAX_STACK];
+	struct stack_value stack[MAX_STACK];
 	size_t height;
 	bool has_failed;
 };
 
 static const struct location nowhere = {.kind = LOCATION_NONE};
 
-static void push_typed(struct machine *machine, const struct expr *expr, struct value type)
+static void push_typed(struct stack_machine *machine, const struct expr *expr,
+		       struct stack_value type)
 {
 	if (!expr || expr->kind == EXPR_UNAVAILABLE || machine->height == MAX_STACK) {
 		machine->has_failed = true;
@@ -53,50 +54,50 @@ static void push_typed(struct machine *machine, const struct expr *expr, struct 
 	machine->stack[machine->height++] = type;
 }
 
-static void push(struct machine *machine, const struct expr *expr)
+static void push(struct stack_machine *machine, const struct expr *expr)
 {
-	push_typed(machine, expr, (struct value){0});
+	push_typed(machine, expr, (struct stack_value){0});
 }
 
-static struct value peek(struct machine *machine, uint64_t index)
+static struct stack_value peek(struct stack_machine *machine, uint64_t index)
 {
 	if (index < machine->height)
 		return machine->stack[machine->height - 1 - index];
 	machine->has_failed = true;
-	return (struct value){.expr = expr_unavailable()};
+	return (struct stack_value){.expr = expr_unavailable()};
 }
 
-static struct value pop(struct machine *machine)
+static struct stack_value pop(struct stack_machine *machine)
 {
-	struct value top = peek(machine, 0);
+	struct stack_value top = peek(machine, 0);
 
 	machine->height -= machine->height > 0;
 	return top;
 }
 
-static void push_value(struct machine *machine, struct value value)
+static void push_value(struct stack_machine *machine, struct stack_value value)
 {
 	push(machine, value.expr);
 	if (!machine->has_failed)
 		machine->stack[machine->height - 1] = value;
 }
 
-static const struct expr *constant(const struct machine *machine, uint64_t number)
+static const struct expr *constant(const struct stack_machine *machine, uint64_t number)
 {
 	return expr_constant(machine->arena, number);
 }
 
-static const struct expr *register_value(const struct machine *machine, uint64_t number)
+static const struct expr *register_value(const struct stack_machine *machine, uint64_t number)
 {
-	if (!machine->site->copy || !register_name(number))
+	if (!machine->context->copy || !register_name(number))
 		return expr_unavailable();
 	return expr_leaf(machine->arena, EXPR_REGISTER, number);
 }
 
 /* What the linker discarded, and what a module takes from elsewhere, lies in no section. */
-static const struct expr *image_address(const struct machine *machine, uint64_t address)
+static const struct expr *image_address(const struct stack_machine *machine, uint64_t address)
 {
-	const struct binary *binary = machine->site->info->binary;
+	const struct binary *binary = machine->context->info->binary;
 
 	if (!binary_section_at(binary, address) && !binary_section_at(binary, address - 1))
 		return expr_unavailable();
@@ -104,23 +105,22 @@ static const struct expr *image_address(const struct machine *machine, uint64_t 
 }
 
 /* Only integers of up to 64 bits can be computed with. */
-static struct value base_type(struct machine *machine, uint64_t offset)
+static struct stack_value base_type(struct stack_machine *machine, uint64_t offset)
 {
-	Dwarf_Die entry;
+	struct die die;
 
 	if (!offset)
-		return (struct value){0};
-	if (!unit_entry(machine->unit, offset, &entry)) {
+		return (struct stack_value){0};
+	if (!unit_die(machine->unit, offset, &die)) {
 		machine->has_failed = true;
-		return (struct value){0};
+		return (struct stack_value){0};
 	}
-	uint64_t encoding = entry_number(&entry, DW_AT_encoding, 0);
-	uint64_t bits =
-		entry_number(&entry, DW_AT_bit_size, 8 * entry_number(&entry, DW_AT_byte_size, 0));
+	uint64_t encoding = die_number(&die, DW_AT_encoding, 0);
+	uint64_t bits = die_number(&die, DW_AT_bit_size, 8 * die_number(&die, DW_AT_byte_size, 0));
 	bool is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
 
 	/* clang names its types after a width that need not be whole bytes. */
-	const char *name = entry_string(machine->site->info, &entry, DW_AT_name);
+	const char *name = die_string(&die, DW_AT_name);
 
 	if (name && starts_with(name, "DW_ATE_"))
 		bits = strtoul(strrchr(name, '_') + 1, NULL, 10);
@@ -128,12 +128,12 @@ static struct value base_type(struct machine *machine, uint64_t offset)
 	    (!is_signed && encoding != DW_ATE_unsigned && encoding != DW_ATE_unsigned_char &&
 	     encoding != DW_ATE_boolean && encoding != DW_ATE_address && encoding != DW_ATE_UTF)) {
 		machine->has_failed = true;
-		return (struct value){0};
+		return (struct stack_value){0};
 	}
-	return (struct value){.bits = (uint32_t)bits, .is_signed = is_signed};
+	return (struct stack_value){.bits = (uint32_t)bits, .is_signed = is_signed};
 }
 
-static const struct expr *load(struct machine *machine, uint64_t size)
+static const struct expr *load(struct stack_machine *machine, uint64_t size)
 {
 	const struct expr *address = pop(machine).expr;
 
@@ -142,9 +142,9 @@ static const struct expr *load(struct machine *machine, uint64_t size)
 	return expr_load(machine->arena, address, (uint32_t)size, SPACE_BY_ADDRESS);
 }
 
-static void run_binary(struct machine *machine, enum expr_kind kind, uint8_t code)
+static void run_binary(struct stack_machine *machine, enum expr_kind kind, uint8_t code)
 {
-	struct value right = pop(machine), left = pop(machine);
+	struct stack_value right = pop(machine), left = pop(machine);
 	bool is_signed =
 		left.bits ? left.is_signed : code != DW_OP_mod || machine->unit->is_from_clang;
 	const struct expr *first = left.expr;
@@ -157,19 +157,19 @@ static void run_binary(struct machine *machine, enum expr_kind kind, uint8_t cod
 	push_typed(machine, expr_binary(machine->arena, kind, is_signed, first, right.expr), left);
 }
 
-static void run_comparison(struct machine *machine, enum expr_kind kind, bool is_reversed)
+static void run_comparison(struct stack_machine *machine, enum expr_kind kind, bool is_reversed)
 {
-	struct value right = pop(machine), left = pop(machine);
+	struct stack_value right = pop(machine), left = pop(machine);
 
 	push(machine, expr_binary(machine->arena, kind, !left.bits || left.is_signed,
 				  is_reversed ? right.expr : left.expr,
 				  is_reversed ? left.expr : right.expr));
 }
 
-static void run_unary(struct machine *machine, const struct operation *operation)
+static void run_unary(struct stack_machine *machine, const struct dwarf_operation *operation)
 {
 	struct arena *arena = machine->arena;
-	struct value value = pop(machine);
+	struct stack_value value = pop(machine);
 	const struct expr *zero = constant(machine, 0), *result = value.expr;
 	const struct expr *negated = expr_binary(arena, EXPR_SUBTRACT, false, zero, value.expr);
 
@@ -186,26 +186,33 @@ static void run_unary(struct machine *machine, const struct operation *operation
 	push_typed(machine, result, value);
 }
 
-static bool run_arithmetic(struct machine *machine, const struct operation *operation)
+static bool run_arithmetic(struct stack_machine *machine, const struct dwarf_operation *operation)
 {
-	static const enum expr_kind binary[] = {
-		[DW_OP_plus] = EXPR_ADD,
-		[DW_OP_minus] = EXPR_SUBTRACT,
-		[DW_OP_mul] = EXPR_MULTIPLY,
-		[DW_OP_div] = EXPR_DIVIDE,
-		[DW_OP_mod] = EXPR_REMAINDER,
-		[DW_OP_and] = EXPR_AND,
-		[DW_OP_or] = EXPR_OR,
-		[DW_OP_xor] = EXPR_XOR,
-		[DW_OP_shl] = EXPR_SHIFT_LEFT,
-		[DW_OP_shr] = EXPR_SHIFT_RIGHT,
-		[DW_OP_shra] = EXPR_SHIFT_RIGHT,
+	static const struct {
+		uint8_t code;
+		enum expr_kind kind;
+	} binary[] = {
+		{DW_OP_plus, EXPR_ADD},
+		{DW_OP_minus, EXPR_SUBTRACT},
+		{DW_OP_mul, EXPR_MULTIPLY},
+		{DW_OP_div, EXPR_DIVIDE},
+		{DW_OP_mod, EXPR_REMAINDER},
+		{DW_OP_and, EXPR_AND},
+		{DW_OP_or, EXPR_OR},
+		{DW_OP_xor, EXPR_XOR},
+		{DW_OP_shl, EXPR_SHIFT_LEFT},
+		{DW_OP_shr, EXPR_SHIFT_RIGHT},
+		{DW_OP_shra, EXPR_SHIFT_RIGHT},
 	};
 	uint8_t code = operation->code;
 
-	if (code < ARRAY_SIZE(binary) && binary[code] != EXPR_UNAVAILABLE)
-		run_binary(machine, binary[code], code);
-	else if (code == DW_OP_eq || code == DW_OP_ne)
+	for (size_t i = 0; i < ARRAY_SIZE(binary); i++) {
+		if (binary[i].code == code) {
+			run_binary(machine, binary[i].kind, code);
+			return true;
+		}
+	}
+	if (code == DW_OP_eq || code == DW_OP_ne)
 		run_comparison(machine, code == DW_OP_eq ? EXPR_EQUAL : EXPR_NOT_EQUAL, false);
 	else if (code == DW_OP_lt || code == DW_OP_gt)
 		run_comparison(machine, EXPR_LESS, code == DW_OP_gt);
@@ -220,48 +227,49 @@ static bool run_arithmetic(struct machine *machine, const struct operation *oper
 }
 
 /* Moves the top value below the `count` values under it. */
-static void sink(struct machine *machine, size_t count)
+static void sink(struct stack_machine *machine, size_t count)
 {
-	struct value top = peek(machine, 0);
+	struct stack_value top = peek(machine, 0);
 
 	peek(machine, count);
 	if (machine->has_failed)
 		return;
-	struct value *bottom = &machine->stack[machine->height - 1 - count];
+	struct stack_value *bottom = &machine->stack[machine->height - 1 - count];
 
 	memmove(bottom + 1, bottom, count * sizeof(*bottom));
 	*bottom = top;
 }
 
-static const struct expr *entry_value(const struct machine *machine, struct bytes expression)
+static const struct expr *entry_value(const struct stack_machine *machine, struct bytes expression)
 {
-	struct site site = *machine->site;
+	struct eval_context context = *machine->context;
 
-	if (!site.copy)
+	if (!context.copy)
 		return NULL;
-	site.copy = body_root(site.copy->body);
-	site.address = site.copy->instance.entry;
-	site.depth++;
-	struct location location = evaluate_location(&site, machine->unit, expression);
+	context.copy = body_root(context.copy->body);
+	context.address = context.copy->instance.entry;
+	context.depth++;
+	struct location location =
+		evaluate_expression(machine->callbacks, &context, machine->unit, expression);
 
 	if (!location.expr || expr_contains(location.expr, EXPR_AT_ENTRY))
 		return NULL;
-	return site.address == machine->site->address
+	return context.address == machine->context->address
 		       ? location.expr
 		       : expr_at_entry(machine->arena, location.expr);
 }
 
-static const struct expr *typed_constant(const struct machine *machine, struct bytes bytes)
+static const struct expr *typed_constant(const struct stack_machine *machine, struct bytes bytes)
 {
-	struct cursor cursor = cursor_at(bytes, 0);
+	struct byte_cursor cursor = cursor_at(bytes, 0);
 
 	return bytes.size <= 8 ? constant(machine, cursor_unsigned(&cursor, bytes.size)) : NULL;
 }
 
 /* Runs an operation that only changes the stack. */
-static void run_operation(struct machine *machine, const struct operation *operation)
+static void run_operation(struct stack_machine *machine, const struct dwarf_operation *operation)
 {
-	const struct site *site = machine->site;
+	const struct eval_context *context = machine->context;
 	struct arena *arena = machine->arena;
 	uint64_t first = operation->first, second = operation->second;
 
@@ -275,10 +283,12 @@ static void run_operation(struct machine *machine, const struct operation *opera
 	case DW_OP_bregx:
 		return push(machine, expr_offset(arena, register_value(machine, first), second));
 	case DW_OP_fbreg:
-		return push(machine, expr_offset(arena, frame_base_at(site), first));
-	case DW_OP_call_frame_cfa:
 		return push(machine,
-			    site->copy ? frame_address_at(site->info, site->address) : NULL);
+			    expr_offset(arena, machine->callbacks->frame_base(context), first));
+	case DW_OP_call_frame_cfa:
+		return push(machine, context->copy
+					     ? frame_address_at(context->info, context->address)
+					     : NULL);
 	case DW_OP_entry_value:
 		return push(machine, entry_value(machine, operation->block));
 	case DW_OP_deref_size:
@@ -312,7 +322,7 @@ static void run_operation(struct machine *machine, const struct operation *opera
 
 struct location location_of_bytes(struct arena *arena, struct bytes bytes)
 {
-	struct cursor cursor = cursor_at(bytes, 0);
+	struct byte_cursor cursor = cursor_at(bytes, 0);
 	struct location whole = {.kind = LOCATION_PIECES};
 
 	for (uint64_t at = 0; at < SMALLER(bytes.size, MAX_CONSTANT_BYTES); at += WORD_SIZE) {
@@ -335,22 +345,22 @@ static struct location location_of(enum location_kind kind, const struct expr *e
 	return (struct location){.kind = kind, .expr = expr};
 }
 
-static struct location implicit_pointer(const struct machine *machine,
-					const struct operation *operation)
+static struct location implicit_pointer(const struct stack_machine *machine,
+					const struct dwarf_operation *operation)
 {
 	const struct unit_header *header = &machine->unit->header;
 	bool is_local = operation->first >= header->offset && operation->first < header->end;
-	struct site site = *machine->site;
-	Dwarf_Die entry;
+	struct eval_context context = *machine->context;
+	struct die die;
 
 	/* In a .dwo, gcc leaves the offset to a relocation that is never made. */
 	if (!operation->first)
 		return nowhere;
-	if (is_local ? !unit_entry(machine->unit, operation->first - header->offset, &entry)
-		     : !file_entry(machine->unit->file, operation->first, &entry))
+	if (is_local ? !unit_die(machine->unit, operation->first - header->offset, &die)
+		     : !file_die(machine->unit->file, operation->first, &die))
 		return nowhere;
-	site.depth++;
-	struct location target = entry_location(&site, &entry, true);
+	context.depth++;
+	struct location target = machine->callbacks->pointee(&context, &die);
 
 	if (target.kind == LOCATION_NONE)
 		return nowhere;
@@ -360,7 +370,7 @@ static struct location implicit_pointer(const struct machine *machine,
 }
 
 /* An operation that gives the location itself must be the last. False for any other. */
-static bool run_last(struct machine *machine, const struct operation *operation,
+static bool run_last(struct stack_machine *machine, const struct dwarf_operation *operation,
 		     struct location *result)
 {
 	if (operation->code == DW_OP_regx)
@@ -378,7 +388,7 @@ static bool run_last(struct machine *machine, const struct operation *operation,
 	return true;
 }
 
-static void jump(struct machine *machine, uint64_t distance)
+static void jump(struct stack_machine *machine, uint64_t distance)
 {
 	uint64_t offset = (uint64_t)(machine->cursor.at - machine->code.data);
 
@@ -386,12 +396,12 @@ static void jump(struct machine *machine, uint64_t distance)
 	machine->has_failed |= machine->cursor.failed;
 }
 
-static struct location run(struct machine *machine);
+static struct location run(struct stack_machine *machine);
 
-static struct location run_both_ways(struct machine *machine, const struct expr *condition,
-				     uint64_t distance)
+static struct location run_both_branches(struct stack_machine *machine,
+					 const struct expr *condition, uint64_t distance)
 {
-	struct machine other = *machine;
+	struct stack_machine other = *machine;
 
 	jump(&other, distance);
 	struct location taken = run(&other), not_taken = run(machine);
@@ -402,9 +412,9 @@ static struct location run_both_ways(struct machine *machine, const struct expr 
 			   expr_select(machine->arena, condition, taken.expr, not_taken.expr));
 }
 
-static struct location run(struct machine *machine)
+static struct location run(struct stack_machine *machine)
 {
-	struct operation operation;
+	struct dwarf_operation operation;
 	struct location result;
 
 	while (cursor_left(&machine->cursor) && !machine->has_failed) {
@@ -419,7 +429,7 @@ static struct location run(struct machine *machine)
 			const struct expr *condition = pop(machine).expr;
 
 			if (condition->kind != EXPR_CONSTANT)
-				return run_both_ways(machine, condition, operation.first);
+				return run_both_branches(machine, condition, operation.first);
 			jump(machine, condition->number ? operation.first : 0);
 		} else {
 			run_operation(machine, &operation);
@@ -428,11 +438,18 @@ static struct location run(struct machine *machine)
 	return machine->has_failed ? nowhere : location_of(LOCATION_MEMORY, pop(machine).expr);
 }
 
-static struct location evaluate_piece(const struct site *site, struct unit *unit, struct bytes code)
+static struct location evaluate_piece(const struct eval_callbacks *callbacks,
+				      const struct eval_context *context, struct dwarf_unit *unit,
+				      struct bytes code)
 {
 	unsigned int steps = 0;
-	struct machine machine = {site,   unit,       &site->info->arena, code, cursor_at(code, 0),
-				  &steps, .height = 0};
+	struct stack_machine machine = {.callbacks = callbacks,
+					.context = context,
+					.unit = unit,
+					.arena = &context->info->arena,
+					.code = code,
+					.cursor = cursor_at(code, 0),
+					.steps = &steps};
 
 	return run(&machine);
 }
@@ -463,30 +480,31 @@ static void add_piece(struct arena *arena, struct location *whole, uint64_t firs
 		vector_push(arena, &whole->pieces, (struct piece){first_bit, bits, part});
 }
 
-struct location evaluate_location(const struct site *site, struct unit *unit,
-				  struct bytes expression)
+struct location evaluate_expression(const struct eval_callbacks *callbacks,
+				    const struct eval_context *context, struct dwarf_unit *unit,
+				    struct bytes expression)
 {
-	struct cursor cursor = cursor_at(expression, 0);
+	struct byte_cursor cursor = cursor_at(expression, 0);
 	struct location whole = {.kind = LOCATION_PIECES};
 	const uint8_t *start = cursor.at;
 	uint64_t first_bit = 0;
 
-	if (site->depth > MAX_NESTING || !expression.size)
+	if (context->depth > MAX_NESTING || !expression.size)
 		return nowhere;
 	while (cursor_left(&cursor)) {
 		struct bytes code = {start, (size_t)(cursor.at - start)};
-		struct operation operation;
+		struct dwarf_operation operation;
 
 		if (!operation_read(&cursor, &unit->header.encoding, &operation))
 			return nowhere;
 		if (operation.code != DW_OP_bit_piece)
 			continue;
-		add_piece(&site->info->arena, &whole, first_bit, operation.first, operation.second,
-			  evaluate_piece(site, unit, code));
+		add_piece(&context->info->arena, &whole, first_bit, operation.first,
+			  operation.second, evaluate_piece(callbacks, context, unit, code));
 		first_bit += operation.first;
 		start = cursor.at;
 	}
 	if (start == expression.data)
-		return evaluate_piece(site, unit, expression);
+		return evaluate_piece(callbacks, context, unit, expression);
 	return whole.pieces.count && start == cursor.end ? whole : nowhere;
 }

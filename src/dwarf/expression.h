@@ -4,7 +4,7 @@
 #include "dwarf/body.h"
 
 /* Where an expression is evaluated. */
-struct site {
+struct eval_context {
 	struct debug_info *info;
 	struct copy *copy; /* NULL outside any function */
 	uint64_t address;
@@ -12,8 +12,17 @@ struct site {
 	unsigned int depth; /* of expressions that refer to others */
 };
 
-/* `unit` is the one that the expression is from. */
-struct location evaluate_location(const struct site *site, struct unit *unit,
-				  struct bytes expression);
+/* How the evaluator gets at what an expression takes from other DIEs. */
+struct eval_callbacks {
+	/* For DW_OP_fbreg: the function's frame base, or EXPR_UNAVAILABLE. */
+	const struct expr *(*frame_base)(const struct eval_context *context);
+	/* For DW_OP_implicit_pointer: the location of the variable that it points to. */
+	struct location (*pointee)(const struct eval_context *context, const struct die *die);
+};
+
+/* `unit` is the unit that the expression comes from. */
+struct location evaluate_expression(const struct eval_callbacks *callbacks,
+				    const struct eval_context *context, struct dwarf_unit *unit,
+				    struct bytes expression);
 /* An object whose bytes are known. */
 struct location location_of_bytes(struct arena *arena, struct bytes bytes);

@@ -54,6 +54,21 @@ void dwarf_file_deinit(struct dwarf_file *file)
 		binary_close(file->binary);
 }
 
+void note_corruption(const struct dwarf_file *file, const char *format, ...)
+{
+	struct debug_info *info = file->info;
+	CLEANUP_TEXT struct text problem = {0};
+	va_list arguments;
+
+	if (info->corruption)
+		return;
+	va_start(arguments, format);
+	text_vprintf(&problem, format, arguments);
+	va_end(arguments);
+	info->corruption = arena_printf(&info->arena, "%s has corrupt debug info: %s",
+					file->binary->path, text_string(&problem));
+}
+
 Elf_Scn *find_section(Elf *elf, const char *name, Elf_Scn *previous)
 {
 	size_t names;
@@ -94,7 +109,7 @@ static uint8_t *inflate_bytes(uint64_t method, struct bytes packed, uint64_t siz
 /* A ".zdebug" section starts with "ZLIB" and a big-endian size, any other with an Elf64_Chdr. */
 static uint8_t *inflate_section(struct bytes *bytes, bool is_zdebug)
 {
-	struct cursor cursor = cursor_at(*bytes, 0);
+	struct byte_cursor cursor = cursor_at(*bytes, 0);
 	uint64_t method = cursor_unsigned(&cursor, 4), size;
 
 	if (is_zdebug) {
@@ -174,7 +189,7 @@ static bool load_section(struct dwarf_file *file, enum section_id id)
 struct bytes file_section(struct dwarf_file *file, enum section_id id)
 {
 	if (!file->sections[id].is_loaded && !load_section(file, id)) {
-		note_corruption(file->info, file, "%s cannot be read", section_name(id));
+		note_corruption(file, "%s cannot be read", section_name(id));
 		file->sections[id].bytes = (struct bytes){0};
 	}
 	file->sections[id].is_loaded = true;

@@ -38,12 +38,17 @@ struct dwarf_file {
 	} sections[SECTION_COUNT];
 
 	struct table unit_by_offset;
-	Dwarf *whole;
+	struct table abbreviation_tables; /* by offset and encoding, since units may share one */
+	/* These two are filled only when a reference leads from one unit to another. */
+	VECTOR(struct dwarf_unit *) units; /* the first units of .debug_info, in order */
+	struct table unit_by_signature;
 };
 
 struct dwarf_file *dwarf_file_create(struct debug_info *info, struct binary *binary,
 				     enum file_role role);
 void dwarf_file_deinit(struct dwarf_file *file);
+/* Notes in the file's debug_info that the file is corrupt, and how. The first note is kept. */
+void note_corruption(const struct dwarf_file *file, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* ".debug_info" and so on. */
 const char *section_name(enum section_id id);

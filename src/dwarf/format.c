@@ -1,6 +1,6 @@
 #include "dwarf/format.h"
 
-struct cursor read_contribution(struct cursor *cursor, uint8_t *offset_size)
+struct byte_cursor read_contribution(struct byte_cursor *cursor, uint8_t *offset_size)
 {
 	uint64_t length = cursor_unsigned(cursor, 4);
 
@@ -12,13 +12,14 @@ struct cursor read_contribution(struct cursor *cursor, uint8_t *offset_size)
 	return cursor_at(cursor_bytes(cursor, length), 0);
 }
 
-bool unit_header_read(struct bytes info, uint64_t offset, struct unit_header *header)
+static bool read_header(struct bytes info, uint64_t offset, uint8_t type,
+			struct unit_header *header)
 {
-	struct cursor section = cursor_at(info, offset);
+	struct byte_cursor section = cursor_at(info, offset);
 	struct encoding *encoding = &header->encoding;
 
-	*header = (struct unit_header){.offset = offset, .type = DW_UT_compile};
-	struct cursor unit = read_contribution(&section, &encoding->offset_size);
+	*header = (struct unit_header){.offset = offset, .type = type};
+	struct byte_cursor unit = read_contribution(&section, &encoding->offset_size);
 
 	encoding->version = (uint16_t)cursor_unsigned(&unit, 2);
 	if (encoding->version >= 5) {
@@ -28,17 +29,29 @@ bool unit_header_read(struct bytes info, uint64_t offset, struct unit_header *he
 	header->abbreviations = cursor_unsigned(&unit, encoding->offset_size);
 	if (encoding->version < 5)
 		encoding->address_size = cursor_byte(&unit);
-	if (header->type == DW_UT_skeleton || header->type == DW_UT_split_compile)
+	if (header->type == DW_UT_skeleton || header->type == DW_UT_split_compile) {
 		header->split_id = cursor_unsigned(&unit, 8);
-	else if (header->type == DW_UT_type || header->type == DW_UT_split_type)
-		cursor_bytes(&unit, 8U + encoding->offset_size);
+	} else if (header->type == DW_UT_type || header->type == DW_UT_split_type) {
+		header->signature = cursor_unsigned(&unit, 8);
+		header->type_die = cursor_unsigned(&unit, encoding->offset_size);
+	}
 	if (unit.failed || encoding->version < 2 || encoding->version > 5 ||
 	    header->type < DW_UT_compile || header->type > DW_UT_split_type ||
 	    (encoding->address_size != 4 && encoding->address_size != 8))
 		return false;
-	header->first_entry = (uint64_t)(unit.at - info.data);
+	header->first_die = (uint64_t)(unit.at - info.data);
 	header->end = (uint64_t)(unit.end - info.data);
 	return true;
+}
+
+bool unit_header_read(struct bytes info, uint64_t offset, struct unit_header *header)
+{
+	return read_header(info, offset, DW_UT_compile, header);
+}
+
+bool type_unit_header_read(struct bytes types, uint64_t offset, struct unit_header *header)
+{
+	return read_header(types, offset, DW_UT_type, header);
 }
 
 int form_size(const struct encoding *encoding, uint64_t form)
@@ -107,7 +120,7 @@ int form_size(const struct encoding *encoding, uint64_t form)
 	}
 }
 
-static void read_varying(struct cursor *cursor, struct form_value *value)
+static void read_varying(struct byte_cursor *cursor, struct form_value *value)
 {
 	switch (value->form) {
 	case DW_FORM_string:
@@ -132,7 +145,8 @@ static void read_varying(struct cursor *cursor, struct form_value *value)
 	}
 }
 
-struct form_value form_read(struct cursor *cursor, const struct encoding *encoding, uint64_t form)
+struct form_value form_read(struct byte_cursor *cursor, const struct encoding *encoding,
+			    uint64_t form)
 {
 	while (form == DW_FORM_indirect)
 		form = cursor_uleb(cursor);
@@ -174,7 +188,7 @@ const char *form_string(const struct string_sections *sections, const struct enc
 	case DW_FORM_strx3:
 	case DW_FORM_strx4:
 	case DW_FORM_GNU_str_index: {
-		struct cursor slot =
+		struct byte_cursor slot =
 			cursor_at(sections->offsets, base + value->number * encoding->offset_size);
 		uint64_t offset = cursor_unsigned(&slot, encoding->offset_size);
 
@@ -185,7 +199,7 @@ const char *form_string(const struct string_sections *sections, const struct enc
 	}
 }
 
-bool language_is_plain(uint64_t language)
+bool language_is_c_like(uint64_t language)
 {
 	const uint64_t c17 = 0x2c;
 

@@ -1,127 +1,141 @@
 /*
- * .eh_frame comes with a search table, and libdw uses it. .debug_frame has none, and libdw would
- * parse and keep every description up to the wanted one. So a light pass lists them, and libdw is
- * given a section of just the one that is needed, behind its common part.
+ * A linked .eh_frame comes with a search table, and libdw looks up an address there. .debug_frame
+ * has no table, and libdw would parse and keep every FDE up to the wanted one, which for a vmlinux
+ * adds half to the time of a lookup. A module's .eh_frame needs relocating. So for those two a
+ * light pass lists the FDEs, and only the instructions of the wanted one are run.
  */
 #include "dwarf/frames.h"
 
 #include "arch/registers.h"
 #include "dwarf/addresses.h"
-#include "dwarf/handle.h"
+#include "dwarf/cfa_rule.h"
 #include "dwarf/relocate.h"
 
-struct description {
-	uint64_t start;
-	uint32_t size, offset; /* of the code, and in .debug_frame */
+struct fde_range {
+	uint64_t start;        /* of the code */
+	uint32_t size, offset; /* the size of the code, and the FDE's offset in its section */
+};
+
+struct fde_list {
+	const unsigned char *ident; /* the e_ident of the ELF file */
+	Elf_Data section;
+	bool is_eh_frame;
+	struct fde_range *ranges; /* owned */
+	size_t count;
 };
 
 struct frame_index {
-	struct description *descriptions;
-	size_t count;
-	struct table cfi_by_offset;
-	Dwarf_CFI *exception_frames;
+	struct fde_list debug_frame, module_eh_frame;
+	Dwarf_CFI *linked_eh_frame;
 };
 
-struct record {
-	struct bytes bytes;
-	struct cursor rest; /* after the link to the common part */
-	uint64_t common;
-	uint8_t offset_size;
-	bool is_common;
-};
-
-static bool read_record(struct bytes section, uint64_t offset, struct record *record)
+/* As dwarf_next_cfi(): 0 for a CIE or FDE, 1 at the end of the section, and -1 for corruption. */
+static int read_cfi_entry(struct fde_list *list, Dwarf_Off offset, Dwarf_Off *next,
+			  Dwarf_CFI_Entry *entry)
 {
-	struct cursor cursor = cursor_at(section, offset);
-
-	record->rest = read_contribution(&cursor, &record->offset_size);
-	if (cursor.failed)
-		return false;
-	record->bytes =
-		(struct bytes){section.data + offset, (size_t)(cursor.at - section.data) - offset};
-	record->common = cursor_unsigned(&record->rest, record->offset_size);
-	record->is_common = record->rest.failed ||
-			    record->common == UINT64_MAX >> (64 - 8 * record->offset_size);
-	return true;
+	return dwarf_next_cfi(list->ident, &list->section, list->is_eh_frame, offset, next, entry);
 }
 
-static void list_descriptions(struct debug_info *info, struct frame_index *index)
+/*
+ * Reads the range of code that an FDE starts with, and gives a cursor over what follows. In
+ * .debug_frame the range is two addresses. In a module's .eh_frame it is a 32-bit distance from the
+ * field itself and a 32-bit size; has_known_encoding() checks that.
+ */
+static struct byte_cursor read_fde_range(const struct fde_list *list, const Dwarf_FDE *fde,
+					 struct fde_range *range)
 {
-	const size_t smallest = 8 + 2 * WORD_SIZE;
-	struct bytes section = file_section(info->file, SECTION_FRAME);
-	struct record record;
+	struct byte_cursor cursor = {.at = fde->start, .end = fde->end};
 
-	index->descriptions =
-		xreallocarray(NULL, section.size / smallest, sizeof(*index->descriptions));
-	for (uint64_t offset = 0; offset < section.size; offset += record.bytes.size) {
-		if (!read_record(section, offset, &record)) {
-			note_corruption(info, info->file, ".debug_frame cannot be read");
-			return;
-		}
-		uint64_t start = cursor_unsigned(&record.rest, WORD_SIZE);
-		uint64_t size = cursor_unsigned(&record.rest, WORD_SIZE);
-
-		if (!record.is_common && !record.rest.failed && start)
-			index->descriptions[index->count++] =
-				(struct description){start, (uint32_t)size, (uint32_t)offset};
+	if (list->is_eh_frame) {
+		range->start = (uint64_t)(fde->start - (const uint8_t *)list->section.d_buf) +
+			       (uint64_t)cursor_signed(&cursor, 4);
+		range->size = (uint32_t)cursor_unsigned(&cursor, 4);
+		cursor_bytes(&cursor, cursor_uleb(&cursor)); /* augmentation data */
+	} else {
+		range->start = cursor_unsigned(&cursor, WORD_SIZE);
+		range->size = (uint32_t)cursor_unsigned(&cursor, WORD_SIZE);
 	}
+	return cursor;
 }
 
-static Dwarf_CFI *open_exception_frames(struct binary *binary)
+static bool has_known_encoding(const struct fde_list *list, const Dwarf_CIE *cie)
 {
-	Elf_Scn *section = find_section(binary->elf, ".eh_frame", NULL);
-	Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
-
-	if (binary->is_relocatable &&
-	    (!data || !relocate_section(binary, binary->elf, section, data->d_buf, data->d_size)))
-		return NULL;
-	return dwarf_getcfi_elf(binary->elf);
+	if (!list->is_eh_frame)
+		return !*cie->augmentation || equals(cie->augmentation, "S");
+	return starts_with(cie->augmentation, "zR") && cie->augmentation_data_size &&
+	       cie->augmentation_data[0] == (DW_EH_PE_pcrel | DW_EH_PE_sdata4);
 }
 
-static Dwarf_CFI *isolate(struct debug_info *info, uint64_t offset)
+/* False if the section is corrupt. */
+static bool list_fdes(struct fde_list *list, const struct binary *binary, struct bytes section)
 {
-	struct bytes section = file_section(info->file, SECTION_FRAME);
-	struct record own, common;
+	const size_t smallest_fde = 16;
+	Dwarf_CFI_Entry entry;
+	int result;
 
-	if (!read_record(section, offset, &own) || !read_record(section, own.common, &common) ||
-	    !common.is_common) {
-		note_corruption(info, info->file, ".debug_frame cannot be read");
-		return NULL;
+	if (!section.size)
+		return true;
+	list->ident = (const unsigned char *)elf_getident(binary->elf, NULL);
+	list->section = (Elf_Data){.d_buf = (void *)section.data,
+				   .d_type = ELF_T_BYTE,
+				   .d_version = EV_CURRENT,
+				   .d_size = section.size};
+	list->ranges = xreallocarray(NULL, section.size / smallest_fde + 1, sizeof(*list->ranges));
+	for (Dwarf_Off offset = 0, next;
+	     (result = read_cfi_entry(list, offset, &next, &entry)) == 0; offset = next) {
+		struct fde_range range = {.offset = (uint32_t)offset};
+
+		/* The FDE of code that the linker has discarded starts at 0. */
+		if (!dwarf_cfi_cie_p(&entry) && !read_fde_range(list, &entry.fde, &range).failed &&
+		    range.start)
+			list->ranges[list->count++] = range;
 	}
-	size_t size = common.bytes.size + own.bytes.size;
-	uint8_t *pair = arena_alloc(&info->arena, size, 1);
-
-	memcpy(pair, common.bytes.data, common.bytes.size);
-	memcpy(pair + common.bytes.size, own.bytes.data, own.bytes.size);
-	memset(pair + size - cursor_left(&own.rest) - own.offset_size, 0, own.offset_size);
-	return dwarf_getcfi(handle_for_frames(info->file, (struct bytes){pair, size}));
+	return result > 0;
 }
 
-static Dwarf_CFI *cfi_at(struct debug_info *info, uint64_t address)
+/* A relocated copy of a module's .eh_frame; empty if it has none that can be used. */
+static struct bytes load_module_eh_frame(struct debug_info *info)
 {
-	struct frame_index *index = info->frames;
+	const struct binary *module = info->binary;
+	Elf_Scn *section = find_section(module->elf, ".eh_frame", NULL);
+	const Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
 
-	if (!index) {
-		index = info->frames = arena_alloc(&info->arena, 1, sizeof(*index));
-		list_descriptions(info, index);
-		index->exception_frames = open_exception_frames(info->binary);
-	}
-	for (size_t i = 0; i < index->count; i++) {
-		const struct description *description = &index->descriptions[i];
+	if (!data || !data->d_size)
+		return (struct bytes){0};
+	uint8_t *copy = arena_copy(&info->arena, data->d_buf, data->d_size);
 
-		if (address - description->start >= description->size)
-			continue;
-		void **slot = table_slot(&info->arena, &index->cfi_by_offset, &description->offset,
-					 sizeof(description->offset));
-
-		if (!*slot)
-			*slot = isolate(info, description->offset);
-		return *slot;
-	}
-	return index->exception_frames;
+	if (!relocate_section(module, module->elf, section, copy, data->d_size))
+		return (struct bytes){0};
+	return (struct bytes){copy, data->d_size};
 }
 
-/* A register and an offset; in a realigned frame, what is stored there. */
+static struct frame_index *frame_index_of(struct debug_info *info)
+{
+	if (info->frames)
+		return info->frames;
+	struct frame_index *index =
+		arena_new(&info->arena, struct frame_index, .module_eh_frame.is_eh_frame = true);
+
+	if (!list_fdes(&index->debug_frame, info->file->binary,
+		       file_section(info->file, SECTION_FRAME)))
+		note_corruption(info->file, ".debug_frame cannot be read");
+	if (info->binary->is_relocatable)
+		list_fdes(&index->module_eh_frame, info->binary, load_module_eh_frame(info));
+	else
+		index->linked_eh_frame = dwarf_getcfi_elf(info->binary->elf);
+	info->frames = index;
+	return index;
+}
+
+static const struct fde_range *find_fde(const struct fde_list *list, uint64_t address)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (address - list->ranges[i].start < list->ranges[i].size)
+			return &list->ranges[i];
+	return NULL;
+}
+
+/* A CFA rule is a register and an offset; in a realigned frame, it goes on to load from there. */
 static const struct expr *translate(struct arena *arena, const Dwarf_Op *operations, size_t count)
 {
 	uint64_t number = operations->number, offset = operations->number2;
@@ -148,24 +162,61 @@ static const struct expr *translate(struct arena *arena, const Dwarf_Op *operati
 	return value;
 }
 
-const struct expr *frame_address_at(struct debug_info *info, uint64_t address)
+static const struct expr *cfa_from_fde(struct debug_info *info, struct fde_list *list,
+				       struct fde_range range, uint64_t address)
+{
+	Dwarf_Op rule[MAX_CFA_OPERATIONS];
+	Dwarf_CFI_Entry fde, cie;
+	Dwarf_Off next;
+
+	if (read_cfi_entry(list, range.offset, &next, &fde) ||
+	    fde.fde.CIE_pointer >= list->section.d_size ||
+	    read_cfi_entry(list, fde.fde.CIE_pointer, &next, &cie) || !dwarf_cfi_cie_p(&cie)) {
+		if (!list->is_eh_frame)
+			note_corruption(info->file, ".debug_frame cannot be read");
+		return NULL;
+	}
+	if (!has_known_encoding(list, &cie.cie))
+		return NULL;
+	struct byte_cursor instructions = read_fde_range(list, &fde.fde, &range);
+	size_t count = cfa_rule_at(&cie.cie, instructions, range.start, address, rule);
+
+	return count ? translate(&info->arena, rule, count) : NULL;
+}
+
+static const struct expr *cfa_from_libdw(struct debug_info *info, Dwarf_CFI *cfi, uint64_t address)
 {
 	CLEANUP_FREE Dwarf_Frame *frame = NULL;
-	Dwarf_Op *operations;
+	Dwarf_Op *rule;
 	size_t count;
 
-	if (dwarf_cfi_addrframe(cfi_at(info, address), address, &frame) ||
-	    dwarf_frame_cfa(frame, &operations, &count) || !count)
+	if (!cfi || dwarf_cfi_addrframe(cfi, address, &frame) ||
+	    dwarf_frame_cfa(frame, &rule, &count) || !count)
 		return NULL;
-	return translate(&info->arena, operations, count);
+	return translate(&info->arena, rule, count);
+}
+
+const struct expr *frame_address_at(struct debug_info *info, uint64_t address)
+{
+	struct frame_index *index = frame_index_of(info);
+	struct fde_list *lists[] = {&index->debug_frame, &index->module_eh_frame};
+
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+		const struct fde_range *range = find_fde(lists[i], address);
+
+		if (range)
+			return cfa_from_fde(info, lists[i], *range, address);
+	}
+	return cfa_from_libdw(info, index->linked_eh_frame, address);
 }
 
 void frames_deinit(struct debug_info *info)
 {
 	if (!info->frames)
 		return;
-	free(info->frames->descriptions);
-	dwarf_cfi_end(info->frames->exception_frames);
+	free(info->frames->debug_frame.ranges);
+	free(info->frames->module_eh_frame.ranges);
+	dwarf_cfi_end(info->frames->linked_eh_frame);
 }
 
 struct error *debug_info_frame(struct debug_info *info, uint64_t address, uint64_t *entry,

@@ -2,9 +2,9 @@
 #include <fnmatch.h>
 
 #include "dwarf/addresses.h"
-#include "dwarf/entry.h"
 #include "dwarf/inlined_entries.h"
 #include "dwarf/names.h"
+#include "dwarf/reference.h"
 
 struct function_query {
 	struct debug_info *info;
@@ -23,17 +23,17 @@ static bool text_matches(const struct function_query *query, const char *name)
 	return name_matches(name, query->name);
 }
 
-static bool entry_matches(const struct function_query *query, struct unit *unit, Dwarf_Die *entry)
+static bool die_matches(const struct function_query *query, struct dwarf_unit *unit,
+			const struct die *die)
 {
-	struct debug_info *info = query->info;
-	const char *name = entry_string(info, entry, DW_AT_name);
+	const char *name = die_string(die, DW_AT_name);
 
-	if (text_matches(query, name) || text_matches(query, entry_linkage_name(info, entry)))
+	if (text_matches(query, name) || text_matches(query, die_linkage_name(die)))
 		return true;
-	if (language_is_plain(unit->language) ||
+	if (language_is_c_like(unit->language) ||
 	    (!query->is_glob && !name_matches(name, unqualified(query->name))))
 		return false;
-	return text_matches(query, entry_qualified_name(info, entry));
+	return text_matches(query, die_qualified_name(die));
 }
 
 static void add_copy(struct function_query *query, struct copy *copy)
@@ -50,13 +50,13 @@ static void add_copy(struct function_query *query, struct copy *copy)
 		copy_list(copy);
 }
 
-static void search_unit(struct function_query *query, struct unit *unit)
+static void search_unit(struct function_query *query, struct dwarf_unit *unit)
 {
 	struct outline *outline = unit_outline(unit);
 
 	vector_for_each(node, &outline->nodes) {
 		if ((node->tag != DW_TAG_inlined_subroutine && !node->ranges.count) ||
-		    !entry_matches(query, unit, &node->entry))
+		    !die_matches(query, unit, &node->die))
 			continue;
 		struct copy *copy = node_copy(unit, node);
 
@@ -130,24 +130,22 @@ struct error *debug_info_instance_at(struct debug_info *info, uint64_t address,
 	return take_failure(info);
 }
 
-static bool has_call_of(struct debug_info *info, Dwarf_Die *scope, const void *origin,
-			unsigned int depth)
+static bool has_call_of(const struct die *scope, const void *origin, unsigned int depth)
 {
-	Dwarf_Die child, callee;
+	struct die child, callee;
 
-	for_each_child(info, child, scope) {
-		int tag = dwarf_tag(&child);
+	for_each_child(child, scope) {
+		int tag = die_tag(&child);
 
 		if (tag == DW_TAG_call_site || tag == DW_TAG_GNU_call_site) {
-			if (entry_reference(info, &child,
-					    tag == DW_TAG_call_site ? DW_AT_call_origin
-								    : DW_AT_abstract_origin,
-					    &callee) &&
-			    entry_origin(info, &callee).addr == origin)
+			if (die_reference(&child,
+					  tag == DW_TAG_call_site ? DW_AT_call_origin
+								  : DW_AT_abstract_origin,
+					  &callee) &&
+			    die_origin(&callee).addr == origin)
 				return true;
 		} else if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) &&
-			   depth < MAX_ENTRY_DEPTH &&
-			   has_call_of(info, &child, origin, depth + 1)) {
+			   depth < MAX_DIE_DEPTH && has_call_of(&child, origin, depth + 1)) {
 			return true;
 		}
 	}
@@ -155,14 +153,14 @@ static bool has_call_of(struct debug_info *info, Dwarf_Die *scope, const void *o
 }
 
 /* A function that is only called through pointers keeps its type. */
-static bool may_be_called_by_name(struct debug_info *info, struct copy *copy)
+static bool may_be_called_by_name(struct copy *copy)
 {
-	const void *origin = entry_origin(info, &copy->entry).addr;
+	const void *origin = die_origin(&copy->die).addr;
 	struct outline *outline = unit_outline(copy->body->unit);
 
 	vector_for_each(node, &outline->nodes)
-		if (node->ranges.count && (!entry_lists_calls(&node->entry) ||
-					   has_call_of(info, &node->entry, origin, 0)))
+		if (node->ranges.count &&
+		    (!die_lists_calls(&node->die) || has_call_of(&node->die, origin, 0)))
 			return true;
 	return false;
 }
@@ -171,11 +169,10 @@ struct error *debug_info_may_lack_result(struct debug_info *info, const struct i
 					 bool *out)
 {
 	struct copy *copy = copy_of(instance);
-	Dwarf_Attribute attribute;
+	struct die_attribute attribute;
 
-	*out = entry_find_number(info, &copy->entry, DW_AT_calling_convention) == DW_CC_nocall ||
+	*out = die_find_number(&copy->die, DW_AT_calling_convention) == DW_CC_nocall ||
 	       (copy->body->unit->predates_nocall && instance->may_lack_arguments &&
-		!entry_find(info, &copy->entry, DW_AT_external, &attribute) &&
-		may_be_called_by_name(info, copy));
+		!die_find(&copy->die, DW_AT_external, &attribute) && may_be_called_by_name(copy));
 	return take_failure(info);
 }

@@ -1,31 +1,31 @@
 /* Variables outside functions. */
-#include "dwarf/entry.h"
 #include "dwarf/line_table.h"
 #include "dwarf/names.h"
+#include "dwarf/reference.h"
 #include "dwarf/variables.h"
 
 enum {
 	FILES_SHOWN = 6
 };
 
-struct global {
+struct global_candidate {
 	struct variable variable;
 	const char *file;
 	bool is_external, is_declaration;
 };
 
-typedef VECTOR(struct global) global_vector;
+typedef VECTOR(struct global_candidate) global_vector;
 
-static struct global read_global(struct debug_info *info, Dwarf_Die *entry)
+static struct global_candidate read_global(struct debug_info *info, const struct die *die)
 {
-	const struct site site = {.info = info};
-	Dwarf_Attribute attribute;
+	const struct eval_context context = {.info = info};
+	struct die_attribute attribute;
 
-	return (struct global){
-		.variable = variable_of(&site, entry, VARIABLE_GLOBAL, true),
-		.file = entry_file(info, entry, DW_AT_decl_file),
-		.is_external = entry_find(info, entry, DW_AT_external, &attribute),
-		.is_declaration = dwarf_hasattr(entry, DW_AT_declaration),
+	return (struct global_candidate){
+		.variable = variable_of(&context, die, VARIABLE_GLOBAL, true),
+		.file = die_file(die, DW_AT_decl_file),
+		.is_external = die_find(die, DW_AT_external, &attribute),
+		.is_declaration = die_has(die, DW_AT_declaration),
 	};
 }
 
@@ -35,32 +35,31 @@ static bool has_location(const struct variable *variable)
 }
 
 /* Thousands of units declare some names, so only the first declaration is read. */
-static void read_matches(struct debug_info *info, const match_vector *matches, const char *name,
-			 struct arena *arena, global_vector *globals)
+static void read_matches(struct debug_info *info, const name_match_vector *matches,
+			 const char *name, struct arena *arena, global_vector *globals)
 {
 	bool has_declaration = false;
 
 	vector_for_each(match, matches) {
-		Dwarf_Die entry;
+		struct die die;
 
-		if ((has_declaration && match->entry.is_declaration) ||
-		    !match_entry(match, name, &entry))
+		if ((has_declaration && match->die.is_declaration) || !match_die(match, name, &die))
 			continue;
-		has_declaration |= match->entry.is_declaration;
-		vector_push(arena, globals, read_global(info, &entry));
+		has_declaration |= match->die.is_declaration;
+		vector_push(arena, globals, read_global(info, &die));
 	}
 }
 
-static int rank(const struct global *global)
+static int rank(const struct global_candidate *global)
 {
 	if (has_location(&global->variable))
 		return global->is_external ? 4 : 3;
 	return global->is_declaration ? 1 : 2;
 }
 
-static const struct global *best_of(const global_vector *globals, bool needs_external)
+static const struct global_candidate *best_of(const global_vector *globals, bool needs_external)
 {
-	const struct global *best = NULL;
+	const struct global_candidate *best = NULL;
 
 	vector_for_each(global, globals)
 		if ((global->is_external || !needs_external) &&
@@ -69,7 +68,7 @@ static const struct global *best_of(const global_vector *globals, bool needs_ext
 	return best;
 }
 
-static struct error *check_unique(const global_vector *globals, const struct global *best,
+static struct error *check_unique(const global_vector *globals, const struct global_candidate *best,
 				  const char *name, struct arena *arena)
 {
 	string_vector files = {0};
@@ -91,16 +90,16 @@ static struct error *check_unique(const global_vector *globals, const struct glo
 }
 
 /* With namespaces, the file says little about which variable a name means. */
-static bool is_in_plain_code(const struct code_point *point)
+static bool is_in_c_code(const struct code_point *point)
 {
 	return point && point->instance &&
-	       language_is_plain(copy_of(point->instance)->body->unit->language);
+	       language_is_c_like(copy_of(point->instance)->body->unit->language);
 }
 
 /* Link-time optimization describes a file's static variables in a unit apart from its code. */
-static bool is_in_other_file(const struct code_point *point, const struct global *global)
+static bool is_in_other_file(const struct code_point *point, const struct global_candidate *global)
 {
-	return is_in_plain_code(point) && global->file != point->instance->function->file;
+	return is_in_c_code(point) && global->file != point->instance->function->file;
 }
 
 /* It can also put those of many files into one unit. A file's own hides all the others. */
@@ -108,7 +107,7 @@ static void keep_own_statics(const struct code_point *point, global_vector *glob
 {
 	size_t kept = 0;
 
-	if (!is_in_plain_code(point) || !point->instance->function->file)
+	if (!is_in_c_code(point) || !point->instance->function->file)
 		return;
 	vector_for_each(global, globals)
 		if (!global->is_external && global->file == point->instance->function->file)
@@ -129,7 +128,7 @@ struct error *debug_info_global(struct debug_info *info, const struct code_point
 					name),
 			     name, &scratch, &own);
 	keep_own_statics(point, &own);
-	const struct global *nearest = best_of(&own, false);
+	const struct global_candidate *nearest = best_of(&own, false);
 
 	if (nearest && (has_location(&nearest->variable) || !nearest->is_external)) {
 		*out = nearest->variable;
@@ -139,7 +138,7 @@ struct error *debug_info_global(struct debug_info *info, const struct code_point
 	}
 	read_matches(info, names_find(info, NULL, SCAN_VARIABLES, name), name, &scratch, &all);
 	/* What a unit declares `extern` is never another unit's static variable. */
-	const struct global *best = best_of(&all, nearest);
+	const struct global_candidate *best = best_of(&all, nearest);
 
 	TRY(take_failure(info));
 	if (nearest && (!best || !has_location(&best->variable)))
@@ -161,14 +160,14 @@ struct unit_listing {
 };
 
 /* A definition takes the place of the declaration before it. */
-static void list_variable(struct unit_listing *listing, Dwarf_Die *entry)
+static void list_variable(struct unit_listing *listing, const struct die *die)
 {
-	const struct site site = {.info = listing->info};
-	struct variable variable = variable_of(&site, entry, VARIABLE_GLOBAL, true);
+	const struct eval_context context = {.info = listing->info};
+	struct variable variable = variable_of(&context, die, VARIABLE_GLOBAL, true);
 
 	if (!variable.name)
 		return;
-	variable.name = entry_qualified_name(listing->info, entry);
+	variable.name = die_qualified_name(die);
 	void **slot = table_slot_string(&listing->scratch, &listing->index_by_name, variable.name);
 
 	if (!*slot) {
@@ -179,14 +178,14 @@ static void list_variable(struct unit_listing *listing, Dwarf_Die *entry)
 	}
 }
 
-static void list_scope(struct unit_listing *listing, Dwarf_Die *scope, unsigned int depth)
+static void list_scope(struct unit_listing *listing, const struct die *scope, unsigned int depth)
 {
-	Dwarf_Die child;
+	struct die child;
 
-	for_each_child(listing->info, child, scope) {
-		if (dwarf_tag(&child) == DW_TAG_variable)
+	for_each_child(child, scope) {
+		if (die_tag(&child) == DW_TAG_variable)
 			list_variable(listing, &child);
-		else if (dwarf_tag(&child) == DW_TAG_namespace && depth < MAX_ENTRY_DEPTH)
+		else if (die_tag(&child) == DW_TAG_namespace && depth < MAX_DIE_DEPTH)
 			list_scope(listing, &child, depth + 1);
 	}
 }
@@ -195,11 +194,11 @@ struct error *debug_info_unit_variables(struct debug_info *info, const struct co
 					struct arena *arena, variable_vector *found)
 {
 	struct unit_listing listing = {.info = info, .arena = arena, .found = found};
-	unit_vector family = {0};
+	unit_vector units = {0};
 
 	if (point->instance)
-		unit_family(copy_of(point->instance)->body->unit, &listing.scratch, &family);
-	vector_for_each(unit, &family)
+		unit_with_imports(copy_of(point->instance)->body->unit, &listing.scratch, &units);
+	vector_for_each(unit, &units)
 		list_scope(&listing, &(*unit)->root, 0);
 	arena_deinit(&listing.scratch);
 	return take_failure(info);

@@ -12,8 +12,8 @@
  */
 #include "dwarf/inlined_entries.h"
 
-#include "dwarf/entry.h"
-#include "dwarf/graph.h"
+#include "dwarf/flow_graph.h"
+#include "dwarf/reference.h"
 #include "dwarf/statements.h"
 
 /* What the ways back from a place come to first. */
@@ -24,24 +24,24 @@ enum origin {
 	FROM_ITSELF = 8,  /* with `passes_inside`: the place where the search began */
 };
 
-struct way_search {
+struct path_search {
 	const struct copy *copy;
 	const struct statements *statements;
-	const struct graph *graph;
+	const struct flow_graph *graph;
 	bool passes_inside;
 };
 
-static bool is_at_name(const struct copy *copy, const struct row *row)
+static bool is_at_name(const struct copy *copy, const struct line_row *row)
 {
 	const struct function *function = copy->instance.function;
-	Dwarf_Die entry = copy->entry;
+	struct die die = copy->die;
 
 	return row->line == function->line && row->file == function->file && row->column &&
-	       row->column == entry_find_number(body_info(copy->body), &entry, DW_AT_decl_column);
+	       row->column == die_find_number(&die, DW_AT_decl_column);
 }
 
 /* Of the last statement at the address whose view is below `view`; 0 if none ends the search. */
-static unsigned int origin_at(const struct way_search *search, uint64_t address, uint32_t view)
+static unsigned int origin_at(const struct path_search *search, uint64_t address, uint32_t view)
 {
 	const struct statement *all = search->statements->all.items;
 
@@ -60,34 +60,34 @@ static unsigned int origin_at(const struct way_search *search, uint64_t address,
 	return address == body_root(search->copy->body)->instance.entry ? FROM_OUTSIDE : 0;
 }
 
-static unsigned int origins(const struct way_search *search, uint32_t first, uint32_t view)
+static unsigned int origins(const struct path_search *search, uint32_t first, uint32_t view)
 {
-	const struct graph *graph = search->graph;
-	unsigned int found = origin_at(search, graph->steps[first].instruction.address, view);
+	const struct flow_graph *graph = search->graph;
+	unsigned int found = origin_at(search, graph->nodes[first].instruction.address, view);
 
 	if (found)
 		return found;
 	CLEANUP_ARENA struct arena scratch = {0};
 	bool *seen = arena_alloc(&scratch, graph->count, sizeof(*seen));
-	step_vector pending = {0}, predecessors = {0};
+	flow_node_vector pending = {0}, predecessors = {0};
 
 	vector_push(&scratch, &pending, first);
 	while (pending.count) {
 		graph_predecessors(graph, pending.items[--pending.count], &scratch, &predecessors);
 		if (!predecessors.count)
 			found |= FROM_UNKNOWN;
-		vector_for_each(step, &predecessors) {
-			if (seen[*step])
+		vector_for_each(node, &predecessors) {
+			if (seen[*node])
 				continue;
-			seen[*step] = true;
+			seen[*node] = true;
 			unsigned int origin = origin_at(
-				search, graph->steps[*step].instruction.address, VIEW_LAST);
+				search, graph->nodes[*node].instruction.address, VIEW_LAST);
 
-			if (!origin && *step == first && search->passes_inside)
+			if (!origin && *node == first && search->passes_inside)
 				origin = FROM_ITSELF;
 			found |= origin;
 			if (!origin)
-				vector_push(&scratch, &pending, *step);
+				vector_push(&scratch, &pending, *node);
 		}
 	}
 	return found;
@@ -104,50 +104,50 @@ static bool has_sibling(const struct copy *copy)
 	return false;
 }
 
-static void list_stand_in(struct copy *copy, uint64_t address, const struct row *mark)
+static void list_extra_entry(struct copy *copy, uint64_t address, const struct line_row *mark)
 {
-	struct copy *stand_in = arena_copy(&body_info(copy->body)->arena, copy, sizeof(*copy));
+	struct copy *extra = arena_copy(&body_info(copy->body)->arena, copy, sizeof(*copy));
 
-	stand_in->original = copy;
-	stand_in->is_listed = false;
-	stand_in->instance.entry = address;
-	stand_in->entry_view = mark->view;
-	stand_in->marked_at = mark->address;
-	copy_list(stand_in);
+	extra->original = copy;
+	extra->is_listed = false;
+	extra->instance.entry = address;
+	extra->entry_view = mark->view;
+	extra->marked_at = mark->address;
+	copy_list(extra);
 }
 
 /*
  * If the copy's own code jumps back to the mark, lists in its place the last instruction of each
  * way in from outside. False if there is no such jump, or a way in that ends in a branch.
  */
-static bool list_ways_in(const struct way_search *search, struct copy *copy, uint32_t step,
-			 const struct row *mark)
+static bool list_incoming_edges(const struct path_search *search, struct copy *copy, uint32_t node,
+				const struct line_row *mark)
 {
-	const struct graph *graph = search->graph;
+	const struct flow_graph *graph = search->graph;
 	CLEANUP_ARENA struct arena scratch = {0};
-	step_vector predecessors = {0}, outer = {0};
+	flow_node_vector predecessors = {0}, outer = {0};
 
 	if (origin_at(search, mark->address, mark->view))
 		return false;
-	graph_predecessors(graph, step, &scratch, &predecessors);
+	graph_predecessors(graph, node, &scratch, &predecessors);
 	if (predecessors.count < 2)
 		return false;
 	vector_for_each(before, &predecessors) {
-		if (ranges_hold(&copy->ranges, graph->steps[*before].instruction.address) &&
+		if (ranges_hold(&copy->ranges, graph->nodes[*before].instruction.address) &&
 		    origins(search, *before, VIEW_LAST) == FROM_INSIDE)
 			continue;
-		if (!body_can_probe_before(copy->body, *before, step))
+		if (!body_can_probe_before(copy->body, *before, node))
 			return false;
 		vector_push(&scratch, &outer, *before);
 	}
 	if (!outer.count || outer.count == predecessors.count)
 		return false;
 	vector_for_each(before, &outer)
-		list_stand_in(copy, graph->steps[*before].instruction.address, mark);
+		list_extra_entry(copy, graph->nodes[*before].instruction.address, mark);
 	return true;
 }
 
-static bool is_recorded_entry(const struct copy *copy, const struct row *row)
+static bool is_recorded_entry(const struct copy *copy, const struct line_row *row)
 {
 	vector_for_each(other, &copy->body->copies)
 		if ((*other)->instance.function == copy->instance.function &&
@@ -157,7 +157,7 @@ static bool is_recorded_entry(const struct copy *copy, const struct row *row)
 }
 
 /* False if all of the function is in one macro, so that every row of it stands at its name. */
-static bool has_other_position(const struct way_search *search)
+static bool has_other_position(const struct path_search *search)
 {
 	vector_for_each(statement, &search->statements->all)
 		if (statement->owner->instance.function == search->copy->instance.function &&
@@ -167,7 +167,7 @@ static bool has_other_position(const struct way_search *search)
 }
 
 /* Whether the row could be from no other function that the same macro defines. */
-static bool is_only_claimant(const struct copy *copy, const struct row *row)
+static bool is_only_claimant(const struct copy *copy, const struct line_row *row)
 {
 	vector_for_each(other, &copy->body->copies)
 		if ((*other)->instance.function != copy->instance.function &&
@@ -176,17 +176,18 @@ static bool is_only_claimant(const struct copy *copy, const struct row *row)
 	return ranges_touch(&copy->ranges, row->address);
 }
 
-/* `step` is NO_STEP if the code is not known. */
-static bool marks_call(struct way_search search, uint32_t step, const struct row *row)
+/* `node` is NO_FLOW_NODE if the code is not known. */
+static bool marks_call(struct path_search search, uint32_t node, const struct line_row *row)
 {
-	unsigned int found = step == NO_STEP ? FROM_UNKNOWN : origins(&search, step, row->view);
+	unsigned int found =
+		node == NO_FLOW_NODE ? FROM_UNKNOWN : origins(&search, node, row->view);
 
 	if (!has_other_position(&search))
 		return found == FROM_OUTSIDE && is_only_claimant(search.copy, row);
 	if (found != FROM_INSIDE)
 		return true;
 	search.passes_inside = true;
-	found = origins(&search, step, row->view);
+	found = origins(&search, node, row->view);
 	return has_sibling(search.copy) && !(found & FROM_ITSELF);
 }
 
@@ -201,22 +202,23 @@ void list_inlined_entries(struct copy *copy)
 		copy_list(copy);
 		return;
 	}
-	const struct way_search search = {copy, statements, body_graph(copy->body), false};
-	const struct row recorded = {.address = copy->instance.entry, .view = copy->entry_view};
-	uint32_t step = graph_step_at(search.graph, recorded.address);
+	const struct path_search search = {copy, statements, body_graph(copy->body), false};
+	const struct line_row recorded = {.address = copy->instance.entry,
+					  .view = copy->entry_view};
+	uint32_t node = graph_node_at(search.graph, recorded.address);
 
-	if (step == NO_STEP || !copy_has_entry_mark(copy) ||
-	    !list_ways_in(&search, copy, step, &recorded))
+	if (node == NO_FLOW_NODE || !copy_has_entry_mark(copy) ||
+	    !list_incoming_edges(&search, copy, node, &recorded))
 		copy_list(copy);
 	vector_for_each(statement, &statements->all) {
-		const struct row *row = &statement->row;
+		const struct line_row *row = &statement->row;
 
 		if (statement->owner != copy || statement->is_implied || !is_at_name(copy, row) ||
 		    is_recorded_entry(copy, row))
 			continue;
-		step = graph_step_at(search.graph, row->address);
-		if (marks_call(search, step, row) &&
-		    (step == NO_STEP || !list_ways_in(&search, copy, step, row)))
-			list_stand_in(copy, row->address, row);
+		node = graph_node_at(search.graph, row->address);
+		if (marks_call(search, node, row) &&
+		    (node == NO_FLOW_NODE || !list_incoming_edges(&search, copy, node, row)))
+			list_extra_entry(copy, row->address, row);
 	}
 }

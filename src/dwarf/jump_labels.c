@@ -30,7 +30,7 @@ static void read_vmlinux(struct debug_info *info, struct jump_labels *labels)
 	bytes.data = binary_bytes_at(info->binary, bounds[0]->address, &bytes.size);
 	bytes.size = SMALLER(bytes.size, bounds[1]->address - bounds[0]->address);
 	for (size_t at = 0; at + ENTRY_SIZE <= bytes.size; at += ENTRY_SIZE) {
-		struct cursor entry = cursor_at(bytes, at);
+		struct byte_cursor entry = cursor_at(bytes, at);
 		uint64_t start = bounds[0]->address + at;
 		uint64_t address = start + (uint64_t)cursor_signed(&entry, 4);
 		uint64_t target = start + TARGET_AT + (uint64_t)cursor_signed(&entry, 4);

@@ -1,6 +1,6 @@
 #include "dwarf/line_table.h"
 
-#include "dwarf/entry.h"
+#include "dwarf/reference.h"
 
 struct source_file {
 	const char *name;
@@ -17,31 +17,31 @@ struct line_table {
 	int8_t line_base;
 	bool default_is_statement, has_rows;
 	struct bytes operand_counts;
-	struct cursor program;
-	row_vector rows;
+	struct byte_cursor program;
+	line_row_vector rows;
 };
 
 /* The registers of the line program, and what it has made so far. */
-struct machine {
+struct line_machine {
 	struct dwarf_file *holder;
-	struct unit *unit; /* names the files; may be NULL */
+	struct dwarf_unit *unit; /* names the files; may be NULL */
 	const struct line_table *table;
-	struct row row;
+	struct line_row row;
 	uint64_t file;
 	struct arena scratch;
-	row_vector rows;
+	line_row_vector rows;
 	size_t sequence_start;
 	u64_vector starts; /* of the sequences */
 };
 
 /* DWARF 5 says which fields each directory or file has. */
-static void read_described_files(struct dwarf_file *holder, struct cursor *header,
+static void read_described_files(struct dwarf_file *holder, struct byte_cursor *header,
 				 const struct encoding *encoding, struct arena *arena,
 				 file_vector *files)
 {
 	struct string_sections strings = file_strings(holder);
 	unsigned int field_count = cursor_byte(header);
-	struct cursor fields = *header;
+	struct byte_cursor fields = *header;
 
 	for (unsigned int i = 0; i < 2 * field_count; i++)
 		cursor_uleb(header);
@@ -50,7 +50,7 @@ static void read_described_files(struct dwarf_file *holder, struct cursor *heade
 	if (count > cursor_left(header))
 		cursor_fail(header);
 	for (; count && !header->failed; count--) {
-		struct cursor field = fields;
+		struct byte_cursor field = fields;
 		struct source_file file = {0};
 
 		for (unsigned int i = 0; i < field_count; i++) {
@@ -70,7 +70,7 @@ static void read_described_files(struct dwarf_file *holder, struct cursor *heade
 }
 
 /* Before DWARF 5 both lists count from 1. */
-static void read_plain_files(struct cursor *header, bool has_fields, struct arena *arena,
+static void read_plain_files(struct byte_cursor *header, bool has_fields, struct arena *arena,
 			     file_vector *files)
 {
 	vector_push(arena, files, (struct source_file){0});
@@ -86,7 +86,7 @@ static void read_plain_files(struct cursor *header, bool has_fields, struct aren
 	}
 }
 
-static bool read_header(struct dwarf_file *holder, struct cursor *section, struct arena *arena,
+static bool read_header(struct dwarf_file *holder, struct byte_cursor *section, struct arena *arena,
 			struct line_table *table)
 {
 	struct encoding *encoding = &table->encoding;
@@ -97,7 +97,7 @@ static bool read_header(struct dwarf_file *holder, struct cursor *section, struc
 	if (encoding->version >= 5)
 		cursor_bytes(&table->program, 2); /* the sizes of an address and a segment */
 	uint64_t length = cursor_unsigned(&table->program, encoding->offset_size);
-	struct cursor header = cursor_at(cursor_bytes(&table->program, length), 0);
+	struct byte_cursor header = cursor_at(cursor_bytes(&table->program, length), 0);
 
 	table->instruction_size = cursor_byte(&header);
 	if (encoding->version >= 4)
@@ -118,26 +118,26 @@ static bool read_header(struct dwarf_file *holder, struct cursor *section, struc
 	       encoding->version <= 5;
 }
 
-static void read_table(struct dwarf_file *holder, struct cursor *section, struct arena *arena,
+static void read_table(struct dwarf_file *holder, struct byte_cursor *section, struct arena *arena,
 		       struct line_table *table)
 {
 	if (read_header(holder, section, arena, table))
 		return;
-	note_corruption(holder->info, holder, "a line table has a bad header");
+	note_corruption(holder, "a line table has a bad header");
 	*table = (struct line_table){0};
 }
 
-static struct line_table *table_of(struct unit *unit)
+static struct line_table *table_of(struct dwarf_unit *unit)
 {
 	struct arena *arena = &unit->file->info->arena;
-	Dwarf_Attribute attribute;
+	struct die_attribute attribute;
 
 	if (unit->lines)
 		return unit->lines;
 	unit->lines = arena_alloc(arena, 1, sizeof(*unit->lines));
-	if (dwarf_attr(&unit->root, DW_AT_stmt_list, &attribute)) {
-		struct cursor section = cursor_at(file_section(unit->file, SECTION_LINE),
-						  attribute_value(unit, &attribute).number);
+	if (die_attribute(&unit->root, DW_AT_stmt_list, &attribute)) {
+		struct byte_cursor section =
+			cursor_at(file_section(unit->file, SECTION_LINE), attribute.value.number);
 
 		read_table(unit->file, &section, arena, unit->lines);
 	}
@@ -169,7 +169,7 @@ static void add_path(struct text *out, const char *path)
 }
 
 /* Directory 0 is the folder of the build, and the others may be relative to it. */
-static const char *build_path(const struct unit *unit, const struct line_table *table,
+static const char *build_path(const struct dwarf_unit *unit, const struct line_table *table,
 			      const struct source_file *file, struct text *out)
 {
 	CLEANUP_TEXT struct text build = {0};
@@ -186,7 +186,7 @@ static const char *build_path(const struct unit *unit, const struct line_table *
 									  : path;
 }
 
-const char *unit_file(struct unit *unit, uint64_t index)
+const char *unit_file(struct dwarf_unit *unit, uint64_t index)
 {
 	struct debug_info *info = unit->file->info;
 	struct line_table *table = table_of(unit->skeleton);
@@ -207,16 +207,14 @@ const char *unit_file(struct unit *unit, uint64_t index)
 	return file->path;
 }
 
-const char *entry_file(struct debug_info *info, Dwarf_Die *entry, unsigned int name)
+const char *die_file(const struct die *die, unsigned int name)
 {
-	Dwarf_Attribute attribute;
-	Dwarf_Word index;
+	struct die_attribute attribute;
+	uint64_t index;
 
-	if (!entry_find(info, entry, name, &attribute) || dwarf_formudata(&attribute, &index))
+	if (!die_find(die, name, &attribute) || !attribute_number(&attribute, &index))
 		return NULL;
-	struct unit *unit = unit_of(info, attribute.cu);
-
-	return unit ? unit_file(unit, index) : NULL;
+	return unit_file(attribute.unit, index);
 }
 
 bool source_path_matches(const char *path, const char *wanted)
@@ -237,7 +235,7 @@ static const char *base_name(const char *path)
 	return slash ? slash + 1 : path;
 }
 
-bool unit_path_matches(const struct unit *unit, const char *path, const char *wanted)
+bool unit_path_matches(const struct dwarf_unit *unit, const char *path, const char *wanted)
 {
 	CLEANUP_TEXT struct text whole = {0};
 
@@ -250,27 +248,27 @@ bool unit_path_matches(const struct unit *unit, const char *path, const char *wa
 	       source_path_matches(text_string(&whole), wanted);
 }
 
-static void start_sequence(struct machine *machine)
+static void start_sequence(struct line_machine *machine)
 {
 	machine->row =
-		(struct row){.line = 1, .is_statement = machine->table->default_is_statement};
+		(struct line_row){.line = 1, .is_statement = machine->table->default_is_statement};
 	machine->file = 1;
 	machine->sequence_start = machine->rows.count;
 }
 
 /* Rows at the very end of a function have no instruction; the next function is not theirs. */
-static void drop_rows_at(struct machine *machine, uint64_t address)
+static void drop_rows_at(struct line_machine *machine, uint64_t address)
 {
-	row_vector *rows = &machine->rows;
+	line_row_vector *rows = &machine->rows;
 
 	while (rows->count > machine->sequence_start &&
 	       rows->items[rows->count - 1].address == address)
 		rows->count--;
 }
 
-static void end_sequence(struct machine *machine)
+static void end_sequence(struct line_machine *machine)
 {
-	row_vector *rows = &machine->rows;
+	line_row_vector *rows = &machine->rows;
 
 	drop_rows_at(machine, machine->row.address);
 	if (rows->count > machine->sequence_start) {
@@ -284,7 +282,7 @@ static void end_sequence(struct machine *machine)
 	start_sequence(machine);
 }
 
-static void add_row(struct machine *machine)
+static void add_row(struct line_machine *machine)
 {
 	machine->row.file = machine->unit ? unit_file(machine->unit, machine->file) : NULL;
 	vector_push(&machine->scratch, &machine->rows, machine->row);
@@ -292,16 +290,16 @@ static void add_row(struct machine *machine)
 	machine->row.ends_prologue = false;
 }
 
-static void advance(struct machine *machine, uint64_t instructions)
+static void advance(struct line_machine *machine, uint64_t instructions)
 {
 	machine->row.address += instructions * machine->table->instruction_size;
 	if (instructions)
 		machine->row.view = 0;
 }
 
-static void run_extended(struct machine *machine, struct cursor *program)
+static void run_extended(struct line_machine *machine, struct byte_cursor *program)
 {
-	struct cursor operation = cursor_at(cursor_bytes(program, cursor_uleb(program)), 0);
+	struct byte_cursor operation = cursor_at(cursor_bytes(program, cursor_uleb(program)), 0);
 	uint8_t opcode = cursor_byte(&operation);
 
 	if (opcode == DW_LNE_end_sequence) {
@@ -316,10 +314,10 @@ static void run_extended(struct machine *machine, struct cursor *program)
 	}
 }
 
-static void run_standard(struct machine *machine, struct cursor *program, uint8_t opcode)
+static void run_standard(struct line_machine *machine, struct byte_cursor *program, uint8_t opcode)
 {
 	const struct line_table *table = machine->table;
-	struct row *row = &machine->row;
+	struct line_row *row = &machine->row;
 
 	switch (opcode) {
 	case DW_LNS_copy:
@@ -355,10 +353,10 @@ static void run_standard(struct machine *machine, struct cursor *program, uint8_
 	}
 }
 
-static void run_program(struct machine *machine)
+static void run_program(struct line_machine *machine)
 {
 	const struct line_table *table = machine->table;
-	struct cursor program = table->program;
+	struct byte_cursor program = table->program;
 
 	start_sequence(machine);
 	while (cursor_left(&program)) {
@@ -378,25 +376,24 @@ static void run_program(struct machine *machine)
 		}
 	}
 	if (program.failed || machine->rows.count > machine->sequence_start)
-		note_corruption(machine->holder->info, machine->holder,
-				"a line table cannot be read to its end");
+		note_corruption(machine->holder, "a line table cannot be read to its end");
 }
 
 static int compare_rows(const void *left, const void *right)
 {
-	const struct row *a = left, *b = right;
+	const struct line_row *a = left, *b = right;
 
 	return a->address != b->address ? COMPARE(a->address, b->address)
 					: COMPARE(a->view, b->view);
 }
 
-const row_vector *unit_rows(struct unit *unit)
+const line_row_vector *unit_rows(struct dwarf_unit *unit)
 {
 	struct line_table *table = table_of(unit->skeleton);
 
 	if (table->has_rows)
 		return &table->rows;
-	struct machine machine = {unit->skeleton->file, unit->skeleton, .table = table};
+	struct line_machine machine = {unit->skeleton->file, unit->skeleton, .table = table};
 
 	table->has_rows = true;
 	run_program(&machine);
@@ -404,12 +401,12 @@ const row_vector *unit_rows(struct unit *unit)
 	table->rows.count = table->rows.capacity = machine.rows.count;
 	if (machine.rows.count)
 		table->rows.items = arena_copy(&unit->file->info->arena, machine.rows.items,
-					       machine.rows.count * sizeof(struct row));
+					       machine.rows.count * sizeof(struct line_row));
 	arena_deinit(&machine.scratch);
 	return &table->rows;
 }
 
-size_t rows_search(const row_vector *rows, uint64_t address)
+size_t rows_search(const line_row_vector *rows, uint64_t address)
 {
 	size_t low = 0, high = rows->count;
 
@@ -435,12 +432,12 @@ static bool has_base_name(const struct line_table *table, const char *name)
 void find_code_near_file(struct debug_info *info, const char *wanted, struct arena *arena,
 			 u64_vector *addresses)
 {
-	struct cursor section = cursor_at(file_section(info->file, SECTION_LINE), 0);
+	struct byte_cursor section = cursor_at(file_section(info->file, SECTION_LINE), 0);
 	CLEANUP_ARENA struct arena scratch = {0};
 	struct line_table table = {0};
 
 	while (cursor_left(&section) && !has_failed(info)) {
-		struct machine machine = {info->file, .table = &table};
+		struct line_machine machine = {info->file, .table = &table};
 
 		table.directories.count = table.files.count = 0;
 		read_table(info->file, &section, &scratch, &table);

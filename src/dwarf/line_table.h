@@ -6,7 +6,7 @@
 
 #include "dwarf/unit.h"
 
-struct row {
+struct line_row {
 	uint64_t address;
 	const char *file; /* or NULL */
 	uint32_t line;
@@ -15,19 +15,19 @@ struct row {
 	bool is_statement, ends_prologue;
 };
 
-typedef VECTOR(struct row) row_vector;
+typedef VECTOR(struct line_row) line_row_vector;
 
 /* The path of the unit's file number `index`, or NULL. Equal paths are the same pointer. */
-const char *unit_file(struct unit *unit, uint64_t index);
-/* The file that an attribute such as DW_AT_decl_file names, wherever entry_find() finds it. */
-const char *entry_file(struct debug_info *info, Dwarf_Die *entry, unsigned int name);
+const char *unit_file(struct dwarf_unit *unit, uint64_t index);
+/* The file that an attribute such as DW_AT_decl_file names, wherever die_find() finds it. */
+const char *die_file(const struct die *die, unsigned int name);
 /* As source_path_matches(), but the path may also be named with the unit's folder before it. */
-bool unit_path_matches(const struct unit *unit, const char *path, const char *wanted);
+bool unit_path_matches(const struct dwarf_unit *unit, const char *path, const char *wanted);
 
 /* By address and view. */
-const row_vector *unit_rows(struct unit *unit);
+const line_row_vector *unit_rows(struct dwarf_unit *unit);
 /* The index of the first row at or after the address. */
-size_t rows_search(const row_vector *rows, uint64_t address);
+size_t rows_search(const line_row_vector *rows, uint64_t address);
 
 /* Appends where each run of code starts, for every line table with a file of `wanted`'s base name.
  */

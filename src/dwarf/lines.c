@@ -1,7 +1,7 @@
 /* From source lines to the points that run them. */
 #include "dwarf/addresses.h"
-#include "dwarf/entry.h"
 #include "dwarf/points.h"
+#include "dwarf/reference.h"
 #include "dwarf/runs.h"
 #include "elf/search_code.h"
 
@@ -16,7 +16,8 @@ struct line_query {
 	bool did_match;
 };
 
-static bool is_wanted_file(struct line_query *query, const struct unit *unit, const char *path)
+static bool is_wanted_file(struct line_query *query, const struct dwarf_unit *unit,
+			   const char *path)
 {
 	if (query->function)
 		return !query->function->file || path == query->function->file;
@@ -30,7 +31,7 @@ static bool is_wanted_file(struct line_query *query, const struct unit *unit, co
 static bool is_wanted(struct line_query *query, const struct statement *statement)
 {
 	const struct instance *owner = &statement->owner->instance;
-	const struct row *row = &statement->row;
+	const struct line_row *row = &statement->row;
 
 	/* A fragment starts at the function's first line again. */
 	return row->line >= query->first && row->line <= query->last &&
@@ -45,8 +46,8 @@ static int compare_groups(const struct statement *a, const struct statement *b)
 		return COMPARE(a->row.line, b->row.line);
 	if (a->row.file != b->row.file)
 		return COMPARE((uintptr_t)a->row.file, (uintptr_t)b->row.file);
-	return COMPARE((uintptr_t)copy_host(a->owner)->entry.addr,
-		       (uintptr_t)copy_host(b->owner)->entry.addr);
+	return COMPARE((uintptr_t)copy_host(a->owner)->die.addr,
+		       (uintptr_t)copy_host(b->owner)->die.addr);
 }
 
 static int compare_statements(const void *left, const void *right)
@@ -97,11 +98,11 @@ static void search_function(struct line_query *query)
 }
 
 /* Reading a body costs far more than this look at the lines that its code could be from. */
-static bool may_have_lines(struct line_query *query, struct unit *unit, struct node *function)
+static bool may_have_lines(struct line_query *query, struct dwarf_unit *unit,
+			   struct outline_node *function)
 {
-	struct debug_info *info = unit->file->info;
 	const struct outline *outline = unit->outline;
-	const row_vector *rows = unit_rows(unit);
+	const line_row_vector *rows = unit_rows(unit);
 
 	vector_for_each(range, &function->ranges)
 		for (size_t i = rows_search(rows, range->start);
@@ -110,11 +111,11 @@ static bool may_have_lines(struct line_query *query, struct unit *unit, struct n
 			    rows->items[i].line <= query->last &&
 			    is_wanted_file(query, unit, rows->items[i].file))
 				return true;
-	for (struct node *node = function;
-	     node < outline->nodes.items + outline->nodes.count && node->entry.addr < function->end;
+	for (struct outline_node *node = function;
+	     node < outline->nodes.items + outline->nodes.count && node->die.addr < function->end;
 	     node++) {
-		uint64_t lines[] = {entry_number(&node->entry, DW_AT_call_line, 0),
-				    entry_find_number(info, &node->entry, DW_AT_decl_line)};
+		uint64_t lines[] = {die_number(&node->die, DW_AT_call_line, 0),
+				    die_find_number(&node->die, DW_AT_decl_line)};
 
 		for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
 			if (lines[i] >= query->first && lines[i] <= query->last)
@@ -123,7 +124,7 @@ static bool may_have_lines(struct line_query *query, struct unit *unit, struct n
 	return false;
 }
 
-static void search_unit(struct line_query *query, struct unit *unit)
+static void search_unit(struct line_query *query, struct dwarf_unit *unit)
 {
 	struct outline *outline = unit_outline(unit);
 
@@ -147,7 +148,7 @@ static void search_files(struct debug_info *info, struct line_query *query)
 
 	find_code_near_file(info, query->file, &scratch, &addresses);
 	vector_for_each(address, &addresses) {
-		struct unit *unit = has_failed(info) ? NULL : unit_at_address(info, *address);
+		struct dwarf_unit *unit = has_failed(info) ? NULL : unit_at_address(info, *address);
 		void **slot = table_slot(&scratch, &searched, &unit, sizeof(unit));
 
 		if (unit && !*slot)

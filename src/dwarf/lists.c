@@ -1,26 +1,26 @@
 #include "dwarf/lists.h"
 
-#include "dwarf/entry.h"
+#include "dwarf/reference.h"
 
-/* The kinds of entry in all four formats: ranges or locations, in DWARF 5 or before. */
+/* The kinds of entry in range and location lists, under their numbers in DWARF 5 location lists. */
 enum list_item {
-	ITEM_END,
-	ITEM_BASE_INDEX,
-	ITEM_INDEX_INDEX,
-	ITEM_INDEX_LENGTH,
-	ITEM_OFFSETS,
-	ITEM_DEFAULT,
-	ITEM_BASE,
-	ITEM_START_END,
-	ITEM_START_LENGTH,
-	ITEM_VIEWS,
+	ITEM_END = DW_LLE_end_of_list,
+	ITEM_BASE_INDEX = DW_LLE_base_addressx,
+	ITEM_INDEX_INDEX = DW_LLE_startx_endx,
+	ITEM_INDEX_LENGTH = DW_LLE_startx_length,
+	ITEM_OFFSETS = DW_LLE_offset_pair,
+	ITEM_DEFAULT = DW_LLE_default_location,
+	ITEM_BASE = DW_LLE_base_address,
+	ITEM_START_END = DW_LLE_start_end,
+	ITEM_START_LENGTH = DW_LLE_start_length,
+	ITEM_VIEWS = 9, /* DW_LLE_GNU_view_pair, which older headers lack */
 };
 
 struct list_reader {
-	struct unit *unit;
+	struct dwarf_unit *unit;
 	struct dwarf_file *file;
 	enum section_id section;
-	struct cursor cursor;
+	struct byte_cursor cursor;
 	uint64_t base;
 	bool is_base_discarded;
 	struct location_entry entry; /* the last one read */
@@ -72,12 +72,13 @@ static enum list_item read_pair(struct list_reader *reader)
 static enum list_item read_tagged(struct list_reader *reader)
 {
 	struct location_entry *entry = &reader->entry;
-	struct cursor *cursor = &reader->cursor;
+	struct byte_cursor *cursor = &reader->cursor;
 	unsigned int item = cursor_byte(cursor);
 	uint64_t first;
 
-	/* Range lists number their kinds alike, but have no default. */
-	if (!holds_locations(reader) && item >= ITEM_DEFAULT)
+	/* Range lists have no default entry, so from DW_RLE_base_address on their numbers are 1
+	 * less. */
+	if (!holds_locations(reader) && item >= DW_RLE_base_address)
 		item++;
 	switch (item) {
 	case ITEM_END:
@@ -126,7 +127,7 @@ static enum list_item read_tagged(struct list_reader *reader)
 /* Reads up to the next entry that has addresses. */
 static bool read_next(struct list_reader *reader)
 {
-	struct cursor *cursor = &reader->cursor;
+	struct byte_cursor *cursor = &reader->cursor;
 	bool has_pairs = reader->section == SECTION_RANGES ||
 			 (reader->section == SECTION_LOC && reader->file->role != FILE_SPLIT);
 	enum list_item item;
@@ -140,12 +141,12 @@ static bool read_next(struct list_reader *reader)
 									? cursor_unsigned(cursor, 2)
 									: cursor_uleb(cursor));
 	if (cursor->failed)
-		note_corruption(reader->file->info, reader->file, "a list in %s cannot be read",
+		note_corruption(reader->file, "a list in %s cannot be read",
 				section_name(reader->section));
 	return item != ITEM_END && !cursor->failed;
 }
 
-static struct list_reader open_list(struct unit *unit, bool is_locations,
+static struct list_reader open_list(struct dwarf_unit *unit, bool is_locations,
 				    const struct form_value *value)
 {
 	const struct encoding *encoding = &unit->header.encoding;
@@ -165,7 +166,7 @@ static struct list_reader open_list(struct unit *unit, bool is_locations,
 	struct bytes section = file_section(reader.file, reader.section);
 
 	if (value->form == DW_FORM_loclistx || value->form == DW_FORM_rnglistx) {
-		struct cursor slot = cursor_at(section, base + offset * encoding->offset_size);
+		struct byte_cursor slot = cursor_at(section, base + offset * encoding->offset_size);
 
 		offset = base + cursor_unsigned(&slot, encoding->offset_size);
 		if (slot.failed)
@@ -176,62 +177,63 @@ static struct list_reader open_list(struct unit *unit, bool is_locations,
 	return reader;
 }
 
-static void add_range(struct unit *unit, struct arena *arena, range_vector *ranges, uint64_t start,
-		      uint64_t end)
+static void add_range(struct dwarf_unit *unit, struct arena *arena, range_vector *ranges,
+		      uint64_t start, uint64_t end)
 {
 	if (start <= end && is_code_address(unit->file->info, start))
 		vector_push(arena, ranges, (struct address_range){start, end});
 }
 
-void entry_ranges(struct unit *unit, Dwarf_Die *entry, struct arena *arena, range_vector *ranges)
+void die_ranges(const struct die *die, struct arena *arena, range_vector *ranges)
 {
-	Dwarf_Attribute attribute;
+	struct dwarf_unit *unit = die->unit;
+	struct die_attribute attribute;
 	uint64_t start, end;
 
-	if (dwarf_attr(entry, DW_AT_ranges, &attribute)) {
-		struct form_value value = attribute_value(unit, &attribute);
+	if (die_attribute(die, DW_AT_ranges, &attribute)) {
+		struct form_value value = attribute.value;
 		struct list_reader reader = open_list(unit, false, &value);
 
 		while (read_next(&reader))
 			add_range(unit, arena, ranges, reader.entry.start, reader.entry.end);
-	} else if (entry_address(unit, entry, DW_AT_low_pc, &start)) {
-		if (!entry_address(unit, entry, DW_AT_high_pc, &end))
-			end = start + entry_number(entry, DW_AT_high_pc, 0);
+	} else if (die_address(die, DW_AT_low_pc, &start)) {
+		if (!die_address(die, DW_AT_high_pc, &end))
+			end = start + die_number(die, DW_AT_high_pc, 0);
 		add_range(unit, arena, ranges, start, end);
 	}
 }
 
 /* gcc puts a pair of view numbers for each entry of a list into a table of its own. */
-static void read_views(const struct list_reader *reader, Dwarf_Die *entry,
+static void read_views(const struct list_reader *reader, const struct die *die,
 		       struct location_list *list)
 {
-	Dwarf_Attribute attribute;
+	struct die_attribute attribute;
 
-	if (!dwarf_attr(entry, DW_AT_GNU_locviews, &attribute))
+	if (!die_attribute(die, DW_AT_GNU_locviews, &attribute))
 		return;
-	uint64_t offset = attribute_value(list->unit, &attribute).number;
+	uint64_t offset = attribute.value.number;
 
 	if (reader->file->role == FILE_SPLIT)
 		offset += list->unit->location_base;
-	struct cursor views = cursor_at(file_section(reader->file, reader->section), offset);
+	struct byte_cursor views = cursor_at(file_section(reader->file, reader->section), offset);
 
 	vector_for_each(item, &list->entries) {
 		item->start_view = (uint32_t)cursor_uleb(&views);
 		item->end_view = (uint32_t)cursor_uleb(&views);
 	}
 	if (views.failed)
-		note_corruption(reader->file->info, reader->file, "location views cannot be read");
+		note_corruption(reader->file, "location views cannot be read");
 }
 
-bool location_list_read(struct debug_info *info, Dwarf_Die *entry, unsigned int name,
-			struct arena *arena, struct location_list *list)
+bool location_list_read(const struct die *die, unsigned int name, struct arena *arena,
+			struct location_list *list)
 {
-	Dwarf_Attribute attribute;
+	struct die_attribute attribute;
 
-	*list = (struct location_list){.unit = unit_of(info, entry->cu)};
-	if (!list->unit || !dwarf_attr(entry, name, &attribute))
+	*list = (struct location_list){.unit = die->unit};
+	if (!die_attribute(die, name, &attribute))
 		return false;
-	struct form_value value = attribute_value(list->unit, &attribute);
+	struct form_value value = attribute.value;
 
 	if (value.block.data) {
 		list->is_single = true;
@@ -244,7 +246,7 @@ bool location_list_read(struct debug_info *info, Dwarf_Die *entry, unsigned int 
 	while (read_next(&reader))
 		vector_push(arena, &list->entries, reader.entry);
 	if (name == DW_AT_location)
-		read_views(&reader, entry, list);
+		read_views(&reader, die, list);
 	return true;
 }
 

@@ -7,7 +7,7 @@
 #include "dwarf/unit.h"
 
 /* Appends the entry's code in the order given, empty ranges too, less what was discarded. */
-void entry_ranges(struct unit *unit, Dwarf_Die *entry, struct arena *arena, range_vector *ranges);
+void die_ranges(const struct die *die, struct arena *arena, range_vector *ranges);
 
 /* An expression holds from the view `start_view` of `start` up to `end_view` of `end`. */
 struct location_entry {
@@ -17,12 +17,12 @@ struct location_entry {
 };
 
 struct location_list {
-	struct unit *unit;
+	struct dwarf_unit *unit;
 	VECTOR(struct location_entry) entries;
 	bool is_single; /* one expression, for wherever its entry is in scope */
 };
 
 /* Reads an attribute of the entry itself, such as DW_AT_location. False if it has none. */
-bool location_list_read(struct debug_info *info, Dwarf_Die *entry, unsigned int name,
-			struct arena *arena, struct location_list *list);
+bool location_list_read(const struct die *die, unsigned int name, struct arena *arena,
+			struct location_list *list);
 bool location_entry_holds(const struct location_entry *entry, uint64_t address, uint32_t view);

@@ -4,6 +4,8 @@
 #include "dwarf/expression.h"
 
 /* Unless the site `is_in_scope`, only a location that names the site's address counts. */
-struct location entry_location(const struct site *site, Dwarf_Die *entry, bool is_in_scope);
-/* What DW_OP_fbreg counts from; EXPR_UNAVAILABLE while the frame is not set up. */
-const struct expr *frame_base_at(const struct site *site);
+struct location die_location(const struct eval_context *context, const struct die *die,
+			     bool is_in_scope);
+/* Evaluates one location expression, which comes from `unit`. */
+struct location evaluate_location(const struct eval_context *context, struct dwarf_unit *unit,
+				  struct bytes expression);

@@ -1,14 +1,14 @@
 /* Finding types and enumerators by name. */
 #include "dwarf/body.h"
-#include "dwarf/entry.h"
 #include "dwarf/names.h"
+#include "dwarf/reference.h"
 #include "dwarf/types.h"
 
-static bool has_kind(const struct scan_entry *entry, enum type_kind kind)
+static bool has_kind(const struct scanned_die *die, enum type_kind kind)
 {
-	if (entry->is_declaration)
+	if (die->is_declaration)
 		return false;
-	switch (entry->tag) {
+	switch (die->tag) {
 	case DW_TAG_structure_type:
 	case DW_TAG_class_type:
 		return kind == TYPE_STRUCT;
@@ -16,15 +16,16 @@ static bool has_kind(const struct scan_entry *entry, enum type_kind kind)
 		return kind == TYPE_UNION;
 	case DW_TAG_enumeration_type:
 		return kind == TYPE_ENUM;
-	default:
+	case DW_TAG_typedef:
 		return kind == TYPE_TYPEDEF;
+	default:
+		return false;
 	}
 }
 
-static const char *unit_name(struct unit *unit)
+static const char *unit_name(struct dwarf_unit *unit)
 {
-	const char *name =
-		unit_open(unit) ? entry_string(unit->file->info, &unit->root, DW_AT_name) : NULL;
+	const char *name = unit_open(unit) ? die_string(&unit->root, DW_AT_name) : NULL;
 
 	return name ? name : "an unknown file";
 }
@@ -38,33 +39,33 @@ static struct error *ambiguous(const char *what, const char *name, const struct 
 }
 
 /* Files may each have a struct of their own under one name; that shows in its size or its line. */
-static const struct type *pick_type(struct debug_info *info, const match_vector *matches,
+static const struct type *pick_type(struct debug_info *info, const name_match_vector *matches,
 				    enum type_kind kind, const char *name)
 {
 	const struct name_match *first = NULL;
-	Dwarf_Die entry, other;
+	struct die die, other;
 
 	vector_for_each(match, matches) {
-		if (!has_kind(&match->entry, kind))
+		if (!has_kind(&match->die, kind))
 			continue;
 		if (!first) {
-			first = match_entry(match, name, &entry) ? match : NULL;
-		} else if ((match->entry.size != first->entry.size ||
-			    match->entry.line != first->entry.line) &&
-			   match_entry(match, name, &other) &&
-			   !type_same_layout(type_from_entry(info, &entry),
-					     type_from_entry(info, &other))) {
+			first = match_die(match, name, &die) ? match : NULL;
+		} else if ((match->die.size != first->die.size ||
+			    match->die.line != first->die.line) &&
+			   match_die(match, name, &other) &&
+			   !type_same_layout(type_from_die(info, &die),
+					     type_from_die(info, &other))) {
 			note_failure(info, ambiguous("types", name, first, match));
 			return NULL;
 		}
 	}
-	return first ? type_from_entry(info, &entry) : NULL;
+	return first ? type_from_die(info, &die) : NULL;
 }
 
-static const match_vector *find_near(struct debug_info *info, const struct code_point *point,
-				     enum scan_kind kind, const char *name)
+static const name_match_vector *find_near(struct debug_info *info, const struct code_point *point,
+					  enum scan_kind kind, const char *name)
 {
-	static const match_vector none;
+	static const name_match_vector none;
 
 	return point && point->instance
 		       ? names_find(info, copy_of(point->instance)->body->unit, kind, name)
@@ -90,14 +91,14 @@ struct error *debug_info_type(struct debug_info *info, const struct code_point *
 }
 
 static const struct name_match *pick_enumerator(struct debug_info *info,
-						const match_vector *matches, const char *name)
+						const name_match_vector *matches, const char *name)
 {
 	const struct name_match *first = NULL;
-	Dwarf_Die entry;
+	struct die die;
 
 	vector_for_each(match, matches) {
-		if ((first && match->entry.value == first->entry.value) ||
-		    !match_entry(match, name, &entry))
+		if ((first && match->die.value == first->die.value) ||
+		    !match_die(match, name, &die))
 			continue;
 		if (first) {
 			note_failure(info, ambiguous("values", name, first, match));
@@ -112,15 +113,14 @@ struct error *debug_info_enumerator(struct debug_info *info, const struct code_p
 				    const char *name, const struct enumerator **out,
 				    bool *is_signed)
 {
-	const match_vector *matches = find_near(info, point, SCAN_ENUMERATORS, name);
+	const name_match_vector *matches = find_near(info, point, SCAN_ENUMERATORS, name);
 
 	if (!matches->count)
 		matches = names_find(info, NULL, SCAN_ENUMERATORS, name);
 	const struct name_match *match = pick_enumerator(info, matches, name);
 
-	*out = match ? arena_new(&info->arena, struct enumerator, match->entry.name,
-				 match->entry.value)
+	*out = match ? arena_new(&info->arena, struct enumerator, match->die.name, match->die.value)
 		     : NULL;
-	*is_signed = match && match->entry.is_negative;
+	*is_signed = match && match->die.is_negative;
 	return take_failure(info);
 }

@@ -4,9 +4,10 @@
 #include <inttypes.h>
 
 #include "base/log.h"
-#include "dwarf/entry.h"
 #include "dwarf/outline.h"
-#include "dwarf/sieve.h"
+#include "dwarf/prefilter.h"
+#include "dwarf/reference.h"
+#include "dwarf/split.h"
 
 /* The units that define each function name that was announced or asked for. */
 struct name_index {
@@ -16,12 +17,12 @@ struct name_index {
 	bool is_checked;            /* a pass has read every unit */
 };
 
-struct pass {
+struct name_pass {
 	struct debug_info *info;
-	struct unit *unit; /* being scanned */
+	struct dwarf_unit *unit; /* being scanned */
 	struct arena *arena;
 	const char *wanted;
-	match_vector *matches;
+	name_match_vector *matches;
 	unit_vector *units;
 };
 
@@ -33,23 +34,23 @@ bool name_matches(const char *name, const char *wanted)
 	return !*name || (*name == '<' && ends_with(name, ">") && !starts_with(wanted, "operator"));
 }
 
-static void scan_one(struct scanner *scanner, struct unit *unit, const u64_vector *marks)
+static void scan_one(struct scanner *scanner, struct dwarf_unit *unit, const u64_vector *candidates)
 {
-	struct pass *pass = scanner->context;
+	struct name_pass *pass = scanner->context;
 
 	pass->unit = unit;
 	scanner->info = file_section(unit->file, SECTION_INFO);
 	scanner->abbreviations = file_section(unit->file, SECTION_ABBREV);
 	scanner->strings = file_strings(unit->file);
-	const char *problem = scan_unit(scanner, &unit->header, marks);
+	const char *problem = scan_unit(scanner, &unit->header, candidates);
 
 	if (problem)
-		note_corruption(pass->info, unit->file, "in the unit at offset %#" PRIx64 ", %s",
+		note_corruption(unit->file, "in the unit at offset %#" PRIx64 ", %s",
 				unit->header.offset, problem);
 }
 
 /* A skeleton is its root and little else, so larger units are not opened to ask. */
-static bool may_be_skeleton(const struct unit *unit)
+static bool may_be_skeleton(const struct dwarf_unit *unit)
 {
 	const uint64_t largest_skeleton = 4096;
 
@@ -61,10 +62,10 @@ static bool may_be_skeleton(const struct unit *unit)
 }
 
 /* NULL if the unit's .dwo cannot be used; the search goes on, and names_missing() says so. */
-static struct unit *scannable_half(struct unit *unit)
+static struct dwarf_unit *scannable_unit(struct dwarf_unit *unit)
 {
 	struct debug_info *info = unit->file->info;
-	struct unit *half = may_be_skeleton(unit) ? unit_entries(unit) : unit;
+	struct dwarf_unit *half = may_be_skeleton(unit) ? unit_with_dies(unit) : unit;
 
 	if (!half) {
 		error_destroy(info->failure);
@@ -80,7 +81,7 @@ void names_missing(struct debug_info *info, bool has_found)
 	if (!info->incomplete_unit || has_failed(info) ||
 	    (has_found && info->has_warned_of_split_file))
 		return;
-	unit_entries(info->incomplete_unit);
+	unit_with_dies(info->incomplete_unit);
 	if (!has_found || !info->failure)
 		return;
 	log_warning("%s; what it describes is left out", info->failure->message);
@@ -92,60 +93,61 @@ void names_missing(struct debug_info *info, bool has_found)
 /* With `names`, only the entries that could have one of them are sure to be visited. */
 static void scan_file(struct scanner *scanner, struct dwarf_file *file, const string_vector *names)
 {
-	CLEANUP_SIEVE struct sieve sieve = {0};
+	CLEANUP_PREFILTER struct prefilter prefilter = {0};
 
 	if (names)
-		sieve_init(&sieve, file, names);
+		prefilter_init(&prefilter, file, names);
 	for_each_unit(whole, file) {
-		struct unit *unit = scannable_half(whole);
+		struct dwarf_unit *unit = scannable_unit(whole);
 
 		if (!unit)
 			continue;
-		const u64_vector *marks = unit == whole ? sieve_marks(&sieve, &unit->header) : NULL;
+		const u64_vector *candidates =
+			unit == whole ? prefilter_candidates(&prefilter, &unit->header) : NULL;
 
-		if (!marks || marks->count)
-			scan_one(scanner, unit, marks);
+		if (!candidates || candidates->count)
+			scan_one(scanner, unit, candidates);
 	}
 }
 
 /* After link-time optimization or dwz, only libdw can follow an entry to its name. */
-static const char *name_of(struct unit *unit, const struct scan_entry *entry)
+static const char *name_of(struct dwarf_unit *unit, const struct scanned_die *die)
 {
-	Dwarf_Die whole;
+	struct die whole;
 
-	if (entry->name || !entry->is_named_elsewhere || !unit_open(unit) ||
-	    !unit_entry(unit, entry->offset - unit->header.offset, &whole))
-		return entry->name;
-	return entry_string(unit->file->info, &whole, DW_AT_name);
+	if (die->name || !die->is_named_elsewhere ||
+	    !unit_die(unit, die->offset - unit->header.offset, &whole))
+		return die->name;
+	return die_string(&whole, DW_AT_name);
 }
 
-static bool visit_named(const struct scan_entry *entry, void *context)
+static bool visit_named(const struct scanned_die *die, void *context)
 {
-	struct pass *pass = context;
-	const char *name = name_of(pass->unit, entry);
+	struct name_pass *pass = context;
+	const char *name = name_of(pass->unit, die);
 
 	if ((name && equals(name, pass->wanted)) ||
-	    (entry->linkage_name && equals(entry->linkage_name, pass->wanted)))
-		vector_push(pass->arena, pass->matches, (struct name_match){pass->unit, *entry});
+	    (die->linkage_name && equals(die->linkage_name, pass->wanted)))
+		vector_push(pass->arena, pass->matches, (struct name_match){pass->unit, *die});
 	return true;
 }
 
-static void find_in_unit(struct unit *unit, enum scan_kind kind, const char *name,
-			 struct arena *arena, match_vector *found)
+static void find_in_unit(struct dwarf_unit *unit, enum scan_kind kind, const char *name,
+			 struct arena *arena, name_match_vector *found)
 {
-	struct pass pass = {unit->file->info, .arena = arena, unqualified(name), found, NULL};
+	struct name_pass pass = {unit->file->info, .arena = arena, unqualified(name), found, NULL};
 	CLEANUP_SCANNER struct scanner scanner = {.kind = kind, visit_named, &pass};
-	unit_vector family = {0};
+	unit_vector units = {0};
 
-	unit_family(unit, &scanner.arena, &family);
-	vector_for_each(member, &family)
+	unit_with_imports(unit, &scanner.arena, &units);
+	vector_for_each(member, &units)
 		scan_one(&scanner, *member, NULL);
 }
 
 static void find_in_image(struct debug_info *info, enum scan_kind kind, const char *name,
-			  struct arena *arena, match_vector *found)
+			  struct arena *arena, name_match_vector *found)
 {
-	struct pass pass = {info, .arena = arena, unqualified(name), found, NULL};
+	struct name_pass pass = {info, .arena = arena, unqualified(name), found, NULL};
 	CLEANUP_SCANNER struct scanner scanner = {.kind = kind, visit_named, &pass};
 	const string_vector names = {&pass.wanted, 1, 1};
 
@@ -155,12 +157,12 @@ static void find_in_image(struct debug_info *info, enum scan_kind kind, const ch
 	names_missing(info, found->count);
 }
 
-const match_vector *names_find(struct debug_info *info, struct unit *unit, enum scan_kind kind,
-			       const char *name)
+const name_match_vector *names_find(struct debug_info *info, struct dwarf_unit *unit,
+				    enum scan_kind kind, const char *name)
 {
 	CLEANUP_ARENA struct arena scratch = {0};
 	const char *key = arena_printf(&scratch, "%p %d %s", (void *)unit, kind, name);
-	match_vector *found = table_get_string(&info->matches, key);
+	name_match_vector *found = table_get_string(&info->matches, key);
 
 	if (found)
 		return found;
@@ -174,60 +176,60 @@ const match_vector *names_find(struct debug_info *info, struct unit *unit, enum 
 	return found;
 }
 
-bool match_entry(const struct name_match *match, const char *name, Dwarf_Die *entry)
+bool match_die(const struct name_match *match, const char *name, struct die *die)
 {
-	struct unit *unit = match->unit;
+	struct dwarf_unit *unit = match->unit;
 
-	if (!unit_open(unit) || !unit_entry(unit, match->entry.offset - unit->header.offset, entry))
+	if (!unit_die(unit, match->die.offset - unit->header.offset, die))
 		return false;
 	if (unqualified(name) == name)
 		return true;
-	const char *qualified = entry_qualified_name(unit->file->info, entry);
+	const char *qualified = die_qualified_name(die);
 
 	return qualified && equals(qualified, starts_with(name, "::") ? name + 2 : name);
 }
 
-static void add_unit(struct arena *arena, unit_vector *units, struct unit *unit)
+static void add_unit(struct arena *arena, unit_vector *units, struct dwarf_unit *unit)
 {
 	if (units && (!units->count || units->items[units->count - 1] != unit))
 		vector_push(arena, units, unit);
 }
 
-static void index_name(struct pass *pass, const char *name, size_t length)
+static void index_name(struct name_pass *pass, const char *name, size_t length)
 {
 	struct name_index *index = pass->info->names;
 
 	add_unit(&pass->info->arena, table_get(&index->units_by_name, name, length), pass->unit);
 }
 
-static bool visit_for_index(const struct scan_entry *entry, void *context)
+static bool visit_for_index(const struct scanned_die *die, void *context)
 {
-	struct pass *pass = context;
+	struct name_pass *pass = context;
 
-	if (entry->is_named_elsewhere) {
+	if (die->is_named_elsewhere) {
 		add_unit(&pass->info->arena, &pass->info->names->always, pass->unit);
 		return false;
 	}
-	if (entry->is_declaration)
+	if (die->is_declaration)
 		return true;
-	if (entry->name)
-		index_name(pass, entry->name, strlen(entry->name));
-	if (entry->name && !entry->is_plain)
-		index_name(pass, entry->name, strcspn(entry->name, "<"));
-	if (entry->linkage_name)
-		index_name(pass, entry->linkage_name, strlen(entry->linkage_name));
+	if (die->name)
+		index_name(pass, die->name, strlen(die->name));
+	if (die->name && !die->is_c_like)
+		index_name(pass, die->name, strcspn(die->name, "<"));
+	if (die->linkage_name)
+		index_name(pass, die->linkage_name, strlen(die->linkage_name));
 	return true;
 }
 
 /* A pattern can match across the namespaces of a name, which the scan does not know. */
-static bool visit_for_glob(const struct scan_entry *entry, void *context)
+static bool visit_for_glob(const struct scanned_die *die, void *context)
 {
-	struct pass *pass = context;
+	struct name_pass *pass = context;
 
-	if (entry->is_declaration ||
-	    (entry->is_plain && !entry->is_named_elsewhere &&
-	     (!entry->name || fnmatch(pass->wanted, entry->name, 0)) &&
-	     (!entry->linkage_name || fnmatch(pass->wanted, entry->linkage_name, 0))))
+	if (die->is_declaration ||
+	    (die->is_c_like && !die->is_named_elsewhere &&
+	     (!die->name || fnmatch(pass->wanted, die->name, 0)) &&
+	     (!die->linkage_name || fnmatch(pass->wanted, die->linkage_name, 0))))
 		return true;
 	add_unit(pass->arena, pass->units, pass->unit);
 	return false;
@@ -255,7 +257,7 @@ void debug_info_expect_names(struct debug_info *info, const string_vector *names
 
 static void run_index_pass(struct debug_info *info, const string_vector *names)
 {
-	struct pass pass = {.info = info};
+	struct name_pass pass = {.info = info};
 	CLEANUP_SCANNER struct scanner scanner = {.kind = SCAN_FUNCTIONS, visit_for_index, &pass};
 
 	scan_file(&scanner, info->file, names);
@@ -290,7 +292,8 @@ static void find_indexed(struct debug_info *info, const char *name, struct arena
 	struct name_index *index = info->names;
 	unit_vector all = {0};
 
-	/* The sieve reads no entries, so only a full pass can show that damage hides the name. */
+	/* The prefilter reads no entries, so only a full pass can show that damage hides the name.
+	 */
 	if (!named->count && !index->is_checked) {
 		index->is_checked = true;
 		run_index_pass(info, NULL);
@@ -309,10 +312,10 @@ void names_find_function_units(struct debug_info *info, const char *name, bool i
 {
 	if (info->walks_every_unit) {
 		for_each_unit(unit, info->file)
-			if (unit_entries(unit))
+			if (unit_with_dies(unit))
 				vector_push(arena, found, unit->split);
 	} else if (is_glob) {
-		struct pass pass = {info, .arena = arena, name, NULL, found};
+		struct name_pass pass = {info, .arena = arena, name, NULL, found};
 		CLEANUP_SCANNER struct scanner scanner = {
 			.kind = SCAN_FUNCTIONS, visit_for_glob, &pass};
 

@@ -5,20 +5,20 @@
 #include "dwarf/unit.h"
 
 struct name_match {
-	struct unit *unit; /* the half that has the entries; perhaps not yet open */
-	struct scan_entry entry;
+	struct dwarf_unit *unit; /* the half that has the entries; perhaps not yet open */
+	struct scanned_die die;
 };
 
-typedef VECTOR(struct name_match) match_vector;
+typedef VECTOR(struct name_match) name_match_vector;
 
 /*
  * The entries with the last part of `name`: in the unit and those that it imports, or with NULL in
  * the whole image. Answers are kept, since each site of a spec asks the same.
  */
-const match_vector *names_find(struct debug_info *info, struct unit *unit, enum scan_kind kind,
-			       const char *name);
+const name_match_vector *names_find(struct debug_info *info, struct dwarf_unit *unit,
+				    enum scan_kind kind, const char *name);
 /* Reads the entry. False if `name` has namespaces or classes, and they are not the entry's. */
-bool match_entry(const struct name_match *match, const char *name, Dwarf_Die *entry);
+bool match_die(const struct name_match *match, const char *name, struct die *die);
 
 /* Appends every unit that may have code of what debug_info_find_functions() is asked for. */
 void names_find_function_units(struct debug_info *info, const char *name, bool is_glob,

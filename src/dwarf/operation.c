@@ -18,7 +18,7 @@ static uint8_t standard_code(uint8_t code)
 	return standard[code] ? standard[code] : code;
 }
 
-static bool set(struct operation *out, uint8_t code, uint64_t first)
+static bool set(struct dwarf_operation *out, uint8_t code, uint64_t first)
 {
 	out->code = code;
 	out->first = first;
@@ -26,8 +26,8 @@ static bool set(struct operation *out, uint8_t code, uint64_t first)
 }
 
 /* The operations that are short forms of another. */
-static bool read_short_form(struct cursor *cursor, const struct encoding *encoding,
-			    struct operation *out)
+static bool read_short_form(struct byte_cursor *cursor, const struct encoding *encoding,
+			    struct dwarf_operation *out)
 {
 	uint8_t code = out->code;
 
@@ -97,7 +97,8 @@ static const char *operands_of(uint8_t code)
 	return !operands[code] && code >= DW_OP_drop && code <= DW_OP_ne ? "" : operands[code];
 }
 
-static uint64_t read_operand(struct cursor *cursor, const struct encoding *encoding, char letter)
+static uint64_t read_operand(struct byte_cursor *cursor, const struct encoding *encoding,
+			     char letter)
 {
 	switch (letter) {
 	case 'u':
@@ -116,9 +117,10 @@ static uint64_t read_operand(struct cursor *cursor, const struct encoding *encod
 	}
 }
 
-bool operation_read(struct cursor *cursor, const struct encoding *encoding, struct operation *out)
+bool operation_read(struct byte_cursor *cursor, const struct encoding *encoding,
+		    struct dwarf_operation *out)
 {
-	*out = (struct operation){.code = standard_code(cursor_byte(cursor))};
+	*out = (struct dwarf_operation){.code = standard_code(cursor_byte(cursor))};
 	if (read_short_form(cursor, encoding, out))
 		return !cursor->failed;
 	const char *operands = operands_of(out->code);

@@ -7,15 +7,16 @@
 #include "dwarf/format.h"
 
 /*
- * Each family has one code: all constants are DW_OP_constu, registers DW_OP_regx and DW_OP_bregx,
+ * Each units has one code: all constants are DW_OP_constu, registers DW_OP_regx and DW_OP_bregx,
  * copies DW_OP_pick, untyped loads DW_OP_deref_size, pieces DW_OP_bit_piece, and GNU's forerunners
  * of DWARF 5 operations are those operations.
  */
-struct operation {
+struct dwarf_operation {
 	uint8_t code;
 	uint64_t first, second; /* signed ones are extended */
 	struct bytes block;
 };
 
 /* False if the operation is cut short, or unknown so that its length is too. */
-bool operation_read(struct cursor *cursor, const struct encoding *encoding, struct operation *out);
+bool operation_read(struct byte_cursor *cursor, const struct encoding *encoding,
+		    struct dwarf_operation *out);

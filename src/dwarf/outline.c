@@ -1,10 +1,10 @@
 #include "dwarf/outline.h"
 
-#include "dwarf/entry.h"
 #include "dwarf/lists.h"
+#include "dwarf/reference.h"
 
-struct builder {
-	struct unit *unit;
+struct outline_builder {
+	struct dwarf_unit *unit;
 	struct debug_info *info;
 	struct arena scratch;
 	struct outline outline;
@@ -17,36 +17,34 @@ static bool is_named_scope(int tag)
 	       tag == DW_TAG_enumeration_type;
 }
 
-static bool belongs_in_outline(const struct unit *unit, Dwarf_Die *entry, int tag)
+static bool belongs_in_outline(const struct dwarf_unit *unit, const struct die *die, int tag)
 {
 	if (tag == DW_TAG_subprogram)
-		return !dwarf_hasattr(entry, DW_AT_declaration) ||
-		       !language_is_plain(unit->language);
+		return !die_has(die, DW_AT_declaration) || !language_is_c_like(unit->language);
 	return tag == DW_TAG_inlined_subroutine ||
-	       (is_named_scope(tag) && !language_is_plain(unit->language));
+	       (is_named_scope(tag) && !language_is_c_like(unit->language));
 }
 
-static void add_children(struct builder *builder, Dwarf_Die *entry, uint32_t parent,
-			 const void *end, unsigned int depth)
+static void add_children(struct outline_builder *builder, const struct die *die, uint32_t parent,
+			 const uint8_t *end, unsigned int depth)
 {
-	Dwarf_Die next;
+	struct die next;
 
-	if (depth > MAX_ENTRY_DEPTH) {
-		note_corruption(builder->info, builder->unit->file, "entries nest without end");
+	if (depth > MAX_DIE_DEPTH) {
+		note_corruption(builder->unit->file, "entries nest without end");
 		return;
 	}
-	for (bool more = entry_first_child(builder->info, entry, &next); more;) {
-		Dwarf_Die child = next;
-		int tag = dwarf_tag(&child);
+	for (bool more = die_first_child(die, &next); more;) {
+		struct die child = next;
+		int tag = die_tag(&child);
 		uint32_t owner = parent;
 
-		more = entry_next(builder->info, &next);
-		struct node node = {child, more ? next.addr : end, parent, tag, {0}, NULL};
+		more = die_next_sibling(&next);
+		struct outline_node node = {child, more ? next.addr : end, parent, tag, {0}, NULL};
 
 		if (belongs_in_outline(builder->unit, &child, tag)) {
 			if (tag == DW_TAG_subprogram)
-				entry_ranges(builder->unit, &child, &builder->info->arena,
-					     &node.ranges);
+				die_ranges(&child, &builder->info->arena, &node.ranges);
 			owner = (uint32_t)builder->outline.nodes.count;
 			vector_push(&builder->scratch, &builder->outline.nodes, node);
 		} else if (tag != DW_TAG_lexical_block && tag != DW_TAG_try_block &&
@@ -57,65 +55,65 @@ static void add_children(struct builder *builder, Dwarf_Die *entry, uint32_t par
 	}
 }
 
-struct outline *unit_outline(struct unit *unit)
+struct outline *unit_outline(struct dwarf_unit *unit)
 {
-	struct builder builder = {.unit = unit, .info = unit->file->info};
+	struct outline_builder builder = {.unit = unit, .info = unit->file->info};
 	__auto_type nodes = &builder.outline.nodes;
 
 	if (unit->outline)
 		return unit->outline;
 	add_children(&builder, &unit->root, NO_NODE, unit->end, 0);
-	nodes->items =
-		arena_copy(&builder.info->arena, nodes->items, nodes->count * sizeof(struct node));
+	nodes->items = arena_copy(&builder.info->arena, nodes->items,
+				  nodes->count * sizeof(struct outline_node));
 	nodes->capacity = nodes->count;
 	arena_deinit(&builder.scratch);
 	unit->outline = arena_copy(&builder.info->arena, &builder.outline, sizeof(builder.outline));
 	return unit->outline;
 }
 
-static struct node *enclosing_node(struct outline *outline, const Dwarf_Die *entry)
+static struct outline_node *enclosing_node(struct outline *outline, const struct die *die)
 {
 	size_t low = 0, high = outline->nodes.count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (outline->nodes.items[middle].entry.addr < entry->addr)
+		if (outline->nodes.items[middle].die.addr < die->addr)
 			low = middle + 1;
 		else
 			high = middle;
 	}
 	for (uint32_t i = (uint32_t)low - 1; i != NO_NODE; i = outline->nodes.items[i].parent)
-		if (entry->addr < outline->nodes.items[i].end)
+		if (die->addr < outline->nodes.items[i].end)
 			return &outline->nodes.items[i];
 	return NULL;
 }
 
-const char *entry_qualified_name(struct debug_info *info, Dwarf_Die *entry)
+const char *die_qualified_name(const struct die *die)
 {
-	const char *name = entry_string(info, entry, DW_AT_name);
-	Dwarf_Die inner = *entry;
+	const char *name = die_string(die, DW_AT_name);
+	struct die inner = *die;
 
 	for (int depth = 0; name && depth < TYPE_MAX_DEPTH; depth++) {
-		inner = entry_declaration(info, &inner);
-		struct unit *unit = unit_of(info, inner.cu);
+		inner = die_declaration(&inner);
+		struct dwarf_unit *unit = inner.unit;
 
-		if (!unit || language_is_plain(unit->language))
+		if (language_is_c_like(unit->language))
 			break;
-		struct node *scope = enclosing_node(unit_outline(unit), &inner);
+		struct outline_node *scope = enclosing_node(unit_outline(unit), &inner);
 
 		/* A function nested in another keeps its own name; a local class's methods do not.
 		 */
 		if (!scope || (depth == 0 && !is_named_scope(scope->tag)))
 			break;
-		inner = scope->entry;
+		inner = scope->die;
 		/* A class that is defined in a type unit may have its name only there. */
-		if (!dwarf_hasattr(&inner, DW_AT_name))
-			entry_reference(info, &inner, DW_AT_signature, &inner);
-		const char *outer = entry_string(info, &inner, DW_AT_name);
+		if (!die_has(&inner, DW_AT_name))
+			die_reference(&inner, DW_AT_signature, &inner);
+		const char *outer = die_string(&inner, DW_AT_name);
 
 		if (outer)
-			name = arena_printf(&info->arena, "%s::%s", outer, name);
+			name = arena_printf(&unit->file->info->arena, "%s::%s", outer, name);
 	}
 	return name;
 }

@@ -2,14 +2,14 @@
 #include "dwarf/points.h"
 
 #include "dwarf/addresses.h"
-#include "dwarf/graph.h"
+#include "dwarf/flow_graph.h"
 #include "elf/search_code.h"
 
 enum {
 	MAX_LATER = 8
 };
 
-static bool starts_other_line(const struct copy *copy, const struct row *row, uint64_t address,
+static bool starts_other_line(const struct copy *copy, const struct line_row *row, uint64_t address,
 			      uint32_t first_view)
 {
 	const struct statements *statements = body_statements(copy->body);
@@ -26,34 +26,34 @@ static bool starts_other_line(const struct copy *copy, const struct row *row, ui
 	return false;
 }
 
-static bool has_one_way_in(const struct graph *graph, uint32_t step)
+static bool has_one_predecessor(const struct flow_graph *graph, uint32_t node)
 {
 	CLEANUP_ARENA struct arena scratch = {0};
-	step_vector predecessors = {0};
+	flow_node_vector predecessors = {0};
 
-	if (step != NO_STEP)
-		graph_predecessors(graph, step, &scratch, &predecessors);
+	if (node != NO_FLOW_NODE)
+		graph_predecessors(graph, node, &scratch, &predecessors);
 	return predecessors.count == 1;
 }
 
 /* Whether both ways from a branch come to the instruction after it, and no other way does. */
-static bool rejoins_at_next(const struct graph *graph, uint32_t branch)
+static bool rejoins_at_next(const struct flow_graph *graph, uint32_t branch)
 {
 	CLEANUP_ARENA struct arena scratch = {0};
 	bool *is_between = arena_alloc(&scratch, graph->count, sizeof(*is_between));
-	step_vector between = {0}, predecessors = {0};
+	flow_node_vector between = {0}, predecessors = {0};
 
 	vector_push(&scratch, &between, branch);
 	is_between[branch] = true;
 	for (size_t i = 0; i < between.count; i++) {
-		uint32_t step = between.items[i],
-			 next[2] = {graph_successor(graph, step), branch + 1};
+		uint32_t node = between.items[i],
+			 next[2] = {graph_successor(graph, node), branch + 1};
 
-		if (graph->steps[step].instruction.flow == FLOW_BRANCH) {
-			next[0] = graph_step_at(graph, graph->steps[step].instruction.target);
-			next[1] = step + 1;
-		} else if (step + 1 < graph->count && graph->steps[step + 1].resumes_trap) {
-			next[0] = step + 1;
+		if (graph->nodes[node].instruction.flow == FLOW_BRANCH) {
+			next[0] = graph_node_at(graph, graph->nodes[node].instruction.target);
+			next[1] = node + 1;
+		} else if (node + 1 < graph->count && graph->nodes[node + 1].resumes_trap) {
+			next[0] = node + 1;
 		}
 		for (size_t j = 0; j < ARRAY_SIZE(next); j++) {
 			if (next[j] >= graph->count || next[j] == branch)
@@ -65,8 +65,8 @@ static bool rejoins_at_next(const struct graph *graph, uint32_t branch)
 	}
 	between.items[0] = branch + 1;
 	is_between[branch + 1] = false;
-	vector_for_each(step, &between) {
-		graph_predecessors(graph, *step, &scratch, &predecessors);
+	vector_for_each(node, &between) {
+		graph_predecessors(graph, *node, &scratch, &predecessors);
 		vector_for_each(before, &predecessors)
 			if (!is_between[*before])
 				return false;
@@ -80,16 +80,16 @@ static void add_detour(const struct copy *copy, struct code_point *point, struct
 }
 
 /* The instructions that follow in a straight line. */
-static void add_later(const struct copy *copy, const struct row *row, uint32_t step,
+static void add_later(const struct copy *copy, const struct line_row *row, uint32_t node,
 		      struct code_point *point)
 {
-	const struct graph *graph = body_graph(copy->body);
+	const struct flow_graph *graph = body_graph(copy->body);
 
 	if (!point->is_entry && starts_other_line(copy, row, row->address, row->view + 1))
 		return;
-	while (point->detours.count < MAX_LATER && graph_successor(graph, step) == step + 1 &&
-	       graph->steps[step + 1].first_jump == NO_STEP) {
-		uint64_t address = graph->steps[++step].instruction.address;
+	while (point->detours.count < MAX_LATER && graph_successor(graph, node) == node + 1 &&
+	       graph->nodes[node + 1].first_jump == NO_FLOW_NODE) {
+		uint64_t address = graph->nodes[++node].instruction.address;
 
 		if (point->is_entry ? !ranges_hold(&copy->ranges, address)
 				    : starts_other_line(copy, row, address, 0))
@@ -99,26 +99,28 @@ static void add_later(const struct copy *copy, const struct row *row, uint32_t s
 }
 
 /* A jump label may be switched at any time, so a detour around it must hold for both its ways. */
-static void find_detours(const struct copy *copy, const struct row *row, struct code_point *point)
+static void find_detours(const struct copy *copy, const struct line_row *row,
+			 struct code_point *point)
 {
-	const struct graph *graph = body_graph(copy->body);
-	uint32_t step = graph_step_at(graph, row->address);
+	const struct flow_graph *graph = body_graph(copy->body);
+	uint32_t node = graph_node_at(graph, row->address);
 
-	if (step == NO_STEP)
+	if (node == NO_FLOW_NODE)
 		return;
-	const struct decoded_instruction *instruction = &graph->steps[step].instruction;
+	const struct decoded_instruction *instruction = &graph->nodes[node].instruction;
 	uint64_t next = instruction->address + instruction->size;
-	bool is_label = graph->steps[step].is_jump_label && graph_step_at(graph, next) != NO_STEP;
+	bool is_label =
+		graph->nodes[node].is_jump_label && graph_node_at(graph, next) != NO_FLOW_NODE;
 
-	add_later(copy, row, step, point);
-	if (is_label && has_one_way_in(graph, step + 1) &&
-	    has_one_way_in(graph, graph_step_at(graph, instruction->target)))
+	add_later(copy, row, node, point);
+	if (is_label && has_one_predecessor(graph, node + 1) &&
+	    has_one_predecessor(graph, graph_node_at(graph, instruction->target)))
 		add_detour(copy, point, (struct detour){next, instruction->target, true});
-	if (graph->steps[step].follows_previous && has_one_way_in(graph, step) &&
-	    body_can_probe_before(copy->body, step - 1, step))
+	if (graph->nodes[node].follows_previous && has_one_predecessor(graph, node) &&
+	    body_can_probe_before(copy->body, node - 1, node))
 		add_detour(copy, point,
-			   (struct detour){graph->steps[step - 1].instruction.address, 0, true});
-	if (is_label && rejoins_at_next(graph, step))
+			   (struct detour){graph->nodes[node - 1].instruction.address, 0, true});
+	if (is_label && rejoins_at_next(graph, node))
 		add_detour(copy, point, (struct detour){.address = next});
 }
 
@@ -139,7 +141,7 @@ struct code_point code_point_take_detour(const struct code_point *point,
 	return moved;
 }
 
-static struct code_point plain_point(const struct copy *copy, const struct row *row)
+static struct code_point plain_point(const struct copy *copy, const struct line_row *row)
 {
 	return (struct code_point){
 		.address = row->address,
@@ -151,7 +153,7 @@ static struct code_point plain_point(const struct copy *copy, const struct row *
 	};
 }
 
-struct code_point point_of_row(const struct copy *copy, const struct row *row)
+struct code_point point_of_row(const struct copy *copy, const struct line_row *row)
 {
 	struct code_point point = plain_point(copy, row);
 
@@ -163,7 +165,7 @@ struct error *debug_info_entry_point(struct debug_info *info, const struct insta
 				     struct code_point *out)
 {
 	const struct copy *copy = (const struct copy *)instance;
-	const struct row row = {
+	const struct line_row row = {
 		.address = instance->entry,
 		.file = instance->function->file,
 		.line = instance->function->line,
@@ -182,15 +184,15 @@ struct error *debug_info_entry_point(struct debug_info *info, const struct insta
 }
 
 /* Whether only the prologue leads to `end`: a loop at the top of the function does too. */
-static bool ends_only_prologue(const struct graph *graph, uint64_t end)
+static bool ends_only_prologue(const struct flow_graph *graph, uint64_t end)
 {
-	uint32_t step = graph_step_at(graph, end);
+	uint32_t node = graph_node_at(graph, end);
 
-	if (step == NO_STEP)
+	if (node == NO_FLOW_NODE)
 		return false;
-	for (uint32_t jump = graph->steps[step].first_jump; jump != NO_STEP;
-	     jump = graph->steps[jump].next_jump)
-		if (jump >= step)
+	for (uint32_t jump = graph->nodes[node].first_jump; jump != NO_FLOW_NODE;
+	     jump = graph->nodes[jump].next_jump)
+		if (jump >= node)
 			return false;
 	return true;
 }
@@ -199,15 +201,15 @@ struct error *debug_info_skip_prologue(struct debug_info *info, struct code_poin
 {
 	const struct copy *copy = (const struct copy *)point->instance;
 	const struct statements *statements = body_statements(copy->body);
-	const struct graph *graph = body_graph(copy->body);
+	const struct flow_graph *graph = body_graph(copy->body);
 	uint64_t end = statements->prologue_end;
 	/* Go's prologue branches only to grow the stack, and then starts again. */
 	bool is_go = copy->body->unit->language == DW_LANG_Go;
 	bool is_straight = true;
 
-	for (uint32_t step = graph_step_at(graph, point->address);
-	     step < graph->count && graph->steps[step].instruction.address < end; step++) {
-		const struct decoded_instruction *instruction = &graph->steps[step].instruction;
+	for (uint32_t node = graph_node_at(graph, point->address);
+	     node < graph->count && graph->nodes[node].instruction.address < end; node++) {
+		const struct decoded_instruction *instruction = &graph->nodes[node].instruction;
 
 		is_straight &=
 			instruction->flow != FLOW_STOP && instruction->flow != FLOW_JUMP &&
@@ -224,9 +226,9 @@ struct error *debug_info_skip_prologue(struct debug_info *info, struct code_poin
 }
 
 /* Assembly has lines but often no functions. */
-static void locate_without_function(struct unit *unit, struct code_point *point)
+static void locate_without_function(struct dwarf_unit *unit, struct code_point *point)
 {
-	const row_vector *rows = unit_rows(unit);
+	const line_row_vector *rows = unit_rows(unit);
 	size_t after = rows_search(rows, point->address + 1);
 
 	point->directory = unit->directory;
@@ -238,12 +240,12 @@ static void locate_without_function(struct unit *unit, struct code_point *point)
 
 struct error *debug_info_point_at(struct debug_info *info, uint64_t address, struct code_point *out)
 {
-	struct unit *unit = unit_at_address(info, address);
+	struct dwarf_unit *unit = unit_at_address(info, address);
 	struct body *body = unit ? unit_body_at(unit, address) : NULL;
 
 	*out = (struct code_point){.address = address, .view = VIEW_LAST, .sees_callers = true};
 	if (body) {
-		const struct row *row = body_row_at(body, address);
+		const struct line_row *row = body_row_at(body, address);
 
 		out->instance = &body_copy_at(body, address)->instance;
 		out->directory = unit->directory;

@@ -7,8 +7,6 @@
  */
 #pragma once
 
-#include <elfutils/libdw.h>
-
 #include "base/table.h"
 #include "dwarf/debug_info.h"
 #include "dwarf/format.h"
@@ -20,15 +18,12 @@ struct debug_info {
 	struct dwarf_file *file;
 	struct dwarf_file *shared; /* the file that dwz made, or NULL */
 	VECTOR(struct dwarf_file *) files;
-	VECTOR(struct handle *) handles;
 
-	struct table handle_by_dwarf; /* Dwarf * to struct handle */
-	struct table unit_by_cu;      /* Dwarf_CU * to struct unit */
-	struct table paths;           /* each source path once, so that they compare as pointers */
-	struct table functions;       /* by name, file and line */
-	struct table matches;         /* the answers of names_find() */
-	struct table function_by_entry, type_by_entry, type_by_name;
-	VECTOR(Dwarf_Die) variable_entries; /* by the `key` of a variable */
+	struct table paths;     /* each source path once, so that they compare as pointers */
+	struct table functions; /* by name, file and line */
+	struct table matches;   /* the answers of names_find() */
+	struct table function_by_die, type_by_die, type_by_name;
+	VECTOR(struct die) variable_dies; /* by the `key` of a variable */
 	struct address_index *addresses;
 	struct frame_index *frames;
 	struct name_index *names;
@@ -37,14 +32,12 @@ struct debug_info {
 
 	struct error *failure;
 	const char *corruption;
-	struct unit *incomplete_unit; /* the first whose .dwo a search could not use */
+	struct dwarf_unit *incomplete_unit; /* the first whose .dwo a search could not use */
 	bool has_warned_of_split_file;
 };
 
 /* Takes over the error, which may be NULL. */
 void note_failure(struct debug_info *info, struct error *error);
-void note_corruption(struct debug_info *info, const struct dwarf_file *file, const char *format,
-		     ...) PRINTF_LIKE(3, 4);
 struct error *take_failure(struct debug_info *info) MUST_CHECK;
 
 static inline bool has_failed(const struct debug_info *info)

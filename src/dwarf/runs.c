@@ -13,11 +13,11 @@
  */
 #include "dwarf/runs.h"
 
-#include "dwarf/graph.h"
+#include "dwarf/flow_graph.h"
 
-struct line {
+struct line_search {
 	const struct statements *statements;
-	const struct graph *graph;
+	const struct flow_graph *graph;
 	const struct copy *host;
 	uint64_t entry;
 	bool is_exact, may_be_unrolled;
@@ -25,19 +25,19 @@ struct line {
 	struct arena arena;
 };
 
-struct position {
-	uint32_t step;
+struct run_position {
+	uint32_t node;
 	size_t before; /* the statements from this index on have been looked at */
 	bool has_left; /* another line lies between here and the row */
 };
 
-enum verdict {
+enum run_verdict {
 	GO_ON,
 	COVERED,
 	NEW_RUN,
 };
 
-static bool is_other_line(const struct line *line, const struct statement *statement)
+static bool is_other_line(const struct line_search *line, const struct statement *statement)
 {
 	const struct copy *host = copy_host(statement->owner);
 
@@ -48,11 +48,12 @@ static bool is_other_line(const struct line *line, const struct statement *state
 	return !statement->is_implied && !copy_is_within(host, line->host);
 }
 
-static enum verdict look_back(const struct line *line, size_t row, struct position *position)
+static enum run_verdict look_back(const struct line_search *line, size_t row,
+				  struct run_position *position)
 {
 	const struct statement *all = line->statements->all.items;
 	bool is_exact = line->is_exact && !all[row].is_call;
-	uint64_t address = line->graph->steps[position->step].instruction.address;
+	uint64_t address = line->graph->nodes[position->node].instruction.address;
 
 	for (size_t i = position->before; i-- > 0 && all[i].row.address == address;) {
 		if (!line->is_member[i]) {
@@ -73,7 +74,7 @@ static enum verdict look_back(const struct line *line, size_t row, struct positi
 	return address == line->entry ? NEW_RUN : GO_ON;
 }
 
-static bool has_probed_mark(const struct line *line)
+static bool has_probed_mark(const struct line_search *line)
 {
 	for (size_t i = 0; i < line->statements->all.count; i++)
 		if (line->is_probed[i] && !line->statements->all.items[i].is_implied)
@@ -81,43 +82,44 @@ static bool has_probed_mark(const struct line *line)
 	return false;
 }
 
-static bool starts_run(const struct line *line, size_t row)
+static bool starts_run(const struct line_search *line, size_t row)
 {
-	const struct graph *graph = line->graph;
-	uint32_t first = graph_step_at(graph, line->statements->all.items[row].row.address);
+	const struct flow_graph *graph = line->graph;
+	uint32_t first = graph_node_at(graph, line->statements->all.items[row].row.address);
 	CLEANUP_ARENA struct arena scratch = {0};
 	CLEANUP_FREE uint8_t *seen = xcalloc(graph->count, 1);
-	VECTOR(struct position) pending = {0};
-	step_vector predecessors = {0};
-	bool is_covered = false, has_unknown_way = false;
+	VECTOR(struct run_position) pending = {0};
+	flow_node_vector predecessors = {0};
+	bool is_covered = false, has_unknown_path = false;
 
-	if (first == NO_STEP)
+	if (first == NO_FLOW_NODE)
 		return true;
-	vector_push(&scratch, &pending, (struct position){first, row, false});
+	vector_push(&scratch, &pending, (struct run_position){first, row, false});
 	while (pending.count) {
-		struct position position = pending.items[--pending.count];
-		enum verdict verdict = look_back(line, row, &position);
+		struct run_position position = pending.items[--pending.count];
+		enum run_verdict verdict = look_back(line, row, &position);
 		uint8_t state = position.has_left ? 2 : 1;
 
 		is_covered |= verdict == COVERED;
 		if (verdict == COVERED)
 			continue;
-		graph_predecessors(graph, position.step, &scratch, &predecessors);
+		graph_predecessors(graph, position.node, &scratch, &predecessors);
 		if (verdict == NEW_RUN)
 			return true;
-		has_unknown_way |= !predecessors.count;
-		vector_for_each(step, &predecessors) {
-			uint64_t address = graph->steps[*step].instruction.address;
+		has_unknown_path |= !predecessors.count;
+		vector_for_each(node, &predecessors) {
+			uint64_t address = graph->nodes[*node].instruction.address;
 			size_t before = statements_search(line->statements, address + 1);
 
-			if (!(seen[*step] & state))
-				vector_push(&scratch, &pending,
-					    (struct position){*step, before, position.has_left});
-			seen[*step] |= state;
+			if (!(seen[*node] & state))
+				vector_push(
+					&scratch, &pending,
+					(struct run_position){*node, before, position.has_left});
+			seen[*node] |= state;
 		}
 	}
 	/* The search from a cleanup crosses its whole block, which no jump enters from outside. */
-	return has_unknown_way &&
+	return has_unknown_path &&
 	       !(is_covered && line->is_exact && line->statements->all.items[row].is_call &&
 		 has_probed_mark(line));
 }
@@ -126,16 +128,16 @@ static bool starts_run(const struct line *line, size_t row)
  * Whether the row always leads on to a probed one of the same run, as the start of a loop does. An
  * unmarked line runs once for each call, however its instructions are spread.
  */
-static bool leads_to_probe(const struct line *line, size_t row)
+static bool leads_to_probe(const struct line_search *line, size_t row)
 {
 	const struct statement *all = line->statements->all.items;
 	size_t count = line->statements->all.count, next = row + 1;
-	uint32_t step = graph_step_at(line->graph, all[row].row.address);
+	uint32_t node = graph_node_at(line->graph, all[row].row.address);
 
-	for (uint32_t steps = 0; step != NO_STEP && steps < line->graph->count; steps++) {
-		uint64_t address = line->graph->steps[step].instruction.address;
+	for (uint32_t nodes = 0; node != NO_FLOW_NODE && nodes < line->graph->count; nodes++) {
+		uint64_t address = line->graph->nodes[node].instruction.address;
 
-		if (steps)
+		if (nodes)
 			next = statements_search(line->statements, address);
 		for (; next < count && all[next].row.address == address; next++) {
 			if (next == row || (!line->is_member[next] && all[row].row.is_statement &&
@@ -144,7 +146,7 @@ static bool leads_to_probe(const struct line *line, size_t row)
 			if (line->is_probed[next])
 				return true;
 		}
-		step = graph_successor(line->graph, step);
+		node = graph_successor(line->graph, node);
 	}
 	return false;
 }
@@ -155,15 +157,15 @@ static bool leads_to_probe(const struct line *line, size_t row)
  */
 static bool is_in_first_block(struct body *body, uint64_t address)
 {
-	const struct graph *graph = body_graph(body);
-	uint32_t step = graph_step_at(graph, body_root(body)->instance.entry);
+	const struct flow_graph *graph = body_graph(body);
+	uint32_t node = graph_node_at(graph, body_root(body)->instance.entry);
 	bool is_found = false;
 
-	for (; step != NO_STEP;
-	     step = graph_successor(graph, step) == step + 1 ? step + 1 : NO_STEP) {
-		if (graph->steps[step].instruction.is_conditional_move)
+	for (; node != NO_FLOW_NODE;
+	     node = graph_successor(graph, node) == node + 1 ? node + 1 : NO_FLOW_NODE) {
+		if (graph->nodes[node].instruction.is_conditional_move)
 			return false;
-		is_found |= graph->steps[step].instruction.address == address;
+		is_found |= graph->nodes[node].instruction.address == address;
 	}
 	return is_found;
 }
@@ -195,7 +197,7 @@ void keep_starts_of_runs(struct body *body, statement_vector *statements)
 	choose_rows(body, statements);
 	if (statements->count < 2)
 		return;
-	struct line line = {
+	struct line_search line = {
 		.statements = body_statements(body),
 		.graph = body_graph(body),
 		.host = copy_host(statements->items[0]->owner),

@@ -1,39 +1,22 @@
 /*
- * An entry in .debug_info is a number that picks an abbreviation, then the values that the
- * abbreviation lists. Most abbreviations list only values of fixed sizes, so once the unit's table
- * is read, passing an entry is one addition, and passing its children is one sibling link. Only
- * entries of the kind that is looked for are read value by value.
+ * Most abbreviations list only values of fixed sizes, so once the unit's table is read, skipping a
+ * DIE is one addition, and skipping its children is one sibling link. Only DIEs of the kind that is
+ * looked for are read value by value.
  */
 #include "dwarf/scan.h"
 
 enum {
-	MAX_ABBREVIATION_CODE = 1 << 20,
-	MAX_LINKS = 8, /* from an entry to the one that has its name */
-	NO_SIBLING = -1,
+	MAX_LINKS = 8 /* from a DIE to the one that has its name */
 };
 
-struct attribute_layout {
-	int64_t constant;
-	uint32_t name, form;
-	int size;
-};
-
-struct abbreviation {
-	uint32_t tag; /* 0 if the code is not in use */
-	uint32_t first_attribute, attribute_count;
-	int64_t size;    /* of all the values, or FORM_SIZE_VARIES */
-	int64_t sibling; /* the place of a four-byte sibling link among them, or NO_SIBLING */
-	bool has_children, refers_outside;
-};
-
-struct walk {
+struct scan_walk {
 	struct scanner *scanner;
 	const struct unit_header *header;
 	struct bytes unit; /* from the start of the section to the end of the unit */
 	uint64_t string_base;
-	bool is_plain;
-	const u64_vector *marks;
-	size_t mark_index;
+	bool is_c_like;
+	const u64_vector *candidates;
+	size_t candidate_index;
 	const char *problem;
 };
 
@@ -42,136 +25,27 @@ void scanner_deinit(struct scanner *scanner)
 	arena_deinit(&scanner->arena);
 }
 
-static bool is_link(uint64_t attribute)
+static void read_root(struct scan_walk *walk, struct byte_cursor cursor)
 {
-	return attribute == DW_AT_abstract_origin || attribute == DW_AT_specification;
-}
-
-static bool is_local_reference(uint64_t form)
-{
-	return form >= DW_FORM_ref1 && form <= DW_FORM_ref_udata;
-}
-
-static bool read_layouts(struct walk *walk, struct cursor *cursor, struct abbreviation *out)
-{
-	struct scanner *scanner = walk->scanner;
-
-	for (;;) {
-		uint64_t name = cursor_uleb(cursor), form = cursor_uleb(cursor);
-
-		if (!name && !form)
-			return !cursor->failed;
-		struct attribute_layout layout = {
-			.name = (uint32_t)name,
-			.form = (uint32_t)form,
-			.size = form_size(&walk->header->encoding, form),
-			.constant = form == DW_FORM_implicit_const ? cursor_sleb(cursor) : 0,
-		};
-
-		if (layout.size == FORM_UNKNOWN)
-			return false;
-		if (name == DW_AT_sibling && form == DW_FORM_ref4 && out->size >= 0)
-			out->sibling = out->size;
-		if (is_link(name) && !is_local_reference(form))
-			out->refers_outside = true;
-		if (layout.size < 0)
-			out->size = FORM_SIZE_VARIES;
-		else if (out->size >= 0)
-			out->size += layout.size;
-		vector_push(&scanner->arena, &scanner->attributes, layout);
-		out->attribute_count++;
-	}
-}
-
-static bool read_abbreviations(struct walk *walk)
-{
-	struct scanner *scanner = walk->scanner;
-	struct cursor cursor = cursor_at(scanner->abbreviations, walk->header->abbreviations);
-
-	scanner->table.count = scanner->attributes.count = 0;
-	for (uint64_t code; (code = cursor_uleb(&cursor));) {
-		struct abbreviation abbreviation = {
-			.first_attribute = (uint32_t)scanner->attributes.count,
-			.sibling = NO_SIBLING,
-		};
-
-		abbreviation.tag = (uint32_t)cursor_uleb(&cursor);
-		abbreviation.has_children = cursor_byte(&cursor);
-		if (code > MAX_ABBREVIATION_CODE || !read_layouts(walk, &cursor, &abbreviation))
-			return false;
-		while (scanner->table.count <= code)
-			vector_push(&scanner->arena, &scanner->table, (struct abbreviation){0});
-		scanner->table.items[code] = abbreviation;
-	}
-	return !cursor.failed;
-}
-
-static const struct abbreviation *find_abbreviation(const struct scanner *scanner, uint64_t code)
-{
-	if (code >= scanner->table.count || !scanner->table.items[code].tag)
-		return NULL;
-	return &scanner->table.items[code];
-}
-
-static const struct attribute_layout *
-layout_of(const struct walk *walk, const struct abbreviation *abbreviation, uint32_t index)
-{
-	return &walk->scanner->attributes.items[abbreviation->first_attribute + index];
-}
-
-static struct form_value read_value(const struct walk *walk, struct cursor *cursor,
-				    const struct attribute_layout *layout)
-{
-	if (layout->form == DW_FORM_implicit_const)
-		return (struct form_value){layout->form, .number = (uint64_t)layout->constant};
-	return form_read(cursor, &walk->header->encoding, layout->form);
-}
-
-/* Passes the values of an entry, and gives its sibling link or 0. */
-static uint64_t pass_values(const struct walk *walk, struct cursor *cursor,
-			    const struct abbreviation *abbreviation)
-{
-	uint32_t sibling = 0;
-
-	if (abbreviation->size >= 0) {
-		struct bytes values = cursor_bytes(cursor, (uint64_t)abbreviation->size);
-
-		if (abbreviation->sibling != NO_SIBLING && values.data)
-			memcpy(&sibling, values.data + abbreviation->sibling, sizeof(sibling));
-		return sibling;
-	}
-	for (uint32_t i = 0; i < abbreviation->attribute_count; i++) {
-		const struct attribute_layout *layout = layout_of(walk, abbreviation, i);
-
-		if (layout->name == DW_AT_sibling && is_local_reference(layout->form))
-			sibling = (uint32_t)read_value(walk, cursor, layout).number;
-		else if (layout->size >= 0)
-			cursor_bytes(cursor, (uint64_t)layout->size);
-		else
-			read_value(walk, cursor, layout);
-	}
-	return sibling;
-}
-
-static void read_root(struct walk *walk, struct cursor cursor)
-{
-	const struct abbreviation *root = find_abbreviation(walk->scanner, cursor_uleb(&cursor));
+	const struct abbreviation *root =
+		abbreviation_find(&walk->scanner->table, cursor_uleb(&cursor));
 	const struct encoding *encoding = &walk->header->encoding;
 
 	/* A split unit's string offsets follow the header of their section. */
 	walk->string_base = encoding->version >= 5 ? 2U * encoding->offset_size : 0;
-	for (uint32_t i = 0; root && i < root->attribute_count; i++) {
-		const struct attribute_layout *layout = layout_of(walk, root, i);
-		uint64_t number = read_value(walk, &cursor, layout).number;
+	for (uint32_t i = 0; root && i < root->spec_count; i++) {
+		const struct attribute_spec *spec =
+			abbreviation_spec(&walk->scanner->table, root, i);
+		uint64_t number = attribute_spec_read(&walk->scanner->table, spec, &cursor).number;
 
-		if (layout->name == DW_AT_language)
-			walk->is_plain = language_is_plain(number);
-		else if (layout->name == DW_AT_str_offsets_base)
+		if (spec->name == DW_AT_language)
+			walk->is_c_like = language_is_c_like(number);
+		else if (spec->name == DW_AT_str_offsets_base)
 			walk->string_base = number;
 	}
 }
 
-static void read_name(struct walk *walk, const struct form_value *value, const char **name)
+static void read_name(struct scan_walk *walk, const struct form_value *value, const char **name)
 {
 	if (*name)
 		return;
@@ -181,61 +55,61 @@ static void read_name(struct walk *walk, const struct form_value *value, const c
 		walk->problem = "a name lies outside the string table";
 }
 
-static void read_constant(const struct form_value *value, struct scan_entry *entry)
+static void read_constant(const struct form_value *value, struct scanned_die *die)
 {
-	entry->value = value->number;
-	entry->is_negative =
+	die->value = value->number;
+	die->is_negative =
 		(value->form == DW_FORM_sdata || value->form == DW_FORM_implicit_const) &&
 		(int64_t)value->number < 0;
 }
 
 /* Adds what the entry at `offset` says, and gives the offset of the one that it completes, or 0. */
-static uint64_t read_entry(struct walk *walk, uint64_t offset, struct scan_entry *entry)
+static uint64_t read_die(struct scan_walk *walk, uint64_t offset, struct scanned_die *die)
 {
-	struct cursor cursor = cursor_at(walk->unit, offset);
+	struct byte_cursor cursor = cursor_at(walk->unit, offset);
 	const struct abbreviation *abbreviation =
-		find_abbreviation(walk->scanner, cursor_uleb(&cursor));
+		abbreviation_find(&walk->scanner->table, cursor_uleb(&cursor));
 	uint64_t link = 0;
 
 	if (!abbreviation) {
 		walk->problem = "a reference leads to no entry";
 		return 0;
 	}
-	entry->is_named_elsewhere |= abbreviation->refers_outside;
-	for (uint32_t i = 0; i < abbreviation->attribute_count; i++) {
-		const struct attribute_layout *layout = layout_of(walk, abbreviation, i);
-		struct form_value value = read_value(walk, &cursor, layout);
+	die->is_named_elsewhere |= abbreviation->refers_outside;
+	for (uint32_t i = 0; i < abbreviation->spec_count; i++) {
+		const struct attribute_spec *spec =
+			abbreviation_spec(&walk->scanner->table, abbreviation, i);
+		struct form_value value = attribute_spec_read(&walk->scanner->table, spec, &cursor);
 
-		if (layout->name == DW_AT_name)
-			read_name(walk, &value, &entry->name);
-		else if (layout->name == DW_AT_linkage_name ||
-			 layout->name == DW_AT_MIPS_linkage_name)
-			read_name(walk, &value, &entry->linkage_name);
-		else if (layout->name == DW_AT_byte_size)
-			entry->size = value.number;
-		else if (layout->name == DW_AT_decl_line)
-			entry->line = value.number;
-		else if (layout->name == DW_AT_const_value)
-			read_constant(&value, entry);
-		else if (layout->name == DW_AT_declaration && offset == entry->offset)
-			entry->is_declaration = value.number;
-		else if (is_link(layout->name) && is_local_reference(value.form))
+		if (spec->name == DW_AT_name)
+			read_name(walk, &value, &die->name);
+		else if (spec->name == DW_AT_linkage_name || spec->name == DW_AT_MIPS_linkage_name)
+			read_name(walk, &value, &die->linkage_name);
+		else if (spec->name == DW_AT_byte_size)
+			die->size = value.number;
+		else if (spec->name == DW_AT_decl_line)
+			die->line = value.number;
+		else if (spec->name == DW_AT_const_value)
+			read_constant(&value, die);
+		else if (spec->name == DW_AT_declaration && offset == die->offset)
+			die->is_declaration = value.number;
+		else if (attribute_is_origin(spec->name) && form_is_local_reference(value.form))
 			link = walk->header->offset + value.number;
 	}
 	return link;
 }
 
-static bool visit(struct walk *walk, uint64_t offset, uint32_t tag)
+static bool visit(struct scan_walk *walk, uint64_t offset, uint32_t tag)
 {
-	struct scan_entry entry = {.offset = offset, .tag = tag, .is_plain = walk->is_plain};
+	struct scanned_die die = {.offset = offset, .tag = tag, .is_c_like = walk->is_c_like};
 
 	for (int links = 0; offset && links < MAX_LINKS; links++)
-		offset = read_entry(walk, offset, &entry);
-	/* The definition follows with no name of its own, and so with no mark. C does that to
+		offset = read_die(walk, offset, &die);
+	/* The definition follows with no name of its own, and so with no candidate. C does that to
 	 * variables only. */
-	if (entry.is_declaration && (tag == DW_TAG_variable || !walk->is_plain))
-		walk->marks = NULL;
-	return !walk->problem && walk->scanner->visit(&entry, walk->scanner->context);
+	if (die.is_declaration && (tag == DW_TAG_variable || !walk->is_c_like))
+		walk->candidates = NULL;
+	return !walk->problem && walk->scanner->visit(&die, walk->scanner->context);
 }
 
 static bool is_record(uint32_t tag)
@@ -255,20 +129,21 @@ static bool is_wanted(enum scan_kind kind, const struct abbreviation *abbreviati
 		return tag == DW_TAG_variable;
 	case SCAN_TYPES:
 		return is_record(tag) || tag == DW_TAG_enumeration_type || tag == DW_TAG_typedef;
-	default:
+	case SCAN_ENUMERATORS:
 		return tag == DW_TAG_enumerator;
 	}
+	return false;
 }
 
-static bool may_hold_wanted(const struct walk *walk, uint32_t tag)
+static bool may_hold_wanted(const struct scan_walk *walk, uint32_t tag)
 {
 	enum scan_kind kind = walk->scanner->kind;
 
 	if (is_record(tag))
-		return !walk->is_plain || kind == SCAN_TYPES || kind == SCAN_ENUMERATORS;
+		return !walk->is_c_like || kind == SCAN_TYPES || kind == SCAN_ENUMERATORS;
 	switch (tag) {
 	case DW_TAG_enumeration_type:
-		return kind == SCAN_ENUMERATORS || !walk->is_plain;
+		return kind == SCAN_ENUMERATORS || !walk->is_c_like;
 	case DW_TAG_subprogram:
 	case DW_TAG_inlined_subroutine:
 	case DW_TAG_lexical_block:
@@ -283,20 +158,20 @@ static bool may_hold_wanted(const struct walk *walk, uint32_t tag)
 	}
 }
 
-/* The first mark at or after `offset`; `offset` itself if all entries count. */
-static uint64_t next_mark(struct walk *walk, uint64_t offset)
+/* The first candidate at or after `offset`; `offset` itself if all entries count. */
+static uint64_t next_candidate(struct scan_walk *walk, uint64_t offset)
 {
-	const u64_vector *marks = walk->marks;
-	size_t *index = &walk->mark_index;
+	const u64_vector *candidates = walk->candidates;
+	size_t *index = &walk->candidate_index;
 
-	if (!marks)
+	if (!candidates)
 		return offset;
-	while (*index < marks->count && marks->items[*index] < offset)
+	while (*index < candidates->count && candidates->items[*index] < offset)
 		++*index;
-	return *index < marks->count ? marks->items[*index] : UINT64_MAX;
+	return *index < candidates->count ? candidates->items[*index] : UINT64_MAX;
 }
 
-static const char *check_padding(struct cursor cursor)
+static const char *check_padding(struct byte_cursor cursor)
 {
 	while (cursor_left(&cursor))
 		if (cursor_byte(&cursor))
@@ -304,7 +179,7 @@ static const char *check_padding(struct cursor cursor)
 	return NULL;
 }
 
-static const char *walk_entries(struct walk *walk, struct cursor cursor)
+static const char *walk_dies(struct scan_walk *walk, struct byte_cursor cursor)
 {
 	/* Entries deeper than `shown_depth` are children that no sibling link led past. */
 	size_t depth = 0, shown_depth = SIZE_MAX;
@@ -320,19 +195,21 @@ static const char *walk_entries(struct walk *walk, struct cursor cursor)
 				shown_depth = SIZE_MAX;
 			continue;
 		}
-		const struct abbreviation *abbreviation = find_abbreviation(walk->scanner, code);
+		const struct abbreviation *abbreviation =
+			abbreviation_find(&walk->scanner->table, code);
 
 		if (!abbreviation)
 			return "an entry has an unknown abbreviation";
-		uint64_t sibling = pass_values(walk, &cursor, abbreviation);
+		uint64_t sibling =
+			abbreviation_skip_values(&walk->scanner->table, abbreviation, &cursor);
 		uint64_t end = (uint64_t)(cursor.at - section);
-		uint64_t mark = next_mark(walk, offset);
+		uint64_t candidate = next_candidate(walk, offset);
 
 		if (cursor.failed)
 			return "an entry runs past the end of the unit";
-		if (mark == UINT64_MAX)
+		if (candidate == UINT64_MAX)
 			return NULL;
-		if (mark < end && depth <= shown_depth &&
+		if (candidate < end && depth <= shown_depth &&
 		    is_wanted(walk->scanner->kind, abbreviation) &&
 		    !visit(walk, offset, abbreviation->tag))
 			return walk->problem;
@@ -343,7 +220,7 @@ static const char *walk_entries(struct walk *walk, struct cursor cursor)
 
 		if (sibling && (next < end || next > walk->unit.size))
 			return "a sibling link leads out of the unit";
-		if (sibling && depth && (!is_shown || mark >= next)) {
+		if (sibling && depth && (!is_shown || candidate >= next)) {
 			cursor.at = section + next;
 			continue;
 		}
@@ -355,14 +232,14 @@ static const char *walk_entries(struct walk *walk, struct cursor cursor)
 }
 
 const char *scan_unit(struct scanner *scanner, const struct unit_header *header,
-		      const u64_vector *marks)
+		      const u64_vector *candidates)
 {
-	struct walk walk = {scanner, header, .unit = {scanner->info.data, header->end},
-			    .marks = marks};
-	struct cursor cursor = cursor_at(walk.unit, header->first_entry);
+	struct scan_walk walk = {scanner, header, .unit = {scanner->info.data, header->end},
+				 .candidates = candidates};
+	struct byte_cursor cursor = cursor_at(walk.unit, header->first_die);
 
-	if (!read_abbreviations(&walk))
+	if (!abbreviations_read(scanner->abbreviations, header, &scanner->arena, &scanner->table))
 		return "its abbreviations cannot be read";
 	read_root(&walk, cursor);
-	return walk_entries(&walk, cursor);
+	return walk_dies(&walk, cursor);
 }

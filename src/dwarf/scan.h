@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "base/vector.h"
-#include "dwarf/format.h"
+#include "dwarf/abbreviations.h"
 
 enum scan_kind {
 	SCAN_FUNCTIONS,
@@ -14,7 +13,7 @@ enum scan_kind {
 	SCAN_ENUMERATORS,
 };
 
-struct scan_entry {
+struct scanned_die {
 	uint64_t offset; /* in .debug_info */
 	uint32_t tag;
 	/* Its own, or those of the entry that it completes; NULL if there is none. */
@@ -23,7 +22,7 @@ struct scan_entry {
 	uint64_t value;      /* of an enumerator */
 	bool is_negative;
 	bool is_declaration;
-	bool is_plain;           /* its unit is in C or assembly */
+	bool is_c_like;          /* its unit is in C or assembly */
 	bool is_named_elsewhere; /* it completes an entry in another unit */
 };
 
@@ -33,12 +32,11 @@ struct scanner {
 	struct string_sections strings;
 	enum scan_kind kind;
 	/* Gives false to end the walk of this unit. */
-	bool (*visit)(const struct scan_entry *entry, void *context);
+	bool (*visit)(const struct scanned_die *die, void *context);
 	void *context;
 
 	struct arena arena;
-	VECTOR(struct abbreviation) table;
-	VECTOR(struct attribute_layout) attributes;
+	struct abbreviation_table table;
 };
 
 void scanner_deinit(struct scanner *scanner);
@@ -46,8 +44,8 @@ void scanner_deinit(struct scanner *scanner);
 
 /*
  * Visits the unit's entries of the scanner's kind; an inlined call only if it is named elsewhere.
- * If `marks` is not NULL, it visits at least the entries that hold one of those ascending offsets,
- * and the definitions of such entries. Gives NULL, or what is wrong with the unit.
+ * If `candidates` is not NULL, it visits at least the entries that hold one of those ascending
+ * offsets, and the definitions of such entries. Gives NULL, or what is wrong with the unit.
  */
 const char *scan_unit(struct scanner *scanner, const struct unit_header *header,
-		      const u64_vector *marks);
+		      const u64_vector *candidates);

@@ -2,20 +2,20 @@
 
 #include <sys/stat.h>
 
-#include "dwarf/entry.h"
+#include "dwarf/reference.h"
 
-static uint64_t split_id(struct unit *unit)
+static uint64_t split_id(struct dwarf_unit *unit)
 {
 	if (unit->header.encoding.version >= 5)
 		return unit->header.split_id;
-	return entry_number(&unit->root, DW_AT_GNU_dwo_id, 0);
+	return die_number(&unit->root, DW_AT_GNU_dwo_id, 0);
 }
 
 /*
  * Where it was built, under each root; then beside the binary, with fewer and fewer of the folders
  * in its name, for a tree that was moved or flattened.
  */
-static void list_places(const struct unit *skeleton, const char *name, struct arena *arena,
+static void list_places(const struct dwarf_unit *skeleton, const char *name, struct arena *arena,
 			string_vector *places)
 {
 	const struct debug_info *info = skeleton->file->info;
@@ -42,7 +42,7 @@ static void list_places(const struct unit *skeleton, const char *name, struct ar
 	}
 }
 
-static struct unit *find_in_file(struct unit *skeleton, const char *path)
+static struct dwarf_unit *find_in_file(struct dwarf_unit *skeleton, const char *path)
 {
 	struct debug_info *info = skeleton->file->info;
 	struct binary *binary = NULL;
@@ -67,16 +67,17 @@ static struct unit *find_in_file(struct unit *skeleton, const char *path)
 	return NULL;
 }
 
-struct unit *split_unit_find(struct unit *unit)
+/* The split unit of an open skeleton; any other unit itself. NULL after noting a failure. */
+static struct dwarf_unit *split_unit_find(struct dwarf_unit *unit)
 {
 	struct debug_info *info = unit->file->info;
-	const char *name = entry_string(info, &unit->root, DW_AT_dwo_name);
+	const char *name = die_string(&unit->root, DW_AT_dwo_name);
 	CLEANUP_ARENA struct arena scratch = {0};
 	const char *stale = NULL;
 	string_vector places = {0};
 
 	if (!name)
-		name = entry_string(info, &unit->root, DW_AT_GNU_dwo_name);
+		name = die_string(&unit->root, DW_AT_GNU_dwo_name);
 	if (!name || unit->file->role != FILE_MAIN)
 		return unit;
 	list_places(unit, name, &scratch, &places);
@@ -85,7 +86,7 @@ struct unit *split_unit_find(struct unit *unit)
 
 		if (stat(*place, &status) || !S_ISREG(status.st_mode))
 			continue;
-		struct unit *split = find_in_file(unit, *place);
+		struct dwarf_unit *split = find_in_file(unit, *place);
 
 		if (split || has_failed(info))
 			return split;
@@ -101,4 +102,13 @@ struct unit *split_unit_find(struct unit *unit)
 		     error_hint(error, "put the .dwo file from that build at %s, or beside %s",
 				places.items[0], owner));
 	return NULL;
+}
+
+struct dwarf_unit *unit_with_dies(struct dwarf_unit *unit)
+{
+	if (!unit_open(unit))
+		return NULL;
+	if (!unit->split)
+		unit->split = split_unit_find(unit);
+	return unit->split;
 }

@@ -1,7 +1,7 @@
-/* Split DWARF: finding the .dwo file that has a unit's entries. */
+/* Split DWARF: finding the .dwo file that has a unit's DIEs. */
 #pragma once
 
 #include "dwarf/unit.h"
 
-/* The other half of an opened skeleton; any other unit itself. NULL after noting a failure. */
-struct unit *split_unit_find(struct unit *unit);
+/* The split unit of a skeleton, or any other unit itself; opened. NULL after noting a failure. */
+struct dwarf_unit *unit_with_dies(struct dwarf_unit *unit);

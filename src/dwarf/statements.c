@@ -6,25 +6,25 @@
  */
 #include "dwarf/statements.h"
 
-#include "dwarf/entry.h"
+#include "dwarf/reference.h"
 
-/* How well a copy's code fits the address of a row. */
+/* A score for how well a copy's code fits the address of a row. The higher score wins the row. */
 enum fit {
-	FIT_BEFORE_ENTRY,
-	FIT_APART,
-	FIT_AT_END,
-	FIT_INSIDE,
-	FIT_AT_ENTRY,
+	FIT_BEFORE_ENTRY = 0,
+	FIT_APART = 1,
+	FIT_AT_END = 2,
+	FIT_INSIDE = 3,
+	FIT_AT_ENTRY = 4,
 };
 
-struct claim {
+struct row_claim {
 	uint32_t line; /* where the function starts */
 	enum fit fit;
 	uint64_t distance;
 	struct copy *copy;
 };
 
-static enum fit fit_of(const struct copy *copy, const struct row *row)
+static enum fit fit_of(const struct copy *copy, const struct line_row *row)
 {
 	if (copy->parent && copy->instance.entry == row->address)
 		return copy->entry_view <= row->view ? FIT_AT_ENTRY : FIT_BEFORE_ENTRY;
@@ -45,7 +45,7 @@ static uint64_t distance_to(const struct copy *copy, uint64_t address)
 	return least;
 }
 
-static bool is_better(const struct claim *a, const struct claim *b)
+static bool is_better(const struct row_claim *a, const struct row_claim *b)
 {
 	if (a->line != b->line)
 		return a->line > b->line;
@@ -70,7 +70,7 @@ static bool may_be_nested(const struct copy *copy)
  * A macro such as SYSCALL_DEFINE makes wrappers on the line that defines the function which they
  * call. Past that function's entry, rows of this line are the wrappers'.
  */
-static struct copy *outside_of_macro(struct copy *copy, const struct row *row)
+static struct copy *outside_of_macro(struct copy *copy, const struct line_row *row)
 {
 	const struct function *function = copy->instance.function;
 
@@ -84,9 +84,9 @@ static struct copy *outside_of_macro(struct copy *copy, const struct row *row)
 		       : copy;
 }
 
-static struct copy *find_owner(const struct body *body, const struct row *row, bool is_exact)
+static struct copy *find_owner(const struct body *body, const struct line_row *row, bool is_exact)
 {
-	struct claim best = {0};
+	struct row_claim best = {0};
 
 	/* Without gcc's marks, a row describes the instruction at its address. */
 	if (!is_exact)
@@ -98,10 +98,11 @@ static struct copy *find_owner(const struct body *body, const struct row *row, b
 		if (function->file != row->file || function->line > row->line ||
 		    function->line < best.line)
 			continue;
-		struct claim claim = {function->line, fit_of(copy, row),
-				      distance_to(copy, row->address), copy};
+		struct row_claim claim = {function->line, fit_of(copy, row),
+					  distance_to(copy, row->address), copy};
 
-		if ((claim.fit >= FIT_INSIDE || !may_be_nested(copy)) &&
+		if ((claim.fit == FIT_INSIDE || claim.fit == FIT_AT_ENTRY ||
+		     !may_be_nested(copy)) &&
 		    (!best.copy || is_better(&claim, &best)))
 			best = claim;
 	}
@@ -112,7 +113,8 @@ static void add_implied(struct debug_info *info, struct statements *statements,
 			const struct copy *entered, struct copy *owner, const char *file,
 			uint32_t line)
 {
-	struct row row = {entered->instance.entry, file, line, entered->entry_view, 0, true, false};
+	struct line_row row = {
+		entered->instance.entry, file, line, entered->entry_view, 0, true, false};
 
 	if (line && !entered->instance.is_fragment)
 		vector_push(&info->arena, &statements->all,
@@ -133,11 +135,12 @@ static int compare_statements(const void *left, const void *right)
 }
 
 #define for_each_row_in(row, rows, range)                                                          \
-	for (const struct row *(row) = (rows)->items + rows_search(rows, (range)->start);          \
+	for (const struct line_row *(row) = (rows)->items + rows_search(rows, (range)->start);     \
 	     (row) < (rows)->items + (rows)->count && (row)->address < (range)->end; (row)++)
 
 /* clang marks where the prologue ends. With gcc that is where the second row starts. */
-static void survey_rows(struct body *body, const row_vector *rows, struct statements *statements)
+static void survey_rows(struct body *body, const line_row_vector *rows,
+			struct statements *statements)
 {
 	struct copy *root = body_root(body);
 	uint64_t entry = root->instance.entry, second = 0, marked = 0;
@@ -153,18 +156,19 @@ static void survey_rows(struct body *body, const row_vector *rows, struct statem
 	}
 	statements->prologue_end = marked ? marked : second ? second : entry;
 	statements->are_exact &= !body->unit->is_from_clang;
-	statements->is_optimized = statements->are_exact ||
-				   (body->unit->is_from_clang && entry_lists_calls(&root->entry));
+	statements->is_optimized =
+		statements->are_exact || (body->unit->is_from_clang && die_lists_calls(&root->die));
 }
 
-static bool is_own_row(const struct body *body, const struct row *row)
+static bool is_own_row(const struct body *body, const struct line_row *row)
 {
 	struct copy *root = body_root(body);
 
 	return row->file == root->instance.function->file && find_owner(body, row, true) == root;
 }
 
-static void find_last_line(struct body *body, const row_vector *rows, struct statements *statements)
+static void find_last_line(struct body *body, const line_row_vector *rows,
+			   struct statements *statements)
 {
 	vector_for_each(range, &body_root(body)->ranges)
 		for_each_row_in(row, rows, range)
@@ -172,7 +176,7 @@ static void find_last_line(struct body *body, const row_vector *rows, struct sta
 				statements->last_line = row->line;
 }
 
-static void add_rows(struct body *body, const row_vector *rows, struct statements *statements)
+static void add_rows(struct body *body, const line_row_vector *rows, struct statements *statements)
 {
 	uint64_t entry = body_root(body)->instance.entry;
 	bool is_before_marks = true;
@@ -202,7 +206,7 @@ const struct statements *body_statements(struct body *body)
 	if (body->statements)
 		return body->statements;
 	struct statements *statements = arena_alloc(&info->arena, 1, sizeof(*statements));
-	const row_vector *rows = unit_rows(body->unit);
+	const line_row_vector *rows = unit_rows(body->unit);
 
 	if (rows->count) {
 		survey_rows(body, rows, statements);
@@ -238,9 +242,9 @@ size_t statements_search(const struct statements *statements, uint64_t address)
 	return low;
 }
 
-const struct row *body_row_at(struct body *body, uint64_t address)
+const struct line_row *body_row_at(struct body *body, uint64_t address)
 {
-	const row_vector *rows = unit_rows(body->unit);
+	const line_row_vector *rows = unit_rows(body->unit);
 	size_t after = rows_search(rows, address + 1);
 
 	vector_for_each(range, &body_root(body)->ranges)

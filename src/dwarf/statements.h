@@ -5,7 +5,7 @@
 #include "dwarf/line_table.h"
 
 struct statement {
-	struct row row;
+	struct line_row row;
 	struct copy *owner;
 	/*
 	 * The line table does not mark it. It is the line that defines or calls a copy, at that
@@ -29,4 +29,4 @@ const struct statements *body_statements(struct body *body);
 /* The index of the first statement at or after the address. */
 size_t statements_search(const struct statements *statements, uint64_t address);
 /* The row that describes the instruction at an address in the body, or NULL. */
-const struct row *body_row_at(struct body *body, uint64_t address);
+const struct line_row *body_row_at(struct body *body, uint64_t address);

@@ -1,43 +1,43 @@
 #include "dwarf/types.h"
 
 #include "dwarf/body.h"
-#include "dwarf/entry.h"
-#include "dwarf/handle.h"
 #include "dwarf/operation.h"
+#include "dwarf/reference.h"
 
 /* What a struct or function needs in order to read its members later. */
 struct lazy_type {
 	struct type type;
-	Dwarf_Die entry;
+	struct die die;
 };
 
 static const struct type unknown = {.kind = TYPE_UNKNOWN};
 
-static const struct type *read_type(struct debug_info *info, Dwarf_Die *entry, unsigned int depth);
+static const struct type *read_type(struct debug_info *info, const struct die *die,
+				    unsigned int depth);
 
-static const struct type *read_target(struct debug_info *info, Dwarf_Die *entry, unsigned int depth)
+static const struct type *read_target(struct debug_info *info, const struct die *die,
+				      unsigned int depth)
 {
-	Dwarf_Attribute attribute;
-	Dwarf_Die target;
+	struct die_attribute attribute;
+	struct die target;
 
-	if (!entry_find(info, entry, DW_AT_type, &attribute))
+	if (!die_find(die, DW_AT_type, &attribute))
 		return &type_void;
-	return attribute_entry(info, &attribute, &target) ? read_type(info, &target, depth + 1)
-							  : &unknown;
+	return attribute_die(&attribute, &target) ? read_type(info, &target, depth + 1) : &unknown;
 }
 
 /* False for a place that is computed at run time, as that of a virtual base class is. */
-static bool member_offset(struct debug_info *info, Dwarf_Die *entry, uint64_t *offset)
+static bool member_offset(const struct die *die, uint64_t *offset)
 {
-	struct unit *unit = unit_of(info, entry->cu);
-	struct operation operation;
-	Dwarf_Attribute attribute;
+	struct dwarf_unit *unit = die->unit;
+	struct dwarf_operation operation;
+	struct die_attribute attribute;
 
 	*offset = 0;
-	if (!unit || !dwarf_attr(entry, DW_AT_data_member_location, &attribute))
-		return unit;
-	struct form_value value = attribute_value(unit, &attribute);
-	struct cursor cursor = cursor_at(value.block, 0);
+	if (!die_attribute(die, DW_AT_data_member_location, &attribute))
+		return true;
+	struct form_value value = attribute.value;
+	struct byte_cursor cursor = cursor_at(value.block, 0);
 
 	*offset = value.number;
 	if (!value.block.data)
@@ -49,48 +49,49 @@ static bool member_offset(struct debug_info *info, Dwarf_Die *entry, uint64_t *o
 }
 
 /* Before DWARF 4, a bitfield is placed from the most significant bit of its storage. */
-static uint64_t bitfield_offset(Dwarf_Die *entry, const struct member *member)
+static uint64_t bitfield_offset(const struct die *die, const struct member *member)
 {
-	Dwarf_Attribute attribute;
-	Dwarf_Word from_top;
+	struct die_attribute attribute;
+	uint64_t from_top;
 
-	if (dwarf_formudata(dwarf_attr(entry, DW_AT_bit_offset, &attribute), &from_top))
-		return entry_number(entry, DW_AT_data_bit_offset, 0);
-	return 8 * entry_number(entry, DW_AT_byte_size, type_size(member->type)) - from_top -
+	if (!die_attribute(die, DW_AT_bit_offset, &attribute) ||
+	    !attribute_number(&attribute, &from_top))
+		return die_number(die, DW_AT_data_bit_offset, 0);
+	return 8 * die_number(die, DW_AT_byte_size, type_size(member->type)) - from_top -
 	       member->bits;
 }
 
-static void add_member(struct debug_info *info, struct type *type, Dwarf_Die *entry)
+static void add_member(struct debug_info *info, struct type *type, const struct die *die)
 {
 	uint64_t offset;
 
 	/* A static member is only declared in its class. */
-	if (dwarf_hasattr(entry, DW_AT_declaration) || !member_offset(info, entry, &offset))
+	if (die_has(die, DW_AT_declaration) || !member_offset(die, &offset))
 		return;
 	struct member member = {
-		.name = entry_string(info, entry, DW_AT_name),
-		.type = entry_type(info, entry),
-		.bits = (uint32_t)entry_number(entry, DW_AT_bit_size, 0),
+		.name = die_string(die, DW_AT_name),
+		.type = die_type(info, die),
+		.bits = (uint32_t)die_number(die, DW_AT_bit_size, 0),
 	};
 
-	member.first_bit = 8 * offset + bitfield_offset(entry, &member);
+	member.first_bit = 8 * offset + bitfield_offset(die, &member);
 	vector_push(&info->arena, &type->members, member);
 }
 
-static void add_children(struct debug_info *info, struct type *type, Dwarf_Die *parent,
+static void add_children(struct debug_info *info, struct type *type, const struct die *parent,
 			 bool is_pack)
 {
-	Dwarf_Die child;
+	struct die child;
 
-	for_each_child(info, child, parent) {
-		int tag = dwarf_tag(&child);
+	for_each_child(child, parent) {
+		int tag = die_tag(&child);
 
 		if (tag == DW_TAG_member || tag == DW_TAG_inheritance)
 			add_member(info, type, &child);
 		else if (tag == DW_TAG_formal_parameter)
 			vector_push(&info->arena, &type->members,
-				    (struct member){.name = entry_string(info, &child, DW_AT_name),
-						    .type = entry_type(info, &child)});
+				    (struct member){.name = die_string(&child, DW_AT_name),
+						    .type = die_type(info, &child)});
 		else if (tag == DW_TAG_GNU_formal_parameter_pack && !is_pack)
 			add_children(info, type, &child, true);
 	}
@@ -98,43 +99,44 @@ static void add_children(struct debug_info *info, struct type *type, Dwarf_Die *
 
 static struct error *read_members(struct type *type)
 {
-	add_children(type->reader, type, &((struct lazy_type *)type)->entry, false);
+	add_children(type->reader, type, &((struct lazy_type *)type)->die, false);
 	return take_failure(type->reader);
 }
 
-static bool has_child(struct debug_info *info, Dwarf_Die *parent, int tag)
+static bool has_child(const struct die *parent, int tag)
 {
-	Dwarf_Die child;
+	struct die child;
 
-	for_each_child(info, child, parent)
-		if (dwarf_tag(&child) == tag)
+	for_each_child(child, parent)
+		if (die_tag(&child) == tag)
 			return true;
 	return false;
 }
 
 /* A destructor, or a constructor whose one parameter is a reference to its own class. */
-static bool is_special_method(struct debug_info *info, Dwarf_Die *method, const struct type *class)
+static bool is_special_method(struct debug_info *info, const struct die *method,
+			      const struct type *class)
 {
-	const char *name = entry_string(info, method, DW_AT_name);
+	const char *name = die_string(method, DW_AT_name);
 	unsigned int parameters = 0, references = 0;
-	Dwarf_Die child, type;
+	struct die child, type;
 
-	if (!name || !class->name || entry_flag(method, DW_AT_deleted) ||
-	    entry_number(method, DW_AT_defaulted, 0) == DW_DEFAULTED_in_class)
+	if (!name || !class->name || die_flag(method, DW_AT_deleted) ||
+	    die_number(method, DW_AT_defaulted, 0) == DW_DEFAULTED_in_class)
 		return false;
 	if (name[0] == '~')
 		return true;
 	if (strcspn(class->name, "<") != strlen(name) || !starts_with(class->name, name))
 		return false;
-	for_each_child(info, child, method) {
-		if (dwarf_tag(&child) != DW_TAG_formal_parameter ||
-		    entry_flag(&child, DW_AT_artificial))
+	for_each_child(child, method) {
+		if (die_tag(&child) != DW_TAG_formal_parameter ||
+		    die_flag(&child, DW_AT_artificial))
 			continue;
 		parameters++;
-		if (entry_reference(info, &child, DW_AT_type, &type) &&
-		    (dwarf_tag(&type) == DW_TAG_reference_type ||
-		     dwarf_tag(&type) == DW_TAG_rvalue_reference_type)) {
-			const char *target = type_strip(entry_type(info, &type))->name;
+		if (die_reference(&child, DW_AT_type, &type) &&
+		    (die_tag(&type) == DW_TAG_reference_type ||
+		     die_tag(&type) == DW_TAG_rvalue_reference_type)) {
+			const char *target = type_strip(die_type(info, &type))->name;
 
 			references += target && equals(target, class->name);
 		}
@@ -143,13 +145,13 @@ static bool is_special_method(struct debug_info *info, Dwarf_Die *method, const 
 }
 
 /* Following pointers from a class would read every type that it can reach. */
-static bool holds_only_pointer(struct debug_info *info, Dwarf_Die *member)
+static bool holds_only_pointer(const struct die *member)
 {
-	Dwarf_Die type = *member;
+	struct die type = *member;
 
-	for (int depth = 0;
-	     depth < TYPE_MAX_DEPTH && entry_reference(info, &type, DW_AT_type, &type); depth++) {
-		int tag = dwarf_tag(&type);
+	for (int depth = 0; depth < TYPE_MAX_DEPTH && die_reference(&type, DW_AT_type, &type);
+	     depth++) {
+		int tag = die_tag(&type);
 
 		if (tag == DW_TAG_pointer_type || tag == DW_TAG_reference_type ||
 		    tag == DW_TAG_rvalue_reference_type)
@@ -159,23 +161,23 @@ static bool holds_only_pointer(struct debug_info *info, Dwarf_Die *member)
 }
 
 /* clang says so. With gcc it follows from a class being other than trivial to copy or destroy. */
-static bool is_passed_by_reference(struct debug_info *info, Dwarf_Die *entry,
+static bool is_passed_by_reference(struct debug_info *info, const struct die *die,
 				   const struct type *class, unsigned int depth)
 {
-	uint64_t convention = entry_number(entry, DW_AT_calling_convention, 0);
-	struct unit *unit = unit_of(info, entry->cu);
-	Dwarf_Die child;
+	uint64_t convention = die_number(die, DW_AT_calling_convention, 0);
+	struct dwarf_unit *unit = die->unit;
+	struct die child;
 
-	if (convention || !unit || language_is_plain(unit->language))
+	if (convention || language_is_c_like(unit->language))
 		return convention == DW_CC_pass_by_reference;
-	for_each_child(info, child, entry) {
-		int tag = dwarf_tag(&child);
+	for_each_child(child, die) {
+		int tag = die_tag(&child);
 
-		if (entry_number(&child, DW_AT_virtuality, 0) ||
+		if (die_number(&child, DW_AT_virtuality, 0) ||
 		    (tag == DW_TAG_subprogram && is_special_method(info, &child, class)))
 			return true;
 		if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) ||
-		    dwarf_hasattr(&child, DW_AT_declaration) || holds_only_pointer(info, &child))
+		    die_has(&child, DW_AT_declaration) || holds_only_pointer(&child))
 			continue;
 		const struct type *part = type_strip(read_target(info, &child, depth));
 
@@ -187,9 +189,9 @@ static bool is_passed_by_reference(struct debug_info *info, Dwarf_Die *entry,
 	return false;
 }
 
-static void read_base(Dwarf_Die *entry, struct type *type)
+static void read_base(const struct die *die, struct type *type)
 {
-	uint64_t encoding = entry_number(entry, DW_AT_encoding, 0);
+	uint64_t encoding = die_number(die, DW_AT_encoding, 0);
 
 	type->is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
 	type->is_char = encoding == DW_ATE_signed_char || encoding == DW_ATE_unsigned_char;
@@ -202,26 +204,24 @@ static void read_base(Dwarf_Die *entry, struct type *type)
 		type->kind = TYPE_FLOAT;
 }
 
-static void read_enum(struct debug_info *info, Dwarf_Die *entry, struct type *type,
+static void read_enum(struct debug_info *info, const struct die *die, struct type *type,
 		      unsigned int depth)
 {
-	const struct type *base = type_strip(read_target(info, entry, depth));
-	struct unit *unit = unit_of(info, entry->cu);
-	Dwarf_Attribute attribute;
-	Dwarf_Die child;
+	const struct type *base = type_strip(read_target(info, die, depth));
+	struct die_attribute attribute;
+	struct die child;
 
 	type->kind = TYPE_ENUM;
-	type->is_signed =
-		base->is_signed || entry_number(entry, DW_AT_encoding, 0) == DW_ATE_signed;
+	type->is_signed = base->is_signed || die_number(die, DW_AT_encoding, 0) == DW_ATE_signed;
 	if (!type->size)
 		type->size = base->size;
-	for_each_child(info, child, entry) {
-		const char *name = entry_string(info, &child, DW_AT_name);
+	for_each_child(child, die) {
+		const char *name = die_string(&child, DW_AT_name);
 
-		if (!unit || !name || dwarf_tag(&child) != DW_TAG_enumerator ||
-		    !dwarf_attr(&child, DW_AT_const_value, &attribute))
+		if (!name || die_tag(&child) != DW_TAG_enumerator ||
+		    !die_attribute(&child, DW_AT_const_value, &attribute))
 			continue;
-		struct form_value value = attribute_value(unit, &attribute);
+		struct form_value value = attribute.value;
 
 		if (base->kind == TYPE_VOID && value.form == DW_FORM_sdata)
 			type->is_signed |= (int64_t)value.number < 0;
@@ -231,22 +231,22 @@ static void read_enum(struct debug_info *info, Dwarf_Die *entry, struct type *ty
 }
 
 /* 0 if it is open-ended, or only known at run time. */
-static uint64_t dimension(Dwarf_Die *subrange)
+static uint64_t dimension(const struct die *subrange)
 {
-	return entry_number(subrange, DW_AT_count,
-			    entry_number(subrange, DW_AT_upper_bound, UINT64_MAX) + 1);
+	return die_number(subrange, DW_AT_count,
+			  die_number(subrange, DW_AT_upper_bound, UINT64_MAX) + 1);
 }
 
-static void read_array(struct debug_info *info, Dwarf_Die *entry, struct type *type,
+static void read_array(struct debug_info *info, const struct die *die, struct type *type,
 		       unsigned int depth)
 {
-	const struct type *element = read_target(info, entry, depth);
+	const struct type *element = read_target(info, die, depth);
 	uint64_t counts[TYPE_MAX_DEPTH] = {0};
 	size_t dimensions = 0;
-	Dwarf_Die child;
+	struct die child;
 
-	for_each_child(info, child, entry)
-		if (dwarf_tag(&child) == DW_TAG_subrange_type && dimensions < ARRAY_SIZE(counts))
+	for_each_child(child, die)
+		if (die_tag(&child) == DW_TAG_subrange_type && dimensions < ARRAY_SIZE(counts))
 			counts[dimensions++] = dimension(&child);
 	while (dimensions > 1) {
 		uint64_t count = counts[--dimensions];
@@ -256,7 +256,7 @@ static void read_array(struct debug_info *info, Dwarf_Die *entry, struct type *t
 					    .target = element, .count = count)
 				: &unknown;
 	}
-	if (dwarf_hasattr(entry, DW_AT_GNU_vector)) {
+	if (die_has(die, DW_AT_GNU_vector)) {
 		type->size = counts[0] * type_size(element);
 		return;
 	}
@@ -265,125 +265,127 @@ static void read_array(struct debug_info *info, Dwarf_Die *entry, struct type *t
 	type->count = counts[0];
 }
 
-static struct type *create_lazy(struct debug_info *info, Dwarf_Die *entry, struct type type)
+static struct type *create_lazy(struct debug_info *info, const struct die *die, struct type type)
 {
 	type.read_members = read_members;
 	type.reader = info;
-	return &arena_new(&info->arena, struct lazy_type, type, *entry)->type;
+	return &arena_new(&info->arena, struct lazy_type, type, *die)->type;
 }
 
-static struct type *read_function(struct debug_info *info, Dwarf_Die *entry, unsigned int depth)
+static struct type *read_function(struct debug_info *info, const struct die *die,
+				  unsigned int depth)
 {
-	return create_lazy(
-		info, entry,
-		(struct type){
-			.kind = TYPE_FUNCTION,
-			.target = read_target(info, entry, depth),
-			.is_variadic = has_child(info, entry, DW_TAG_unspecified_parameters),
-		});
+	return create_lazy(info, die,
+			   (struct type){
+				   .kind = TYPE_FUNCTION,
+				   .target = read_target(info, die, depth),
+				   .is_variadic = has_child(die, DW_TAG_unspecified_parameters),
+			   });
 }
 
-static const struct type *read_record(struct debug_info *info, Dwarf_Die *entry, struct type fields,
-				      unsigned int depth)
+static const struct type *read_record(struct debug_info *info, const struct die *die,
+				      struct type fields, unsigned int depth)
 {
-	fields.kind = dwarf_tag(entry) == DW_TAG_union_type ? TYPE_UNION : TYPE_STRUCT;
-	fields.alignment = (uint32_t)entry_number(entry, DW_AT_alignment, 0);
-	struct type *type = create_lazy(info, entry, fields);
+	fields.kind = die_tag(die) == DW_TAG_union_type ? TYPE_UNION : TYPE_STRUCT;
+	fields.alignment = (uint32_t)die_number(die, DW_AT_alignment, 0);
+	struct type *type = create_lazy(info, die, fields);
 
 	/* Its own methods refer to it. */
-	table_set_pointer(info, &info->type_by_entry, entry->addr, type);
-	type->is_passed_by_reference = is_passed_by_reference(info, entry, type, depth);
+	table_set_pointer(info, &info->type_by_die, die->addr, type);
+	type->is_passed_by_reference = is_passed_by_reference(info, die, type, depth);
 	return type;
 }
 
-static const struct type *convert(struct debug_info *info, Dwarf_Die *entry, unsigned int depth)
+static const struct type *convert(struct debug_info *info, const struct die *die,
+				  unsigned int depth)
 {
 	struct type type = {
 		.kind = TYPE_UNKNOWN,
-		.name = entry_string(info, entry, DW_AT_name),
-		.size = entry_number(entry, DW_AT_byte_size, 0),
-		.is_declaration = entry_flag(entry, DW_AT_declaration),
+		.name = die_string(die, DW_AT_name),
+		.size = die_number(die, DW_AT_byte_size, 0),
+		.is_declaration = die_flag(die, DW_AT_declaration),
 	};
 
-	switch (dwarf_tag(entry)) {
+	switch (die_tag(die)) {
 	case DW_TAG_base_type:
-		read_base(entry, &type);
+		read_base(die, &type);
 		break;
 	case DW_TAG_enumeration_type:
-		read_enum(info, entry, &type, depth);
+		read_enum(info, die, &type, depth);
 		break;
 	case DW_TAG_array_type:
-		read_array(info, entry, &type, depth);
+		read_array(info, die, &type, depth);
 		break;
 	case DW_TAG_typedef:
 		type.kind = TYPE_TYPEDEF;
-		type.target = read_target(info, entry, depth);
+		type.target = read_target(info, die, depth);
 		break;
 	case DW_TAG_pointer_type:
 	case DW_TAG_reference_type:
 	case DW_TAG_rvalue_reference_type:
-		return type_pointer_to(&info->arena, read_target(info, entry, depth));
+		return type_pointer_to(&info->arena, read_target(info, die, depth));
 	case DW_TAG_unspecified_type:
 		return type.name && equals(type.name, "decltype(nullptr)")
 			       ? type_pointer_to(&info->arena, &type_void)
 			       : &unknown;
 	case DW_TAG_const_type:
-		return type_const_of(&info->arena, read_target(info, entry, depth));
+		return type_const_of(&info->arena, read_target(info, die, depth));
 	case DW_TAG_volatile_type:
 	case DW_TAG_restrict_type:
 	case DW_TAG_atomic_type:
-		return read_target(info, entry, depth);
+		return read_target(info, die, depth);
 	case DW_TAG_structure_type:
 	case DW_TAG_class_type:
 	case DW_TAG_union_type:
-		return read_record(info, entry, type, depth);
+		return read_record(info, die, type, depth);
 	case DW_TAG_subroutine_type:
-		return read_function(info, entry, depth);
+		return read_function(info, die, depth);
 	default:
 		break;
 	}
 	return arena_copy(&info->arena, &type, sizeof(type));
 }
 
-static const struct type *read_type(struct debug_info *info, Dwarf_Die *entry, unsigned int depth)
+static const struct type *read_type(struct debug_info *info, const struct die *die,
+				    unsigned int depth)
 {
-	const struct type *type = table_get_pointer(&info->type_by_entry, entry->addr);
-	Dwarf_Die definition;
+	const struct type *type = table_get_pointer(&info->type_by_die, die->addr);
+	struct die definition;
 
 	if (type)
 		return type;
-	if (depth > MAX_ENTRY_DEPTH) {
-		note_corruption(info, file_of(info, entry->cu), "a type contains itself");
+	if (depth > MAX_DIE_DEPTH) {
+		note_corruption(die->unit->file, "a type contains itself");
 		return &unknown;
 	}
-	if (entry_reference(info, entry, DW_AT_signature, &definition))
+	if (die_reference(die, DW_AT_signature, &definition))
 		type = read_type(info, &definition, depth + 1);
 	else
-		type = convert(info, entry, depth);
-	table_set_pointer(info, &info->type_by_entry, entry->addr, (void *)type);
+		type = convert(info, die, depth);
+	table_set_pointer(info, &info->type_by_die, die->addr, (void *)type);
 	return type;
 }
 
-const struct type *type_from_entry(struct debug_info *info, Dwarf_Die *entry)
+const struct type *type_from_die(struct debug_info *info, const struct die *die)
 {
-	return read_type(info, entry, 0);
+	return read_type(info, die, 0);
 }
 
-const struct type *entry_type(struct debug_info *info, Dwarf_Die *entry)
+const struct type *die_type(struct debug_info *info, const struct die *die)
 {
-	return read_target(info, entry, 0);
+	return read_target(info, die, 0);
 }
 
 struct error *debug_info_prototype(struct debug_info *info, const struct instance *instance,
 				   const struct type **out)
 {
 	struct copy *copy = copy_of(instance);
-	Dwarf_Die origin = entry_origin(info, &copy->entry);
+	struct die origin = die_origin(&copy->die);
 	/* A constructor's abstract entry has parameters that not all of its variants take. */
 	bool is_exact = instance->follows_convention &&
-			!language_is_plain(copy->body->unit->language) &&
+			!language_is_c_like(copy->body->unit->language) &&
 			!copy->body->unit->is_from_clang;
 
-	*out = read_function(info, is_exact ? &copy->entry : &origin, 0);
+	*out = read_function(info, is_exact ? &copy->die : &origin, 0);
 	return take_failure(info);
 }

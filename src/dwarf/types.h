@@ -4,6 +4,6 @@
 #include "dwarf/unit.h"
 
 /* The type that the entry describes. */
-const struct type *type_from_entry(struct debug_info *info, Dwarf_Die *entry);
+const struct type *type_from_die(struct debug_info *info, const struct die *die);
 /* The type that the entry has: its DW_AT_type, or void. */
-const struct type *entry_type(struct debug_info *info, Dwarf_Die *entry);
+const struct type *die_type(struct debug_info *info, const struct die *die);

@@ -1,21 +1,32 @@
-/* The units of a file: listing them, opening one, and finding the one for an address. */
+/* The units of a file: listing them, and finding one by offset or signature. */
 #pragma once
 
+#include "dwarf/abbreviations.h"
 #include "dwarf/file.h"
 
-struct unit {
+/* A debugging information entry (DIE), as a place in an open unit. die.h reads it. */
+struct die {
+	const uint8_t *addr; /* of its first byte; equal DIEs have equal addresses */
+	const uint8_t *values;
+	const struct abbreviation *abbreviation;
+	struct dwarf_unit *unit;
+};
+
+struct dwarf_unit {
 	struct dwarf_file *file;
 	struct unit_header header;
-	const uint8_t *end; /* of its bytes */
+	const uint8_t *start, *end; /* of its bytes */
 	bool is_open, is_broken;
 
-	/* The rest is set when it is opened. */
-	Dwarf_Die root;
+	/* unit_open() sets the members from here on. */
+	const struct abbreviation_table *abbreviations;
+	struct die root;
 	/*
-	 * With split DWARF a unit is in two halves: the skeleton in the main file has the lines and
-	 * addresses, the other in a .dwo has the entries. Otherwise both point to the unit itself.
+	 * Split DWARF has two units for one source file: the skeleton in the main file has the
+	 * lines and addresses, and the split unit in a .dwo has the DIEs. Otherwise both point to
+	 * this unit.
 	 */
-	struct unit *skeleton, *split;
+	struct dwarf_unit *skeleton, *split;
 	const char *directory;
 	uint64_t language;
 	bool is_from_clang;
@@ -28,27 +39,19 @@ struct unit {
 	struct outline *outline;
 };
 
-typedef VECTOR(struct unit *) unit_vector;
+typedef VECTOR(struct dwarf_unit *) unit_vector;
 
 /* The unit after `previous`, or with NULL the first. NULL at the end, and once anything fails. */
-struct unit *file_next_unit(struct dwarf_file *file, const struct unit *previous);
+struct dwarf_unit *file_next_unit(struct dwarf_file *file, const struct dwarf_unit *previous);
 
 #define for_each_unit(name, file)                                                                  \
-	for (struct unit * (name) = NULL; ((name) = file_next_unit(file, name));)
+	for (struct dwarf_unit * (name) = NULL; ((name) = file_next_unit(file, name));)
 
-/* The functions here that can fail give NULL or false after noting a failure. */
-struct unit *unit_at_offset(struct dwarf_file *file, uint64_t offset);
-/* Reads the unit's root. */
-bool unit_open(struct unit *unit);
-/* The opened half of the unit that has the entries. */
-struct unit *unit_entries(struct unit *unit);
-/* The opened unit that libdw knows as `cu`. */
-struct unit *unit_of(struct debug_info *info, Dwarf_CU *cu);
-/* The entry at an offset from the start of the opened unit. */
-bool unit_entry(struct unit *unit, uint64_t offset, Dwarf_Die *entry);
-/* The entry at an offset in the file's .debug_info. */
-bool file_entry(struct dwarf_file *file, uint64_t offset, Dwarf_Die *entry);
+/* The unit that starts at an offset in .debug_info; NULL after noting corruption. */
+struct dwarf_unit *unit_at_offset(struct dwarf_file *file, uint64_t offset);
+/* The unit whose bytes include an offset in .debug_info, or NULL. */
+struct dwarf_unit *unit_holding(struct dwarf_file *file, uint64_t offset);
+/* The type unit that a DW_FORM_ref_sig8 refers to, or NULL. */
+struct dwarf_unit *unit_with_signature(struct dwarf_file *file, uint64_t signature);
 /* Address number `index` of the unit's part of .debug_addr. */
-uint64_t unit_address(struct unit *unit, uint64_t index);
-/* Appends the opened unit and, each once, the partial units that dwz has moved its entries to. */
-void unit_family(struct unit *unit, struct arena *arena, unit_vector *family);
+uint64_t unit_address(struct dwarf_unit *unit, uint64_t index);

@@ -9,52 +9,52 @@
 
 #include "arch/effect.h"
 #include "arch/registers.h"
-#include "dwarf/entry.h"
 #include "dwarf/expression.h"
 #include "dwarf/lists.h"
 #include "dwarf/location.h"
+#include "dwarf/reference.h"
 #include "dwarf/statements.h"
 #include "dwarf/types.h"
 
-struct scope {
+struct block_scope {
 	unsigned int depth;
 	bool has_address;
 	bool is_certain; /* that the point's statement is in it */
 };
 
-struct candidate {
+struct variable_candidate {
 	struct variable variable;
-	struct scope scope;
+	struct block_scope scope;
 };
 
-struct collector {
-	struct site site;
+struct variable_collector {
+	struct eval_context context;
 	uint32_t line;   /* of the point's statement; 0 if it is not at one of this function's */
 	bool binds_late; /* see parameters_bind_late() */
 	struct arena scratch;
-	VECTOR(struct candidate) candidates;
+	VECTOR(struct variable_candidate) candidates;
 };
 
 struct line_span {
 	uint32_t first, last;
 };
 
-typedef VECTOR(Dwarf_Die) entry_vector;
+typedef VECTOR(struct die) die_vector;
 
-struct variable variable_of(const struct site *site, Dwarf_Die *entry, enum variable_kind kind,
-			    bool is_in_scope)
+struct variable variable_of(const struct eval_context *context, const struct die *die,
+			    enum variable_kind kind, bool is_in_scope)
 {
-	struct debug_info *info = site->info;
+	struct debug_info *info = context->info;
 	struct variable variable = {
-		.name = entry_string(info, entry, DW_AT_name),
+		.name = die_string(die, DW_AT_name),
 		.kind = kind,
-		.type = entry_type(info, entry),
-		.location = entry_location(site, entry, is_in_scope),
-		.key = info->variable_entries.count,
+		.type = die_type(info, die),
+		.location = die_location(context, die, is_in_scope),
+		.key = info->variable_dies.count,
 	};
 	struct location *location = &variable.location;
 
-	vector_push(&info->arena, &info->variable_entries, *entry);
+	vector_push(&info->arena, &info->variable_dies, *die);
 	if (kind == VARIABLE_LOCAL && location->kind == LOCATION_MEMORY &&
 	    location->expr->kind == EXPR_ADDRESS)
 		variable.kind = VARIABLE_STATIC;
@@ -68,7 +68,7 @@ struct variable variable_of(const struct site *site, Dwarf_Die *entry, enum vari
 	return variable;
 }
 
-static void offer(struct collector *collector, struct candidate new)
+static void offer(struct variable_collector *collector, struct variable_candidate new)
 {
 	vector_for_each(old, &collector->candidates) {
 		if (!equals(old->variable.name, new.variable.name))
@@ -103,97 +103,96 @@ static bool lacks_word(const struct location *location, uint64_t size)
  * A parameter that is used has a place from the entry on, or from just past a call to __fentry__.
  * One that first has a place later, or is a constant, has been assigned to.
  */
-static bool may_be_unset(struct site site, Dwarf_Die *entry, const struct type *type)
+static bool may_be_unset(struct eval_context context, const struct die *die,
+			 const struct type *type)
 {
 	CLEANUP_ARENA struct arena scratch = {0};
 	struct location_list list;
 
-	if (!location_list_read(site.info, entry, DW_AT_location, &scratch, &list) ||
-	    !list.entries.count)
+	if (!location_list_read(die, DW_AT_location, &scratch, &list) || !list.entries.count)
 		return true;
-	site.address = LARGER(list.entries.items[0].start, site.copy->instance.entry);
-	if (site.address > body_statements(site.copy->body)->prologue_end)
+	context.address = LARGER(list.entries.items[0].start, context.copy->instance.entry);
+	if (context.address > body_statements(context.copy->body)->prologue_end)
 		return true;
 	struct location first =
-		evaluate_location(&site, list.unit, list.entries.items[0].expression);
+		evaluate_location(&context, list.unit, list.entries.items[0].expression);
 
 	if (first.kind == LOCATION_PIECES)
 		return lacks_word(&first, type_size(type));
 	return first.kind == LOCATION_VALUE && first.expr->kind == EXPR_CONSTANT;
 }
 
-static void consider(struct collector *collector, Dwarf_Die *entry, struct scope scope)
+static void consider(struct variable_collector *collector, const struct die *die,
+		     struct block_scope scope)
 {
-	struct debug_info *info = collector->site.info;
-	bool is_parameter = dwarf_tag(entry) == DW_TAG_formal_parameter;
-	Dwarf_Die origin = entry_origin(info, entry);
+	bool is_parameter = die_tag(die) == DW_TAG_formal_parameter;
+	struct die origin = die_origin(die);
 
-	if (!entry_string(info, entry, DW_AT_name) || dwarf_hasattr(&origin, DW_AT_declaration))
+	if (!die_string(die, DW_AT_name) || die_has(&origin, DW_AT_declaration))
 		return;
-	bool is_ahead = collector->line && !is_parameter &&
-			entry_find_number(info, entry, DW_AT_decl_line) > collector->line &&
-			entry_file(info, entry, DW_AT_decl_file) ==
-				collector->site.copy->instance.function->file;
+	bool is_ahead =
+		collector->line && !is_parameter &&
+		die_find_number(die, DW_AT_decl_line) > collector->line &&
+		die_file(die, DW_AT_decl_file) == collector->context.copy->instance.function->file;
 
 	if (is_ahead && scope.depth)
 		return;
-	struct variable variable = variable_of(&collector->site, entry,
+	struct variable variable = variable_of(&collector->context, die,
 					       is_parameter ? VARIABLE_PARAMETER : VARIABLE_LOCAL,
 					       !is_ahead && (scope.has_address || !scope.depth));
 
 	if (is_parameter && collector->binds_late && variable.location.kind == LOCATION_NONE) {
-		struct site later = collector->site;
+		struct eval_context later = collector->context;
 
 		later.view++;
-		variable = variable_of(&later, entry, VARIABLE_PARAMETER, true);
+		variable = variable_of(&later, die, VARIABLE_PARAMETER, true);
 	}
-	variable.may_be_unset = is_parameter && collector->site.copy->instance.may_lack_arguments &&
-				may_be_unset(collector->site, entry, variable.type);
-	offer(collector, (struct candidate){variable, scope});
+	variable.may_be_unset = is_parameter &&
+				collector->context.copy->instance.may_lack_arguments &&
+				may_be_unset(collector->context, die, variable.type);
+	offer(collector, (struct variable_candidate){variable, scope});
 }
 
 /* C++ groups the parameters of a pack under an entry of their own. */
-static void list_children(struct collector *collector, Dwarf_Die *parent, int tag,
-			  entry_vector *found)
+static void list_children(struct variable_collector *collector, const struct die *parent, int tag,
+			  die_vector *found)
 {
-	struct debug_info *info = collector->site.info;
-	Dwarf_Die child, member;
+	struct die child, member;
 
-	for_each_child(info, child, parent) {
-		if (dwarf_tag(&child) == tag)
+	for_each_child(child, parent) {
+		if (die_tag(&child) == tag)
 			vector_push(&collector->scratch, found, child);
-		else if (dwarf_tag(&child) == DW_TAG_GNU_formal_parameter_pack)
-			for_each_child(info, member, &child)
-				if (dwarf_tag(&member) == tag)
+		else if (die_tag(&child) == DW_TAG_GNU_formal_parameter_pack)
+			for_each_child(member, &child)
+				if (die_tag(&member) == tag)
 					vector_push(&collector->scratch, found, member);
 	}
 }
 
-static void consider_children(struct collector *collector, Dwarf_Die *block, int tag,
-			      struct scope scope)
+static void consider_children(struct variable_collector *collector, const struct die *block,
+			      int tag, struct block_scope scope)
 {
-	struct debug_info *info = collector->site.info;
-	Dwarf_Die abstract = entry_origin(info, block);
-	entry_vector own = {0}, all = {0};
+	struct die abstract = die_origin(block);
+	die_vector own = {0}, all = {0};
 
 	list_children(collector, block, tag, &own);
 	if (abstract.addr != block->addr)
 		list_children(collector, &abstract, tag, &all);
 	size_t abstract_count = all.count;
 
-	vector_for_each(entry, &own) {
-		const void *origin = entry_origin(info, entry).addr;
+	vector_for_each(die, &own) {
+		const void *origin = die_origin(die).addr;
 		size_t i = 0;
 
 		while (i < abstract_count && all.items[i].addr != origin)
 			i++;
 		if (i < abstract_count)
-			all.items[i] = *entry;
+			all.items[i] = *die;
 		else
-			vector_push(&collector->scratch, &all, *entry);
+			vector_push(&collector->scratch, &all, *die);
 	}
-	vector_for_each(entry, &all)
-		consider(collector, entry, scope);
+	vector_for_each(die, &all)
+		consider(collector, die, scope);
 }
 
 static void widen(struct line_span *span, uint64_t line)
@@ -205,27 +204,26 @@ static void widen(struct line_span *span, uint64_t line)
 }
 
 /* The lines of the block's declarations, of its inlined calls, and of its own instructions. */
-static struct line_span lines_of_block(const struct collector *collector, Dwarf_Die *block,
-				       const range_vector *ranges)
+static struct line_span lines_of_block(const struct variable_collector *collector,
+				       const struct die *block, const range_vector *ranges)
 {
-	struct copy *copy = collector->site.copy;
+	struct copy *copy = collector->context.copy;
 	const struct function *function = copy->instance.function;
-	const row_vector *rows = unit_rows(copy->body->unit);
-	struct debug_info *info = collector->site.info;
+	const line_row_vector *rows = unit_rows(copy->body->unit);
 	struct line_span span = {0};
-	Dwarf_Die child;
+	struct die child;
 
-	for_each_child(info, child, block) {
-		if (dwarf_tag(&child) == DW_TAG_variable &&
-		    entry_file(info, &child, DW_AT_decl_file) == function->file)
-			widen(&span, entry_find_number(info, &child, DW_AT_decl_line));
+	for_each_child(child, block) {
+		if (die_tag(&child) == DW_TAG_variable &&
+		    die_file(&child, DW_AT_decl_file) == function->file)
+			widen(&span, die_find_number(&child, DW_AT_decl_line));
 		else
-			widen(&span, entry_number(&child, DW_AT_call_line, 0));
+			widen(&span, die_number(&child, DW_AT_call_line, 0));
 	}
 	vector_for_each(range, ranges) {
 		for (size_t i = rows_search(rows, range->start);
 		     i < rows->count && rows->items[i].address < range->end; i++) {
-			const struct row *row = &rows->items[i];
+			const struct line_row *row = &rows->items[i];
 			bool is_last = i + 1 == rows->count || row[1].address != row->address;
 
 			if (is_last && row->file == function->file && span.first &&
@@ -237,38 +235,40 @@ static struct line_span lines_of_block(const struct collector *collector, Dwarf_
 }
 
 /* False if the block does not hold the point. */
-static bool enter_block(struct collector *collector, Dwarf_Die *block, struct scope *scope)
+static bool enter_block(struct variable_collector *collector, const struct die *block,
+			struct block_scope *scope)
 {
-	const struct site *site = &collector->site;
+	const struct eval_context *context = &collector->context;
 	range_vector ranges = {0};
 
 	scope->depth++;
-	if (!dwarf_hasattr(block, DW_AT_low_pc) && !dwarf_hasattr(block, DW_AT_ranges) &&
-	    !collector->line)
+	if (!die_has(block, DW_AT_low_pc) && !die_has(block, DW_AT_ranges) && !collector->line)
 		return true;
-	entry_ranges(site->copy->body->unit, block, &collector->scratch, &ranges);
-	if (!collector->line || !body_statements(site->copy->body)->are_exact)
-		return ranges_hold(&ranges, site->address);
+	die_ranges(block, &collector->scratch, &ranges);
+	if (!collector->line || !body_statements(context->copy->body)->are_exact)
+		return ranges_hold(&ranges, context->address);
 	struct line_span span = lines_of_block(collector, block, &ranges);
 
-	const struct row *row = body_row_at(site->copy->body, site->address);
-	bool is_own_instruction = row && row->line == collector->line &&
-				  body_copy_at(site->copy->body, site->address) == site->copy;
+	const struct line_row *row = body_row_at(context->copy->body, context->address);
+	bool is_own_instruction =
+		row && row->line == collector->line &&
+		body_copy_at(context->copy->body, context->address) == context->copy;
 
-	scope->has_address = is_own_instruction ? ranges_hold(&ranges, site->address)
-						: ranges_touch(&ranges, site->address);
+	scope->has_address = is_own_instruction ? ranges_hold(&ranges, context->address)
+						: ranges_touch(&ranges, context->address);
 	scope->is_certain = span.first <= collector->line && collector->line <= span.last;
 	return scope->has_address || (scope->is_certain && span.first < collector->line);
 }
 
-static void collect_block(struct collector *collector, Dwarf_Die *block, struct scope scope)
+static void collect_block(struct variable_collector *collector, const struct die *block,
+			  struct block_scope scope)
 {
-	Dwarf_Die child;
+	struct die child;
 
 	consider_children(collector, block, DW_TAG_variable, scope);
-	for_each_child(collector->site.info, child, block) {
-		struct scope inner = scope;
-		int tag = dwarf_tag(&child);
+	for_each_child(child, block) {
+		struct block_scope inner = scope;
+		int tag = die_tag(&child);
 
 		if ((tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
 		     tag == DW_TAG_catch_block) &&
@@ -291,8 +291,8 @@ static bool parameters_bind_late(const struct code_point *point, const struct co
 }
 
 /* Makes what holds at the statement hold at the instruction that stands in for it. */
-static void carry_to_stand_in(struct debug_info *info, const struct code_point *point,
-			      struct location *location)
+static void carry_to_substitute(struct debug_info *info, const struct code_point *point,
+				struct location *location)
 {
 	size_t size;
 	const uint8_t *code = binary_bytes_at(info->binary, point->address, &size);
@@ -304,18 +304,18 @@ static void carry_to_stand_in(struct debug_info *info, const struct code_point *
 static void collect(struct debug_info *info, const struct code_point *point, struct copy *copy,
 		    struct arena *arena, variable_vector *found)
 {
-	struct collector collector = {
-		.site = {info, copy, point->stands_for ?: point->address, point->view, 0},
+	struct variable_collector collector = {
+		.context = {info, copy, point->stands_for ?: point->address, point->view, 0},
 		.binds_late = parameters_bind_late(point, copy),
 	};
-	const struct scope outermost = {.has_address = true, .is_certain = true};
+	const struct block_scope outermost = {.has_address = true, .is_certain = true};
 
 	if (point->view != VIEW_LAST && point->file == copy->instance.function->file)
 		collector.line = point->line;
-	consider_children(&collector, &copy->entry, DW_TAG_formal_parameter, outermost);
-	collect_block(&collector, &copy->entry, outermost);
+	consider_children(&collector, &copy->die, DW_TAG_formal_parameter, outermost);
+	collect_block(&collector, &copy->die, outermost);
 	vector_for_each(candidate, &collector.candidates)
-		carry_to_stand_in(info, point, &candidate->variable.location);
+		carry_to_substitute(info, point, &candidate->variable.location);
 	vector_for_each(candidate, &collector.candidates)
 		if (candidate->variable.kind == VARIABLE_PARAMETER)
 			vector_push(arena, found, candidate->variable);
@@ -365,20 +365,21 @@ static void add_range(struct arena *arena, range_vector *found, uint64_t start, 
 }
 
 /* A location changes only where a list says so, or where the line table starts a row. */
-static void add_single_ranges(struct site site, Dwarf_Die *entry, struct arena *arena,
-			      range_vector *found)
+static void add_single_ranges(struct eval_context context, const struct die *die,
+			      struct arena *arena, range_vector *found)
 {
-	const row_vector *rows = unit_rows(site.copy->body->unit);
+	const line_row_vector *rows = unit_rows(context.copy->body->unit);
 
-	vector_for_each(range, &site.copy->ranges) {
-		for (site.address = range->start; site.address < range->end;) {
-			size_t next = rows_search(rows, site.address + 1);
+	vector_for_each(range, &context.copy->ranges) {
+		for (context.address = range->start; context.address < range->end;) {
+			size_t next = rows_search(rows, context.address + 1);
 
-			if (entry_location(&site, entry, true).kind != LOCATION_NONE)
+			if (die_location(&context, die, true).kind != LOCATION_NONE)
 				break;
-			site.address = next < rows->count ? rows->items[next].address : range->end;
+			context.address =
+				next < rows->count ? rows->items[next].address : range->end;
 		}
-		add_range(arena, found, site.address, range->end);
+		add_range(arena, found, context.address, range->end);
 	}
 }
 
@@ -389,19 +390,19 @@ struct error *debug_info_ranges(struct debug_info *info, const struct code_point
 	CLEANUP_ARENA struct arena scratch = {0};
 	struct location_list list;
 
-	if (!point->instance || variable->key >= info->variable_entries.count)
+	if (!point->instance || variable->key >= info->variable_dies.count)
 		return NULL;
-	Dwarf_Die entry = info->variable_entries.items[variable->key];
-	struct site site = {info, copy_of(point->instance), .view = VIEW_LAST};
+	struct die die = info->variable_dies.items[variable->key];
+	struct eval_context context = {info, copy_of(point->instance), .view = VIEW_LAST};
 
-	if (!location_list_read(info, &entry, DW_AT_location, &scratch, &list) || list.is_single) {
-		add_single_ranges(site, &entry, arena, found);
+	if (!location_list_read(&die, DW_AT_location, &scratch, &list) || list.is_single) {
+		add_single_ranges(context, &die, arena, found);
 		return take_failure(info);
 	}
 	vector_for_each(item, &list.entries) {
-		site.address = item->start;
+		context.address = item->start;
 		if (is_code_address(info, item->start) &&
-		    evaluate_location(&site, list.unit, item->expression).kind != LOCATION_NONE)
+		    evaluate_location(&context, list.unit, item->expression).kind != LOCATION_NONE)
 			add_range(arena, found, item->start, item->end);
 	}
 	return take_failure(info);

@@ -3,5 +3,5 @@
 
 #include "dwarf/expression.h"
 
-struct variable variable_of(const struct site *site, Dwarf_Die *entry, enum variable_kind kind,
-			    bool is_in_scope);
+struct variable variable_of(const struct eval_context *context, const struct die *die,
+			    enum variable_kind kind, bool is_in_scope);

@@ -108,16 +108,6 @@ static struct error *unpack(struct binary *binary, bool is_boot)
 	return NULL;
 }
 
-/* A module's sections are relocated in place. Other files can be too large to map for writing. */
-static Elf_Cmd way_to_map(int fd)
-{
-	Elf64_Half type = ET_NONE;
-
-	if (pread(fd, &type, sizeof(type), offsetof(Elf64_Ehdr, e_type)) < 0 || type == ET_REL)
-		return ELF_C_READ_MMAP_PRIVATE;
-	return ELF_C_READ_MMAP;
-}
-
 static struct error *load(struct binary *binary, bool takes_boot_image)
 {
 	struct binary_state *state = binary->state;
@@ -139,7 +129,7 @@ static struct error *load(struct binary *binary, bool takes_boot_image)
 	errno = 0;
 	binary->is_mapped = memcmp(magic, ELFMAG, SELFMAG) == 0;
 	if (binary->is_mapped)
-		binary->elf = elf_begin(state->fd, way_to_map(state->fd), NULL);
+		binary->elf = elf_begin(state->fd, ELF_C_READ_MMAP, NULL);
 	else if (is_compressed(magic) || (takes_boot_image && is_boot_image(magic)))
 		TRY(unpack(binary, !is_compressed(magic)));
 	else

@@ -21,7 +21,7 @@ struct binary {
 	struct arena arena;
 	const char *path;
 	const char *build_id; /* in hex, or NULL */
-	Elf *elf;             /* a private, writable mapping or copy */
+	Elf *elf;             /* read-only */
 	bool is_mapped;       /* rather than unpacked into memory */
 	bool is_relocatable;
 	bool has_dwarf;

@@ -1,7 +1,13 @@
-/* What binary.c and binary_symbols.c share. binary_open() has checked every section's bounds. */
+/* The part of a binary that only this folder sees. binary_open() has checked every section's
+ * bounds. */
 #pragma once
 
-#include "elf/search.h"
+#include <elf.h>
+
+#include "base/error.h"
+#include "elf/symbols.h"
+
+struct binary;
 
 struct binary_state {
 	int fd;               /* only while the file is being opened */
@@ -22,7 +28,7 @@ struct binary_state {
 	/* For a kernel's or a module's file that holds only debug info: see search_code.h. */
 	bool needs_code;
 	struct binary *(*find_code)(struct binary *binary); /* NULL once it has been called */
-	struct debug_search code_search;
+	const struct debug_search *code_search;
 	struct binary *code;       /* owned; or NULL */
 	string_vector passed_over; /* why other files would not do */
 };

@@ -1,6 +1,7 @@
 /* A binary's symbols, and the references that a module makes through them. */
 #include "arch/registers.h"
 #include "base/table.h"
+#include "elf/binary.h"
 #include "elf/binary_state.h"
 
 enum {
@@ -67,7 +68,7 @@ static struct error *symbol_section_init(struct symbol_section *section, const s
 }
 
 /* The index of the loaded section that defines symbol `i`, or 0. */
-static inline size_t home_of(const struct symbol_section *section, size_t i)
+static inline size_t section_index_of(const struct symbol_section *section, size_t i)
 {
 	const struct binary_state *state = section->file->state;
 	size_t index = section->entries[i].st_shndx;
@@ -81,12 +82,12 @@ static inline size_t home_of(const struct symbol_section *section, size_t i)
 	return index;
 }
 
-static uint64_t address_of(const struct symbol_section *section, size_t i, size_t home)
+static uint64_t address_of(const struct symbol_section *section, size_t i, size_t section_index)
 {
 	const struct binary *file = section->file;
 
 	return section->entries[i].st_value +
-	       (file->is_relocatable ? file->state->addresses[home] : 0);
+	       (file->is_relocatable ? file->state->addresses[section_index] : 0);
 }
 
 static inline bool is_padding(const struct symbol_section *section, size_t name)
@@ -103,21 +104,21 @@ static inline __attribute__((always_inline)) bool convert(const struct symbol_se
 
 	if (is_padding(section, entry->st_name) || !section->names[entry->st_name])
 		return false;
-	const size_t home = home_of(section, i);
+	const size_t section_index = section_index_of(section, i);
 	const uint64_t size = entry->st_size;
 
-	if (!home || ELF64_ST_TYPE(entry->st_info) == STT_SECTION)
+	if (!section_index || ELF64_ST_TYPE(entry->st_info) == STT_SECTION)
 		return false;
 	*symbol = section->by_info[entry->st_info];
-	symbol->address = address_of(section, i, home);
+	symbol->address = address_of(section, i, section_index);
 	symbol->name = section->names + entry->st_name;
 	symbol->size = (uint32_t)SMALLER(size, UINT32_MAX);
-	if (!(section->file->state->headers[home].sh_flags & SHF_EXECINSTR) ||
-	    (home == section->data_index && symbol->is_label))
+	if (!(section->file->state->headers[section_index].sh_flags & SHF_EXECINSTR) ||
+	    (section_index == section->data_index && symbol->is_label))
 		symbol->kind = SYMBOL_DATA;
 	if (size)
 		symbol->is_label = false;
-	if (home == section->per_cpu_index)
+	if (section_index == section->per_cpu_index)
 		symbol->is_per_cpu = true;
 	return true;
 }
@@ -307,12 +308,13 @@ static void add_references(const struct symbol_section *symbols, const Elf64_Shd
 
 	for (size_t i = 0; entries && i < count; i++) {
 		size_t symbol = ELF64_R_SYM(entries[i].r_info);
-		size_t home = symbol < symbols->count ? home_of(symbols, symbol) : 0;
+		size_t section_index =
+			symbol < symbols->count ? section_index_of(symbols, symbol) : 0;
 
-		if (home)
+		if (section_index)
 			vector_push(arena, found,
 				    (struct reference){entries[i].r_offset,
-						       address_of(symbols, symbol, home) +
+						       address_of(symbols, symbol, section_index) +
 							       (uint64_t)entries[i].r_addend});
 	}
 }
@@ -385,11 +387,11 @@ static void read_shared_variables(struct binary *binary)
 	for (size_t i = 1; i < symbols.count; i++)
 		if (symbols.entries[i].st_name < symbols.names_size &&
 		    convert(&symbols, i, &symbol) && symbol.kind == SYMBOL_DATA)
-			vector_push(
-				&binary->arena, &state->shared_variables,
-				(struct shared_variable){
-					symbol.name, symbol.address, symbol.size, slots[i],
-					state->headers[home_of(&symbols, i)].sh_flags & SHF_WRITE});
+			vector_push(&binary->arena, &state->shared_variables,
+				    (struct shared_variable){
+					    symbol.name, symbol.address, symbol.size, slots[i],
+					    state->headers[section_index_of(&symbols, i)].sh_flags &
+						    SHF_WRITE});
 }
 
 const struct shared_variable *binary_shared_variable(struct binary *binary, uint64_t address)

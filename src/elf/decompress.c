@@ -90,15 +90,15 @@ static bool decompress_lz4(const uint8_t *data, size_t size, struct text *out)
 	return at == size && out->length <= MAX_DECOMPRESSED_SIZE;
 }
 
-struct format {
+struct compression_format {
 	const char *name, *magic;
 	size_t magic_size;
 	decompressor *run;
 };
 
-static const struct format *format_of(const uint8_t *magic)
+static const struct compression_format *format_of(const uint8_t *magic)
 {
-	static const struct format formats[] = {
+	static const struct compression_format formats[] = {
 		{"xz", "\xfd\x37\x7a\x58\x5a\x00", 6, decompress_xz},
 		{"zstd", "\x28\xb5\x2f\xfd", 4, decompress_zstd},
 		{"gzip", "\x1f\x8b", 2, decompress_gzip},
@@ -119,7 +119,7 @@ bool is_compressed(const uint8_t magic[MAGIC_SIZE])
 
 struct error *decompress(const char *name, const uint8_t *data, size_t size, struct text *out)
 {
-	const struct format *format = size >= MAGIC_SIZE ? format_of(data) : NULL;
+	const struct compression_format *format = size >= MAGIC_SIZE ? format_of(data) : NULL;
 
 	if (format && format->run(data, size, out))
 		return NULL;

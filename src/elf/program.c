@@ -71,12 +71,11 @@ static struct error *find_under(struct arena *arena, const char *root, const cha
 	return NULL;
 }
 
-/* From the surest way in which a mapped file can be the one that was named. */
+/* How a mapped file can be the one that the user named. */
 enum likeness {
 	LIKE_NAME,
 	LIKE_LIBRARY,
 	LIKE_LINK_TARGET, /* python3 for python3.11 */
-	LIKENESSES
 };
 
 static bool is_like(struct arena *arena, const struct code_mapping *mapping, const char *name,
@@ -129,15 +128,16 @@ static struct error *take_mapping(struct arena *arena, const struct code_mapping
 static struct error *find_mapped(struct arena *arena, uint32_t pid, const char *name,
 				 struct program_file *out)
 {
+	static const enum likeness surest_first[] = {LIKE_NAME, LIKE_LIBRARY, LIKE_LINK_TARGET};
 	code_mapping_vector mappings = {0};
 	bool is_found = false;
 
 	TRY(code_mappings_read(arena, pid, &mappings));
-	for (enum likeness likeness = 0; likeness < LIKENESSES && !is_found; likeness++)
+	for (size_t i = 0; i < ARRAY_SIZE(surest_first) && !is_found; i++)
 		vector_for_each(mapping, &mappings) {
 			CLEANUP_ARENA struct arena scratch = {0};
 
-			if (!is_like(&scratch, mapping, name, likeness))
+			if (!is_like(&scratch, mapping, name, surest_first[i]))
 				continue;
 			TRY(take_mapping(arena, mapping, out));
 			is_found = true;

@@ -14,23 +14,23 @@ struct debug_search {
  * that cannot be used is passed over with a warning that names it, if its build ID is another; it
  * is an error if it is corrupt.
  */
-struct error *search_vmlinux(const struct debug_search *search, const char *release,
+struct error *search_vmlinux(const struct debug_search *options, const char *release,
 			     const char *build_id, struct binary **out) MUST_CHECK;
 /*
  * A module, with DWARF if there is any. `release`, `build_id` and `vmlinux_path` (in or beside
  * whose folder modules may lie) may each be NULL.
  */
-struct error *search_module(const struct debug_search *search, const char *release,
+struct error *search_module(const struct debug_search *options, const char *release,
 			    const char *vmlinux_path, const char *name, const char *build_id,
 			    struct binary **out) MUST_CHECK;
 /*
  * Sets `binary->debug`, by build ID or debuglink, unless the binary has DWARF of its own. A kernel
  * or a module that has nothing but DWARF gets its code from another file, when that is needed.
  */
-struct error *search_debug_file(const struct debug_search *search, struct binary *binary)
+struct error *search_debug_file(const struct debug_search *options, struct binary *binary)
 	MUST_CHECK;
 /* The file that dwz made for `binary`, from its .gnu_debugaltlink. A missing one is an error. */
-struct error *search_shared_dwarf(const struct debug_search *search, struct binary *binary,
+struct error *search_shared_dwarf(const struct debug_search *options, struct binary *binary,
 				  struct binary **out) MUST_CHECK;
 /* Whether `may_download` could find anything. */
 bool search_can_download(void);

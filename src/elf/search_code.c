@@ -6,17 +6,17 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "elf/binary_state.h"
-#include "elf/hunt.h"
+#include "elf/file_search.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
 struct code_search {
-	struct hunt hunt; /* for its roots, and the files that were seen */
+	struct file_search search; /* for its roots, and the files that were seen */
 	struct binary *debug, *found;
 	string_vector *passed_over;
 };
 
-static const char *const packings[] = {"", ".gz", ".xz", ".zst"};
+static const char *const compression_suffixes[] = {"", ".gz", ".xz", ".zst"};
 
 static bool has_section(const struct binary *binary, const char *name)
 {
@@ -48,52 +48,52 @@ static bool has_same_code_sections(const struct binary *debug, const struct bina
 	return true;
 }
 
-static void pass_over(struct code_search *search, const char *reason)
+static void pass_over(struct code_search *code, const char *reason)
 {
-	log_verbose("passing over a file for the code of %s: %s", search->debug->path, reason);
-	vector_push(&search->debug->arena, search->passed_over,
-		    arena_strdup(&search->debug->arena, reason));
+	log_verbose("passing over a file for the code of %s: %s", code->debug->path, reason);
+	vector_push(&code->debug->arena, code->passed_over,
+		    arena_strdup(&code->debug->arena, reason));
 }
 
-static void try_file(struct code_search *search, const char *path)
+static void try_file(struct code_search *code, const char *path)
 {
 	struct binary *file;
 
-	if (search->found || !hunt_is_new_file(&search->hunt, path))
+	if (code->found || !file_search_is_new_file(&code->search, path))
 		return;
 	CLEANUP_ERROR struct error *error = binary_open_code(path, &file);
 
 	if (error) {
-		pass_over(search, error->message);
+		pass_over(code, error->message);
 		return;
 	}
-	if (!same_text(file->build_id, search->debug->build_id))
-		pass_over(search,
-			  arena_printf(&search->hunt.arena, "%s is of another build", path));
-	else if (!lacks_code(file) && has_same_code_sections(search->debug, file))
-		search->found = file;
-	if (!search->found)
+	if (!same_text(file->build_id, code->debug->build_id))
+		pass_over(code, arena_printf(&code->search.arena, "%s is of another build", path));
+	else if (!lacks_code(file) && has_same_code_sections(code->debug, file))
+		code->found = file;
+	if (!code->found)
 		binary_close(file);
 }
 
-static void try_packings(struct code_search *search, const char *stem)
+static void try_compressed_too(struct code_search *code, const char *stem)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(packings); i++)
-		try_file(search, arena_printf(&search->hunt.arena, "%s%s", stem, packings[i]));
+	for (size_t i = 0; i < ARRAY_SIZE(compression_suffixes); i++)
+		try_file(code,
+			 arena_printf(&code->search.arena, "%s%s", stem, compression_suffixes[i]));
 }
 
 /* The file that objcopy was given: beside the debug file, or where the package's tree has it. */
-static void try_origin(struct code_search *search, const char *path)
+static void try_origin(struct code_search *code, const char *path)
 {
-	struct arena *arena = &search->hunt.arena;
+	struct arena *arena = &code->search.arena;
 	const char *stem = arena_strndup(
 		arena, path, strlen(path) - (ends_with(path, ".debug") ? strlen(".debug") : 0));
 	const char *root = strstr(stem, DEBUG_ROOT "/");
 
-	try_packings(search, stem);
+	try_compressed_too(code, stem);
 	if (root)
-		try_packings(search, arena_printf(arena, "%.*s%s", (int)(root - stem), stem,
-						  root + strlen(DEBUG_ROOT)));
+		try_compressed_too(code, arena_printf(arena, "%.*s%s", (int)(root - stem), stem,
+						      root + strlen(DEBUG_ROOT)));
 }
 
 /* From ".../vmlinux-RELEASE.debug" or ".../modules/RELEASE/...", or NULL. */
@@ -113,7 +113,7 @@ static const char *release_in_path(struct arena *arena, const char *path)
 	return arena_strndup(arena, modules, strcspn(modules, "/"));
 }
 
-static void try_kernel_release(struct code_search *search, const char *root, const char *release)
+static void try_kernel_release(struct code_search *code, const char *root, const char *release)
 {
 	/* The release goes between the two parts. Those that are quicker to unpack come first. */
 	static const struct {
@@ -128,87 +128,87 @@ static void try_kernel_release(struct code_search *search, const char *root, con
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
-		try_packings(search, arena_printf(&search->hunt.arena, "%s%s%s%s", root,
-						  places[i].before, release, places[i].after));
+		try_compressed_too(code, arena_printf(&code->search.arena, "%s%s%s%s", root,
+						      places[i].before, release, places[i].after));
 }
 
-static void try_module_release(struct code_search *search, const char *release)
+static void try_module_release(struct code_search *code, const char *release)
 {
 	struct binary *file = NULL;
 
-	if (search->found)
+	if (code->found)
 		return;
 	CLEANUP_ERROR struct error *error =
-		search_module(search->hunt.search, release, NULL, binary_module_name(search->debug),
-			      search->debug->build_id, &file);
+		search_module(code->search.options, release, NULL, binary_module_name(code->debug),
+			      code->debug->build_id, &file);
 
 	if (error)
-		pass_over(search, error->message);
-	else if (file && !lacks_code(file) && has_same_code_sections(search->debug, file))
-		search->found = file;
+		pass_over(code, error->message);
+	else if (file && !lacks_code(file) && has_same_code_sections(code->debug, file))
+		code->found = file;
 	else
 		binary_close(file);
 }
 
-static void try_release(struct code_search *search, const char *path, const char *release)
+static void try_release(struct code_search *code, const char *path, const char *release)
 {
 	const char *tree = strstr(path, DEBUG_ROOT "/");
 
 	if (!release)
 		return;
-	if (search->debug->is_relocatable) {
-		try_module_release(search, release);
+	if (code->debug->is_relocatable) {
+		try_module_release(code, release);
 		return;
 	}
 	if (tree)
-		try_kernel_release(search,
-				   arena_strndup(&search->hunt.arena, path, (size_t)(tree - path)),
+		try_kernel_release(code,
+				   arena_strndup(&code->search.arena, path, (size_t)(tree - path)),
 				   release);
-	vector_for_each(root, &search->hunt.roots)
-		try_kernel_release(search, *root, release);
+	vector_for_each(root, &code->search.roots)
+		try_kernel_release(code, *root, release);
 }
 
-static void try_kernels_in(struct code_search *search, const char *path)
+static void try_kernels_in(struct code_search *code, const char *path)
 {
-	DIR *folder = search->found ? NULL : opendir(*path ? path : "/");
+	DIR *folder = code->found ? NULL : opendir(*path ? path : "/");
 
 	if (!folder)
 		return;
 	for (const struct dirent *entry; (entry = readdir(folder));)
 		if (starts_with(entry->d_name, "vmlinu") || starts_with(entry->d_name, "bzImage"))
-			try_file(search,
-				 arena_printf(&search->hunt.arena, "%s/%s", path, entry->d_name));
+			try_file(code,
+				 arena_printf(&code->search.arena, "%s/%s", path, entry->d_name));
 	closedir(folder);
 }
 
 static struct binary *find_code(struct binary *debug)
 {
-	struct code_search search = {.debug = debug, .passed_over = &debug->state->passed_over};
-	struct arena *arena = &search.hunt.arena;
+	struct code_search code = {.debug = debug, .passed_over = &debug->state->passed_over};
+	struct arena *arena = &code.search.arena;
 	struct utsname running;
 
-	hunt_init(&search.hunt, &debug->state->code_search, debug->path, debug->build_id);
-	hunt_exclude(&search.hunt, debug->path);
+	file_search_init(&code.search, debug->state->code_search, debug->path, debug->build_id);
+	file_search_exclude(&code.search, debug->path);
 	/* A file that was found by its build ID is a link to the one that has the telling name. */
 	const char *path = path_resolve(arena, debug->path) ?: debug->path;
 
-	try_origin(&search, debug->path);
-	try_origin(&search, path);
+	try_origin(&code, debug->path);
+	try_origin(&code, path);
 	/* Only a build ID can tell which kernel the rest are. */
 	if (debug->build_id) {
-		try_release(&search, path, release_in_path(arena, path));
+		try_release(&code, path, release_in_path(arena, path));
 		if (!debug->is_relocatable)
-			try_kernels_in(&search, path_folder(arena, debug->path));
+			try_kernels_in(&code, path_folder(arena, debug->path));
 		if (uname(&running) == 0)
-			try_release(&search, path, running.release);
+			try_release(&code, path, running.release);
 	}
-	if (search.found)
-		log_verbose("found %s for the code of %s", search.found->path, debug->path);
-	hunt_deinit(&search.hunt);
-	return search.found;
+	if (code.found)
+		log_verbose("found %s for the code of %s", code.found->path, debug->path);
+	file_search_deinit(&code.search);
+	return code.found;
 }
 
-void search_code_when_needed(const struct debug_search *search, struct binary *binary)
+void search_code_when_needed(const struct debug_search *options, struct binary *binary)
 {
 	bool is_kernel = binary->is_relocatable
 				 ? has_section(binary, ".gnu.linkonce.this_module")
@@ -217,7 +217,7 @@ void search_code_when_needed(const struct debug_search *search, struct binary *b
 	if (!is_kernel || binary->state->needs_code || !lacks_code(binary))
 		return;
 	binary->state->needs_code = true;
-	binary->state->code_search = *search;
+	binary->state->code_search = arena_copy(&binary->arena, options, sizeof(*options));
 	binary->state->find_code = find_code;
 }
 

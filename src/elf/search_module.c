@@ -6,15 +6,15 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "elf/hunt.h"
+#include "elf/file_search.h"
 
 enum {
 	MAX_LIST_SIZE = 64 * 1024 * 1024,
 	MAX_WALK_DEPTH = 12,
 };
 
-struct module_hunt {
-	struct hunt *hunt;
+struct module_search {
+	struct file_search *search;
 	const char *name, *release;
 };
 
@@ -42,10 +42,10 @@ static bool is_module_file(const char *file, const char *name)
 }
 
 /* Each line of modules.dep and modules.order starts with a path. This gives it less its suffix. */
-static const char *find_in_list(const struct module_hunt *module, const char *folder,
+static const char *find_in_list(const struct module_search *module, const char *folder,
 				const char *list)
 {
-	struct arena *arena = &module->hunt->arena;
+	struct arena *arena = &module->search->arena;
 	CLEANUP_TEXT struct text text = {0};
 	CLEANUP_ERROR struct error *error =
 		file_read(arena_printf(arena, "%s/%s", folder, list), MAX_LIST_SIZE, &text);
@@ -63,18 +63,19 @@ static const char *find_in_list(const struct module_hunt *module, const char *fo
 	return NULL;
 }
 
-static bool is_complete(const struct hunt *hunt)
+static bool is_complete(const struct file_search *search)
 {
 	size_t size;
 
-	return hunt->full && (hunt->plain || binary_section_data(hunt->full, ".modinfo", &size));
+	return search->with_dwarf && (search->without_dwarf ||
+				      binary_section_data(search->with_dwarf, ".modinfo", &size));
 }
 
-static struct error *try_stem(struct hunt *hunt, const char *folder, const char *stem)
+static struct error *try_stem(struct file_search *search, const char *folder, const char *stem)
 {
-	for (size_t i = 0; stem && i < ARRAY_SIZE(suffixes) && !is_complete(hunt); i++)
-		TRY(hunt_file(hunt,
-			      arena_printf(&hunt->arena, "%s/%s%s", folder, stem, suffixes[i])));
+	for (size_t i = 0; stem && i < ARRAY_SIZE(suffixes) && !is_complete(search); i++)
+		TRY(file_search_try(search, arena_printf(&search->arena, "%s/%s%s", folder, stem,
+							 suffixes[i])));
 	return NULL;
 }
 
@@ -85,44 +86,47 @@ static void close_folder(DIR *const *folder)
 }
 
 /* Links to folders, such as "build" and "source", are not followed. */
-static struct error *walk(const struct module_hunt *module, const char *path, int depth)
+static struct error *walk(const struct module_search *module, const char *path, int depth)
 {
 	__attribute__((cleanup(close_folder))) DIR *folder = opendir(*path ? path : "/");
-	struct hunt *hunt = module->hunt;
+	struct file_search *search = module->search;
 
-	for (struct dirent *entry; folder && !is_complete(hunt) && (entry = readdir(folder));) {
+	for (struct dirent *entry; folder && !is_complete(search) && (entry = readdir(folder));) {
 		const char *file = entry->d_name;
 
 		if (is_module_file(file, module->name))
-			TRY(hunt_file(hunt, arena_printf(&hunt->arena, "%s/%s", path, file)));
+			TRY(file_search_try(search,
+					    arena_printf(&search->arena, "%s/%s", path, file)));
 		else if (depth && file[0] != '.' &&
 			 (entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN))
-			TRY(walk(module, arena_printf(&hunt->arena, "%s/%s", path, file),
+			TRY(walk(module, arena_printf(&search->arena, "%s/%s", path, file),
 				 depth - 1));
 	}
 	return NULL;
 }
 
-static struct error *try_tree(const struct module_hunt *module, const char *folder)
+static struct error *try_tree(const struct module_search *module, const char *folder)
 {
-	struct hunt *hunt = module->hunt;
-	const struct binary *full = hunt->full, *plain = hunt->plain;
+	struct file_search *search = module->search;
+	const struct binary *with_dwarf = search->with_dwarf,
+			    *without_dwarf = search->without_dwarf;
 
-	if (is_complete(hunt))
+	if (is_complete(search))
 		return NULL;
 	const char *listed = find_in_list(module, folder, "modules.dep");
 
 	if (!listed)
 		listed = find_in_list(module, folder, "modules.order");
-	TRY(try_stem(hunt, folder, listed));
-	return hunt->full == full && hunt->plain == plain ? walk(module, folder, MAX_WALK_DEPTH)
-							  : NULL;
+	TRY(try_stem(search, folder, listed));
+	return search->with_dwarf == with_dwarf && search->without_dwarf == without_dwarf
+		       ? walk(module, folder, MAX_WALK_DEPTH)
+		       : NULL;
 }
 
 /* The tree PREFIX/lib/modules/RELEASE, wherever /usr has put it. */
-static struct error *try_release(const struct module_hunt *module, const char *prefix)
+static struct error *try_release(const struct module_search *module, const char *prefix)
 {
-	struct arena *arena = &module->hunt->arena;
+	struct arena *arena = &module->search->arena;
 
 	if (!module->release)
 		return NULL;
@@ -139,9 +143,9 @@ static bool has_entry(struct arena *arena, const char *folder, const char *name)
 }
 
 /* A vmlinux may lie in any large folder, so only a build tree or a package's tree is walked. */
-static struct error *try_near_vmlinux(struct module_hunt *module, const char *vmlinux_path)
+static struct error *try_near_vmlinux(struct module_search *module, const char *vmlinux_path)
 {
-	struct arena *arena = &module->hunt->arena;
+	struct arena *arena = &module->search->arena;
 	const char *folder = path_folder(arena, vmlinux_path), *file = basename(vmlinux_path);
 
 	if (!module->release && starts_with(file, "vmlinux-"))
@@ -153,41 +157,43 @@ static struct error *try_near_vmlinux(struct module_hunt *module, const char *vm
 	return try_release(module, arena_printf(arena, "%s/..", folder));
 }
 
-static struct error *try_roots(const struct module_hunt *module, const char *below)
+static struct error *try_roots(const struct module_search *module, const char *below)
 {
-	vector_for_each(root, &module->hunt->roots)
-		TRY(try_release(module, arena_printf(&module->hunt->arena, "%s%s", *root, below)));
+	vector_for_each(root, &module->search->roots)
+		TRY(try_release(module,
+				arena_printf(&module->search->arena, "%s%s", *root, below)));
 	return NULL;
 }
 
-struct error *search_module(const struct debug_search *search, const char *release,
+struct error *search_module(const struct debug_search *options, const char *release,
 			    const char *vmlinux_path, const char *name, const char *build_id,
 			    struct binary **out)
 {
-	CLEANUP_HUNT struct hunt hunt;
-	struct module_hunt module = {.hunt = &hunt, .name = name, .release = release};
+	CLEANUP_FILE_SEARCH struct file_search search;
+	struct module_search module = {.search = &search, .name = name, .release = release};
 
 	*out = NULL;
-	hunt_init(&hunt, search, name, build_id);
-	hunt.what = arena_printf(&hunt.arena, "module %s", name);
-	TRY(hunt_by_build_id(&hunt));
+	file_search_init(&search, options, name, build_id);
+	search.what = arena_printf(&search.arena, "module %s", name);
+	TRY(file_search_by_build_id(&search));
 	if (vmlinux_path)
 		TRY(try_near_vmlinux(&module, vmlinux_path));
 	/* The installed module is costly to unpack, but can supply a build ID for the rest. */
-	if (!hunt.build_id) {
+	if (!search.build_id) {
 		TRY(try_roots(&module, ""));
-		TRY(hunt_by_build_id(&hunt));
+		TRY(file_search_by_build_id(&search));
 	}
 	TRY(try_roots(&module, "/usr/lib/debug"));
-	if (search->symfs)
-		TRY(walk(&module, search->symfs, 0));
-	if (!hunt.plain)
+	if (options->symfs)
+		TRY(walk(&module, options->symfs, 0));
+	if (!search.without_dwarf)
 		TRY(try_roots(&module, ""));
-	TRY(hunt_download(&hunt));
+	TRY(file_search_download(&search));
 
-	struct binary *debug = hunt.plain && hunt.full ? hunt_take(&hunt) : NULL;
+	struct binary *debug =
+		search.without_dwarf && search.with_dwarf ? file_search_take(&search) : NULL;
 
-	*out = hunt_take(&hunt);
+	*out = file_search_take(&search);
 	if (debug)
 		(*out)->debug = debug;
 	return NULL;

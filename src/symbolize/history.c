@@ -1,5 +1,5 @@
 /*
- * Each PID has its changes, in order of time. A question walks them backwards from its moment: a
+ * Each PID has its changes, in order of time. A query walks them backwards from its moment: a
  * mapping that holds the address answers it, an exec ends the search, and a fork passes it on to
  * the parent as that was then. So a PID that is used again, or a late event, needs no special care.
  */
@@ -16,15 +16,15 @@ enum {
 	MAX_ANCESTORS = 64,
 };
 
-struct change {
+struct process_change {
 	uint64_t time_ns;
 	enum process_event_kind kind;
 	uint32_t parent;
 	struct mapping mapping;
 };
 
-struct process {
-	VECTOR(struct change) changes;
+struct process_history {
+	VECTOR(struct process_change) changes;
 };
 
 void history_forget_processes(struct history *history)
@@ -60,15 +60,15 @@ static struct mapped_file *file_of(struct history *history, const struct process
 	return *file;
 }
 
-static void add_change(struct history *history, uint32_t pid, const struct change *change)
+static void add_change(struct history *history, uint32_t pid, const struct process_change *change)
 {
 	struct arena *arena = &history->process_arena;
 	void **slot = table_slot(arena, &history->processes, &pid, sizeof(pid));
 
 	if (!*slot)
-		*slot = arena_alloc(arena, 1, sizeof(struct process));
-	struct process *process = *slot;
-	struct change *place = vector_push(arena, &process->changes, *change);
+		*slot = arena_alloc(arena, 1, sizeof(struct process_history));
+	struct process_history *process = *slot;
+	struct process_change *place = vector_push(arena, &process->changes, *change);
 
 	for (; place > process->changes.items && place[-1].time_ns > change->time_ns; place--)
 		place[0] = place[-1];
@@ -85,11 +85,11 @@ static void prune(struct history *history)
 	history_forget_processes(history);
 	for (const struct table_entry *entry = old.entries; entry < old.entries + old.capacity;
 	     entry++) {
-		const struct process *process = entry->value;
+		const struct process_history *process = entry->value;
 
 		if (!process)
 			continue;
-		const struct change *changes = process->changes.items;
+		const struct process_change *changes = process->changes.items;
 		size_t end = process->changes.count, first = end;
 
 		while (first > 0 && end - first < MAX_CHANGES_KEPT &&
@@ -115,7 +115,7 @@ void history_add(struct history *history, const struct process_event *event)
 	if (history->change_count >= CHANGES_BEFORE_PRUNING + 2 * history->kept_count)
 		prune(history);
 	add_change(history, event->pid,
-		   &(struct change){
+		   &(struct process_change){
 			   .time_ns = event->time_ns,
 			   .kind = event->kind,
 			   .parent = event->parent,
@@ -124,7 +124,7 @@ void history_add(struct history *history, const struct process_event *event)
 		   });
 }
 
-struct question {
+struct history_query {
 	const struct history *history;
 	uint64_t address;
 	uint64_t trusted_since_ns; /* a lost event may have undone what is older */
@@ -132,26 +132,27 @@ struct question {
 	struct mapping *found;
 };
 
-static enum history_answer search(const struct question *question, uint32_t pid, uint64_t time_ns,
+static enum history_answer search(const struct history_query *query, uint32_t pid, uint64_t time_ns,
 				  unsigned ancestors)
 {
-	const struct process *process = table_get(&question->history->processes, &pid, sizeof(pid));
+	const struct process_history *process =
+		table_get(&query->history->processes, &pid, sizeof(pid));
 
 	for (size_t i = process && ancestors < MAX_ANCESTORS ? process->changes.count : 0; i--;) {
-		const struct change *change = &process->changes.items[i];
+		const struct process_change *change = &process->changes.items[i];
 		const struct mapping *mapping = &change->mapping;
 
 		if (change->time_ns > time_ns)
 			continue;
-		if (change->time_ns < question->trusted_since_ns)
+		if (change->time_ns < query->trusted_since_ns)
 			break;
-		if (question->address - mapping->start < mapping->end - mapping->start) {
-			*question->found = *mapping;
+		if (query->address - mapping->start < mapping->end - mapping->start) {
+			*query->found = *mapping;
 			return HISTORY_FOUND;
 		}
 		if (change->kind == PROCESS_FORK)
-			return search(question, change->parent, change->time_ns, ancestors + 1);
-		if (change->kind == PROCESS_EXEC && !question->spans_programs)
+			return search(query, change->parent, change->time_ns, ancestors + 1);
+		if (change->kind == PROCESS_EXEC && !query->spans_programs)
 			return HISTORY_UNMAPPED;
 	}
 	return HISTORY_INCOMPLETE;
@@ -159,10 +160,10 @@ static enum history_answer search(const struct question *question, uint32_t pid,
 
 uint64_t history_present_time(const struct history *history, uint32_t pid)
 {
-	const struct process *process = table_get(&history->processes, &pid, sizeof(pid));
+	const struct process_history *process = table_get(&history->processes, &pid, sizeof(pid));
 
 	for (size_t i = process ? process->changes.count : 0; i--;) {
-		const struct change *change = &process->changes.items[i];
+		const struct process_change *change = &process->changes.items[i];
 
 		if (change->kind == PROCESS_EXEC || change->kind == PROCESS_FORK)
 			return LARGER(change->time_ns, history->loss_end_ns);
@@ -174,14 +175,14 @@ enum history_answer history_find(const struct history *history, uint32_t pid, ui
 				 uint64_t address, struct mapping *found)
 {
 	const uint64_t moment = time_ns ? time_ns : UINT64_MAX;
-	const struct question question = {
+	const struct history_query query = {
 		.history = history,
 		.address = address,
 		.trusted_since_ns = moment > history->loss_start_ns ? history->loss_end_ns : 0,
 		.spans_programs = !time_ns,
 		.found = found,
 	};
-	enum history_answer answer = search(&question, pid, moment, 0);
+	enum history_answer answer = search(&query, pid, moment, 0);
 
 	return answer == HISTORY_INCOMPLETE && history_present_time(history, pid) > moment
 		       ? HISTORY_UNMAPPED

@@ -46,8 +46,9 @@ bool kernel_names_find(struct kernel_names *names, uint64_t address, struct symb
 
 	/* Modules and BPF programs come and go, so about those the kernel knows better. */
 	if (!listed || listed->module) {
-		bool was_asked = names->namer && names->namer(names->namer_context, address,
-							      names->answer, sizeof(names->answer));
+		bool was_asked = names->format_address &&
+				 names->format_address(names->format_context, address,
+						       names->answer, sizeof(names->answer));
 
 		if (was_asked && kallsyms_parse_name(names->answer, address, found))
 			return true;

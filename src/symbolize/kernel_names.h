@@ -2,15 +2,16 @@
 #pragma once
 
 #include "base/table.h"
+#include "kernel/kernel.h"
 #include "symbolize/image.h"
-#include "symbolize/symbolizer.h"
+#include "symbolize/types.h"
 
 struct kernel_names {
 	struct arena arena;
 	struct kernel *kernel;
 	struct symbolizer_options options;
-	kernel_namer *namer; /* or NULL */
-	void *namer_context;
+	kernel_namer *format_address; /* or NULL */
+	void *format_context;
 	char answer[1024]; /* the last that it gave */
 	bool kallsyms_failed;
 	struct table images; /* struct named_image, by module; "" for vmlinux */

@@ -16,7 +16,7 @@ struct symbolizer {
 	struct arena arena; /* the cache and every result */
 	struct table cache;
 	size_t renamed; /* names in the arena that the cache has replaced */
-	uint64_t era;
+	uint64_t generation;
 	struct named_image located; /* the file that symbolizer_locate_user() last opened */
 };
 
@@ -29,7 +29,7 @@ struct cache_key {
 struct cached_name {
 	struct address_name name;
 	/* Of a kernel address: when it was last asked about, and the symbol that held it. */
-	uint64_t era, start;
+	uint64_t generation, start;
 	uint32_t size;
 };
 
@@ -56,10 +56,11 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 	free(symbolizer);
 }
 
-void symbolizer_set_kernel_namer(struct symbolizer *symbolizer, kernel_namer *namer, void *context)
+void symbolizer_set_kernel_namer(struct symbolizer *symbolizer, kernel_namer *format_address,
+				 void *context)
 {
-	symbolizer->kernel.namer = namer;
-	symbolizer->kernel.namer_context = context;
+	symbolizer->kernel.format_address = format_address;
+	symbolizer->kernel.format_context = context;
 }
 
 /* The name under a key; a new one has no text yet. */
@@ -133,11 +134,11 @@ const struct address_name *symbolizer_kernel(struct symbolizer *symbolizer, uint
 	struct address_name *name = &cached->name;
 	struct symbol symbol;
 
-	if (name->will_last || (name->text && cached->era == symbolizer->era))
+	if (name->will_last || (name->text && cached->generation == symbolizer->generation))
 		return name;
 	if (!kernel_names_find(&symbolizer->kernel, instruction_meant(address, use), &symbol))
 		symbol = (struct symbol){0};
-	cached->era = symbolizer->era;
+	cached->generation = symbolizer->generation;
 	if (name->text && still_holds(cached, &symbol))
 		return name;
 	symbolizer->renamed += name->text != NULL;
@@ -149,7 +150,7 @@ const struct address_name *symbolizer_kernel(struct symbolizer *symbolizer, uint
 
 uint64_t symbolizer_era(const struct symbolizer *symbolizer)
 {
-	return symbolizer->era;
+	return symbolizer->generation;
 }
 
 void symbolizer_watch_processes(struct symbolizer *symbolizer, const pid_t *pids, size_t count,
@@ -160,7 +161,7 @@ void symbolizer_watch_processes(struct symbolizer *symbolizer, const pid_t *pids
 
 void symbolizer_poll(struct symbolizer *symbolizer)
 {
-	symbolizer->era++;
+	symbolizer->generation++;
 	processes_poll(&symbolizer->processes);
 }
 

@@ -8,13 +8,8 @@
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "dwarf/debug_info.h"
 #include "kernel/kernel.h"
-
-struct symbolizer_options {
-	const char *vmlinux, *symfs; /* -k and --symfs; each may be NULL */
-	bool no_dwarf;
-};
+#include "symbolize/types.h"
 
 struct symbolizer;
 
@@ -22,9 +17,6 @@ struct symbolizer;
 struct symbolizer *symbolizer_create(struct kernel *kernel,
 				     const struct symbolizer_options *options);
 void symbolizer_destroy(struct symbolizer *symbolizer);
-
-/* Writes what the kernel's %pS makes of `address`, terminated; false if it cannot be asked. */
-typedef bool kernel_namer(void *context, uint64_t address, char *name, size_t size);
 
 /* Used where kallsyms shows zeros or has not been read. NULL takes it away again. */
 void symbolizer_set_kernel_namer(struct symbolizer *symbolizer, kernel_namer *namer, void *context);
@@ -71,15 +63,6 @@ uint64_t symbolizer_era(const struct symbolizer *symbolizer);
 const struct address_name *symbolizer_user(struct symbolizer *symbolizer, uint32_t pid,
 					   uint64_t time_ns, uint64_t address,
 					   enum address_use use);
-
-/* Where a probe is, for -l. */
-struct probe_location {
-	const char *symbol; /* the symbol that holds it */
-	uint64_t offset;    /* from `symbol` */
-	const char *module; /* or NULL */
-	/* From DWARF: the innermost function there, perhaps an inlined one. Else NULL, NULL, 0. */
-	struct source_frame source;
-};
 
 /*
  * Takes a place as kprobe_events shows it: "_text+123", "_stext+0x7b", "vfs_read", "MOD:sym+4" or

@@ -12,15 +12,15 @@ enum {
 	SECTIONS,
 };
 
-static bool visit(const struct scan_entry *entry, void *context)
+static bool visit(const struct scanned_die *die, void *context)
 {
 	const struct unit_header *header = context;
 	CLEANUP_TEXT struct text names = {0};
 
-	require(entry->offset >= header->offset && entry->offset < header->end,
-		"an entry lies in its unit");
-	text_add(&names, entry->name ? entry->name : "");
-	text_add(&names, entry->linkage_name ? entry->linkage_name : "");
+	require(die->offset >= header->offset && die->offset < header->end,
+		"a DIE lies in its unit");
+	text_add(&names, die->name ? die->name : "");
+	text_add(&names, die->linkage_name ? die->linkage_name : "");
 	return true;
 }
 
@@ -38,16 +38,18 @@ static void scan_all(const struct bytes sections[SECTIONS], enum scan_kind kind)
 	};
 
 	for (uint64_t at = 0; unit_header_read(sections[INFO], at, &header); at = header.end) {
-		uint64_t marks[] = {(header.offset + header.end) / 2, header.end - 1};
+		uint64_t candidates[] = {(header.offset + header.end) / 2, header.end - 1};
 
 		require(header.end > at, "a unit is not empty");
 		scan_unit(&scanner, &header, NULL);
-		scan_unit(&scanner, &header, &(u64_vector){marks, ARRAY_SIZE(marks), 0});
+		scan_unit(&scanner, &header, &(u64_vector){candidates, ARRAY_SIZE(candidates), 0});
 	}
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+	static const enum scan_kind kinds[] = {SCAN_FUNCTIONS, SCAN_VARIABLES, SCAN_TYPES,
+					       SCAN_ENUMERATORS};
 	struct bytes sections[SECTIONS];
 	uint8_t *copies[SECTIONS];
 
@@ -64,8 +66,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		data += taken;
 		size -= taken;
 	}
-	for (enum scan_kind kind = SCAN_FUNCTIONS; kind <= SCAN_ENUMERATORS; kind++)
-		scan_all(sections, kind);
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		scan_all(sections, kinds[i]);
 	for (size_t i = 0; i < SECTIONS; i++)
 		free(copies[i]);
 	return 0;

@@ -29,7 +29,7 @@ static function_vector named(struct arena *arena, const function_vector *all, co
 	return found;
 }
 
-/* Asks for the first `singly` names one by one, which uses the sieve, and for the rest at once. */
+/* Asks for the first `singly` names one by one, which uses the prefilter, and for the rest at once. */
 static void compare_with_walk(const char *path, const char *pattern, size_t singly)
 {
 	struct debugged walked, scanned;

@@ -4,7 +4,7 @@
 #include <bpf/btf.h>
 
 #include "base/table.h"
-#include "btf/btf.h"
+#include "type/type.h"
 
 enum name_space {
 	NAMES_FUNCTION,
@@ -42,6 +42,3 @@ struct btf_info {
 	bool has_names, has_enumerators;
 	struct name_list names[NAME_SPACES];
 };
-
-/* Never NULL: what BTF does not describe well is TYPE_UNKNOWN. */
-const struct type *btf_info_convert(struct btf_info *info, uint32_t id);

@@ -1,4 +1,4 @@
-#include "dwarf/graph.h"
+#include "dwarf/flow_graph.h"
 
 #include "arch/effect.h"
 #include "arch/instruction.h"
@@ -19,7 +19,7 @@ static void decode_range(struct body *body, const struct address_range *range, s
 					       arena, decoded);
 		if (address == range->end)
 			return;
-		const row_vector *rows = unit_rows(body->unit);
+		const line_row_vector *rows = unit_rows(body->unit);
 		size_t next = rows_search(rows, address + 1);
 
 		address = next < rows->count ? rows->items[next].address : range->end;
@@ -33,29 +33,29 @@ static int compare_instructions(const void *left, const void *right)
 	return COMPARE(a->address, b->address);
 }
 
-static void link_jumps(struct graph *graph)
+static void link_jumps(struct flow_graph *graph)
 {
 	for (uint32_t i = 0; i < graph->count; i++) {
-		uint32_t target = graph_step_at(graph, graph->steps[i].instruction.target);
+		uint32_t target = graph_node_at(graph, graph->nodes[i].instruction.target);
 
-		if (target != NO_STEP) {
-			graph->steps[i].next_jump = graph->steps[target].first_jump;
-			graph->steps[target].first_jump = i;
+		if (target != NO_FLOW_NODE) {
+			graph->nodes[i].next_jump = graph->nodes[target].first_jump;
+			graph->nodes[target].first_jump = i;
 		}
 	}
 }
 
 /* Padding that nothing leads to is there to align what follows, and is no way into it. */
-static void link_neighbours(struct graph *graph, uint64_t entry)
+static void link_neighbours(struct flow_graph *graph, uint64_t entry)
 {
 	for (uint32_t i = 1; i < graph->count; i++) {
-		const struct step *previous = &graph->steps[i - 1];
+		const struct flow_node *previous = &graph->nodes[i - 1];
 		const struct decoded_instruction *before = &previous->instruction;
 		bool is_filler = before->flow == FLOW_PADDING && !previous->follows_previous &&
-				 previous->first_jump == NO_STEP && before->address != entry;
+				 previous->first_jump == NO_FLOW_NODE && before->address != entry;
 
-		graph->steps[i].follows_previous =
-			before->address + before->size == graph->steps[i].instruction.address &&
+		graph->nodes[i].follows_previous =
+			before->address + before->size == graph->nodes[i].instruction.address &&
 			before->flow != FLOW_JUMP && before->flow != FLOW_STOP && !is_filler;
 	}
 }
@@ -68,40 +68,40 @@ static bool is_kernel_code(const struct binary *binary)
 	return false;
 }
 
-static void find_jump_labels(struct debug_info *info, struct graph *graph)
+static void find_jump_labels(struct debug_info *info, struct flow_graph *graph)
 {
-	for (struct step *step = graph->steps; step < graph->steps + graph->count; step++) {
-		struct decoded_instruction *instruction = &step->instruction;
+	for (struct flow_node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
+		struct decoded_instruction *instruction = &node->instruction;
 		uint64_t target =
 			instruction->flow == FLOW_PADDING || instruction->flow == FLOW_JUMP
 				? jump_label_target(info, instruction->address)
 				: 0;
 
 		if (target) {
-			step->is_jump_label = true;
+			node->is_jump_label = true;
 			instruction->flow = FLOW_BRANCH;
 			instruction->target = target;
 		}
 	}
 }
 
-static void link_traps(struct binary *binary, struct graph *graph)
+static void link_traps(struct binary *binary, struct flow_graph *graph)
 {
 	for (uint32_t i = 1; i < graph->count; i++) {
-		const struct decoded_instruction *before = &graph->steps[i - 1].instruction;
-		struct step *step = &graph->steps[i];
+		const struct decoded_instruction *before = &graph->nodes[i - 1].instruction;
+		struct flow_node *node = &graph->nodes[i];
 		size_t size;
 
-		if (before->flow != FLOW_STOP || step->first_jump != NO_STEP ||
-		    before->address + before->size != step->instruction.address)
+		if (before->flow != FLOW_STOP || node->first_jump != NO_FLOW_NODE ||
+		    before->address + before->size != node->instruction.address)
 			continue;
 		const uint8_t *code = binary_bytes_at(binary, before->address, &size);
 
-		step->resumes_trap = instruction_is_bug(code, size);
+		node->resumes_trap = instruction_is_bug(code, size);
 	}
 }
 
-const struct graph *body_graph(struct body *body)
+const struct flow_graph *body_graph(struct body *body)
 {
 	struct arena *arena = &body_info(body)->arena;
 	CLEANUP_ARENA struct arena scratch = {0};
@@ -112,13 +112,13 @@ const struct graph *body_graph(struct body *body)
 	vector_for_each(range, &body_root(body)->ranges)
 		decode_range(body, range, &scratch, &decoded);
 	vector_sort(&decoded, compare_instructions);
-	struct graph *graph =
-		arena_new(arena, struct graph, .count = (uint32_t)decoded.count,
-			  .steps = arena_alloc(arena, decoded.count, sizeof(struct step)));
+	struct flow_graph *graph =
+		arena_new(arena, struct flow_graph, .count = (uint32_t)decoded.count,
+			  .nodes = arena_alloc(arena, decoded.count, sizeof(struct flow_node)));
 
 	for (size_t i = 0; i < decoded.count; i++)
-		graph->steps[i] = (struct step){decoded.items[i], .first_jump = NO_STEP,
-						.next_jump = NO_STEP};
+		graph->nodes[i] = (struct flow_node){decoded.items[i], .first_jump = NO_FLOW_NODE,
+						     .next_jump = NO_FLOW_NODE};
 	bool is_kernel = is_kernel_code(body_info(body)->binary);
 
 	if (is_kernel)
@@ -131,13 +131,13 @@ const struct graph *body_graph(struct body *body)
 	return graph;
 }
 
-uint32_t graph_step_at(const struct graph *graph, uint64_t address)
+uint32_t graph_node_at(const struct flow_graph *graph, uint64_t address)
 {
 	uint32_t low = 0, high = graph->count;
 
 	while (low < high) {
 		uint32_t middle = low + (high - low) / 2;
-		uint64_t found = graph->steps[middle].instruction.address;
+		uint64_t found = graph->nodes[middle].instruction.address;
 
 		if (found == address)
 			return middle;
@@ -146,38 +146,38 @@ uint32_t graph_step_at(const struct graph *graph, uint64_t address)
 		else
 			high = middle;
 	}
-	return NO_STEP;
+	return NO_FLOW_NODE;
 }
 
-uint32_t graph_successor(const struct graph *graph, uint32_t step)
+uint32_t graph_successor(const struct flow_graph *graph, uint32_t node)
 {
-	const struct decoded_instruction *instruction = &graph->steps[step].instruction;
+	const struct decoded_instruction *instruction = &graph->nodes[node].instruction;
 
 	if (instruction->flow == FLOW_JUMP)
-		return graph_step_at(graph, instruction->target);
-	if (instruction->flow == FLOW_BRANCH || step + 1 == graph->count ||
-	    !graph->steps[step + 1].follows_previous)
-		return NO_STEP;
-	return step + 1;
+		return graph_node_at(graph, instruction->target);
+	if (instruction->flow == FLOW_BRANCH || node + 1 == graph->count ||
+	    !graph->nodes[node + 1].follows_previous)
+		return NO_FLOW_NODE;
+	return node + 1;
 }
 
-bool body_can_probe_before(struct body *body, uint32_t before, uint32_t step)
+bool body_can_probe_before(struct body *body, uint32_t before, uint32_t node)
 {
-	const struct graph *graph = body_graph(body);
+	const struct flow_graph *graph = body_graph(body);
 	size_t size;
 	const uint8_t *code = binary_bytes_at(body_info(body)->binary,
-					      graph->steps[before].instruction.address, &size);
+					      graph->nodes[before].instruction.address, &size);
 
-	return graph_successor(graph, before) == step && instruction_is_plain(code, size);
+	return graph_successor(graph, before) == node && instruction_is_plain(code, size);
 }
 
-void graph_predecessors(const struct graph *graph, uint32_t step, struct arena *arena,
-			step_vector *found)
+void graph_predecessors(const struct flow_graph *graph, uint32_t node, struct arena *arena,
+			flow_node_vector *found)
 {
 	found->count = 0;
-	if (graph->steps[step].follows_previous || graph->steps[step].resumes_trap)
-		vector_push(arena, found, step - 1);
-	for (uint32_t jump = graph->steps[step].first_jump; jump != NO_STEP;
-	     jump = graph->steps[jump].next_jump)
+	if (graph->nodes[node].follows_previous || graph->nodes[node].resumes_trap)
+		vector_push(arena, found, node - 1);
+	for (uint32_t jump = graph->nodes[node].first_jump; jump != NO_FLOW_NODE;
+	     jump = graph->nodes[jump].next_jump)
 		vector_push(arena, found, jump);
 }

@@ -2,9 +2,9 @@
  * gcc writes a name as the four-byte offset of its text in .debug_str, or a short one in place. So
  * a unit without those four bytes anywhere does not have the name, and a search for bytes runs at
  * the speed of memory. The linker lets a string share the tail of a longer one, so a name can have
- * several offsets. The sieve stands aside wherever a name could be written in another way.
+ * several offsets. The prefilter stands aside wherever a name could be written in another way.
  */
-#include "dwarf/sieve.h"
+#include "dwarf/prefilter.h"
 
 /* Whether an entry may take its name from another unit. It errs towards yes. */
 static bool may_link_units(struct bytes abbreviations)
@@ -38,19 +38,20 @@ static bool add_offsets(struct word_set *words, struct bytes strings, const char
 	return true;
 }
 
-static bool add_name(struct sieve *sieve, struct dwarf_file *file, const char *name)
+static bool add_name(struct prefilter *prefilter, struct dwarf_file *file, const char *name)
 {
 	uint32_t in_place;
 
 	if (strlen(name) + 1 < sizeof(in_place))
 		return false;
 	memcpy(&in_place, name, sizeof(in_place));
-	return word_set_add(&sieve->words, in_place) &&
-	       add_offsets(&sieve->words, file_section(file, SECTION_STR), name) &&
-	       add_offsets(&sieve->words, file_section(file, SECTION_LINE_STR), name);
+	return word_set_add(&prefilter->words, in_place) &&
+	       add_offsets(&prefilter->words, file_section(file, SECTION_STR), name) &&
+	       add_offsets(&prefilter->words, file_section(file, SECTION_LINE_STR), name);
 }
 
-void sieve_init(struct sieve *sieve, struct dwarf_file *file, const string_vector *names)
+void prefilter_init(struct prefilter *prefilter, struct dwarf_file *file,
+		    const string_vector *names)
 {
 	struct bytes abbreviations = file_section(file, SECTION_ABBREV);
 
@@ -58,27 +59,28 @@ void sieve_init(struct sieve *sieve, struct dwarf_file *file, const string_vecto
 	    file_section(file, SECTION_STR_OFFSETS).size || may_link_units(abbreviations))
 		return;
 	vector_for_each(name, names)
-		if (!add_name(sieve, file, *name))
+		if (!add_name(prefilter, file, *name))
 			return;
-	sieve->file = file;
+	prefilter->file = file;
 }
 
-void sieve_deinit(struct sieve *sieve)
+void prefilter_deinit(struct prefilter *prefilter)
 {
-	arena_deinit(&sieve->arena);
+	arena_deinit(&prefilter->arena);
 }
 
-const u64_vector *sieve_marks(struct sieve *sieve, const struct unit_header *header)
+const u64_vector *prefilter_candidates(struct prefilter *prefilter,
+				       const struct unit_header *header)
 {
-	if (!sieve->file)
+	if (!prefilter->file)
 		return NULL;
-	const uint8_t *section = file_section(sieve->file, SECTION_INFO).data;
+	const uint8_t *section = file_section(prefilter->file, SECTION_INFO).data;
 
-	sieve->marks.count = 0;
-	for (uint64_t at = header->first_entry;; at++) {
-		at += word_set_search(&sieve->words, section + at, header->end - at);
+	prefilter->candidates.count = 0;
+	for (uint64_t at = header->first_die;; at++) {
+		at += word_set_search(&prefilter->words, section + at, header->end - at);
 		if (at == header->end)
-			return &sieve->marks;
-		vector_push(&sieve->arena, &sieve->marks, at);
+			return &prefilter->candidates;
+		vector_push(&prefilter->arena, &prefilter->candidates, at);
 	}
 }

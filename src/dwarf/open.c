@@ -1,42 +1,6 @@
-/* Opening and closing, and how failures reach the caller. */
+/* Opening and closing a debug_info. */
 #include "dwarf/file.h"
 #include "dwarf/frames.h"
-#include "dwarf/handle.h"
-
-void note_failure(struct debug_info *info, struct error *error)
-{
-	if (info->failure)
-		error_destroy(error);
-	else
-		info->failure = error;
-}
-
-void note_corruption(struct debug_info *info, const struct dwarf_file *file, const char *format,
-		     ...)
-{
-	CLEANUP_TEXT struct text problem = {0};
-	va_list arguments;
-
-	if (info->corruption)
-		return;
-	va_start(arguments, format);
-	text_vprintf(&problem, format, arguments);
-	va_end(arguments);
-	info->corruption = arena_printf(&info->arena, "%s has corrupt debug info: %s",
-					file->binary->path, text_string(&problem));
-}
-
-struct error *take_failure(struct debug_info *info)
-{
-	struct error *error = info->failure;
-
-	info->failure = NULL;
-	if (!info->corruption)
-		return error;
-	error_destroy(error);
-	return error_hint(error_new("%s", info->corruption),
-			  "install or copy the file again, or do without it: --no-dwarf");
-}
 
 static void open_files(struct debug_info *info)
 {
@@ -81,8 +45,7 @@ void debug_info_close(struct debug_info *info)
 	if (!info)
 		return;
 	frames_deinit(info);
-	vector_for_each(handle, &info->handles)
-		handle_deinit(*handle);
+
 	vector_for_each(file, &info->files)
 		dwarf_file_deinit(*file);
 	error_destroy(info->failure);
