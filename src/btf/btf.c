@@ -31,7 +31,7 @@ static void find_text(struct btf_info *info)
 		info->text_size = header->str_len;
 }
 
-/* Gives NULL and sets errno if libbpf refuses. */
+/* Parses a file without libbpf's messages. Gives NULL and sets errno if libbpf refuses it. */
 static struct btf *parse_file(const char *path, const struct btf_info *base)
 {
 	libbpf_print_fn_t print = libbpf_set_print(NULL);
@@ -43,7 +43,10 @@ static struct btf *parse_file(const char *path, const struct btf_info *base)
 	return btf;
 }
 
-/* Before version 1.4, libbpf takes a module's BTF only from a file. `*fd` is the caller's. */
+/*
+ * Copies BTF into a file in memory, since before version 1.4 libbpf takes a module's BTF only from
+ * a file. The caller closes `*fd`.
+ */
 static struct error *copy_to_file(struct arena *arena, const char *name, const void *data,
 				  size_t size, int *fd, const char **path)
 {
@@ -100,7 +103,10 @@ static struct error *load(const char *path, struct btf_info *info)
 {
 	const char *name = info->name;
 
-	/* A module's IDs go on from the last of its base, which is then not known. */
+	/*
+	 * A module's type IDs continue from its base's last ID, which is unknown if the base was
+	 * read only in part.
+	 */
 	if (info->base && info->base->loss)
 		return error_hint(error_new("the BTF in %s builds on that in %s, of which only the "
 					    "start can be read",
@@ -211,7 +217,10 @@ static void add_name(struct btf_info *info, enum name_space space, uint32_t offs
 static void list_names(struct btf_info *info)
 {
 	uint32_t end = btf__type_cnt(info->btf), count = end - info->first_id;
-	/* Room that is never touched costs nothing, where growing would copy. */
+	/*
+	 * Each list gets room for every type: untouched pages cost nothing, whereas growing a list
+	 * would copy it.
+	 */
 	struct name_entry *room =
 		arena_alloc_unset(&info->arena, (size_t)count * NAME_SPACES, sizeof(*room));
 

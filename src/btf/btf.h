@@ -8,11 +8,13 @@ struct btf_info;
 /* `path` is raw BTF or an ELF file with it. `base` is vmlinux's for a module, else NULL. */
 struct error *btf_info_open(const char *path, struct btf_info *base, struct btf_info **out)
 	MUST_CHECK;
-/* The same from the contents of a .BTF section; `name` is for errors. */
+/* As btf_info_open(), from the contents of a .BTF section. `name` is for errors. */
 struct error *btf_info_parse(const char *name, const void *data, size_t size, struct btf_info *base,
 			     struct btf_info **out) MUST_CHECK;
 void btf_info_close(struct btf_info *info);
-/* If only the start of it could be read, a sentence that says why and what to do; else NULL. */
+/*
+ * If only the start of the BTF could be read, a sentence that says why and what to do; else NULL.
+ */
 const char *btf_info_loss(const struct btf_info *info);
 
 /*
@@ -26,9 +28,9 @@ uint32_t btf_info_function_id(struct btf_info *info, const char *name);
 const struct type *btf_info_variable(struct btf_info *info, const char *name);
 
 /*
- * The next two look in the image, then in its base. `kind` is TYPE_STRUCT, TYPE_UNION, TYPE_ENUM or
- * TYPE_TYPEDEF; only a definition is found, else `*out` is NULL. Definitions of one name that
- * differ are an error.
+ * btf_info_type() and btf_info_enumerator() look in the image, then in its base. `kind` is
+ * TYPE_STRUCT, TYPE_UNION, TYPE_ENUM or TYPE_TYPEDEF; only a definition is found, else `*out` is
+ * NULL. Definitions of one name that differ are an error.
  */
 struct error *btf_info_type(struct btf_info *info, enum type_kind kind, const char *name,
 			    const struct type **out) MUST_CHECK;

@@ -1,4 +1,4 @@
-/* From BTF to the type model. libbpf checks only the sizes of records, not their IDs or names. */
+/* libbpf checks only the sizes of records, so their type IDs and names are checked here. */
 #include "btf/convert.h"
 
 static const struct type *convert(struct btf_info *info, uint32_t id, int depth);
@@ -81,7 +81,7 @@ static void fill_integer(const struct btf_type *raw, struct type *type)
 	type->kind = (encoding & BTF_INT_BOOL) || equals(name, "_Bool") ? TYPE_BOOL : TYPE_INTEGER;
 	type->size = raw->size;
 	type->is_signed = encoding & BTF_INT_SIGNED;
-	/* pahole does not set the flag. */
+	/* pahole does not set BTF_INT_CHAR, so the name counts too. */
 	type->is_char = raw->size == 1 && ((encoding & BTF_INT_CHAR) || ends_with(name, "char"));
 }
 

@@ -15,7 +15,10 @@
 enum {
 	MAX_BTF_SIZE = 1 << 28,
 	LAST_KNOWN_KIND = BTF_KIND_ENUM64,
-	/* A record's `info`. Its fields have grown from the 5 and 16 bits that libbpf may mask. */
+	/*
+	 * The fields of a record's `info` word. They have grown past the 5 and 16 bits that libbpf
+	 * may mask them to.
+	 */
 	KIND_SHIFT = 24,
 	KIND_MASK = 0x7f,
 	COUNT_MASK = 0xffffff,
@@ -32,7 +35,9 @@ struct newer_btf_header {
 
 #define OLD_HEADER_SIZE offsetof(struct newer_btf_header, layout_offset)
 
-/* What follows the common start of a record, in bytes; a row of the layout section. */
+/*
+ * A row of the layout section: how many bytes follow the struct btf_type of a record of one kind.
+ */
 struct kind_layout {
 	uint8_t fixed_size, element_size;
 	uint16_t flags;
@@ -111,7 +116,10 @@ static uint32_t highest_reference(const struct btf_type *raw)
 static enum salvage_result copy_types(const struct raw_btf *source, uint32_t id,
 				      struct salvage *out)
 {
-	/* A section with nothing in it, which is no type to anything that refers to it. */
+	/*
+	 * An unknown record becomes an empty DATASEC, which converts to an unknown type wherever it
+	 * is referred to.
+	 */
 	static const struct btf_type empty = {.info = BTF_KIND_DATASEC << KIND_SHIFT};
 	const char *at = source->body + source->header.types_offset;
 	uint32_t highest = 0;

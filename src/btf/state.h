@@ -1,4 +1,4 @@
-/* What the files of this folder share. */
+/* The state of an open BTF image, which the files of this folder share. */
 #pragma once
 
 #include <bpf/btf.h>
@@ -35,7 +35,7 @@ struct btf_info {
 	const char *loss; /* see btf_info_loss() */
 	struct btf *btf;
 	struct btf_info *base;
-	const char *text; /* all names, if there is no base; quicker than asking for each */
+	const char *text; /* the string section if there is no base; quicker than libbpf's call */
 	uint32_t text_size;
 	uint32_t first_id;      /* lower IDs are the base's */
 	struct table converted; /* from IDs to types */

@@ -33,7 +33,8 @@ struct abbreviation_table {
 	VECTOR(struct attribute_spec) specs;
 };
 
-/* Replaces the contents of `table` with the unit's, and reuses its memory. False if it is corrupt.
+/*
+ * Replaces the contents of `table` with the unit's, and reuses its memory. False if it is corrupt.
  */
 bool abbreviations_read(struct bytes section, const struct unit_header *header, struct arena *arena,
 			struct abbreviation_table *table);

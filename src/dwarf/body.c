@@ -4,7 +4,7 @@
 #include "dwarf/lists.h"
 #include "dwarf/reference.h"
 
-/* Units that compile one definition, from a header say, share its function. */
+/* Units that compile the same definition, from a header say, share one struct function. */
 static struct function *intern_function(struct debug_info *info, const struct die *die)
 {
 	struct function function = {
@@ -18,7 +18,7 @@ static struct function *intern_function(struct debug_info *info, const struct di
 		function.name = die_linkage_name(die);
 	if (!function.name)
 		function.name = "(unnamed)";
-	/* With no place in the source to go by, equal names prove nothing. */
+	/* Without a source file to go by, two functions of one name may be different ones. */
 	const void *place = function.file ? (const void *)function.file : die->addr;
 
 	text_add_bytes(&key, &place, sizeof(place));
@@ -82,8 +82,10 @@ static const char *symbol_suffix(struct debug_info *info, struct copy *copy)
 	return symbol->name + symbol_stem_length(symbol->name);
 }
 
-/* clang drops and splits the parameters of a function that it sees all calls of, and keeps its
- * name. */
+/*
+ * clang drops and splits the parameters of a static function whose calls it all sees, and does not
+ * rename the function as gcc does.
+ */
 static bool may_have_lost_parameters(struct copy *copy)
 {
 	struct die_attribute attribute;
@@ -234,7 +236,7 @@ bool copy_has_entry_mark(const struct copy *copy)
 
 void copy_list(struct copy *copy)
 {
-	/* Functions are made above, and are const only to callers. */
+	/* intern_function() made the function, which is const only to callers. */
 	struct function *function = (struct function *)copy->instance.function;
 
 	if (!copy->is_listed)

@@ -4,22 +4,25 @@
 #include "dwarf/outline.h"
 
 struct copy {
-	struct instance instance; /* first, so that each gives the other */
+	struct instance
+		instance; /* first, so that a pointer to the instance is a pointer to the copy */
 	struct body *body;
 	struct copy *parent; /* NULL for the out-of-line function */
 	struct die die;
 	range_vector ranges;
 	uint32_t entry_view, depth;
-	/* Where an inlined copy is called. */
+	/* The file and line that call an inlined copy. */
 	const char *call_file;
 	uint32_t call_line;
 	/*
-	 * For a way into an inlined copy other than the recorded one: that copy, and where the line
-	 * table marks the entry. The mark is at `instance.entry` or just after that instruction.
+	 * An inlined copy may have entries besides the one that DWARF records, and each gets a
+	 * struct copy of its own. There `original` is the real copy, and `marked_at` is the address
+	 * of the line table's row for the entry: `instance.entry`, or the instruction that runs
+	 * next.
 	 */
 	struct copy *original;
 	uint64_t marked_at;
-	bool is_listed; /* among its function's instances */
+	bool is_listed; /* it is among its function's instances */
 	bool has_listed_entries;
 };
 
@@ -51,10 +54,15 @@ static inline struct debug_info *body_info(const struct body *body)
 struct copy *node_copy(struct dwarf_unit *unit, struct outline_node *node);
 /* The innermost copy whose code holds the address, which is in the body. */
 struct copy *body_copy_at(const struct body *body, uint64_t address);
-/* The copy that a fragment was inlined back into; any other copy itself. */
+/*
+ * For a fragment (f.part.0), the copy that it was inlined back into. For any other copy, that copy.
+ */
 const struct copy *copy_host(const struct copy *copy);
 bool copy_is_within(const struct copy *copy, const struct copy *outer);
-/* Whether an inlined copy's entry is where gcc marks it, and not just its first instruction. */
+/*
+ * Whether an inlined copy's entry is the place that gcc has recorded as such, and not just the
+ * copy's first instruction.
+ */
 bool copy_has_entry_mark(const struct copy *copy);
 /* Adds the copy to its function's instances, once. */
 void copy_list(struct copy *copy);

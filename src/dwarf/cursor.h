@@ -34,7 +34,7 @@ static inline void cursor_fail(struct byte_cursor *cursor)
 	cursor->failed = true;
 }
 
-/* The next `size` bytes; none if there are fewer. */
+/* Takes the next `size` bytes. If fewer are left, it fails and gives none. */
 static inline struct bytes cursor_bytes(struct byte_cursor *cursor, uint64_t size)
 {
 	const uint8_t *start = cursor->at;
@@ -47,7 +47,7 @@ static inline struct bytes cursor_bytes(struct byte_cursor *cursor, uint64_t siz
 	return (struct bytes){start, size};
 }
 
-/* `size` is at most 8. */
+/* Reads an unsigned number of `size` bytes, which is at most 8. */
 static inline uint64_t cursor_unsigned(struct byte_cursor *cursor, size_t size)
 {
 	struct bytes bytes = cursor_bytes(cursor, size);
@@ -63,7 +63,7 @@ static inline uint8_t cursor_byte(struct byte_cursor *cursor)
 	return (uint8_t)cursor_unsigned(cursor, 1);
 }
 
-/* `size` is from 1 to 8. */
+/* Reads a signed number of `size` bytes, which is from 1 to 8. */
 static inline int64_t cursor_signed(struct byte_cursor *cursor, size_t size)
 {
 	size_t unused = 64 - 8 * size;
@@ -99,7 +99,7 @@ static inline int64_t cursor_sleb(struct byte_cursor *cursor)
 	return (int64_t)cursor_leb128(cursor, true);
 }
 
-/* "" if it has no end. */
+/* Reads a terminated string. If the terminator is missing, it fails and gives "". */
 static inline const char *cursor_string(struct byte_cursor *cursor)
 {
 	const uint8_t *start = cursor->at;

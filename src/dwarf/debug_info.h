@@ -11,11 +11,13 @@
 
 struct debug_info;
 
-/* The binary, or its debug file, has DWARF. Opening reads next to nothing. */
+/* The binary, or its debug file, must have DWARF. Opening reads next to nothing. */
 struct error *debug_info_open(struct binary *binary, const struct debug_search *search,
 			      struct debug_info **out) MUST_CHECK;
 void debug_info_close(struct debug_info *info);
-/* Makes function lookups walk all units through libdw: slow, and what the scan is tested against.
+/*
+ * Makes function lookups walk every DIE of every unit. That is slow, and is what the tests hold the
+ * scan and the prefilter against.
  */
 void debug_info_walk_every_unit(struct debug_info *info);
 
@@ -38,11 +40,14 @@ struct instance {
 	 */
 	bool is_fragment;
 	/*
-	 * Out of line, and as far as DWARF tells called just as its prototype says. (A clone's
-	 * symbol name may still tell otherwise.)
+	 * The copy is out of line, and as far as DWARF tells it is called just as its prototype
+	 * says. (A clone's symbol name may still tell otherwise.)
 	 */
 	bool follows_convention;
-	/* Optimized by clang, whose callers may leave unset what the function does not use. */
+	/*
+	 * clang optimized the copy, so its callers may leave unset the arguments that it does not
+	 * use.
+	 */
 	bool may_lack_arguments;
 };
 
@@ -56,23 +61,32 @@ struct error *debug_info_find_functions(struct debug_info *info, const char *nam
 					struct arena *arena, function_vector *found) MUST_CHECK;
 /* Announces the names that will be looked up, so that one pass over the file serves them all. */
 void debug_info_expect_names(struct debug_info *info, const string_vector *names);
-/* A quick look that, unlike a search in vain, does not read the whole file for damage. */
+/*
+ * Whether any unit may define the function. Unlike a debug_info_find_functions() that finds
+ * nothing, this does not go on to check the whole file for damage.
+ */
 bool debug_info_may_have_function(struct debug_info *info, const char *name);
 /* The out-of-line instance that holds the address, or NULL. Its `function` may lack others. */
 struct error *debug_info_instance_at(struct debug_info *info, uint64_t address,
 				     const struct instance **out) MUST_CHECK;
-/* A TYPE_FUNCTION, with the parameters of the source in their order, and their names. */
+/* The instance's prototype: a TYPE_FUNCTION with the source's parameters, named and in order. */
 struct error *debug_info_prototype(struct debug_info *info, const struct instance *instance,
 				   const struct type **out) MUST_CHECK;
 
-/* Whether clang may have made an out-of-line function return nothing, as no caller looks. */
+/*
+ * Whether clang may have made an out-of-line function return nothing, because no caller uses the
+ * result.
+ */
 struct error *debug_info_may_lack_result(struct debug_info *info, const struct instance *instance,
 					 bool *out) MUST_CHECK;
 
 /* The view of an instruction itself, after every statement that starts at its address. */
 #define VIEW_LAST UINT32_MAX
 
-/* One instruction, or two of which exactly one runs, in place of another that takes no probe. */
+/*
+ * A substitute for an instruction that takes no probe: one instruction, or two of which exactly one
+ * runs.
+ */
 struct detour {
 	uint64_t address, other; /* `other` may be 0 */
 	bool keeps_values;       /* the variables can be read as they are at the statement */
@@ -87,20 +101,21 @@ struct code_point {
 	uint32_t line;
 	uint32_t view; /* which of the statements that share the address */
 	/*
-	 * Where the statement itself is, if the instruction only stands in for it; else 0. It is
-	 * the next one to run, or with `is_past_label` a jump label that has just run.
+	 * If `address` is a substitute for the statement's own instruction, the address of that
+	 * instruction; else 0. That instruction runs next, or with `is_past_label` is a jump label
+	 * that has just run.
 	 */
 	uint64_t stands_for;
 	bool is_past_label;
 	bool is_entry; /* of `instance` */
-	/* What else a probe could take for the same events, the best first. */
+	/* Other instructions whose probes would give the same events, the best first. */
 	VECTOR(struct detour) detours;
 	bool sees_callers; /* it was asked for by address, so no one function is meant */
 };
 
 typedef VECTOR(struct code_point) code_point_vector;
 
-/* The point at `address`, which is one of the detour's. */
+/* Moves a point to `address`, which is one of the detour's two addresses. */
 struct code_point code_point_take_detour(const struct code_point *point,
 					 const struct detour *detour, uint64_t address);
 struct error *debug_info_entry_point(struct debug_info *info, const struct instance *instance,
@@ -123,7 +138,7 @@ struct error *debug_info_point_at(struct debug_info *info, uint64_t address, str
 struct error *debug_info_find_lines(struct debug_info *info, const struct function *function,
 				    const char *file, uint32_t first, uint32_t last,
 				    struct arena *arena, code_point_vector *found) MUST_CHECK;
-/* Whether `wanted` is `path`, or its end from a folder on. */
+/* Whether `wanted` is the whole of `path`, or the part of it after some slash. */
 bool source_path_matches(const char *path, const char *wanted);
 
 enum variable_kind {
@@ -139,15 +154,21 @@ struct variable {
 	enum variable_kind kind;
 	const struct type *type;
 	/*
-	 * Whole and exact, or LOCATION_NONE; also where DWARF names a stack slot that the prologue
-	 * has not filled yet. Addresses in the image are EXPR_ADDRESS with no `name`, entry values
-	 * are EXPR_AT_ENTRY, and loads are in SPACE_BY_ADDRESS.
+	 * The location is exact or is LOCATION_NONE, which it also is where DWARF names a stack
+	 * slot that the prologue has not filled yet. Addresses in the image are EXPR_ADDRESS with
+	 * no `name`, entry values are EXPR_AT_ENTRY, and loads are in SPACE_BY_ADDRESS.
 	 */
 	struct location location;
 	uint64_t key; /* for debug_info_ranges() */
-	/* From debug_info_global(): it is static; and in a C file other than the point's. */
+	/*
+	 * debug_info_global() sets `is_private` for a static variable, and `is_hidden` too if that
+	 * is in a C file other than the point's.
+	 */
 	bool is_private, is_hidden;
-	/* A parameter of an instance that `may_lack_arguments`, that does not arrive whole. */
+	/*
+	 * It is a parameter of an instance that `may_lack_arguments`, and may not be passed in
+	 * full.
+	 */
 	bool may_be_unset;
 };
 
@@ -191,9 +212,9 @@ struct error *debug_info_frame(struct debug_info *info, uint64_t address, uint64
 			       const struct expr **frame) MUST_CHECK;
 
 /*
- * The next two look in the unit of `point` first, if it is not NULL, then in the whole image, and
- * give NULL if there is none. `kind` is TYPE_STRUCT, TYPE_UNION, TYPE_ENUM or TYPE_TYPEDEF; only
- * a definition is found.
+ * debug_info_type() and debug_info_enumerator() look in the unit of `point` first, if that is not
+ * NULL, then in the whole image, and give NULL if there is none. `kind` is TYPE_STRUCT, TYPE_UNION,
+ * TYPE_ENUM or TYPE_TYPEDEF; only a definition is found.
  */
 struct error *debug_info_type(struct debug_info *info, const struct code_point *point,
 			      enum type_kind kind, const char *name, const struct type **out)

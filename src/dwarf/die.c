@@ -51,8 +51,10 @@ bool die_first_child(const struct die *parent, struct die *child)
 	return read_sibling(parent->unit, cursor, child);
 }
 
-/* Moves the cursor past a DIE's values, and past its children if it has a sibling link. Gives
- * whether children are still to come. */
+/*
+ * Moves the cursor past a DIE's values, and past its children if it has a sibling link. Gives
+ * whether children are still to come.
+ */
 static bool skip_die(const struct dwarf_unit *unit, const struct abbreviation *abbreviation,
 		     struct byte_cursor *cursor)
 {

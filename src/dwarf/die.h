@@ -18,7 +18,8 @@ struct die_attribute {
 	struct form_value value; /* as it is encoded: an index or offset is not followed */
 };
 
-/* Reads the DIE at an offset from the start of the unit. False if there is none; nothing is noted.
+/*
+ * Reads the DIE at an offset from the start of the unit. False if there is none; nothing is noted.
  */
 bool die_at(struct dwarf_unit *unit, uint64_t offset, struct die *die);
 

@@ -1,6 +1,6 @@
 /*
  * DWARF's stack machine, run on trees instead of numbers. A branch on a value that is not yet known
- * runs both ways to the end and joins the results with EXPR_SELECT. Whatever is not understood
+ * runs both sides to the end and joins the results with EXPR_SELECT. Whatever is not understood
  * makes the piece that it is in unavailable.
  *
  * A value of a base type is kept extended to 64 bits as its type says. Untyped values are signed
@@ -23,7 +23,7 @@ enum {
 
 struct stack_value {
 	const struct expr *expr;
-	uint32_t bits; /* 0 if it has no type */
+	uint32_t bits; /* the width of its base type; 0 if it is untyped */
 	bool is_signed;
 };
 
@@ -369,7 +369,10 @@ static struct location implicit_pointer(const struct stack_machine *machine,
 				 .offset = operation->second};
 }
 
-/* An operation that gives the location itself must be the last. False for any other. */
+/*
+ * Runs an operation that gives the location itself, and so must be the expression's last. False for
+ * any other operation.
+ */
 static bool run_last(struct stack_machine *machine, const struct dwarf_operation *operation,
 		     struct location *result)
 {

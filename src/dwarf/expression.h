@@ -1,9 +1,12 @@
-/* Turns a DWARF location expression into a location: all of it, or LOCATION_NONE. */
+/*
+ * Turns a DWARF location expression into a location. One that is not fully understood gives
+ * LOCATION_NONE.
+ */
 #pragma once
 
 #include "dwarf/body.h"
 
-/* Where an expression is evaluated. */
+/* The place in the program for which an expression is evaluated. */
 struct eval_context {
 	struct debug_info *info;
 	struct copy *copy; /* NULL outside any function */
@@ -24,5 +27,5 @@ struct eval_callbacks {
 struct location evaluate_expression(const struct eval_callbacks *callbacks,
 				    const struct eval_context *context, struct dwarf_unit *unit,
 				    struct bytes expression);
-/* An object whose bytes are known. */
+/* The location of a constant object that has these bytes. */
 struct location location_of_bytes(struct arena *arena, struct bytes bytes);

@@ -88,7 +88,7 @@ Elf_Scn *find_section(Elf *elf, const char *name, Elf_Scn *previous)
 	return NULL;
 }
 
-/* NULL if the data does not inflate to exactly `size` bytes. */
+/* Decompresses a section. NULL if the data does not inflate to exactly `size` bytes. */
 static uint8_t *inflate_bytes(uint64_t method, struct bytes packed, uint64_t size)
 {
 	if (size / MAX_COMPRESSION_RATIO > packed.size)

@@ -50,9 +50,9 @@ void dwarf_file_deinit(struct dwarf_file *file);
 /* Notes in the file's debug_info that the file is corrupt, and how. The first note is kept. */
 void note_corruption(const struct dwarf_file *file, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* ".debug_info" and so on. */
+/* The ELF name of a section, such as ".debug_info". */
 const char *section_name(enum section_id id);
-/* Empty if the file has no such section. */
+/* A section's contents; empty if the file has no such section. */
 struct bytes file_section(struct dwarf_file *file, enum section_id id);
 /* Lets go of the pages that hold a part of a section. They come back if it is read again. */
 void file_release(struct dwarf_file *file, enum section_id id, uint64_t start, uint64_t end);

@@ -45,7 +45,10 @@ static void link_jumps(struct flow_graph *graph)
 	}
 }
 
-/* Padding that nothing leads to is there to align what follows, and is no way into it. */
+/*
+ * Links each instruction to the next in memory. Padding that nothing leads to only aligns what
+ * follows, and is not its predecessor.
+ */
 static void link_neighbours(struct flow_graph *graph, uint64_t entry)
 {
 	for (uint32_t i = 1; i < graph->count; i++) {

@@ -1,4 +1,4 @@
-/* The instructions of a body, and which can run just before each. */
+/* The control flow graph of a body, with a node for each instruction. */
 #pragma once
 
 #include "arch/flow.h"
@@ -8,16 +8,19 @@
 
 struct flow_node {
 	struct decoded_instruction instruction;
-	/* The first jump to it; `next_jump` of that node is the second, and so on. */
+	/*
+	 * The jumps to this node form a list: `first_jump` is its head, and each jump's `next_jump`
+	 * continues it.
+	 */
 	uint32_t first_jump, next_jump;
 	bool follows_previous;
-	bool is_jump_label; /* it is a FLOW_BRANCH, whatever the file has there */
+	bool is_jump_label; /* it counts as a FLOW_BRANCH, whether the file has a no-op or a jump */
 	bool resumes_trap; /* the trap of a WARN() is just before it, and nothing else leads here */
 };
 
 /*
- * Jump tables and exception handlers make ways in that are not seen. Such an instruction
- * mostly has no way in that is. The graph is empty if the file does not have the code.
+ * The edges from jump tables and to exception handlers are missing, so their targets mostly have no
+ * predecessor. The graph is empty if the file does not have the code.
  */
 struct flow_graph {
 	struct flow_node *nodes; /* by address */
@@ -27,12 +30,14 @@ struct flow_graph {
 typedef VECTOR(uint32_t) flow_node_vector;
 
 const struct flow_graph *body_graph(struct body *body);
-/* NO_FLOW_NODE if no known instruction starts there. */
+/* The node of the instruction that starts at the address, or NO_FLOW_NODE. */
 uint32_t graph_node_at(const struct flow_graph *graph, uint64_t address);
 /* The one node that always runs after this one, or NO_FLOW_NODE. */
 uint32_t graph_successor(const struct flow_graph *graph, uint32_t node);
-/* Whether a probe on `before`, which leads to `node`, fires just when control goes that way. */
+/*
+ * Whether a probe on `before`, a predecessor of `node`, fires exactly when control takes that edge.
+ */
 bool body_can_probe_before(struct body *body, uint32_t before, uint32_t node);
-/* Replaces the contents of `found`. */
+/* Replaces the contents of `found` with the nodes that can run just before `node`. */
 void graph_predecessors(const struct flow_graph *graph, uint32_t node, struct arena *arena,
 			flow_node_vector *found);

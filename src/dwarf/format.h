@@ -31,7 +31,7 @@ enum {
 	FORM_UNKNOWN = -2,
 };
 
-/* How many bytes a value takes, or one of the two constants above. */
+/* How many bytes a value of the form takes, or FORM_SIZE_VARIES or FORM_UNKNOWN. */
 int form_size(const struct encoding *encoding, uint64_t form);
 
 /* Whether the form refers to a DIE by an offset within the same unit. */
@@ -52,7 +52,10 @@ struct form_value {
 	struct bytes block; /* a block, or a string that stands in place */
 };
 
-/* An unknown form fails the cursor. The value of DW_FORM_implicit_const is not here to read. */
+/*
+ * Reads one value. An unknown form fails the cursor. The value of a DW_FORM_implicit_const is in
+ * the abbreviation, and is not read here.
+ */
 struct form_value form_read(struct byte_cursor *cursor, const struct encoding *encoding,
 			    uint64_t form);
 
@@ -62,7 +65,10 @@ struct string_sections {
 	struct bytes shared_strings; /* .debug_str of the file that dwz made */
 };
 
-/* NULL if the value is no string or out of bounds. `base` is the unit's place in `offsets`. */
+/*
+ * The string that a value names; NULL if it names none or is out of bounds. `base` is where the
+ * unit's part of .debug_str_offsets starts.
+ */
 const char *form_string(const struct string_sections *sections, const struct encoding *encoding,
 			uint64_t base, const struct form_value *value);
 

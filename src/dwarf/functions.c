@@ -152,7 +152,10 @@ static bool has_call_of(const struct die *scope, const void *origin, unsigned in
 	return false;
 }
 
-/* A function that is only called through pointers keeps its type. */
+/*
+ * Whether a function of the unit may call the copy directly. clang does not change the type of a
+ * function that is called only through pointers.
+ */
 static bool may_be_called_by_name(struct copy *copy)
 {
 	const void *origin = die_origin(&copy->die).addr;

@@ -89,7 +89,10 @@ static struct error *check_unique(const global_vector *globals, const struct glo
 			  "probe a function in the file whose variable you mean");
 }
 
-/* With namespaces, the file says little about which variable a name means. */
+/*
+ * Whether the point is in C. In a language with namespaces, the file says little about which
+ * variable a name means.
+ */
 static bool is_in_c_code(const struct code_point *point)
 {
 	return point && point->instance &&
@@ -102,7 +105,10 @@ static bool is_in_other_file(const struct code_point *point, const struct global
 	return is_in_c_code(point) && global->file != point->instance->function->file;
 }
 
-/* It can also put those of many files into one unit. A file's own hides all the others. */
+/*
+ * Link-time optimization can put the static variables of many files into one unit. If the point's
+ * own file has one of the name, this drops all the others.
+ */
 static void keep_own_statics(const struct code_point *point, global_vector *globals)
 {
 	size_t kept = 0;

@@ -7,8 +7,9 @@
  * - A mark has no instruction of its own. If a loop of the function starts at the next one, every
  *   pass comes by the mark's address.
  *
- * So each mark is judged by the ways that lead to it: a new call comes from a statement outside the
- * copy. Where the code leaves a doubt the mark stays, which may cost a second event but loses none.
+ * So each mark is judged by the paths that lead to it: a new call comes from a statement outside
+ * the copy. Where the code leaves a doubt the mark stays, which may cost a second event but loses
+ * none.
  */
 #include "dwarf/inlined_entries.h"
 
@@ -16,11 +17,11 @@
 #include "dwarf/reference.h"
 #include "dwarf/statements.h"
 
-/* What the ways back from a place come to first. */
+/* Flags for what the paths back from an instruction reach first. */
 enum origin {
 	FROM_OUTSIDE = 1, /* a statement outside the copy, or the entry of the body */
 	FROM_INSIDE = 2,  /* a statement of the copy, or of a function inlined into it */
-	FROM_UNKNOWN = 4, /* an instruction with no known way in */
+	FROM_UNKNOWN = 4, /* an instruction with no known predecessor */
 	FROM_ITSELF = 8,  /* with `passes_inside`: the place where the search began */
 };
 
@@ -40,7 +41,10 @@ static bool is_at_name(const struct copy *copy, const struct line_row *row)
 	       row->column == die_find_number(&die, DW_AT_decl_column);
 }
 
-/* Of the last statement at the address whose view is below `view`; 0 if none ends the search. */
+/*
+ * The `enum origin` of the last statement at the address whose view is below `view`; 0 if no
+ * statement there ends the search.
+ */
 static unsigned int origin_at(const struct path_search *search, uint64_t address, uint32_t view)
 {
 	const struct statement *all = search->statements->all.items;
@@ -93,7 +97,10 @@ static unsigned int origins(const struct path_search *search, uint32_t first, ui
 	return found;
 }
 
-/* Two calls in one statement have no statement between them, and their marks look alike. */
+/*
+ * Whether the calling line has another inlined call of the same function. No statement lies between
+ * two such calls, and their marks look alike.
+ */
 static bool has_sibling(const struct copy *copy)
 {
 	vector_for_each(other, &copy->body->copies)
@@ -117,8 +124,8 @@ static void list_extra_entry(struct copy *copy, uint64_t address, const struct l
 }
 
 /*
- * If the copy's own code jumps back to the mark, lists in its place the last instruction of each
- * way in from outside. False if there is no such jump, or a way in that ends in a branch.
+ * If the copy's own code jumps back to the mark, lists in the mark's place each predecessor that is
+ * outside that loop. False if there is no such jump, or if such a predecessor is a branch.
  */
 static bool list_incoming_edges(const struct path_search *search, struct copy *copy, uint32_t node,
 				const struct line_row *mark)
@@ -156,7 +163,10 @@ static bool is_recorded_entry(const struct copy *copy, const struct line_row *ro
 	return false;
 }
 
-/* False if all of the function is in one macro, so that every row of it stands at its name. */
+/*
+ * Whether some row of the function stands elsewhere than at its name. None does if one macro holds
+ * all of the function.
+ */
 static bool has_other_position(const struct path_search *search)
 {
 	vector_for_each(statement, &search->statements->all)
@@ -176,7 +186,10 @@ static bool is_only_claimant(const struct copy *copy, const struct line_row *row
 	return ranges_touch(&copy->ranges, row->address);
 }
 
-/* `node` is NO_FLOW_NODE if the code is not known. */
+/*
+ * Whether a row at the function's name marks a new call. `node` is the row's instruction, or
+ * NO_FLOW_NODE if the code is not known.
+ */
 static bool marks_call(struct path_search search, uint32_t node, const struct line_row *row)
 {
 	unsigned int found =

@@ -1,6 +1,9 @@
 #include "dwarf/jump_labels.h"
 
-/* An entry starts with two distances of 32 bits, each from itself: to the label and its target. */
+/*
+ * A struct jump_entry of the kernel starts with two 32-bit offsets, each relative to its own
+ * address: those of the label and of its target.
+ */
 enum {
 	ENTRY_SIZE = 16,
 	TARGET_AT = 4,

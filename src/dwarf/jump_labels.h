@@ -3,5 +3,5 @@
 
 #include "dwarf/reader.h"
 
-/* 0 if no jump label is at the address. */
+/* Where the jump label at the address jumps to; 0 if there is no jump label. */
 uint64_t jump_label_target(struct debug_info *info, uint64_t address);

@@ -69,7 +69,7 @@ static void read_described_files(struct dwarf_file *holder, struct byte_cursor *
 	}
 }
 
-/* Before DWARF 5 both lists count from 1. */
+/* Before DWARF 5, directories and files are numbered from 1. */
 static void read_plain_files(struct byte_cursor *header, bool has_fields, struct arena *arena,
 			     file_vector *files)
 {

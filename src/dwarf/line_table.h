@@ -24,12 +24,14 @@ const char *die_file(const struct die *die, unsigned int name);
 /* As source_path_matches(), but the path may also be named with the unit's folder before it. */
 bool unit_path_matches(const struct dwarf_unit *unit, const char *path, const char *wanted);
 
-/* By address and view. */
+/* The unit's rows, in order of address and view. */
 const line_row_vector *unit_rows(struct dwarf_unit *unit);
 /* The index of the first row at or after the address. */
 size_t rows_search(const line_row_vector *rows, uint64_t address);
 
-/* Appends where each run of code starts, for every line table with a file of `wanted`'s base name.
+/*
+ * Appends the start address of each sequence, in every line table that lists a file with the base
+ * name of `wanted`.
  */
 void find_code_near_file(struct debug_info *info, const char *wanted, struct arena *arena,
 			 u64_vector *addresses);

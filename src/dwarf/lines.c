@@ -97,7 +97,10 @@ static void search_function(struct line_query *query)
 	}
 }
 
-/* Reading a body costs far more than this look at the lines that its code could be from. */
+/*
+ * Whether the function's rows, calls or declarations have any of the wanted lines. This check costs
+ * far less than reading the body.
+ */
 static bool may_have_lines(struct line_query *query, struct dwarf_unit *unit,
 			   struct outline_node *function)
 {

@@ -53,7 +53,7 @@ static void set_offsets(struct list_reader *reader, uint64_t start, uint64_t end
 	reader->entry.end = reader->is_base_discarded ? 0 : reader->base + end;
 }
 
-/* Before DWARF 5 an entry is two addresses, but for the locations of a split unit. */
+/* Before DWARF 5 a list entry is two addresses, except in the location lists of a split unit. */
 static enum list_item read_pair(struct list_reader *reader)
 {
 	uint64_t largest = UINT64_MAX >> (64 - 8 * reader->unit->header.encoding.address_size);
@@ -76,8 +76,10 @@ static enum list_item read_tagged(struct list_reader *reader)
 	unsigned int item = cursor_byte(cursor);
 	uint64_t first;
 
-	/* Range lists have no default entry, so from DW_RLE_base_address on their numbers are 1
-	 * less. */
+	/*
+	 * Range lists have no default entry, so from DW_RLE_base_address on their numbers are 1
+	 * less.
+	 */
 	if (!holds_locations(reader) && item >= DW_RLE_base_address)
 		item++;
 	switch (item) {

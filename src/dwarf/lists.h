@@ -6,7 +6,10 @@
 
 #include "dwarf/unit.h"
 
-/* Appends the entry's code in the order given, empty ranges too, less what was discarded. */
+/*
+ * Appends the DIE's code ranges in the order given. Empty ranges are kept, and those that the
+ * linker discarded are not.
+ */
 void die_ranges(const struct die *die, struct arena *arena, range_vector *ranges);
 
 /* An expression holds from the view `start_view` of `start` up to `end_view` of `end`. */
@@ -19,10 +22,10 @@ struct location_entry {
 struct location_list {
 	struct dwarf_unit *unit;
 	VECTOR(struct location_entry) entries;
-	bool is_single; /* one expression, for wherever its entry is in scope */
+	bool is_single; /* one expression, for wherever its DIE is in scope */
 };
 
-/* Reads an attribute of the entry itself, such as DW_AT_location. False if it has none. */
+/* Reads an attribute of the DIE itself, such as DW_AT_location. False if it has none. */
 bool location_list_read(const struct die *die, unsigned int name, struct arena *arena,
 			struct location_list *list);
 bool location_entry_holds(const struct location_entry *entry, uint64_t address, uint32_t view);

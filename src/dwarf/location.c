@@ -57,7 +57,10 @@ static struct location evaluate_list(const struct eval_context *context,
 	return nowhere;
 }
 
-/* clang names a register, which is the base only between the prologue and an epilogue. */
+/*
+ * Whether the register that clang names as the frame base holds it here. It does only between the
+ * prologue and an epilogue.
+ */
 static bool is_frame_in_register(const struct eval_context *context, uint64_t number)
 {
 	const struct expr *frame = frame_address_at(context->info, context->address);
@@ -120,7 +123,9 @@ static bool stores_to(const struct eval_context *context, const struct location_
 		       instruction->store_size;
 }
 
-/* Whether every way from the copy's entry to the site stores to the byte at `offset` in the slot.
+/*
+ * Whether every path from the copy's entry to the context's address stores to the byte at `offset`
+ * in the slot.
  */
 static bool is_stored(const struct eval_context *context, const struct location_list *list,
 		      int64_t offset)
@@ -165,7 +170,9 @@ static bool is_filled(const struct eval_context *context, const struct die *die,
 	if (die_tag(die) != DW_TAG_formal_parameter ||
 	    !body_statements(context->copy->body)->is_optimized)
 		return !is_in_prologue(context);
-	/* Through any other register, it is the caller's own object that was passed by reference.
+	/*
+	 * A slot that is reached through a register other than the frame's is the caller's own
+	 * object, passed by reference.
 	 */
 	if (has_frame && slot->base != frame.base && slot->base != REGISTER_STACK_POINTER)
 		return true;

@@ -1,9 +1,12 @@
-/* Where a variable is at a site. */
+/* Where a variable is at one address and view. */
 #pragma once
 
 #include "dwarf/expression.h"
 
-/* Unless the site `is_in_scope`, only a location that names the site's address counts. */
+/*
+ * The location of a variable's DIE. Unless the context `is_in_scope` of the variable, only a static
+ * location or a location list counts.
+ */
 struct location die_location(const struct eval_context *context, const struct die *die,
 			     bool is_in_scope);
 /* Evaluates one location expression, which comes from `unit`. */

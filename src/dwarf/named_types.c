@@ -38,7 +38,10 @@ static struct error *ambiguous(const char *what, const char *name, const struct 
 			  "probe a function in the file that has the one you mean");
 }
 
-/* Files may each have a struct of their own under one name; that shows in its size or its line. */
+/*
+ * Picks the one type that the matches define. Files may each have a struct of their own under one
+ * name, which shows in its size or its line, and is a failure.
+ */
 static const struct type *pick_type(struct debug_info *info, const name_match_vector *matches,
 				    enum type_kind kind, const char *name)
 {

@@ -49,7 +49,10 @@ static void scan_one(struct scanner *scanner, struct dwarf_unit *unit, const u64
 				unit->header.offset, problem);
 }
 
-/* A skeleton is its root and little else, so larger units are not opened to ask. */
+/*
+ * A skeleton unit holds little besides its root DIE, so larger units are ruled out without being
+ * opened.
+ */
 static bool may_be_skeleton(const struct dwarf_unit *unit)
 {
 	const uint64_t largest_skeleton = 4096;
@@ -61,7 +64,10 @@ static bool may_be_skeleton(const struct dwarf_unit *unit)
 		!file_section(unit->file, SECTION_ARANGES).size);
 }
 
-/* NULL if the unit's .dwo cannot be used; the search goes on, and names_missing() says so. */
+/*
+ * The unit that has the DIEs to scan. NULL if its .dwo cannot be used; the search then goes on, and
+ * names_missing() reports it.
+ */
 static struct dwarf_unit *scannable_unit(struct dwarf_unit *unit)
 {
 	struct debug_info *info = unit->file->info;
@@ -90,7 +96,10 @@ void names_missing(struct debug_info *info, bool has_found)
 	info->has_warned_of_split_file = true;
 }
 
-/* With `names`, only the entries that could have one of them are sure to be visited. */
+/*
+ * Scans every unit of the file. With `names`, only the DIEs that could have one of those names are
+ * sure to be visited.
+ */
 static void scan_file(struct scanner *scanner, struct dwarf_file *file, const string_vector *names)
 {
 	CLEANUP_PREFILTER struct prefilter prefilter = {0};
@@ -110,7 +119,10 @@ static void scan_file(struct scanner *scanner, struct dwarf_file *file, const st
 	}
 }
 
-/* After link-time optimization or dwz, only libdw can follow an entry to its name. */
+/*
+ * After link-time optimization or dwz, a DIE's name may be in another unit, which the scan does not
+ * follow.
+ */
 static const char *name_of(struct dwarf_unit *unit, const struct scanned_die *die)
 {
 	struct die whole;
@@ -221,7 +233,10 @@ static bool visit_for_index(const struct scanned_die *die, void *context)
 	return true;
 }
 
-/* A pattern can match across the namespaces of a name, which the scan does not know. */
+/*
+ * Collects the units that may have a match for a glob. A pattern can span the namespaces of a name,
+ * which the scan does not know, so every C++ or Rust unit counts.
+ */
 static bool visit_for_glob(const struct scanned_die *die, void *context)
 {
 	struct name_pass *pass = context;
@@ -292,8 +307,7 @@ static void find_indexed(struct debug_info *info, const char *name, struct arena
 	struct name_index *index = info->names;
 	unit_vector all = {0};
 
-	/* The prefilter reads no entries, so only a full pass can show that damage hides the name.
-	 */
+	/* The prefilter reads no DIEs, so only a full pass can show that damage hides the name. */
 	if (!named->count && !index->is_checked) {
 		index->is_checked = true;
 		run_index_pass(info, NULL);

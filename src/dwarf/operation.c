@@ -25,7 +25,7 @@ static bool set(struct dwarf_operation *out, uint8_t code, uint64_t first)
 	return true;
 }
 
-/* The operations that are short forms of another. */
+/* Decodes an operation that is a short form of another. False if it is not one. */
 static bool read_short_form(struct byte_cursor *cursor, const struct encoding *encoding,
 			    struct dwarf_operation *out)
 {

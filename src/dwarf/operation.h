@@ -17,6 +17,9 @@ struct dwarf_operation {
 	struct bytes block;
 };
 
-/* False if the operation is cut short, or unknown so that its length is too. */
+/*
+ * Decodes one operation. False if it is cut short, or is unknown, so that its length is unknown
+ * too.
+ */
 bool operation_read(struct byte_cursor *cursor, const struct encoding *encoding,
 		    struct dwarf_operation *out);

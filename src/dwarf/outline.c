@@ -102,7 +102,8 @@ const char *die_qualified_name(const struct die *die)
 			break;
 		struct outline_node *scope = enclosing_node(unit_outline(unit), &inner);
 
-		/* A function nested in another keeps its own name; a local class's methods do not.
+		/*
+		 * A function nested in another keeps its own name; a local class's methods do not.
 		 */
 		if (!scope || (depth == 0 && !is_named_scope(scope->tag)))
 			break;

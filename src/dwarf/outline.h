@@ -1,4 +1,7 @@
-/* The functions, inlined calls, namespaces and classes of a unit, from one walk through libdw. */
+/*
+ * An index of a unit's functions, inlined calls, namespaces and classes, made in one walk over its
+ * DIEs.
+ */
 #pragma once
 
 #include "dwarf/unit.h"
@@ -7,7 +10,7 @@
 
 struct outline_node {
 	struct die die;
-	const uint8_t *end; /* the entries before this address are its descendants */
+	const uint8_t *end; /* its descendants are the DIEs between it and this address */
 	uint32_t parent;    /* or NO_NODE */
 	int tag;
 	range_vector ranges; /* of a DW_TAG_subprogram */

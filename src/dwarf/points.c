@@ -1,4 +1,7 @@
-/* The points of entries and of addresses, and the calls that are inlined at an address. */
+/*
+ * The code points of function entries and of addresses, and the calls that are inlined at an
+ * address.
+ */
 #include "dwarf/points.h"
 
 #include "dwarf/addresses.h"
@@ -36,7 +39,7 @@ static bool has_one_predecessor(const struct flow_graph *graph, uint32_t node)
 	return predecessors.count == 1;
 }
 
-/* Whether both ways from a branch come to the instruction after it, and no other way does. */
+/* Whether both paths from a branch reach the instruction after it, and no other path does. */
 static bool rejoins_at_next(const struct flow_graph *graph, uint32_t branch)
 {
 	CLEANUP_ARENA struct arena scratch = {0};
@@ -79,7 +82,10 @@ static void add_detour(const struct copy *copy, struct code_point *point, struct
 	vector_push(&body_info(copy->body)->arena, &point->detours, detour);
 }
 
-/* The instructions that follow in a straight line. */
+/*
+ * Adds as detours the instructions that follow in a straight line, within the same statement or
+ * inlined copy.
+ */
 static void add_later(const struct copy *copy, const struct line_row *row, uint32_t node,
 		      struct code_point *point)
 {
@@ -98,7 +104,10 @@ static void add_later(const struct copy *copy, const struct line_row *row, uint3
 	}
 }
 
-/* A jump label may be switched at any time, so a detour around it must hold for both its ways. */
+/*
+ * Lists the substitutes for the row's instruction. The kernel may switch a jump label at any time,
+ * so a detour around one must hold for both its states.
+ */
 static void find_detours(const struct copy *copy, const struct line_row *row,
 			 struct code_point *point)
 {
@@ -225,7 +234,10 @@ struct error *debug_info_skip_prologue(struct debug_info *info, struct code_poin
 	return take_failure(info);
 }
 
-/* Assembly has lines but often no functions. */
+/*
+ * Gives a point its file and line from the line table alone: assembly has lines but often no
+ * functions.
+ */
 static void locate_without_function(struct dwarf_unit *unit, struct code_point *point)
 {
 	const line_row_vector *rows = unit_rows(unit);

@@ -1,4 +1,4 @@
-/* Making code points. */
+/* Making a code point from a row of the line table. */
 #pragma once
 
 #include "dwarf/statements.h"

@@ -2,11 +2,11 @@
  * gcc writes a name as the four-byte offset of its text in .debug_str, or a short one in place. So
  * a unit without those four bytes anywhere does not have the name, and a search for bytes runs at
  * the speed of memory. The linker lets a string share the tail of a longer one, so a name can have
- * several offsets. The prefilter stands aside wherever a name could be written in another way.
+ * several offsets. The prefilter is switched off wherever a name could be written in another way.
  */
 #include "dwarf/prefilter.h"
 
-/* Whether an entry may take its name from another unit. It errs towards yes. */
+/* Whether a DIE may take its name from another unit. It errs towards yes. */
 static bool may_link_units(struct bytes abbreviations)
 {
 	const uint8_t *end = abbreviations.data + abbreviations.size;

@@ -36,7 +36,7 @@ struct debug_info {
 	bool has_warned_of_split_file;
 };
 
-/* Takes over the error, which may be NULL. */
+/* Notes a failure, and takes over the error, which may be NULL. The first failure is kept. */
 void note_failure(struct debug_info *info, struct error *error);
 struct error *take_failure(struct debug_info *info) MUST_CHECK;
 
@@ -64,7 +64,7 @@ static inline bool ranges_hold(const range_vector *ranges, uint64_t address)
 	return false;
 }
 
-/* The same, but the end of a range counts, and so an empty range does. */
+/* As ranges_hold(), but the end of a range counts, and so an empty range does. */
 static inline bool ranges_touch(const range_vector *ranges, uint64_t address)
 {
 	vector_for_each(range, ranges)
@@ -73,7 +73,7 @@ static inline bool ranges_touch(const range_vector *ranges, uint64_t address)
 	return false;
 }
 
-/* False for the addresses that a linker gives to code that it has discarded. */
+/* Whether the address is in a code section. Those that a linker gives to discarded code are not. */
 static inline bool is_code_address(const struct debug_info *info, uint64_t address)
 {
 	const struct section *section = binary_section_at(info->binary, address);

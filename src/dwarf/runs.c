@@ -2,7 +2,7 @@
  * A line has several rows when it holds several statements (a macro, `if (x) return`), and also
  * when the compiler has copied its code (a loop's test, a tail). The first kind must share a probe
  * and the second must not, and the rows look alike. The machine code tells them apart: a row needs
- * no probe if every way to it has passed a probed row in the same run of the line. The search goes
+ * no probe if every path to it has passed a probed row in the same run of the line. The search goes
  * backwards from the row, and whatever it cannot see counts as a way in, so a doubt costs a second
  * event and never a lost one.
  *
@@ -170,8 +170,10 @@ static bool is_in_first_block(struct body *body, uint64_t address)
 	return is_found;
 }
 
-/* Instructions stand in for a line only if it has no mark, and only where they are sure to be run
- * by it. */
+/*
+ * Keeps the rows that are marked as statements. Unmarked rows stand in for a line only if it has no
+ * marked one, and only where the line is sure to run them.
+ */
 static void choose_rows(struct body *body, statement_vector *statements)
 {
 	bool has_mark = false;

@@ -6,7 +6,7 @@
 typedef VECTOR(const struct statement *) statement_vector;
 
 /*
- * `statements` are by address, and are all of one line and of one copy with its fragments. Leaves
- * only the ones to probe.
+ * Removes from `statements` those that need no probe. They are in address order, and are all of one
+ * line and of one copy with its fragments.
  */
 void keep_starts_of_runs(struct body *body, statement_vector *statements);

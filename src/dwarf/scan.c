@@ -63,7 +63,10 @@ static void read_constant(const struct form_value *value, struct scanned_die *di
 		(int64_t)value->number < 0;
 }
 
-/* Adds what the entry at `offset` says, and gives the offset of the one that it completes, or 0. */
+/*
+ * Adds what the DIE at `offset` says. Gives the offset of its abstract origin or specification, or
+ * 0.
+ */
 static uint64_t read_die(struct scan_walk *walk, uint64_t offset, struct scanned_die *die)
 {
 	struct byte_cursor cursor = cursor_at(walk->unit, offset);
@@ -105,8 +108,10 @@ static bool visit(struct scan_walk *walk, uint64_t offset, uint32_t tag)
 
 	for (int links = 0; offset && links < MAX_LINKS; links++)
 		offset = read_die(walk, offset, &die);
-	/* The definition follows with no name of its own, and so with no candidate. C does that to
-	 * variables only. */
+	/*
+	 * A declaration's definition may follow with no name of its own, which the prefilter cannot
+	 * find, so the rest of the unit is read in full. In C that happens only to variables.
+	 */
 	if (die.is_declaration && (tag == DW_TAG_variable || !walk->is_c_like))
 		walk->candidates = NULL;
 	return !walk->problem && walk->scanner->visit(&die, walk->scanner->context);
@@ -158,7 +163,7 @@ static bool may_hold_wanted(const struct scan_walk *walk, uint32_t tag)
 	}
 }
 
-/* The first candidate at or after `offset`; `offset` itself if all entries count. */
+/* The first candidate at or after `offset`; `offset` itself if all DIEs count. */
 static uint64_t next_candidate(struct scan_walk *walk, uint64_t offset)
 {
 	const u64_vector *candidates = walk->candidates;
@@ -181,7 +186,7 @@ static const char *check_padding(struct byte_cursor cursor)
 
 static const char *walk_dies(struct scan_walk *walk, struct byte_cursor cursor)
 {
-	/* Entries deeper than `shown_depth` are children that no sibling link led past. */
+	/* DIEs deeper than `shown_depth` are children that no sibling link led past. */
 	size_t depth = 0, shown_depth = SIZE_MAX;
 	const uint8_t *section = walk->unit.data;
 

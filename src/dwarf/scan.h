@@ -1,6 +1,6 @@
 /*
- * A walk over the raw bytes of a unit that reports the names in it. It needs no library and no
- * file, trusts nothing in its input, and is many times faster than a walk through libdw.
+ * A walk over the raw bytes of a unit that reports the names in it. It needs no open unit and no
+ * file, trusts nothing in its input, and reads only the DIEs of one kind.
  */
 #pragma once
 
@@ -16,22 +16,28 @@ enum scan_kind {
 struct scanned_die {
 	uint64_t offset; /* in .debug_info */
 	uint32_t tag;
-	/* Its own, or those of the entry that it completes; NULL if there is none. */
+	/*
+	 * The DIE's own names, or those of its abstract origin or specification; NULL if there is
+	 * none.
+	 */
 	const char *name, *linkage_name;
 	uint64_t size, line; /* of a type */
 	uint64_t value;      /* of an enumerator */
 	bool is_negative;
 	bool is_declaration;
 	bool is_c_like;          /* its unit is in C or assembly */
-	bool is_named_elsewhere; /* it completes an entry in another unit */
+	bool is_named_elsewhere; /* its abstract origin or specification is in another unit */
 };
 
-/* Fill the first six fields and zero the rest. One scanner serves many units. */
+/*
+ * The caller fills in the members up to `context`, and zeroes the rest. One scanner serves many
+ * units.
+ */
 struct scanner {
 	struct bytes info, abbreviations;
 	struct string_sections strings;
 	enum scan_kind kind;
-	/* Gives false to end the walk of this unit. */
+	/* Called for each DIE of the kind. It gives false to end the walk of this unit. */
 	bool (*visit)(const struct scanned_die *die, void *context);
 	void *context;
 
@@ -43,9 +49,9 @@ void scanner_deinit(struct scanner *scanner);
 #define CLEANUP_SCANNER __attribute__((cleanup(scanner_deinit)))
 
 /*
- * Visits the unit's entries of the scanner's kind; an inlined call only if it is named elsewhere.
- * If `candidates` is not NULL, it visits at least the entries that hold one of those ascending
- * offsets, and the definitions of such entries. Gives NULL, or what is wrong with the unit.
+ * Visits the unit's DIEs of the scanner's kind; an inlined call only if it is named elsewhere.
+ * If `candidates` is not NULL, it visits at least the DIEs that hold one of those ascending
+ * offsets, and the definitions of such DIEs. Gives NULL, or what is wrong with the unit.
  */
 const char *scan_unit(struct scanner *scanner, const struct unit_header *header,
 		      const u64_vector *candidates);

@@ -12,8 +12,8 @@ static uint64_t split_id(struct dwarf_unit *unit)
 }
 
 /*
- * Where it was built, under each root; then beside the binary, with fewer and fewer of the folders
- * in its name, for a tree that was moved or flattened.
+ * Lists the paths where a .dwo may be: where it was built, under each root; then beside the binary,
+ * with fewer and fewer of the folders in its name, for a tree that was moved or flattened.
  */
 static void list_places(const struct dwarf_unit *skeleton, const char *name, struct arena *arena,
 			string_vector *places)

@@ -8,9 +8,10 @@ struct statement {
 	struct line_row row;
 	struct copy *owner;
 	/*
-	 * The line table does not mark it. It is the line that defines or calls a copy, at that
-	 * copy's entry; or, if `row.is_statement` is false, an instruction of a line that gcc may
-	 * have left without a mark: the function's closing brace, or one before the first mark.
+	 * The line table does not mark this statement. It is the line that defines or calls a copy,
+	 * at that copy's entry; or, if `row.is_statement` is false, an instruction of a line that
+	 * gcc may have left without a mark: the function's closing brace, or one before the first
+	 * mark.
 	 */
 	bool is_implied;
 	bool is_call; /* implied, and the line that calls a copy */
@@ -18,7 +19,10 @@ struct statement {
 
 struct statements {
 	VECTOR(struct statement) all; /* by address and view */
-	/* gcc, when it optimizes, marks just the start of each statement, in every copy of it. */
+	/*
+	 * The rows mark just the start of each statement, in every copy of it, as gcc's do when it
+	 * optimizes.
+	 */
 	bool are_exact;
 	bool is_optimized;
 	uint64_t prologue_end;

@@ -26,7 +26,10 @@ static const struct type *read_target(struct debug_info *info, const struct die 
 	return attribute_die(&attribute, &target) ? read_type(info, &target, depth + 1) : &unknown;
 }
 
-/* False for a place that is computed at run time, as that of a virtual base class is. */
+/*
+ * Reads a member's offset in bytes. False if that is computed at run time, as a virtual base
+ * class's is.
+ */
 static bool member_offset(const struct die *die, uint64_t *offset)
 {
 	struct dwarf_unit *unit = die->unit;
@@ -113,7 +116,10 @@ static bool has_child(const struct die *parent, int tag)
 	return false;
 }
 
-/* A destructor, or a constructor whose one parameter is a reference to its own class. */
+/*
+ * Whether the method is a user-written destructor, or a user-written constructor whose one
+ * parameter is a reference to its own class.
+ */
 static bool is_special_method(struct debug_info *info, const struct die *method,
 			      const struct type *class)
 {
@@ -144,7 +150,10 @@ static bool is_special_method(struct debug_info *info, const struct die *method,
 	return parameters == 1 && references == 1;
 }
 
-/* Following pointers from a class would read every type that it can reach. */
+/*
+ * Whether a member is a pointer or a reference. Its type is then left unread, since following
+ * pointers would read every type that the class can reach.
+ */
 static bool holds_only_pointer(const struct die *member)
 {
 	struct die type = *member;
@@ -160,7 +169,10 @@ static bool holds_only_pointer(const struct die *member)
 	return false;
 }
 
-/* clang says so. With gcc it follows from a class being other than trivial to copy or destroy. */
+/*
+ * Whether a class is passed by a hidden pointer. clang says so in an attribute. With gcc it follows
+ * from the class not being trivial to copy or destroy.
+ */
 static bool is_passed_by_reference(struct debug_info *info, const struct die *die,
 				   const struct type *class, unsigned int depth)
 {
@@ -230,7 +242,7 @@ static void read_enum(struct debug_info *info, const struct die *die, struct typ
 	}
 }
 
-/* 0 if it is open-ended, or only known at run time. */
+/* The length of one dimension of an array; 0 if it is open-ended, or only known at run time. */
 static uint64_t dimension(const struct die *subrange)
 {
 	return die_number(subrange, DW_AT_count,
@@ -290,7 +302,7 @@ static const struct type *read_record(struct debug_info *info, const struct die 
 	fields.alignment = (uint32_t)die_number(die, DW_AT_alignment, 0);
 	struct type *type = create_lazy(info, die, fields);
 
-	/* Its own methods refer to it. */
+	/* The class is recorded before it is complete, because its own methods refer to it. */
 	table_set_pointer(info, &info->type_by_die, die->addr, type);
 	type->is_passed_by_reference = is_passed_by_reference(info, die, type, depth);
 	return type;
@@ -381,7 +393,7 @@ struct error *debug_info_prototype(struct debug_info *info, const struct instanc
 {
 	struct copy *copy = copy_of(instance);
 	struct die origin = die_origin(&copy->die);
-	/* A constructor's abstract entry has parameters that not all of its variants take. */
+	/* A constructor's abstract DIE has parameters that not all of its variants take. */
 	bool is_exact = instance->follows_convention &&
 			!language_is_c_like(copy->body->unit->language) &&
 			!copy->body->unit->is_from_clang;

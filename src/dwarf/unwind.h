@@ -1,4 +1,4 @@
-/* What a program's .eh_frame tells, which even a stripped one keeps. */
+/* Facts from a program's .eh_frame, which even a stripped program keeps. */
 #pragma once
 
 #include "elf/binary.h"

@@ -1,5 +1,5 @@
 /*
- * The variables in scope at a point. The entry of an inlined or cloned function lists only the
+ * The variables in scope at a point. The DIE of an inlined or cloned function lists only the
  * variables that have a location in it; the abstract function has them all, in the source's order.
  *
  * In optimized code a statement often starts at an instruction from another block, so a block is
@@ -58,7 +58,7 @@ struct variable variable_of(const struct eval_context *context, const struct die
 	if (kind == VARIABLE_LOCAL && location->kind == LOCATION_MEMORY &&
 	    location->expr->kind == EXPR_ADDRESS)
 		variable.kind = VARIABLE_STATIC;
-	/* One word is all that is known of a larger object. */
+	/* A register or computed value gives only the first word of a larger object. */
 	if (location->kind == LOCATION_VALUE && type_size(variable.type) > WORD_SIZE) {
 		struct piece word = {0, 8 * WORD_SIZE, *location};
 
@@ -79,7 +79,9 @@ static void offer(struct variable_collector *collector, struct variable_candidat
 		if (2 * new.scope.depth + new.scope.has_address <=
 		    2 * old->scope.depth + old->scope.has_address)
 			return;
-		/* Either of the two could be meant. */
+		/*
+		 * The name could mean either of two nested variables, so neither location is given.
+		 */
 		if (!new.scope.is_certain && old->scope.is_certain)
 			new.variable.location = (struct location){.kind = LOCATION_NONE};
 		*old = new;
@@ -100,8 +102,9 @@ static bool lacks_word(const struct location *location, uint64_t size)
 }
 
 /*
- * A parameter that is used has a place from the entry on, or from just past a call to __fentry__.
- * One that first has a place later, or is a constant, has been assigned to.
+ * Whether clang's callers may leave a parameter unset. One that is used has a location from the
+ * entry on, or from just past a call to __fentry__. One that first has a location later, or is a
+ * constant, has been assigned to.
  */
 static bool may_be_unset(struct eval_context context, const struct die *die,
 			 const struct type *type)
@@ -153,7 +156,10 @@ static void consider(struct variable_collector *collector, const struct die *die
 	offer(collector, (struct variable_candidate){variable, scope});
 }
 
-/* C++ groups the parameters of a pack under an entry of their own. */
+/*
+ * Appends the children that have the tag. C++ groups the parameters of a pack under a DIE of their
+ * own, and those count too.
+ */
 static void list_children(struct variable_collector *collector, const struct die *parent, int tag,
 			  die_vector *found)
 {
@@ -234,7 +240,7 @@ static struct line_span lines_of_block(const struct variable_collector *collecto
 	return span;
 }
 
-/* False if the block does not hold the point. */
+/* Fills in the scope of a nested block. False if the block does not hold the point. */
 static bool enter_block(struct variable_collector *collector, const struct die *block,
 			struct block_scope *scope)
 {
@@ -290,7 +296,10 @@ static bool parameters_bind_late(const struct code_point *point, const struct co
 			    : body_statements(copy->body)->are_exact;
 }
 
-/* Makes what holds at the statement hold at the instruction that stands in for it. */
+/*
+ * Rewrites a location that holds at the statement so that it holds at the instruction before, which
+ * is probed in the statement's place.
+ */
 static void carry_to_substitute(struct debug_info *info, const struct code_point *point,
 				struct location *location)
 {

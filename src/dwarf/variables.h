@@ -1,4 +1,4 @@
-/* What locals and globals share. */
+/* Making a struct variable from a DIE, for both locals and globals. */
 #pragma once
 
 #include "dwarf/expression.h"

@@ -41,7 +41,7 @@ const struct section *binary_section_at(const struct binary *binary, uint64_t ad
 const uint8_t *binary_section_data(struct binary *binary, const char *name, size_t *size);
 /* The bytes from `address` to the end of its section, from whichever file has them; or NULL. */
 const uint8_t *binary_bytes_at(struct binary *binary, uint64_t address, size_t *size);
-/* Between addresses and offsets in the file, through the program headers. */
+/* These two convert between addresses and offsets in the file, through the program headers. */
 bool binary_file_offset(const struct binary *binary, uint64_t address, uint64_t *offset);
 bool binary_address_of(const struct binary *binary, uint64_t offset, uint64_t *address);
 /* The name of the debug file that its .gnu_debuglink gives, or NULL. */
@@ -60,7 +60,7 @@ struct shared_variable {
 	bool is_writable;
 };
 
-/* The one that holds the address, or NULL. */
+/* The exported variable that holds the address, or NULL. */
 const struct shared_variable *binary_shared_variable(struct binary *binary, uint64_t address);
 
 /* The address that a relocation in a module's section refers to, and where in the section it is. */

@@ -1,5 +1,7 @@
-/* The part of a binary that only this folder sees. binary_open() has checked every section's
- * bounds. */
+/*
+ * The part of a binary that only this folder sees. binary_open() has checked every section's
+ * bounds.
+ */
 #pragma once
 
 #include <elf.h>
@@ -20,7 +22,10 @@ struct binary_state {
 	size_t segment_count;
 	const char *section_names;
 	uint64_t *addresses; /* of each loaded section, by index */
-	/* Without and with the debug file, which may be found after the first was handed out. */
+	/*
+	 * The symbols without and with the debug file, which may be found after the first table was
+	 * handed out.
+	 */
 	struct symbol_table symbols[2];
 	VECTOR(struct shared_variable) shared_variables;
 	bool has_shared_variables; /* they are read on first use */

@@ -36,7 +36,9 @@ static struct symbol describe_info(unsigned info)
 	};
 }
 
-/* A file that lacks the section gives one with no entries. */
+/*
+ * Reads the header of .symtab or .dynsym. A file that lacks the section gives one with no entries.
+ */
 static struct error *symbol_section_init(struct symbol_section *section, const struct binary *file,
 					 uint32_t type)
 {
@@ -96,7 +98,7 @@ static inline bool is_padding(const struct symbol_section *section, size_t name)
 	       memcmp(section->names + name, PADDING_PREFIX, strlen(PADDING_PREFIX)) == 0;
 }
 
-/* False for an entry that names no code or data. */
+/* Converts entry `i` of the section to a symbol. False if it names no code or data. */
 static inline __attribute__((always_inline)) bool convert(const struct symbol_section *section,
 							  size_t i, struct symbol *symbol)
 {
@@ -226,7 +228,7 @@ static int compare_addresses(const void *a, const void *b)
 		       (*(struct symbol *const *)b)->address);
 }
 
-/* Ends at `address` the last of the sorted symbols that start before it. */
+/* Cuts short at `address` the last of the sorted symbols that start before it, with its aliases. */
 static void end_at(struct symbol *const *sorted, size_t count, uint64_t address)
 {
 	size_t at = 0;

@@ -8,6 +8,6 @@ enum {
 };
 
 bool is_boot_image(const uint8_t header[BOOT_HEADER_SIZE]);
-/* `data` has a start that is_boot_image() accepts. `name` is for errors. */
+/* Appends the vmlinux in a boot image, which is_boot_image() has accepted. `name` is for errors. */
 struct error *boot_image_unpack(const char *name, const uint8_t *data, size_t size,
 				struct text *out) MUST_CHECK;

@@ -12,7 +12,10 @@ enum {
 	LZ4_LEGACY_BLOCK_SIZE = 8 << 20,
 };
 
-/* Each of these stops at the first fault or past the size limit, and says if it got to the end. */
+/*
+ * A decompressor stops at the first fault or past the size limit, and says whether it reached the
+ * end.
+ */
 typedef bool decompressor(const uint8_t *data, size_t size, struct text *out);
 
 static bool decompress_xz(const uint8_t *data, size_t size, struct text *out)

@@ -9,6 +9,6 @@ enum {
 };
 
 bool is_compressed(const uint8_t magic[MAGIC_SIZE]);
-/* `data` has a start that is_compressed() accepts. `name` is for errors. */
+/* Appends the decompressed data, whose start is_compressed() has accepted. `name` is for errors. */
 struct error *decompress(const char *name, const uint8_t *data, size_t size, struct text *out)
 	MUST_CHECK;

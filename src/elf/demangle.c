@@ -4,8 +4,10 @@
 #define LIBIBERTY_H /* keeps out its own basename() and xcalloc() */
 #include <libiberty/demangle.h>
 
-/* Rust's older names are C++ names to the letter, and may hold dots: they end in "17h", a hash,
- * "E". */
+/*
+ * The length of a symbol without its version or suffix. Rust's older names look like C++ names but
+ * may hold dots; they end in "17h", a hash and "E".
+ */
 static size_t mangled_length(const char *symbol)
 {
 	const size_t hash_digits = 16;
@@ -55,7 +57,10 @@ static bool is_word_character(char c)
 	return isalnum((unsigned char)c) || c == '_';
 }
 
-/* Brackets that follow no name are part of it: operator<, or Rust's <T as Trait>::method. */
+/*
+ * Drops template arguments from a name. Angle brackets that follow no identifier stay: operator<,
+ * or Rust's <T as Trait>::method.
+ */
 static const char *without_template_arguments(struct arena *arena, const char *name)
 {
 	char *out = arena_alloc(arena, strlen(name) + 1, 1);

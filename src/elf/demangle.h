@@ -14,7 +14,10 @@ static inline bool is_mangled(const char *symbol)
 	return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
 }
 
-/* NULL if it is not mangled. Result types, ABI tags, versions and ".cold" are left out. */
+/*
+ * The readable name of a symbol; NULL if it is not mangled. Result types, ABI tags, versions and
+ * ".cold" are left out.
+ */
 const char *demangle(struct arena *arena, const char *symbol, enum demangle_form form);
 /*
  * Whether `wanted` names the mangled symbol: as its full form, its short form, or the short form

@@ -20,7 +20,10 @@ static struct {
 	void (*end)(struct client *client);
 } library;
 
-/* The library's callback carries no pointer of ours in its oldest versions. */
+/*
+ * The transfer in progress. It is global because the oldest versions of the library pass the
+ * callback no pointer of ours.
+ */
 static struct {
 	const char *what;
 	uint64_t reported_ns; /* 0 until the first report */

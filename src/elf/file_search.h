@@ -1,4 +1,4 @@
-/* One search for one file: the places are offered in turn, and the best file so far is kept. */
+/* One search for one debug file: paths are tried in turn, and the best file so far is kept. */
 #pragma once
 
 #include "base/table.h"
@@ -7,14 +7,14 @@
 struct file_search {
 	const struct debug_search *options;
 	const char *what;     /* for messages */
-	const char *build_id; /* NULL takes any file, whose own then holds for the rest */
-	bool has_checksum;    /* a debuglink's, for want of a build ID */
+	const char *build_id; /* if NULL, the first file that is found supplies it */
+	bool has_checksum;    /* a debuglink's checksum stands in for a missing build ID */
 	uint32_t checksum;
 
 	struct arena arena;
 	string_vector roots;
 	struct table seen;                         /* files, by device and inode */
-	struct binary *with_dwarf, *without_dwarf; /* the first with DWARF, and the first without */
+	struct binary *with_dwarf, *without_dwarf; /* the first match of each kind */
 };
 
 void file_search_init(struct file_search *search, const struct debug_search *options,
@@ -26,10 +26,12 @@ void file_search_deinit(struct file_search *search);
 bool file_search_is_new_file(struct file_search *search, const char *path);
 /* Keeps a file from being found, under any of its names. */
 void file_search_exclude(struct file_search *search, const char *path);
-/* A place with no file is no error. All but file_search_try() do nothing once `with_dwarf` is
- * found. */
+/*
+ * Tries one path. A path with no file is no error. The three functions after this one do nothing
+ * once `with_dwarf` is set.
+ */
 struct error *file_search_try(struct file_search *search, const char *path) MUST_CHECK;
-/* An absolute path, under each root. */
+/* Tries an absolute path under each root. */
 struct error *file_search_try_rooted(struct file_search *search, const char *format, ...)
 	PRINTF_LIKE(2, 3) MUST_CHECK;
 struct error *file_search_by_build_id(struct file_search *search) MUST_CHECK;

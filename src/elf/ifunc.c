@@ -146,7 +146,9 @@ static uint64_t choice_of_processes(struct ifunc *ifunc, const uint32_t *pids, s
 	return first;
 }
 
-/* The functions whose addresses the resolver takes: by name, or by address where that is stripped.
+/*
+ * Lists the functions whose addresses the resolver takes: by name, or by address if the name is
+ * stripped.
  */
 static struct error *list_candidates(const struct ifunc *ifunc, string_vector *names)
 {

@@ -54,7 +54,10 @@ bool library_has_name(const char *file, const char *name)
 	       (has_stem(file, name) || (starts_with(file, "lib") && has_stem(file + 3, name)));
 }
 
-/* Those folders also hold linker scripts, and libraries for other machines. */
+/*
+ * Whether the file is ELF for this machine. Library folders also hold linker scripts, and libraries
+ * for other machines.
+ */
 static bool is_native_library(const char *path)
 {
 	CLEANUP_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);

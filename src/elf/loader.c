@@ -3,7 +3,10 @@
 #include <dlfcn.h>
 #include <stddef.h>
 
-/* Looked up, not linked: a static build then finds nothing, and its linker has no cause to warn. */
+/*
+ * dlopen() is looked up and not linked: a static build then finds nothing, and its linker has no
+ * cause to warn.
+ */
 void *loader_open(const char *name, int flags)
 {
 	__typeof__(dlopen) *open_library = dlsym(RTLD_DEFAULT, "dlopen");

@@ -13,7 +13,7 @@ struct code_mapping {
 
 typedef VECTOR(struct code_mapping) code_mapping_vector;
 
-/* Appends them in address order. */
+/* Appends a process's executable file mappings in address order. */
 struct error *code_mappings_read(struct arena *arena, uint32_t pid, code_mapping_vector *mappings)
 	MUST_CHECK;
 /*
@@ -21,5 +21,5 @@ struct error *code_mappings_read(struct arena *arena, uint32_t pid, code_mapping
  * namespace: its own name if that will do, else one under /proc. NULL if this user has none.
  */
 const char *code_mapping_path(struct arena *arena, const struct code_mapping *mapping);
-/* "/proc/PID/root" */
+/* The path of a process's root folder: "/proc/PID/root". */
 const char *process_root(struct arena *arena, uint32_t pid);

@@ -53,7 +53,7 @@ static string_vector locate(struct arena *arena, const char *root, const char *n
 	return found;
 }
 
-/* Leaves `out` alone if there is no such file. */
+/* Finds the one file that `name` means under `root`. Leaves `out` alone if there is none. */
 static struct error *find_under(struct arena *arena, const char *root, const char *name,
 				struct program_file *out)
 {

@@ -18,14 +18,20 @@ struct program_file {
 	const char *root; /* that process's root, for debug_search; or NULL */
 };
 
-/* Processes that map different files under the name are an error. */
+/*
+ * Finds the file that a name means. It is an error if the processes map different files under that
+ * name.
+ */
 struct error *program_find(struct arena *arena, const struct program_query *query,
 			   struct program_file *out) MUST_CHECK;
 
-/* Go moves stacks, and crashes when it meets the return address that a return probe plants. */
+/*
+ * Whether Go built the binary. Go moves stacks, and crashes when it meets the return address that a
+ * return probe plants.
+ */
 bool program_is_go(struct binary *binary);
 
-/* Whether it has or calls the run-time support for C++ exceptions or Rust panics. */
+/* Whether the binary has or calls the run-time support for C++ exceptions or Rust panics. */
 bool program_may_unwind(struct binary *binary, struct symbol_table *symbols);
 
 /*

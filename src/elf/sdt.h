@@ -14,9 +14,9 @@ struct sdt_note {
 typedef VECTOR(struct sdt_note) sdt_note_vector;
 
 /*
- * The kernel raises a semaphore in the first writable mapping of its page of the file. lld lets two
- * segments share a page, and until a starting program has protected the first, that is the wrong
- * one.
+ * Whether the kernel may raise the note's semaphore in the wrong place. It uses the first writable
+ * mapping of the semaphore's page of the file. lld lets two segments share a page, and until a
+ * starting program has protected the first, that mapping is the wrong one.
  */
 bool sdt_semaphore_is_shadowed(const struct binary *binary, const struct sdt_note *note);
 

@@ -10,15 +10,15 @@ struct debug_search {
 };
 
 /*
- * Finding nothing is no error: `*out`, or `binary->debug`, is then NULL. A file in the right place
- * that cannot be used is passed over with a warning that names it, if its build ID is another; it
- * is an error if it is corrupt.
+ * In each search, finding nothing is no error: `*out`, or `binary->debug`, is then NULL. A file in
+ * the right place with another build ID is passed over, with a warning that names it. A corrupt one
+ * is an error.
  */
 struct error *search_vmlinux(const struct debug_search *options, const char *release,
 			     const char *build_id, struct binary **out) MUST_CHECK;
 /*
- * A module, with DWARF if there is any. `release`, `build_id` and `vmlinux_path` (in or beside
- * whose folder modules may lie) may each be NULL.
+ * Finds a module, with DWARF if there is any. `release`, `build_id` and `vmlinux_path` (in or
+ * beside whose folder modules may lie) may each be NULL.
  */
 struct error *search_module(const struct debug_search *options, const char *release,
 			    const char *vmlinux_path, const char *name, const char *build_id,

@@ -82,7 +82,10 @@ static void try_compressed_too(struct code_search *code, const char *stem)
 			 arena_printf(&code->search.arena, "%s%s", stem, compression_suffixes[i]));
 }
 
-/* The file that objcopy was given: beside the debug file, or where the package's tree has it. */
+/*
+ * Tries the file that the debug file was split from: beside it, or at the same path outside
+ * /usr/lib/debug.
+ */
 static void try_origin(struct code_search *code, const char *path)
 {
 	struct arena *arena = &code->search.arena;
@@ -96,7 +99,7 @@ static void try_origin(struct code_search *code, const char *path)
 						      root + strlen(DEBUG_ROOT)));
 }
 
-/* From ".../vmlinux-RELEASE.debug" or ".../modules/RELEASE/...", or NULL. */
+/* The kernel release in ".../vmlinux-RELEASE.debug" or ".../modules/RELEASE/...", or NULL. */
 static const char *release_in_path(struct arena *arena, const char *path)
 {
 	const char *name = basename(path), *modules = strstr(path, "/modules/");
@@ -115,7 +118,10 @@ static const char *release_in_path(struct arena *arena, const char *path)
 
 static void try_kernel_release(struct code_search *code, const char *root, const char *release)
 {
-	/* The release goes between the two parts. Those that are quicker to unpack come first. */
+	/*
+	 * A path is `before`, the release, and `after`. Those that are quicker to unpack come
+	 * first.
+	 */
 	static const struct {
 		const char *before, *after;
 	} places[] = {
@@ -194,7 +200,10 @@ static struct binary *find_code(struct binary *debug)
 
 	try_origin(&code, debug->path);
 	try_origin(&code, path);
-	/* Only a build ID can tell which kernel the rest are. */
+	/*
+	 * The remaining places can hold any kernel, so they are tried only if there is a build ID
+	 * to check.
+	 */
 	if (debug->build_id) {
 		try_release(&code, path, release_in_path(arena, path));
 		if (!debug->is_relocatable)

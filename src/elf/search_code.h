@@ -6,7 +6,13 @@
 
 #include "elf/search.h"
 
-/* If the binary is such a file, has its code looked for when that is first read. */
+/*
+ * If the binary is a kernel or a module with no code, arranges a search for the code when that is
+ * first read.
+ */
 void search_code_when_needed(const struct debug_search *options, struct binary *binary);
-/* An error if the binary is such a file, and its code is nowhere to be found. */
+/*
+ * An error if the binary is a kernel or a module with no code, and the search for the code finds
+ * none.
+ */
 struct error *search_code_or_fail(struct binary *binary) MUST_CHECK;

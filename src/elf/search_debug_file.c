@@ -95,7 +95,10 @@ struct error *search_debug_file(const struct debug_search *options, struct binar
 		TRY(file_search_try(
 			&search, arena_printf(&search.arena, "%s%s", options->symfs, installed)));
 	TRY(file_search_download(&search));
-	/* A debug file with no DWARF still has the symbols. Those given out may point into it. */
+	/*
+	 * An earlier debug file with no DWARF stays open, because symbols that were handed out may
+	 * point into it.
+	 */
 	if (binary->debug && search.with_dwarf) {
 		search.with_dwarf->debug = binary->debug;
 		binary->debug = NULL;
@@ -134,7 +137,7 @@ struct error *search_shared_dwarf(const struct debug_search *options, struct bin
 	if (!search.with_dwarf)
 		TRY(file_search_try(&search,
 				    arena_printf(&search.arena, "%s/%s", folder, basename(name))));
-	/* One that shares only strings has no .debug_info. */
+	/* A dwz file that shares only strings has no .debug_info, and is enough all the same. */
 	if (!search.without_dwarf)
 		TRY(file_search_download(&search));
 	*out = file_search_take(&search);

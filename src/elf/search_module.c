@@ -41,7 +41,10 @@ static bool is_module_file(const char *file, const char *name)
 	return false;
 }
 
-/* Each line of modules.dep and modules.order starts with a path. This gives it less its suffix. */
+/*
+ * Finds the module in modules.dep or modules.order, whose lines each start with a path. Gives that
+ * path without its suffix, or NULL.
+ */
 static const char *find_in_list(const struct module_search *module, const char *folder,
 				const char *list)
 {
@@ -85,7 +88,9 @@ static void close_folder(DIR *const *folder)
 		closedir(*folder);
 }
 
-/* Links to folders, such as "build" and "source", are not followed. */
+/*
+ * Searches a folder to a depth. Links to folders, such as "build" and "source", are not followed.
+ */
 static struct error *walk(const struct module_search *module, const char *path, int depth)
 {
 	__attribute__((cleanup(close_folder))) DIR *folder = opendir(*path ? path : "/");

@@ -29,7 +29,10 @@ struct error *search_vmlinux(const struct debug_search *options, const char *rel
 	for (size_t i = 0; release && i < ARRAY_SIZE(vmlinux_places); i++)
 		TRY(file_search_try_rooted(&search, "%s%s%s", vmlinux_places[i].before, release,
 					   vmlinux_places[i].after));
-	/* Only a build ID can tell which kernel these are. */
+	/*
+	 * A path with no release can hold any kernel, so it is tried only if there is a build ID to
+	 * check.
+	 */
 	if (build_id) {
 		TRY(file_search_try_rooted(&search, "/boot/vmlinux"));
 		TRY(file_search_try_rooted(&search, "/usr/lib/debug/boot/vmlinux"));

@@ -13,14 +13,16 @@ enum {
 
 struct symbol_index {
 	unsigned name_scans, address_scans;
-	/* One stem is often asked for several times over. Its symbols are from `first` to `last`.
+	/*
+	 * The first and last symbol of the stem that was last scanned for, since one stem is often
+	 * asked for several times in a row.
 	 */
 	const struct symbol *first, *last;
 	/* Hash chains in table order. A link is a position in the table plus 1; 0 ends a chain. */
 	uint32_t *buckets, *next;
 	size_t bucket_mask;
 	uint32_t *by_address; /* positions; table order breaks ties */
-	uint64_t *reach; /* for each block of those, the highest address held by it or any before */
+	uint64_t *reach;      /* by block of `by_address`: the highest end of a symbol so far */
 };
 
 static struct symbol_index *index_of(struct symbol_table *table)
@@ -47,7 +49,7 @@ size_t symbol_stem_length(const char *name)
 	return strcspn(name, ".@");
 }
 
-/* Names that share a start are common, so this takes the length, the middle and the end. */
+/* Hashes a stem by its length, start, middle and end, since many names share a start. */
 static size_t hash_stem(const char *name, size_t length)
 {
 	const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
@@ -90,7 +92,7 @@ struct stem_walk {
 	const char *stem;
 	size_t length;
 	size_t link;      /* the next position to look at, plus 1; or 0 */
-	size_t last_link; /* where there are no chains */
+	size_t last_link; /* the last position to look at, plus 1, if there is no hash index */
 };
 
 static bool has_stem(const char *name, const char *stem, size_t length)
@@ -314,7 +316,10 @@ static bool holds(const struct symbol *symbol, uint64_t address)
 	return offset <= symbol->size && (offset < symbol->size || !offset);
 }
 
-/* Of aliases, people know the one with the fewest underscores and no outdated version. */
+/*
+ * A score for choosing among aliases. People know the one with the fewest leading underscores and
+ * no outdated version.
+ */
 static size_t obscurity(const struct symbol *symbol)
 {
 	const char *version = strchr(symbol->name, '@');

@@ -38,7 +38,9 @@ void symbol_table_find_stem(struct symbol_table *table, const char *name, struct
 			    symbol_vector *found);
 /* The first symbol with exactly this name (a default version aside), in any module, or NULL. */
 const struct symbol *symbol_table_find(struct symbol_table *table, const char *name);
-/* The same in one pass for at most 32 names, which are matched with their versions. */
+/*
+ * As symbol_table_find(), in one pass for at most 32 names, which are matched with their versions.
+ */
 void symbol_table_find_each(struct symbol_table *table, const char *const *names, size_t count,
 			    const struct symbol **found);
 /* How many symbols, in all modules, have exactly this name. */

@@ -33,10 +33,16 @@ enum history_answer {
 
 void history_deinit(struct history *history);
 void history_add(struct history *history, const struct process_event *event);
-/* A `time_ns` of 0 means the latest mapping that ever held the address. */
+/*
+ * Finds the mapping that held the address at a time. A `time_ns` of 0 means the latest mapping that
+ * ever held it.
+ */
 enum history_answer history_find(const struct history *history, uint32_t pid, uint64_t time_ns,
 				 uint64_t address, struct mapping *found);
-/* The date for a process's present mappings: its last fork or exec, or the last loss, or 0. */
+/*
+ * The time from which a process's present mappings can be trusted: its last fork or exec, or the
+ * last loss of events, or 0.
+ */
 uint64_t history_present_time(const struct history *history, uint32_t pid);
 /* Forgets every process, but not the files. */
 void history_forget_processes(struct history *history);

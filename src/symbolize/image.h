@@ -1,5 +1,4 @@
-/* A file that addresses are named from. One that cannot be used gets a warning and is left empty.
- */
+/* A file that gives addresses their names. An unusable one gets a warning, and stays empty. */
 #pragma once
 
 #include "dwarf/debug_info.h"
@@ -8,7 +7,7 @@ struct named_image {
 	struct binary *binary;        /* or NULL */
 	struct symbol_table *symbols; /* NULL if `binary` is */
 	struct debug_search search;
-	bool wants_dwarf; /* and has not tried to open it yet */
+	bool wants_dwarf; /* it has DWARF that has not been opened yet */
 	struct debug_info *dwarf;
 	bool is_faulty; /* its DWARF has given an error, and is asked no more */
 };

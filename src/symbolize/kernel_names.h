@@ -12,15 +12,18 @@ struct kernel_names {
 	struct symbolizer_options options;
 	kernel_namer *format_address; /* or NULL */
 	void *format_context;
-	char answer[1024]; /* the last that it gave */
+	char answer[1024]; /* the last text from `format_address` */
 	bool kallsyms_failed;
 	struct table images; /* struct named_image, by module; "" for vmlinux */
 };
 
 void kernel_names_deinit(struct kernel_names *names);
-/* Fills `found` as kallsyms would, with text that holds until the next call. */
+/*
+ * Finds the symbol that holds the address, as kallsyms would list it. Its text holds until the next
+ * call.
+ */
 bool kernel_names_find(struct kernel_names *names, uint64_t address, struct symbol *found);
-/* `function` is the running kernel's. */
+/* Appends the source frames at an offset in `function`, which is a symbol of the running kernel. */
 void kernel_names_frames(struct kernel_names *names, const struct symbol *function, uint64_t offset,
 			 struct arena *arena, source_frame_vector *frames);
 /* As symbolizer_locate(). */

@@ -95,7 +95,10 @@ static void decode_map(struct map_record *map, struct arena *arena, struct proce
 		event->inode = map->inode;
 }
 
-/* False for a record that says nothing of a whole process, or of one that we can see. */
+/*
+ * Decodes a perf record. False if it is about a single thread, or about a process outside our PID
+ * namespace.
+ */
 static bool decode(void *record, struct arena *arena, struct process_event *event)
 {
 	const struct task_record *task = record;

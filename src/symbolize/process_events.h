@@ -11,7 +11,7 @@ enum process_event_kind {
 	PROCESS_EVENTS_LOST, /* some, of any process, between `since_ns` and `time_ns` */
 };
 
-/* Its text holds until the handler returns. */
+/* One report. Its strings hold until the handler returns. */
 struct process_event {
 	enum process_event_kind kind;
 	uint32_t pid, parent;
@@ -27,7 +27,7 @@ typedef void process_event_handler(void *context, const struct process_event *ev
 
 struct process_events;
 
-/* For every process, on all CPUs. It keeps no descriptor. */
+/* Starts the reports, for every process on all CPUs. No file descriptor stays open. */
 struct error *process_events_open(struct process_events **out) MUST_CHECK;
 void process_events_close(struct process_events *events);
 /* Hands over what has come since the last call, a CPU at a time: not in the order of time. */

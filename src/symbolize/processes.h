@@ -6,7 +6,10 @@
 #include "symbolize/history.h"
 #include "symbolize/image.h"
 
-/* Zeroed but for the first two members, it knows only of live processes. */
+/*
+ * The caller sets the first two members and zeroes the rest. Until processes_watch(), only live
+ * processes are known.
+ */
 struct processes {
 	const char *symfs;
 	bool use_dwarf;
@@ -19,10 +22,12 @@ struct processes {
 };
 
 void processes_deinit(struct processes *processes);
-/* These three are as in symbolizer.h. */
+/* These two do the work of symbolizer_watch_processes() and symbolizer_poll(). */
 void processes_watch(struct processes *processes, const pid_t *pids, size_t count, bool everyone);
 void processes_poll(struct processes *processes);
-/* False unless a file is mapped there. */
+/*
+ * Finds the mapping that held a process's address at a time. False unless a file was mapped there.
+ */
 bool processes_find(struct processes *processes, uint32_t pid, uint64_t time_ns, uint64_t address,
 		    struct mapping *found);
 /* The file of one of the process's mappings. It has no binary if that very file is out of reach. */

@@ -63,7 +63,7 @@ void symbolizer_set_kernel_namer(struct symbolizer *symbolizer, kernel_namer *fo
 	symbolizer->kernel.format_context = context;
 }
 
-/* The name under a key; a new one has no text yet. */
+/* The cached name under a key. A new one has no text yet. */
 static struct cached_name *find_cached(struct symbolizer *symbolizer, struct cache_key key)
 {
 	if (symbolizer->cache.count + symbolizer->renamed >= MAX_CACHED_NAMES) {
@@ -100,7 +100,10 @@ static uint64_t instruction_meant(uint64_t address, enum address_use use)
 	return address - (use == ADDRESS_RETURN);
 }
 
-/* `symbol` is zeroed if there is none. */
+/*
+ * Whether a cached name is still that of `symbol`, which is zeroed if no symbol holds the address
+ * now.
+ */
 static bool still_holds(const struct cached_name *cached, const struct symbol *symbol)
 {
 	return cached->start == symbol->address && cached->size == symbol->size &&

@@ -18,7 +18,10 @@ struct symbolizer *symbolizer_create(struct kernel *kernel,
 				     const struct symbolizer_options *options);
 void symbolizer_destroy(struct symbolizer *symbolizer);
 
-/* Used where kallsyms shows zeros or has not been read. NULL takes it away again. */
+/*
+ * Sets the function that names kernel addresses where kallsyms shows zeros or has not been read.
+ * NULL removes it.
+ */
 void symbolizer_set_kernel_namer(struct symbolizer *symbolizer, kernel_namer *namer, void *context);
 
 enum address_use {
@@ -53,23 +56,29 @@ const struct address_name *symbolizer_kernel(struct symbolizer *symbolizer, uint
 void symbolizer_watch_processes(struct symbolizer *symbolizer, const pid_t *pids, size_t count,
 				bool everyone);
 /*
- * Takes in what processes have mapped, and starts a new era. Call it some ten times a second; it is
- * cheap when idle.
+ * Takes in what processes have mapped, and advances symbolizer_era(). Call it some ten times a
+ * second; it is cheap when idle.
  */
 void symbolizer_poll(struct symbolizer *symbolizer);
-/* A kernel name that may not last holds for as long as this number does. */
+/*
+ * A generation count. A kernel name without `will_last` holds for as long as this number stays the
+ * same.
+ */
 uint64_t symbolizer_era(const struct symbolizer *symbolizer);
-/* `pid` and `time_ns` are a hit's. A `time_ns` of 0, as for a sum, means the latest that fits. */
+/*
+ * Names a user address. `pid` and `time_ns` are those of the hit. A `time_ns` of 0, as for an
+ * aggregation, means the latest mapping that fits.
+ */
 const struct address_name *symbolizer_user(struct symbolizer *symbolizer, uint32_t pid,
 					   uint64_t time_ns, uint64_t address,
 					   enum address_use use);
 
 /*
- * Takes a place as kprobe_events shows it: "_text+123", "_stext+0x7b", "vfs_read", "MOD:sym+4" or
+ * Locates a place as kprobe_events shows it: "_text+123", "_stext+0x7b", "vfs_read", "MOD:sym+4" or
  * "0xffffffff81000000". False if this machine cannot tell where that is.
  */
 bool symbolizer_locate(struct symbolizer *symbolizer, const char *place,
 		       struct probe_location *out);
-/* The same for a uprobe: an offset in a file. */
+/* As symbolizer_locate(), for a uprobe: an offset in a file. */
 bool symbolizer_locate_user(struct symbolizer *symbolizer, const char *path, uint64_t offset,
 			    struct probe_location *out);

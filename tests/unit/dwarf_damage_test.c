@@ -116,7 +116,7 @@ static void a_section_with_its_second_half_overwritten_is_refused(void **state)
 	}
 }
 
-/* The unit's length is still right, so only reading its entries shows the hole. */
+/* The unit's length is still right, so only reading its DIEs shows the hole. */
 static void zeros_that_hide_a_name_are_not_a_miss(void **state)
 {
 	const char *path = DWARF_FIXTURES "/gcc_O2_dwarf5/known";
@@ -199,7 +199,7 @@ static struct error *try_split(bool spoils_id, const char *function)
 	return error;
 }
 
-static void a_missing_or_stale_companion_is_named(void **state)
+static void a_missing_or_stale_dwo_or_dwz_file_is_named(void **state)
 {
 	CLEANUP_ERROR struct error *missing = try_split(false, "shadows");
 	CLEANUP_ERROR struct error *stale = try_split(true, "shadows");
@@ -221,7 +221,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_section_with_its_second_half_overwritten_is_refused),
 		cmocka_unit_test(zeros_that_hide_a_name_are_not_a_miss),
-		cmocka_unit_test(a_missing_or_stale_companion_is_named),
+		cmocka_unit_test(a_missing_or_stale_dwo_or_dwz_file_is_named),
 		cmocka_unit_test(random_damage_does_no_harm),
 	};
 

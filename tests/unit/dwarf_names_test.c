@@ -1,4 +1,4 @@
-/* Finding functions, variables and types by name; the raw scan must agree with libdw's walk. */
+/* Finding functions, variables and types by name; the scan must agree with a walk of every DIE. */
 #include "dwarf_support.h"
 #include "file_support.h"
 
@@ -29,7 +29,9 @@ static function_vector named(struct arena *arena, const function_vector *all, co
 	return found;
 }
 
-/* Asks for the first `singly` names one by one, which uses the prefilter, and for the rest at once. */
+/*
+ * Asks for the first `singly` names one by one, which uses the prefilter, and for the rest at once.
+ */
 static void compare_with_walk(const char *path, const char *pattern, size_t singly)
 {
 	struct debugged walked, scanned;
