@@ -38,11 +38,18 @@ $(BUILD)/dwarf/%/classes: $(DWARF_FROM)/classes.cc
 	@mkdir -p $(@D)
 	cd $(@D) && $(dwarf_compile) -fno-exceptions -o classes $(abspath $<)
 
-DWARF_PROGRAMS := $(DWARF_VARIANTS:%=$(BUILD)/dwarf/%/known) \
+# One object with an .eh_frame, and a program whose .text is just that object's.
+$(BUILD)/dwarf/unlinked/linked: $(DWARF_FROM)/known.c $(DWARF_FROM)/known.h
+	@mkdir -p $(@D)
+	gcc -O2 -g -fno-pie -fno-stack-protector -fno-reorder-functions -fno-reorder-blocks-and-partition \
+		-c -o $(@D)/known.o $<
+	gcc -nostdlib -static -Wl,--entry=0,--unresolved-symbols=ignore-all -o $@ $(@D)/known.o
+
+DWARF_PROGRAMS := $(DWARF_VARIANTS:%=$(BUILD)/dwarf/%/known) $(BUILD)/dwarf/unlinked/linked \
 	$(foreach compiler,gcc clang,$(foreach rest,O0_dwarf5 O2_dwarf4 O0_split5 O0_types4 O0_types5, \
 		$(BUILD)/dwarf/$(compiler)_$(rest)/classes))
 
-$(addprefix $(BUILD)/unit/dwarf_,values_test names_test damage_test): | $(DWARF_PROGRAMS)
+$(addprefix $(BUILD)/unit/dwarf_,values_test names_test damage_test libdw_test): | $(DWARF_PROGRAMS)
 
 # The fuzzer of the DIE scan reads abbreviation tables too.
 $(BUILD)/fuzz/modules.a: $(BUILD)/fuzz/src/dwarf/abbreviations.o

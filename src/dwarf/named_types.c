@@ -38,13 +38,34 @@ static struct error *ambiguous(const char *what, const char *name, const struct 
 			  "probe a function in the file that has the one you mean");
 }
 
+static bool is_defined_in_c(const name_match_vector *matches, enum type_kind kind)
+{
+	vector_for_each(match, matches)
+		if (match->die.is_c_like && has_kind(&match->die, kind))
+			return true;
+	return false;
+}
+
+/* Reads the DIE of a match, unless it is inside a namespace or a class. */
+static bool top_level_die(const struct name_match *match, const char *name, struct die *die)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+
+	return match_die(match, match->die.is_c_like ? name : arena_printf(&scratch, "::%s", name),
+			 die);
+}
+
 /*
  * Picks the one type that the matches define. Files may each have a struct of their own under one
- * name, which shows in its size or its line, and is a failure.
+ * name, which shows in its size or its line, and is a failure. A type that C defines hides those of
+ * the same name in namespaces, such as the Rust bindings of a kernel's structs.
  */
 static const struct type *pick_type(struct debug_info *info, const name_match_vector *matches,
 				    enum type_kind kind, const char *name)
 {
+	__auto_type read_die = unqualified(name) == name && is_defined_in_c(matches, kind)
+				       ? top_level_die
+				       : match_die;
 	const struct name_match *first = NULL;
 	struct die die, other;
 
@@ -52,10 +73,10 @@ static const struct type *pick_type(struct debug_info *info, const name_match_ve
 		if (!has_kind(&match->die, kind))
 			continue;
 		if (!first) {
-			first = match_die(match, name, &die) ? match : NULL;
+			first = read_die(match, name, &die) ? match : NULL;
 		} else if ((match->die.size != first->die.size ||
 			    match->die.line != first->die.line) &&
-			   match_die(match, name, &other) &&
+			   read_die(match, name, &other) &&
 			   !type_same_layout(type_from_die(info, &die),
 					     type_from_die(info, &other))) {
 			note_failure(info, ambiguous("types", name, first, match));
@@ -93,15 +114,19 @@ struct error *debug_info_type(struct debug_info *info, const struct code_point *
 	return take_failure(info);
 }
 
+/* Picks the one value that the matches give. An enumerator of C hides those in namespaces. */
 static const struct name_match *pick_enumerator(struct debug_info *info,
 						const name_match_vector *matches, const char *name)
 {
 	const struct name_match *first = NULL;
+	bool is_in_c = false;
 	struct die die;
 
+	vector_for_each(match, matches)
+		is_in_c |= match->die.is_c_like && unqualified(name) == name;
 	vector_for_each(match, matches) {
 		if ((first && match->die.value == first->die.value) ||
-		    !match_die(match, name, &die))
+		    !(is_in_c ? top_level_die : match_die)(match, name, &die))
 			continue;
 		if (first) {
 			note_failure(info, ambiguous("values", name, first, match));

@@ -7,9 +7,9 @@
 #include "dwarf/format.h"
 
 /*
- * Each units has one code: all constants are DW_OP_constu, registers DW_OP_regx and DW_OP_bregx,
- * copies DW_OP_pick, untyped loads DW_OP_deref_size, pieces DW_OP_bit_piece, and GNU's forerunners
- * of DWARF 5 operations are those operations.
+ * A decoded operation. Each family of opcodes gets one code: all constants are DW_OP_constu,
+ * registers DW_OP_regx and DW_OP_bregx, copies DW_OP_pick, untyped loads DW_OP_deref_size, pieces
+ * DW_OP_bit_piece, and GNU's forerunners of DWARF 5 operations are those operations.
  */
 struct dwarf_operation {
 	uint8_t code;
