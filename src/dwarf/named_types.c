@@ -46,13 +46,10 @@ static bool is_defined_in_c(const name_match_vector *matches, enum type_kind kin
 	return false;
 }
 
-/* Reads the DIE of a match, unless it is inside a namespace or a class. */
-static bool top_level_die(const struct name_match *match, const char *name, struct die *die)
+/* An enumerator is a child of its enum, and so lies one level deeper than a type. */
+static bool is_in_namespace(const struct scanned_die *die)
 {
-	CLEANUP_ARENA struct arena scratch = {0};
-
-	return match_die(match, match->die.is_c_like ? name : arena_printf(&scratch, "::%s", name),
-			 die);
+	return !die->is_c_like && die->depth > (die->tag == DW_TAG_enumerator ? 2U : 1U);
 }
 
 /*
@@ -63,20 +60,18 @@ static bool top_level_die(const struct name_match *match, const char *name, stru
 static const struct type *pick_type(struct debug_info *info, const name_match_vector *matches,
 				    enum type_kind kind, const char *name)
 {
-	__auto_type read_die = unqualified(name) == name && is_defined_in_c(matches, kind)
-				       ? top_level_die
-				       : match_die;
+	const bool is_in_c = unqualified(name) == name && is_defined_in_c(matches, kind);
 	const struct name_match *first = NULL;
 	struct die die, other;
 
 	vector_for_each(match, matches) {
-		if (!has_kind(&match->die, kind))
+		if (!has_kind(&match->die, kind) || (is_in_c && is_in_namespace(&match->die)))
 			continue;
 		if (!first) {
-			first = read_die(match, name, &die) ? match : NULL;
+			first = match_die(match, name, &die) ? match : NULL;
 		} else if ((match->die.size != first->die.size ||
 			    match->die.line != first->die.line) &&
-			   read_die(match, name, &other) &&
+			   match_die(match, name, &other) &&
 			   !type_same_layout(type_from_die(info, &die),
 					     type_from_die(info, &other))) {
 			note_failure(info, ambiguous("types", name, first, match));
@@ -126,7 +121,7 @@ static const struct name_match *pick_enumerator(struct debug_info *info,
 		is_in_c |= match->die.is_c_like && unqualified(name) == name;
 	vector_for_each(match, matches) {
 		if ((first && match->die.value == first->die.value) ||
-		    !(is_in_c ? top_level_die : match_die)(match, name, &die))
+		    (is_in_c && is_in_namespace(&match->die)) || !match_die(match, name, &die))
 			continue;
 		if (first) {
 			note_failure(info, ambiguous("values", name, first, match));

@@ -102,9 +102,12 @@ static uint64_t read_die(struct scan_walk *walk, uint64_t offset, struct scanned
 	return link;
 }
 
-static bool visit(struct scan_walk *walk, uint64_t offset, uint32_t tag)
+static bool visit(struct scan_walk *walk, uint64_t offset, uint32_t tag, size_t depth)
 {
-	struct scanned_die die = {.offset = offset, .tag = tag, .is_c_like = walk->is_c_like};
+	struct scanned_die die = {.offset = offset,
+				  .tag = tag,
+				  .depth = (uint32_t)depth,
+				  .is_c_like = walk->is_c_like};
 
 	for (int links = 0; offset && links < MAX_LINKS; links++)
 		offset = read_die(walk, offset, &die);
@@ -216,7 +219,7 @@ static const char *walk_dies(struct scan_walk *walk, struct byte_cursor cursor)
 			return NULL;
 		if (candidate < end && depth <= shown_depth &&
 		    is_wanted(walk->scanner->kind, abbreviation) &&
-		    !visit(walk, offset, abbreviation->tag))
+		    !visit(walk, offset, abbreviation->tag, depth))
 			return walk->problem;
 		if (!abbreviation->has_children)
 			continue;

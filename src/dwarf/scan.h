@@ -16,6 +16,7 @@ enum scan_kind {
 struct scanned_die {
 	uint64_t offset; /* in .debug_info */
 	uint32_t tag;
+	uint32_t depth; /* 1 for a child of the unit's root */
 	/*
 	 * The DIE's own names, or those of its abstract origin or specification; NULL if there is
 	 * none.
