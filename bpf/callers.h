@@ -33,12 +33,12 @@ INLINE bool is_origin(__u64 address, __u64 origin)
 /* The address that the function graph tracer took from `slot` to put `hook` there, or 0. */
 SEPARATE __u64 search_shadow_stack(__u64 hook, __u64 slot)
 {
-	if (!settings.graph.is_known)
+	if (!KNOWS(SHADOW_STACK))
 		return 0;
 
 	__u64 task = bpf_get_current_task();
-	__u64 base = kernel_word(task + settings.graph.task_stack);
-	__u64 words = kernel_u32(task + settings.graph.task_top);
+	__u64 base = kernel_word(task + OFFSET(TASK_SHADOW_STACK));
+	__u64 words = kernel_u32(task + OFFSET(TASK_SHADOW_TOP));
 
 #pragma nounroll
 	for (__u64 i = 1; i <= MAX_SHADOW_SEARCH && i <= words; i++) {
@@ -47,8 +47,7 @@ SEPARATE __u64 search_shadow_stack(__u64 hook, __u64 slot)
 		if (kernel_word(at) != slot)
 			continue;
 
-		__u64 address =
-			kernel_word(at - settings.graph.entry_slot + settings.graph.entry_address);
+		__u64 address = kernel_word(at - OFFSET(SHADOW_SLOT) + OFFSET(SHADOW_ADDRESS));
 
 		if (address != hook)
 			return address;
@@ -82,45 +81,45 @@ SEPARATE __u64 look_past_hooks(__u64 address, __u64 slot, __u64 frame_pointer)
 }
 
 /* vmlinux/ describes the three ways in which a trampoline's frame can end. */
-INLINE struct return_site trampoline_return_site(void *context, job_view *job)
+INLINE struct return_site trampoline_return_site(void *context)
 {
 	__u64 end = (__u64)context + 8 * (__u8)bpf_get_func_arg_cnt(context);
 	__u64 function = bpf_get_func_ip(context), words[4];
 
 	bpf_probe_read_kernel(words, sizeof(words), (const void *)end);
-	if (!job->is_return && arch_follows_ftrace_call(words[1], function))
+	if (!settings.is_return && arch_follows_ftrace_call(words[1], function))
 		return (struct return_site){words[2], end + 16, words[0]};
 	if (arch_follows_ftrace_call(words[2], function))
 		return (struct return_site){words[3], end + 24, words[1]};
 	return (struct return_site){words[2], end + 16, words[1]};
 }
 
-INLINE struct return_site find_return_site(void *context, job_view *job)
+INLINE struct return_site find_return_site(void *context, __u64 cookie)
 {
 	if (settings.is_trampoline)
-		return trampoline_return_site(context, job);
+		return trampoline_return_site(context);
 
-	struct return_site site = {.slot = arch_frame(context, job->is_return, settings.is_graph),
-				   .frame_pointer = arch_frame_pointer(context)};
+	struct return_site site = {
+		.slot = arch_frame(context, settings.is_return, settings.is_graph),
+		.frame_pointer = arch_frame_pointer(context)};
 
-	if (job->is_return)
+	if (settings.is_return)
 		site.address = arch_caller(context);
-	else if (job->is_entry)
+	else if (cookie & COOKIE_STARTS_FUNCTION)
 		read_bytes(&site.address, sizeof(site.address), site.slot, IN_EITHER);
 	return site;
 }
 
 /* 0 in a function's body, or if a hook hides it. */
-INLINE __u64 find_caller(void *context, struct scratch *scratch, job_view *job,
+INLINE __u64 find_caller(void *context, struct scratch *scratch, __u64 cookie,
 			 struct counters *counters)
 {
-	struct return_site site = find_return_site(context, job);
+	struct return_site site = find_return_site(context, cookie);
 
 	if (settings.is_user || site.address == counters->good_caller)
 		return site.address;
 
-	/* The slot may be reckoned from the context. Only through a map does that become a number.
-	 */
+	/* A slot that is reckoned from the context becomes a plain number only through a map. */
 	READ_ONCE(scratch->return_slot) = site.slot;
 
 	__u64 caller =

@@ -16,13 +16,13 @@
 #define NO_TASK (~0ULL)
 
 /* At a function's entry or return. An fentry and an fexit program share their context. */
-INLINE void make_entry_key(struct entry_key *key, void *context, job_view *job)
+INLINE void make_entry_key(struct entry_key *key, void *context, __u64 cookie)
 {
 	key->task = bpf_get_current_pid_tgid();
 	key->frame = settings.is_trampoline
 			     ? (__u64)context
-			     : arch_frame(context, job->is_return, settings.is_graph);
-	key->site = job->site;
+			     : arch_frame(context, settings.is_return, settings.is_graph);
+	key->site = site_of(cookie);
 }
 
 INLINE struct open_call *place_of(const struct entry_key *key)
@@ -49,11 +49,11 @@ INLINE bool take_place(const struct entry_key *key, struct open_call *call)
 	return true;
 }
 
-INLINE void forget_entry(void *context, job_view *job)
+INLINE void forget_entry(void *context, __u64 cookie)
 {
 	struct entry_key key;
 
-	make_entry_key(&key, context, job);
+	make_entry_key(&key, context, cookie);
 
 	struct open_call *call = place_of(&key);
 
@@ -65,6 +65,11 @@ INLINE void forget_entry(void *context, job_view *job)
 	}
 }
 
+INLINE bool saves_values(void)
+{
+	return settings.entry_size > __builtin_offsetof(struct entry_state, values);
+}
+
 INLINE void save_entry(struct scratch *scratch)
 {
 	struct open_call *call = place_of(&scratch->key);
@@ -72,7 +77,7 @@ INLINE void save_entry(struct scratch *scratch)
 	if (!call)
 		return;
 	if (take_place(&scratch->key, call)) {
-		if (settings.uses[OP_SAVE])
+		if (saves_values())
 			bpf_probe_read_kernel(&call->state, settings.entry_size, &scratch->entry);
 		call->state.time_ns = bpf_ktime_get_ns();
 		return;
@@ -90,7 +95,7 @@ INLINE const struct entry_state *find_entry(const struct entry_key *key)
 	return call && holds_place(key, call) ? &call->state : bpf_map_lookup_elem(&entries, key);
 }
 
-/* How often the kernel has skipped the companion of this fexit program, on all CPUs. */
+/* How often the kernel has skipped the entry probe of this fexit program, on all CPUs. */
 SEPARATE __u64 count_skipped_entries(void)
 {
 	__u64 total = 0;
@@ -112,13 +117,13 @@ INLINE bool may_be_stale(const struct entry_state *saved, struct counters *count
 	if (!settings.is_trampoline)
 		return false;
 	if (!settings.entry_skips)
-		return counters->is_entering;
+		return counters->entering != 0;
 
 	__u64 skips = count_skipped_entries();
 
 	if (skips != counters->known_skips) {
-		counters->known_skips = skips;
-		counters->known_since_ns = bpf_ktime_get_ns();
+		READ_ONCE(counters->known_since_ns) = bpf_ktime_get_ns();
+		READ_ONCE(counters->known_skips) = skips;
 	}
 	return saved->time_ns <= counters->known_since_ns;
 }
@@ -127,16 +132,14 @@ INLINE bool may_be_stale(const struct entry_state *saved, struct counters *count
 INLINE bool recall_entry(struct scratch *scratch)
 {
 	const struct entry_state *saved = find_entry(&scratch->key);
-	struct counters *counters = array_at(&site_counters, scratch->key.site);
+	struct counters *counters = counters_of(scratch->header.cpu, scratch->key.site);
 
-	if (!counters)
-		return false;
 	if (!saved || may_be_stale(saved, counters)) {
 		COUNT(counters->unpaired);
 		return false;
 	}
 	scratch->entry.time_ns = saved->time_ns;
-	if (settings.uses[OP_ENTRY])
+	if (saves_values())
 		bpf_probe_read_kernel(&scratch->entry, settings.entry_size, saved);
 	return true;
 }

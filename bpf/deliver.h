@@ -33,7 +33,7 @@ INLINE bool write_record(struct scratch *scratch)
 	__u64 flags = should_wake(scratch, size) ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 
 	PIN(size);
-	if (size > sizeof(scratch->header) + settings.items_room ||
+	if (size > sizeof(scratch->header) + settings.contents_room ||
 	    bpf_ringbuf_output(&ring, &scratch->header, size, flags))
 		return false;
 	if (flags == BPF_RB_FORCE_WAKEUP)
@@ -48,8 +48,8 @@ static long write_again(__u32 attempt __attribute__((unused)), const struct deli
 
 	if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) + needed >= settings.ring_size)
 		return 1;
-	scratch->verdict = write_record(scratch);
-	return scratch->verdict != 0;
+	scratch->outcome = write_record(scratch);
+	return scratch->outcome != 0;
 }
 
 /*
@@ -65,20 +65,20 @@ INLINE bool send_record(struct scratch *scratch)
 
 	struct delivery delivery = {scratch};
 
-	scratch->verdict = false;
-	bpf_loop(scratch->slot % ABI_CPU_SLOTS ? NESTED_RING_RETRIES : RING_RETRIES, write_again,
-		 &delivery, 0);
-	return READ_ONCE(scratch->verdict);
+	scratch->outcome = false;
+	LOOP(scratch->slot % ABI_CPU_SLOTS ? NESTED_RING_RETRIES : RING_RETRIES, write_again,
+	     &delivery);
+	return READ_ONCE(scratch->outcome);
 }
 
 /* The key that ends with the chunk at `offset`. Its header overwrites bytes that are done with. */
 INLINE struct chunk_header *chunk_at(struct scratch *scratch, __u64 offset, __u32 parent)
 {
 	PIN(offset);
-	if (offset > settings.items_room)
+	if (offset > settings.contents_room)
 		offset = 0;
 
-	struct chunk_header *chunk = (void *)(scratch->items + offset - sizeof(*chunk));
+	struct chunk_header *chunk = (void *)(scratch->contents + offset - sizeof(*chunk));
 
 	chunk->parent = parent;
 	chunk->owner = scratch->header.site;
@@ -92,11 +92,11 @@ INLINE void *find_or_add(void *map, const void *key, const void *first_value)
 	return bpf_map_lookup_elem(map, key);
 }
 
-/* Keeps the number of the chunks so far in `verdict`; 0 if there was no room for them. */
+/* Keeps the number of the chunks so far in `outcome`; 0 if there was no room for them. */
 static long number_prefix(__u32 index, const struct delivery *delivery)
 {
 	struct scratch *scratch = delivery->scratch;
-	const void *key = chunk_at(scratch, (__u64)index * settings.chunk_size, scratch->verdict);
+	const void *key = chunk_at(scratch, (__u64)index * settings.chunk_size, scratch->outcome);
 	const __u32 *number = bpf_map_lookup_elem(&prefixes, key);
 
 	if (!number) {
@@ -104,7 +104,7 @@ static long number_prefix(__u32 index, const struct delivery *delivery)
 
 		number = find_or_add(&prefixes, key, &fresh);
 	}
-	scratch->verdict = number ? *number : 0;
+	scratch->outcome = number ? *number : 0;
 	return !number;
 }
 
@@ -125,18 +125,18 @@ INLINE bool count_record(struct scratch *scratch)
 		struct delivery delivery = {scratch};
 
 		whole_chunks = (scratch->used - 1) / settings.chunk_size;
-		scratch->verdict = 0;
-		bpf_loop(whole_chunks, number_prefix, &delivery, 0);
-		parent = READ_ONCE(scratch->verdict);
+		scratch->outcome = 0;
+		LOOP(whole_chunks, number_prefix, &delivery);
+		parent = READ_ONCE(scratch->outcome);
 		if (!parent)
 			return false;
 	}
 
 	const void *key = chunk_at(scratch, whole_chunks * settings.chunk_size, parent);
-	__u64 *count = bpf_map_lookup_elem(&sums, key);
+	__u64 *count = bpf_map_lookup_elem(&counts, key);
 
 	if (!count)
-		count = find_or_add(&sums, key, &zero);
+		count = find_or_add(&counts, key, &zero);
 	if (count)
 		COUNT(*count);
 	return count != NULL;

@@ -10,9 +10,9 @@ enum {
 };
 
 /* A window opens with the first hit after the last one has closed. */
-INLINE bool is_within_rate(struct limits *limits)
+INLINE bool is_within_rate(struct limits *limits, __u64 time_ns)
 {
-	__u32 now = bpf_ktime_get_ns() >> WINDOW_SHIFT;
+	__u32 now = time_ns >> WINDOW_SHIFT;
 
 	for (int i = 0; i < WINDOW_TRIES; i++) {
 		__u64 window = READ_ONCE(limits->window);
@@ -36,15 +36,18 @@ INLINE void take_back_admission(void)
 		__sync_fetch_and_add(&control.admitted, -1);
 }
 
-SEPARATE int admit(__u32 event)
+/* Whether the limits let a hit through. Under --rate it gives the hit its time. */
+INLINE bool admit(struct scratch *scratch, __u32 event)
 {
-	struct limits *limits = settings.uses[OP_ADMIT] ? array_at(&event_limits, event) : NULL;
+	struct limits *limits = array_at(&event_limits, event);
 
 	if (!limits)
 		return true;
 	if (settings.sample && __sync_fetch_and_add(&limits->sampled, 1) % settings.sample)
 		return false;
-	if (settings.rate && !is_within_rate(limits))
+	if (settings.rate && !settings.has_pairs)
+		scratch->header.time_ns = bpf_ktime_get_ns();
+	if (settings.rate && !is_within_rate(limits, scratch->header.time_ns))
 		return false;
 	if (settings.max_events &&
 	    __sync_fetch_and_add(&control.admitted, 1) >= settings.max_events) {

@@ -1,4 +1,4 @@
-/* The maps and global data of a tracing program. src/trace sets their sizes. */
+/* The maps and global data of a tracing program. src/attach/maps.c makes them. */
 #pragma once
 
 #include "abi.h"
@@ -9,6 +9,12 @@
 #define INLINE static inline __attribute__((always_inline))
 /* Verified once, by itself, however many states reach it. It can take only numbers. */
 #define SEPARATE __attribute__((noinline))
+/* Generated code calls it, so the compiler must keep it as it is declared. */
+#define RUNTIME static __attribute__((used, noinline))
+/* Calls `step(index, state)` up to `count` times, until it gives 1. Gives the number of calls. */
+#define LOOP(count, step, state) bpf_loop(count, step, state, 0)
+#define OFFSET(field) settings.offsets.of[LAYOUT_##field]
+#define KNOWS(group) settings.offsets.knows[OFFSETS_FOR_##group]
 /* Makes the compiler use the very register whose bounds the verifier has seen checked. */
 #define PIN(variable) asm volatile("" : "+r"(variable))
 #define READ_ONCE(place) (*(volatile typeof(place) *)&(place))
@@ -26,25 +32,46 @@ const volatile struct settings settings;
 struct control control;
 
 /* Each load has its own. */
-MAP(jobs, BPF_MAP_TYPE_ARRAY, 4, sizeof(struct job));
-MAP(ops, BPF_MAP_TYPE_ARRAY, 4, sizeof(struct op));
 MAP(patterns, BPF_MAP_TYPE_ARRAY, 4, sizeof(struct pattern));
 
 /* All loads share these. */
 MAP(ring, BPF_MAP_TYPE_RINGBUF, 0, 0);
 MAP(slots, BPF_MAP_TYPE_ARRAY, 4, sizeof(struct scratch));
-MAP(site_counters, BPF_MAP_TYPE_PERCPU_ARRAY, 4, sizeof(struct counters));
+MAP(site_counters, BPF_MAP_TYPE_ARRAY, 4, sizeof(struct counters));
 MAP(event_limits, BPF_MAP_TYPE_ARRAY, 4, sizeof(struct limits));
 MAP(calls, BPF_MAP_TYPE_ARRAY, 4, sizeof(struct open_call));
 MAP(entries, BPF_MAP_TYPE_LRU_HASH, sizeof(struct entry_key), sizeof(struct entry_state));
 MAP(prefixes, BPF_MAP_TYPE_HASH, sizeof(struct chunk_header), 4);
-MAP(sums, BPF_MAP_TYPE_PERCPU_HASH, sizeof(struct chunk_header), 8);
-
-typedef const volatile struct job job_view;
+MAP(counts, BPF_MAP_TYPE_PERCPU_HASH, sizeof(struct chunk_header), 8);
 
 INLINE void *array_at(void *map, __u32 index)
 {
 	return bpf_map_lookup_elem(map, &index);
+}
+
+/*
+ * `site_counters` has one value, which holds all rows. src/codegen/splice.c turns the map's address
+ * into that value's, which saves a lookup.
+ */
+INLINE struct counters *counters_of(__u64 cpu, __u64 site)
+{
+	struct counters *rows = (void *)&site_counters;
+
+	PIN(rows);
+	PIN(site);
+	if (site >= settings.site_count)
+		site = 0;
+	return rows + site + (cpu & settings.row_mask) * settings.site_count;
+}
+
+INLINE __u32 site_of(__u64 cookie)
+{
+	return (__u16)cookie;
+}
+
+INLINE __u32 event_of(__u64 cookie)
+{
+	return (__u16)(cookie >> COOKIE_EVENT_SHIFT);
 }
 
 /* Where the bytes of the next item go. */
@@ -53,9 +80,9 @@ INLINE __u8 *next_bytes(struct scratch *scratch)
 	__u64 used = scratch->used;
 
 	PIN(used);
-	if (used > settings.items_room)
+	if (used > settings.contents_room)
 		used = 0;
-	return scratch->items + used + sizeof(struct item);
+	return scratch->contents + used + sizeof(struct item);
 }
 
 /* Completes the item whose bytes are at next_bytes(). `description` is its header, as a number. */

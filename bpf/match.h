@@ -34,11 +34,8 @@ static long match_byte(__u32 index, const struct matching *matching)
 }
 
 /* `text` is a length with flags. Gives 1, 0, or a negated status if the rest could change that. */
-SEPARATE int match_text(__u32 slot, __u32 pattern_index, __u64 text)
+SEPARATE long match_text(__u32 slot, __u32 pattern_index, __u64 text)
 {
-	if (!settings.uses[OP_MATCH])
-		return -STATUS_UNAVAILABLE;
-
 	struct scratch *scratch = array_at(&slots, slot);
 	const struct pattern *pattern = array_at(&patterns, pattern_index);
 
@@ -50,7 +47,7 @@ SEPARATE int match_text(__u32 slot, __u32 pattern_index, __u64 text)
 
 	for (__u64 i = 0; i < ABI_PATTERN_WORDS; i++)
 		scratch->states[i] = i == 0;
-	bpf_loop(text & TEXT_LENGTH, match_byte, &matching, 0);
+	LOOP(text & TEXT_LENGTH, match_byte, &matching);
 	PIN(word);
 	if (word >= ABI_PATTERN_WORDS)
 		return -STATUS_UNAVAILABLE;

@@ -24,17 +24,12 @@ enum walk_end {
 	WALK_FAULT,
 };
 
-#define PATH_FIELD(object, name) kernel_word((object) + settings.paths.name)
-
-INLINE bool paths_are_used(void)
-{
-	return settings.uses[OP_PATH] || settings.uses[OP_DENTRY_PATH];
-}
+#define PATH_FIELD(object, field) kernel_word((object) + OFFSET(field))
 
 INLINE void enter_mount(struct path_walk *walk, __u64 mount)
 {
 	walk->mount = mount;
-	walk->mount_root = mount ? PATH_FIELD(mount, mount_root) : 0;
+	walk->mount_root = mount ? PATH_FIELD(mount, MOUNT_ROOT) : 0;
 }
 
 /* Makes room for `length` bytes before the text so far. */
@@ -56,8 +51,8 @@ INLINE __u8 *prepend(struct scratch *scratch, __u64 length)
 
 INLINE bool prepend_name(struct scratch *scratch, __u64 dentry)
 {
-	__u64 name = PATH_FIELD(dentry, dentry_name);
-	__u64 length = (__u32)PATH_FIELD(dentry, dentry_name_length);
+	__u64 name = PATH_FIELD(dentry, DENTRY_NAME);
+	__u64 length = (__u32)PATH_FIELD(dentry, DENTRY_NAME_LENGTH);
 
 	PIN(length);
 	if (length >= ABI_NAME_SIZE)
@@ -84,15 +79,15 @@ static long climb(__u32 step __attribute__((unused)), struct scratch *const *sha
 	if (dentry == walk->task_dentry && mount == walk->task_mount)
 		return end_walk(walk, WALK_AT_TASK_ROOT);
 	if (dentry == walk->mount_root) {
-		__u64 outer = PATH_FIELD(mount, mount_parent);
+		__u64 outer = PATH_FIELD(mount, MOUNT_PARENT);
 
 		if (outer == mount)
 			return end_walk(walk, mount ? WALK_AT_TOP : WALK_FAULT);
-		walk->dentry = PATH_FIELD(mount, mount_mountpoint);
+		walk->dentry = PATH_FIELD(mount, MOUNT_MOUNTPOINT);
 		enter_mount(walk, outer);
 		return 0;
 	}
-	walk->dentry = PATH_FIELD(dentry, dentry_parent);
+	walk->dentry = PATH_FIELD(dentry, DENTRY_PARENT);
 	if (walk->dentry == dentry)
 		return end_walk(walk, WALK_OUTSIDE);
 	if (!walk->dentry || !prepend_name(scratch, dentry))
@@ -103,7 +98,7 @@ static long climb(__u32 step __attribute__((unused)), struct scratch *const *sha
 /* Writes the name of `first_dentry` as seen through `mount`, and gives an enum walk_end. */
 SEPARATE int walk_path(__u32 slot, __u64 mount)
 {
-	struct scratch *scratch = paths_are_used() ? array_at(&slots, slot) : NULL;
+	struct scratch *scratch = array_at(&slots, slot);
 
 	if (!scratch)
 		return WALK_FAULT;
@@ -113,7 +108,7 @@ SEPARATE int walk_path(__u32 slot, __u64 mount)
 	scratch->walk.end = WALK_TOO_DEEP;
 	scratch->walk.first_mount = mount;
 	enter_mount(&scratch->walk, mount);
-	bpf_loop(MAX_PATH_STEPS, climb, &scratch, 0);
+	LOOP(MAX_PATH_STEPS, climb, &scratch);
 	return (int)scratch->walk.end;
 }
 
@@ -129,14 +124,14 @@ static long try_mount(__u32 step __attribute__((unused)), struct scratch *const 
 		return 1;
 	}
 
-	__u64 mount = settings.paths.mounts_are_chain ? next : next - settings.paths.mount_link;
+	__u64 mount = KNOWS(MOUNT_RING) ? next - OFFSET(MOUNT_INSTANCE) : next;
 
-	walk->candidate = mount + settings.paths.mount_link;
-	if (PATH_FIELD(mount, mount_namespace) != walk->namespace ||
+	walk->candidate = KNOWS(MOUNT_RING) ? next : mount + OFFSET(MOUNT_NEXT);
+	if (PATH_FIELD(mount, MOUNT_NAMESPACE) != walk->namespace ||
 	    walk_path(scratch->slot, mount) != WALK_AT_TASK_ROOT)
 		return 0;
 	walk->oldest_mount = mount;
-	return !settings.paths.mounts_are_chain;
+	return KNOWS(MOUNT_RING);
 }
 
 /* False if there were too many mounts to find one that leads to the task's root. */
@@ -145,11 +140,11 @@ INLINE bool walk_from_dentry(struct scratch *scratch)
 	struct path_walk *walk = &scratch->walk;
 	struct scratch *shared = scratch;
 
-	walk->list_head = PATH_FIELD(walk->first_dentry, dentry_sb) + settings.paths.sb_mounts;
+	walk->list_head = PATH_FIELD(walk->first_dentry, DENTRY_SB) + OFFSET(SB_MOUNTS);
 	walk->candidate = walk->list_head;
-	walk->namespace = PATH_FIELD(walk->task_mount, mount_namespace);
+	walk->namespace = PATH_FIELD(walk->task_mount, MOUNT_NAMESPACE);
 	walk->oldest_mount = 0;
-	bpf_loop(MAX_MOUNT_CANDIDATES, try_mount, &shared, 0);
+	LOOP(MAX_MOUNT_CANDIDATES, try_mount, &shared);
 
 	__u64 mount = READ_ONCE(walk->oldest_mount);
 
@@ -168,18 +163,17 @@ INLINE bool walk_from_dentry(struct scratch *scratch)
 INLINE __u64 path_for_user(__u64 path)
 {
 	const __u32 backing_flags = 3U << 24;
-	__u64 file = path - settings.paths.file_path;
+	__u64 file = path - OFFSET(FILE_PATH);
 
-	if (!settings.paths.has_backing_files ||
-	    !(kernel_u32(file + settings.paths.file_mode) & backing_flags) ||
-	    PATH_FIELD(file, file_inode) != PATH_FIELD(PATH_FIELD(path, path_dentry), dentry_inode))
+	if (!KNOWS(BACKING_FILES) || !(kernel_u32(file + OFFSET(FILE_MODE)) & backing_flags) ||
+	    PATH_FIELD(file, FILE_INODE) != PATH_FIELD(PATH_FIELD(path, PATH_DENTRY), DENTRY_INODE))
 		return path;
 
-	__u64 user_path = file + settings.paths.backing_user_path;
-	__u64 system = PATH_FIELD(PATH_FIELD(user_path, path_dentry), dentry_sb);
-	__u64 mount = PATH_FIELD(user_path, path_mnt) - settings.paths.mount_mnt;
+	__u64 user_path = file + OFFSET(BACKING_USER_PATH);
+	__u64 system = PATH_FIELD(PATH_FIELD(user_path, PATH_DENTRY), DENTRY_SB);
+	__u64 mount = PATH_FIELD(user_path, PATH_MNT) - OFFSET(MOUNT_MNT);
 
-	return system && system == PATH_FIELD(mount, mount_sb) ? user_path : path;
+	return system && system == PATH_FIELD(mount, MOUNT_SB) ? user_path : path;
 }
 
 /* Pipes, sockets and the like, which are in no folder and make up their names. */
@@ -189,13 +183,13 @@ INLINE long fetch_made_up_name(__u8 *out, __u64 limit, __u64 dentry)
 			  unlinked[] = "/%s", buffer[] = "/%s:%s", failing[] = "failfs:/";
 	static const char pipe[] = "pipe", socket[] = "socket", pidfd[] = "[pidfd]",
 			  nameless[] = "";
-	__u64 inode = PATH_FIELD(dentry, dentry_inode);
-	__u64 magic = PATH_FIELD(PATH_FIELD(dentry, dentry_sb), sb_magic);
-	__u64 parts[2] = {PATH_FIELD(dentry, dentry_name), PATH_FIELD(inode, inode_number)};
+	__u64 inode = PATH_FIELD(dentry, DENTRY_INODE);
+	__u64 magic = PATH_FIELD(PATH_FIELD(dentry, DENTRY_SB), SB_MAGIC);
+	__u64 parts[2] = {PATH_FIELD(dentry, DENTRY_NAME), PATH_FIELD(inode, INODE_NUMBER)};
 	long written, flags = 0;
 
-	if ((magic == NSFS_MAGIC && !settings.paths.knows_namespaces) ||
-	    (magic == DMA_BUF_MAGIC && !settings.paths.knows_dma_buffers))
+	if ((magic == NSFS_MAGIC && !KNOWS(NAMESPACE_FILES)) ||
+	    (magic == DMA_BUF_MAGIC && !KNOWS(DMA_BUFFERS)))
 		return -STATUS_UNAVAILABLE;
 	if (magic == PIPEFS_MAGIC)
 		parts[0] = (__u64)pipe;
@@ -204,11 +198,11 @@ INLINE long fetch_made_up_name(__u8 *out, __u64 limit, __u64 dentry)
 	else if (magic == PID_FS_MAGIC)
 		parts[0] = (__u64)pidfd;
 	else if (magic == DMA_BUF_MAGIC)
-		parts[1] = PATH_FIELD(PATH_FIELD(dentry, dentry_data), dma_buffer_name)
+		parts[1] = PATH_FIELD(PATH_FIELD(dentry, DENTRY_DATA), DMA_BUFFER_NAME)
 				   ?: (__u64)nameless;
 	else if (magic == NSFS_MAGIC)
-		parts[0] = PATH_FIELD(PATH_FIELD(PATH_FIELD(inode, inode_private), namespace_ops),
-				      namespace_ops_name);
+		parts[0] = PATH_FIELD(PATH_FIELD(PATH_FIELD(inode, INODE_PRIVATE), NAMESPACE_OPS),
+				      NAMESPACE_OPS_NAME);
 
 	if (magic == PIPEFS_MAGIC || magic == SOCKFS_MAGIC || magic == NSFS_MAGIC) {
 		written = bpf_snprintf((char *)out, ABI_PATH_SIZE, numbered, parts, 16);
@@ -253,46 +247,41 @@ INLINE long finish_path(struct scratch *scratch, __u64 limit)
 }
 
 /* Of the struct path or dentry at `address`. Gives a length with flags, or a negated status. */
-SEPARATE int fetch_path(__u32 slot, __u64 limit, __u64 address, bool is_dentry)
+INLINE long fetch_path(struct scratch *scratch, __u64 limit, __u64 address, bool is_dentry)
 {
-	struct scratch *scratch = paths_are_used() ? array_at(&slots, slot) : NULL;
-
-	if (!scratch)
-		return -STATUS_UNAVAILABLE;
-
 	struct path_walk *walk = &scratch->walk;
 	__u64 dentry = address, mount = 0;
 
 	if (!is_dentry) {
 		address = path_for_user(address);
 		if (bpf_probe_read_kernel(&dentry, sizeof(dentry),
-					  (const void *)(address + settings.paths.path_dentry)))
+					  (const void *)(address + OFFSET(PATH_DENTRY))))
 			return -STATUS_FAULT;
 		if (!dentry)
 			return -STATUS_NULL;
-		mount = PATH_FIELD(address, path_mnt);
-		mount -= mount ? settings.paths.mount_mnt : 0;
+		mount = PATH_FIELD(address, PATH_MNT);
+		mount -= mount ? OFFSET(MOUNT_MNT) : 0;
 	}
 
-	__u64 parent = PATH_FIELD(dentry, dentry_parent);
-	__u64 operations = PATH_FIELD(dentry, dentry_op);
+	__u64 parent = PATH_FIELD(dentry, DENTRY_PARENT);
+	__u64 operations = PATH_FIELD(dentry, DENTRY_OP);
 
 	if (!parent)
 		return -STATUS_FAULT;
-	if (operations && PATH_FIELD(operations, operations_dname) &&
-	    (parent != dentry || !mount || dentry != PATH_FIELD(mount, mount_root)))
-		return (int)fetch_made_up_name(next_bytes(scratch), limit, dentry);
+	if (operations && PATH_FIELD(operations, DENTRY_OPERATIONS_DNAME) &&
+	    (parent != dentry || !mount || dentry != PATH_FIELD(mount, MOUNT_ROOT)))
+		return fetch_made_up_name(next_bytes(scratch), limit, dentry);
 
-	__u64 root = PATH_FIELD(bpf_get_current_task(), task_fs) + settings.paths.fs_root;
+	__u64 root = PATH_FIELD(bpf_get_current_task(), TASK_FS) + OFFSET(FS_ROOT);
 
 	walk->first_dentry = dentry;
-	walk->task_dentry = PATH_FIELD(root, path_dentry);
-	walk->task_mount = PATH_FIELD(root, path_mnt) - settings.paths.mount_mnt;
-	if (!settings.uses[OP_DENTRY_PATH] || !is_dentry)
-		walk_path(slot, mount);
+	walk->task_dentry = PATH_FIELD(root, PATH_DENTRY);
+	walk->task_mount = PATH_FIELD(root, PATH_MNT) - OFFSET(MOUNT_MNT);
+	if (!is_dentry)
+		walk_path(scratch->slot, mount);
 	else if (!walk_from_dentry(scratch))
 		return -STATUS_UNAVAILABLE;
-	if (parent != dentry && !PATH_FIELD(dentry, dentry_hashed))
+	if (parent != dentry && !PATH_FIELD(dentry, DENTRY_HASHED))
 		READ_ONCE(walk->flags) |= TEXT_DELETED;
-	return (int)finish_path(scratch, limit);
+	return finish_path(scratch, limit);
 }

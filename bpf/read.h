@@ -1,4 +1,4 @@
-/* Reading the context, and numbers, bytes and text from kernel or user memory. */
+/* Reading bytes and text from kernel or user memory. */
 #pragma once
 
 #include "maps.h"
@@ -6,19 +6,6 @@
 enum {
 	MAX_STRING_PAGES = 10
 };
-
-INLINE __u64 context_word(void *context, __u64 index)
-{
-	__u64 word = 0;
-
-	if (!settings.is_trampoline)
-		return arch_register_word(context, index);
-	if (index == WORD_RESULT)
-		bpf_get_func_ret(context, &word);
-	else
-		bpf_get_func_arg(context, index, &word);
-	return word;
-}
 
 INLINE bool is_user_memory(__u64 address, __u8 space)
 {
@@ -36,9 +23,16 @@ INLINE long read_bytes(void *out, __u64 size, __u64 address, __u8 space)
 }
 
 /* No helper that reads a string may sleep, so bring its pages in one by one and try again. */
-INLINE long read_absent_string(void *out, __u64 size, __u64 address)
+SEPARATE int read_absent_string(__u32 slot, __u64 size, __u64 address)
 {
+	struct scratch *scratch = array_at(&slots, slot);
 	long result = -1;
+
+	PIN(size);
+	if (!scratch || size > settings.item_room)
+		return -1;
+
+	__u8 *out = next_bytes(scratch);
 
 #pragma nounroll
 	for (__u64 page = 0; page < MAX_STRING_PAGES && result < 0; page++) {
@@ -48,11 +42,12 @@ INLINE long read_absent_string(void *out, __u64 size, __u64 address)
 			break;
 		result = bpf_probe_read_user_str(out, size, (const void *)address);
 	}
-	return result;
+	return (int)result;
 }
 
 /* Gives the bytes written, with the terminator, or a negative errno. */
-INLINE long read_string(void *out, __u64 size, __u64 address, __u8 space)
+INLINE long read_string(const struct scratch *scratch, void *out, __u64 size, __u64 address,
+			__u8 space)
 {
 	if (!is_user_memory(address, space))
 		return bpf_probe_read_kernel_str(out, size, (const void *)address);
@@ -60,7 +55,7 @@ INLINE long read_string(void *out, __u64 size, __u64 address, __u8 space)
 	long result = bpf_probe_read_user_str(out, size, (const void *)address);
 
 	if (result < 0 && settings.is_sleepable)
-		return read_absent_string(out, size, address);
+		return read_absent_string(scratch->slot, size, address);
 	return result;
 }
 
@@ -82,7 +77,8 @@ INLINE long fetch_bytes(__u8 *out, __u64 limit, __u64 address, __u64 length, __u
 	return result;
 }
 
-INLINE long fetch_string(__u8 *out, __u64 limit, __u64 address, __u64 array_size, __u8 space)
+INLINE long fetch_string(const struct scratch *scratch, __u8 *out, __u64 limit, __u64 address,
+			 __u64 array_size, __u8 space)
 {
 	/* A cut string looks like one that just fits, so ask for a byte more than is wanted. */
 	bool fits = array_size && array_size <= limit;
@@ -92,7 +88,7 @@ INLINE long fetch_string(__u8 *out, __u64 limit, __u64 address, __u64 array_size
 	if (size > settings.item_room)
 		return -STATUS_FAULT;
 
-	long written = read_string(out, size, address, space);
+	long written = read_string(scratch, out, size, address, space);
 
 	if (written >= 0)
 		return cut_to(written ? written - 1 : 0, limit);

@@ -12,30 +12,28 @@ enum {
 MAP(ids, BPF_MAP_TYPE_HASH, 8, 1);
 MAP(tasks, BPF_MAP_TYPE_HASH, 8, 1);
 
-#define OFFSET(name) settings.scope.offsets.name
-
 /* For a task that is not in the tracer's own namespace, but may be in one below it. */
 SEPARATE int id_from_above(bool of_process)
 {
-	if (!settings.scope.namespace_inode || !OFFSET(is_known))
+	if (!settings.scope.namespace_inode || !KNOWS(PID_NAMESPACES))
 		return 0;
 
 	__u64 task = bpf_get_current_task();
 
 	if (of_process)
-		task = kernel_word(task + OFFSET(task_group_leader));
+		task = kernel_word(task + OFFSET(TASK_GROUP_LEADER));
 
-	__u64 pid = kernel_word(task + OFFSET(task_thread_pid));
-	__u64 deepest = kernel_u32(pid + OFFSET(pid_level));
+	__u64 pid = kernel_word(task + OFFSET(TASK_THREAD_PID));
+	__u64 deepest = kernel_u32(pid + OFFSET(PID_LEVEL));
 
 #pragma nounroll
 	for (__u64 level = 1; level <= MAX_PID_NAMESPACE_LEVEL && level <= deepest; level++) {
-		__u64 upid = pid + OFFSET(pid_numbers) + level * OFFSET(upid_size);
-		__u64 namespace = kernel_word(upid + OFFSET(upid_ns));
+		__u64 upid = pid + OFFSET(PID_NUMBERS) + level * OFFSET(UPID_SIZE);
+		__u64 namespace = kernel_word(upid + OFFSET(UPID_NS));
 
-		if (kernel_u32(namespace + OFFSET(namespace_inum)) ==
+		if (kernel_u32(namespace + OFFSET(PID_NAMESPACE_INUM)) ==
 		    settings.scope.namespace_inode)
-			return (int)kernel_u32(upid + OFFSET(upid_nr));
+			return (int)kernel_u32(upid + OFFSET(UPID_NR));
 	}
 	return 0;
 }
@@ -71,7 +69,7 @@ INLINE bool task_is_wanted(__u64 task_ids, bool by_ids)
 	if (!settings.scope.limits_tasks)
 		return true;
 	if (settings.scope.command && pid == settings.scope.command)
-		return settings.is_companion || READ_ONCE(control.command_started);
+		return settings.is_entry_probe || READ_ONCE(control.command_started);
 	if (settings.scope.only_pid && pid == settings.scope.only_pid)
 		return true;
 	if (by_ids && settings.scope.has_pids && map_has(&ids, pid))

@@ -28,8 +28,7 @@ struct tidying {
 	struct stack_walk *walk;
 };
 
-/* An fexit trampoline adds its own frame, and may add a second one of the function that it serves.
- */
+/* An fexit trampoline adds its own frame, and perhaps a second one of the function it serves. */
 static long keep_real_frame(__u32 index, const struct tidying *tidying)
 {
 	struct stack_walk *walk = tidying->walk;
@@ -64,7 +63,7 @@ INLINE __u64 drop_trampolines(struct scratch *scratch, __u64 *frames, long size)
 	struct tidying tidying = {frames, &scratch->stack};
 
 	scratch->stack = (struct stack_walk){0};
-	bpf_loop(size < 0 ? 0 : (__u64)size / 8, keep_real_frame, &tidying, 0);
+	LOOP(size < 0 ? 0 : (__u64)size / 8, keep_real_frame, &tidying);
 	return READ_ONCE(scratch->stack.count);
 }
 
@@ -85,7 +84,7 @@ INLINE long find_callers_frame(const __u64 *frames, __u64 count, __u64 function,
 }
 
 /* At an entry it starts with the function, and at a return with the caller. */
-INLINE void add_kernel_stack(void *context, struct scratch *scratch, job_view *job,
+INLINE void add_kernel_stack(void *context, struct scratch *scratch, __u64 cookie,
 			     struct counters *counters)
 {
 	__u64 *item = (__u64 *)next_bytes(scratch), *frames = item + 1;
@@ -100,17 +99,18 @@ INLINE void add_kernel_stack(void *context, struct scratch *scratch, job_view *j
 	__u32 status = stack_status(size);
 
 	item[0] = 0;
-	if (!settings.is_trampoline && !settings.is_multi && !job->is_return) {
+	if (!settings.is_trampoline && !settings.is_multi && !settings.is_return) {
 		frames[0] -= ARCH_BREAKPOINT_SIZE;
 		add_stack(scratch, item, status, count + 1, 1);
 		return;
 	}
 
-	__u64 function = settings.is_trampoline || !job->is_return ? bpf_get_func_ip(context) : 0;
-	__u64 caller = find_caller(context, scratch, job, counters);
+	__u64 function =
+		settings.is_trampoline || !settings.is_return ? bpf_get_func_ip(context) : 0;
+	__u64 caller = find_caller(context, scratch, cookie, counters);
 	long first = find_callers_frame(frames, count, function, caller);
 
-	if (settings.is_graph && job->is_return && !arch_graph_saves_stack_pointer(context))
+	if (settings.is_graph && settings.is_return && !arch_graph_saves_stack_pointer(context))
 		first = -1;
 	PIN(first);
 	if (first < 0 || first > MAX_OWN_FRAMES) {
@@ -118,20 +118,21 @@ INLINE void add_kernel_stack(void *context, struct scratch *scratch, job_view *j
 		frames[0] = caller;
 		first = 0;
 		count = 1;
-		status = caller || !job->is_return ? STATUS_CUT : STATUS_UNAVAILABLE;
+		status = caller || !settings.is_return ? STATUS_CUT : STATUS_UNAVAILABLE;
 	}
 	item[first] = function;
-	add_stack(scratch, item, status, count + 1, first + job->is_return);
+	add_stack(scratch, item, status, count + 1, first + settings.is_return);
 }
 
 /* A function at its entry has no frame yet, and only some kernels then think of its caller. */
-INLINE void add_user_stack(void *context, struct scratch *scratch, job_view *job)
+INLINE void add_user_stack(void *context, struct scratch *scratch, __u64 cookie)
 {
 	__u64 *frames = (__u64 *)next_bytes(scratch);
 	long size = bpf_get_stack(context, frames + 1, STACK_BYTES, BPF_F_USER_STACK);
 	__u64 caller = 0;
 
-	if (settings.is_user && job->is_entry && !job->is_return && size > 0)
+	if (settings.is_user && (cookie & COOKIE_STARTS_FUNCTION) && !settings.is_return &&
+	    size > 0)
 		bpf_probe_read_user(&caller, sizeof(caller),
 				    (const void *)arch_return_slot(context));
 	if (size > 8 && caller == frames[2])

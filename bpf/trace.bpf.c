@@ -1,51 +1,18 @@
 /*
- * The one program behind every probe. The tracer loads it as a kprobe, uprobe, multi-link, fentry
- * or fexit program, pruned to the parts that the settings of the load need.
+ * The one program behind every probe. The tracer splices the routines of some sites into it, prunes
+ * it to what the settings of that load need, and loads it as a kprobe, uprobe, multi-link, fentry
+ * or fexit program.
  *
- * A hit goes through the cheapest tests first: comparisons of an argument with a constant, then the
- * scope. Only then does it take a scratch slot and start the interpreter, whose first operations
- * are the rest of the filter. Each hit ends in exactly one of filtered, limited and passed.
+ * A hit goes through the cheapest tests first: its routine's guard, then the scope. Only then does
+ * it take a scratch slot and run the routine's body, which starts with the rest of the filter. Each
+ * hit ends in exactly one of rejected, filtered, limited and passed.
  */
 #include "deliver.h"
-#include "gaps.h"
-#include "interpreter.h"
+#include "runtime.h"
 #include "scope.h"
 #include "stacks.h"
 
 char LICENSE[] SEC("license") = "GPL";
-
-INLINE job_view *find_job(void *context)
-{
-	if (settings.has_one_job)
-		return &settings.job;
-	return array_at(&jobs, bpf_get_attach_cookie(context) - 1);
-}
-
-INLINE bool passes_quick_tests(void *context, job_view *job)
-{
-#pragma nounroll
-	for (__u64 i = 0; i < ABI_QUICK_TESTS && i < job->test_count; i++) {
-		const volatile struct quick_test *test = &job->tests[i];
-		__u64 index = test->word, word;
-
-		if (index >= WORD_COMM) {
-			__u64 comm[2] = {0};
-
-			bpf_get_current_comm(comm, sizeof(comm));
-			word = index == WORD_COMM ? comm[0] : comm[1];
-		} else {
-			word = context_word(context, index);
-		}
-		PIN(word);
-		if (((word << test->shift) & test->mask) - test->low <= test->span) {
-			if (test->is_negated)
-				return false;
-		} else if (!test->is_negated) {
-			return false;
-		}
-	}
-	return true;
-}
 
 INLINE bool take_slot(struct scratch *scratch)
 {
@@ -69,7 +36,7 @@ static long try_slot_unless_last(__u32 attempt, const __u32 *first)
 /* Gives the slot that it took, or one past them all. */
 SEPARATE int take_spare_slot(__u32 first)
 {
-	__u32 attempts = bpf_loop(ABI_SLOT_SEARCH + 1, try_slot_unless_last, &first, 0);
+	__u32 attempts = LOOP(ABI_SLOT_SEARCH + 1, try_slot_unless_last, &first);
 
 	return (int)(attempts > ABI_SLOT_SEARCH ? settings.slot_count
 						: (first + attempts) % settings.slot_count);
@@ -87,7 +54,6 @@ INLINE struct scratch *claim_scratch(__u32 cpu)
 			return NULL;
 	}
 	scratch->slot = slot;
-	scratch->used = 0;
 	return scratch;
 }
 
@@ -96,11 +62,31 @@ INLINE void release_scratch(struct scratch *scratch)
 	(void)__sync_lock_test_and_set(&scratch->is_busy, false);
 }
 
-/* The parts of a sum's key that are in the header of a record. */
-INLINE void start_key(void *context, struct scratch *scratch, job_view *job,
-		      struct counters *counters, __u64 task_ids)
+/* The kernel lets a program read a member of the task directly, if it has BTF to check that. */
+INLINE const void *task_member(__u64 offset)
 {
-	__u8 *out = scratch->items;
+	return (const char *)bpf_get_current_task_btf() + offset;
+}
+
+/* What follows the name's terminator is arbitrary. */
+INLINE void copy_comm(char *out)
+{
+	if (!settings.reads_task || !KNOWS(COMM)) {
+		bpf_get_current_comm(out, ABI_COMM_SIZE);
+		return;
+	}
+
+	const __u64 *comm = task_member(OFFSET(TASK_COMM));
+
+	((__u64 *)out)[0] = comm[0];
+	((__u64 *)out)[1] = comm[1];
+}
+
+/* The parts of an aggregation's key that stand in for a header. The routine left room for them. */
+INLINE void start_key(void *context, struct scratch *scratch, __u64 cookie,
+		      struct counters *counters)
+{
+	__u8 *out = scratch->contents;
 
 	if (settings.by_comm) {
 		((__u64 *)out)[0] = ((__u64 *)out)[1] = 0;
@@ -108,53 +94,46 @@ INLINE void start_key(void *context, struct scratch *scratch, job_view *job,
 		out += ABI_COMM_SIZE;
 	}
 	if (settings.by_pid) {
-		*(__u32 *)out = task_ids >> 32;
+		*(__u32 *)out = scratch->header.pid;
 		out += 4;
 	}
-	if (settings.by_caller) {
-		*(__u64 *)out = find_caller(context, scratch, job, counters);
-		out += 8;
-	}
-	scratch->used = out - scratch->items;
+	if (settings.by_caller)
+		*(__u64 *)out = find_caller(context, scratch, cookie, counters);
 }
 
-INLINE bool deliver(void *context, struct scratch *scratch, job_view *job,
-		    struct counters *counters)
+INLINE bool deliver(void *context, struct scratch *scratch, __u64 cookie, struct counters *counters)
 {
 	struct record_header *header = &scratch->header;
 
 	if (settings.kernel_stack)
-		add_kernel_stack(context, scratch, job, counters);
+		add_kernel_stack(context, scratch, cookie, counters);
 	if (settings.user_stack)
-		add_user_stack(context, scratch, job);
-	header->site = job->site;
-	if (settings.sums)
+		add_user_stack(context, scratch, cookie);
+	header->site = site_of(cookie);
+	if (settings.aggregates) {
+		start_key(context, scratch, cookie, counters);
 		return count_record(scratch);
-	if (!settings.has_pairs)
+	}
+	if (!settings.has_pairs && !settings.rate)
 		header->time_ns = bpf_ktime_get_ns();
-	header->caller = settings.has_returns && job->is_return
-				 ? find_caller(context, scratch, job, counters)
-				 : 0;
-	bpf_get_current_comm(header->comm, sizeof(header->comm));
+	header->caller = settings.is_return ? find_caller(context, scratch, cookie, counters) : 0;
+	copy_comm(header->comm);
 	return send_record(scratch);
 }
 
-INLINE void capture_hit(void *context, struct scratch *scratch, job_view *job,
-			struct counters *counters, __u64 task_ids)
+INLINE void capture_hit(void *context, struct scratch *scratch, __u64 cookie,
+			struct counters *counters)
 {
 	if (settings.has_pairs) {
 		scratch->header.time_ns = bpf_ktime_get_ns();
-		make_entry_key(&scratch->key, context, job);
+		make_entry_key(&scratch->key, context, cookie);
 	}
-	if (settings.sums)
-		start_key(context, scratch, job, counters, task_ids);
 
-	enum verdict verdict =
-		lead_rejects(context, scratch) ? VERDICT_FILTERED : run_job(context, scratch, job);
+	long verdict = routine_body(context, scratch, cookie);
 
 	if (verdict == VERDICT_PASSED) {
 		COUNT(counters->passed);
-		if (!deliver(context, scratch, job, counters)) {
+		if (!deliver(context, scratch, cookie, counters)) {
 			COUNT(counters->dropped);
 			take_back_admission();
 		}
@@ -165,13 +144,8 @@ INLINE void capture_hit(void *context, struct scratch *scratch, job_view *job,
 	}
 }
 
-INLINE void handle_hit(void *context, job_view *job, struct counters *counters)
+INLINE void handle_hit(void *context, __u64 cookie, struct counters *counters, __u32 cpu)
 {
-	if (settings.has_tests && !passes_quick_tests(context, job)) {
-		COUNT(counters->filtered);
-		return;
-	}
-
 	__u64 task_ids = current_ids();
 
 	if (!is_in_scope(task_ids)) {
@@ -179,7 +153,6 @@ INLINE void handle_hit(void *context, job_view *job, struct counters *counters)
 		return;
 	}
 
-	__u32 cpu = bpf_get_smp_processor_id();
 	struct scratch *scratch = claim_scratch(cpu);
 
 	if (!scratch) {
@@ -194,35 +167,35 @@ INLINE void handle_hit(void *context, job_view *job, struct counters *counters)
 	if (READ_ONCE(control.is_running)) {
 		scratch->header.cpu = cpu;
 		*(__u64 *)&scratch->header.tid = task_ids;
-		capture_hit(context, scratch, job, counters, task_ids);
+		capture_hit(context, scratch, cookie, counters);
 	}
 	release_scratch(scratch);
 }
 
 /* Runs before the trace has started too, for the calls that will then return. */
-INLINE void handle_entry(void *context, job_view *job, struct counters *counters)
+INLINE void handle_entry(void *context, __u64 cookie, struct counters *counters, __u32 cpu)
 {
 	/* Calls are set against returns, which count only while the trace runs. */
-	if (!settings.is_trampoline && job->counts_calls && READ_ONCE(control.is_running))
+	if (settings.counts_calls && READ_ONCE(control.is_running))
 		count_call(context, counters);
-	if (!settings.has_pairs || !job->pairs || !task_is_wanted(current_ids(), true))
+	if (!settings.has_pairs || !(cookie & COOKIE_PAIRS) || !task_is_wanted(current_ids(), true))
 		return;
 
-	struct scratch *scratch = claim_scratch(bpf_get_smp_processor_id());
+	struct scratch *scratch = claim_scratch(cpu);
 
 	if (!scratch) {
-		forget_entry(context, job);
+		forget_entry(context, cookie);
 		return;
 	}
-	make_entry_key(&scratch->key, context, job);
-	run_job(context, scratch, job);
+	make_entry_key(&scratch->key, context, cookie);
+	routine_body(context, scratch, cookie);
 	save_entry(scratch);
 	release_scratch(scratch);
 }
 
-INLINE bool is_muted(job_view *job)
+INLINE bool is_muted(__u64 cookie)
 {
-	const struct limits *limits = array_at(&event_limits, job->event);
+	const struct limits *limits = array_at(&event_limits, event_of(cookie));
 
 	return limits && limits->is_muted;
 }
@@ -233,72 +206,61 @@ INLINE bool is_muted(job_view *job)
  */
 INLINE void check_shadow_stack(void)
 {
-	if (settings.graph.is_known &&
-	    kernel_u32(bpf_get_current_task() + settings.graph.task_overruns))
+	if (!KNOWS(SHADOW_STACK))
+		return;
+	if (settings.reads_task ? *(const __u32 *)task_member(OFFSET(TASK_OVERRUNS))
+				: kernel_u32(bpf_get_current_task() + OFFSET(TASK_OVERRUNS)))
 		control.has_overrun = true;
 }
 
-/* A function of its own, so that a hit that the screen rejects saves no registers. */
-static __attribute__((noinline)) int handle(void *context)
+/* A hit that its guard has rejected comes here only if there is more to do than to count it. */
+RUNTIME int handle(void *context, __u64 cookie, __u64 is_rejected)
 {
-	job_view *job = find_job(context);
-	struct counters *counters = job ? array_at(&site_counters, job->site) : NULL;
+	if (settings.has_one_site)
+		cookie = settings.cookie;
+
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct counters *counters = counters_of(cpu, site_of(cookie));
 	__u64 start = 0;
 
-	if (!counters)
-		return 0;
 	if (settings.counts_runs)
 		COUNT(counters->runs);
-	if (settings.is_graph && settings.has_returns)
+	if (settings.is_graph && settings.is_return)
 		check_shadow_stack();
 	if (settings.measures_time) {
-		if (is_muted(job))
+		if (is_muted(cookie))
 			return 0;
 		start = bpf_ktime_get_ns();
 	}
-	if (settings.is_companion) {
-		READ_ONCE(counters->is_entering) = true;
-		handle_entry(context, job, counters);
-		READ_ONCE(counters->is_entering) = false;
+	if (settings.is_entry_probe) {
+		if (settings.is_trampoline)
+			COUNT(counters->entering);
+		handle_entry(context, cookie, counters, cpu);
+		if (settings.is_trampoline)
+			__sync_fetch_and_add(&counters->entering, -1);
 	} else {
-		handle_hit(context, job, counters);
-		if (settings.has_pairs && job->pairs && job->is_return)
-			forget_entry(context, job);
+		if (is_rejected)
+			COUNT(counters->filtered);
+		else
+			handle_hit(context, cookie, counters, cpu);
+		if (settings.has_pairs && settings.is_return && (cookie & COOKIE_PAIRS))
+			forget_entry(context, cookie);
 	}
 	if (settings.measures_time)
 		__sync_fetch_and_add(&counters->spent_ns, bpf_ktime_get_ns() - start);
 	return 0;
 }
 
-/*
- * From Linux 6.13 a program with a large frame runs on a stack that belongs to its CPU. Nothing
- * keeps a second thread out of a uprobe program that is asleep or preempted, so the two would
- * overwrite each other's pointers. A program that contains a tail call stays on the task's stack.
- *
- * The call is jumped over, by a comparison that the verifier decides and src/trace/prune.c does
- * not.
- */
-INLINE void stay_on_task_stack(void)
-{
-	asm volatile("r0 = 0\n"
-		     "if r0 < 1 goto +1\n"
-		     "call %[tail_call]"
-		     :
-		     : [tail_call] "i"(BPF_FUNC_tail_call)
-		     : "r0");
-}
-
+/* Stands in for the code that finds a hit's cookie and runs its guard. */
 SEC("adjusted_kprobe")
 int varsnoop(void *context)
 {
-	if (settings.is_user)
-		stay_on_task_stack();
-	return handle(pass_screen(context));
+	return handle(context, anything(), anything());
 }
 
 /* The same for fentry and fexit. A load takes one of the two. */
 SEC("adjusted_tracing")
 int varsnoop_fentry(void *context)
 {
-	return handle(pass_screen(context));
+	return handle(context, anything(), anything());
 }

@@ -87,6 +87,7 @@ static const struct row ia32_rows[] = {
 	PLAIN("statfs", "compat_sys_statfs"), MOVED("statfs", "compat_sys_statfs64", "1 3"),
 	PLAIN("fstatfs", "compat_sys_fstatfs"), MOVED("fstatfs", "compat_sys_fstatfs64", "1 3"),
 	ALSO("newuname", "sys_uname"), PLAIN("newuname", "sys_olduname"),
+	ALSO("epoll_pwait", "compat_sys_epoll_pwait"), /* which the i386 table does not use */
 	ALSO("sendfile64", "compat_sys_sendfile"),
 	PLAIN("getrlimit", "compat_sys_getrlimit"), PLAIN("getrlimit", "compat_sys_old_getrlimit"),
 	PLAIN("getdents", "compat_sys_getdents"), MOVED("getdents", "compat_sys_old_readdir", "1 2 -"),

@@ -6,15 +6,16 @@
 
 #include "base/text.h"
 
+enum {
 #ifdef __SANITIZE_ADDRESS__
-enum {
-	BLOCK_SIZE = 0
-}; /* A block for each allocation lets the sanitizer see overruns. */
+	/* A block for each allocation lets the sanitizer see overruns. */
+	FIRST_BLOCK_SIZE = 0,
+	BLOCK_SIZE = 0,
 #else
-enum {
-	BLOCK_SIZE = 64 * 1024
-};
+	FIRST_BLOCK_SIZE = 960,
+	BLOCK_SIZE = 64 * 1024,
 #endif
+};
 
 struct arena_block {
 	struct arena_block *next;
@@ -73,7 +74,9 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
 
 	if (!block || block->used + padded > block->size) {
 		bool large = bytes >= BLOCK_SIZE / 4 + 1;
-		size_t room = large ? bytes : BLOCK_SIZE;
+		/* Many arenas stay small, so blocks start small and double. */
+		size_t usual = block ? SMALLER(2 * block->size, BLOCK_SIZE) : FIRST_BLOCK_SIZE;
+		size_t room = large ? bytes : LARGER(usual, padded);
 		/* A large allocation goes behind the current block, which may still have room. */
 		struct arena_block **link = large && block ? &block->next : &arena->blocks;
 

@@ -4,10 +4,10 @@
 #include <pwd.h>
 #include <stdio.h>
 
+#include "attach/options.h"
 #include "base/clock.h"
 #include "base/suggest.h"
 #include "base/units.h"
-#include "trace/options.h"
 
 static bool is_made_of(const char *text, const char *characters)
 {

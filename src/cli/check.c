@@ -2,7 +2,7 @@
 #include "cli/actions.h"
 #include "cli/destination.h"
 #include "elf/search.h"
-#include "trace/features.h"
+#include "kernel/features.h"
 
 struct checker {
 	struct arena arena;

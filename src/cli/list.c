@@ -1,6 +1,7 @@
 /* -l: the probes of running varsnoops, and those that other tools have defined in tracefs. */
 #include <inttypes.h>
 
+#include "attach/running.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "cli/actions.h"
@@ -8,7 +9,6 @@
 #include "cli/planning.h"
 #include "kernel/settings.h"
 #include "output/listings.h"
-#include "trace/running.h"
 
 enum {
 	MAX_DEFINITIONS_BYTES = 64 << 20
@@ -73,7 +73,7 @@ static struct error *list_running(struct lister *lister)
 			.image = running->image,
 			.is_return = running->is_return,
 			.pid = running->pid,
-			.attach = attach_kind_name(running->attach),
+			.attach = attach_method_name(running->attach),
 		};
 
 		if (!is_wanted(lister, &probe))

@@ -144,14 +144,14 @@ static struct error *check_tracing(const struct options *options)
 	if (scope->pid_count + scope->tid_count > TRACE_MAX_TASKS)
 		return error_usage("-p and -t name more than the limit of %d tasks",
 				   TRACE_MAX_TASKS);
-	if (options->interval_ns && !options_want_sums(options))
+	if (options->interval_ns && !options_aggregate(options))
 		return error_hint(error_usage("--interval needs --count-by or --hist"),
 				  "to stop after a time, use --duration");
-	if (format == OUTPUT_TRACE_EVENT && options_want_sums(options))
+	if (format == OUTPUT_TRACE_EVENT && options_aggregate(options))
 		return error_hint(error_usage("--format trace-event shows events, not the sums of "
 					      "--count-by or --hist"),
 				  "use --json for those");
-	if (options->style.wall_clock && options_want_sums(options) &&
+	if (options->style.wall_clock && options_aggregate(options) &&
 	    (!options->interval_ns || format == OUTPUT_FOLDED))
 		return error_hint(error_usage("--wall-clock has no time to show in these sums"),
 				  "text and JSON sums have one for each --interval");

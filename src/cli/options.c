@@ -112,7 +112,7 @@ static struct error *set_choice(struct options *options, enum option_id id, cons
 
 	if (id == OPTION_ATTACH) {
 		TRY(argument_choice(text, ways, &choice));
-		options->trace.attach = (enum attach_kind)choice;
+		options->trace.attach = (enum attach_method)choice;
 	} else if (id == OPTION_FORMAT) {
 		TRY(argument_choice(text, formats, &choice));
 		options->style.format = (enum output_format)choice;

@@ -1,9 +1,9 @@
 /* The command line, parsed and checked. */
 #pragma once
 
+#include "attach/options.h"
 #include "output/style.h"
 #include "resolve/resolver.h"
-#include "trace/options.h"
 
 enum action {
 	ACTION_TRACE,
@@ -67,7 +67,7 @@ static inline void options_deinit(struct options *options)
 	arena_deinit(&options->arena);
 }
 
-static inline bool options_want_sums(const struct options *options)
+static inline bool options_aggregate(const struct options *options)
 {
 	return options->count_by.count || options->hist || options->style.format == OUTPUT_FOLDED;
 }

@@ -1,6 +1,7 @@
 #include "cli/planning.h"
 
 #include "base/file.h"
+#include "plan/aggregation.h"
 #include "plan/plan_file.h"
 #include "spec/spec_file.h"
 
@@ -49,14 +50,20 @@ static struct error *load_plan(struct resolver *resolver, const struct options *
 	return options->action == ACTION_TRACE ? resolver_refresh_layout(resolver, plan) : NULL;
 }
 
-static struct error *plan_sums(struct planning *planning, const struct options *options)
+static struct error *plan_actions(struct plan *plan, const struct options *options)
 {
-	TRY(sum_keys_look_up(&planning->plan.arena, &planning->plan, &options->count_by,
-			     options->hist, &options->style, &planning->keys));
-	if (planning->keys.request.key_value_count > TRACE_MAX_KEY_VALUES)
-		return error_usage("--count-by names more than the limit of %d values",
-				   TRACE_MAX_KEY_VALUES);
-	planning->trace.sums = &planning->keys.request;
+	const struct output_style *style = &options->style;
+	bool folds_stacks = style->format == OUTPUT_FOLDED && !options->count_by.count;
+
+	if (options_aggregate(options))
+		return plan_aggregate(plan, &(struct aggregation_request){
+						    .count_by = &options->count_by,
+						    .histogram = options->hist,
+						    .by_stack = style->kernel_stack || folds_stacks,
+						    .by_user_stack = style->user_stack,
+					    });
+	plan->has_kernel_stack = style->kernel_stack;
+	plan->has_user_stack = style->user_stack;
 	return NULL;
 }
 
@@ -73,11 +80,7 @@ struct error *planning_init(struct planning *planning, const struct options *opt
 
 	resolver_destroy(resolver);
 	TRY(error);
-	if (options_want_sums(options))
-		return plan_sums(planning, options);
-	planning->trace.kernel_stack = options->style.kernel_stack;
-	planning->trace.user_stack = options->style.user_stack;
-	return NULL;
+	return plan_actions(&planning->plan, options);
 }
 
 void planning_deinit(struct planning *planning)

@@ -2,13 +2,12 @@
 #pragma once
 
 #include "cli/options.h"
-#include "output/sum_keys.h"
+#include "plan/plan.h"
 #include "symbolize/symbolizer.h"
 
 struct planning {
 	struct kernel *kernel;
 	struct plan plan;
-	struct sum_keys keys;       /* if the options want sums */
 	struct trace_options trace; /* all but the command */
 };
 

@@ -8,14 +8,14 @@
 
 static bool names_user_addresses(const struct planning *planning)
 {
-	const struct sum_request *sums = planning->trace.sums;
+	const struct plan_aggregation *aggregation = planning->plan.aggregation;
 
-	if (planning->trace.user_stack || (sums && sums->by_user_stack))
+	if (planning->plan.has_user_stack)
 		return true;
 	vector_for_each(site, &planning->plan.sites) {
 		if (!site_is_user(&planning->plan, site))
 			continue;
-		if (sums ? sums->by_caller : site->is_return)
+		if (aggregation ? aggregation->by_caller : site->kind == SITE_RETURN)
 			return true;
 		vector_for_each(value, &site->values)
 			if (format_shows_symbol(&value->format))
@@ -48,7 +48,7 @@ static bool *find_early_readers(const struct plan *plan)
 	bool *readers = xcalloc(plan->sites.count, sizeof(*readers));
 
 	vector_for_each(site, &plan->sites)
-		if (!site->is_return)
+		if (site->kind != SITE_RETURN)
 			vector_for_each(capture, &site->captures)
 				readers[site - plan->sites.items] |= may_be_user_text(capture);
 	return readers;
@@ -73,9 +73,9 @@ void report_init(struct report *report, const struct options *options,
 	symbolizer_set_kernel_namer(report->symbolizer, tracer_name_address, tracer);
 	if (report->watches_processes)
 		watch_processes(report->symbolizer, &planning->trace.scope);
-	if (planning->trace.sums)
-		report->sums = sum_printer_create(plan, &planning->keys, &report->style,
-						  report->symbolizer, &report->sink);
+	if (plan->aggregation)
+		report->aggregation = aggregation_printer_create(plan, &report->style,
+								 report->symbolizer, &report->sink);
 	else
 		report->events = event_printer_create(plan, &report->style, report->symbolizer,
 						      &report->sink);
@@ -86,7 +86,7 @@ void report_init(struct report *report, const struct options *options,
 void report_deinit(struct report *report)
 {
 	event_printer_destroy(report->events);
-	sum_printer_destroy(report->sums);
+	aggregation_printer_destroy(report->aggregation);
 	if (report->symbolizer)
 		symbolizer_destroy(report->symbolizer);
 	sink_deinit(&report->sink);
@@ -122,17 +122,18 @@ void report_hits(struct report *report)
 	sink_flush(&report->sink);
 }
 
-static void take_sum(void *printer, const struct sum *sum)
+static void take_row(void *printer, const struct aggregation_row *row)
 {
-	sum_printer_add(printer, sum);
+	aggregation_printer_add(printer, row);
 }
 
-struct error *report_sums(struct report *report)
+struct error *report_aggregation(struct report *report)
 {
 	uint64_t time_ns = report->has_intervals ? clock_now_ns() : 0;
-	struct error *error = tracer_read_sums(report->tracer, take_sum, report->sums);
+	struct error *error =
+		tracer_read_aggregation(report->tracer, take_row, report->aggregation);
 
-	sum_printer_print(report->sums, time_ns);
+	aggregation_printer_print(report->aggregation, time_ns);
 	sink_flush(&report->sink);
 	return error;
 }
@@ -178,8 +179,8 @@ struct error *report_finish(struct report *report)
 	struct error *error = NULL;
 
 	report_hits(report);
-	if (report->sums)
-		error = report_sums(report);
+	if (report->aggregation)
+		error = report_aggregation(report);
 	else
 		event_printer_finish(report->events);
 	sink_flush(&report->sink);

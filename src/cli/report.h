@@ -3,9 +3,9 @@
 
 #include "cli/destination.h"
 #include "cli/planning.h"
+#include "collect/tracer.h"
+#include "output/aggregation.h"
 #include "output/event.h"
-#include "output/sums.h"
-#include "trace/tracer.h"
 
 /* Zeroed, it can be deinited. */
 struct report {
@@ -18,7 +18,7 @@ struct report {
 	struct sink sink;
 	struct symbolizer *symbolizer;
 	struct event_printer *events; /* one of these two */
-	struct sum_printer *sums;
+	struct aggregation_printer *aggregation;
 	bool *may_fault_early; /* for each site: it reads user text before the kernel has */
 	const struct plan_site *early_fault;
 };
@@ -32,6 +32,6 @@ void report_deinit(struct report *report);
 /* Prints a batch of hits. */
 void report_hits(struct report *report);
 /* Prints the sums since the last time. */
-struct error *report_sums(struct report *report) MUST_CHECK;
+struct error *report_aggregation(struct report *report) MUST_CHECK;
 /* After tracer_stop(): prints all that is left, and the summary. */
 struct error *report_finish(struct report *report) MUST_CHECK;

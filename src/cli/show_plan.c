@@ -1,4 +1,5 @@
 /* -n, -D and --save-plan: the actions that make a plan and do not run it. */
+#include "attach/route.h"
 #include "base/log.h"
 #include "cli/actions.h"
 #include "cli/destination.h"
@@ -6,7 +7,6 @@
 #include "output/definition.h"
 #include "output/sites.h"
 #include "plan/plan_file.h"
-#include "trace/route.h"
 
 static bool is_for_running_kernel(const struct planning *planning)
 {
@@ -29,12 +29,12 @@ struct error *action_dry_run(const struct options *options, struct text *out)
 	const struct plan *plan = &planning.plan;
 
 	TRY(planning_init(&planning, options));
-	CLEANUP_FREE enum attach_kind *kinds = xcalloc(plan->sites.count, sizeof(*kinds));
+	CLEANUP_FREE enum attach_method *kinds = xcalloc(plan->sites.count, sizeof(*kinds));
 
 	TRY(route_sites(plan, options->trace.attach,
 			is_for_running_kernel(&planning) ? planning.kernel : NULL, kinds));
 	for (size_t i = 0; i < plan->sites.count; i++)
-		add_site(out, &style, plan, &plan->sites.items[i], attach_kind_name(kinds[i]));
+		add_site(out, &style, plan, &plan->sites.items[i], attach_method_name(kinds[i]));
 	return NULL;
 }
 

@@ -1,8 +1,8 @@
 /* Notices when the last of the tasks given to -p and -t has ended. */
 #pragma once
 
+#include "attach/options.h"
 #include "base/error.h"
-#include "trace/options.h"
 
 struct targets {
 	const struct trace_scope *scope;

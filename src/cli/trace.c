@@ -36,7 +36,7 @@ struct trace {
 	struct destination destination;
 	struct tracer *tracer;
 	struct report report;
-	uint64_t deadline_ns, next_sums_ns;
+	uint64_t deadline_ns, next_interval_ns;
 	uint64_t waited_before_signal_ns;
 	bool has_stopped, stopped_by_command;
 };
@@ -151,7 +151,7 @@ static void start(struct trace *trace)
 	uint64_t now = clock_now_ns();
 
 	trace->deadline_ns = options->duration_ns ? now + options->duration_ns : NEVER;
-	trace->next_sums_ns = options->interval_ns ? now + options->interval_ns : NEVER;
+	trace->next_interval_ns = options->interval_ns ? now + options->interval_ns : NEVER;
 	announce(tracer_site_count(trace->tracer));
 	command_release(&trace->command);
 }
@@ -176,21 +176,21 @@ static void wait_for_work(struct trace *trace)
 	};
 	/* Threads that end and programs that are mapped send no wake-up, so they are looked for. */
 	bool may_doze = !trace->report.watches_processes && !trace->options->trace.scope.tid_count;
-	int timeout_ms = milliseconds_until(SMALLER(trace->deadline_ns, trace->next_sums_ns));
+	int timeout_ms = milliseconds_until(SMALLER(trace->deadline_ns, trace->next_interval_ns));
 
 	tracer_wait(trace->tracer, fds, ARRAY_SIZE(fds), timeout_ms, may_doze);
 	if (fds[0].revents && !sink->failure)
 		sink->failure = EPIPE;
 }
 
-static struct error *print_sums_if_due(struct trace *trace)
+static struct error *print_aggregation_if_due(struct trace *trace)
 {
 	uint64_t now = clock_now_ns(), interval = trace->options->interval_ns;
 
-	if (now < trace->next_sums_ns || now >= trace->deadline_ns || trace->has_stopped)
+	if (now < trace->next_interval_ns || now >= trace->deadline_ns || trace->has_stopped)
 		return NULL;
-	trace->next_sums_ns += ((now - trace->next_sums_ns) / interval + 1) * interval;
-	return report_sums(&trace->report);
+	trace->next_interval_ns += ((now - trace->next_interval_ns) / interval + 1) * interval;
+	return report_aggregation(&trace->report);
 }
 
 static struct error *collect(struct trace *trace)
@@ -199,7 +199,7 @@ static struct error *collect(struct trace *trace)
 		wait_for_work(trace);
 		stop_if_due(trace);
 		report_hits(&trace->report);
-		TRY(print_sums_if_due(trace));
+		TRY(print_aggregation_if_due(trace));
 	}
 	return NULL;
 }

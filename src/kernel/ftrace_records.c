@@ -2,7 +2,7 @@
 #include "kernel/ftrace_records.h"
 
 #include "bpf/abi.h"
-#include "kernel/peeker.h"
+#include "kernel/memory.h"
 
 /* A walk that goes past either has lost its way. */
 enum {
@@ -11,7 +11,7 @@ enum {
 };
 
 struct walk {
-	struct peeker *peeker;
+	struct kernel_memory *memory;
 	uint32_t group_next, group_records, group_count;
 	uint32_t record_size, record_address;
 	struct arena *arena;
@@ -33,9 +33,9 @@ static bool read_records(struct walk *walk, uint64_t address, size_t count)
 	if (count > MAX_RECORDS - walk->calls.count)
 		return false;
 	while (count) {
-		size_t taken = SMALLER(count, ABI_PEEK_SIZE / walk->record_size);
+		size_t taken = SMALLER(count, ABI_READ_SIZE / walk->record_size);
 		size_t size = taken * walk->record_size;
-		const uint8_t *bytes = taken ? peek_bytes(walk->peeker, address, size) : NULL;
+		const uint8_t *bytes = taken ? kernel_read(walk->memory, address, size) : NULL;
 
 		if (!bytes)
 			return false;
@@ -53,13 +53,14 @@ static bool read_groups(struct walk *walk, uint64_t link)
 	uint64_t group, records, count;
 
 	for (size_t seen = 0; seen < MAX_GROUPS; seen++, link = group + walk->group_next) {
-		if (!peek_number(walk->peeker, link, sizeof(group), &group))
+		if (!kernel_read_number(walk->memory, link, sizeof(group), &group))
 			return false;
 		if (!group)
 			return true;
-		if (!peek_number(walk->peeker, group + walk->group_records, sizeof(records),
-				 &records) ||
-		    !peek_number(walk->peeker, group + walk->group_count, sizeof(int), &count) ||
+		if (!kernel_read_number(walk->memory, group + walk->group_records, sizeof(records),
+					&records) ||
+		    !kernel_read_number(walk->memory, group + walk->group_count, sizeof(int),
+					&count) ||
 		    !read_records(walk, records, count))
 			return false;
 	}
@@ -69,8 +70,8 @@ static bool read_groups(struct walk *walk, uint64_t link)
 void ftrace_records_read(struct btf_info *btf, uint64_t head, struct arena *arena,
 			 u64_vector *calls)
 {
-	CLEANUP_PEEKER struct peeker peeker = {0};
-	struct walk walk = {.peeker = &peeker, .arena = arena};
+	CLEANUP_KERNEL_MEMORY struct kernel_memory memory = {0};
+	struct walk walk = {.memory = &memory, .arena = arena};
 
 	if (find_offsets(btf, &walk) && read_groups(&walk, head))
 		*calls = walk.calls;

@@ -6,7 +6,7 @@
 #include "arch/near_call.h"
 #include "base/file.h"
 #include "bpf/abi.h"
-#include "kernel/peeker.h"
+#include "kernel/memory.h"
 
 static void list_folders(const char *path, struct arena *arena, string_vector *names)
 {
@@ -108,13 +108,26 @@ bool module_is_live_patch(const char *module)
 	return !error && strchr(text_string(&taints), 'K');
 }
 
-static enum direct_calls calls_in(struct peeker *peeker, const struct symbol *caller,
+/* The size of a module's last function runs up to its data, across a gap that is not mapped. */
+static size_t mapped_size(struct kernel_memory *memory, const struct symbol *function)
+{
+	const size_t page = (size_t)getpagesize();
+	size_t size = page - function->address % page;
+
+	while (size < function->size && kernel_read(memory, function->address + size, 1))
+		size += page;
+	return SMALLER(size, function->size);
+}
+
+static enum direct_calls calls_in(struct kernel_memory *memory, const struct symbol *caller,
 				  uint64_t callee)
 {
+	size_t length = mapped_size(memory, caller);
+
 	/* The pieces overlap, so that each call lies whole in one of them. */
-	for (size_t at = 0; at < caller->size; at += ABI_PEEK_SIZE - NEAR_CALL_SIZE) {
-		size_t size = SMALLER(caller->size - at, ABI_PEEK_SIZE);
-		const uint8_t *code = peek_bytes(peeker, caller->address + at, size);
+	for (size_t at = 0; at < length; at += ABI_READ_SIZE - NEAR_CALL_SIZE) {
+		size_t size = SMALLER(length - at, ABI_READ_SIZE);
+		const uint8_t *code = kernel_read(memory, caller->address + at, size);
 
 		if (!code)
 			return DIRECT_CALLS_UNKNOWN;
@@ -127,7 +140,7 @@ static enum direct_calls calls_in(struct peeker *peeker, const struct symbol *ca
 enum direct_calls live_patch_direct_calls(const struct replaced_function *replaced,
 					  struct symbol_table *kallsyms)
 {
-	CLEANUP_PEEKER struct peeker peeker = {0};
+	CLEANUP_KERNEL_MEMORY struct kernel_memory memory = {0};
 	CLEANUP_ARENA struct arena scratch = {0};
 	enum direct_calls found = DIRECT_CALLS_NONE;
 	const struct symbol *callee = NULL;
@@ -147,7 +160,7 @@ enum direct_calls live_patch_direct_calls(const struct replaced_function *replac
 	if (!callee->address)
 		return DIRECT_CALLS_UNKNOWN;
 	vector_for_each(caller, &code) {
-		enum direct_calls calls = calls_in(&peeker, *caller, callee->address);
+		enum direct_calls calls = calls_in(&memory, *caller, callee->address);
 
 		if (calls == DIRECT_CALLS_FOUND)
 			return calls;

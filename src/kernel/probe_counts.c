@@ -45,11 +45,11 @@ static const struct {
 
 _Static_assert(ARRAY_SIZE(fields) == PROBE_COUNT_OFFSETS, "each field has an offset");
 
-void probe_counts_init(struct probe_counts *counts, struct peeker *peeker, struct btf_info *btf,
-		       uint64_t cpu_offsets)
+void probe_counts_init(struct probe_counts *counts, struct kernel_memory *memory,
+		       struct btf_info *btf, uint64_t cpu_offsets)
 {
-	*counts = (struct probe_counts){.peeker = peeker, .cpu_offsets = cpu_offsets};
-	if (!btf || !peek_own_task(peeker))
+	*counts = (struct probe_counts){.memory = memory, .cpu_offsets = cpu_offsets};
+	if (!btf || !kernel_own_task(memory))
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		counts->is_known[i] =
@@ -75,7 +75,7 @@ static uint64_t pointer_at(const struct probe_counts *counts, uint64_t address)
 {
 	uint64_t pointer;
 
-	peek_number(counts->peeker, address, sizeof(pointer), &pointer);
+	kernel_read_number(counts->memory, address, sizeof(pointer), &pointer);
 	return pointer;
 }
 
@@ -87,7 +87,7 @@ static uint64_t follow(const struct probe_counts *counts, uint64_t address, enum
 /* What the kernel keeps behind one of our descriptors. */
 static uint64_t data_of(const struct probe_counts *counts, int fd)
 {
-	uint64_t address = peek_own_task(counts->peeker);
+	uint64_t address = kernel_own_task(counts->memory);
 
 	for (enum field field = TASK_FILES; field <= TABLE_FILES; field++)
 		address = follow(counts, address, field);
@@ -119,10 +119,10 @@ bool kprobe_misses(const struct probe_counts *counts, struct kprobe_counts *prob
 	uint64_t slotless, nested;
 
 	if (!probe->address ||
-	    !peek_number(counts->peeker, probe->address + offsets[KPROBE_SLOTLESS], sizeof(int),
-			 &slotless) ||
-	    !peek_number(counts->peeker, probe->address + offsets[KPROBE_NESTED], sizeof(long),
-			 &nested))
+	    !kernel_read_number(counts->memory, probe->address + offsets[KPROBE_SLOTLESS],
+				sizeof(int), &slotless) ||
+	    !kernel_read_number(counts->memory, probe->address + offsets[KPROBE_NESTED],
+				sizeof(long), &nested))
 		return false;
 	/* CPUs race to raise it, so it can fall back a little. */
 	probe->slotless += (uint64_t)LARGER((int32_t)(slotless - probe->slotless), 0);
@@ -142,7 +142,7 @@ bool kprobe_firings(const struct probe_counts *counts, const struct kprobe_count
 	for (size_t cpu = 0; cpu < cpu_count; cpu++) {
 		uint64_t offset = pointer_at(counts, counts->cpu_offsets + sizeof(offset) * cpu);
 
-		if (!peek_number(counts->peeker, per_cpu + offset, sizeof(long), &part))
+		if (!kernel_read_number(counts->memory, per_cpu + offset, sizeof(long), &part))
 			return false;
 		*firings += part;
 	}

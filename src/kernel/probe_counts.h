@@ -5,7 +5,7 @@
 #pragma once
 
 #include "btf/btf.h"
-#include "kernel/peeker.h"
+#include "kernel/memory.h"
 
 enum {
 	PROBE_COUNT_OFFSETS = 17
@@ -13,7 +13,7 @@ enum {
 
 /* Zeroed, it finds nothing. */
 struct probe_counts {
-	struct peeker *peeker;
+	struct kernel_memory *memory;
 	uint64_t cpu_offsets; /* the address of __per_cpu_offset, or 0 */
 	bool is_known[PROBE_COUNT_OFFSETS];
 	uint32_t offsets[PROBE_COUNT_OFFSETS];
@@ -25,8 +25,8 @@ struct kprobe_counts {
 };
 
 /* `btf` may be NULL. */
-void probe_counts_init(struct probe_counts *counts, struct peeker *peeker, struct btf_info *btf,
-		       uint64_t cpu_offsets);
+void probe_counts_init(struct probe_counts *counts, struct kernel_memory *memory,
+		       struct btf_info *btf, uint64_t cpu_offsets);
 bool probe_counts_know_kprobes(const struct probe_counts *counts);
 
 /* `link` is a descriptor of a BPF link to the probe's perf event. It must stay open for reading. */

@@ -215,13 +215,6 @@ static bool is_blacklisted(struct refusal_rules *rules, const struct symbol *fun
 	return plain && is_in_blacklist(rules, plain);
 }
 
-bool refusal_knows_blacklist(struct refusal_rules *rules)
-{
-	prepare(rules);
-	return rules->sites[SITES_BLACKLIST].is_known ||
-	       (!rules->binary && rules->blacklist.ranges.count);
-}
-
 static void seek_ftrace_records(struct refusal_rules *rules)
 {
 	const struct symbol *head = rules->marks[MARK_FTRACE_RECORDS];

@@ -40,8 +40,6 @@ enum refusal refusal_check(struct refusal_rules *rules, const struct symbol *fun
  * needs. The PMU still takes it if it holds another's stray call, or is a clone of one that has.
  */
 bool refusal_lacks_ftrace_entry(struct refusal_rules *rules, const struct symbol *function);
-/* Whether REFUSAL_NONE really rules out REFUSAL_BLACKLISTED here. */
-bool refusal_knows_blacklist(struct refusal_rules *rules);
 /* A word or two, "blacklisted"; and a clause for a sentence, which holds those words. */
 const char *refusal_name(enum refusal refusal);
 const char *refusal_explain(enum refusal refusal);

@@ -68,7 +68,8 @@ static const char *event_name(struct writer *writer, const struct plan_site *sit
 {
 	struct arena *arena = writer->arena;
 	const char *name = writer->plan->events.items[site->event].name;
-	const char *signature = arena_printf(arena, "%u %d%s", site->event, site->is_return, types);
+	const char *signature =
+		arena_printf(arena, "%u %d%s", site->event, site->kind == SITE_RETURN, types);
 	void **known = table_slot_string(arena, &writer->names, signature);
 
 	if (*known)
@@ -225,8 +226,8 @@ static struct error *add_line(struct writer *writer, const struct plan_site *sit
 		return NULL;
 	}
 	TRY(add_values(writer, site, &values, &types));
-	text_add_char(out, site->is_return ? 'r' : 'p');
-	if (site->is_return && site->max_active && image->kind != IMAGE_USER)
+	text_add_char(out, site->kind == SITE_RETURN ? 'r' : 'p');
+	if (site->kind == SITE_RETURN && site->max_active && image->kind != IMAGE_USER)
 		text_printf(out, "%u", site->max_active);
 	text_printf(out, ":%s ", event_name(writer, site, text_string(&types)));
 	TRY(add_place(image, site, out));

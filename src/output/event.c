@@ -134,7 +134,7 @@ static void prepare_text(struct event_printer *printer, const struct plan_site *
 	add_colored_name(&text, &printer->style, COLOR_EVENT,
 			 printer->plan->events.items[site->event].name);
 	text_add(&text, ": (");
-	if (site->is_return) {
+	if (site->kind == SITE_RETURN) {
 		snippets->before_caller = take_snippet(&printer->arena, &text);
 		text_add(&text, " <- ");
 		add_name(&text, site->place.symbol);
@@ -174,7 +174,7 @@ static void add_site_members(struct text *out, const struct plan *plan,
 	text_add_char(out, '"');
 	add_json_member_if_set(out, "module", image->kind == IMAGE_VMLINUX ? NULL : image->name);
 	add_json_member_if_set(out, "source", site->source);
-	if (site->is_return)
+	if (site->kind == SITE_RETURN)
 		text_add(out, ",\"caller\":");
 }
 
@@ -221,7 +221,7 @@ static void prepare_trace_event(struct event_printer *printer, const struct plan
 	snippets->before_caller = take_snippet(&printer->arena, &text);
 	prepare_json_labels(&printer->arena, site, snippets, "");
 	vector_for_each(value, &site->values)
-		if (value->is_time && site->is_return)
+		if (value->is_time && site->kind == SITE_RETURN)
 			snippets->latency = value;
 }
 
@@ -369,7 +369,7 @@ static void print_text(struct text *out, struct event_printer *printer, const st
 		add_wall_clock(out, &printer->wall_clock, hit->time_ns, 6);
 	else
 		add_time(out, printer, hit->time_ns, 1000, 6);
-	if (site->is_return) {
+	if (site->kind == SITE_RETURN) {
 		add_snippet(out, snippets->before_caller);
 		if (hit->caller)
 			add_address(out, addresses, hit, hit->caller);
@@ -390,11 +390,11 @@ static inline void add_json_site(struct text *out, struct event_printer *printer
 				 const struct site_snippets *snippets)
 {
 	add_snippet(out, snippets->before_caller);
-	if (site->is_return && hit->caller) {
+	if (site->kind == SITE_RETURN && hit->caller) {
 		text_add_char(out, '"');
 		add_address(out, &printer->values.addresses, hit, hit->caller);
 		text_add_char(out, '"');
-	} else if (site->is_return) {
+	} else if (site->kind == SITE_RETURN) {
 		text_add(out, "null");
 	}
 }

@@ -40,7 +40,7 @@ static struct error *print_word(struct job *job, const struct expr *expr);
 /* Without the wrappers that change nothing here. The kernel faults on NULL by itself. */
 static const struct expr *bare(const struct job *job, const struct expr *expr)
 {
-	bool at_entry = job->site->is_entry && !job->site->is_return;
+	bool at_entry = job->site->kind == SITE_ENTRY;
 
 	while (expr->kind == EXPR_NOT_NULL ||
 	       (expr->kind == EXPR_AT_ENTRY && (at_entry || expr->left->kind == EXPR_ADDRESS)))
@@ -68,7 +68,7 @@ static struct error *refuse_expr(const struct job *job, const struct expr *expr)
 		return error_new("it has no $current");
 	if (expr->kind == EXPR_AT_ENTRY)
 		return error_new("it cannot keep an entry value until %s",
-				 job->site->is_return ? "the return" : "this line");
+				 job->site->kind == SITE_RETURN ? "the return" : "this line");
 	if (expr->kind == EXPR_ADDRESS)
 		return error_new("it can read a global, but not take its address");
 	expr_describe(expr, &description);

@@ -99,7 +99,7 @@ static void add_json_site(struct text *out, const struct plan *plan, const struc
 	add_json_member(out, "symbol", site->place.symbol);
 	text_printf(out, ",\"offset\":%" PRIu64, site->place.offset);
 	add_json_member(out, "module", module_of(plan, site));
-	text_printf(out, ",\"return\":%s", site->is_return ? "true" : "false");
+	text_printf(out, ",\"return\":%s", site->kind == SITE_RETURN ? "true" : "false");
 	add_json_member_if_set(out, "source", site->source);
 	if (site->is_inlined)
 		text_add(out, ",\"inlined\":true");
@@ -181,7 +181,9 @@ void add_site(struct text *out, const struct output_style *style, const struct p
 	add_color(out, style, COLOR_EVENT);
 	add_name(out, plan->events.items[site->event].name);
 	add_color(out, style, COLOR_END);
-	text_add(out, site->is_return ? ": return of " : site->is_inlined ? ": inlined in " : ": ");
+	text_add(out, site->kind == SITE_RETURN ? ": return of "
+		      : site->is_inlined        ? ": inlined in "
+						: ": ");
 	add_site_name(out, SYNTAX_TEXT, site);
 	add_detail(out, " [", module_of(plan, site), "]");
 	add_detail(out, " at ", site->source, "");

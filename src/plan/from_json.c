@@ -184,12 +184,12 @@ static struct error *read_layout(struct reader reader, const json_t *json,
 	if (!json_is_object(json))
 		return error_new("expected an object");
 	for (size_t i = 0; i < LAYOUT_FIELDS; i++) {
-		const json_t *offset = json_object_get(json, layout_keys[i]);
+		const json_t *offset = json_object_get(json, layout_rows[i].key);
 
 		layout->known[i] = offset;
 		if (offset)
 			TRY(error_prefix(read_u32(offset, &layout->offsets[i]), "%s",
-					 layout_keys[i]));
+					 layout_rows[i].key));
 	}
 	return build_id ? read_text(reader, build_id, &layout->build_id) : NULL;
 }
@@ -240,6 +240,15 @@ static struct error *read_record(struct reader reader, const struct member *memb
 	return NULL;
 }
 
+/* A return has both flags, in either order. */
+static struct error *read_site_flag(const struct shape *shape, const json_t *json,
+				    enum site_kind *kind)
+{
+	if (json_is_true(json) && *kind != SITE_RETURN)
+		*kind = shape->kind == SHAPE_RETURN_FLAG ? SITE_RETURN : SITE_ENTRY;
+	return json_is_boolean(json) ? NULL : error_new("expected true or false");
+}
+
 /* Anything but a list, which is always a member of a record. */
 static struct error *read_any(struct reader reader, const struct shape *shape, json_t *json,
 			      void *place)
@@ -250,6 +259,9 @@ static struct error *read_any(struct reader reader, const struct shape *shape, j
 	case SHAPE_FLAG:
 		*(bool *)place = json_is_true(json);
 		return json_is_boolean(json) ? NULL : error_new("expected true or false");
+	case SHAPE_RETURN_FLAG:
+	case SHAPE_ENTRY_FLAG:
+		return read_site_flag(shape, json, place);
 	case SHAPE_U32:
 		return read_u32(json, place);
 	case SHAPE_U64:
@@ -262,14 +274,25 @@ static struct error *read_any(struct reader reader, const struct shape *shape, j
 		return read_capture(reader, json, place);
 	case SHAPE_LAYOUT:
 		return read_layout(reader, json, place);
-	default:
+	case SHAPE_RECORD:
 		return read_record(reader, shape->members, json, place);
+	case SHAPE_LIST:
+		break;
 	}
+	abort();
 }
 
 struct error *plan_from_json(json_t *json, struct plan *plan)
 {
 	TRY(read_any((struct reader){.arena = &plan->arena}, &plan_shape, json, plan));
+	vector_for_each(site, &plan->sites) {
+		size_t index = (size_t)(site - plan->sites.items);
+		const json_t *flags = json_array_get(json_object_get(json, "sites"), index);
+
+		if (site->kind == SITE_RETURN && !json_is_true(json_object_get(flags, "at_entry")))
+			return error_new("sites[%zu]: a return probe is not at a function's entry",
+					 index);
+	}
 	/* A path through /proc would mean nothing on another machine, so none is stored. */
 	vector_for_each(image, &plan->images)
 		if (image->kind == IMAGE_USER)

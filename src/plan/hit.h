@@ -51,22 +51,18 @@ enum {
 
 /*
  * The hits of one site that have one key. Only the key's parts of `key` mean anything. Several
- * sums may have the same key; the reader adds them up.
+ * rows may have the same key; the reader adds them up.
  */
-struct sum {
+struct aggregation_row {
 	struct hit key;
 	uint64_t count;
 	const uint64_t *buckets; /* HISTOGRAM_BUCKETS counts under --hist, else NULL */
 	uint64_t unread; /* hits of `count` in no bucket, as their value could not be read */
 };
 
-/* What to sum by: --count-by and --hist, with the names looked up. */
-struct sum_request {
-	bool by_comm, by_pid, by_caller, by_stack, by_user_stack;
-	const char *const *key_values; /* names of values; a site may lack one */
-	size_t key_value_count;
-	const char *histogram_value; /* the name of a value that is a number, or NULL */
-};
+/* False means that the output is gone: this hit and all later ones count as dropped. */
+typedef bool hit_handler(void *context, const struct hit *hit);
+typedef void row_handler(void *context, const struct aggregation_row *row);
 
 /* For one event: hits = filtered + limited + recorded + dropped. */
 struct event_counts {

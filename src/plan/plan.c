@@ -1,5 +1,19 @@
 #include "plan/plan.h"
 
+#include <inttypes.h>
+
+const char *site_label(struct arena *arena, const struct plan *plan, const struct plan_site *site)
+{
+	const struct plan_image *image = &plan->images.items[site->image];
+	const char *label = site->place.symbol ? site->place.symbol : "?";
+
+	if (site->place.offset)
+		label = arena_printf(arena, "%s+0x%" PRIx64, label, site->place.offset);
+	if (image->kind != IMAGE_VMLINUX)
+		label = arena_printf(arena, "%s:%s", image->name, label);
+	return site->kind == SITE_RETURN ? arena_printf(arena, "%s%%return", label) : label;
+}
+
 bool plan_has_user_sites(const struct plan *plan)
 {
 	vector_for_each(site, &plan->sites) {
@@ -22,6 +36,15 @@ bool format_reads_capture(const struct plan_format *format)
 {
 	return format->kind != FORMAT_LITERAL && format->kind != FORMAT_UNAVAILABLE &&
 	       format->kind != FORMAT_ARRAY && format->kind != FORMAT_STRUCT;
+}
+
+bool format_is_integer(const struct plan_format *format)
+{
+	enum format_kind kind = format->kind;
+
+	return kind == FORMAT_UNSIGNED || kind == FORMAT_SIGNED || kind == FORMAT_HEX ||
+	       kind == FORMAT_CHAR || kind == FORMAT_BOOL || kind == FORMAT_ENUM ||
+	       kind == FORMAT_BIG_ENDIAN || kind == FORMAT_ERRNO;
 }
 
 bool format_shows_symbol(const struct plan_format *format)

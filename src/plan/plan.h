@@ -17,6 +17,7 @@ enum {
 	PLAN_MAX_FORMAT_DEPTH = 16,
 	PLAN_MAX_PATTERN = 256, /* bytes in the text of an EXPR_MATCH */
 	PLAN_MAX_SITES = 65536,
+	PLAN_MAX_KEY_VALUES = 16, /* among the keys of an aggregation */
 };
 
 enum image_kind {
@@ -103,11 +104,31 @@ struct plan_value {
 	struct plan_format format;
 };
 
+/* What a hit at a site means. How the site is attached is no part of the plan. */
+enum site_kind {
+	SITE_BODY,   /* an instruction inside a function is about to run */
+	SITE_ENTRY,  /* a function is called; `place` is its first instruction */
+	SITE_RETURN, /* a function returns; `place` is its first instruction */
+};
+
+enum hit_action {
+	HIT_EMIT,      /* send an event with every capture */
+	HIT_AGGREGATE, /* count the hit under a key of the plan's aggregation */
+};
+
+/* What a site does with a hit that has passed its filter. */
+struct plan_action {
+	enum hit_action kind;
+	/* The rest are for HIT_AGGREGATE. */
+	const bool *is_in_key;        /* for each of the site's captures */
+	const struct expr *histogram; /* the number whose bucket joins the key, or NULL */
+	bool is_signed;               /* that number */
+};
+
 struct plan_site {
+	enum site_kind kind;
 	uint32_t event, image; /* indexes into the plan */
 	struct plan_place place;
-	bool is_return;
-	bool is_entry;      /* `place` is the first instruction of a function, as for any return */
 	bool is_inlined;    /* in an inlined copy of the function that the spec named */
 	bool from_glob;     /* if the kernel refuses it, skip it and go on */
 	bool is_compat;     /* an entry for 32-bit programs, added for a system call's name */
@@ -122,11 +143,15 @@ struct plan_site {
 	struct plan_place entry;
 	const struct expr *frame;
 
-	/* Why a kernel site cannot use that way of attaching; NULL if it can. */
+	/*
+	 * What the kernel's symbols and types have against fentry, and against kprobe_multi; NULL
+	 * if nothing. attach/ weighs these with all else.
+	 */
 	const char *no_fentry, *no_multi;
 	uint32_t argument_words; /* for fentry: the EXPR_ARGUMENT words that the function takes */
 
-	/* Each is a reason, or NULL. Events, sums and the summary show that there is one. */
+	/* Each is a reason, or NULL. Events, aggregations and the summary show that there is one.
+	 */
 	const char *doubt;        /* a hit may be a call of another function */
 	const char *filter_doubt; /* the filter may pass and reject the wrong hits */
 	const char *unseen;       /* some calls of the function pass none of its sites */
@@ -134,6 +159,7 @@ struct plan_site {
 	const struct expr *filter; /* never fails; NULL lets every hit through */
 	VECTOR(struct capture) captures;
 	VECTOR(struct plan_value) values;
+	struct plan_action action; /* comes from a run's options, so no plan file holds it */
 };
 
 /* What the summary counts by: one function's sites under one spec. */
@@ -143,6 +169,29 @@ struct plan_event {
 	uint32_t spec; /* index into the plan */
 };
 
+enum key_kind {
+	KEY_VALUE,
+	KEY_COMM,
+	KEY_PID,
+	KEY_CALLER,
+	KEY_SITE,
+	KEY_STACK,
+	KEY_USER_STACK,
+};
+
+struct aggregation_key {
+	enum key_kind kind;
+	const char *name; /* as shown; no two keys share one */
+};
+
+/* --count-by and --hist, with their names looked up. */
+struct plan_aggregation {
+	VECTOR(struct aggregation_key) keys; /* in the user's order */
+	const char *histogram;               /* the name of a value, or NULL */
+	bool by_comm, by_caller;
+	bool by_pid; /* also where a key holds an address in a program, and no pid is shown */
+};
+
 struct plan {
 	struct arena arena;
 	string_vector specs;
@@ -150,6 +199,10 @@ struct plan {
 	VECTOR(struct plan_event) events;
 	VECTOR(struct plan_site) sites;
 	struct kernel_layout layout;
+
+	/* These come from a run's options, so no plan file holds them. */
+	const struct plan_aggregation *aggregation; /* NULL if the sites emit events */
+	bool has_kernel_stack, has_user_stack;      /* in each event, or each key */
 };
 
 static inline void plan_deinit(struct plan *plan)
@@ -162,10 +215,43 @@ static inline bool site_is_user(const struct plan *plan, const struct plan_site 
 	return plan->images.items[site->image].kind == IMAGE_USER;
 }
 
+/* NULL for any image but a module. */
+static inline const char *plan_image_module(const struct plan_image *image)
+{
+	return image->kind == IMAGE_MODULE ? image->name : NULL;
+}
+
+static inline const char *plan_module(const struct plan *plan, uint32_t image)
+{
+	return plan_image_module(&plan->images.items[image]);
+}
+
+/* Whether `place` is the first instruction of a function. */
+static inline bool site_starts_function(const struct plan_site *site)
+{
+	return site->kind == SITE_ENTRY || site->kind == SITE_RETURN;
+}
+
+/* The first instruction of the function whose entry values the site reads. */
+static inline const struct plan_place *site_function_start(const struct plan_site *site)
+{
+	return site_starts_function(site) ? &site->place : &site->entry;
+}
+
+/* Whether the site's action needs that capture. */
+static inline bool site_keeps_capture(const struct plan_site *site, size_t capture)
+{
+	return site->action.kind == HIT_EMIT || site->action.is_in_key[capture];
+}
+
+/* "vfs_read+0x12", "vfs_read%return", "dummy:dummy_xmit". */
+const char *site_label(struct arena *arena, const struct plan *plan, const struct plan_site *site);
 bool plan_has_user_sites(const struct plan *plan);
 /* NULL if the site has no value of that name. */
 const struct plan_value *site_value(const struct plan_site *site, const char *name);
 /* Whether its own `capture` means anything. */
 bool format_reads_capture(const struct plan_format *format);
+/* Whether it shows a whole number. */
+bool format_is_integer(const struct plan_format *format);
 /* Whether it, or any part of it, names an address. */
 bool format_shows_symbol(const struct plan_format *format);

@@ -10,6 +10,8 @@
 
 static const struct shape text = {.kind = SHAPE_TEXT, .size = sizeof(char *)};
 static const struct shape flag = {.kind = SHAPE_FLAG, .size = sizeof(bool)};
+static const struct shape return_flag = {.kind = SHAPE_RETURN_FLAG, .size = sizeof(enum site_kind)};
+static const struct shape entry_flag = {.kind = SHAPE_ENTRY_FLAG, .size = sizeof(enum site_kind)};
 static const struct shape u32 = {.kind = SHAPE_U32, .size = sizeof(uint32_t)};
 static const struct shape u64 = {.kind = SHAPE_U64, .size = sizeof(uint64_t)};
 static const struct shape expr = {.kind = SHAPE_EXPR, .size = sizeof(struct expr *)};
@@ -77,8 +79,8 @@ static const struct shape site = RECORD(struct plan_site,
 	OPTIONAL("image", plan_site, image, u32),
 	REQUIRED("place", plan_site, place, place),
 	OPTIONAL("source", plan_site, source, text),
-	OPTIONAL("return", plan_site, is_return, flag),
-	OPTIONAL("at_entry", plan_site, is_entry, flag),
+	OPTIONAL("return", plan_site, kind, return_flag),
+	OPTIONAL("at_entry", plan_site, kind, entry_flag),
 	OPTIONAL("inlined", plan_site, is_inlined, flag),
 	OPTIONAL("from_glob", plan_site, from_glob, flag),
 	OPTIONAL("compat", plan_site, is_compat, flag),
@@ -148,10 +150,4 @@ const struct operation capture_operations[] = {
 	[CAPTURE_DENTRY_PATH] = {"dentry_path", "l", ""},
 	[CAPTURE_SYMBOL] = {"symbol", "l", ""},
 	{0},
-};
-
-const char *const layout_keys[LAYOUT_FIELDS] = {
-#define LAYOUT_KEY(name, type, member) sizeof(member) > 1 ? type "." member : "sizeof " type,
-	KERNEL_LAYOUT(LAYOUT_KEY)
-#undef LAYOUT_KEY
 };

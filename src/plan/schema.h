@@ -9,6 +9,9 @@
 enum shape_kind {
 	SHAPE_TEXT,
 	SHAPE_FLAG,
+	/* Two flags that together give an enum site_kind. */
+	SHAPE_RETURN_FLAG,
+	SHAPE_ENTRY_FLAG,
 	SHAPE_U32,
 	SHAPE_U64,
 	SHAPE_CHOICE, /* an enum, by name */
@@ -51,7 +54,6 @@ struct operation {
 
 /* By kind, up to one with no name. Constants and registers also have short forms. */
 extern const struct operation expr_operations[], capture_operations[];
-extern const char *const layout_keys[LAYOUT_FIELDS];
 
 /* Above this, some readers of JSON round. Such numbers are written as text, in hex. */
 #define LARGEST_EXACT_NUMBER ((INT64_C(1) << 53) - 1)

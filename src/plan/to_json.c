@@ -109,12 +109,17 @@ static json_t *layout_to_json(const struct kernel_layout *layout)
 		json_object_set_new(json, "build_id", json_string(layout->build_id));
 	for (size_t i = 0; i < LAYOUT_FIELDS; i++)
 		if (layout->known[i])
-			json_object_set_new(json, layout_keys[i], json_integer(layout->offsets[i]));
+			json_object_set_new(json, layout_rows[i].key,
+					    json_integer(layout->offsets[i]));
 	return json;
 }
 
 static bool is_zero(const struct shape *shape, const char *place)
 {
+	if (shape->kind == SHAPE_RETURN_FLAG)
+		return *(const enum site_kind *)place != SITE_RETURN;
+	if (shape->kind == SHAPE_ENTRY_FLAG)
+		return *(const enum site_kind *)place == SITE_BODY;
 	if (shape->kind == SHAPE_LIST) {
 		any_vector vector;
 
@@ -158,6 +163,9 @@ static json_t *to_json(const struct shape *shape, const void *place)
 		return text_to_json(*(const char *const *)place);
 	case SHAPE_FLAG:
 		return json_boolean(*(const bool *)place);
+	case SHAPE_RETURN_FLAG:
+	case SHAPE_ENTRY_FLAG:
+		return json_boolean(!is_zero(shape, place));
 	case SHAPE_U32:
 		return json_integer(*(const uint32_t *)place);
 	case SHAPE_U64:
@@ -172,9 +180,10 @@ static json_t *to_json(const struct shape *shape, const void *place)
 		return layout_to_json(place);
 	case SHAPE_RECORD:
 		return record_to_json(shape, place);
-	default:
+	case SHAPE_LIST:
 		return list_to_json(shape->item, place);
 	}
+	abort();
 }
 
 json_t *plan_to_json(const struct plan *plan)

@@ -127,7 +127,7 @@ static struct error *check_address(struct context context, const struct expr *ex
 		return check_kernel_name(expr->name, MAX_SYMBOL_NAME, "kernel symbol");
 	REQUIRE(expr->image == context.site->image && !expr->name,
 		"an address in a program is in the site's own, and has no anchor");
-	REQUIRE(!context.site->is_return || context.under_entry,
+	REQUIRE(context.site->kind != SITE_RETURN || context.under_entry,
 		"at a return, an address in a program is taken at entry");
 	return NULL;
 }
@@ -156,19 +156,20 @@ static struct error *check_kind(struct context context, const struct expr *expr)
 	case EXPR_ARGUMENT:
 		REQUIRE(expr->number < MAX_ARGUMENT_WORDS, "an argument is past word %d",
 			MAX_ARGUMENT_WORDS);
-		REQUIRE(context.under_entry || (site->is_entry && !site->is_return),
+		REQUIRE(context.under_entry || site->kind == SITE_ENTRY,
 			"an argument is read away from the function's entry");
 		return NULL;
 	case EXPR_RETURN_VALUE:
 	case EXPR_LATENCY:
-		REQUIRE(site->is_return && !context.under_entry,
+		REQUIRE(site->kind == SITE_RETURN && !context.under_entry,
 			"a result or a latency is read away from a return");
 		return NULL;
 	case EXPR_ADDRESS:
 		return check_address(context, expr);
 	case EXPR_AT_ENTRY:
 		REQUIRE(!context.under_entry, "an entry value is inside another");
-		REQUIRE(site->is_entry || site->frame, "an entry value needs the site's frame");
+		REQUIRE(site_starts_function(site) || site->frame,
+			"an entry value needs the site's frame");
 		return NULL;
 	case EXPR_LOAD:
 		REQUIRE(expr->size == 1 || is_word_size(expr->size),
@@ -321,7 +322,7 @@ static struct error *check_frame(struct context context)
 	if (site->frame || site->entry.symbol)
 		TRY(check_place(context, &site->entry));
 	TRY(check_expr(context, site->frame));
-	REQUIRE(!site->frame || !site->is_return, "a return has no frame");
+	REQUIRE(!site->frame || site->kind != SITE_RETURN, "a return has no frame");
 	REQUIRE(!expr_contains(site->frame, EXPR_AT_ENTRY), "a frame cannot need an entry value");
 	return NULL;
 }
@@ -331,7 +332,6 @@ static struct error *check_attachment(struct context context)
 	const struct plan_site *site = context.site;
 
 	TRY(error_prefix(check_place(context, &site->place), "place"));
-	REQUIRE(site->is_entry || !site->is_return, "a return probe is not at a function's entry");
 	REQUIRE(site->max_active <= MAX_ACTIVE, "max_active is above %d", MAX_ACTIVE);
 	REQUIRE(site->argument_words <= MAX_ARGUMENT_WORDS, "argument_words is above %d",
 		MAX_ARGUMENT_WORDS);

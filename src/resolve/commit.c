@@ -159,8 +159,9 @@ struct error *plan_add_drafts(struct resolver *resolver, struct plan *plan,
 		struct plan_site site = {.event = *(uint32_t *)*event,
 					 .image = plan_image(&copier, found->image),
 					 .place = copy_place(&copier, found->place),
-					 .is_return = found->is_return,
-					 .is_entry = site_is_entry(found),
+					 .kind = found->is_return       ? SITE_RETURN
+						 : site_is_entry(found) ? SITE_ENTRY
+									: SITE_BODY,
 					 .is_inlined = site_is_inlined(found),
 					 .from_glob = spec->point.is_glob,
 					 .is_compat = found->compat != NULL,

@@ -25,18 +25,18 @@ const char *scope_take_doubt(struct scope *scope)
 	return reason;
 }
 
-void doubt_tally_add(struct doubt_tally *tally, const struct doubts *site)
+void doubt_tally_add(struct doubt_tally *statistics, const struct doubts *site)
 {
 	for (size_t kind = 0; kind < DOUBT_KINDS; kind++)
-		if (site->reasons[kind] && !tally->sites[kind]++)
-			tally->first.reasons[kind] = site->reasons[kind];
+		if (site->reasons[kind] && !statistics->sites[kind]++)
+			statistics->first.reasons[kind] = site->reasons[kind];
 }
 
-void doubt_tally_report(const struct doubt_tally *tally, struct resolver *resolver)
+void doubt_tally_report(const struct doubt_tally *statistics, struct resolver *resolver)
 {
 	for (size_t kind = 0; kind < DOUBT_COMPAT; kind++) {
-		const char *reason = tally->first.reasons[kind];
-		size_t others = tally->sites[kind] - 1;
+		const char *reason = statistics->first.reasons[kind];
+		size_t others = statistics->sites[kind] - 1;
 
 		if (!reason)
 			continue;

@@ -33,5 +33,5 @@ struct doubt_tally {
 	size_t sites[DOUBT_KINDS];
 };
 
-void doubt_tally_add(struct doubt_tally *tally, const struct doubts *site);
-void doubt_tally_report(const struct doubt_tally *tally, struct resolver *resolver);
+void doubt_tally_add(struct doubt_tally *statistics, const struct doubts *site);
+void doubt_tally_report(const struct doubt_tally *statistics, struct resolver *resolver);

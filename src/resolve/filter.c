@@ -30,6 +30,9 @@ struct operand {
 	const char *text;
 	const struct value *value; /* what it was read from, for reading it as text */
 	struct object object;
+	/* As the scope had them after this operand's fetch, which the other's may follow. */
+	const struct fetch *untyped_symbol;
+	enum caller_memory caller_memory;
 };
 
 struct filter {
@@ -61,6 +64,8 @@ static struct error *read_value(struct filter *filter, const struct value *value
 	read->show = *show;
 	*out = (struct operand){.value = read};
 	TRY(scope_fetch(scope, value->fetch, &out->object));
+	out->untyped_symbol = scope->untyped_symbol;
+	out->caller_memory = scope->caller_memory;
 	if (object->kind == OBJECT_TEXT) {
 		*out = (struct operand){.kind = OPERAND_LITERAL, .text = object->text};
 		return NULL;
@@ -329,6 +334,8 @@ static struct error *match_text(struct filter *filter, const struct operand *ope
 	const struct object *object = &operand->object;
 
 	TRY(check_one_meaning(filter, operand, true));
+	filter->scope->untyped_symbol = operand->untyped_symbol;
+	filter->scope->caller_memory = operand->caller_memory;
 	if (strlen(text) > PLAN_MAX_PATTERN)
 		return error_new("text in a filter may have at most %d bytes", PLAN_MAX_PATTERN);
 	if (object->kind == OBJECT_COMM && !pattern_fits_comm(text, is_glob))

@@ -1,14 +1,6 @@
 /* The offsets in the kernel's structures that the tracer needs. */
 #include "resolve/draft.h"
 
-static const struct {
-	const char *type, *member;
-} fields[] = {
-#define LAYOUT_ROW(name, type, member) {type, member},
-	KERNEL_LAYOUT(LAYOUT_ROW)
-#undef LAYOUT_ROW
-};
-
 /* A member that this kernel does not have leaves its field unknown. */
 struct error *layout_fill(struct resolver *resolver, struct image *image,
 			  struct kernel_layout *layout)
@@ -18,13 +10,13 @@ struct error *layout_fill(struct resolver *resolver, struct image *image,
 
 	TRY(image_btf(resolver, image, &btf));
 	for (size_t i = 0; i < LAYOUT_FIELDS && (btf || image->debug); i++) {
-		const char *name = fields[i].type;
+		const char *name = layout_rows[i].type;
 
-		if (i == 0 || !equals(name, fields[i - 1].type))
+		if (i == 0 || !equals(name, layout_rows[i - 1].type))
 			TRY(btf ? btf_info_type(btf, TYPE_STRUCT, name, &type)
 				: debug_info_type(image->debug, NULL, TYPE_STRUCT, name, &type));
 		if (type && !layout->known[i])
-			TRY(type_offset_of(type, fields[i].member, &layout->offsets[i],
+			TRY(type_offset_of(type, layout_rows[i].member, &layout->offsets[i],
 					   &layout->known[i]));
 	}
 	return NULL;

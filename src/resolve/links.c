@@ -1,7 +1,8 @@
-/* Decides where a BPF link is as safe as the kprobe PMU and gives the same values. */
+/*
+ * Notes in a site what only the kernel's symbols and types can tell about BPF links. Which attach
+ * type a site gets is decided in attach/.
+ */
 #include "resolve/draft.h"
-
-#include "arch/registers.h"
 
 /* How many bits of each word a trampoline hands over; the rest are not those of the register. */
 struct widths {
@@ -16,8 +17,6 @@ static bool fits_trampoline(const struct expr *expr, uint64_t bits_used,
 
 	if (!expr)
 		return true;
-	if (expr->kind == EXPR_REGISTER)
-		return false;
 	if (expr->kind == EXPR_RETURN_VALUE)
 		return bits_used <= widths->result;
 	if (expr->kind == EXPR_ARGUMENT)
@@ -34,29 +33,13 @@ static bool fits_trampoline(const struct expr *expr, uint64_t bits_used,
 	return true;
 }
 
-/* kprobe_multi has the general registers, but its own instruction pointer, flags and segments. */
-static bool fits_multi(const struct expr *expr)
-{
-	const struct expr *operands[EXPR_OPERANDS];
-
-	if (!expr || expr->kind == EXPR_REGISTER)
-		return !expr || expr->number < REGISTER_INSTRUCTION_POINTER;
-	expr_operands(expr, operands);
-	for (size_t i = 0; i < EXPR_OPERANDS; i++)
-		if (!fits_multi(operands[i]))
-			return false;
-	return true;
-}
-
-/* With no `widths`, asks about kprobe_multi. */
 static bool all_fit(const struct plan_site *site, const struct widths *widths)
 {
-	bool fits = widths ? fits_trampoline(site->filter, 64, widths) : fits_multi(site->filter);
+	bool fits = fits_trampoline(site->filter, 64, widths);
 
 	vector_for_each(capture, &site->captures)
-		fits &= widths ? fits_trampoline(capture->source, 64, widths) &&
-					 fits_trampoline(capture->length, 64, widths)
-			       : fits_multi(capture->source) && fits_multi(capture->length);
+		fits &= fits_trampoline(capture->source, 64, widths) &&
+			fits_trampoline(capture->length, 64, widths);
 	return fits;
 }
 
@@ -68,9 +51,6 @@ static const char *against_any_link(struct resolver *resolver, const struct site
 		return "it does not start with an ftrace call";
 	if (!image_name_is_unique(resolver, site->image, site->symbol->name))
 		return "several functions have its name";
-	if (refusal_may_be_blacklisted(site->symbol->name) &&
-	    !refusal_knows_blacklist(site->image->rules))
-		return "it may be blacklisted, which only the PMU checks";
 	return NULL;
 }
 
@@ -97,8 +77,7 @@ static struct error *allow_fentry(struct draft *draft)
 		 object_is_aggregate(&result))
 		site->no_fentry = "the function takes or returns a struct by value";
 	else if (!all_fit(site, &widths))
-		site->no_fentry =
-			"a value reads a register, or more of an argument than its type has";
+		site->no_fentry = "a value reads more of an argument than its type has";
 	return NULL;
 }
 
@@ -112,9 +91,5 @@ struct error *draft_allow_links(struct draft *draft)
 		return NULL;
 	}
 	site->no_fentry = site->no_multi = against_any_link(draft->scope.resolver, found);
-	if (site->no_multi)
-		return NULL;
-	if (!all_fit(site, NULL))
-		site->no_multi = "a value reads a register that only the PMU has";
-	return allow_fentry(draft);
+	return site->no_multi ? NULL : allow_fentry(draft);
 }

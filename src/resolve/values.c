@@ -340,7 +340,7 @@ struct error *draft_sites(struct finder *finder, draft_vector *drafts)
 {
 	struct arena *arena = &finder->resolver->arena;
 	const struct spec *spec = finder->spec;
-	struct doubt_tally tally = {0};
+	struct doubt_tally statistics = {0};
 	string_vector names = {0};
 
 	name_values(arena, spec, &names);
@@ -362,8 +362,8 @@ struct error *draft_sites(struct finder *finder, draft_vector *drafts)
 		TRY(error_at(finish(draft), spec->text, spec->point.span));
 		draft->site.doubt = draft->scope.site->doubt;
 		draft->site.unseen = finder_unseen(finder, draft->scope.site);
-		doubt_tally_add(&tally, &draft->scope.doubts);
+		doubt_tally_add(&statistics, &draft->scope.doubts);
 	}
-	doubt_tally_report(&tally, finder->resolver);
+	doubt_tally_report(&statistics, finder->resolver);
 	return NULL;
 }

@@ -4,10 +4,11 @@
  */
 #include <jansson.h>
 
+#include "collect/record.h"
 #include "output/value.h"
+#include "plan/aggregation.h"
 #include "plan/plan_file.h"
 #include "tests/fuzz/fuzz.h"
-#include "trace/record.h"
 
 /* Naming addresses needs a kernel, so these two stand in for the symbolizer. */
 static const struct address_name any_name = {.text = "f+0x0/0x1", .length = 9};
@@ -52,41 +53,62 @@ static void print_values(const struct plan *plan, const struct hit *hit, enum ou
 	value_printer_deinit(&printer);
 }
 
+enum {
+	KERNEL_STACK = 1,
+	USER_STACK = 2,
+	BY_TASK = 4,
+	BY_CALLER = 8,
+	HISTOGRAM = 16,
+	IS_KEY = 32,
+	PLAN_FORMS = 64,
+};
+
+static void make_plan(struct plan *plan, uint8_t flags)
+{
+	const char *names[6] = {"file", "all", "n"};
+	string_vector keys = {.items = names, .count = 3};
+
+	require(succeeds(plan_load("tests/fixtures/plans/version-1.plan", plan)),
+		"the kept plan loads");
+	plan->has_kernel_stack = flags & KERNEL_STACK;
+	plan->has_user_stack = flags & USER_STACK;
+	if (flags & BY_TASK) {
+		names[keys.count++] = "$comm";
+		names[keys.count++] = "$pid";
+	}
+	if (flags & BY_CALLER)
+		names[keys.count++] = "$caller";
+	if (flags & IS_KEY)
+		require(succeeds(plan_aggregate(
+				plan, &(struct aggregation_request){.count_by = &keys,
+								    .histogram = flags & HISTOGRAM
+											 ? "latency"
+											 : NULL})),
+			"the kept plan has those values");
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static const char *const keys[] = {"file", "all", "n"};
 	static struct decoder decoder;
-	static struct plan plan;
+	static struct plan plans[PLAN_FORMS];
 
 	if (!size)
 		return 0;
-	if (!plan.sites.count)
-		require(succeeds(plan_load("tests/fixtures/plans/version-1.plan", &plan)),
-			"the kept plan loads");
-	const uint8_t flags = data[0];
-	const struct sum_request sums = {
-		.by_comm = flags & 4,
-		.by_pid = flags & 4,
-		.by_caller = flags & 8,
-		.key_values = keys,
-		.key_value_count = ARRAY_SIZE(keys),
-		.histogram_value = flags & 16 ? "latency" : NULL,
-	};
-	const struct trace_options options = {
-		.kernel_stack = flags & 1,
-		.user_stack = flags & 2,
-		.sums = &sums,
-	};
+
+	const uint8_t flags = data[0] % PLAN_FORMS;
+	struct plan *plan = &plans[flags];
 	uint32_t bucket = 0;
 	struct hit hit;
 
-	decoder.plan = &plan;
-	decoder.options = &options;
-	if (flags & 32 ? record_decode_key(&decoder, flags >> 6, data + 1, size - 1, &hit, &bucket)
-		       : record_decode(&decoder, data + 1, size - 1, &hit)) {
+	if (!plan->sites.count)
+		make_plan(plan, flags);
+	decoder.plan = plan;
+	if (flags & IS_KEY ? record_decode_key(&decoder, data[0] / PLAN_FORMS, data + 1, size - 1,
+					       &hit, &bucket)
+			   : record_decode(&decoder, data + 1, size - 1, &hit)) {
 		require(bucket <= HISTOGRAM_BUCKETS, "a bucket is in the histogram");
-		print_values(&plan, &hit, OUTPUT_TEXT);
-		print_values(&plan, &hit, OUTPUT_JSON);
+		print_values(plan, &hit, OUTPUT_TEXT);
+		print_values(plan, &hit, OUTPUT_JSON);
 	}
 	return 0;
 }

@@ -27,6 +27,7 @@
 
 enum {
 	FUNCTIONS_PER_SITE = 8, /* how many functions are looked at, for each of COUNT */
+	NOP = 0x90,
 	MAX_WALKED_SIZE = 600,
 };
 
@@ -84,7 +85,8 @@ static void try_site(const struct symbol *function, uint64_t offset, uint64_t ad
 static void print_tallies(void)
 {
 	for (enum refusal kind = 0; kind < REFUSAL_KINDS; kind++)
-		printf("{\"type\": \"tally\", \"predicted\": \"%s\", \"taken\": %u, \"refused\": "
+		printf("{\"type\": \"statistics\", \"predicted\": \"%s\", \"taken\": %u, "
+		       "\"refused\": "
 		       "%u}\n",
 		       refusal_name(kind), taken[kind], refused[kind]);
 }
@@ -130,7 +132,8 @@ static void try_function(struct refusal_rules *rules, struct binary *binary, con
 
 		if (next.verdict == BOUNDARY_UNKNOWN)
 			return;
-		if (is_wanted(predicted) &&
+		/* The kernel joins the nops that pad an alternative into longer ones. */
+		if (is_wanted(predicted) && code[offset] != NOP &&
 		    (predicted > REFUSAL_BOUNDARY || chosen - offset < next.after))
 			try_site(function, offset, start + offset, predicted);
 		offset += next.after;
@@ -159,12 +162,24 @@ static void try_file(const char *path)
 	print_tallies();
 }
 
+/* BPF programs are listed last, and those of an earlier case may still be going. */
+static size_t count_but_bpf(const struct symbol_table *symbols)
+{
+	size_t count = symbols->count;
+
+	while (count && symbols->items[count - 1].module &&
+	       (equals(symbols->items[count - 1].module, "bpf") ||
+		starts_with(symbols->items[count - 1].module, "__builtin__")))
+		count--;
+	return count;
+}
+
 /* The running kernel's symbols, and the same with their addresses. */
 static void read_symbols(const char *copy, struct symbol_table **symbols, struct kallsyms *shown)
 {
 	must(kernel_symbols(kernel, symbols));
 	must(kallsyms_read(shown, copy));
-	if (shown->table.count != (*symbols)->count)
+	if (count_but_bpf(&shown->table) != count_but_bpf(*symbols))
 		must(error_new("%s is not a copy of today's kallsyms", copy));
 }
 

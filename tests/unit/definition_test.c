@@ -33,7 +33,7 @@ static void add_site(uint64_t offset)
 {
 	site = vector_push(
 		&plan.arena, &plan.sites,
-		(struct plan_site){.place = {"f", 0, "_text", offset, 0}, .is_entry = true});
+		(struct plan_site){.place = {"f", 0, "_text", offset, 0}, .kind = SITE_ENTRY});
 }
 
 static int start_plan(void **state)
@@ -125,7 +125,7 @@ static void what_the_kernel_cannot_say_is_refused_by_cause(void **state)
 	const struct expr *di = NODE(REGISTER, .number = 5), *deep = di;
 
 	(void)state;
-	site->is_entry = false;
+	site->kind = SITE_BODY;
 	assert_refused(NUMBER(HEX, 64, PLUS(di, 40)), "computed value, here %di+40");
 	assert_refused(NUMBER(HEX, 64, NODE(AT_ENTRY, .left = di)), "entry value");
 	assert_refused(NUMBER(HEX, 64, NODE(LATENCY)), "$latency");
@@ -161,7 +161,7 @@ static void sites_share_an_event_only_if_their_values_agree(void **state)
 static void modules_and_programs_have_their_own_places(void **state)
 {
 	(void)state;
-	site->is_return = true;
+	site->kind = SITE_RETURN;
 	site->max_active = 20;
 	site->place.anchor = "g";
 	plan.images.items[0] = (struct plan_image){.kind = IMAGE_MODULE, .name = "m"};

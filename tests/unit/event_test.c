@@ -25,7 +25,7 @@ static const struct plan plan = {
 	.events = ITEMS(struct plan_event, {.name = "getname__return"}, {.name = "xmit"}),
 	.sites = ITEMS(struct plan_site,
 		       {.place.symbol = "getname",
-			.is_return = true,
+			.kind = SITE_RETURN,
 			.values = ITEMS(struct plan_value,
 					{.name = "name", .format.kind = FORMAT_STRING})},
 		       {.event = 1,
@@ -33,7 +33,7 @@ static const struct plan plan = {
 			.place = {.symbol = "xmit", .offset = 18},
 			.source = "d.c:7"},
 		       {.place.symbol = "getname",
-			.is_return = true,
+			.kind = SITE_RETURN,
 			.values = ITEMS(struct plan_value,
 					{.name = "latency", .is_time = true, .format.bits = 64})}),
 };

@@ -198,7 +198,6 @@ static void assert_refusal(const char *path, const char *function, enum refusal 
 	assert_string_equal(
 		refusal_name(refusal_check(rules, symbol_named(symbols_of(binary), function), 0)),
 		refusal_name(expected));
-	assert_true(refusal_knows_blacklist(rules));
 	refusal_rules_destroy(rules);
 	binary_close(binary);
 }

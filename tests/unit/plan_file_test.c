@@ -84,7 +84,7 @@ static void version_1_keeps_its_meaning(void **state)
 	const struct capture *text = &body->captures.items[2];
 	const struct plan_format *parts = body->values.items->format.children.items;
 
-	assert_true(exit->is_return && exit->is_entry && exit->from_glob && !exit->is_inlined);
+	assert_true(exit->kind == SITE_RETURN && exit->from_glob && !exit->is_inlined);
 	assert_int_equal(exit->place.anchor_offset, 3500000);
 	assert_true(exit->filter->left->condition->is_glob);
 	assert_string_equal(exit->filter->left->left->name, "\377a");

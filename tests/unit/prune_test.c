@@ -1,5 +1,5 @@
 /* Random programs are run by a small machine before and after pruning, and must do the same. */
-#include "trace/prune.h"
+#include "codegen/prune.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -4,14 +4,14 @@
 
 #include <cmocka.h>
 
-#include "trace/record.h"
+#include "collect/record.h"
 
 static struct capture captures[] = {{.kind = CAPTURE_NUMBER}, {.kind = CAPTURE_STRING}};
 static struct plan_site site = {.captures = {captures, ARRAY_SIZE(captures), 0}};
 static struct plan_image image = {.kind = IMAGE_VMLINUX};
-static const struct plan plan = {.images = {&image, 1, 0}, .sites = {&site, 1, 0}};
-static const struct trace_options options = {.kernel_stack = true};
-static struct decoder decoder = {.plan = &plan, .options = &options};
+static const struct plan plan = {
+	.images = {&image, 1, 0}, .sites = {&site, 1, 0}, .has_kernel_stack = true};
+static struct decoder decoder = {.plan = &plan};
 
 static void add_item(struct text *record, struct item item, const void *bytes)
 {
@@ -19,7 +19,7 @@ static void add_item(struct text *record, struct item item, const void *bytes)
 	text_add_bytes(record, bytes, item.length);
 }
 
-static struct text make_record(uint32_t site_index, struct item number, struct item stack)
+static struct text make_record(uint32_t site_index, uint8_t status, struct item stack)
 {
 	static const uint64_t words[] = {11, 22, 33};
 	struct record_header header = {.site = site_index, .pid = 7};
@@ -27,17 +27,18 @@ static struct text make_record(uint32_t site_index, struct item number, struct i
 
 	memset(header.comm, 'x', sizeof(header.comm));
 	text_add_bytes(&record, &header, sizeof(header));
-	add_item(&record, number, words);
+	text_add_bytes(&record, words, sizeof(*words));
+	text_add_bytes(&record, &status, 1);
 	add_item(&record, (struct item){3, STATUS_CUT, 0}, "abc");
 	add_item(&record, stack, words);
 	return record;
 }
 
-static const struct item good_number = {8, STATUS_OK, 0}, good_stack = {24, STATUS_OK, 1};
+static const struct item good_stack = {24, STATUS_OK, 1};
 
-static bool decodes(uint32_t site_index, struct item number, struct item stack)
+static bool decodes(uint32_t site_index, uint8_t status, struct item stack)
 {
-	CLEANUP_TEXT struct text record = make_record(site_index, number, stack);
+	CLEANUP_TEXT struct text record = make_record(site_index, status, stack);
 	struct hit hit;
 
 	return record_decode(&decoder, record.data, record.length, &hit);
@@ -45,7 +46,7 @@ static bool decodes(uint32_t site_index, struct item number, struct item stack)
 
 static void a_record_gives_its_parts(void **state)
 {
-	CLEANUP_TEXT struct text record = make_record(0, good_number, good_stack);
+	CLEANUP_TEXT struct text record = make_record(0, STATUS_OK, good_stack);
 	struct hit hit;
 
 	(void)state;
@@ -61,7 +62,7 @@ static void a_record_gives_its_parts(void **state)
 
 static void a_record_of_any_other_length_is_refused(void **state)
 {
-	CLEANUP_TEXT struct text record = make_record(0, good_number, good_stack);
+	CLEANUP_TEXT struct text record = make_record(0, STATUS_OK, good_stack);
 	size_t whole = record.length;
 	struct hit hit;
 
@@ -77,13 +78,13 @@ static void a_record_of_any_other_length_is_refused(void **state)
 static void items_that_do_not_fit_the_plan_are_refused(void **state)
 {
 	(void)state;
-	assert_true(decodes(0, (struct item){0, STATUS_FAULT, 0}, good_stack));
-	assert_false(decodes(1, good_number, good_stack));
-	assert_false(decodes(0, (struct item){4, STATUS_OK, 0}, good_stack));
-	assert_false(decodes(0, (struct item){8, STATUS_FAULT, 0}, good_stack));
-	assert_false(decodes(0, (struct item){0, STATUS_UNAVAILABLE + 1, 0}, good_stack));
-	assert_false(decodes(0, good_number, (struct item){20, STATUS_OK, 0}));
-	assert_false(decodes(0, good_number, (struct item){24, STATUS_OK, 4}));
+	assert_true(decodes(0, STATUS_FAULT, good_stack));
+	assert_false(decodes(1, STATUS_OK, good_stack));
+	assert_false(decodes(0, STATUS_CUT, good_stack));
+	assert_false(decodes(0, STATUS_OK, (struct item){8, STATUS_FAULT, 0}));
+	assert_false(decodes(0, STATUS_UNAVAILABLE + 1, good_stack));
+	assert_false(decodes(0, STATUS_OK, (struct item){20, STATUS_OK, 0}));
+	assert_false(decodes(0, STATUS_OK, (struct item){24, STATUS_OK, 4}));
 }
 
 int main(void)

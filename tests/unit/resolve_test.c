@@ -197,11 +197,9 @@ static void fentry_is_allowed_only_where_it_has_every_bit(void **state)
 {
 	assert_null(resolve(*state, "do_mkdirat%return dfd $arg1:x64 $retval")->no_fentry);
 	assert_null(resolve(*state, "do_futex val3")->no_fentry);
-	assert_non_null(resolve(*state, "do_mkdirat %di")->no_fentry);
 	assert_non_null(resolve(*state, "do_mkdirat $arg4")->no_fentry);
 	assert_non_null(resolve(*state, "_printk")->no_fentry);
 	assert_non_null(resolve(*state, "m_show")->no_multi);
-	assert_non_null(resolve(*state, "vfs_read %ip")->no_multi);
 	assert_null(resolve(*state, "vfs_read %bx")->no_multi);
 }
 

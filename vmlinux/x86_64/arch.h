@@ -132,32 +132,3 @@ static inline __u64 arch_trampoline_origin(__u64 address, struct arch_code code)
 		return ARCH_ANY_ADDRESS;
 	return address + (__u64)((__s64)code.before >> 32);
 }
-
-/* The verifier wants a constant offset in the load itself, which only assembly can promise. */
-#define ARCH_WORD_CASE(index)                                                                      \
-	case index:                                                                                \
-		asm volatile("%0 = *(u64 *)(%1 + %2)"                                              \
-			     : "=r"(word)                                                          \
-			     : "r"(registers), "i"(8 * (index)));                                  \
-		break
-#define ARCH_WORD_CASES(first)                                                                     \
-	ARCH_WORD_CASE(first);                                                                     \
-	ARCH_WORD_CASE((first) + 1);                                                               \
-	ARCH_WORD_CASE((first) + 2)
-
-static inline __attribute__((always_inline)) __u64
-arch_register_word(const struct pt_regs *registers, __u64 index)
-{
-	__u64 word = 0;
-
-	switch (index) {
-		ARCH_WORD_CASES(0);
-		ARCH_WORD_CASES(3);
-		ARCH_WORD_CASES(6);
-		ARCH_WORD_CASES(9);
-		ARCH_WORD_CASES(12);
-		ARCH_WORD_CASES(15);
-		ARCH_WORD_CASES(18);
-	}
-	return word;
-}

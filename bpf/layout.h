@@ -1,0 +1,76 @@
+/*
+ * The members of the kernel's private structures that the BPF programs read. Each is named here
+ * and nowhere else: the resolver, plan files and the programs all follow this list.
+ */
+#pragma once
+
+/* A group serves one purpose, and is used only if every one of its offsets is known. */
+enum offset_group {
+	OFFSETS_FOR_COMM,
+	OFFSETS_FOR_PID_NAMESPACES,
+	OFFSETS_FOR_SHADOW_STACK, /* where the function graph tracer keeps return addresses */
+	OFFSETS_FOR_PATHS,
+	OFFSETS_FOR_MOUNT_LISTS, /* a file system's mounts, which are one of the next two: */
+	OFFSETS_FOR_MOUNT_RING,  /* oldest first */
+	OFFSETS_FOR_MOUNT_CHAIN, /* newest first */
+	OFFSETS_FOR_NAMESPACE_FILES,
+	OFFSETS_FOR_DMA_BUFFERS,
+	OFFSETS_FOR_BACKING_FILES,
+	OFFSET_GROUPS,
+};
+
+/* X(NAME, GROUP, struct, member): a member's offset, through dots; with "" the struct's size. */
+#define KERNEL_LAYOUT(X)                                                                           \
+	X(TASK_COMM, COMM, "task_struct", "comm")                                                  \
+	X(TASK_GROUP_LEADER, PID_NAMESPACES, "task_struct", "group_leader")                        \
+	X(TASK_THREAD_PID, PID_NAMESPACES, "task_struct", "thread_pid")                            \
+	X(PID_LEVEL, PID_NAMESPACES, "pid", "level")                                               \
+	X(PID_NUMBERS, PID_NAMESPACES, "pid", "numbers")                                           \
+	X(UPID_SIZE, PID_NAMESPACES, "upid", "")                                                   \
+	X(UPID_NR, PID_NAMESPACES, "upid", "nr")                                                   \
+	X(UPID_NS, PID_NAMESPACES, "upid", "ns")                                                   \
+	X(PID_NAMESPACE_INUM, PID_NAMESPACES, "pid_namespace", "ns.inum")                          \
+	X(TASK_SHADOW_STACK, SHADOW_STACK, "task_struct", "ret_stack")                             \
+	X(TASK_SHADOW_TOP, SHADOW_STACK, "task_struct", "curr_ret_stack")                          \
+	X(TASK_OVERRUNS, SHADOW_STACK, "task_struct", "trace_overrun")                             \
+	X(TASK_FS, PATHS, "task_struct", "fs")                                                     \
+	X(FS_ROOT, PATHS, "fs_struct", "root")                                                     \
+	X(PATH_MNT, PATHS, "path", "mnt")                                                          \
+	X(PATH_DENTRY, PATHS, "path", "dentry")                                                    \
+	X(DENTRY_PARENT, PATHS, "dentry", "d_parent")                                              \
+	X(DENTRY_NAME, PATHS, "dentry", "d_name.name")                                             \
+	X(DENTRY_NAME_LENGTH, PATHS, "dentry", "d_name.len")                                       \
+	X(DENTRY_HASHED, PATHS, "dentry", "d_hash.pprev")                                          \
+	X(DENTRY_INODE, PATHS, "dentry", "d_inode")                                                \
+	X(DENTRY_SB, PATHS, "dentry", "d_sb")                                                      \
+	X(DENTRY_OP, PATHS, "dentry", "d_op")                                                      \
+	X(DENTRY_DATA, DMA_BUFFERS, "dentry", "d_fsdata")                                          \
+	X(DENTRY_OPERATIONS_DNAME, PATHS, "dentry_operations", "d_dname")                          \
+	X(MOUNT_MNT, PATHS, "mount", "mnt")                                                        \
+	X(MOUNT_ROOT, PATHS, "mount", "mnt.mnt_root")                                              \
+	X(MOUNT_PARENT, PATHS, "mount", "mnt_parent")                                              \
+	X(MOUNT_MOUNTPOINT, PATHS, "mount", "mnt_mountpoint")                                      \
+	X(MOUNT_INSTANCE, MOUNT_RING, "mount", "mnt_instance")                                     \
+	X(MOUNT_NAMESPACE, MOUNT_LISTS, "mount", "mnt_ns")                                         \
+	X(MOUNT_NEXT, MOUNT_CHAIN, "mount", "mnt_next_for_sb")                                     \
+	X(MOUNT_SB, BACKING_FILES, "mount", "mnt.mnt_sb")                                          \
+	X(SB_MAGIC, PATHS, "super_block", "s_magic")                                               \
+	X(SB_MOUNTS, MOUNT_LISTS, "super_block", "s_mounts")                                       \
+	X(INODE_NUMBER, PATHS, "inode", "i_ino")                                                   \
+	X(INODE_PRIVATE, NAMESPACE_FILES, "inode", "i_private")                                    \
+	X(NAMESPACE_OPS, NAMESPACE_FILES, "ns_common", "ops")                                      \
+	X(NAMESPACE_OPS_NAME, NAMESPACE_FILES, "proc_ns_operations", "name")                       \
+	X(FILE_MODE, BACKING_FILES, "file", "f_mode")                                              \
+	X(FILE_INODE, BACKING_FILES, "file", "f_inode")                                            \
+	X(FILE_PATH, BACKING_FILES, "file", "f_path")                                              \
+	X(BACKING_USER_PATH, BACKING_FILES, "backing_file", "user_path")                           \
+	X(DMA_BUFFER_NAME, DMA_BUFFERS, "dma_buf", "name")                                         \
+	X(SHADOW_ADDRESS, SHADOW_STACK, "ftrace_ret_stack", "ret")                                 \
+	X(SHADOW_SLOT, SHADOW_STACK, "ftrace_ret_stack", "retp")
+
+enum layout_field {
+#define LAYOUT_ENUMERATOR(name, group, type, member) LAYOUT_##name,
+	KERNEL_LAYOUT(LAYOUT_ENUMERATOR)
+#undef LAYOUT_ENUMERATOR
+	LAYOUT_FIELDS,
+};

@@ -1,0 +1,177 @@
+/*
+ * The functions that generated code calls, and the stand-ins for that code. src/codegen/runtime.h
+ * lists them by name.
+ */
+#pragma once
+
+#include "calls.h"
+#include "limits.h"
+#include "match.h"
+#include "path.h"
+
+/*
+ * Each text_ function writes at most `limit` bytes after the record's contents, and gives a length
+ * with TEXT_* flags or a negated status. `how` is an enum space, perhaps with FETCH_EMITS.
+ */
+
+INLINE __u64 limit_in_record(const struct scratch *scratch, __u64 limit, __u64 how)
+{
+	if (!settings.text_room || !(how & FETCH_EMITS) ||
+	    scratch->used + limit <= settings.text_room)
+		return limit;
+	return scratch->used < settings.text_room ? settings.text_room - scratch->used : 0;
+}
+
+INLINE long finish_text(struct scratch *scratch, __u8 *out, long text, __u64 how)
+{
+	if (how & FETCH_EMITS)
+		add_item(scratch, out, text < 0 ? describe_item(0, -text, 0) : text);
+	return text;
+}
+
+/* The text is in an array of `array_size` bytes, unless that is 0. */
+RUNTIME long text_string(struct scratch *scratch, __u64 limit, __u64 address, __u64 how,
+			 __u64 array_size)
+{
+	__u8 *out = next_bytes(scratch);
+	long text = address ? fetch_string(scratch, out, limit_in_record(scratch, limit, how),
+					   address, array_size, how & FETCH_SPACE)
+			    : -STATUS_NULL;
+
+	return finish_text(scratch, out, text, how);
+}
+
+RUNTIME long text_bytes(struct scratch *scratch, __u64 limit, __u64 address, __u64 how,
+			__u64 length)
+{
+	__u8 *out = next_bytes(scratch);
+	long text = fetch_bytes(out, limit_in_record(scratch, limit, how), address, length,
+				how & FETCH_SPACE);
+
+	return finish_text(scratch, out, text, how);
+}
+
+RUNTIME long text_comm(struct scratch *scratch, __u64 limit, __u64 address __attribute__((unused)),
+		       __u64 how)
+{
+	__u8 *out = next_bytes(scratch);
+
+	return finish_text(scratch, out, fetch_comm(out, limit_in_record(scratch, limit, how)),
+			   how);
+}
+
+RUNTIME long text_symbol(struct scratch *scratch, __u64 limit, __u64 address, __u64 how)
+{
+	__u8 *out = next_bytes(scratch);
+
+	return finish_text(scratch, out, fetch_symbol(out, limit, address), how);
+}
+
+SEPARATE long text_path(__u32 slot, __u64 limit, __u64 address, __u64 how, __u64 is_dentry)
+{
+	struct scratch *scratch = array_at(&slots, slot);
+
+	if (!scratch)
+		return -STATUS_UNAVAILABLE;
+
+	long text = address ? fetch_path(scratch, limit_in_record(scratch, limit, how), address,
+					 is_dentry)
+			    : -STATUS_NULL;
+
+	return finish_text(scratch, next_bytes(scratch), text, how);
+}
+
+/* Adds the item of a text whose address or length could not be computed. */
+RUNTIME long text_failure(struct scratch *scratch, __u64 status)
+{
+	return finish_text(scratch, next_bytes(scratch), -(long)status, FETCH_EMITS);
+}
+
+/* Fetches what the entry probe saved for this call. Gives the time since, or a negative number. */
+RUNTIME long recall(struct scratch *scratch, __u64 frame)
+{
+	if (!settings.is_return)
+		scratch->key.frame = frame;
+	if (!recall_entry(scratch))
+		return -1;
+
+	long latency = (long)(scratch->header.time_ns - scratch->entry.time_ns);
+
+	return latency < 0 ? 0 : latency;
+}
+
+RUNTIME long is_admitted(struct scratch *scratch, __u64 cookie)
+{
+	return admit(scratch, event_of(cookie));
+}
+
+INLINE __u64 magnitude(__u64 value)
+{
+	return (__s64)value < 0 ? -value : value;
+}
+
+/* BPF divides only numbers without a sign. `right` is not 0. */
+SEPARATE __u64 divide_signed(__u64 left, __u64 right, __u64 wants_remainder)
+{
+	__u64 quotient = magnitude(left) / magnitude(right);
+
+	if ((__s64)(left ^ right) < 0)
+		quotient = -quotient;
+	return wants_remainder ? left - quotient * right : quotient;
+}
+
+/* src/plan/hit.h describes the buckets. */
+SEPARATE __u64 bucket_of(__u64 value, __u64 is_signed)
+{
+	bool is_negative = is_signed && (__s64)value < 0;
+	__u64 bits = 0;
+
+	if (is_negative)
+		value = -value;
+#pragma unroll
+	for (int shift = 32; shift; shift /= 2) {
+		if (value >> shift) {
+			value >>= shift;
+			bits += shift;
+			PIN(value);
+		}
+	}
+	bits += value;
+	return is_negative ? ABI_HISTOGRAM_ZERO - bits : ABI_HISTOGRAM_ZERO + bits;
+}
+
+RUNTIME struct scratch *scratch_at(__u32 slot)
+{
+	return array_at(&slots, slot);
+}
+
+/* A number of which the compiler knows nothing. */
+INLINE __u64 anything(void)
+{
+	__u64 number;
+
+	asm volatile("%0 = 0" : "=r"(number) : : "memory");
+	return number;
+}
+
+/* Stands in for each part of a body that is too large for the verifier to take at once. */
+SEPARATE long routine_part(__u32 slot, __u64 cookie)
+{
+	return (long)(slot + cookie + anything());
+}
+
+/*
+ * Stands in for the bodies of a load's routines, and gives an enum verdict. libbpf joins to a
+ * program only the functions that it calls, so this calls them all.
+ */
+RUNTIME long routine_body(void *context, struct scratch *scratch, __u64 cookie)
+{
+	const __u64 any = anything();
+
+	return (long)context + text_string(scratch, any, any, any, any) +
+	       text_bytes(scratch, any, any, any, any) + text_comm(scratch, any, any, any) +
+	       text_symbol(scratch, any, any, any) + text_path(any, any, any, any, any) +
+	       text_failure(scratch, any) + match_text(any, any, any) + recall(scratch, any) +
+	       is_admitted(scratch, cookie) + (long)divide_signed(any, any, any) +
+	       (long)bucket_of(any, any) + (long)scratch_at(any) + routine_part(any, any);
+}

@@ -1,0 +1,8 @@
+/* Checks that a plan's images are the builds that are running. */
+#pragma once
+
+#include "kernel/kernel.h"
+#include "plan/plan.h"
+
+/* Refuses a module that is not loaded, and any image whose build ID is not the plan's. */
+struct error *builds_check(const struct plan *plan, struct kernel *kernel) MUST_CHECK;

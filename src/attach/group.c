@@ -1,0 +1,192 @@
+/*
+ * An entry probe is always linked before its site. Then no return is seen whose entry was not; and
+ * as probes on one address run newest first, it runs after a return probe has hooked the call.
+ */
+#include "attach/group.h"
+
+#include "base/log.h"
+#include "codegen/dispatch.h"
+#include "kernel/bpf_links.h"
+
+/* The programs of a group's sites, or of their entry probes. */
+struct stage {
+	struct load load;
+	struct code_options options;
+};
+
+static const struct plan_site *site_at(const struct attach_context *context, uint32_t index)
+{
+	return &context->source->plan->sites.items[index];
+}
+
+static const struct probe_counts *kernel_counts(struct attach_context *context)
+{
+	struct probe_counts *counts = &context->linking.probes->kernel_counts;
+	struct kernel_addresses *addresses = context->source->addresses;
+	uint64_t cpu_offsets = 0;
+
+	if (!counts->memory) {
+		error_destroy(kernel_address(addresses, NULL, "__per_cpu_offset", &cpu_offsets));
+		probe_counts_init(counts, &addresses->memory, kernel_btf(addresses->kernel),
+				  cpu_offsets);
+	}
+	return counts;
+}
+
+/* Whether the sites are kprobes whose links will not say what they missed. */
+static bool hides_misses(struct attach_context *context, const struct attach_type *type)
+{
+	if (type != &kprobe_pmu_type)
+		return false;
+	if (!context->has_asked_of_links)
+		context->links_report_misses = links_report_misses();
+	context->has_asked_of_links = true;
+	return !context->links_report_misses;
+}
+
+/* Lets an fexit program tell whether its entry probe, the newest program, was skipped for a call.
+ */
+static struct error *guard_entry_values(struct attach_context *context, struct settings *settings)
+{
+	const attachment_vector *programs = &context->linking.probes->programs;
+	const struct probe_counts *counts = kernel_counts(context);
+
+	settings->entry_skips =
+		program_skips_address(counts, programs->items[programs->count - 1].fd);
+	settings->cpu_offsets = counts->cpu_offsets;
+	if (settings->entry_skips)
+		return NULL;
+	return error_hint(
+		error_new("this kernel preempts fentry programs, and hides the count that "
+			  "tells a call's own entry values from another's"),
+		"--attach pmu or multi needs no such count");
+}
+
+/* Halves the sites until their code fits a program, which keeps the links' sizes alike. */
+static struct error *load_and_link(struct attach_context *context, struct load load)
+{
+	struct probes *probes = context->linking.probes;
+	struct loaded_program loaded;
+
+	if (!load.site_count || context->linking.has_given_up)
+		return NULL;
+	if (!dispatch_fits(load.sites, load.site_count)) {
+		struct load upper = load;
+
+		load.site_count /= 2;
+		upper.sites += load.site_count;
+		upper.site_count -= load.site_count;
+		TRY(load_and_link(context, load));
+		return load_and_link(context, upper);
+	}
+	TRY(load_program(context->maps, &load, &loaded));
+	link_program(&context->linking, &load, &loaded);
+	free(loaded.cookies);
+
+	struct attachment program = {
+		.fd = loaded.fd, .type = load.type, .is_entry_probe = load.settings.is_entry_probe};
+
+	for (size_t i = 0; i < load.site_count; i++) {
+		if (!probes->sites[load.sites[i].site].failure)
+			vector_push(&probes->arena, &program.sites, load.sites[i].site);
+	}
+	if (program.sites.count)
+		vector_push(&probes->arena, &probes->programs, program);
+	else
+		close(program.fd);
+	return NULL;
+}
+
+static struct error *generate(const struct attach_context *context, const struct site_group *group,
+			      const struct stage *stage, struct code *code)
+{
+	bool is_entry_probe = stage->load.settings.is_entry_probe;
+
+	for (size_t i = 0; i < group->count; i++) {
+		const struct plan_site *site = site_at(context, group->sites[i]);
+
+		if (!is_entry_probe || site->kind == SITE_RETURN || site->frame)
+			TRY(code_add_site(context->source, group->sites[i], &stage->options,
+					  is_entry_probe, code));
+	}
+	return NULL;
+}
+
+/* Only the verifier knows what it lets a program read directly, so each try asks for less. */
+static struct error *attach_stage(struct attach_context *context, const struct site_group *group,
+				  struct stage stage)
+{
+	const attachment_vector *links = &context->linking.probes->links;
+	const size_t links_before = links->count;
+	enum reach *reach = &stage.options.form.reach;
+
+	for (;;) {
+		CLEANUP_CODE struct code code = {0};
+
+		TRY(generate(context, group, &stage, &code));
+		stage.load.sites = code.sites.items;
+		stage.load.site_count = code.sites.count;
+		stage.load.patterns = &code.patterns;
+		stage.load.settings.reads_task = *reach >= REACH_TASK;
+
+		struct error *error = load_and_link(context, stage.load);
+
+		if (!error || *reach == REACH_NOTHING || links->count != links_before)
+			return error;
+		log_verbose("%s: trying with fewer direct reads", stage.load.function);
+		error_destroy(error);
+		*reach = LARGER(code.reached, REACH_TASK) - 1;
+	}
+}
+
+static struct stage first_stage(const struct attach_context *context,
+				const struct site_group *group)
+{
+	const struct attach_type *type = group->type;
+	struct features *features = context->router->features;
+	struct stage stage = {
+		.load = {.type = type,
+			 .settings = context->maps->settings,
+			 .kernel = context->source->addresses->kernel,
+			 .function = site_at(context, group->sites[0])->place.symbol},
+		.options = {.form = {.is_trampoline = type->is_trampoline},
+			    .is_alone = group->count == 1,
+			    .times_every_hit = context->maps->settings.measures_time},
+	};
+	struct settings *settings = &stage.load.settings;
+
+	if (features->settings.has_btf)
+		stage.options.form.reach = type->is_trampoline ? REACH_CHAINS : REACH_TASK;
+	settings->is_trampoline = type->is_trampoline;
+	settings->is_multi = type->takes_many;
+	settings->is_user = type->is_user;
+	settings->is_graph = type == &kprobe_multi_type && context->router->traits.has_graph_probes;
+	settings->is_sleepable = stage.options.form.is_sleepable =
+		type->is_user &&
+		features_get(features, FEATURE_SLEEPABLE_UPROBES)->availability == AVAILABILITY_YES;
+	return stage;
+}
+
+struct error *group_attach(struct attach_context *context, const struct site_group *group)
+{
+	struct probes *probes = context->linking.probes;
+	const size_t programs_before = probes->programs.count;
+	bool is_return = site_at(context, group->sites[0])->kind == SITE_RETURN;
+	bool is_uncounted = hides_misses(context, group->type);
+	bool reads_counts = is_uncounted && probe_counts_know_kprobes(kernel_counts(context));
+	struct stage own = first_stage(context, group), at_entry = own;
+
+	at_entry.load.settings.is_entry_probe = true;
+	at_entry.load.settings.counts_calls = at_entry.options.counts_calls =
+		is_uncounted && !reads_counts && is_return;
+	for (size_t i = 0; i < group->count; i++)
+		probes->sites[group->sites[i]].counts_calls = at_entry.options.counts_calls;
+	TRY(attach_stage(context, group, at_entry));
+
+	own.load.settings.is_return = is_return;
+	own.load.settings.counts_runs = reads_counts;
+	if (group->type->is_trampoline && context->router->traits.is_preemptible &&
+	    probes->programs.count != programs_before)
+		TRY(guard_entry_values(context, &own.load.settings));
+	return attach_stage(context, group, own);
+}

@@ -1,0 +1,13 @@
+/* The offsets in a plan's kernel layout, as the programs take them. */
+#pragma once
+
+#include "codegen/steps.h"
+#include "kernel/traits.h"
+
+/*
+ * Fills in the groups of offsets that the run can use. Those from another kernel than the one
+ * running count as unknown. Fails if the plan's paths cannot do without a group.
+ */
+struct error *layout_offsets(const struct kernel_layout *layout, struct kernel *kernel,
+			     const struct code_needs *needs, const struct traits *traits,
+			     struct kernel_offsets *offsets) MUST_CHECK;

@@ -1,0 +1,128 @@
+#include "attach/link.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+struct program_linking {
+	struct linking *linking;
+	const struct load *load;
+	int program;
+};
+
+/* Targets with one `share` can be in the same link. */
+struct sorted_target {
+	uint32_t share;
+	struct link_target target;
+};
+
+static void record(const struct program_linking *of, const struct link_target *targets,
+		   size_t count, int fd)
+{
+	struct probes *probes = of->linking->probes;
+	const struct settings *settings = &of->load->settings;
+	struct attachment link = {
+		.fd = fd, .type = of->load->type, .is_entry_probe = settings->is_entry_probe};
+
+	for (size_t i = 0; i < count; i++) {
+		if (fd < 0)
+			probes->sites[targets[i].site].failure = -fd;
+		else
+			vector_push(&probes->arena, &link.sites, targets[i].site);
+	}
+	if (fd >= 0 && settings->counts_runs)
+		link.kprobe = kprobe_find(&probes->kernel_counts, fd);
+	if (fd >= 0)
+		vector_push(&probes->arena, &probes->links, link);
+	if (!settings->is_entry_probe)
+		of->linking->done += count;
+}
+
+/* One place that the kernel refuses fails the whole link, so halve until it stands alone. */
+static void link_or_halve(const struct program_linking *of, const struct link_target *targets,
+			  size_t count)
+{
+	struct linking *linking = of->linking;
+
+	if (linking->has_given_up ||
+	    !progress_step(linking->progress, linking->done, linking->total)) {
+		linking->has_given_up = true;
+		return;
+	}
+
+	int fd = of->load->type->link(&(struct link_request){
+		.program = of->program,
+		.is_return = of->load->settings.is_return,
+		.targets = targets,
+		.count = count,
+		.addresses = linking->addresses,
+		.settings = linking->settings,
+		.uprobe_pid = linking->probes->uprobe_pid,
+	});
+
+	if (fd >= 0 || count == 1 || fd == -EMFILE) {
+		record(of, targets, count, fd);
+		return;
+	}
+	link_or_halve(of, targets, count / 2);
+	link_or_halve(of, targets + count / 2, count - count / 2);
+}
+
+static int compare_targets(const void *first, const void *second)
+{
+	const struct sorted_target *a = first, *b = second;
+
+	return COMPARE(a->share, b->share) ?: COMPARE(a->target.site, b->target.site);
+}
+
+/*
+ * A uprobe_multi link is for one file. A kprobe_multi link has one cookie for a function, so the
+ * function's second site goes in a second link.
+ */
+static uint32_t share_of(const struct program_linking *of, struct arena *arena, struct table *seen,
+			 const struct link_target *target)
+{
+	if (!of->load->type->takes_many)
+		return target->site;
+	if (of->load->type->is_user)
+		return of->linking->plan->sites.items[target->site].image;
+
+	const char *key = arena_printf(arena, "%s:%s+%" PRIu64, target->image->name,
+				       target->place->anchor, target->place->anchor_offset);
+	void **count = table_slot_string(arena, seen, key);
+
+	*count = *count ?: arena_alloc(arena, 1, sizeof(uint32_t));
+	return (*(uint32_t *)*count)++;
+}
+
+void link_program(struct linking *linking, const struct load *load,
+		  const struct loaded_program *program)
+{
+	const struct program_linking of = {linking, load, program->fd};
+	const bool is_entry_probe = load->settings.is_entry_probe;
+	CLEANUP_ARENA struct arena arena = {0};
+	struct sorted_target *sorted = arena_alloc(&arena, load->site_count, sizeof(*sorted));
+	struct link_target *targets = arena_alloc(&arena, load->site_count, sizeof(*targets));
+	struct table seen = {0};
+	size_t count = 0;
+
+	for (size_t i = 0; i < load->site_count; i++) {
+		const struct plan_site *site = &linking->plan->sites.items[load->sites[i].site];
+		const struct link_target target = {
+			.site = load->sites[i].site,
+			.cookie = program->cookies[i],
+			.image = &linking->plan->images.items[site->image],
+			.place = is_entry_probe ? site_function_start(site) : &site->place,
+			.semaphore = is_entry_probe ? 0 : site->semaphore,
+		};
+
+		if (!linking->probes->sites[target.site].failure)
+			sorted[count++] = (struct sorted_target){
+				share_of(&of, &arena, &seen, &target), target};
+	}
+	qsort(sorted, count, sizeof(*sorted), compare_targets);
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		for (; end < count && sorted[end].share == sorted[first].share; end++)
+			targets[end] = sorted[end].target;
+		link_or_halve(&of, targets + first, end - first);
+	}
+}

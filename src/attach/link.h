@@ -1,0 +1,19 @@
+/* Links a loaded program to the places of its sites. */
+#pragma once
+
+#include "attach/loader.h"
+#include "attach/probes.h"
+
+struct linking {
+	const struct plan *plan;
+	struct kernel_addresses *addresses;
+	const struct kernel_settings *settings;
+	struct probes *probes;
+	struct progress *progress;
+	bool has_given_up;
+	size_t done, total; /* sites, for the progress */
+};
+
+/* Passes over the sites that have a `failure` already, and sets it for those that are refused. */
+void link_program(struct linking *linking, const struct load *load,
+		  const struct loaded_program *program);

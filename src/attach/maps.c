@@ -1,0 +1,228 @@
+#include "attach/maps.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+
+enum {
+	/* For programs that are preempted, or asleep in a page fault. */
+	SPARE_KERNEL_SLOTS = 8,
+	SPARE_USER_SLOTS = 64,
+	/* Each CPU keeps this many of an LRU map's free entries to itself. */
+	LRU_CPU_RESERVE = 128,
+	SHORT_CHUNK = 56,
+	MAX_COUNTERS_SIZE = 64 << 20, /* beyond which CPUs share rows */
+	STACK_ITEM_SIZE = sizeof(struct item) + sizeof(uint64_t) * (ABI_STACK_FRAMES + 1),
+	SLOT_WAIT_SECONDS = 2,
+	SLOT_POLL_MICROSECONDS = 200,
+};
+
+struct shape {
+	enum bpf_map_type type;
+	size_t key_size, value_size, entries;
+	uint32_t flags;
+};
+
+static const char *const map_names[SHARED_MAPS] = {
+	[MAP_CONTROL] = ".bss",        [MAP_RING] = "ring",
+	[MAP_SLOTS] = "slots",         [MAP_COUNTERS] = "site_counters",
+	[MAP_LIMITS] = "event_limits", [MAP_CALLS] = "calls",
+	[MAP_ENTRIES] = "entries",     [MAP_PREFIXES] = "prefixes",
+	[MAP_COUNTS] = "counts",       [MAP_IDS] = "ids",
+	[MAP_TASKS] = "tasks",
+};
+
+void maps_init(struct maps *maps)
+{
+	*maps = (struct maps){0};
+	for (size_t i = 0; i < SHARED_MAPS; i++)
+		maps->fds[i] = -1;
+}
+
+static size_t counters_size(const struct settings *settings)
+{
+	return sizeof(struct counters) * settings->site_count * (settings->row_mask + 1);
+}
+
+void maps_deinit(struct maps *maps)
+{
+	if (maps->counters)
+		munmap(maps->counters, counters_size(&maps->settings));
+	if (maps->control)
+		munmap(maps->control, sizeof(*maps->control));
+	for (size_t i = 0; i < SHARED_MAPS; i++)
+		cleanup_close(&maps->fds[i]);
+}
+
+static void size_records(struct settings *settings, const struct code_needs *needs)
+{
+	size_t stacks = (size_t)settings->kernel_stack + settings->user_stack;
+	size_t longest = needs->contents_size + stacks * STACK_ITEM_SIZE;
+
+	settings->text_room = needs->contents_size > RECORD_TEXT_LIMIT ? RECORD_TEXT_LIMIT : 0;
+	settings->contents_room = (uint32_t)SMALLER(longest, RECORD_TEXT_LIMIT + needs->fixed_size +
+								     stacks * STACK_ITEM_SIZE);
+	settings->item_room =
+		(uint32_t)LARGER(needs->item_room, stacks ? STACK_ITEM_SIZE : ABI_MAX_CHUNK);
+	settings->chunk_size = (uint32_t)SMALLER(longest, stacks ? ABI_MAX_CHUNK : SHORT_CHUNK);
+	settings->has_prefixes = settings->aggregates && longest > settings->chunk_size;
+}
+
+static uint32_t row_count(size_t cpu_count, size_t site_count)
+{
+	uint32_t rows = 1;
+
+	while (rows < cpu_count &&
+	       2 * site_count * rows * sizeof(struct counters) <= MAX_COUNTERS_SIZE)
+		rows *= 2;
+	return rows;
+}
+
+static void choose_settings(struct maps *maps, const struct plan *plan,
+			    const struct trace_options *options, const struct code_needs *needs)
+{
+	struct settings *settings = &maps->settings;
+	size_t spare_slots = plan_has_user_sites(plan) ? SPARE_USER_SLOTS : SPARE_KERNEL_SLOTS;
+
+	settings->kernel_stack = plan->has_kernel_stack;
+	settings->user_stack = plan->has_user_stack;
+	settings->measures_time = options->max_overhead > 0;
+	if (plan->aggregation) {
+		settings->aggregates = true;
+		settings->by_comm = plan->aggregation->by_comm;
+		settings->by_pid = plan->aggregation->by_pid;
+		settings->by_caller = plan->aggregation->by_caller;
+	}
+	settings->cpu_count = (uint32_t)maps->cpu_count;
+	settings->site_count = (uint32_t)plan->sites.count;
+	settings->row_mask = row_count(maps->cpu_count, plan->sites.count) - 1;
+	settings->slot_count = (uint32_t)(maps->cpu_count * ABI_CPU_SLOTS + spare_slots);
+	settings->entry_size = (uint32_t)(offsetof(struct entry_state, values) +
+					  needs->entry_values * sizeof(struct cell));
+	settings->ring_size = plan->aggregation ? (uint64_t)getpagesize() : options->buffer_size;
+	settings->rate = SMALLER(options->rate, INT32_MAX);
+	settings->sample = options->sample;
+	settings->max_events = options->max_events;
+	size_records(settings, needs);
+	maps->slot_size = sizeof(struct scratch) + settings->contents_room + sizeof(struct item) +
+			  settings->item_room;
+}
+
+static struct error *create_map(struct maps *maps, enum shared_map map, const struct shape *shape)
+{
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = shape->flags);
+	int fd = bpf_map_create(shape->type, map_names[map], (uint32_t)shape->key_size,
+				(uint32_t)shape->value_size, (uint32_t)LARGER(shape->entries, 1),
+				&options);
+
+	if (fd >= 0) {
+		maps->fds[map] = fd;
+		return NULL;
+	}
+
+	struct error *error =
+		error_system(-fd, "the kernel cannot make the BPF map '%s'", map_names[map]);
+
+	if (fd == -ENOMEM)
+		error_hint(error, "it needs less memory with a smaller %s",
+			   map == MAP_RING ? "--buffer" : "--string-max");
+	return error;
+}
+
+struct error *maps_create(struct maps *maps, const struct plan *plan,
+			  const struct trace_options *options, const struct code_needs *needs)
+{
+	const struct settings *settings = &maps->settings;
+	const struct trace_scope *scope = &options->scope;
+	int cpu_count = libbpf_num_possible_cpus();
+
+	if (cpu_count <= 0)
+		return error_hint(error_system(-cpu_count, "cannot count this machine's CPUs"),
+				  "is /sys mounted?");
+	maps->cpu_count = (size_t)cpu_count;
+	choose_settings(maps, plan, options, needs);
+
+	size_t chunk_key = sizeof(struct chunk_header) + settings->chunk_size;
+	const struct shape shapes[SHARED_MAPS] = {
+		[MAP_CONTROL] = {BPF_MAP_TYPE_ARRAY, 4, sizeof(struct control), 1, BPF_F_MMAPABLE},
+		[MAP_RING] = {BPF_MAP_TYPE_RINGBUF, 0, 0, settings->ring_size, 0},
+		[MAP_SLOTS] = {BPF_MAP_TYPE_ARRAY, 4, maps->slot_size, settings->slot_count, 0},
+		[MAP_COUNTERS] = {BPF_MAP_TYPE_ARRAY, 4, counters_size(settings), 1,
+				  BPF_F_MMAPABLE},
+		[MAP_LIMITS] = {BPF_MAP_TYPE_ARRAY, 4, sizeof(struct limits), plan->events.count,
+				0},
+		[MAP_CALLS] = {BPF_MAP_TYPE_ARRAY, 4,
+			       offsetof(struct open_call, state) + settings->entry_size,
+			       needs->has_pairs ? 1 << ABI_CALL_BITS : 0, 0},
+		[MAP_ENTRIES] = {BPF_MAP_TYPE_LRU_HASH, sizeof(struct entry_key),
+				 settings->entry_size,
+				 needs->has_pairs
+					 ? MAX_OPEN_CALLS + LRU_CPU_RESERVE * maps->cpu_count
+					 : 0,
+				 0},
+		[MAP_PREFIXES] = {BPF_MAP_TYPE_HASH, chunk_key, sizeof(uint32_t),
+				  settings->has_prefixes ? 2 * MAX_AGGREGATION_KEYS : 0, 0},
+		[MAP_COUNTS] = {BPF_MAP_TYPE_PERCPU_HASH, chunk_key, sizeof(uint64_t),
+				settings->aggregates ? MAX_AGGREGATION_KEYS : 0, 0},
+		[MAP_IDS] = {BPF_MAP_TYPE_HASH, 8, 1, scope->pid_count + scope->tid_count, 0},
+		[MAP_TASKS] = {BPF_MAP_TYPE_HASH, 8, 1,
+			       settings->scope.follows ? MAX_FOLLOWED_TASKS : 0, 0},
+	};
+
+	for (enum shared_map map = 0; map < SHARED_MAPS; map++)
+		TRY(create_map(maps, map, &shapes[map]));
+
+	void *control = mmap(NULL, sizeof(*maps->control), PROT_READ | PROT_WRITE, MAP_SHARED,
+			     maps->fds[MAP_CONTROL], 0);
+
+	if (control == MAP_FAILED)
+		return error_system(errno, "cannot map the programs' shared state");
+	maps->control = control;
+
+	void *counters = mmap(NULL, counters_size(settings), PROT_READ, MAP_SHARED,
+			      maps->fds[MAP_COUNTERS], 0);
+
+	if (counters == MAP_FAILED)
+		return error_system(errno, "cannot map the programs' counters");
+	maps->counters = counters;
+	return NULL;
+}
+
+struct error *maps_share(const struct maps *maps, struct bpf_object *object)
+{
+	for (enum shared_map shared = 0; shared < SHARED_MAPS; shared++) {
+		struct bpf_map *map = bpf_object__find_map_by_name(object, map_names[shared]);
+		int result = map ? bpf_map__reuse_fd(map, maps->fds[shared]) : 0;
+
+		if (result)
+			return error_system(-result, "cannot share the BPF map '%s'",
+					    map_names[shared]);
+	}
+	return NULL;
+}
+
+/*
+ * A hit reads what the tracer may change only while it holds a slot, which it takes with a full
+ * barrier. So once a slot has been seen free, its later users all see what was written before.
+ */
+void maps_wait_for_hits(const struct maps *maps)
+{
+	CLEANUP_FREE struct scratch *scratch = xcalloc(1, maps->slot_size);
+	uint64_t deadline = clock_now_ns() + SLOT_WAIT_SECONDS * NS_PER_SECOND;
+
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+	for (uint32_t slot = 0; slot < maps->settings.slot_count; slot++) {
+		while (bpf_map_lookup_elem(maps->fds[MAP_SLOTS], &slot, scratch) == 0 &&
+		       scratch->is_busy) {
+			if (clock_now_ns() > deadline) {
+				log_verbose("a hit is still in a page fault; not waiting for it");
+				return;
+			}
+			usleep(SLOT_POLL_MICROSECONDS);
+		}
+	}
+}

@@ -1,0 +1,51 @@
+/* The maps that all of a run's programs share, and the settings that describe them. */
+#pragma once
+
+#include "attach/options.h"
+#include "codegen/steps.h"
+
+enum shared_map {
+	MAP_CONTROL,
+	MAP_RING,
+	MAP_SLOTS,
+	MAP_COUNTERS,
+	MAP_LIMITS,
+	MAP_CALLS,
+	MAP_ENTRIES,
+	MAP_PREFIXES,
+	MAP_COUNTS,
+	MAP_IDS,
+	MAP_TASKS,
+	SHARED_MAPS,
+};
+
+enum {
+	MAX_AGGREGATION_KEYS = 32768,
+	MAX_FOLLOWED_TASKS = 32768,
+	MAX_OPEN_CALLS = 16384,
+	RECORD_TEXT_LIMIT = 128 << 10, /* text and bytes beyond this many in one hit are cut */
+};
+
+struct maps {
+	int fds[SHARED_MAPS];
+	struct control *control;
+	struct counters *counters; /* a row of one for each site, then the next row */
+	struct settings settings;  /* those of the whole run */
+	size_t cpu_count;          /* of possible CPUs */
+	size_t slot_size;
+};
+
+/* Makes it safe to call maps_deinit(). */
+void maps_init(struct maps *maps);
+void maps_deinit(struct maps *maps);
+/* `settings.scope` must be set. */
+struct error *maps_create(struct maps *maps, const struct plan *plan,
+			  const struct trace_options *options, const struct code_needs *needs)
+	MUST_CHECK;
+
+struct bpf_object;
+
+/* Has an object that is not loaded yet use those of the maps that it names. */
+struct error *maps_share(const struct maps *maps, struct bpf_object *object) MUST_CHECK;
+/* Returns once every hit that began before the call has ended. */
+void maps_wait_for_hits(const struct maps *maps);

@@ -1,0 +1,138 @@
+#include "attach/probes.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+
+enum {
+	FEW_PROBES = 8 /* too few to need a count, however slow the machine */
+};
+
+bool progress_step(struct progress *progress, size_t done, size_t total)
+{
+	uint64_t now = clock_now_ns();
+
+	if (total > FEW_PROBES && progress->next_report_ns && now >= progress->next_report_ns &&
+	    done && done < total)
+		log_note("%s %zu of %zu probes...", progress->verb, done, total);
+	if (now >= progress->next_report_ns)
+		progress->next_report_ns = now + NS_PER_SECOND;
+	return !progress->interrupted || !progress->interrupted(progress->context);
+}
+
+static void close_attachment(struct attachment *attachment)
+{
+	cleanup_close(&attachment->fd);
+	attachment->fd = -1;
+}
+
+static void close_all(attachment_vector *attachments)
+{
+	vector_for_each(attachment, attachments)
+		close_attachment(attachment);
+}
+
+static bool serves_only_retired(const struct probes *probes, const struct attachment *link,
+				uint32_t site)
+{
+	bool serves_it = false;
+
+	vector_for_each(served, &link->sites) {
+		if (probes->sites[*served].status == SITE_LIVE)
+			return false;
+		serves_it |= *served == site;
+	}
+	return serves_it;
+}
+
+void probes_retire(struct probes *probes, uint32_t site)
+{
+	if (probes->sites[site].status == SITE_LIVE) {
+		probes->sites[site].status = SITE_RETIRED;
+		probes->live_count--;
+	}
+	vector_for_each(link, &probes->links) {
+		if (serves_only_retired(probes, link, site))
+			close_attachment(link);
+	}
+}
+
+/*
+ * The kernel removes a probe when its last descriptor is closed, and even exit waits for that. So a
+ * child keeps the links until ours are gone, and it does the waiting.
+ */
+static void close_in_background(attachment_vector *links)
+{
+	int gate[2];
+
+	if (pipe2(gate, O_CLOEXEC))
+		return;
+	if (fork() == 0) {
+		char byte;
+
+		close(gate[1]);
+		for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+			if (fd != gate[0])
+				close(fd);
+		}
+		_exit(read(gate[0], &byte, 1) < 0);
+	}
+	close_all(links);
+	close(gate[0]);
+	close(gate[1]);
+}
+
+void probes_close(struct probes *probes, struct progress *progress)
+{
+	size_t total = probes->links.count;
+
+	for (size_t done = 0; done < total; done++) {
+		if (!progress_step(progress, done, total)) {
+			close_in_background(&probes->links);
+			break;
+		}
+		close_attachment(&probes->links.items[total - 1 - done]);
+	}
+	close_all(&probes->programs);
+	probes->links.count = probes->programs.count = probes->live_count = 0;
+	memset(probes->sites, 0, probes->site_count * sizeof(*probes->sites));
+}
+
+void probes_deinit(struct probes *probes)
+{
+	close_all(&probes->links);
+	close_all(&probes->programs);
+	arena_deinit(&probes->arena);
+}
+
+static size_t count_open_descriptors(void)
+{
+	DIR *folder = opendir("/proc/self/fd");
+	size_t count = 0;
+
+	if (!folder)
+		return STDERR_FILENO + 1;
+	while (readdir(folder))
+		count++;
+	closedir(folder);
+	return count;
+}
+
+struct error *probes_reserve_descriptors(size_t count)
+{
+	size_t needed = count_open_descriptors() + count;
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) || needed <= limit.rlim_cur)
+		return NULL;
+	limit.rlim_cur = limit.rlim_max;
+	if (needed <= limit.rlim_max && setrlimit(RLIMIT_NOFILE, &limit) == 0)
+		return NULL;
+	return error_hint(error_new("these probes need %zu file descriptors, but the limit on open "
+				    "files is %llu",
+				    needed, (unsigned long long)limit.rlim_max),
+			  "raise it with 'ulimit -n %zu', or trace fewer sites", needed);
+}

@@ -1,0 +1,223 @@
+#include "attach/scope.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <linux/magic.h>
+#include <mntent.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <sys/vfs.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "follow.skel.h"
+#include "kernel/bpf_links.h"
+
+#define FIRST_PID_NAMESPACE_INODE 0xeffffffcU
+
+enum {
+	KERNEL_MINOR_BITS = 20,
+	MAX_STATUS_SIZE = 1 << 20,
+};
+
+static struct error *find_namespace(struct scope_settings *settings, bool knows_layout)
+{
+	struct stat status;
+
+	if (stat("/proc/self/ns/pid", &status)) {
+		if (access("/proc/self/ns", F_OK) == 0)
+			return NULL; /* This kernel has only one. */
+		return error_hint(error_system(errno, "cannot tell which PID namespace this is"),
+				  "mount /proc");
+	}
+	if (status.st_ino == FIRST_PID_NAMESPACE_INODE)
+		return NULL;
+	settings->namespace_inode = status.st_ino;
+	settings->namespace_device =
+		(uint64_t)major(status.st_dev) << KERNEL_MINOR_BITS | minor(status.st_dev);
+	if (!knows_layout)
+		log_note("without the kernel's types, tasks in PID namespaces below this one show "
+			 "as pid 0");
+	return NULL;
+}
+
+/* A cgroup's ID is the inode number of its folder. 0 if `path` is not one. */
+static uint64_t cgroup_id(const char *path)
+{
+	struct statfs system;
+	struct stat status;
+
+	if (statfs(path, &system) || system.f_type != CGROUP2_SUPER_MAGIC || stat(path, &status) ||
+	    !S_ISDIR(status.st_mode))
+		return 0;
+	return status.st_ino;
+}
+
+static struct error *find_cgroup(const char *name, __u64 *id)
+{
+	CLEANUP_ARENA struct arena arena = {0};
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	const char *root = NULL;
+
+	*id = name[0] == '/' ? cgroup_id(name) : 0;
+	for (const struct mntent *mount; !*id && mounts && (mount = getmntent(mounts));) {
+		if (equals(mount->mnt_type, "cgroup2")) {
+			root = arena_strdup(&arena, mount->mnt_dir);
+			*id = cgroup_id(arena_printf(&arena, "%s/%s", root, name));
+		}
+	}
+	if (mounts)
+		endmntent(mounts);
+	if (!*id)
+		*id = cgroup_id(name);
+	if (*id)
+		return NULL;
+	if (!root)
+		return error_new("cannot find the cgroup '%s': no cgroup2 file system is mounted",
+				 name);
+	return error_hint(error_new("there is no cgroup '%s'", name),
+			  "name a folder under %s; /proc/PID/cgroup shows a task's", root);
+}
+
+struct error *scope_settings_init(struct settings *all, const struct trace_scope *scope)
+{
+	struct scope_settings *settings = &all->scope;
+	bool has_real_cpu = false;
+
+	if (scope->pid_count + scope->tid_count > TRACE_MAX_TASKS)
+		return error_usage("at most %d processes and threads can be named",
+				   TRACE_MAX_TASKS);
+	TRY(find_namespace(settings, all->offsets.knows[OFFSETS_FOR_PID_NAMESPACES]));
+	settings->own_pid = (uint32_t)getpid();
+	settings->command = scope->system_wide ? 0 : (uint32_t)scope->command;
+	settings->limits_tasks = settings->command || scope->pid_count || scope->tid_count;
+	/* When the only process ends so does the trace, so its ID need not be removable. */
+	if (scope->pid_count == 1 && !scope->tid_count && !scope->command && !scope->follow)
+		settings->only_pid = (uint32_t)scope->pids[0];
+	settings->has_pids = scope->pid_count && !settings->only_pid;
+	settings->has_tids = scope->tid_count != 0;
+	settings->follows = settings->command || (settings->limits_tasks && scope->follow);
+	settings->follows_ids = scope->follow;
+	settings->has_uid = scope->has_uid;
+	settings->uid = scope->uid;
+	settings->has_cpus = scope->cpu_count != 0;
+	settings->has_tests = settings->has_uid || settings->has_cpus || scope->cgroup;
+	for (size_t i = 0; i < scope->cpu_count; i++) {
+		if (scope->cpus[i] >= 64 * ABI_CPU_WORDS)
+			return error_usage("CPU numbers end at %d", 64 * ABI_CPU_WORDS - 1);
+		settings->cpus[scope->cpus[i] / 64] |= 1ULL << scope->cpus[i] % 64;
+		has_real_cpu |= (long)scope->cpus[i] < libbpf_num_possible_cpus();
+	}
+	if (settings->has_cpus && !has_real_cpu)
+		return error_hint(error_new("-C names no CPU of this machine"),
+				  "they are numbered from 0 to %d", libbpf_num_possible_cpus() - 1);
+	return scope->cgroup ? find_cgroup(scope->cgroup, &settings->cgroup) : NULL;
+}
+
+static pid_t id_at(const struct trace_scope *scope, size_t index, uint64_t *key)
+{
+	bool is_thread = index >= scope->pid_count;
+	pid_t id = is_thread ? scope->tids[index - scope->pid_count] : scope->pids[index];
+
+	*key = (uint32_t)id | (is_thread ? ID_IS_THREAD : 0);
+	return id;
+}
+
+struct error *follower_start(struct follower *follower, const struct trace_scope *scope,
+			     const struct maps *maps)
+{
+	const uint8_t present = true;
+
+	for (size_t i = 0; i < scope->pid_count + scope->tid_count; i++) {
+		uint64_t key;
+
+		id_at(scope, i, &key);
+		if (bpf_map_update_elem(maps->fds[MAP_IDS], &key, &present, BPF_ANY))
+			return error_system(errno, "cannot tell the kernel which tasks to trace");
+	}
+	if (!maps->settings.scope.follows)
+		return NULL;
+
+	struct follow_bpf *skeleton = follower->skeleton = follow_bpf__open();
+
+	if (!skeleton)
+		return error_system(errno, "cannot open the program that follows new tasks");
+	skeleton->rodata->settings = maps->settings;
+	bpf_program__set_autoload(skeleton->progs.on_exec, maps->settings.scope.command != 0);
+	TRY(maps_share(maps, skeleton->obj));
+	if (follow_bpf__load(skeleton) || follow_bpf__attach(skeleton))
+		return error_hint(error_system(errno, "cannot follow new tasks through the "
+						      "scheduler's raw tracepoints"),
+				  "-p without --follow, and --system-wide, do not need them");
+	return NULL;
+}
+
+void follower_deinit(struct follower *follower)
+{
+	follow_bpf__destroy(follower->skeleton);
+	follower->skeleton = NULL;
+}
+
+/* The kernel finds a process's memory through its first thread, which can end before the others. */
+static bool has_lost_its_leader(pid_t pid)
+{
+	CLEANUP_TEXT struct text status = {0};
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/status", pid);
+
+	CLEANUP_ERROR struct error *error = file_read(path, MAX_STATUS_SIZE, &status);
+
+	return !error && strstr(text_string(&status), "\nState:\tZ") &&
+	       !strstr(status.data, "\nThreads:\t1\n");
+}
+
+pid_t scope_uprobe_pid(const struct scope_settings *settings)
+{
+	pid_t pid = (pid_t)settings->only_pid;
+
+	return pid && !has_lost_its_leader(pid) ? pid : 0;
+}
+
+/* A CPU skips a program in which some task is preempted, and the command has only one exec. */
+static void check_exec(const struct follower *follower, const struct maps *maps)
+{
+	uint64_t skips = 0;
+
+	if (!follower->skeleton || !maps->settings.scope.command ||
+	    maps->control->command_started ||
+	    !program_read_misses(bpf_program__fd(follower->skeleton->progs.on_exec), &skips) ||
+	    !skips)
+		return;
+	maps->control->command_started = true;
+	log_warning("the kernel did not report the command's start, so its first hits count as "
+		    "filtered");
+}
+
+void follower_check(struct follower *follower, const struct trace_scope *scope,
+		    const struct maps *maps, pid_t uprobe_pid)
+{
+	for (size_t i = 0; i < scope->pid_count + scope->tid_count; i++) {
+		uint64_t key;
+
+		if (kill(id_at(scope, i, &key), 0) && errno == ESRCH)
+			bpf_map_delete_elem(maps->fds[MAP_IDS], &key);
+	}
+	check_exec(follower, maps);
+	if (maps->control->unfollowed && !follower->has_warned_of_room) {
+		log_warning(
+			"more than %d tasks to follow: the hits of the newest count as filtered; "
+			"-G takes any number",
+			MAX_FOLLOWED_TASKS);
+		follower->has_warned_of_room = true;
+	}
+	if (uprobe_pid && !follower->has_warned_of_leader && has_lost_its_leader(uprobe_pid)) {
+		log_warning("the first thread of process %d has ended, so its user probes may no "
+			    "longer fire; start varsnoop again",
+			    uprobe_pid);
+		follower->has_warned_of_leader = true;
+	}
+}

@@ -1,0 +1,25 @@
+#include "attach/type.h"
+
+#include "kernel/refusal.h"
+
+const char *function_link_obstacle(const struct plan_site *site, const char *known)
+{
+	if (known)
+		return known;
+	if (!site_starts_function(site) || !site->place.symbol || site->place.offset)
+		return "a link attaches only to a function's entry or return";
+	if (refusal_may_be_blacklisted(site->place.symbol))
+		return "the function may be blacklisted, which only the PMU checks";
+	return NULL;
+}
+
+bool link_target_address(const struct link_request *request, const struct link_target *target,
+			 uint64_t *address)
+{
+	CLEANUP_ERROR struct error *error =
+		kernel_address(request->addresses, plan_image_module(target->image),
+			       target->place->anchor, address);
+
+	*address += target->place->anchor_offset;
+	return !error;
+}

@@ -1,0 +1,36 @@
+/* The routines of some sites that are attached in the same way. Sites with equal code share it. */
+#pragma once
+
+#include "codegen/routine.h"
+
+struct site_code {
+	uint32_t site;
+	const struct routine *routine;
+	uint64_t cookie; /* but for the routine's number, which depends on the program */
+};
+
+typedef VECTOR(struct site_code) site_code_vector;
+
+/* Zeroed, it is empty. */
+struct code {
+	struct arena arena;
+	site_code_vector sites;
+	struct table routines; /* by their instructions */
+	struct pattern_set patterns;
+	enum reach reached;
+};
+
+struct code_options {
+	struct program_form form;
+	bool is_alone;        /* the site will have a program to itself */
+	bool counts_calls;    /* it has an entry probe even if it needs nothing from there */
+	bool times_every_hit; /* which a guard runs outside of */
+};
+
+void code_deinit(struct code *code);
+#define CLEANUP_CODE __attribute__((cleanup(code_deinit)))
+
+/* Adds the site's routine, or that of its entry probe if it needs one. */
+struct error *code_add_site(const struct code_source *source, uint32_t site,
+			    const struct code_options *options, bool of_entry_probe,
+			    struct code *code) MUST_CHECK;

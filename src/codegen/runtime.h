@@ -1,0 +1,27 @@
+/* The functions of bpf/runtime.h and bpf/trace.bpf.c that generated code calls. */
+#pragma once
+
+#define RUNTIME_FUNCTIONS(X)                                                                       \
+	X(HANDLE, "handle")                                                                        \
+	X(ROUTINE_BODY, "routine_body")                                                            \
+	X(ROUTINE_PART, "routine_part")                                                            \
+	X(SCRATCH_AT, "scratch_at")                                                                \
+	X(TEXT_STRING, "text_string")                                                              \
+	X(TEXT_BYTES, "text_bytes")                                                                \
+	X(TEXT_COMM, "text_comm")                                                                  \
+	X(TEXT_SYMBOL, "text_symbol")                                                              \
+	X(TEXT_PATH, "text_path")                                                                  \
+	X(TEXT_FAILURE, "text_failure")                                                            \
+	X(MATCH_TEXT, "match_text")                                                                \
+	X(RECALL, "recall")                                                                        \
+	X(IS_ADMITTED, "is_admitted")                                                              \
+	X(DIVIDE_SIGNED, "divide_signed")                                                          \
+	X(BUCKET_OF, "bucket_of")
+
+enum runtime_function {
+#define RUNTIME_ENUMERATOR(name, symbol) RUNTIME_##name,
+	RUNTIME_FUNCTIONS(RUNTIME_ENUMERATOR)
+#undef RUNTIME_ENUMERATOR
+	/* This number and those above it name the parts of a large body. */
+	RUNTIME_FIRST_PART,
+};

@@ -1,0 +1,229 @@
+#include "codegen/steps.h"
+
+#include "arch/kernel_text.h"
+
+void steps_deinit(struct steps *steps)
+{
+	arena_deinit(&steps->lowering.graph.arena);
+}
+
+static void add_step(struct steps *steps, enum step_kind kind, uint32_t index, struct node *node)
+{
+	if (node)
+		node->uses++;
+	vector_push(&steps->lowering.graph.arena, &steps->list, (struct step){kind, index, node});
+}
+
+static bool is_boolean(const struct expr *expr)
+{
+	enum expr_kind kind = expr->kind;
+
+	if (kind == EXPR_AND || kind == EXPR_OR)
+		return is_boolean(expr->left) && is_boolean(expr->right);
+	return kind == EXPR_EQUAL || kind == EXPR_NOT_EQUAL || kind == EXPR_LESS ||
+	       kind == EXPR_LESS_EQUAL || kind == EXPR_HOLDS || kind == EXPR_MATCH;
+}
+
+/* Each part of a conjunction is a step, so that the guard can take those that suit it. */
+static void require(struct steps *steps, const struct expr *condition)
+{
+	bool is_choice_of_zero = condition->kind == EXPR_SELECT &&
+				 condition->right->kind == EXPR_CONSTANT &&
+				 !condition->right->number;
+
+	if (condition->kind == EXPR_HOLDS) {
+		require(steps, condition->left);
+	} else if (is_choice_of_zero) {
+		require(steps, condition->condition);
+		require(steps, condition->left);
+	} else if (condition->kind == EXPR_AND && is_boolean(condition)) {
+		require(steps, condition->left);
+		require(steps, condition->right);
+	} else {
+		add_step(steps, STEP_REQUIRE, 0, lower(&steps->lowering, condition));
+	}
+}
+
+static void require_comm(struct steps *steps, const char *glob)
+{
+	static const struct capture comm = {.kind = CAPTURE_COMM};
+
+	require(steps,
+		&(struct expr){
+			.kind = EXPR_MATCH, .is_glob = true, .name = glob, .capture = &comm});
+}
+
+static void add_captures(struct steps *steps, const struct plan_site *site)
+{
+	struct lowering *lowering = &steps->lowering;
+
+	vector_for_each(capture, &site->captures) {
+		if (!site_keeps_capture(site, (size_t)(capture - site->captures.items)))
+			continue;
+		if (capture->kind == CAPTURE_NUMBER)
+			add_step(steps, STEP_NUMBER, steps->number_count++,
+				 lower(lowering, capture->source));
+		else
+			add_step(steps, STEP_TEXT, 0, lower_text(lowering, capture));
+	}
+	if (site->action.histogram)
+		add_step(steps, STEP_NUMBER, steps->number_count++,
+			 graph_node(&lowering->graph,
+				    (struct node_key){
+					    .kind = NODE_BUCKET,
+					    .is_signed = site->action.is_signed,
+					    .left = lower(lowering, site->action.histogram)}));
+}
+
+/* A kprobe just past the landing pad is where its entry probe would be, and might run before it. */
+static bool is_as_entry(const struct plan_site *site, bool is_user)
+{
+	return site->kind == SITE_BODY && site->frame && !is_user &&
+	       equals(site->place.anchor, site->entry.anchor) &&
+	       site->place.anchor_offset - site->entry.anchor_offset <= LANDING_PAD_SIZE;
+}
+
+static struct error *finish(struct steps *steps, const struct plan_site *site)
+{
+	struct lowering *lowering = &steps->lowering;
+
+	if (!lowering->error)
+		return NULL;
+	return error_prefix(lowering->error, "cannot trace %s",
+			    site_label(&lowering->graph.arena, lowering->plan, site));
+}
+
+struct error *steps_of_site(const struct code_source *source, const struct plan_site *site,
+			    bool is_trampoline, struct pattern_set *patterns, struct steps *steps)
+{
+	bool is_user = site_is_user(source->plan, site);
+
+	steps->lowering = (struct lowering){
+		.plan = source->plan,
+		.addresses = source->addresses,
+		.patterns = patterns,
+		.position = {.place = &site->place,
+			     .kind = is_as_entry(site, is_user) ? SITE_ENTRY : site->kind,
+			     .is_trampoline = is_trampoline,
+			     .is_user = is_user,
+			     .frame = site->frame},
+		.string_max = source->string_max,
+	};
+	if (site->captures.count > PLAN_MAX_CAPTURES) {
+		steps->lowering.error =
+			error_new("it has more than %d things to capture", PLAN_MAX_CAPTURES);
+		return finish(steps, site);
+	}
+	if (source->comm)
+		require_comm(steps, source->comm);
+	if (site->filter)
+		require(steps, site->filter);
+	if (source->has_limits)
+		add_step(steps, STEP_ADMIT, 0, NULL);
+	add_captures(steps, site);
+	return finish(steps, site);
+}
+
+struct error *steps_of_entry_probe(const struct steps *of_site, const struct plan_site *site,
+				   struct pattern_set *patterns, struct steps *steps)
+{
+	const struct lowering *own = &of_site->lowering;
+
+	steps->lowering = (struct lowering){
+		.plan = own->plan,
+		.addresses = own->addresses,
+		.patterns = patterns,
+		.position = {.place = site_function_start(site),
+			     .kind = SITE_ENTRY,
+			     .is_trampoline = own->position.is_trampoline,
+			     .is_user = own->position.is_user},
+		.string_max = own->string_max,
+	};
+	for (uint32_t i = 0; i < own->entry_values.count; i++)
+		add_step(steps, STEP_SAVE, i, lower(&steps->lowering, own->entry_values.items[i]));
+	return finish(steps, site);
+}
+
+size_t key_start_size(const struct plan *plan)
+{
+	const struct plan_aggregation *aggregation = plan->aggregation;
+
+	if (!aggregation)
+		return 0;
+	return (aggregation->by_comm ? ABI_COMM_SIZE : 0) +
+	       (aggregation->by_pid ? sizeof(uint32_t) : 0) +
+	       (aggregation->by_caller ? sizeof(uint64_t) : 0);
+}
+
+/* The bytes that a fetch may touch after the header of its item. */
+static size_t fetch_room(const struct node_key *text)
+{
+	switch (text->text) {
+	case CAPTURE_NUMBER:
+	case CAPTURE_STRING:
+	case CAPTURE_BYTES:
+		return text->limit + 2U;
+	case CAPTURE_PATH:
+	case CAPTURE_DENTRY_PATH:
+		/* The verifier takes the start and the length of the text to be unrelated. */
+		return 2 * ABI_PATH_SIZE + ABI_NAME_SIZE;
+	case CAPTURE_SYMBOL:
+		return ABI_SYMBOL_SIZE;
+	case CAPTURE_COMM:
+		return ABI_COMM_SIZE;
+	}
+	abort();
+}
+
+static void measure(const struct steps *steps, struct code_needs *needs)
+{
+	const struct lowering *lowering = &steps->lowering;
+	size_t fixed =
+		key_start_size(lowering->plan) + steps->number_count * (sizeof(uint64_t) + 1);
+	size_t texts = 0;
+
+	vector_for_each(node, &lowering->graph.nodes) {
+		const struct node_key *is = &(*node)->is;
+
+		if (is->kind != NODE_TEXT)
+			continue;
+		needs->item_room = LARGER(needs->item_room, fetch_room(is));
+		needs->has_paths |= is->text == CAPTURE_PATH || is->text == CAPTURE_DENTRY_PATH;
+		needs->has_dentry_paths |= is->text == CAPTURE_DENTRY_PATH;
+	}
+	vector_for_each(step, &steps->list) {
+		if (step->kind == STEP_TEXT) {
+			fixed += sizeof(struct item);
+			texts += step->node->is.limit;
+		}
+	}
+	needs->fixed_size = LARGER(needs->fixed_size, fixed);
+	needs->contents_size = LARGER(needs->contents_size, fixed + texts);
+	needs->entry_values = LARGER(needs->entry_values, lowering->entry_values.count);
+	needs->has_pairs |= lowering->recall != NULL;
+}
+
+/* With registers a site needs all that it does with a trampoline, and perhaps more. */
+static struct error *measure_site(const struct code_source *source, const struct plan_site *site,
+				  struct pattern_set *patterns, struct code_needs *needs)
+{
+	CLEANUP_STEPS struct steps own = {0}, at_entry = {0};
+
+	TRY(steps_of_site(source, site, false, patterns, &own));
+	TRY(steps_of_entry_probe(&own, site, patterns, &at_entry));
+	measure(&own, needs);
+	measure(&at_entry, needs);
+	return NULL;
+}
+
+struct error *steps_measure(const struct code_source *source, struct code_needs *needs)
+{
+	struct pattern_set patterns = {0};
+	struct error *error = NULL;
+
+	*needs = (struct code_needs){0};
+	for (size_t i = 0; !error && i < source->plan->sites.count; i++)
+		error = measure_site(source, &source->plan->sites.items[i], &patterns, needs);
+	arena_deinit(&patterns.arena);
+	return error;
+}

@@ -1,0 +1,58 @@
+/* What a site does at a hit, in order, as nodes. */
+#pragma once
+
+#include "codegen/lower.h"
+
+/* A plan, and all else that the code of its sites depends on. */
+struct code_source {
+	const struct plan *plan;
+	struct kernel_addresses *addresses;
+	const char *comm; /* a glob that the task's name must match, or NULL */
+	uint32_t string_max;
+	bool has_limits; /* --rate, --sample or --max-events */
+};
+
+enum step_kind {
+	STEP_REQUIRE, /* the hit is filtered out if the node is 0 or fails */
+	STEP_ADMIT,   /* the hit is held back if a limit says so; it has no node */
+	STEP_NUMBER,  /* the node is number `index` of the record */
+	STEP_TEXT,    /* the node is the record's next item */
+	STEP_SAVE,    /* at an entry probe: the node is saved value `index` */
+};
+
+struct step {
+	enum step_kind kind;
+	uint32_t index;
+	struct node *node;
+};
+
+struct steps {
+	struct lowering lowering;
+	VECTOR(struct step) list;
+	uint32_t number_count;
+};
+
+void steps_deinit(struct steps *steps);
+#define CLEANUP_STEPS __attribute__((cleanup(steps_deinit)))
+
+/* Both fill zeroed `steps`, which need steps_deinit() after an error too. */
+struct error *steps_of_site(const struct code_source *source, const struct plan_site *site,
+			    bool is_trampoline, struct pattern_set *patterns, struct steps *steps)
+	MUST_CHECK;
+/* `of_site` are the site's own steps. */
+struct error *steps_of_entry_probe(const struct steps *of_site, const struct plan_site *site,
+				   struct pattern_set *patterns, struct steps *steps) MUST_CHECK;
+
+/* What the sites of a plan need in the maps that they share. */
+struct code_needs {
+	size_t contents_size; /* the most that a record or a key can hold, were nothing cut */
+	size_t fixed_size;    /* the same if every text were empty */
+	size_t item_room;     /* the most that one fetch writes */
+	size_t entry_values;
+	bool has_pairs, has_paths, has_dentry_paths;
+};
+
+/* Fails as steps_of_site() would for any site. */
+struct error *steps_measure(const struct code_source *source, struct code_needs *needs) MUST_CHECK;
+/* The bytes at the start of an aggregation's key that stand in for a record's header. */
+size_t key_start_size(const struct plan *plan);

@@ -1,0 +1,203 @@
+#include "collect/record.h"
+
+_Static_assert((int)DATUM_OK == STATUS_OK && (int)DATUM_CUT == STATUS_CUT &&
+		       (int)DATUM_FAULT == STATUS_FAULT && (int)DATUM_NULL == STATUS_NULL &&
+		       (int)DATUM_UNAVAILABLE == STATUS_UNAVAILABLE,
+	       "enum status must follow enum datum_status");
+_Static_assert((int)COMM_SIZE == ABI_COMM_SIZE && (int)HISTOGRAM_ZERO == ABI_HISTOGRAM_ZERO,
+	       "abi.h must follow hit.h");
+
+struct cursor {
+	const uint8_t *next;
+	size_t left;
+};
+
+struct numbers {
+	const uint8_t *values, *statuses;
+};
+
+static inline bool take(struct cursor *cursor, void *out, size_t size)
+{
+	if (cursor->left < size)
+		return false;
+	memcpy(out, cursor->next, size);
+	cursor->next += size;
+	cursor->left -= size;
+	return true;
+}
+
+static inline bool take_item(struct cursor *cursor, struct datum *datum, uint8_t *detail)
+{
+	struct item item;
+
+	if (!take(cursor, &item, sizeof(item)) || item.length > cursor->left ||
+	    item.status > STATUS_UNAVAILABLE || (item.status > STATUS_CUT && item.length))
+		return false;
+	*datum =
+		(struct datum){.bytes = cursor->next, .length = item.length, .status = item.status};
+	*detail = item.detail;
+	cursor->next += item.length;
+	cursor->left -= item.length;
+	return true;
+}
+
+static inline bool take_text(struct cursor *cursor, const struct capture *capture,
+			     struct datum *datum)
+{
+	uint8_t detail;
+
+	if (!take_item(cursor, datum, &detail))
+		return false;
+	datum->is_deleted = detail != 0;
+	if (datum->status > DATUM_CUT || capture->kind != CAPTURE_BYTES)
+		return true;
+	if (capture->length || datum->status == DATUM_CUT)
+		return datum->length <= capture->size;
+	return datum->length == capture->size;
+}
+
+static inline bool take_number(struct numbers *numbers, struct datum *datum)
+{
+	uint8_t status = *numbers->statuses++;
+
+	*datum = (struct datum){.bytes = numbers->values,
+				.length = status == STATUS_OK ? sizeof(uint64_t) : 0,
+				.status = status};
+	numbers->values += sizeof(uint64_t);
+	return status != STATUS_CUT && status <= STATUS_UNAVAILABLE;
+}
+
+/* Leaves `numbers` at the histogram's bucket, if there is one. */
+static inline bool take_captures(struct cursor *cursor, const struct plan_site *site,
+				 struct numbers *numbers, struct datum *data)
+{
+	const struct capture *captures = site->captures.items;
+	size_t count = site->action.histogram != NULL;
+
+	for (size_t i = 0; i < site->captures.count; i++)
+		count += captures[i].kind == CAPTURE_NUMBER && site_keeps_capture(site, i);
+	if (cursor->left < count * (sizeof(uint64_t) + 1))
+		return false;
+	*numbers = (struct numbers){cursor->next, cursor->next + count * sizeof(uint64_t)};
+	cursor->next = numbers->statuses + count;
+	cursor->left -= count * (sizeof(uint64_t) + 1);
+	for (size_t i = 0; i < site->captures.count; i++) {
+		if (!site_keeps_capture(site, i))
+			data[i] = (struct datum){.status = DATUM_UNAVAILABLE};
+		else if (captures[i].kind == CAPTURE_NUMBER
+				 ? !take_number(numbers, &data[i])
+				 : !take_text(cursor, &captures[i], &data[i]))
+			return false;
+	}
+	return true;
+}
+
+static bool take_stack(struct cursor *cursor, uint64_t *frames, struct call_stack *stack)
+{
+	struct datum datum;
+	uint8_t skip;
+
+	if (!take_item(cursor, &datum, &skip) || datum.length % sizeof(*frames))
+		return false;
+
+	uint32_t count = datum.length / sizeof(*frames);
+
+	if (count > ABI_STACK_FRAMES + 1 || skip > count)
+		return false;
+	memcpy(frames, datum.bytes, datum.length);
+	*stack = (struct call_stack){.frames = frames + skip, .status = datum.status};
+	/* In code without frame pointers the walk runs on into other data; a 0 is surely that. */
+	while (stack->count < count - skip && stack->frames[stack->count])
+		stack->count++;
+	return true;
+}
+
+static bool take_stacks(struct decoder *decoder, struct cursor *cursor, struct hit *hit)
+{
+	const struct plan *plan = decoder->plan;
+	const struct plan_site *site = &decoder->plan->sites.items[hit->site];
+
+	if (!plan->has_kernel_stack && !plan->has_user_stack)
+		return true;
+	if ((plan->has_kernel_stack &&
+	     !take_stack(cursor, decoder->kernel_frames, &hit->kernel_stack)) ||
+	    (plan->has_user_stack && !take_stack(cursor, decoder->user_frames, &hit->user_stack)))
+		return false;
+
+	struct call_stack *own =
+		site_is_user(decoder->plan, site) ? &hit->user_stack : &hit->kernel_stack;
+
+	own->starts_at_return = site->kind == SITE_RETURN;
+	return true;
+}
+
+static const struct plan_site *find_site(const struct plan *plan, uint32_t index)
+{
+	if (index >= plan->sites.count ||
+	    plan->sites.items[index].captures.count > PLAN_MAX_CAPTURES)
+		return NULL;
+	return &plan->sites.items[index];
+}
+
+bool record_decode(struct decoder *decoder, const void *bytes, size_t size, struct hit *hit)
+{
+	struct cursor cursor = {bytes, size};
+	struct record_header header;
+	struct numbers numbers;
+
+	if (!take(&cursor, &header, sizeof(header)))
+		return false;
+
+	const struct plan_site *site = find_site(decoder->plan, header.site);
+
+	if (!site)
+		return false;
+	memcpy(decoder->comm, header.comm, COMM_SIZE);
+	decoder->comm[COMM_SIZE - 1] = '\0';
+	hit->site = header.site;
+	hit->cpu = header.cpu;
+	hit->pid = header.pid;
+	hit->tid = header.tid;
+	hit->time_ns = header.time_ns;
+	hit->comm = decoder->comm;
+	hit->caller = header.caller;
+	hit->data = decoder->data;
+	hit->kernel_stack = hit->user_stack = (struct call_stack){0};
+	return take_captures(&cursor, site, &numbers, decoder->data) &&
+	       take_stacks(decoder, &cursor, hit) && cursor.left == 0;
+}
+
+static bool take_bucket(struct numbers *numbers, uint32_t *bucket)
+{
+	struct datum datum;
+	uint64_t value;
+
+	if (!take_number(numbers, &datum))
+		return false;
+	if (datum.status != DATUM_OK)
+		return true;
+	memcpy(&value, datum.bytes, sizeof(value));
+	*bucket = (uint32_t)value;
+	return value < HISTOGRAM_BUCKETS;
+}
+
+bool record_decode_key(struct decoder *decoder, uint32_t site_index, const void *bytes, size_t size,
+		       struct hit *key, uint32_t *bucket)
+{
+	const struct plan_aggregation *aggregation = decoder->plan->aggregation;
+	const struct plan_site *site = find_site(decoder->plan, site_index);
+	struct cursor cursor = {bytes, size};
+	struct numbers numbers;
+
+	*key = (struct hit){.site = site_index, .comm = decoder->comm, .data = decoder->data};
+	*bucket = HISTOGRAM_BUCKETS;
+	memset(decoder->comm, 0, COMM_SIZE);
+	if (!site || (aggregation->by_comm && !take(&cursor, decoder->comm, COMM_SIZE)) ||
+	    (aggregation->by_pid && !take(&cursor, &key->pid, sizeof(key->pid))) ||
+	    (aggregation->by_caller && !take(&cursor, &key->caller, sizeof(key->caller))))
+		return false;
+	decoder->comm[COMM_SIZE - 1] = '\0';
+	return take_captures(&cursor, site, &numbers, decoder->data) &&
+	       (!site->action.histogram || take_bucket(&numbers, bucket)) &&
+	       take_stacks(decoder, &cursor, key);
+}

@@ -1,0 +1,244 @@
+#include "collect/statistics.h"
+
+#include "kernel/bpf_links.h"
+
+enum {
+	/* The kernel gives a return probe twice as many slots as CPUs, and at least this many. */
+	FEWEST_RETURN_SLOTS = 10,
+	SKIP_READINGS = 8,
+	SKIP_PAUSE_MICROSECONDS = 500,
+};
+
+void statistics_init(struct statistics *statistics)
+{
+	statistics->events = arena_alloc(&statistics->arena, statistics->plan->events.count,
+					 sizeof(*statistics->events));
+	statistics->baselines = arena_alloc(&statistics->arena, statistics->plan->sites.count,
+					    sizeof(*statistics->baselines));
+}
+
+void statistics_deinit(struct statistics *statistics)
+{
+	arena_deinit(&statistics->arena);
+}
+
+/* `sign` is 1 to add and -1 to subtract. */
+static void add_counters(struct counters *sum, const struct counters *part, uint64_t sign)
+{
+	sum->filtered += sign * part->filtered;
+	sum->limited += sign * part->limited;
+	sum->passed += sign * part->passed;
+	sum->dropped += sign * part->dropped;
+	sum->crowded += sign * part->crowded;
+	sum->unpaired += sign * part->unpaired;
+	sum->calls += sign * part->calls;
+	sum->unhooked += sign * part->unhooked;
+	sum->runs += sign * part->runs;
+	sum->spent_ns += sign * part->spent_ns;
+}
+
+/* Hits are being counted meanwhile, so each counter is as of its own moment. */
+static struct counters read_site(const struct statistics *statistics, uint32_t site)
+{
+	const struct maps *maps = statistics->maps;
+	struct counters sum = {0};
+
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+	for (size_t row = 0; row <= maps->settings.row_mask; row++) {
+		const struct counters *part =
+			&maps->counters[row * maps->settings.site_count + site];
+		uint64_t rejected = __atomic_load_n(&part->rejected, __ATOMIC_RELAXED);
+
+		add_counters(&sum, part, 1);
+		sum.filtered += rejected;
+		sum.runs += rejected;
+	}
+	return sum;
+}
+
+/* A link that has been closed keeps the count that it had. */
+static bool read_misses(struct probes *probes, struct attachment *attachment, bool is_link)
+{
+	if (attachment->type->misses == MISSES_NOWHERE)
+		return false;
+	if (!is_link)
+		return program_read_misses(attachment->fd, &attachment->misses);
+	if (attachment->type->misses == MISSES_IN_PROGRAM)
+		return true;
+	if (attachment->fd >= 0)
+		attachment->counts_misses = link_read_misses(attachment->fd, &attachment->misses) ||
+					    kprobe_misses(&probes->kernel_counts,
+							  &attachment->kprobe, &attachment->misses);
+	return attachment->counts_misses;
+}
+
+/*
+ * Before Linux 6.7 nothing counts a kprobe that fires while its CPU is in a BPF program or a map
+ * operation. Its firings less our program's runs tell, but a busy probe moves on between the
+ * readings, and a firing that is under way looks like a skip. So this reads until no more than
+ * `expected` are left, or a few times.
+ */
+static struct skip_bounds read_skips(const struct statistics *statistics,
+				     const struct attachment *link, int64_t expected)
+{
+	struct skip_bounds skips = {0, INT64_MAX, link->fd >= 0 && link->kprobe.address};
+
+	for (int i = 0; i < SKIP_READINGS && skips.is_known && skips.most > expected; i++) {
+		uint64_t firings = 0;
+
+		if (i)
+			usleep(SKIP_PAUSE_MICROSECONDS);
+
+		uint64_t before = read_site(statistics, link->sites.items[0]).runs;
+
+		skips.is_known = kprobe_firings(&statistics->probes->kernel_counts, &link->kprobe,
+						statistics->maps->cpu_count, &firings);
+
+		uint64_t after = read_site(statistics, link->sites.items[0]).runs;
+
+		skips.most = SMALLER(skips.most, (int64_t)(firings - before));
+		skips.least = SMALLER(LARGER(skips.least, (int64_t)(firings - after)), skips.most);
+	}
+	return skips;
+}
+
+void statistics_stop(struct statistics *statistics)
+{
+	vector_for_each(link, &statistics->probes->links) {
+		struct skip_bounds start = link->skips;
+		struct skip_bounds end = read_skips(statistics, link, start.least);
+
+		link->skips = (struct skip_bounds){end.least - start.most, end.most - start.least,
+						   start.is_known && end.is_known};
+	}
+	statistics->has_stopped = true;
+}
+
+void statistics_start(struct statistics *statistics)
+{
+	statistics->has_stopped = false;
+	memset(statistics->events, 0, statistics->plan->events.count * sizeof(*statistics->events));
+	for (uint32_t site = 0; site < statistics->plan->sites.count; site++)
+		statistics->baselines[site] = read_site(statistics, site);
+	vector_for_each(link, &statistics->probes->links) {
+		link->skips = read_skips(statistics, link, 0);
+		read_misses(statistics->probes, link, true);
+		link->misses_at_start = link->misses;
+	}
+	vector_for_each(program, &statistics->probes->programs) {
+		read_misses(statistics->probes, program, false);
+		program->misses_at_start = program->misses;
+	}
+}
+
+static struct event_statistics *event_of(const struct statistics *statistics, uint32_t site)
+{
+	return &statistics->events[statistics->plan->sites.items[site].event];
+}
+
+static bool may_have_uncounted_loss(const struct statistics *statistics,
+				    const struct attachment *link)
+{
+	const struct maps *maps = statistics->maps;
+
+	if (link->type == &kprobe_multi_type && statistics->traits->has_graph_probes)
+		return maps->control->has_overrun ||
+		       !maps->settings.offsets.knows[OFFSETS_FOR_SHADOW_STACK];
+	return link->has_uncounted_loss;
+}
+
+static void add_skips(struct statistics *statistics, const struct attachment *link)
+{
+	const struct skip_bounds *skips = &link->skips;
+	struct event_statistics *event = event_of(statistics, link->sites.items[0]);
+
+	if (!link->kprobe.address || !statistics->has_stopped)
+		return;
+	if (skips->is_known && skips->least > 0)
+		event->missed += (uint64_t)skips->least;
+	event->has_doubt |= !skips->is_known || skips->most > 0;
+}
+
+/* The kernel counts by link and by program. If one serves several events, only 0 is sure. */
+static void add_misses(struct statistics *statistics, struct attachment *attachment, bool is_link)
+{
+	uint32_t first = attachment->sites.items[0];
+	bool is_shared = false;
+
+	if (attachment->is_entry_probe)
+		return;
+
+	bool is_known = read_misses(statistics->probes, attachment, is_link) ||
+			statistics->probes->sites[first].counts_calls;
+	uint64_t misses = attachment->misses - attachment->misses_at_start;
+
+	is_known &= !may_have_uncounted_loss(statistics, attachment);
+	vector_for_each(site, &attachment->sites)
+		is_shared |= event_of(statistics, *site) != event_of(statistics, first);
+	vector_for_each(site, &attachment->sites) {
+		if (!is_known || (is_shared && misses))
+			event_of(statistics, *site)->missed_is_known = false;
+	}
+	if (is_shared)
+		statistics->shared_misses += misses;
+	else
+		event_of(statistics, first)->missed += misses;
+	if (!is_shared && is_link && statistics->plan->sites.items[first].kind == SITE_RETURN)
+		event_of(statistics, first)->missed_returns += misses;
+}
+
+/*
+ * The entry probe sees at once that a call was not hooked, unless another return probe hooked it.
+ * Then the entries still tell: no more calls than there are slots can be on their way to return.
+ */
+static uint64_t own_missed_returns(const struct statistics *statistics,
+				   const struct counters *counters)
+{
+	uint64_t slots = LARGER(FEWEST_RETURN_SLOTS, 2 * statistics->maps->cpu_count);
+	uint64_t explained = counters->filtered + counters->limited + counters->passed + slots +
+			     statistics->maps->cpu_count;
+
+	return LARGER(counters->unhooked,
+		      counters->calls > explained ? counters->calls - explained : 0);
+}
+
+static void add_site(struct statistics *statistics, uint32_t site)
+{
+	const struct site_state *state = &statistics->probes->sites[site];
+	struct counters counters = read_site(statistics, site);
+	struct event_statistics *event = event_of(statistics, site);
+
+	add_counters(&counters, &statistics->baselines[site], UINT64_MAX);
+	add_counters(&event->counters, &counters, 1);
+	event->missed_is_known = true;
+	event->cost_ns += counters.spent_ns +
+			  (counters.filtered + counters.limited + counters.passed) *
+				  (site_starts_function(&statistics->plan->sites.items[site])
+					   ? state->type->function_cost_ns
+					   : state->type->body_cost_ns);
+	if (state->counts_calls) {
+		event->missed += own_missed_returns(statistics, &counters);
+		event->missed_returns += own_missed_returns(statistics, &counters);
+		event->has_doubt = true;
+	}
+}
+
+void statistics_update(struct statistics *statistics)
+{
+	statistics->shared_misses = 0;
+	for (size_t i = 0; i < statistics->plan->events.count; i++)
+		statistics->events[i] =
+			(struct event_statistics){.recorded = statistics->events[i].recorded};
+	for (uint32_t site = 0; site < statistics->plan->sites.count; site++) {
+		enum site_status status = statistics->probes->sites[site].status;
+
+		if (status == SITE_LIVE || status == SITE_RETIRED)
+			add_site(statistics, site);
+	}
+	vector_for_each(link, &statistics->probes->links) {
+		add_misses(statistics, link, true);
+		add_skips(statistics, link);
+	}
+	vector_for_each(program, &statistics->probes->programs)
+		add_misses(statistics, program, false);
+}

@@ -1,0 +1,308 @@
+#include "collect/tracer.h"
+
+#include "attach/attach.h"
+#include "attach/builds.h"
+#include "attach/layout.h"
+#include "attach/running.h"
+#include "attach/scope.h"
+#include "base/clock.h"
+#include "collect/aggregation.h"
+#include "collect/patch_watch.h"
+#include "collect/rebuilds.h"
+#include "collect/ring.h"
+#include "collect/watch.h"
+
+enum {
+	/* For the shared maps, the ring, and the programs that follow tasks and name addresses. */
+	BASE_DESCRIPTORS = 36
+};
+
+struct tracer {
+	struct trace_options options; /* with the defaults filled in */
+	struct features features;
+	struct router router;
+	struct kernel_addresses addresses;
+	struct code_source source;
+	struct code_needs needs;
+
+	struct maps maps;
+	struct follower follower;
+	struct probes probes;
+	int listing; /* the map that -l reads */
+
+	struct statistics statistics;
+	struct watch watch;
+	struct rebuilds rebuilds;
+	struct patch_watch patches;
+	struct decoder decoder;
+	struct ring ring;
+	bool has_started, has_stopped;
+};
+
+static struct error *complete_options(struct trace_options *options)
+{
+	uint64_t wanted = options->buffer_size ? options->buffer_size : TRACE_DEFAULT_BUFFER;
+
+	if (wanted > TRACE_MAX_BUFFER)
+		return error_usage("--buffer can be at most %d bytes", TRACE_MAX_BUFFER);
+	if (options->string_max > TRACE_MAX_STRING)
+		return error_usage("--string-max can be at most %d", TRACE_MAX_STRING);
+	options->buffer_size = (uint64_t)getpagesize();
+	while (options->buffer_size < wanted)
+		options->buffer_size *= 2;
+	if (!options->string_max)
+		options->string_max = TRACE_DEFAULT_STRING;
+	return NULL;
+}
+
+/* No privilege would make up for a kernel that has no probes, so that is said first. */
+static struct error *check_machine(struct tracer *tracer)
+{
+	const struct plan *plan = tracer->source.plan;
+	const struct feature_state *bpf = features_get(&tracer->features, FEATURE_BPF);
+
+	tracer->router = (struct router){.plan = plan,
+					 .wanted = tracer->options.attach,
+					 .features = &tracer->features,
+					 .is_strict = true};
+	router_init(&tracer->router, &tracer->addresses);
+	if (bpf->availability == AVAILABILITY_YES)
+		return attach_check(&tracer->router);
+	vector_for_each(site, &plan->sites) {
+		if (!site_is_user(plan, site) && !tracer->features.settings.kprobe.exists)
+			return router_refusal(&tracer->router, site);
+	}
+	return error_hint(error_new("cannot trace: %s", bpf->cause), "%s", bpf->remedy);
+}
+
+static struct error *prepare(struct tracer *tracer)
+{
+	const struct plan *plan = tracer->source.plan;
+	struct kernel *kernel = tracer->addresses.kernel;
+	const struct trace_options *options = &tracer->options;
+	struct settings *settings = &tracer->maps.settings;
+	int most_frames = tracer->features.settings.perf_event_max_stack;
+
+	TRY(complete_options(&tracer->options));
+	tracer->source.string_max = options->string_max;
+	tracer->source.comm = options->scope.comm;
+	tracer->source.has_limits = options->rate || options->sample || options->max_events;
+	TRY(builds_check(plan, kernel));
+	TRY(probes_reserve_descriptors(BASE_DESCRIPTORS));
+	TRY(check_machine(tracer));
+	TRY(patch_watch_init(&tracer->patches, plan, &tracer->addresses));
+	TRY(steps_measure(&tracer->source, &tracer->needs));
+	TRY(layout_offsets(&plan->layout, kernel, &tracer->needs, &tracer->router.traits,
+			   &settings->offsets));
+	settings->stack_limit = most_frames >= 0 ? (uint32_t)SMALLER(most_frames, ABI_STACK_FRAMES)
+						 : ABI_STACK_FRAMES;
+	return scope_settings_init(settings, &options->scope);
+}
+
+struct error *tracer_create(const struct plan *plan, struct kernel *kernel,
+			    const struct trace_options *options, struct tracer **out)
+{
+	struct tracer *tracer = xcalloc(1, sizeof(*tracer));
+
+	tracer->options = *options;
+	tracer->listing = -1;
+	tracer->addresses.kernel = kernel;
+	tracer->source = (struct code_source){.plan = plan, .addresses = &tracer->addresses};
+	tracer->probes.sites =
+		arena_alloc(&tracer->probes.arena, plan->sites.count, sizeof(struct site_state));
+	tracer->probes.site_count = plan->sites.count;
+	tracer->statistics = (struct statistics){.plan = plan,
+						 .maps = &tracer->maps,
+						 .probes = &tracer->probes,
+						 .traits = &tracer->router.traits};
+	tracer->watch =
+		(struct watch){.statistics = &tracer->statistics, .options = &tracer->options};
+	tracer->decoder.plan = plan;
+	tracer->ring =
+		(struct ring){.statistics = &tracer->statistics, .decoder = &tracer->decoder};
+	features_init(&tracer->features);
+	maps_init(&tracer->maps);
+	statistics_init(&tracer->statistics);
+
+	struct error *error = prepare(tracer);
+
+	if (error)
+		tracer_destroy(tracer);
+	*out = error ? NULL : tracer;
+	return error;
+}
+
+void tracer_destroy(struct tracer *tracer)
+{
+	if (!tracer)
+		return;
+	cleanup_close(&tracer->listing);
+	rebuilds_deinit(&tracer->rebuilds);
+	patch_watch_deinit(&tracer->patches);
+	probes_deinit(&tracer->probes);
+	follower_deinit(&tracer->follower);
+	ring_close(&tracer->ring);
+	statistics_deinit(&tracer->statistics);
+	maps_deinit(&tracer->maps);
+	router_deinit(&tracer->router);
+	kernel_addresses_deinit(&tracer->addresses);
+	free(tracer);
+}
+
+/* Tells -l which probes there are now. */
+static void publish(struct tracer *tracer)
+{
+	cleanup_close(&tracer->listing);
+	tracer->listing = running_probes_publish(tracer->source.plan, &tracer->probes);
+}
+
+struct error *tracer_attach(struct tracer *tracer, interruption_check *interrupted, void *context)
+{
+	struct progress progress = {
+		.verb = "attached", .interrupted = interrupted, .context = context};
+
+	/* Only fentry is likely to want it again, and the ring is about to add to our size. */
+	if (!tracer->router.has_few_functions)
+		kernel_close_btf(tracer->addresses.kernel);
+	if (!tracer->maps.control) {
+		TRY(maps_create(&tracer->maps, tracer->source.plan, &tracer->options,
+				&tracer->needs));
+		TRY(ring_open(&tracer->ring));
+	}
+	TRY(follower_start(&tracer->follower, &tracer->options.scope, &tracer->maps));
+	if (plan_has_user_sites(tracer->source.plan))
+		tracer->probes.uprobe_pid = scope_uprobe_pid(&tracer->maps.settings.scope);
+	TRY(attach_sites(&tracer->source, &tracer->router, &tracer->maps, &progress,
+			 &tracer->probes));
+	kernel_close_btf(tracer->addresses.kernel);
+	publish(tracer);
+	return NULL;
+}
+
+size_t tracer_site_count(const struct tracer *tracer)
+{
+	return tracer->probes.live_count;
+}
+
+void tracer_start(struct tracer *tracer)
+{
+	if (tracer->router.traits.rebuilds_lose_returns)
+		rebuilds_start(&tracer->rebuilds, tracer->source.plan, &tracer->probes);
+	statistics_start(&tracer->statistics);
+	watch_start(&tracer->watch);
+	tracer->has_started = true;
+	tracer->has_stopped = false;
+	tracer->ring.recorded = tracer->maps.control->admitted = 0;
+	__atomic_store_n(&tracer->maps.control->is_running, true, __ATOMIC_SEQ_CST);
+}
+
+void tracer_wait(struct tracer *tracer, struct pollfd *fds, size_t count, int timeout_ms,
+		 bool may_doze)
+{
+	bool counts_to_limit = tracer->source.plan->aggregation && tracer->options.max_events;
+
+	ring_wait(&tracer->ring, fds, count, timeout_ms, may_doze && !counts_to_limit);
+}
+
+static void check(struct tracer *tracer)
+{
+	size_t live_count = tracer->probes.live_count;
+
+	rebuilds_check(&tracer->rebuilds);
+	patch_watch_check(&tracer->patches);
+	statistics_update(&tracer->statistics);
+	watch_check(&tracer->watch, tracer->has_stopped);
+	follower_check(&tracer->follower, &tracer->options.scope, &tracer->maps,
+		       tracer->probes.uprobe_pid);
+	if (tracer->probes.live_count != live_count)
+		publish(tracer);
+}
+
+static bool is_running(const struct tracer *tracer)
+{
+	return tracer->has_started && !tracer->has_stopped;
+}
+
+void tracer_check_if_due(struct tracer *tracer)
+{
+	if (is_running(tracer) && clock_now_ns() - tracer->watch.checked_ns >= NS_PER_SECOND)
+		check(tracer);
+}
+
+void tracer_drain(struct tracer *tracer, hit_handler *handler, void *context)
+{
+	ring_drain(&tracer->ring, tracer->has_stopped, handler, context);
+	tracer_check_if_due(tracer);
+}
+
+bool tracer_is_finished(const struct tracer *tracer)
+{
+	uint64_t most = tracer->options.max_events;
+	uint64_t taken =
+		tracer->source.plan->aggregation
+			? __atomic_load_n(&tracer->maps.control->admitted, __ATOMIC_RELAXED)
+			: tracer->ring.recorded;
+
+	return tracer->probes.live_count == 0 || (most && taken >= most);
+}
+
+/* The counters are not read again, so the probes that still fire add nothing. */
+void tracer_stop(struct tracer *tracer)
+{
+	if (!is_running(tracer))
+		return;
+	tracer->has_stopped = true;
+	__atomic_store_n(&tracer->maps.control->is_running, false, __ATOMIC_SEQ_CST);
+	maps_wait_for_hits(&tracer->maps);
+	statistics_stop(&tracer->statistics);
+	check(tracer);
+}
+
+void tracer_counts(struct tracer *tracer, struct event_counts *counts)
+{
+	if (is_running(tracer))
+		statistics_update(&tracer->statistics);
+	for (size_t i = 0; i < tracer->source.plan->events.count; i++) {
+		const struct event_statistics *event = &tracer->statistics.events[i];
+		const struct counters *counters = &event->counters;
+		/* In the end, all that passed and was not recorded is lost, wherever it was. */
+		uint64_t passed = LARGER(counters->passed, event->recorded);
+
+		counts[i] = (struct event_counts){
+			.hits = counters->filtered + counters->limited + passed,
+			.filtered = counters->filtered,
+			.limited = counters->limited,
+			.recorded = event->recorded,
+			.dropped =
+				is_running(tracer) ? counters->dropped : passed - event->recorded,
+			.missed = event->missed,
+			.missed_is_known = event->missed_is_known &&
+					   (event->missed || !event->has_doubt) &&
+					   !tracer->patches.misses_calls[i],
+		};
+	}
+}
+
+struct error *tracer_read_aggregation(struct tracer *tracer, row_handler *handler, void *context)
+{
+	if (!tracer->has_started || !tracer->source.plan->aggregation)
+		return NULL;
+	return aggregation_take(&tracer->statistics, &tracer->decoder, handler, context);
+}
+
+void tracer_detach(struct tracer *tracer, interruption_check *interrupted, void *context)
+{
+	struct progress progress = {
+		.verb = "detached", .interrupted = interrupted, .context = context};
+
+	tracer_stop(tracer);
+	follower_deinit(&tracer->follower);
+	rebuilds_deinit(&tracer->rebuilds);
+	probes_close(&tracer->probes, &progress);
+}
+
+bool tracer_name_address(void *tracer, uint64_t address, char *name, size_t size)
+{
+	return symbol_lookup_name(&((struct tracer *)tracer)->addresses.lookup, address, name,
+				  size);
+}

@@ -1,0 +1,202 @@
+#include "collect/watch.h"
+
+#include <bpf/bpf.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+
+/* A module that is loaded again gets a new folder, so this tells one load from the next. */
+static uint64_t module_inode(const struct plan_image *image)
+{
+	char path[PATH_MAX];
+	struct stat status;
+
+	if (image->kind != IMAGE_MODULE)
+		return 0;
+	snprintf(path, sizeof(path), "/sys/module/%s", image->name);
+	return stat(path, &status) ? 0 : status.st_ino;
+}
+
+void watch_start(struct watch *watch)
+{
+	const struct plan *plan = watch->statistics->plan;
+	struct arena *arena = &watch->statistics->arena;
+
+	watch->checked_ns = clock_now_ns();
+	watch->costs_ns = arena_alloc(arena, plan->events.count, sizeof(*watch->costs_ns));
+	watch->module_inodes =
+		arena_alloc(arena, plan->images.count, sizeof(*watch->module_inodes));
+	for (size_t i = 0; i < plan->images.count; i++)
+		watch->module_inodes[i] = module_inode(&plan->images.items[i]);
+}
+
+static void check_modules(struct watch *watch)
+{
+	const struct plan *plan = watch->statistics->plan;
+
+	for (size_t i = 0; i < plan->images.count; i++) {
+		const struct plan_image *image = &plan->images.items[i];
+
+		if (!watch->module_inodes[i] || module_inode(image) == watch->module_inodes[i])
+			continue;
+		log_warning(
+			"module %s was unloaded; its probes are gone, even if it is loaded again",
+			image->name);
+		watch->module_inodes[i] = 0;
+		for (uint32_t site = 0; site < plan->sites.count; site++) {
+			if (plan->sites.items[site].image == i)
+				probes_retire(watch->statistics->probes, site);
+		}
+	}
+}
+
+static void describe_drops(const struct watch *watch, uint64_t count, bool were_crowded,
+			   struct text *line)
+{
+	text_printf(line, "dropped %" PRIu64 " hit%s ", count, plural(count));
+	if (were_crowded)
+		text_add(line, "while too many others were asleep or preempted in a probe: narrow "
+			       "the scope, or read less of user memory");
+	else if (watch->statistics->plan->aggregation)
+		text_printf(line, "with no room among %d keys: count by less, or use --interval",
+			    MAX_AGGREGATION_KEYS);
+	else
+		text_add(line, "with the buffer full: try a larger --buffer, a filter, --rate or "
+			       "--count-by");
+}
+
+static void describe_misses(const struct watch *watch, uint64_t count, bool are_returns,
+			    struct text *line)
+{
+	if (line->length)
+		text_add(line, "; ");
+	text_printf(line, "the kernel missed %" PRIu64 " call%s ", count, plural(count));
+	if (are_returns)
+		text_printf(line, "for want of return slots, or inside another probe: %s",
+			    watch->statistics->traits->has_graph_probes
+				    ? "--attach multi needs no slots"
+				    : "--attach fentry needs no slots");
+	else if (watch->statistics->shared_misses)
+		text_add(line,
+			 "of functions that share a probe, for want of return slots or inside "
+			 "another probe: trace fewer functions");
+	else
+		text_add(line, "made while their CPU was in another probe: try fewer functions or "
+			       "another --attach");
+}
+
+static void report_loss(struct watch *watch)
+{
+	const struct statistics *statistics = watch->statistics;
+	uint64_t dropped = 0, crowded = 0, missed = statistics->shared_misses, missed_returns = 0;
+	CLEANUP_TEXT struct text line = {0};
+
+	for (size_t i = 0; i < statistics->plan->events.count; i++) {
+		dropped += statistics->events[i].counters.dropped;
+		crowded += statistics->events[i].counters.crowded;
+		missed += statistics->events[i].missed;
+		missed_returns += statistics->events[i].missed_returns;
+	}
+	if (dropped > watch->dropped)
+		describe_drops(watch, dropped - watch->dropped, crowded > watch->crowded, &line);
+	if (missed > watch->missed)
+		describe_misses(watch, missed - watch->missed,
+				missed_returns > watch->missed_returns, &line);
+	if (line.length)
+		log_warning("%s", text_string(&line));
+	watch->dropped = dropped;
+	watch->crowded = crowded;
+	watch->missed = LARGER(missed, watch->missed);
+	watch->missed_returns = missed_returns;
+}
+
+static void report_overrun(struct watch *watch)
+{
+	if (watch->has_reported_overrun || !watch->statistics->maps->control->has_overrun)
+		return;
+	log_warning("a task has had more probed calls open than the kernel's shadow stack holds, "
+		    "about 60, and the deeper ones were missed; how many is unknown");
+	watch->has_reported_overrun = true;
+}
+
+static void report_unpaired(const struct statistics *statistics)
+{
+	for (size_t i = 0; i < statistics->plan->events.count; i++) {
+		uint64_t count = statistics->events[i].counters.unpaired;
+
+		if (count)
+			log_note("%s: %" PRIu64
+				 " hit%s came from calls whose entry was not seen, so "
+				 "values from there were unavailable",
+				 statistics->plan->events.items[i].name, count, plural(count));
+	}
+}
+
+/* A link that it shares with other events stays, and its hits then end at once. */
+static void detach_event(struct watch *watch, uint32_t event)
+{
+	const struct statistics *statistics = watch->statistics;
+	const struct limits muted = {.is_muted = true};
+
+	bpf_map_update_elem(statistics->maps->fds[MAP_LIMITS], &event, &muted, BPF_ANY);
+	for (uint32_t site = 0; site < statistics->plan->sites.count; site++) {
+		if (statistics->plan->sites.items[site].event == event)
+			probes_retire(statistics->probes, site);
+	}
+	watch->costs_ns[event] = UINT64_MAX;
+}
+
+static void check_overhead(struct watch *watch, uint64_t elapsed_ns)
+{
+	const struct statistics *statistics = watch->statistics;
+	size_t count = statistics->plan->events.count;
+	CLEANUP_FREE double *percents = xcalloc(count, sizeof(*percents));
+	double total = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (statistics->events[i].cost_ns <= watch->costs_ns[i])
+			continue;
+		percents[i] = 100.0 * (double)(statistics->events[i].cost_ns - watch->costs_ns[i]) /
+			      (double)elapsed_ns;
+		watch->costs_ns[i] = statistics->events[i].cost_ns;
+		total += percents[i];
+	}
+	while (total > watch->options->max_overhead) {
+		uint32_t costliest = 0;
+
+		for (uint32_t i = 0; i < count; i++) {
+			if (percents[i] > percents[costliest])
+				costliest = i;
+		}
+		if (percents[costliest] == 0)
+			break;
+		log_warning(
+			"probes took %.2f%% of a CPU, more than --max-overhead %g; detached the "
+			"costliest, %s (%.2f%%)",
+			total, watch->options->max_overhead,
+			statistics->plan->events.items[costliest].name, percents[costliest]);
+		detach_event(watch, costliest);
+		total -= percents[costliest];
+		percents[costliest] = 0;
+	}
+}
+
+void watch_check(struct watch *watch, bool has_stopped)
+{
+	uint64_t now = clock_now_ns();
+
+	check_modules(watch);
+	report_overrun(watch);
+	/* The summary that follows has the rest, unless it cannot say whose they were. */
+	if (!has_stopped || !(watch->dropped || watch->missed) || watch->statistics->shared_misses)
+		report_loss(watch);
+	if (has_stopped)
+		report_unpaired(watch->statistics);
+	else if (watch->options->max_overhead > 0)
+		check_overhead(watch, now - watch->checked_ns);
+	watch->checked_ns = now;
+}

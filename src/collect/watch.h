@@ -1,0 +1,20 @@
+/* The checks made while tracing: loss, --max-overhead, and modules that leave. */
+#pragma once
+
+#include "collect/statistics.h"
+
+/* Set the first two members, then call watch_start(). */
+struct watch {
+	struct statistics *statistics;
+	const struct trace_options *options;
+
+	uint64_t checked_ns;
+	uint64_t dropped, crowded, missed, missed_returns; /* as last reported */
+	bool has_reported_overrun;
+	uint64_t *costs_ns;      /* for each event, as last seen */
+	uint64_t *module_inodes; /* for each image; 0 if it is no loaded module */
+};
+
+void watch_start(struct watch *watch);
+/* After statistics_update(). Once the trace has stopped it only reports. */
+void watch_check(struct watch *watch, bool has_stopped);

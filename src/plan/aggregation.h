@@ -1,0 +1,16 @@
+/* Turns a plan whose sites emit events into one whose sites count them by key. */
+#pragma once
+
+#include "base/error.h"
+#include "plan/plan.h"
+
+/* The names are as the user typed them. */
+struct aggregation_request {
+	const string_vector *count_by;
+	const char *histogram;        /* or NULL */
+	bool by_stack, by_user_stack; /* as keys after those of `count_by` */
+};
+
+/* Sets the plan's aggregation and stacks, and the action of each site. */
+struct error *plan_aggregate(struct plan *plan, const struct aggregation_request *request)
+	MUST_CHECK;
