@@ -141,8 +141,6 @@ bool expr_within_limits(const struct expr *expr);
 /* NULL holds nothing, and equals only NULL. */
 bool expr_contains(const struct expr *expr, enum expr_kind kind);
 bool expr_equal(const struct expr *a, const struct expr *b);
-/* For people, near to the syntax of a raw fetch: "+8(%di)", "%bx+40", "entry(%si)". */
-void expr_describe(const struct expr *expr, struct text *out);
 
 /*
  * A copy of the tree in `arena`, names too, in which `replace` (unless NULL) has been offered every

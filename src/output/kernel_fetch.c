@@ -9,6 +9,7 @@
 
 #include "arch/registers.h"
 #include "base/log.h"
+#include "output/expr_text.h"
 
 /* The kernel's limits. */
 enum {

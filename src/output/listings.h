@@ -1,8 +1,10 @@
 /* -F, -L, -V and -l, laid out as perf probe has them, or as JSON lines. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "output/style.h"
-#include "resolve/resolver.h"
+#include "plan/listing.h"
 
 void add_function(struct text *out, enum syntax syntax, const char *name);
 void add_line_listing(struct text *out, enum syntax syntax, const struct line_listing *listing);

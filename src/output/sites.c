@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "output/event.h"
+#include "output/expr_text.h"
 
 static const struct plan_format *first_leaf(const struct plan_format *format)
 {

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "kernel/kernel.h"
+#include "plan/listing.h"
 #include "plan/plan.h"
 
 enum {
@@ -60,40 +61,8 @@ struct error *resolver_refresh_layout(struct resolver *resolver, struct plan *pl
 struct error *resolver_list_functions(struct resolver *resolver, struct target target,
 				      const char *glob, string_vector *names) MUST_CHECK;
 
-struct listed_line {
-	uint32_t number;  /* in the file */
-	const char *text; /* NULL if the source was not found */
-	bool takes_probe;
-};
-
-/* One function, or one file. */
-struct line_listing {
-	const char *function; /* or NULL */
-	const char *file;
-	uint32_t base; /* the line that FUNC:0 means; 0 for a file */
-	bool has_source;
-	VECTOR(struct listed_line) lines; /* without the source, only those that take a probe */
-};
-
-typedef VECTOR(struct line_listing) line_listing_vector;
-
 struct error *resolver_list_lines(struct resolver *resolver, struct target target,
 				  const char *range, line_listing_vector *listings) MUST_CHECK;
-
-struct listed_variable {
-	const char *name, *type_name;
-	bool is_available;
-	const char *ranges; /* with `ranges`: "vfs_read+<0-31,40-77>", else NULL */
-};
-
-struct variable_listing {
-	const char *symbol; /* the site */
-	uint64_t offset;
-	const char *source; /* or NULL */
-	VECTOR(struct listed_variable) variables;
-};
-
-typedef VECTOR(struct variable_listing) variable_listing_vector;
 
 struct variable_query {
 	const char *point;

@@ -16,6 +16,7 @@
 #include "base/log.h"
 #include "collect/tracer.h"
 #include "model.h"
+#include "output/expr_text.h"
 
 #define FUNCTION "ksys_mmap_pgoff"
 

@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "file_support.h"
+#include "output/expr_text.h"
 #include "resolve/object.h"
 #include "resolve/resolver.h"
 

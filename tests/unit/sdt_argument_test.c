@@ -5,6 +5,7 @@
 #include <cmocka.h>
 
 #include "arch/sdt_argument.h"
+#include "output/expr_text.h"
 
 static struct arena arena;
 

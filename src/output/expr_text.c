@@ -1,5 +1,4 @@
-/* Expressions as text for people, as -n shows them. */
-#include "expr/expr.h"
+#include "output/expr_text.h"
 
 #include <inttypes.h>
 
