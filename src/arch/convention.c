@@ -7,6 +7,7 @@
 #include "arch/convention.h"
 
 #include "arch/registers.h"
+#include "type/name.h"
 
 enum {
 	REGISTER_SECOND_RESULT = 1,

@@ -14,6 +14,8 @@
 #include "base/file.h"
 #include "btf/convert.h"
 #include "btf/salvage.h"
+#include "type/compare.h"
+#include "type/name.h"
 
 #define WORKAROUNDS "--btf FILE gives another; --no-btf does without"
 

@@ -1,6 +1,6 @@
-/* -F, -L and -V: the actions that show what there is to probe. */
+#include "cli/browse.h"
+
 #include "base/log.h"
-#include "cli/actions.h"
 #include "cli/name_filter.h"
 #include "output/listings.h"
 

@@ -1,5 +1,5 @@
-/* --check: what this machine and user allow, and what to change for the rest. */
-#include "cli/actions.h"
+#include "cli/check.h"
+
 #include "cli/destination.h"
 #include "elf/search.h"
 #include "kernel/features.h"

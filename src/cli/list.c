@@ -1,10 +1,10 @@
-/* -l: the probes of running varsnoops, and those that other tools have defined in tracefs. */
+#include "cli/list.h"
+
 #include <inttypes.h>
 
 #include "attach/running.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "cli/actions.h"
 #include "cli/name_filter.h"
 #include "cli/planning.h"
 #include "kernel/settings.h"

@@ -59,9 +59,6 @@ struct options {
 	uint64_t interval_ns;
 };
 
-/* Fills zeroed options, which point into `argv`. Deinit them even after an error. */
-struct error *options_parse(int argc, char **argv, struct options *options) MUST_CHECK;
-
 static inline void options_deinit(struct options *options)
 {
 	arena_deinit(&options->arena);

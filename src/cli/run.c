@@ -3,10 +3,15 @@
 #include <fcntl.h>
 
 #include "base/log.h"
-#include "cli/actions.h"
+#include "cli/browse.h"
+#include "cli/check.h"
+#include "cli/command_line.h"
 #include "cli/destination.h"
+#include "cli/list.h"
 #include "cli/option_table.h"
+#include "cli/show_plan.h"
 #include "cli/signals.h"
+#include "cli/trace.h"
 
 /*
  * Else the next file that we open would take the number, and get what is meant for the user. The

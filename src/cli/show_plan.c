@@ -1,7 +1,7 @@
-/* -n, -D and --save-plan: the actions that make a plan and do not run it. */
+#include "cli/show_plan.h"
+
 #include "attach/route.h"
 #include "base/log.h"
-#include "cli/actions.h"
 #include "cli/destination.h"
 #include "cli/planning.h"
 #include "output/definition.h"

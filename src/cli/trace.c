@@ -2,6 +2,8 @@
  * The life of a trace. All that can fail comes before the -o file is emptied and the command is
  * let go, and all that the user waits for comes before detaching, which can be slow.
  */
+#include "cli/trace.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <malloc.h>
@@ -9,7 +11,6 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "cli/actions.h"
 #include "cli/command.h"
 #include "cli/report.h"
 #include "cli/signals.h"

@@ -3,6 +3,7 @@
 #include "dwarf/names.h"
 #include "dwarf/reference.h"
 #include "dwarf/types.h"
+#include "type/compare.h"
 
 static bool has_kind(const struct scanned_die *die, enum type_kind kind)
 {

@@ -1,6 +1,6 @@
-/* JSON as a plan. */
+#include "plan/from_json.h"
+
 #include "arch/registers.h"
-#include "plan/schema.h"
 
 enum {
 	/* Each level of an expression or a format takes at most two. */

@@ -5,7 +5,8 @@
 
 #include "arch/registers.h"
 #include "base/file.h"
-#include "plan/schema.h"
+#include "plan/from_json.h"
+#include "plan/to_json.h"
 #include "plan/validate.h"
 
 #define VERSION_KEY "varsnoop_plan"

@@ -57,8 +57,3 @@ extern const struct operation expr_operations[], capture_operations[];
 
 /* Above this, some readers of JSON round. Such numbers are written as text, in hex. */
 #define LARGEST_EXACT_NUMBER ((INT64_C(1) << 53) - 1)
-
-/* The plan is valid. */
-json_t *plan_to_json(const struct plan *plan);
-/* Checks the form alone; plan_validate() checks the meaning. */
-struct error *plan_from_json(json_t *json, struct plan *plan) MUST_CHECK;

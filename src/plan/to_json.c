@@ -1,8 +1,8 @@
-/* A plan as JSON. */
+#include "plan/to_json.h"
+
 #include <inttypes.h>
 
 #include "arch/registers.h"
-#include "plan/schema.h"
 
 static json_t *expr_to_json(const struct expr *expr);
 

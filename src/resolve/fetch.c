@@ -6,6 +6,8 @@
 
 #include "arch/registers.h"
 #include "base/suggest.h"
+#include "type/builtin.h"
+#include "type/name.h"
 
 enum {
 	MEMBERS_SHOWN = 30

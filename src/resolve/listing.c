@@ -11,6 +11,8 @@
 #include "resolve/scope.h"
 #include "resolve/source.h"
 #include "resolve/unknown_module.h"
+#include "spec/point.h"
+#include "type/name.h"
 
 static bool is_wanted(const char *glob, const char *name)
 {

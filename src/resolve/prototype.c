@@ -2,6 +2,7 @@
 #include "resolve/scope.h"
 
 #include "resolve/function.h"
+#include "type/builtin.h"
 
 /* A static that link-time optimisation has given a suffix, which its name in BTF lacks. */
 static bool is_renamed(const struct symbol *symbol)

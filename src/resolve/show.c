@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "arch/registers.h"
+#include "type/name.h"
 
 enum {
 	IPV6_BYTES = 16

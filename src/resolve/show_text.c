@@ -1,5 +1,6 @@
 /* Values that are text: strings, the names of dentries and files, and paths. */
 #include "resolve/show.h"
+#include "type/name.h"
 
 /* A typedef such as u8 says that the bytes are numbers. */
 static bool is_character(const struct type *type, bool may_be_unsigned)

@@ -1,5 +1,7 @@
 /* Types and enumerators by name: as the site's own image has them, then as vmlinux does. */
 #include "resolve/scope.h"
+#include "type/builtin.h"
+#include "type/name.h"
 
 static const struct code_point *point_in(const struct scope *scope, const struct image *image)
 {

@@ -7,6 +7,7 @@
 
 #include "base/suggest.h"
 #include "resolve/context.h"
+#include "type/name.h"
 
 enum {
 	MAX_MEMBERS = 1 << 16, /* corrupt types can nest without end */

@@ -10,6 +10,7 @@
 #include "arch/sdt_argument.h"
 #include "resolve/anchor.h"
 #include "resolve/function.h"
+#include "type/builtin.h"
 
 /* Finds out whether a companion probe can bring values from the entry to a site in the body. */
 static struct error *load_frame(struct scope *scope)

@@ -1,5 +1,4 @@
-/* C types in casts, and how to tell "(TYPE)fetch" from "(fetch)" without knowing any names. */
-#include "spec/parser.h"
+#include "spec/cast.h"
 
 static bool is_among(const char *word, const char *const *words)
 {

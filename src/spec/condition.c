@@ -1,5 +1,7 @@
-/* The expression after "if". */
-#include "spec/parser.h"
+#include "spec/condition.h"
+
+#include "spec/cast.h"
+#include "spec/show.h"
 
 /* Of two that start alike, the longer comes first. */
 const struct binary_operator binary_operators[] = {

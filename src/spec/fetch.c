@@ -1,8 +1,9 @@
-/* Fetches, and the constants that a filter may have in their place. */
+#include "spec/fetch.h"
+
 #include "base/errno_name.h"
 #include "base/suggest.h"
 #include "base/units.h"
-#include "spec/parser.h"
+#include "spec/cast.h"
 
 const struct dollar_word dollar_words[] = {
 	{"retval", FETCH_RETVAL}, {"stack", FETCH_STACK_POINTER}, {"comm", FETCH_COMM},

@@ -3,7 +3,7 @@
 
 #include <ctype.h>
 
-#include "spec/spec.h"
+#include "spec/tree.h"
 
 struct parser {
 	struct arena *arena;
@@ -92,52 +92,3 @@ struct error *parser_quoted(struct parser *parser, const char **text) MUST_CHECK
 /* Takes an opening bracket and the space after it; and the space before `closing`, and that. */
 void parser_open(struct parser *parser);
 struct error *parser_close(struct parser *parser, const char *closing) MUST_CHECK;
-
-/* The ways to read a point, likeliest first. */
-struct point_readings {
-	struct point points[3];
-	size_t count;
-};
-
-struct error *parse_point(struct parser *parser, struct point_readings *readings) MUST_CHECK;
-/* The place of a kprobe_events or uprobe_events line. */
-struct error *parse_place(struct parser *parser, bool is_return, struct point_readings *readings)
-	MUST_CHECK;
-
-struct error *parse_fetch(struct parser *parser, const struct fetch **out) MUST_CHECK;
-/* Whether the "(" at the cursor opens a cast. */
-bool parser_at_cast(const struct parser *parser);
-struct error *parse_cast(struct parser *parser, struct c_type *type) MUST_CHECK;
-/* fetch[:TYPE][@user] */
-struct error *parse_typed_fetch(struct parser *parser, struct value *value) MUST_CHECK;
-struct error *parse_condition(struct parser *parser, const struct condition **out) MUST_CHECK;
-
-/* The spellings, for parsing and printing alike. Each table ends with an entry that has none. */
-struct show_name {
-	const char *name;
-	enum show_kind kind;
-	uint32_t bits;
-};
-
-struct dollar_word {
-	const char *name;
-	enum fetch_kind kind;
-};
-
-enum precedence {
-	PRECEDENCE_OR,
-	PRECEDENCE_AND,
-	PRECEDENCE_COMPARISON,
-	PRECEDENCE_BIT_AND,
-	PRECEDENCE_OPERAND,
-};
-
-struct binary_operator {
-	const char *name;
-	enum condition_kind kind;
-	enum precedence precedence;
-};
-
-extern const struct show_name show_names[];
-extern const struct dollar_word dollar_words[];
-extern const struct binary_operator binary_operators[];

@@ -1,4 +1,6 @@
-/* Points, the places of kprobe_events and uprobe_events lines, and the ranges of -L. */
+#include "spec/point.h"
+
+#include "spec/parser.h"
 #include "spec/point_text.h"
 
 #define DELIMITERS ":@+%"

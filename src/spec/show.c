@@ -1,6 +1,7 @@
-/* The :TYPE and @user after a fetch. */
+#include "spec/show.h"
+
 #include "base/suggest.h"
-#include "spec/parser.h"
+#include "spec/fetch.h"
 
 const struct show_name show_names[] = {
 	{"u32", SHOW_UNSIGNED, 32},    {"u64", SHOW_UNSIGNED, 64},    {"u16", SHOW_UNSIGNED, 16},

@@ -1,5 +1,9 @@
-/* A whole spec: which of the two grammars it is in, its event's name, and its list of values. */
+#include "spec/spec.h"
+
+#include "spec/condition.h"
 #include "spec/parser.h"
+#include "spec/point.h"
+#include "spec/show.h"
 
 static struct error *parse_value(struct parser *parser, struct value *value)
 {

@@ -1,5 +1,4 @@
-/* The types that a cast can name without debug info, as on any 64-bit Linux. */
-#include "type/type.h"
+#include "type/builtin.h"
 
 enum word {
 	WORD_SIGNED,

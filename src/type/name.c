@@ -3,9 +3,9 @@
  * an empty name, on the left for a pointer and on the right for an array or a function, until the
  * walk reaches a type with a name of its own.
  */
-#include <inttypes.h>
+#include "type/name.h"
 
-#include "type/type.h"
+#include <inttypes.h>
 
 enum {
 	MAX_STEPS = 256 /* for one name, parameter lists included */

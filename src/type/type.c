@@ -1,10 +1,5 @@
 #include "type/type.h"
 
-enum {
-	/* Members that one walk may visit. Corrupt types can branch without end. */
-	MAX_VISITS = 1 << 20,
-};
-
 const struct type type_void = {.kind = TYPE_VOID, .name = "void"};
 const struct type type_unknown = {.kind = TYPE_UNKNOWN};
 
@@ -96,7 +91,7 @@ static struct error *walk_members(struct member_walk *walk, const struct type *t
 		return NULL;
 	TRY(type_members(type, &members));
 	walk->visits += members->count;
-	if (depth >= TYPE_MAX_DEPTH || walk->visits > MAX_VISITS)
+	if (depth >= TYPE_MAX_DEPTH || walk->visits > TYPE_MAX_VISITS)
 		return error_new("a struct's anonymous members nest without end: its debug info is "
 				 "corrupt");
 	for (size_t i = 0; i < members->count && !walk->is_done; i++) {
@@ -171,66 +166,6 @@ struct error *type_member_names(struct arena *arena, const struct type *type, st
 	vector_for_each(member, &members)
 		vector_push(arena, names, member->name);
 	return NULL;
-}
-
-static bool same_enumerators(const struct type *a, const struct type *b)
-{
-	if (a->enumerators.count != b->enumerators.count)
-		return false;
-	for (size_t i = 0; i < a->enumerators.count; i++)
-		if (a->enumerators.items[i].value != b->enumerators.items[i].value ||
-		    !same_text(a->enumerators.items[i].name, b->enumerators.items[i].name))
-			return false;
-	return true;
-}
-
-static bool same_layout(const struct type *a, const struct type *b, int depth, size_t *visits);
-
-static bool same_members(const struct type *a, const struct type *b, int depth, size_t *visits)
-{
-	const member_vector *ours, *theirs;
-	CLEANUP_ERROR struct error *our_error = type_members(a, &ours);
-	CLEANUP_ERROR struct error *their_error = type_members(b, &theirs);
-
-	if (our_error || their_error || ours->count != theirs->count)
-		return false;
-	for (size_t i = 0; i < ours->count; i++) {
-		const struct member *x = &ours->items[i], *y = &theirs->items[i];
-
-		if (!same_text(x->name, y->name) || x->first_bit != y->first_bit ||
-		    x->bits != y->bits || !same_layout(x->type, y->type, depth + 1, visits))
-			return false;
-	}
-	return true;
-}
-
-static bool same_layout(const struct type *a, const struct type *b, int depth, size_t *visits)
-{
-	if (a == b)
-		return true;
-	if (depth >= TYPE_MAX_DEPTH || ++*visits > MAX_VISITS || a->kind != b->kind ||
-	    !same_text(a->name, b->name))
-		return false;
-	if (a->kind == TYPE_POINTER) {
-		CLEANUP_ARENA struct arena arena = {0};
-
-		return equals(type_name(&arena, a), type_name(&arena, b));
-	}
-	bool has_target = is_alias(a) || a->kind == TYPE_ARRAY || a->kind == TYPE_FUNCTION;
-
-	if (has_target && !same_layout(a->target, b->target, depth + 1, visits))
-		return false;
-	if (is_alias(a))
-		return true;
-	return type_size(a) == type_size(b) && a->is_signed == b->is_signed &&
-	       same_enumerators(a, b) && same_members(a, b, depth, visits);
-}
-
-bool type_same_layout(const struct type *a, const struct type *b)
-{
-	size_t visits = 0;
-
-	return same_layout(a, b, 0, &visits);
 }
 
 const struct type *type_pointer_to(struct arena *arena, const struct type *target)

@@ -66,6 +66,11 @@ enum {
 	TYPE_MAX_DEPTH = 64
 };
 
+/* The members that one walk may visit. Corrupt types can branch without end. */
+enum {
+	TYPE_MAX_VISITS = 1 << 20
+};
+
 extern const struct type type_void, type_unknown;
 
 /* Without typedefs and const. */
@@ -88,12 +93,6 @@ struct error *type_member_names(struct arena *arena, const struct type *type, st
 /* Appends the members that those names stand for, with offsets from the start of `type`. */
 struct error *type_named_members(struct arena *arena, const struct type *type,
 				 member_vector *members) MUST_CHECK;
-/* As C writes it: "const char *", "struct file *", "u8[16]". */
-const char *type_name(struct arena *arena, const struct type *type);
-/* Whether two types have the same names and layout. What they point to is compared by name. */
-bool type_same_layout(const struct type *a, const struct type *b);
 
 const struct type *type_pointer_to(struct arena *arena, const struct type *target);
 const struct type *type_const_of(struct arena *arena, const struct type *target);
-/* "unsigned long", "u32", "size_t" and the like, which need no debug info; else NULL. */
-const struct type *type_builtin(struct arena *arena, const char *name);

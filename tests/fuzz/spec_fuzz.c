@@ -1,4 +1,5 @@
 /* The input is a --file. Each line is read as a spec and as the range of -L. */
+#include "spec/point.h"
 #include "spec/spec_file.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/spec_tree.h"

@@ -10,6 +10,7 @@
 #include "btf/btf.h"
 #include "elf/search.h"
 #include "file_support.h"
+#include "type/name.h"
 
 static struct arena arena;
 

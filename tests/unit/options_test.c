@@ -6,6 +6,7 @@
 #include <cmocka.h>
 
 #include "base/file.h"
+#include "cli/command_line.h"
 #include "cli/name_filter.h"
 #include "cli/option_table.h"
 

@@ -11,6 +11,7 @@
 #include "output/expr_text.h"
 #include "resolve/object.h"
 #include "resolve/resolver.h"
+#include "type/builtin.h"
 
 struct fixture {
 	struct kernel *kernel;

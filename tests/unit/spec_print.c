@@ -3,7 +3,10 @@
 
 #include <inttypes.h>
 
-#include "spec/parser.h"
+#include "spec/condition.h"
+#include "spec/fetch.h"
+#include "spec/point.h"
+#include "spec/show.h"
 
 static void print_fetch(const struct fetch *fetch, bool in_filter, struct text *out);
 

@@ -4,6 +4,7 @@
 
 #include <cmocka.h>
 
+#include "spec/point.h"
 #include "tests/unit/spec_tree.h"
 
 /* A text, and its readings in order. */

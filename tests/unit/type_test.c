@@ -4,6 +4,9 @@
 
 #include <cmocka.h>
 
+#include "type/builtin.h"
+#include "type/compare.h"
+#include "type/name.h"
 #include "type/type.h"
 
 static struct arena arena;

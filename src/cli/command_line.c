@@ -1,5 +1,5 @@
 /* Reads the options in order, since -m and -x hold for what follows them. */
-#include "cli/options.h"
+#include "cli/command_line.h"
 
 #include <getopt.h>
 #include <sys/stat.h>
@@ -7,7 +7,7 @@
 #include "base/suggest.h"
 #include "cli/argument.h"
 #include "cli/option_rules.h"
-#include "spec/spec.h"
+#include "spec/point.h"
 
 enum {
 	GOT_OPERAND = 1,     /* from getopt_long() */
