@@ -3,6 +3,8 @@
 #include "base/log.h"
 #include "cli/name_filter.h"
 #include "output/listings.h"
+#include "resolve/listing.h"
+#include "resolve/resolver.h"
 
 enum {
 	MAX_NAMES_IN_NOTE = 20

@@ -1,8 +1,10 @@
 #include "cli/check.h"
 
+#include "btf/btf.h"
 #include "cli/destination.h"
 #include "elf/search.h"
 #include "kernel/features.h"
+#include "kernel/kernel.h"
 
 struct checker {
 	struct arena arena;

@@ -7,6 +7,7 @@
 #include "base/suggest.h"
 #include "cli/argument.h"
 #include "cli/option_rules.h"
+#include "plan/plan.h"
 #include "spec/point.h"
 
 enum {

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "attach/options.h"
+#include "base/error.h"
 #include "output/style.h"
-#include "resolve/resolver.h"
+#include "resolve/options.h"
 
 enum action {
 	ACTION_TRACE,

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "plan/aggregation.h"
 #include "plan/plan_file.h"
+#include "resolve/resolver.h"
 #include "spec/spec_file.h"
 
 static struct error *read_spec_file(struct arena *arena, const struct operand *file,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
+#include "kernel/kernel.h"
 #include "plan/plan.h"
 #include "symbolize/symbolizer.h"
 

@@ -1,9 +1,9 @@
-/* The sites of points given by number: 0xADDRESS, _text+N and PATH:OFFSET. */
-#include "resolve/site.h"
+#include "resolve/address_sites.h"
 
 #include <inttypes.h>
 
 #include "resolve/anchor.h"
+#include "resolve/symbol_names.h"
 
 bool point_is_text_offset(const struct point *point)
 {

@@ -1,24 +1,12 @@
 #include "resolve/anchor.h"
 
 #include "arch/registers.h"
-#include "elf/demangle.h"
-#include "resolve/context.h"
+#include "resolve/symbol_names.h"
 
 const struct symbol *anchor_of_vmlinux(struct image *vmlinux)
 {
 	return symbol_table_find(vmlinux->symbols, "_text")
 		       ?: symbol_table_find(vmlinux->symbols, "_stext");
-}
-
-const char *symbol_display_name(struct arena *arena, const struct symbol *symbol)
-{
-	const char *demangled =
-		is_mangled(symbol->name) ? demangle(arena, symbol->name, DEMANGLE_SHORT) : NULL;
-
-	if (demangled)
-		return arena_printf(arena, "%s%s", demangled,
-				    ends_with(symbol->name, ".cold") ? ".cold" : "");
-	return arena_strndup(arena, symbol->name, strcspn(symbol->name, "@"));
 }
 
 /* Whether the distance between two of a module's symbols is the same at every load. */

@@ -5,8 +5,6 @@
 
 /* "_text" or "_stext" of vmlinux, or NULL. */
 const struct symbol *anchor_of_vmlinux(struct image *vmlinux);
-/* A symbol's name as people know it: demangled, and without a version. */
-const char *symbol_display_name(struct arena *arena, const struct symbol *symbol);
 
 struct error *anchor_place(struct resolver *resolver, struct image *image,
 			   const struct symbol *symbol, uint64_t offset, struct plan_place *out)

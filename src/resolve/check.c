@@ -1,5 +1,4 @@
-/* Refuses, before anything is attached, the sites that the kernel would or that would do harm. */
-#include "resolve/site.h"
+#include "resolve/check.h"
 
 #include <inttypes.h>
 
@@ -7,9 +6,9 @@
 #include "dwarf/unwind.h"
 #include "elf/program.h"
 #include "resolve/anchor.h"
-#include "resolve/function.h"
 #include "resolve/module_copies.h"
 #include "resolve/patched_sites.h"
+#include "resolve/symbol_names.h"
 
 static const char replaced_by_patch[] = "replaced by a live patch";
 

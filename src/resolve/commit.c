@@ -1,5 +1,4 @@
-/* Copies resolved sites into the plan, which then owes nothing to the resolver. */
-#include "resolve/draft.h"
+#include "resolve/commit.h"
 
 #include <inttypes.h>
 

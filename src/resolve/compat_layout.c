@@ -3,7 +3,7 @@
  * as a 64-bit program has it, with longs and pointers of 8 bytes. Where narrowing those gives the
  * layout for certain, it is read that way; anything else that may differ is marked.
  */
-#include "resolve/scope.h"
+#include "resolve/compat_layout.h"
 
 enum {
 	NARROW_SIZE = 4

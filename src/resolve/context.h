@@ -1,9 +1,11 @@
-/* What the parts of the resolver share. */
+/* What the parts of the resolver share: its memory, its images and its notices for the user. */
 #pragma once
 
+#include "kernel/kernel.h"
 #include "kernel/live_patches.h"
-#include "resolve/image.h"
-#include "resolve/resolver.h"
+#include "resolve/options.h"
+
+struct image;
 
 struct notice {
 	const char *text;
@@ -26,12 +28,3 @@ struct resolver {
 /* What to tell the user if the attempt succeeds. A repeated text is told once. */
 void resolver_note(struct resolver *resolver, const char *format, ...) PRINTF_LIKE(2, 3);
 void resolver_warn(struct resolver *resolver, const char *format, ...) PRINTF_LIKE(2, 3);
-
-/* Adds to the error how to get the image's DWARF, and has the attempt made again if we can. */
-struct error *resolver_wants_dwarf(struct resolver *resolver, struct image *image,
-				   struct error *error);
-
-/* Runs `attempt`, and again after each download of debug info that it turns out to need. */
-struct error *resolver_attempt(struct resolver *resolver,
-			       struct error *(*attempt)(struct resolver *resolver, void *context),
-			       void *context) MUST_CHECK;

@@ -1,30 +1,5 @@
 #include "resolve/doubt.h"
 
-#include "resolve/scope.h"
-
-void scope_doubt(struct scope *scope, enum doubt_kind kind, const char *format, ...)
-{
-	CLEANUP_TEXT struct text text = {0};
-	va_list arguments;
-
-	va_start(arguments, format);
-	text_vprintf(&text, format, arguments);
-	va_end(arguments);
-	const char *reason = arena_strdup(scope->arena, text_string(&text));
-
-	scope->open_doubt = scope->open_doubt ?: reason;
-	scope->doubts.reasons[kind] = scope->doubts.reasons[kind] ?: reason;
-}
-
-const char *scope_take_doubt(struct scope *scope)
-{
-	const char *reason = scope->open_doubt;
-
-	scope->open_doubt = NULL;
-	scope->reads_raw_caller_memory = scope->guesses_text = false;
-	return reason;
-}
-
 void doubt_tally_add(struct doubt_tally *statistics, const struct doubts *site)
 {
 	for (size_t kind = 0; kind < DOUBT_KINDS; kind++)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "resolve/site.h"
+#include "resolve/context.h"
 
 enum doubt_kind {
 	DOUBT_CLONE_RESULT,

@@ -1,10 +1,9 @@
-/* Errors about variables, which say what would work instead. */
-#include "resolve/scope.h"
+#include "resolve/explain.h"
 
 #include <inttypes.h>
 
 #include "base/suggest.h"
-#include "resolve/anchor.h"
+#include "resolve/symbol_names.h"
 
 enum {
 	NAMES_SHOWN = 24,

@@ -1,11 +1,15 @@
-/* Evaluates the syntax of a fetch to an object, by the rules of C and of the kernel's raw fetches.
- */
-#include "resolve/scope.h"
+#include "resolve/fetch.h"
 
 #include <inttypes.h>
 
 #include "arch/registers.h"
 #include "base/suggest.h"
+#include "resolve/compat_layout.h"
+#include "resolve/explain.h"
+#include "resolve/globals.h"
+#include "resolve/prototype.h"
+#include "resolve/types.h"
+#include "resolve/variables.h"
 #include "type/builtin.h"
 #include "type/name.h"
 

@@ -1,11 +1,15 @@
-/* Compiles `if EXPR` for one site. A comparison that could only mislead is refused. */
-#include "resolve/show.h"
+#include "resolve/filter.h"
 
 #include <arpa/inet.h>
 #include <inttypes.h>
 
 #include "base/errno_name.h"
 #include "plan/pattern.h"
+#include "resolve/fetch.h"
+#include "resolve/formatter.h"
+#include "resolve/show_text.h"
+#include "resolve/types.h"
+#include "resolve/variables.h"
 
 /* Choices fold better and read better in -n, but many of them would pass EXPR_MAX_NODES. */
 enum {

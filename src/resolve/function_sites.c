@@ -1,15 +1,17 @@
 /*
- * The sites of FUNC, FUNC+OFFSET and FUNC%return. DWARF gives each function's copies; any symbol
- * of that name that DWARF does not account for, an alias or assembler code, is a function too.
+ * DWARF gives each function's copies. Any symbol of that name that DWARF does not account for, an
+ * alias or assembler code, is a function too.
  */
-#include "resolve/function.h"
+#include "resolve/function_sites.h"
 
 #include <inttypes.h>
 
 #include "base/table.h"
 #include "elf/demangle.h"
 #include "elf/program.h"
-#include "resolve/anchor.h"
+#include "resolve/match.h"
+#include "resolve/symbol_names.h"
+#include "resolve/syscall_sites.h"
 
 enum {
 	CALLERS_SHOWN = 4

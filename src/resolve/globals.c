@@ -1,103 +1,18 @@
-/* Global variables, by their names in DWARF or by their symbols. */
-#include "resolve/scope.h"
+#include "resolve/globals.h"
 
 #include "arch/kernel_text.h"
 #include "arch/registers.h"
 #include "base/suggest.h"
 #include "resolve/anchor.h"
-#include "resolve/function.h"
+#include "resolve/global_symbols.h"
+#include "resolve/locations.h"
+#include "resolve/symbol_names.h"
 
 enum {
 	/* The most that a variable is aligned to, and so the most room that a pointer seems to
 	 * have. */
 	CACHE_LINE = 64
 };
-
-struct global {
-	struct image *image;
-	const struct symbol *symbol;
-};
-
-/* Whether a symbol with the stem of `name` is its default version, or a static renamed from it. */
-static bool stands_for(const struct symbol *symbol, const char *name)
-{
-	return strstr(symbol->name, "@@") ||
-	       (!strchr(name, '.') && !symbol->name[symbol_renamed_length(symbol)]);
-}
-
-static struct error *find_in_image(struct scope *scope, struct image *image, const char *name,
-				   struct global *out)
-{
-	symbol_vector symbols = {0};
-
-	image_find_symbols(image, name, scope->arena, &symbols);
-	if (!symbols.count) {
-		symbol_vector related = {0};
-
-		symbol_table_find_stem(image->symbols, name, scope->arena, &related);
-		vector_for_each(symbol, &related)
-			if (image_owns(image, *symbol) && stands_for(*symbol, name))
-				vector_push(scope->arena, &symbols, *symbol);
-	}
-	if (symbols.count > 1 || (symbols.count && out->symbol))
-		return resolver_wants_dwarf(
-			scope->resolver, image,
-			error_hint(error_new("several symbols are named %s", name),
-				   "with DWARF, the plain name %s means the one that the probed "
-				   "function sees",
-				   name));
-	if (symbols.count)
-		*out = (struct global){image, symbols.items[0]};
-	return NULL;
-}
-
-/* In the site's own image; for kernel code then in vmlinux, then in the loaded modules. */
-static struct error *find_symbol(struct scope *scope, const char *name, struct global *out)
-{
-	struct resolver *resolver = scope->resolver;
-	struct image *image = scope->site->image;
-	struct symbol_table *kallsyms;
-	symbol_vector symbols = {0};
-	image_vector modules = {0};
-
-	*out = (struct global){0};
-	TRY(find_in_image(scope, image, name, out));
-	if (out->symbol || image->kind == IMAGE_USER)
-		return NULL;
-	if (image->kind == IMAGE_MODULE && (image->is_live || resolver->options.vmlinux)) {
-		TRY(image_vmlinux(resolver, &image));
-		TRY(find_in_image(scope, image, name, out));
-	}
-	if (out->symbol || !image->is_live)
-		return NULL;
-	TRY(kernel_symbols(resolver->kernel, &kallsyms));
-	symbol_table_find_stem(kallsyms, name, scope->arena, &symbols);
-	TRY(image_add_modules(resolver, &symbols, &modules));
-	vector_for_each(module, &modules)
-		TRY(find_in_image(scope, *module, name, out));
-	return NULL;
-}
-
-struct error *scope_this_cpu(struct scope *scope, const struct expr **address)
-{
-	struct arena *arena = scope->arena;
-	struct global offsets;
-
-	TRY(find_symbol(scope, "__per_cpu_offset", &offsets));
-	if (!offsets.symbol) {
-		*address = expr_unavailable();
-		return NULL;
-	}
-	const struct expr *entry =
-		expr_binary(arena, EXPR_ADD, false,
-			    anchor_symbol(scope->resolver, offsets.image, offsets.symbol),
-			    expr_binary(arena, EXPR_MULTIPLY, false, expr_leaf(arena, EXPR_CPU, 0),
-					expr_constant(arena, WORD_SIZE)));
-
-	*address = expr_binary(arena, EXPR_ADD, false,
-			       expr_load(arena, entry, WORD_SIZE, SPACE_KERNEL), *address);
-	return NULL;
-}
 
 /* A library that never takes a variable's address from its GOT cannot tell where it has moved. */
 static void doubt_if_copied(struct scope *scope, const struct location *location)
@@ -117,7 +32,7 @@ static void doubt_if_copied(struct scope *scope, const struct location *location
 			    shared->name);
 }
 
-static struct error *symbol_object(struct scope *scope, struct global global,
+static struct error *symbol_object(struct scope *scope, struct global_symbol global,
 				   const struct type *type, struct object *out)
 {
 	const struct expr *address = anchor_symbol(scope->resolver, global.image, global.symbol);
@@ -130,7 +45,8 @@ static struct error *symbol_object(struct scope *scope, struct global global,
 }
 
 /* What the symbol's own image says of its type; NULL if nothing. */
-static struct error *symbol_type(struct scope *scope, struct global global, const struct type **out)
+static struct error *symbol_type(struct scope *scope, struct global_symbol global,
+				 const struct type **out)
 {
 	const char *name = symbol_display_name(scope->arena, global.symbol);
 	struct variable variable = {0};
@@ -154,7 +70,7 @@ struct error *scope_global(struct scope *scope, const char *name, struct object 
 {
 	const struct site *site = scope->site;
 	struct variable variable = {0};
-	struct global global;
+	struct global_symbol global;
 
 	/* Where the function's own variables are unknown, one of them may hide the global. */
 	*found = false;
@@ -171,7 +87,7 @@ struct error *scope_global(struct scope *scope, const char *name, struct object 
 		doubt_if_copied(scope, &out->location);
 		return NULL;
 	}
-	TRY(find_symbol(scope, name, &global));
+	TRY(scope_find_symbol(scope, name, &global));
 	*out = (struct object){.type = variable.type};
 	if (!global.symbol || (site->point.instance && !variable.type && !global.symbol->is_global))
 		return NULL;
@@ -198,9 +114,9 @@ static struct error *no_such_symbol(struct scope *scope, const char *name)
 struct error *scope_symbol(struct scope *scope, const char *name, struct object *out)
 {
 	const struct type *type;
-	struct global global;
+	struct global_symbol global;
 
-	TRY(find_symbol(scope, name, &global));
+	TRY(scope_find_symbol(scope, name, &global));
 	if (!global.symbol)
 		return no_such_symbol(scope, name);
 	TRY(symbol_type(scope, global, &type));
@@ -208,7 +124,7 @@ struct error *scope_symbol(struct scope *scope, const char *name, struct object 
 }
 
 /* A file gives a symbol's size. kallsyms gives the distance to the next, with any padding. */
-static bool has_room_of_pointer(struct global global)
+static bool has_room_of_pointer(struct global_symbol global)
 {
 	const struct symbol *symbol = global.symbol;
 	uint64_t end = symbol->address + symbol->size;
@@ -240,9 +156,9 @@ struct error *scope_untyped_symbol(struct scope *scope, const struct fetch *fetc
 				   const struct expr **address)
 {
 	const char *name = fetch->name;
-	struct global global;
+	struct global_symbol global;
 
-	TRY(find_symbol(scope, name, &global));
+	TRY(scope_find_symbol(scope, name, &global));
 	bool is_likely = has_room_of_pointer(global), is_exact = global.image->binary != NULL;
 
 	if (is_text && global.image->kind != IMAGE_USER && !scope->resolver->options.only_defines) {

@@ -4,7 +4,6 @@
 
 #include "base/log.h"
 #include "elf/program.h"
-#include "resolve/context.h"
 #include "resolve/unknown_module.h"
 
 static struct image *find_image(struct resolver *resolver, enum image_kind kind, const char *name)
@@ -365,4 +364,29 @@ struct error *image_loaded_modules(struct resolver *resolver, const char *glob,
 		    (!glob || fnmatch(glob, kallsyms->items[i].name, 0) == 0))
 			vector_push(&resolver->arena, &symbols, &kallsyms->items[i]);
 	return image_add_modules(resolver, &symbols, images);
+}
+
+struct error *resolver_wants_dwarf(struct resolver *resolver, struct image *image,
+				   struct error *error)
+{
+	if (image->debug)
+		return error;
+	if (resolver->options.no_dwarf)
+		return error_hint(error, "DWARF could tell more, but --no-dwarf is given");
+	resolver->lacks_dwarf = image;
+	const char *link = image->binary ? binary_debug_link(image->binary) : NULL;
+
+	if (link && !image->binary->debug)
+		error_hint(
+			error,
+			"its debug info was moved to %s, which is missing: put that beside %s, or "
+			"in .debug/ there",
+			link, image->name);
+	return error_hint(error,
+			  "no DWARF was found for %s: install its debug package, %sor set "
+			  "DEBUGINFOD_URLS",
+			  image->name,
+			  image->kind == IMAGE_VMLINUX  ? "give -k VMLINUX, "
+			  : image->kind == IMAGE_MODULE ? "give -m PATH, "
+							: "build it with -g, ");
 }

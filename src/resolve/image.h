@@ -4,7 +4,8 @@
 #include "btf/btf.h"
 #include "dwarf/debug_info.h"
 #include "kernel/refusal.h"
-#include "resolve/resolver.h"
+#include "plan/plan.h"
+#include "resolve/context.h"
 
 struct image {
 	uint32_t id; /* in the resolver; EXPR_ADDRESS holds it until a plan is made */
@@ -33,6 +34,9 @@ struct error *image_program(struct resolver *resolver, const char *name, struct 
 struct error *image_of_target(struct resolver *resolver, struct target target, struct image **out)
 	MUST_CHECK;
 struct error *image_download_dwarf(struct resolver *resolver, struct image *image) MUST_CHECK;
+/* Adds to the error how to get the image's DWARF, and has the attempt made again if we can. */
+struct error *resolver_wants_dwarf(struct resolver *resolver, struct image *image,
+				   struct error *error);
 void image_close(struct image *image);
 
 /* `*out` is NULL if the image has none, or with --no-btf. */

@@ -1,5 +1,4 @@
-/* The offsets in the kernel's structures that the tracer needs. */
-#include "resolve/draft.h"
+#include "resolve/layout.h"
 
 /* A member that this kernel does not have leaves its field unknown. */
 struct error *layout_fill(struct resolver *resolver, struct image *image,

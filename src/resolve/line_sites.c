@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <inttypes.h>
 
-#include "resolve/function.h"
+#include "resolve/match.h"
 #include "resolve/patched_sites.h"
 #include "resolve/source.h"
 

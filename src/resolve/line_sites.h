@@ -1,7 +1,7 @@
 /* The code that FUNC:LINE, SRC:LINE and their kin choose lines from. */
 #pragma once
 
-#include "resolve/site.h"
+#include "resolve/finder.h"
 
 /* One function, or all the code of a source file. */
 struct line_scope {
@@ -20,3 +20,5 @@ struct error *line_scope_points(struct resolver *resolver, const struct line_sco
 				uint32_t first, uint32_t last, code_point_vector *points)
 	MUST_CHECK;
 struct error *line_scope_has_no_code(const struct line_scope *scope) MUST_CHECK;
+
+struct error *find_line_sites(struct finder *finder) MUST_CHECK;

@@ -2,7 +2,9 @@
  * Notes in a site what only the kernel's symbols and types can tell about BPF links. Which attach
  * type a site gets is decided in attach/.
  */
-#include "resolve/draft.h"
+#include "resolve/links.h"
+
+#include "resolve/prototype.h"
 
 /* How many bits of each word a trampoline hands over; the rest are not those of the register. */
 struct widths {

@@ -1,17 +1,25 @@
-/* -F, -L and -V. */
-#include "resolve/resolver.h"
+#include "resolve/listing.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
 
 #include "elf/demangle.h"
-#include "resolve/anchor.h"
-#include "resolve/function.h"
+#include "resolve/attempt.h"
+#include "resolve/check.h"
+#include "resolve/context.h"
+#include "resolve/explain.h"
+#include "resolve/find_sites.h"
+#include "resolve/finder.h"
+#include "resolve/image.h"
 #include "resolve/line_sites.h"
+#include "resolve/locations.h"
 #include "resolve/scope.h"
+#include "resolve/site.h"
 #include "resolve/source.h"
-#include "resolve/unknown_module.h"
+#include "resolve/symbol_names.h"
+#include "resolve/variables.h"
 #include "spec/point.h"
+#include "spec/spec.h"
 #include "type/name.h"
 
 static bool is_wanted(const char *glob, const char *name)

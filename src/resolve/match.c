@@ -1,66 +1,12 @@
-#include "resolve/function.h"
+#include "resolve/match.h"
 
 #include <fnmatch.h>
 
-#include "arch/registers.h"
 #include "elf/demangle.h"
 #include "resolve/module_copies.h"
-
-#define SYSCALL_BODY_PREFIX "__do_"
-
-bool symbol_is_cold(const struct symbol *symbol)
-{
-	return strstr(symbol->name, ".cold") != NULL;
-}
-
-bool symbol_is_part(const struct symbol *symbol)
-{
-	return strstr(symbol->name, ".part.") != NULL;
-}
-
-size_t symbol_renamed_length(const struct symbol *symbol)
-{
-	static const char *const suffixes[] = {".llvm.", ".lto_priv.", ".__uniq.", ".localalias"};
-	const char *end = symbol->name + symbol_stem_length(symbol->name);
-
-	for (size_t i = 0; *end && i < ARRAY_SIZE(suffixes);) {
-		if (!starts_with(end, suffixes[i])) {
-			i++;
-			continue;
-		}
-		end += strlen(suffixes[i]);
-		end += strspn(end, "0123456789");
-		i = 0;
-	}
-	return (size_t)(end - symbol->name);
-}
-
-bool symbol_is_clone(const struct symbol *symbol)
-{
-	return symbol->name[symbol_renamed_length(symbol)] == '.';
-}
-
-bool symbol_is_function(const struct symbol *symbol)
-{
-	return symbol->kind != SYMBOL_DATA && !starts_with(symbol->name, "__pfx_") &&
-	       !starts_with(symbol->name, "__cfi_") && !symbol_is_cold(symbol);
-}
-
-const char *syscall_body_name(struct arena *arena, const char *call)
-{
-	return arena_printf(arena, SYSCALL_BODY_PREFIX "%s", call);
-}
-
-void add_syscall_names(struct arena *arena, const char *name, string_vector *names)
-{
-	if (!starts_with(name, SYSCALL_NAME_PREFIX))
-		return;
-	const char *entry = arena_printf(arena, SYSCALL_PREFIX "%s",
-					 syscall_entry_name(name + strlen(SYSCALL_NAME_PREFIX)));
-
-	vector_push(arena, names, entry);
-	vector_push(arena, names, syscall_body_name(arena, strstr(entry, SYSCALL_NAME_PREFIX)));
-}
+#include "resolve/symbol_names.h"
+#include "resolve/syscall_names.h"
+#include "resolve/unknown_function.h"
 
 /* Whether `name`, which has a suffix or a version, is the symbol's; "@" also stands for "@@". */
 static bool has_full_name(const struct symbol *symbol, const char *name)
@@ -177,20 +123,6 @@ static struct error *match_in_image(struct finder *finder, const char *name, str
 	return NULL;
 }
 
-struct error *finder_image(struct finder *finder, struct image **out)
-{
-	const char *module = finder->spec->point.module;
-
-	if (!module)
-		return image_of_target(finder->resolver, finder->target, out);
-	/* `-m PATH` gives the file for a MODULE: of that name. */
-	if (finder->target.kind == TARGET_MODULE)
-		TRY(image_of_target(finder->resolver, finder->target, out));
-	if (equals(module, "vmlinux"))
-		return image_vmlinux(finder->resolver, out);
-	return image_module(finder->resolver, module, out);
-}
-
 /* The image that is named; with none named, vmlinux and the loaded modules that have the name. */
 static struct error *images_to_search(struct finder *finder, image_vector *images)
 {
@@ -207,6 +139,16 @@ static struct error *images_to_search(struct finder *finder, image_vector *image
 	TRY(kernel_symbols(resolver->kernel, &kallsyms));
 	match_symbols(&resolver->arena, kallsyms, point->name, point->is_glob, false, &symbols);
 	return image_add_modules(resolver, &symbols, images);
+}
+
+/* Whether modules may have inlined the function: it is from a header, or was not found yet. */
+static bool may_be_in_modules(const match_vector *matches)
+{
+	vector_for_each(match, matches)
+		vector_for_each(function, &match->functions)
+			if (function_is_from_header(*function))
+				return true;
+	return !matches->count;
 }
 
 struct error *match_functions(struct finder *finder, bool wants_body, match_vector *matches)
@@ -231,7 +173,8 @@ struct error *match_functions(struct finder *finder, bool wants_body, match_vect
 				   matches));
 	size_t searched = images.count;
 
-	TRY(add_modules_with_copies(finder, matches, &images));
+	if (may_be_in_modules(matches))
+		TRY(add_modules_with_copies(finder, &images));
 	for (size_t i = searched; i < images.count; i++)
 		TRY(match_in_image(finder, point->name, (struct match){.image = images.items[i]},
 				   true, matches));

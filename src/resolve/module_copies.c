@@ -4,18 +4,9 @@
 
 #include "base/table.h"
 
-static bool is_from_header(const struct function *function)
+bool function_is_from_header(const struct function *function)
 {
 	return function->file && ends_with(function->file, ".h");
-}
-
-static bool may_be_in_modules(const match_vector *matches)
-{
-	vector_for_each(match, matches)
-		vector_for_each(function, &match->functions)
-			if (is_from_header(*function))
-				return true;
-	return !matches->count;
 }
 
 static bool is_among(const struct image *image, const image_vector *images)
@@ -26,8 +17,7 @@ static bool is_among(const struct image *image, const image_vector *images)
 	return false;
 }
 
-struct error *add_modules_with_copies(struct finder *finder, const match_vector *matches,
-				      image_vector *images)
+struct error *add_modules_with_copies(struct finder *finder, image_vector *images)
 {
 	struct resolver *resolver = finder->resolver;
 	const struct point *point = &finder->spec->point;
@@ -35,8 +25,7 @@ struct error *add_modules_with_copies(struct finder *finder, const match_vector 
 	image_vector modules = {0};
 
 	if (first->kind != IMAGE_VMLINUX || !first->is_live || !first->debug || point->module ||
-	    point->is_return || point->has_offset || resolver->options.no_inlines ||
-	    !may_be_in_modules(matches))
+	    point->is_return || point->has_offset || resolver->options.no_inlines)
 		return NULL;
 	TRY(image_loaded_modules(resolver, NULL, &modules));
 	vector_for_each(module, &modules)
@@ -54,7 +43,7 @@ void join_module_copies(struct finder *finder)
 		const struct function *function =
 			site->point.instance ? site->point.instance->function : NULL;
 
-		if (!function || site->identity != function || !is_from_header(function) ||
+		if (!function || site->identity != function || !function_is_from_header(function) ||
 		    site->image->kind == IMAGE_USER)
 			continue;
 		/* An out-of-tree module has the header in another folder. */

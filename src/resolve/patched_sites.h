@@ -1,7 +1,7 @@
 /* What live patches mean for the sites of a spec. */
 #pragma once
 
-#include "resolve/site.h"
+#include "resolve/finder.h"
 
 /* Whether the image is a live patch that the spec reaches only because a name is in it too. */
 bool is_patch_in_passing(const struct finder *finder, const struct image *image);

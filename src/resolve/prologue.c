@@ -4,8 +4,9 @@
  * unoptimized code has stored by then, and the parameters of a language with no fixed convention.
  * In Go it always moves, since the first instruction runs again whenever the stack has to grow.
  */
+#include "resolve/prologue.h"
+
 #include "arch/convention.h"
-#include "resolve/site.h"
 
 enum {
 	READS_VARIABLE = 1,

@@ -1,7 +1,6 @@
-/* A site's function type, and whether the calling convention can be trusted with it. */
-#include "resolve/scope.h"
+#include "resolve/prototype.h"
 
-#include "resolve/function.h"
+#include "resolve/symbol_names.h"
 #include "type/builtin.h"
 
 /* A static that link-time optimisation has given a suffix, which its name in BTF lacks. */

@@ -7,9 +7,14 @@
 
 #include "base/log.h"
 #include "resolve/draft.h"
-#include "resolve/function.h"
+#include "resolve/find_sites.h"
+#include "resolve/finder.h"
+#include "resolve/image.h"
+#include "resolve/symbol_names.h"
 #include "resolve/unknown_module.h"
+#include "resolve/values.h"
 #include "spec/dialect.h"
+#include "spec/spec.h"
 
 enum reach {
 	REACH_BAD_SYNTAX,

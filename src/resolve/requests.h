@@ -1,7 +1,7 @@
 /* Turns what users of perf and its kin type into plain specs, where it has one meaning. */
 #pragma once
 
-#include "resolve/site.h"
+#include "resolve/context.h"
 
 /* Appends the requests to `settled`. One that names something as it stands is never changed. */
 struct error *requests_settle(struct resolver *resolver, const struct request *requests,

@@ -2,16 +2,52 @@
 #include "resolve/resolver.h"
 
 #include "base/log.h"
+#include "resolve/attempt.h"
+#include "resolve/commit.h"
+#include "resolve/context.h"
 #include "resolve/draft.h"
-#include "resolve/function.h"
+#include "resolve/find_sites.h"
+#include "resolve/finder.h"
+#include "resolve/image.h"
+#include "resolve/layout.h"
 #include "resolve/requests.h"
-#include "resolve/unknown_module.h"
+#include "resolve/scope.h"
+#include "resolve/syscall_names.h"
+#include "resolve/values.h"
+#include "resolve/variables.h"
+#include "spec/spec.h"
 
 struct job {
 	const struct request *request;
 	const struct spec *spec;
 	draft_vector drafts;
 };
+
+struct resolver *resolver_create(struct kernel *kernel, const struct resolver_options *options)
+{
+	struct resolver *resolver = xcalloc(1, sizeof(*resolver));
+
+	resolver->kernel = kernel;
+	resolver->options = *options;
+	if (!options->max_probes)
+		resolver->options.max_probes = DEFAULT_MAX_PROBES;
+	return resolver;
+}
+
+void resolver_destroy(struct resolver *resolver)
+{
+	if (!resolver)
+		return;
+	/* A module's BTF rests on vmlinux's. */
+	vector_for_each(image, &resolver->images)
+		if ((*image)->kind != IMAGE_VMLINUX)
+			image_close(*image);
+	vector_for_each(image, &resolver->images)
+		if ((*image)->kind == IMAGE_VMLINUX)
+			image_close(*image);
+	arena_deinit(&resolver->arena);
+	free(resolver);
+}
 
 static struct error *from_origin(struct error *error, const struct request *request)
 {

@@ -1,5 +1,4 @@
-/* The sites of sdt_PROVIDER:NAME. */
-#include "resolve/site.h"
+#include "resolve/sdt_sites.h"
 
 #include <fnmatch.h>
 

@@ -2,7 +2,10 @@
  * Whole structs, unions and arrays. One in memory is copied once and its parts are shown from the
  * copy; one in registers or pieces is captured a number at a time.
  */
-#include "resolve/show.h"
+#include "resolve/show_aggregate.h"
+
+#include "resolve/show_text.h"
+#include "resolve/types.h"
 
 enum {
 	MAX_ELEMENTS = 256, /* shown of an array */

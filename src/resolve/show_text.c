@@ -1,5 +1,9 @@
-/* Values that are text: strings, the names of dentries and files, and paths. */
-#include "resolve/show.h"
+#include "resolve/show_text.h"
+
+#include "resolve/compat_layout.h"
+#include "resolve/fetch.h"
+#include "resolve/formatter.h"
+#include "resolve/types.h"
 #include "type/name.h"
 
 /* A typedef such as u8 says that the bytes are numbers. */

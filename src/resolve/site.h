@@ -1,11 +1,9 @@
-/* From the point of a spec to the instructions that it means. */
+/* One instruction to probe, while it is being resolved. */
 #pragma once
 
 #include "arch/syscalls.h"
-#include "base/table.h"
 #include "elf/sdt.h"
-#include "resolve/context.h"
-#include "spec/spec.h"
+#include "resolve/image.h"
 
 struct site {
 	struct image *image;
@@ -36,61 +34,13 @@ static inline bool site_is_inlined(const struct site *site)
 	return site->point.instance && site->point.instance->is_inlined;
 }
 
-/* Whether it is the first instruction of a function that is called. */
+/* Whether the site is the first instruction of a function that is called. */
 bool site_is_entry(const struct site *site);
-/* Whether it is at the entry or return of a function such as __x64_sys_read; of a 32-bit one. */
+/* Whether the site is at the entry or the return of a function such as __x64_sys_read. */
 bool site_is_syscall_entry(const struct site *site);
+/* Whether the site is at a system call's entry for 32-bit programs, such as __ia32_sys_read. */
 bool site_is_compat(const struct site *site);
-/* "vfs_read+0x72" */
+/* How the system call's entry that holds the site is given its arguments. */
+struct syscall_entry site_syscall_entry(const struct site *site);
+/* The site's name in messages: "vfs_read+0x72". */
 const char *site_describe(struct arena *arena, const struct site *site);
-
-/* What a spec passes over, by cause. */
-struct skipped {
-	const char *cause;
-	string_vector names;
-};
-
-typedef VECTOR(struct skipped) skipped_vector;
-
-/* The search for one spec's sites. */
-struct finder {
-	struct resolver *resolver;
-	struct target target;
-	const struct spec *spec;
-	site_vector sites;
-	skipped_vector skipped;
-	struct table unseen;    /* by a site's `function`, why some of its calls pass no site */
-	const char *all_unseen; /* the same for every function that was found */
-	bool names_something;   /* even if that cannot be probed */
-};
-
-/* Takes the first reading of `finder->spec` that names something, and finds its usable sites. */
-struct error *finder_run(struct finder *finder) MUST_CHECK;
-/* Takes how one reading fared, keeps the more useful error, and says whether to try no other. */
-bool finder_prefer(const struct finder *finder, struct error *failure, struct error **error);
-void finder_skip(struct finder *finder, const char *cause, const char *name);
-/* Records that some calls of the function will pass none of its sites. */
-void finder_mark_unseen(struct finder *finder, const char *function, const char *reason);
-/* Why some calls of the site's function pass no site, or NULL. */
-const char *finder_unseen(const struct finder *finder, const struct site *site);
-/* Tells the user what was skipped. */
-void finder_report_skipped(struct finder *finder);
-
-/* Adds a site at `site.point.address`, filling in its symbol if it has none. */
-void finder_add_point(struct finder *finder, struct site site);
-/* Adds a site `offset` bytes into a symbol, with what DWARF says of that place. */
-struct error *finder_add_symbol(struct finder *finder, struct site site) MUST_CHECK;
-
-/* A function for each kind of point, and the checks that all sites then pass. */
-struct error *find_function_sites(struct finder *finder) MUST_CHECK;
-struct error *find_line_sites(struct finder *finder) MUST_CHECK;
-struct error *find_address_sites(struct finder *finder) MUST_CHECK;
-struct error *find_sdt_sites(struct finder *finder) MUST_CHECK;
-struct error *skip_prologues(struct finder *finder) MUST_CHECK;
-struct error *check_sites(struct finder *finder) MUST_CHECK;
-
-/* Whether the point is `_text+N` or `_stext+N`, which stands for an address. */
-bool point_is_text_offset(const struct point *point);
-/* Why the site cannot be probed, or NULL; `cause` then says it in a word or two. It may move. */
-struct error *check_site(struct resolver *resolver, struct site *site, const char **cause)
-	MUST_CHECK;

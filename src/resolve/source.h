@@ -1,6 +1,7 @@
 /* Source files, for -L and for lazy patterns. */
 #pragma once
 
+#include "dwarf/debug_info.h"
 #include "resolve/context.h"
 
 /* The lines of the file that `point` is in, from line 1; none if it cannot be found. */

@@ -5,8 +5,7 @@
  */
 #include "resolve/successors.h"
 
-#include "resolve/context.h"
-#include "resolve/function.h"
+#include "resolve/symbol_names.h"
 
 enum {
 	NAMES_SHOWN = 6,

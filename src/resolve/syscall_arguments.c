@@ -3,34 +3,12 @@
  * before it runs. At a compat entry of sys_NAME they have the order, names and units of the 64-bit
  * call, so that one spec and one filter serve every program.
  */
-#include "resolve/scope.h"
+#include "resolve/syscall_arguments.h"
 
 #include <inttypes.h>
 
-#include "resolve/function.h"
-
-static struct syscall_entry entry_of(const struct site *site)
-{
-	struct syscall_entry own = {.symbol = site->symbol->name};
-
-	if (site->compat)
-		return *site->compat;
-	syscall_of_symbol(own.symbol, &own.abi);
-	return own;
-}
-
-bool site_is_syscall_entry(const struct site *site)
-{
-	enum syscall_abi abi;
-
-	return site->image->kind == IMAGE_VMLINUX && site_is_entry(site) && !site->is_unnamed &&
-	       !site_is_inlined(site) && syscall_of_symbol(site->symbol->name, &abi);
-}
-
-bool site_is_compat(const struct site *site)
-{
-	return site_is_syscall_entry(site) && entry_of(site).abi != SYSCALL_NATIVE;
-}
+#include "resolve/compat_layout.h"
+#include "resolve/syscall_names.h"
 
 /* The parameters of `call`, as in "sys_read"; NULL if DWARF does not have its body. */
 static struct error *parameters_of(struct scope *scope, const char *call, const member_vector **out)
@@ -119,7 +97,7 @@ static struct object argument_object(struct scope *scope, uint64_t index,
 				     const struct type *declared, const struct type *own)
 {
 	struct arena *arena = scope->arena;
-	const struct syscall_entry entry = entry_of(scope->site);
+	const struct syscall_entry entry = site_syscall_entry(scope->site);
 	struct passing passing = syscall_passing(&entry, index);
 	struct object object = object_value(passed_value(arena, &entry, passing), declared);
 
@@ -152,7 +130,7 @@ static struct error *find_parameters(struct scope *scope, named_object_vector *f
 				     bool *is_known)
 {
 	const struct site *site = scope->site;
-	const struct syscall_entry entry = entry_of(site);
+	const struct syscall_entry entry = site_syscall_entry(site);
 	const member_vector *declared, *own;
 	enum syscall_abi abi;
 

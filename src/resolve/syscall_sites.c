@@ -2,9 +2,10 @@
  * The entries through which 32-bit programs make the calls that sys_NAME names. Each call passes
  * one site: an entry goes to one call, even if a glob matches several that could claim it.
  */
-#include "resolve/function.h"
+#include "resolve/syscall_sites.h"
 
 #include "base/table.h"
+#include "resolve/syscall_names.h"
 
 struct claims {
 	struct arena *arena;

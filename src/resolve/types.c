@@ -1,5 +1,5 @@
-/* Types and enumerators by name: as the site's own image has them, then as vmlinux does. */
-#include "resolve/scope.h"
+#include "resolve/types.h"
+
 #include "type/builtin.h"
 #include "type/name.h"
 

@@ -1,5 +1,4 @@
-/* The error for a name that is no function, with what the user may have meant. */
-#include "resolve/function.h"
+#include "resolve/unknown_function.h"
 
 #include <sys/stat.h>
 
@@ -7,6 +6,8 @@
 #include "base/suggest.h"
 #include "elf/demangle.h"
 #include "resolve/successors.h"
+#include "resolve/symbol_names.h"
+#include "resolve/syscall_names.h"
 
 static struct suggestion suggest_function(struct arena *arena, struct image *image,
 					  const char *name)

@@ -6,7 +6,7 @@
 #include "resolve/unknown_member.h"
 
 #include "base/suggest.h"
-#include "resolve/context.h"
+#include "resolve/types.h"
 #include "type/name.h"
 
 enum {

@@ -15,33 +15,6 @@ bool module_exists(struct resolver *resolver, const char *name)
 	return string_vector_contains(&installed, name);
 }
 
-void look_past_builtin_module(struct finder *finder)
-{
-	struct resolver *resolver = finder->resolver;
-	const struct point *point = &finder->spec->point;
-	const char *module = point->module
-				     ?: finder->target.kind == TARGET_MODULE ? finder->target.name
-									     : NULL;
-	struct image *vmlinux;
-
-	if (!module || finder->target.kind == TARGET_USER || point->kind != POINT_FUNCTION ||
-	    point->is_glob ||
-	    !kernel_module_is_built_in(resolver->kernel,
-				       module_name_normalize(&resolver->arena, module)))
-		return;
-	CLEANUP_ERROR struct error *error = image_vmlinux(resolver, &vmlinux);
-
-	if (error || !vmlinux->is_live || symbol_table_count(vmlinux->symbols, point->name) != 1)
-		return;
-	struct spec *spec = arena_copy(&resolver->arena, finder->spec, sizeof(*spec));
-
-	spec->point.module = "vmlinux";
-	finder->spec = spec;
-	finder->target = (struct target){.kind = TARGET_KERNEL};
-	resolver_note(resolver, "%s is built into this kernel, so %s is taken from vmlinux", module,
-		      point->name);
-}
-
 static bool is_program(struct resolver *resolver, const char *name)
 {
 	struct program_file file;

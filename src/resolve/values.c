@@ -1,12 +1,20 @@
 /*
- * Resolves a spec's values and filter at each of its sites. What fails at every site is an error;
- * what fails only at some is unavailable there, and the user is told.
+ * A value or a filter that fails at every site is an error. One that fails only at some is
+ * unavailable there, and the user is told.
  */
-#include "resolve/draft.h"
+#include "resolve/values.h"
 
 #include <inttypes.h>
 
+#include "resolve/compat_layout.h"
+#include "resolve/explain.h"
+#include "resolve/fetch.h"
+#include "resolve/filter.h"
+#include "resolve/links.h"
+#include "resolve/locations.h"
 #include "resolve/show.h"
+#include "resolve/syscall_arguments.h"
+#include "resolve/variables.h"
 
 /* How one value, or the filter, fared at the sites. */
 struct outcome {

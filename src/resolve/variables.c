@@ -2,130 +2,18 @@
  * Parameters and locals. DWARF says where they are if it describes the function; at an entry the
  * calling convention fills in what it leaves out. At a return they have their values from entry.
  */
-#include "resolve/scope.h"
+#include "resolve/variables.h"
 
 #include <inttypes.h>
 
 #include "arch/registers.h"
 #include "arch/sdt_argument.h"
-#include "resolve/anchor.h"
-#include "resolve/function.h"
+#include "resolve/locations.h"
+#include "resolve/prototype.h"
+#include "resolve/symbol_names.h"
+#include "resolve/syscall_arguments.h"
+#include "resolve/syscall_names.h"
 #include "type/builtin.h"
-
-/* Finds out whether a companion probe can bring values from the entry to a site in the body. */
-static struct error *load_frame(struct scope *scope)
-{
-	const struct site *site = scope->site;
-	struct site entry = {.image = site->image, .is_trusted = true};
-	const struct expr *frame = NULL;
-	const char *cause;
-	uint64_t address;
-
-	if (scope->has_frame || !site->point.instance)
-		return NULL;
-	scope->has_frame = true;
-	TRY(debug_info_frame(site->image->debug, site->point.address, &address, &frame));
-	entry.symbol = frame ? symbol_table_at(site->image->symbols, address) : NULL;
-	if (!entry.symbol || entry.symbol->address != address)
-		return NULL;
-	CLEANUP_ERROR struct error *refused = check_site(scope->resolver, &entry, &cause);
-
-	if (!refused) {
-		scope->frame = frame;
-		scope->entry = entry.place;
-	}
-	return NULL;
-}
-
-/* At an entry, names the arguments without registers, so that every way of attaching can run it. */
-static const struct expr *as_at_entry(const struct expr *node, void *context)
-{
-	struct arena *arena = context;
-
-	if (node->kind == EXPR_AT_ENTRY)
-		return node->left;
-	for (uint64_t i = 0; node->kind == EXPR_REGISTER && i < ARGUMENT_REGISTERS; i++)
-		if (node->number == argument_register(i))
-			return expr_leaf(arena, EXPR_ARGUMENT, i);
-	return node;
-}
-
-static const struct expr *as_at_site(const struct expr *node, void *context)
-{
-	struct scope *scope = context;
-	const struct site *site = scope->site;
-
-	if (node->kind == EXPR_AT_ENTRY)
-		return expr_at_entry(scope->arena, expr_rewrite(scope->arena, node->left,
-								as_at_entry, scope->arena));
-	/* A program's addresses come from the probe's own, which a return probe does not have. */
-	if (node->kind == EXPR_ADDRESS && site->is_return && site->image->kind == IMAGE_USER)
-		return expr_at_entry(scope->arena, node);
-	return node;
-}
-
-const struct expr *scope_finish(struct scope *scope, const struct expr *value)
-{
-	if (site_is_entry(scope->site) && !scope->site->is_return)
-		return expr_rewrite(scope->arena, value, as_at_entry, scope->arena);
-	return expr_rewrite(scope->arena, value, as_at_site, scope);
-}
-
-static const struct expr *anchor_node(const struct expr *node, void *context)
-{
-	struct scope *scope = context;
-
-	if (node->kind != EXPR_ADDRESS)
-		return node;
-	return anchor_address(scope->resolver, scope->site->image, node->number);
-}
-
-static struct error *adopt_location(struct scope *scope, struct location *location)
-{
-	if (location->kind == LOCATION_PIECES) {
-		location->pieces.items = arena_copy(scope->arena, location->pieces.items,
-						    location->pieces.count * sizeof(struct piece));
-		vector_for_each(piece, &location->pieces)
-			TRY(adopt_location(scope, &piece->location));
-	} else if (location->kind == LOCATION_POINTS_TO) {
-		struct location *target =
-			arena_copy(scope->arena, location->target, sizeof(*target));
-
-		location->target = target;
-		TRY(adopt_location(scope, target));
-	} else if (location->kind != LOCATION_NONE) {
-		bool is_usable = expr_within_limits(location->expr);
-
-		if (is_usable && expr_contains(location->expr, EXPR_AT_ENTRY) &&
-		    !site_is_entry(scope->site)) {
-			TRY(load_frame(scope));
-			is_usable = scope->frame != NULL;
-		}
-		if (is_usable)
-			location->expr =
-				expr_rewrite(scope->arena, location->expr, anchor_node, scope);
-		if (!is_usable || expr_contains(location->expr, EXPR_UNAVAILABLE))
-			*location = (struct location){0};
-	}
-	return NULL;
-}
-
-struct error *scope_adopt(struct scope *scope, const struct variable *variable, struct object *out)
-{
-	const struct location *location = &variable->location;
-	struct image *image = scope->site->image;
-	bool is_static = location->kind == LOCATION_MEMORY && location->expr->kind == EXPR_ADDRESS;
-	const struct symbol *symbol =
-		is_static && image->kind != IMAGE_USER
-			? symbol_table_at(image->symbols, location->expr->number)
-			: NULL;
-
-	*out = (struct object){.type = variable->type, .location = *location};
-	TRY(adopt_location(scope, &out->location));
-	if (symbol && symbol->is_per_cpu && out->location.kind == LOCATION_MEMORY)
-		TRY(scope_this_cpu(scope, &out->location.expr));
-	return NULL;
-}
 
 /* Whether callers may leave the parameter, or a part of it, unset because it is never used. */
 static bool may_be_unset(const struct scope *scope, const struct named_object *parameter)
@@ -231,27 +119,6 @@ static struct error *add_btf_parameters(struct scope *scope)
 	return NULL;
 }
 
-static bool is_length(const struct named_object *parameter)
-{
-	static const char *const words[] = {"len", "size", "count", "cnt", "bytes"};
-	const struct object *object = &parameter->object;
-
-	if (parameter->kind != VARIABLE_PARAMETER || object_type_kind(object) != TYPE_INTEGER)
-		return false;
-	for (size_t i = 0; parameter->name && i < ARRAY_SIZE(words); i++)
-		if (strcasestr(parameter->name, words[i]))
-			return true;
-	return type_has_typedef(object->type, "size_t") ||
-	       type_has_typedef(object->type, "ssize_t") ||
-	       (parameter->name && equals(parameter->name, "n"));
-}
-
-void mark_counted(named_object_vector *variables)
-{
-	for (size_t i = 1; i < variables->count; i++)
-		variables->items[i - 1].object.is_counted = is_length(&variables->items[i]);
-}
-
 struct error *scope_load_variables(struct scope *scope)
 {
 	if (scope->has_variables)
@@ -268,14 +135,6 @@ struct error *scope_load_variables(struct scope *scope)
 		TRY(add_inlined_variables(scope));
 	mark_counted(&scope->variables);
 	scope->has_variables = true;
-	return NULL;
-}
-
-const struct named_object *scope_local(const struct scope *scope, const char *name)
-{
-	vector_for_each(variable, &scope->variables)
-		if (variable->name && equals(variable->name, name))
-			return variable;
 	return NULL;
 }
 
@@ -319,7 +178,7 @@ static struct error *scope_argument_word(struct scope *scope, uint64_t word,
 	const struct site *site = scope->site;
 
 	if (!site_is_entry(site) && !site->is_unnamed) {
-		TRY(load_frame(scope));
+		TRY(scope_load_frame(scope));
 		if (!scope->frame)
 			return resolver_wants_dwarf(
 				scope->resolver, site->image,

@@ -1,6 +1,5 @@
 #include "spec/point.h"
 
-#include "spec/parser.h"
 #include "spec/point_text.h"
 
 #define DELIMITERS ":@+%"

@@ -1,0 +1,44 @@
+/* The state of the search for one spec's sites: those found so far, and those passed over. */
+#pragma once
+
+#include "base/table.h"
+#include "resolve/site.h"
+#include "spec/tree.h"
+
+/* What a spec passes over, by cause. */
+struct skipped {
+	const char *cause;
+	string_vector names;
+};
+
+typedef VECTOR(struct skipped) skipped_vector;
+
+/* The search for one spec's sites. */
+struct finder {
+	struct resolver *resolver;
+	struct target target;
+	const struct spec *spec;
+	site_vector sites;
+	skipped_vector skipped;
+	struct table unseen;    /* by a site's `function`, why some of its calls pass no site */
+	const char *all_unseen; /* the same for every function that was found */
+	bool names_something;   /* even if that cannot be probed */
+};
+
+/* The image that the point's MODULE: names, else the target's. */
+struct error *finder_image(struct finder *finder, struct image **out) MUST_CHECK;
+/* Takes how one reading fared, keeps the more useful error, and says whether to try no other. */
+bool finder_prefer(const struct finder *finder, struct error *failure, struct error **error);
+
+void finder_skip(struct finder *finder, const char *cause, const char *name);
+/* Records that some calls of the function will pass none of its sites. */
+void finder_mark_unseen(struct finder *finder, const char *function, const char *reason);
+/* Why some calls of the site's function pass no site, or NULL. */
+const char *finder_unseen(const struct finder *finder, const struct site *site);
+/* Tells the user what was skipped. */
+void finder_report_skipped(struct finder *finder);
+
+/* Adds a site at `site.point.address`, filling in its symbol if it has none. */
+void finder_add_point(struct finder *finder, struct site site);
+/* Adds a site `offset` bytes into a symbol, with what DWARF says of that place. */
+struct error *finder_add_symbol(struct finder *finder, struct site site) MUST_CHECK;

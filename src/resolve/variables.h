@@ -1,0 +1,12 @@
+/* The parameters, locals and $argN of a site. */
+#pragma once
+
+#include "resolve/scope.h"
+
+/* Fills in `scope->variables`, unless that has been done. */
+struct error *scope_load_variables(struct scope *scope) MUST_CHECK;
+/* $argN, from 1. At a system call's entry it is the call's own argument. */
+struct error *scope_argument(struct scope *scope, uint64_t number, struct object *out) MUST_CHECK;
+/* $argN as the function is given it: at a system call's entry, $arg1 is the saved registers. */
+struct error *scope_function_argument(struct scope *scope, uint64_t number, struct object *out)
+	MUST_CHECK;
