@@ -11,7 +11,7 @@ PACKAGES += dpkg-dev
 deb: $(DEB)
 
 # dpkg-shlibdeps reads the dependencies from the program, and dpkg-gencontrol fills them in.
-$(DEB): $(BUILD)/varsnoop $(BUILD)/varsnoop.1 $(wildcard packaging/* docs/*.md)
+$(DEB): $(BUILD)/varsnoop $(BUILD)/varsnoop.1 CHANGELOG.md $(wildcard packaging/* docs/*.md)
 	rm -rf $(BUILD)/deb
 	umask 022 && mkdir -p $(DEB_ROOT)/DEBIAN
 	$(MAKE) install DESTDIR=$(DEB_ROOT) PREFIX=/usr \

@@ -9,7 +9,7 @@ BASH_COMPLETION_DIR ?= $(DATADIR)/bash-completion/completions
 ZSH_COMPLETION_DIR ?= $(DATADIR)/zsh/site-functions
 INSTALL ?= install
 
-DOCS := $(sort $(wildcard docs/*.md))
+DOCS := CHANGELOG.md $(sort $(wildcard docs/*.md))
 
 .PHONY: man install uninstall
 
