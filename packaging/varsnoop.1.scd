@@ -17,12 +17,15 @@ varsnoop - print the variables of kernel and user functions as they run
 *varsnoop* attaches a probe for each _SPEC_, prints a line for each hit until it
 is stopped, and detaches. Names are resolved from DWARF where there is some, and
 otherwise from BTF and symbols. It never writes to tracefs, and leaves nothing
-behind even when it is killed.
+behind even when it is killed. A _site_ is one place in the machine code that
+gets a probe; a spec may have many.
 
 Events go to standard output and all else to standard error. If one spec fails,
 none is attached. A trace ends with a summary, in which _hits_ is exactly
 _filtered_ + _limited_ + _recorded_ + _dropped_. A value that cannot be read is
-shown as *(fault)*, *(null)* or *(unavailable)*.
+shown as *(fault)*, *(null)* or *(unavailable)*, and one that may not be what the
+spec means is marked *(uncertain)*. _missed_ counts the calls for which the
+kernel ran no probe, or is *unknown*.
 
 Tracing needs root, or CAP\_BPF and CAP\_PERFMON for function entries and
 returns. *--check* says what this machine and user allow.
@@ -94,4 +97,6 @@ varsnoop --plan read.plan
 # SEE ALSO
 
 *perf-probe*(1), *bpftrace*(8), and the full reference in
-_share/doc/varsnoop_ under the installation's prefix.
+_share/doc/varsnoop_ under the installation's prefix. There,
+_troubleshooting.md_ explains messages, _limits.md_ has the limits, and
+_CHANGELOG.md_ the steps for an upgrade.
