@@ -19,7 +19,6 @@ enum {
 	MAX_STACK_BYTES = 1 << 24,
 };
 
-/* In rising order of which wins when two share a word. */
 enum word_class {
 	CLASS_NONE,
 	CLASS_VECTOR_UPPER, /* the second half of the register before it */
@@ -48,11 +47,21 @@ static uint64_t round_up(uint64_t number, uint64_t step)
 	return (number + step - 1) / step * step;
 }
 
+/* The class of a word that two members share. */
+static enum word_class merge_classes(enum word_class a, enum word_class b)
+{
+	if (a == CLASS_INTEGER || b == CLASS_INTEGER)
+		return CLASS_INTEGER;
+	if (a == CLASS_VECTOR || b == CLASS_VECTOR)
+		return CLASS_VECTOR;
+	return a == CLASS_NONE ? b : a;
+}
+
 static void mark(struct shape *shape, uint64_t first_bit, uint64_t bits, enum word_class class)
 {
 	for (uint64_t word = first_bit / WORD_BITS;
 	     word < MAX_REGISTER_WORDS && word * WORD_BITS < first_bit + bits; word++)
-		shape->classes[word] = LARGER(shape->classes[word], class);
+		shape->classes[word] = merge_classes(shape->classes[word], class);
 }
 
 static uint64_t add_scalar(struct shape *shape, const struct type *type, uint64_t first_bit)
@@ -148,7 +157,11 @@ static struct error *add_type(struct shape *shape, const struct type *type, uint
 		TRY(add_members(shape, type, first_bit, depth, alignment));
 		*alignment = LARGER(*alignment, type->alignment);
 		break;
-	default:
+	case TYPE_VOID:
+	case TYPE_FUNCTION:
+	case TYPE_TYPEDEF:
+	case TYPE_CONST:
+	case TYPE_UNKNOWN:
 		shape->is_unknown = true;
 	}
 	return NULL;

@@ -104,31 +104,33 @@ static const char **place_of_string(struct options *options, enum option_id id)
 	return places[id];
 }
 
-static struct error *set_choice(struct options *options, enum option_id id, const char *text)
-{
-	static const char *const ways[] = {"auto", "pmu", "fentry", "multi", NULL};
-	static const char *const formats[] = {"text", "json", "folded", "trace-event", NULL};
-	static const char *const colors[] = {"auto", "always", "never", NULL};
-	unsigned choice;
-
-	if (id == OPTION_ATTACH) {
-		TRY(argument_choice(text, ways, &choice));
-		options->trace.attach = (enum attach_method)choice;
-	} else if (id == OPTION_FORMAT) {
-		TRY(argument_choice(text, formats, &choice));
-		options->style.format = (enum output_format)choice;
-	} else {
-		TRY(argument_choice(text, colors, &choice));
-		options->color = (enum color_choice)choice;
-	}
-	return NULL;
-}
+static const char *const attach_names[] = {
+	[ATTACH_AUTO] = "auto",
+	[ATTACH_PMU] = "pmu",
+	[ATTACH_FENTRY] = "fentry",
+	[ATTACH_MULTI] = "multi",
+	NULL,
+};
+static const char *const format_names[] = {
+	[OUTPUT_TEXT] = "text",
+	[OUTPUT_JSON] = "json",
+	[OUTPUT_FOLDED] = "folded",
+	[OUTPUT_TRACE_EVENT] = "trace-event",
+	NULL,
+};
+static const char *const color_names[] = {
+	[COLOR_AUTO] = "auto",
+	[COLOR_ALWAYS] = "always",
+	[COLOR_NEVER] = "never",
+	NULL,
+};
 
 static struct error *parse_argument(struct parser *parser, enum option_id id, const char *text)
 {
 	struct options *options = parser->options;
 	struct trace_options *trace = &options->trace;
 	uint64_t number;
+	unsigned choice;
 
 	switch (id) {
 	case OPTION_MAX_PROBES:
@@ -164,9 +166,61 @@ static struct error *parse_argument(struct parser *parser, enum option_id id, co
 		return argument_percent(text, &trace->max_overhead);
 	case OPTION_COUNT_BY:
 		return argument_names(&options->arena, text, &options->count_by);
-	default:
-		return set_choice(options, id, text);
+	case OPTION_ATTACH:
+		TRY(argument_choice(text, attach_names, &choice));
+		trace->attach = (enum attach_method)choice;
+		return NULL;
+	case OPTION_FORMAT:
+		TRY(argument_choice(text, format_names, &choice));
+		options->style.format = (enum output_format)choice;
+		return NULL;
+	case OPTION_COLOR:
+		TRY(argument_choice(text, color_names, &choice));
+		options->color = (enum color_choice)choice;
+		return NULL;
+	case OPTION_ADD:
+	case OPTION_FILE:
+	case OPTION_DRY_RUN:
+	case OPTION_DEFINITION:
+	case OPTION_FUNCS:
+	case OPTION_LINE:
+	case OPTION_VARS:
+	case OPTION_EXTERNS:
+	case OPTION_RANGE:
+	case OPTION_FILTER:
+	case OPTION_LIST:
+	case OPTION_CHECK:
+	case OPTION_SAVE_PLAN:
+	case OPTION_PLAN:
+	case OPTION_DEL:
+	case OPTION_FORCE:
+	case OPTION_HELP:
+	case OPTION_VERSION:
+	case OPTION_VMLINUX:
+	case OPTION_MODULE:
+	case OPTION_EXEC:
+	case OPTION_SOURCE:
+	case OPTION_SYMFS:
+	case OPTION_BTF:
+	case OPTION_NO_DWARF:
+	case OPTION_NO_BTF:
+	case OPTION_NO_INLINES:
+	case OPTION_FOLLOW:
+	case OPTION_COMM:
+	case OPTION_CGROUP:
+	case OPTION_SYSTEM_WIDE:
+	case OPTION_OUTPUT:
+	case OPTION_JSON:
+	case OPTION_STACK:
+	case OPTION_USER_STACK:
+	case OPTION_WALL_CLOCK:
+	case OPTION_QUIET:
+	case OPTION_VERBOSE:
+	case OPTION_HIST:
+	case OPTION_COUNT:
+		break; /* these take no argument, or take_option() keeps it as it is */
 	}
+	abort();
 }
 
 static struct error *select_action(struct parser *parser, enum option_id id)

@@ -35,44 +35,47 @@ static void explain_delete(void)
 	log_write(&text);
 }
 
-static struct error *answer(const struct options *options, struct text *out)
-{
-	switch (options->action) {
-	case ACTION_DRY_RUN:
-		return action_dry_run(options, out);
-	case ACTION_DEFINITION:
-		return action_definition(options, out);
-	case ACTION_FUNCTIONS:
-		return action_functions(options, out);
-	case ACTION_LINES:
-		return action_lines(options, out);
-	case ACTION_VARIABLES:
-		return action_variables(options, out);
-	case ACTION_LIST:
-		return action_list(options, out);
-	case ACTION_VERSION:
-		text_add(out, "varsnoop " VARSNOOP_VERSION "\n");
-		return NULL;
-	default:
-		add_help(out);
-		return NULL;
-	}
-}
-
 static struct error *run_without_tracing(const struct options *options)
 {
 	CLEANUP_TEXT struct text out = {0};
 
 	signals_ignore_write_failures();
-	if (options->action == ACTION_SAVE_PLAN)
+	switch (options->action) {
+	case ACTION_DRY_RUN:
+		TRY(action_dry_run(options, &out));
+		break;
+	case ACTION_DEFINITION:
+		TRY(action_definition(options, &out));
+		break;
+	case ACTION_FUNCTIONS:
+		TRY(action_functions(options, &out));
+		break;
+	case ACTION_LINES:
+		TRY(action_lines(options, &out));
+		break;
+	case ACTION_VARIABLES:
+		TRY(action_variables(options, &out));
+		break;
+	case ACTION_LIST:
+		TRY(action_list(options, &out));
+		break;
+	case ACTION_VERSION:
+		text_add(&out, "varsnoop " VARSNOOP_VERSION "\n");
+		break;
+	case ACTION_HELP:
+		add_help(&out);
+		break;
+	case ACTION_SAVE_PLAN:
 		return action_save_plan(options);
-	if (options->action == ACTION_CHECK)
+	case ACTION_CHECK:
 		return action_check(options);
-	if (options->action == ACTION_DELETE) {
+	case ACTION_DELETE:
 		explain_delete();
 		return NULL;
+	case ACTION_TRACE:
+	case ACTIONS:
+		abort();
 	}
-	TRY(answer(options, &out));
 	return destination_write(options, &out);
 }
 

@@ -1,5 +1,5 @@
 /* The constructors of expressions, which fold whatever is known before a probe is hit. */
-#include "expr/expr.h"
+#include "expr/properties.h"
 
 static bool is_unavailable(const struct expr *expr)
 {
@@ -139,17 +139,35 @@ static uint64_t compute(enum expr_kind kind, bool is_signed, uint64_t a, uint64_
 		return a != b;
 	case EXPR_LESS:
 		return is_signed ? (int64_t)a < (int64_t)b : a < b;
-	default:
+	case EXPR_LESS_EQUAL:
 		return is_signed ? (int64_t)a <= (int64_t)b : a <= b;
+	case EXPR_UNAVAILABLE:
+	case EXPR_CONSTANT:
+	case EXPR_REGISTER:
+	case EXPR_ARGUMENT:
+	case EXPR_RETURN_VALUE:
+	case EXPR_ADDRESS:
+	case EXPR_CPU:
+	case EXPR_CURRENT:
+	case EXPR_LATENCY:
+	case EXPR_AT_ENTRY:
+	case EXPR_LOAD:
+	case EXPR_NOT_NULL:
+	case EXPR_BITS:
+	case EXPR_SWAP:
+	case EXPR_SELECT:
+	case EXPR_HOLDS:
+	case EXPR_MATCH:
+		break;
 	}
+	abort();
 }
 
 const struct expr *expr_binary(struct arena *arena, enum expr_kind kind, bool is_signed,
 			       const struct expr *left, const struct expr *right)
 {
 	bool divides = kind == EXPR_DIVIDE || kind == EXPR_REMAINDER;
-	bool has_sign =
-		divides || kind == EXPR_SHIFT_RIGHT || kind == EXPR_LESS || kind == EXPR_LESS_EQUAL;
+	bool has_sign = expr_properties(kind).has_sign;
 
 	if (is_unavailable(left) || is_unavailable(right) ||
 	    (divides && is_constant(right) && right->number == 0))

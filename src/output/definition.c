@@ -123,7 +123,7 @@ static struct error *add_value(const struct plan *plan, const struct plan_site *
 
 static bool is_unavailable(const struct plan_site *site, const struct plan_format *format)
 {
-	if (format->kind > FORMAT_STRING)
+	if (!format_reads_capture(format))
 		return format->kind == FORMAT_UNAVAILABLE;
 	const struct expr *source = site->captures.items[format->capture].source;
 

@@ -3,14 +3,7 @@
 #include <inttypes.h>
 
 #include "arch/registers.h"
-
-static const char *const operators[] = {
-	[EXPR_ADD] = "+",         [EXPR_SUBTRACT] = "-",      [EXPR_MULTIPLY] = "*",
-	[EXPR_DIVIDE] = "/",      [EXPR_REMAINDER] = " mod ", [EXPR_SHIFT_RIGHT] = ">>",
-	[EXPR_SHIFT_LEFT] = "<<", [EXPR_AND] = "&",           [EXPR_OR] = "|",
-	[EXPR_XOR] = "^",         [EXPR_EQUAL] = " == ",      [EXPR_NOT_EQUAL] = " != ",
-	[EXPR_LESS] = " < ",      [EXPR_LESS_EQUAL] = " <= ",
-};
+#include "expr/properties.h"
 
 /* Leaves out what does not say where a value is: checks for NULL, and its own width. */
 static const struct expr *essence(const struct expr *expr)
@@ -25,7 +18,7 @@ static const struct expr *essence(const struct expr *expr)
 static void describe_operand(const struct expr *expr, struct text *out)
 {
 	const struct expr *core = essence(expr);
-	bool is_compound = core->kind == EXPR_SELECT || core->right;
+	bool is_compound = core->kind == EXPR_SELECT || expr_properties(core->kind).is_binary;
 
 	text_add(out, is_compound ? "(" : "");
 	expr_describe(expr, out);
@@ -113,25 +106,20 @@ static void describe_match(const struct expr *expr, struct text *out)
 
 static void describe_binary(const struct expr *expr, struct text *out)
 {
+	const struct expr_properties properties = expr_properties(expr->kind);
+	const char *space = properties.is_comparison ? " " : "";
 	bool subtracts = expr->kind == EXPR_ADD && expr->right->kind == EXPR_CONSTANT &&
 			 (int64_t)expr->right->number < 0 &&
 			 (int64_t)expr->right->number > -0x10000;
 
 	describe_operand(expr->left, out);
-	text_add(out, subtracts ? "" : operators[expr->kind]);
+	if (!subtracts)
+		text_printf(out, "%s%s%s", space, properties.symbol, space);
 	describe_operand(expr->right, out);
 }
 
 void expr_describe(const struct expr *expr, struct text *out)
 {
-	static const char *const words[] = {
-		[EXPR_UNAVAILABLE] = "(unavailable)",
-		[EXPR_RETURN_VALUE] = "$retval",
-		[EXPR_CPU] = "cpu",
-		[EXPR_CURRENT] = "$current",
-		[EXPR_LATENCY] = "$latency",
-	};
-
 	expr = essence(expr);
 	switch (expr->kind) {
 	case EXPR_CONSTANT:
@@ -165,10 +153,40 @@ void expr_describe(const struct expr *expr, struct text *out)
 	case EXPR_MATCH:
 		describe_match(expr, out);
 		break;
-	default:
-		if (expr->right)
-			describe_binary(expr, out);
-		else
-			text_add(out, words[expr->kind]);
+	case EXPR_UNAVAILABLE:
+		text_add(out, "(unavailable)");
+		break;
+	case EXPR_RETURN_VALUE:
+		text_add(out, "$retval");
+		break;
+	case EXPR_CPU:
+		text_add(out, "cpu");
+		break;
+	case EXPR_CURRENT:
+		text_add(out, "$current");
+		break;
+	case EXPR_LATENCY:
+		text_add(out, "$latency");
+		break;
+	case EXPR_ADD:
+	case EXPR_SUBTRACT:
+	case EXPR_MULTIPLY:
+	case EXPR_DIVIDE:
+	case EXPR_REMAINDER:
+	case EXPR_SHIFT_RIGHT:
+	case EXPR_SHIFT_LEFT:
+	case EXPR_AND:
+	case EXPR_OR:
+	case EXPR_XOR:
+	case EXPR_EQUAL:
+	case EXPR_NOT_EQUAL:
+	case EXPR_LESS:
+	case EXPR_LESS_EQUAL:
+		describe_binary(expr, out);
+		break;
+	case EXPR_NOT_NULL:
+	case EXPR_HOLDS:
+		expr_describe(expr->left, out);
+		break;
 	}
 }

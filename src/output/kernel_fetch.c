@@ -137,9 +137,35 @@ static struct error *print_word(struct job *job, const struct expr *expr)
 		return NULL;
 	case EXPR_LOAD:
 		return print_memory(job, split_address(job, expr->left, expr->number), expr->space);
-	default:
-		return refuse_expr(job, expr);
+	case EXPR_UNAVAILABLE:
+	case EXPR_ADDRESS:
+	case EXPR_CPU:
+	case EXPR_CURRENT:
+	case EXPR_LATENCY:
+	case EXPR_AT_ENTRY:
+	case EXPR_NOT_NULL:
+	case EXPR_BITS:
+	case EXPR_SWAP:
+	case EXPR_ADD:
+	case EXPR_SUBTRACT:
+	case EXPR_MULTIPLY:
+	case EXPR_DIVIDE:
+	case EXPR_REMAINDER:
+	case EXPR_SHIFT_RIGHT:
+	case EXPR_SHIFT_LEFT:
+	case EXPR_AND:
+	case EXPR_OR:
+	case EXPR_XOR:
+	case EXPR_EQUAL:
+	case EXPR_NOT_EQUAL:
+	case EXPR_LESS:
+	case EXPR_LESS_EQUAL:
+	case EXPR_SELECT:
+	case EXPR_HOLDS:
+	case EXPR_MATCH:
+		break;
 	}
+	return refuse_expr(job, expr);
 }
 
 static bool is_type_width(uint32_t bits)
@@ -260,23 +286,42 @@ static struct error *print_literal(const struct job *job, const char *text)
 	return NULL;
 }
 
+static struct error *no_type_for(const char *what, const char *instead)
+{
+	return error_hint(error_new("it has no type for %s", what), "ask for %s instead", instead);
+}
+
 static struct error *check_format(const struct plan_format *format)
 {
-	static const char *const refusals[][2] = {
-		[FORMAT_FLOAT] = {"floating point", ":x32 or :x64"},
-		[FORMAT_BIG_ENDIAN] = {"big-endian numbers", ":x16, :x32 or :x64"},
-		[FORMAT_ERRNO] = {"the names of errors", ":s32 or :s64"},
-		[FORMAT_IPV4] = {"IPv4 addresses", ":u8[4]"},
-		[FORMAT_IPV6] = {"IPv6 addresses", ":x8[16]"},
-		[FORMAT_BYTES] = {"hex dumps", ":x8[N]"},
-		[FORMAT_STRUCT] = {"whole structs", "its members"},
-	};
-	const char *const *refusal = refusals[format->kind];
-
-	if (!refusal[0])
-		return NULL;
-	return error_hint(error_new("it has no type for %s", refusal[0]), "ask for %s instead",
-			  refusal[1]);
+	switch (format->kind) {
+	case FORMAT_FLOAT:
+		return no_type_for("floating point", ":x32 or :x64");
+	case FORMAT_BIG_ENDIAN:
+		return no_type_for("big-endian numbers", ":x16, :x32 or :x64");
+	case FORMAT_ERRNO:
+		return no_type_for("the names of errors", ":s32 or :s64");
+	case FORMAT_IPV4:
+		return no_type_for("IPv4 addresses", ":u8[4]");
+	case FORMAT_IPV6:
+		return no_type_for("IPv6 addresses", ":x8[16]");
+	case FORMAT_BYTES:
+		return no_type_for("hex dumps", ":x8[N]");
+	case FORMAT_STRUCT:
+		return no_type_for("whole structs", "its members");
+	case FORMAT_UNSIGNED:
+	case FORMAT_SIGNED:
+	case FORMAT_HEX:
+	case FORMAT_CHAR:
+	case FORMAT_BOOL:
+	case FORMAT_ENUM:
+	case FORMAT_SYMBOL:
+	case FORMAT_STRING:
+	case FORMAT_LITERAL:
+	case FORMAT_UNAVAILABLE:
+	case FORMAT_ARRAY:
+		break;
+	}
+	return NULL;
 }
 
 /* The load of an element of an array of pointers to strings, or NULL if it is no such thing. */
@@ -326,9 +371,10 @@ static struct error *print_numbers(struct job *job, const struct plan_format *ar
 	for (size_t i = 0; i < array->children.count; i++) {
 		const struct plan_format *element = &first[i];
 
-		if (element->kind != first->kind || element->kind >= FORMAT_STRING ||
-		    element->capture != first->capture || !is_type_width(element->bits) ||
-		    element->bits != first->bits || element->first_bit != i * element->bits ||
+		if (element->kind != first->kind || element->kind == FORMAT_STRING ||
+		    !format_reads_capture(element) || element->capture != first->capture ||
+		    !is_type_width(element->bits) || element->bits != first->bits ||
+		    element->first_bit != i * element->bits ||
 		    job->site->captures.items[element->capture].kind != CAPTURE_BYTES)
 			return error_new("its arrays hold whole numbers or pointers to strings");
 	}

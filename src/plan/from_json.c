@@ -106,10 +106,11 @@ static struct error *read_part(struct reader reader, char part, json_t *json, st
 		return json ? read_expr(reader, json, &node->left) : NULL;
 	case 'r':
 		return json ? read_expr(reader, json, &node->right) : NULL;
-	default:
+	case 'p':
 		node->capture = capture = arena_alloc(reader.arena, 1, sizeof(*capture));
 		return read_capture(reader, json, capture);
 	}
+	abort();
 }
 
 static struct error *read_operation(struct reader reader, const struct operation *operations,

@@ -34,17 +34,56 @@ const struct plan_value *site_value(const struct plan_site *site, const char *na
 
 bool format_reads_capture(const struct plan_format *format)
 {
-	return format->kind != FORMAT_LITERAL && format->kind != FORMAT_UNAVAILABLE &&
-	       format->kind != FORMAT_ARRAY && format->kind != FORMAT_STRUCT;
+	switch (format->kind) {
+	case FORMAT_UNSIGNED:
+	case FORMAT_SIGNED:
+	case FORMAT_HEX:
+	case FORMAT_CHAR:
+	case FORMAT_BOOL:
+	case FORMAT_ENUM:
+	case FORMAT_FLOAT:
+	case FORMAT_BIG_ENDIAN:
+	case FORMAT_ERRNO:
+	case FORMAT_SYMBOL:
+	case FORMAT_IPV4:
+	case FORMAT_IPV6:
+	case FORMAT_BYTES:
+	case FORMAT_STRING:
+		return true;
+	case FORMAT_LITERAL:
+	case FORMAT_UNAVAILABLE:
+	case FORMAT_ARRAY:
+	case FORMAT_STRUCT:
+		break;
+	}
+	return false;
 }
 
 bool format_is_integer(const struct plan_format *format)
 {
-	enum format_kind kind = format->kind;
-
-	return kind == FORMAT_UNSIGNED || kind == FORMAT_SIGNED || kind == FORMAT_HEX ||
-	       kind == FORMAT_CHAR || kind == FORMAT_BOOL || kind == FORMAT_ENUM ||
-	       kind == FORMAT_BIG_ENDIAN || kind == FORMAT_ERRNO;
+	switch (format->kind) {
+	case FORMAT_UNSIGNED:
+	case FORMAT_SIGNED:
+	case FORMAT_HEX:
+	case FORMAT_CHAR:
+	case FORMAT_BOOL:
+	case FORMAT_ENUM:
+	case FORMAT_BIG_ENDIAN:
+	case FORMAT_ERRNO:
+		return true;
+	case FORMAT_FLOAT:
+	case FORMAT_SYMBOL:
+	case FORMAT_IPV4:
+	case FORMAT_IPV6:
+	case FORMAT_BYTES:
+	case FORMAT_STRING:
+	case FORMAT_LITERAL:
+	case FORMAT_UNAVAILABLE:
+	case FORMAT_ARRAY:
+	case FORMAT_STRUCT:
+		break;
+	}
+	return false;
 }
 
 bool format_shows_symbol(const struct plan_format *format)

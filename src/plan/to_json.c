@@ -58,9 +58,10 @@ static json_t *part_to_json(char part, const struct expr *node)
 		return expr_to_json(node->left);
 	case 'r':
 		return expr_to_json(node->right);
-	default:
+	case 'p':
 		return capture_to_json(node->capture);
 	}
+	abort();
 }
 
 static json_t *operation_to_json(const struct operation *operation, const struct expr *node)

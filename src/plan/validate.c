@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "arch/registers.h"
+#include "expr/properties.h"
 
 enum {
 	MAX_TEXT = 65536, /* bytes in any name or text */
@@ -184,19 +185,39 @@ static struct error *check_kind(struct context context, const struct expr *expr)
 		return NULL;
 	case EXPR_MATCH:
 		return check_match(expr);
-	default:
-		return NULL;
+	case EXPR_UNAVAILABLE:
+	case EXPR_CONSTANT:
+	case EXPR_CPU:
+	case EXPR_CURRENT:
+	case EXPR_NOT_NULL:
+	case EXPR_ADD:
+	case EXPR_SUBTRACT:
+	case EXPR_MULTIPLY:
+	case EXPR_DIVIDE:
+	case EXPR_REMAINDER:
+	case EXPR_SHIFT_RIGHT:
+	case EXPR_SHIFT_LEFT:
+	case EXPR_AND:
+	case EXPR_OR:
+	case EXPR_XOR:
+	case EXPR_EQUAL:
+	case EXPR_NOT_EQUAL:
+	case EXPR_LESS:
+	case EXPR_LESS_EQUAL:
+	case EXPR_SELECT:
+	case EXPR_HOLDS:
+		break;
 	}
+	return NULL;
 }
 
 static struct error *check_node(struct context context, const struct expr *expr)
 {
-	bool takes_left = expr->kind >= EXPR_AT_ENTRY && expr->kind != EXPR_MATCH;
-	bool takes_right = expr->kind >= EXPR_ADD && expr->kind <= EXPR_SELECT;
+	uint8_t count = expr_properties(expr->kind).operands;
 	const struct expr *operands[EXPR_OPERANDS];
 
-	REQUIRE(!!expr->left == takes_left && !!expr->right == takes_right &&
-			!!expr->condition == (expr->kind == EXPR_SELECT),
+	REQUIRE(!!expr->left == (count >= 1) && !!expr->right == (count >= 2) &&
+			!!expr->condition == (count == 3),
 		"an operation has the wrong number of operands");
 	TRY(check_kind(context, expr));
 	context.under_entry |= expr->kind == EXPR_AT_ENTRY;
@@ -212,27 +233,6 @@ static struct error *check_expr(struct context context, const struct expr *expr)
 	REQUIRE(expr_within_limits(expr), "an expression has more than %d levels or %d operations",
 		EXPR_MAX_DEPTH, EXPR_MAX_NODES);
 	return expr ? check_node(context, expr) : NULL;
-}
-
-static bool can_fail(const struct expr *expr)
-{
-	if (!expr)
-		return false;
-	switch (expr->kind) {
-	case EXPR_HOLDS:
-		return false;
-	case EXPR_UNAVAILABLE:
-	case EXPR_LATENCY:
-	case EXPR_AT_ENTRY:
-	case EXPR_LOAD:
-	case EXPR_NOT_NULL:
-	case EXPR_DIVIDE:
-	case EXPR_REMAINDER:
-	case EXPR_MATCH:
-		return true;
-	default:
-		return can_fail(expr->condition) || can_fail(expr->left) || can_fail(expr->right);
-	}
 }
 
 static struct error *check_site_capture(struct context context, const struct capture *capture)
@@ -259,9 +259,22 @@ static bool has_fitting_width(const struct plan_format *format)
 	case FORMAT_BYTES:
 	case FORMAT_STRING:
 		return is_aligned && (format->bits || !format->first_bit);
-	default:
+	case FORMAT_UNSIGNED:
+	case FORMAT_SIGNED:
+	case FORMAT_HEX:
+	case FORMAT_CHAR:
+	case FORMAT_BOOL:
+	case FORMAT_ENUM:
+	case FORMAT_ERRNO:
+	case FORMAT_SYMBOL:
 		return format->bits && format->bits <= 64;
+	case FORMAT_LITERAL:
+	case FORMAT_UNAVAILABLE:
+	case FORMAT_ARRAY:
+	case FORMAT_STRUCT:
+		break;
 	}
+	return false;
 }
 
 static struct error *check_reading(const struct plan_site *site, const struct plan_format *format)
@@ -285,12 +298,13 @@ static struct error *check_format(const struct plan_site *site, const struct pla
 	REQUIRE(depth <= PLAN_MAX_FORMAT_DEPTH && ++*count <= PLAN_MAX_FORMATS,
 		"a format has more than %d levels or %d parts", PLAN_MAX_FORMAT_DEPTH,
 		PLAN_MAX_FORMATS);
-	REQUIRE(format->kind >= FORMAT_ARRAY || !format->children.count,
+	REQUIRE(format->kind == FORMAT_ARRAY || format->kind == FORMAT_STRUCT ||
+			!format->children.count,
 		"only an array or a struct has parts");
 	REQUIRE(format->kind != FORMAT_LITERAL || format->text, "a literal has no text");
 	TRY(check_text(format->name, "name"));
 	TRY(check_text(format->text, "text"));
-	if (format->kind <= FORMAT_STRING)
+	if (format_reads_capture(format))
 		TRY(check_reading(site, format));
 	else
 		REQUIRE(!format->bits || format->capture < site->captures.count,
@@ -356,7 +370,7 @@ static struct error *check_site(const struct plan *plan, const struct plan_site 
 	TRY(check_attachment(context));
 	TRY(error_prefix(check_frame(context), "frame"));
 	TRY(error_prefix(check_expr(context, site->filter), "filter"));
-	REQUIRE(!can_fail(site->filter), "the filter can fail");
+	REQUIRE(!expr_can_fail(site->filter), "the filter can fail");
 	vector_for_each(capture, &site->captures)
 		TRY(error_prefix(check_site_capture(context, capture), "captures[%td]",
 				 capture - site->captures.items));

@@ -160,12 +160,33 @@ static bool take_detour(struct resolver *resolver, struct site *site, struct sit
 	return false;
 }
 
+/* Whether another instruction of the same function may take the probe. */
+static bool refuses_one_instruction(enum refusal refusal)
+{
+	switch (refusal) {
+	case REFUSAL_BOUNDARY:
+	case REFUSAL_JUMP_LABEL:
+	case REFUSAL_STATIC_CALL:
+	case REFUSAL_BUG:
+	case REFUSAL_INSTRUCTION:
+		return true;
+	case REFUSAL_NONE:
+	case REFUSAL_OUT_OF_TEXT:
+	case REFUSAL_INIT_TEXT:
+	case REFUSAL_BLACKLISTED:
+	case REFUSAL_NOTRACE:
+	case REFUSAL_KINDS:
+		break;
+	}
+	return false;
+}
+
 static struct error *check_kernel_rules(struct resolver *resolver, struct site *site,
 					struct site *twin, const char **cause)
 {
 	enum refusal refusal = site->is_unnamed ? REFUSAL_NONE : refusal_at(site, site->offset);
 
-	if (refusal == REFUSAL_NONE || (refusal >= REFUSAL_BOUNDARY && site->is_trusted &&
+	if (refusal == REFUSAL_NONE || (refuses_one_instruction(refusal) && site->is_trusted &&
 					take_detour(resolver, site, twin, refusal_name(refusal))))
 		return NULL;
 	*cause = refusal_name(refusal);
@@ -173,7 +194,7 @@ static struct error *check_kernel_rules(struct resolver *resolver, struct site *
 		error_new("cannot probe %s: %s", site_describe(&resolver->arena, site),
 			  refusal_explain(refusal));
 
-	if (refusal >= REFUSAL_BOUNDARY)
+	if (refuses_one_instruction(refusal))
 		return error_hint(error, "probe the function's entry, or another offset or line");
 	if (refusal == REFUSAL_BLACKLISTED || refusal == REFUSAL_NOTRACE)
 		return error_hint(error, "probe a function that calls it, or one that it calls");

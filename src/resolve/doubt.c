@@ -9,11 +9,12 @@ void doubt_tally_add(struct doubt_tally *statistics, const struct doubts *site)
 
 void doubt_tally_report(const struct doubt_tally *statistics, struct resolver *resolver)
 {
-	for (size_t kind = 0; kind < DOUBT_COMPAT; kind++) {
+	for (size_t kind = 0; kind < DOUBT_KINDS; kind++) {
 		const char *reason = statistics->first.reasons[kind];
 		size_t others = statistics->sites[kind] - 1;
 
-		if (!reason)
+		/* DOUBT_COMPAT gets no line, since most machines never run a 32-bit program. */
+		if (!reason || kind == DOUBT_COMPAT)
 			continue;
 		/* The kernel's own tracer, for which -D writes, has no marks. */
 		const char *what =

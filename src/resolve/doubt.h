@@ -17,7 +17,6 @@ enum doubt_kind {
 	DOUBT_INLINED_REGISTER,
 	DOUBT_LIBRARY_COPY,
 	DOUBT_UNTYPED_SYMBOL,
-	/* The kinds from here on get no line: most machines never run a 32-bit program. */
 	DOUBT_COMPAT,
 	DOUBT_KINDS,
 };

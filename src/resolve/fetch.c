@@ -162,8 +162,17 @@ static struct error *fetch_root(struct scope *scope, const struct fetch *fetch, 
 		*out = object_memory(expr_constant(scope->arena, fetch->number), NULL);
 		out->is_raw = true;
 		break;
-	default:
+	case FETCH_NUMBER:
 		*out = object_value(expr_constant(scope->arena, fetch->number), NULL);
+		break;
+	case FETCH_MEMORY:
+	case FETCH_ARROW:
+	case FETCH_DOT:
+	case FETCH_INDEX:
+	case FETCH_DEREFERENCE:
+	case FETCH_ADDRESS_OF:
+	case FETCH_CAST:
+		abort(); /* these have an operand */
 	}
 	return NULL;
 }
@@ -388,9 +397,26 @@ static struct error *fetch_operation(struct scope *scope, const struct fetch *fe
 		return fetch_element(scope, fetch, operand, 0, out);
 	case FETCH_CAST:
 		return fetch_cast(scope, fetch, operand, out);
-	default:
+	case FETCH_ARROW:
+	case FETCH_DOT:
 		return fetch_member(scope, fetch, *operand, out);
+	case FETCH_VARIABLE:
+	case FETCH_RETVAL:
+	case FETCH_ARGUMENT:
+	case FETCH_STACK_POINTER:
+	case FETCH_STACK_WORD:
+	case FETCH_COMM:
+	case FETCH_CURRENT:
+	case FETCH_LATENCY:
+	case FETCH_REGISTER:
+	case FETCH_SYMBOL:
+	case FETCH_ADDRESS:
+	case FETCH_FILE_OFFSET:
+	case FETCH_NUMBER:
+	case FETCH_TEXT:
+		break; /* these have no operand */
 	}
+	abort();
 }
 
 /* Whether a system call's entry, named by its symbol, has its $arg1 used as the pt_regs pointer. */

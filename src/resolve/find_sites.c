@@ -36,7 +36,7 @@ static int compare_sites(const void *left, const void *right)
 {
 	const struct site *a = left, *b = right;
 
-	return COMPARE(a->image->kind, b->image->kind)	       ?:
+	return COMPARE(a->image->kind != IMAGE_VMLINUX, b->image->kind != IMAGE_VMLINUX)	       ?:
 		       strcmp(a->image->name, b->image->name)  ?:
 		       COMPARE(a->symbol->address + a->offset, b->symbol->address + b->offset) ?:
 		       (a->image->hides_addresses ? COMPARE(a->symbol, b->symbol) : 0) ?:

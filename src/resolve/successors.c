@@ -13,14 +13,14 @@ enum {
 	SHORTEST_INNER_CORE = 5, /* a shorter one is in too many names to mean anything there */
 };
 
-/* The closest first. */
+/* How a name is like the missing one. The numbers rank the hints, the lowest first. */
 enum kinship {
-	KIN_SAME_CORE,
-	KIN_SAME_WORDS,
-	KIN_EXTENDS,  /* getname_flags */
-	KIN_PREFIXED, /* filename_unlinkat */
-	KIN_CONTAINS,
-	KIN_NONE,
+	KIN_NONE = 0,
+	KIN_SAME_CORE = 1,
+	KIN_SAME_WORDS = 2,
+	KIN_EXTENDS = 3,  /* getname_flags */
+	KIN_PREFIXED = 4, /* filename_unlinkat */
+	KIN_CONTAINS = 5,
 };
 
 struct relative {
@@ -127,8 +127,9 @@ static void find_relatives(struct arena *arena, const struct image *image, const
 			arena_strndup(arena, symbol->name, symbol_stem_length(symbol->name));
 		enum kinship kinship =
 			equals(stem, name) ? KIN_NONE : kinship_of(stem, core, words);
+		bool is_inner = kinship == KIN_PREFIXED || kinship == KIN_CONTAINS;
 
-		if (kinship <= (strlen(core) < SHORTEST_INNER_CORE ? KIN_EXTENDS : KIN_CONTAINS))
+		if (kinship != KIN_NONE && (!is_inner || strlen(core) >= SHORTEST_INNER_CORE))
 			vector_push(arena, found, (struct relative){symbol, stem, kinship});
 	}
 	vector_sort(found, compare_relatives);

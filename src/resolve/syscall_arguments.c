@@ -82,9 +82,10 @@ static const struct expr *passed_value(struct arena *arena, const struct syscall
 				   expr_binary(arena, EXPR_EQUAL, false, word,
 					       expr_constant(arena, UINT16_MAX)),
 				   expr_constant(arena, UINT32_MAX), word);
-	default:
-		return word;
+	case PASSED_WORD:
+		break;
 	}
+	return word;
 }
 
 static bool is_pointer(const struct type *type)

@@ -77,6 +77,22 @@ static struct error *parse_operand(struct parser *parser, const struct condition
 	return NULL;
 }
 
+static enum precedence next_tighter(enum precedence level)
+{
+	switch (level) {
+	case PRECEDENCE_OR:
+		return PRECEDENCE_AND;
+	case PRECEDENCE_AND:
+		return PRECEDENCE_COMPARISON;
+	case PRECEDENCE_COMPARISON:
+		return PRECEDENCE_BIT_AND;
+	case PRECEDENCE_BIT_AND:
+	case PRECEDENCE_OPERAND:
+		break;
+	}
+	return PRECEDENCE_OPERAND;
+}
+
 /* Takes the next operator if it is of this level. */
 static const struct binary_operator *take_operator(struct parser *parser, enum precedence level)
 {
@@ -116,7 +132,7 @@ static struct error *parse_level(struct parser *parser, enum precedence level,
 	uint32_t start = parser->at;
 	const struct binary_operator *found;
 
-	TRY(parse_level(parser, level + 1, out));
+	TRY(parse_level(parser, next_tighter(level), out));
 	for (bool is_first = true; (found = take_operator(parser, level)); is_first = false) {
 		struct condition condition = {.kind = found->kind, .left = *out};
 
@@ -125,7 +141,7 @@ static struct error *parse_level(struct parser *parser, enum precedence level,
 			return error_hint(parser_error(parser, (struct span){parser->at - 1, 2},
 						       "a filter cannot shift"),
 					  "test bits with &, or take them with the type bW@O/C");
-		TRY(parse_level(parser, level + 1, &condition.right));
+		TRY(parse_level(parser, next_tighter(level), &condition.right));
 		condition.span = parser_since(parser, start);
 		if (level == PRECEDENCE_COMPARISON && !is_first)
 			return error_hint(
