@@ -26,7 +26,7 @@ enum word_class {
 	CLASS_INTEGER,
 };
 
-struct shape {
+struct classification {
 	uint64_t size, alignment;
 	enum word_class classes[MAX_REGISTER_WORDS];
 	size_t scalars, long_doubles, visits;
@@ -57,14 +57,16 @@ static enum word_class merge_classes(enum word_class a, enum word_class b)
 	return a == CLASS_NONE ? b : a;
 }
 
-static void mark(struct shape *shape, uint64_t first_bit, uint64_t bits, enum word_class class)
+static void mark(struct classification *shape, uint64_t first_bit, uint64_t bits,
+		 enum word_class class)
 {
 	for (uint64_t word = first_bit / WORD_BITS;
 	     word < MAX_REGISTER_WORDS && word * WORD_BITS < first_bit + bits; word++)
 		shape->classes[word] = merge_classes(shape->classes[word], class);
 }
 
-static uint64_t add_scalar(struct shape *shape, const struct type *type, uint64_t first_bit)
+static uint64_t add_scalar(struct classification *shape, const struct type *type,
+			   uint64_t first_bit)
 {
 	const char *name = type->name ? type->name : "";
 	uint64_t size = type->size;
@@ -88,11 +90,11 @@ static uint64_t add_scalar(struct shape *shape, const struct type *type, uint64_
 	return size;
 }
 
-static struct error *add_type(struct shape *shape, const struct type *type, uint64_t first_bit,
-			      int depth, uint64_t *alignment);
+static struct error *add_type(struct classification *shape, const struct type *type,
+			      uint64_t first_bit, int depth, uint64_t *alignment);
 
-static struct error *add_array(struct shape *shape, const struct type *array, uint64_t first_bit,
-			       int depth, uint64_t *alignment)
+static struct error *add_array(struct classification *shape, const struct type *array,
+			       uint64_t first_bit, int depth, uint64_t *alignment)
 {
 	uint64_t step = type_size(array->target) * 8;
 
@@ -105,8 +107,8 @@ static struct error *add_array(struct shape *shape, const struct type *array, ui
 	return NULL;
 }
 
-static struct error *add_members(struct shape *shape, const struct type *type, uint64_t first_bit,
-				 int depth, uint64_t *alignment)
+static struct error *add_members(struct classification *shape, const struct type *type,
+				 uint64_t first_bit, int depth, uint64_t *alignment)
 {
 	const member_vector *members;
 	uint64_t end = 0;
@@ -133,9 +135,9 @@ static struct error *add_members(struct shape *shape, const struct type *type, u
 	return NULL;
 }
 
-/* Adds a part of the value to its shape, and gives the alignment of that part. */
-static struct error *add_type(struct shape *shape, const struct type *type, uint64_t first_bit,
-			      int depth, uint64_t *alignment)
+/* Adds a part of the value to its classification, and gives the alignment of that part. */
+static struct error *add_type(struct classification *shape, const struct type *type,
+			      uint64_t first_bit, int depth, uint64_t *alignment)
 {
 	*alignment = 1;
 	type = type_strip(type);
@@ -168,24 +170,24 @@ static struct error *add_type(struct shape *shape, const struct type *type, uint
 }
 
 /* C gives a struct with no members no bytes, and C++ one. Neither is passed. */
-static bool is_empty(const struct shape *shape)
+static bool is_empty(const struct classification *shape)
 {
 	return !shape->size || (!shape->scalars && shape->size == 1);
 }
 
-static bool is_in_memory(const struct shape *shape)
+static bool is_in_memory(const struct classification *shape)
 {
 	return shape->size > MAX_REGISTER_BYTES || shape->is_misaligned || shape->long_doubles;
 }
 
-static uint64_t word_count(const struct shape *shape)
+static uint64_t word_count(const struct classification *shape)
 {
 	return round_up(shape->size, WORD_SIZE) / WORD_SIZE;
 }
 
-static struct error *classify(const struct type *type, struct shape *shape)
+static struct error *classify(const struct type *type, struct classification *shape)
 {
-	*shape = (struct shape){.size = type_size(type)};
+	*shape = (struct classification){.size = type_size(type)};
 	TRY(add_type(shape, type, 0, 0, &shape->alignment));
 	if (shape->classes[1] == CLASS_VECTOR_UPPER && shape->classes[0] != CLASS_VECTOR)
 		shape->classes[1] = CLASS_VECTOR;
@@ -198,21 +200,21 @@ static struct error *classify(const struct type *type, struct shape *shape)
 		for (uint64_t word = 0; word < word_count(shape); word++)
 			shape->is_unknown |= shape->classes[word] == CLASS_NONE;
 	if (shape->is_by_reference)
-		*shape = (struct shape){.size = WORD_SIZE,
-					.alignment = WORD_SIZE,
-					.classes = {CLASS_INTEGER},
-					.scalars = 1,
-					.is_by_reference = true};
+		*shape = (struct classification){.size = WORD_SIZE,
+						 .alignment = WORD_SIZE,
+						 .classes = {CLASS_INTEGER},
+						 .scalars = 1,
+						 .is_by_reference = true};
 	return NULL;
 }
 
-static uint32_t count_class(const struct shape *shape, enum word_class class)
+static uint32_t count_class(const struct classification *shape, enum word_class class)
 {
 	return (shape->classes[0] == class) + (shape->classes[1] == class);
 }
 
 /* A word that is NULL cannot be read. */
-static struct location join_words(struct arena *arena, const struct shape *shape,
+static struct location join_words(struct arena *arena, const struct classification *shape,
 				  const struct expr *const words[MAX_REGISTER_WORDS])
 {
 	struct location location = {.kind = LOCATION_PIECES};
@@ -244,7 +246,7 @@ static const struct expr *use_word(struct call *call, uint64_t word)
 	return expr_leaf(call->arena, EXPR_ARGUMENT, word);
 }
 
-static struct location place_in_registers(struct call *call, const struct shape *shape)
+static struct location place_in_registers(struct call *call, const struct classification *shape)
 {
 	const struct expr *words[MAX_REGISTER_WORDS] = {0};
 
@@ -257,7 +259,7 @@ static struct location place_in_registers(struct call *call, const struct shape 
 	return join_words(call->arena, shape, words);
 }
 
-static struct location place_on_stack(struct call *call, const struct shape *shape)
+static struct location place_on_stack(struct call *call, const struct classification *shape)
 {
 	const struct expr *words[MAX_REGISTER_WORDS] = {0};
 	uint64_t offset = round_up(call->stack_bytes, shape->alignment);
@@ -290,7 +292,7 @@ static struct location place_on_stack(struct call *call, const struct shape *sha
 static struct error *place_parameter(struct call *call, const struct type *type,
 				     struct location *location)
 {
-	struct shape shape;
+	struct classification shape;
 
 	TRY(classify(type, &shape));
 	/* Before version 18, Clang splits an __int128 over the last register, and aligns it less.
@@ -318,7 +320,7 @@ static struct error *place_result(struct call *call, const struct type *type)
 {
 	const struct expr *words[MAX_REGISTER_WORDS] = {0};
 	const struct expr *next = expr_leaf(call->arena, EXPR_RETURN_VALUE, 0);
-	struct shape shape;
+	struct classification shape;
 
 	if (type_strip(type)->kind == TYPE_VOID)
 		return NULL;

@@ -66,7 +66,7 @@ static struct decoded_instruction describe(csh decoder, const cs_insn *instructi
 }
 
 size_t instructions_decode(const uint8_t *code, size_t size, uint64_t address, struct arena *arena,
-			   instruction_vector *decoded)
+			   decoded_instruction_vector *decoded)
 {
 	size_t left = size;
 	csh decoder;

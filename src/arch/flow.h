@@ -22,8 +22,8 @@ struct decoded_instruction {
 	bool is_conditional_move;
 };
 
-typedef VECTOR(struct decoded_instruction) instruction_vector;
+typedef VECTOR(struct decoded_instruction) decoded_instruction_vector;
 
 /* Appends the instructions of `code` up to the first unknown one, and gives the bytes they take. */
 size_t instructions_decode(const uint8_t *code, size_t size, uint64_t address, struct arena *arena,
-			   instruction_vector *decoded);
+			   decoded_instruction_vector *decoded);

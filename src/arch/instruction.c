@@ -4,18 +4,18 @@
 
 #include "arch/kernel_text.h"
 
-struct decoder {
+struct instruction_decoder {
 	csh handle;
 	cs_insn *instruction; /* NULL if Capstone cannot start */
 };
 
-static void decoder_init(struct decoder *decoder)
+static void decoder_init(struct instruction_decoder *decoder)
 {
 	if (cs_open(CS_ARCH_X86, CS_MODE_64, &decoder->handle) == CS_ERR_OK)
 		decoder->instruction = cs_malloc(decoder->handle);
 }
 
-static void decoder_deinit(struct decoder *decoder)
+static void decoder_deinit(struct instruction_decoder *decoder)
 {
 	if (decoder->instruction)
 		cs_free(decoder->instruction, 1);
@@ -49,7 +49,7 @@ static bool is_misread(const uint8_t *code, size_t size)
 }
 
 /* The length of the instruction that `code` starts with, or 0 if that is not certain. */
-static size_t decode(struct decoder *decoder, const uint8_t *code, size_t size)
+static size_t decode(struct instruction_decoder *decoder, const uint8_t *code, size_t size)
 {
 	uint64_t address = 0;
 
@@ -61,7 +61,7 @@ static size_t decode(struct decoder *decoder, const uint8_t *code, size_t size)
 
 struct boundary instruction_boundary(const uint8_t *code, size_t size, size_t offset)
 {
-	__attribute__((cleanup(decoder_deinit))) struct decoder decoder = {0};
+	__attribute__((cleanup(decoder_deinit))) struct instruction_decoder decoder = {0};
 
 	if (offset)
 		decoder_init(&decoder);

@@ -13,7 +13,7 @@
  * own from 1:  N as it is   Ns signed   N:M the low and the high half   Np in pages
  *              Ni a 16-bit ID   0 zero   - not passed
  */
-struct row {
+struct compat_row {
 	const char *call;
 	struct syscall_entry entry; /* its `symbol` has no prefix */
 };
@@ -39,7 +39,7 @@ struct row {
 #define IPC(call, number, words, types) \
 	AS(call, "compat_sys_ipc", .arguments = words, .typed_as = types, .selector = number)
 
-static const struct row ia32_rows[] = {
+static const struct compat_row ia32_rows[] = {
 	/* 64-bit numbers in two registers, and signed longs. */
 	MOVED("pread64", "sys_ia32_pread64", "1 2 3 4:5"),
 	MOVED("pwrite64", "sys_ia32_pwrite64", "1 2 3 4:5"),
@@ -158,7 +158,7 @@ static const struct row ia32_rows[] = {
 #define X32(call) PLAIN(call, "compat_sys_" call)
 
 /* Every other x32 call goes through the 64-bit entry. */
-static const struct row x32_rows[] = {
+static const struct compat_row x32_rows[] = {
 	X32("rt_sigaction"), X32("rt_sigpending"), X32("rt_sigqueueinfo"), X32("rt_tgsigqueueinfo"),
 	X32("sigaltstack"), X32("ioctl"), X32("ptrace"), X32("waitid"), X32("kexec_load"),
 	X32("execve"), X32("execveat"), X32("timer_create"), X32("mq_notify"),

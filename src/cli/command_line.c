@@ -15,7 +15,7 @@ enum {
 	GOT_LONG_BASE = 256, /* plus the option's ID */
 };
 
-struct parser {
+struct option_parser {
 	struct options *options;
 	given_options given;
 	enum option_id selector; /* the option that chose the action */
@@ -36,7 +36,7 @@ static const struct {
 	{"demangle-kernel", "kernel symbols are shown as the kernel has them"},
 };
 
-static void add_operand(struct parser *parser, struct operand operand)
+static void add_operand(struct option_parser *parser, struct operand operand)
 {
 	struct options *options = parser->options;
 
@@ -53,7 +53,8 @@ static struct error *unused_target(const struct options *options)
 			  "%s holds for the specs after it, so put it before them", option);
 }
 
-static struct error *set_target(struct parser *parser, enum target_kind kind, const char *name)
+static struct error *set_target(struct option_parser *parser, enum target_kind kind,
+				const char *name)
 {
 	if (parser->target_is_unused)
 		return unused_target(parser->options);
@@ -125,7 +126,8 @@ static const char *const color_names[] = {
 	NULL,
 };
 
-static struct error *parse_argument(struct parser *parser, enum option_id id, const char *text)
+static struct error *parse_argument(struct option_parser *parser, enum option_id id,
+				    const char *text)
 {
 	struct options *options = parser->options;
 	struct trace_options *trace = &options->trace;
@@ -223,7 +225,7 @@ static struct error *parse_argument(struct parser *parser, enum option_id id, co
 	abort();
 }
 
-static struct error *select_action(struct parser *parser, enum option_id id)
+static struct error *select_action(struct option_parser *parser, enum option_id id)
 {
 	struct options *options = parser->options;
 	enum action action = option_table[id].selects;
@@ -239,7 +241,8 @@ static struct error *select_action(struct parser *parser, enum option_id id)
 	return NULL;
 }
 
-static struct error *take_option(struct parser *parser, enum option_id id, const char *argument)
+static struct error *take_option(struct option_parser *parser, enum option_id id,
+				 const char *argument)
 {
 	const struct option_entry *entry = &option_table[id];
 	struct options *options = parser->options;
@@ -285,7 +288,7 @@ static bool is_binary_path(const struct options *options, const char *word)
 }
 
 /* As in perf probe, a path needs no option before it. */
-static struct error *take_word(struct parser *parser, const char *word)
+static struct error *take_word(struct option_parser *parser, const char *word)
 {
 	if (!is_binary_path(parser->options, word)) {
 		add_operand(parser, (struct operand){.text = word, .is_bare = true});
@@ -385,7 +388,7 @@ static bool needs_nothing_more(const struct options *options)
 	return options->action == ACTION_HELP || options->action == ACTION_VERSION;
 }
 
-static struct error *read_arguments(struct parser *parser, int argc, char **argv)
+static struct error *read_arguments(struct option_parser *parser, int argc, char **argv)
 {
 	struct option long_options[OPTION_COUNT + 1] = {0};
 	CLEANUP_TEXT struct text letters = {0};
@@ -413,7 +416,7 @@ static struct error *read_arguments(struct parser *parser, int argc, char **argv
 }
 
 /* As in perf, "-L main -x ./app" is fine: only specs must follow their target. */
-static struct error *settle_last_target(struct parser *parser)
+static struct error *settle_last_target(struct option_parser *parser)
 {
 	struct options *options = parser->options;
 	bool takes_specs = option_table[OPTION_ADD].actions & ACTION_BIT(options->action);
@@ -428,7 +431,7 @@ static struct error *settle_last_target(struct parser *parser)
 	return NULL;
 }
 
-static void finish(const struct parser *parser)
+static void finish(const struct option_parser *parser)
 {
 	struct options *options = parser->options;
 	struct trace_scope *scope = &options->trace.scope;
@@ -455,7 +458,7 @@ static void finish(const struct parser *parser)
 
 struct error *options_parse(int argc, char **argv, struct options *options)
 {
-	struct parser parser = {.options = options};
+	struct option_parser parser = {.options = options};
 
 	options->resolver.max_probes = DEFAULT_MAX_PROBES;
 	TRY(read_arguments(&parser, argc, argv));

@@ -12,18 +12,18 @@ struct name_filter {
 	const struct name_filter *left, *right;
 };
 
-struct reader {
+struct name_filter_reader {
 	struct arena *arena;
 	const char *text, *at;
 };
 
-static char peek(struct reader *reader)
+static char peek(struct name_filter_reader *reader)
 {
 	reader->at += strspn(reader->at, " \t");
 	return *reader->at;
 }
 
-static struct error *expected(const struct reader *reader, const char *what)
+static struct error *expected(const struct name_filter_reader *reader, const char *what)
 {
 	return error_at(error_usage("the filter needs %s here", what), reader->text,
 			(struct span){(uint32_t)(reader->at - reader->text), 1});
@@ -43,9 +43,10 @@ static size_t glob_length(const char *text)
 	return (size_t)(end - text);
 }
 
-static struct error *read_chain(struct reader *reader, char sign, const struct name_filter **out);
+static struct error *read_chain(struct name_filter_reader *reader, char sign,
+				const struct name_filter **out);
 
-static struct error *read_term(struct reader *reader, const struct name_filter **out)
+static struct error *read_term(struct name_filter_reader *reader, const struct name_filter **out)
 {
 	char first = peek(reader);
 	size_t length = glob_length(reader->at);
@@ -70,7 +71,8 @@ static struct error *read_term(struct reader *reader, const struct name_filter *
 	return NULL;
 }
 
-static struct error *read_chain(struct reader *reader, char sign, const struct name_filter **out)
+static struct error *read_chain(struct name_filter_reader *reader, char sign,
+				const struct name_filter **out)
 {
 	const struct name_filter *rest = NULL;
 
@@ -86,7 +88,7 @@ static struct error *read_chain(struct reader *reader, char sign, const struct n
 struct error *name_filter_parse(struct arena *arena, const char *text,
 				const struct name_filter **out)
 {
-	struct reader reader = {arena, text, text};
+	struct name_filter_reader reader = {arena, text, text};
 
 	*out = NULL;
 	if (!text)

@@ -7,7 +7,7 @@
 
 /* After an instruction that cannot be decoded, the next row of the line table starts one. */
 static void decode_range(struct body *body, const struct address_range *range, struct arena *arena,
-			 instruction_vector *decoded)
+			 decoded_instruction_vector *decoded)
 {
 	for (uint64_t address = range->start; address < range->end;) {
 		size_t size;
@@ -108,7 +108,7 @@ const struct flow_graph *body_graph(struct body *body)
 {
 	struct arena *arena = &body_info(body)->arena;
 	CLEANUP_ARENA struct arena scratch = {0};
-	instruction_vector decoded = {0};
+	decoded_instruction_vector decoded = {0};
 
 	if (body->graph)
 		return body->graph;

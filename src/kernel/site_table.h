@@ -3,7 +3,7 @@
 
 #include "elf/binary.h"
 
-enum site_kind {
+enum site_table_kind {
 	SITES_FTRACE,
 	SITES_BLACKLIST, /* the functions marked NOKPROBE_SYMBOL */
 	SITES_JUMP_LABEL,

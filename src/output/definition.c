@@ -24,7 +24,7 @@ struct omission {
 	const char *value;
 };
 
-struct writer {
+struct definition_writer {
 	struct omission unavailable, compat_values, compat_sites;
 	const struct plan *plan;
 	struct arena *arena;
@@ -44,7 +44,7 @@ static char *identifier(struct arena *arena, const char *name, int limit)
 	return copy;
 }
 
-static const char *group_name(const struct writer *writer, const struct plan_site *site)
+static const char *group_name(const struct definition_writer *writer, const struct plan_site *site)
 {
 	const struct plan_image *image = &writer->plan->images.items[site->image];
 	const char *group = writer->plan->events.items[site->event].group;
@@ -63,7 +63,7 @@ static const char *group_name(const struct writer *writer, const struct plan_sit
 }
 
 /* The kernel lets sites share an event only if their values have the same names and types. */
-static const char *event_name(struct writer *writer, const struct plan_site *site,
+static const char *event_name(struct definition_writer *writer, const struct plan_site *site,
 			      const char *types)
 {
 	struct arena *arena = writer->arena;
@@ -142,7 +142,7 @@ static const char *and_more(struct arena *arena, const struct omission *omission
 				   : "";
 }
 
-static void warn_of_omissions(const struct writer *writer)
+static void warn_of_omissions(const struct definition_writer *writer)
 {
 	const struct omission *omitted = &writer->unavailable;
 
@@ -166,7 +166,7 @@ static void warn_of_omissions(const struct writer *writer)
 			omitted->site->place.symbol, and_more(writer->arena, omitted));
 }
 
-static struct error *add_values(struct writer *writer, const struct plan_site *site,
+static struct error *add_values(struct definition_writer *writer, const struct plan_site *site,
 				struct text *values, struct text *types)
 {
 	if (site->filter)
@@ -213,7 +213,8 @@ static struct error *add_place(const struct plan_image *image, const struct plan
 	return NULL;
 }
 
-static struct error *add_line(struct writer *writer, const struct plan_site *site, struct text *out)
+static struct error *add_line(struct definition_writer *writer, const struct plan_site *site,
+			      struct text *out)
 {
 	const struct plan_image *image = &writer->plan->images.items[site->image];
 	CLEANUP_TEXT struct text values = {0};
@@ -240,7 +241,7 @@ static struct error *add_line(struct writer *writer, const struct plan_site *sit
 struct error *definition_print(const struct plan *plan, struct text *out)
 {
 	CLEANUP_ARENA struct arena arena = {0};
-	struct writer writer = {.plan = plan, .arena = &arena};
+	struct definition_writer writer = {.plan = plan, .arena = &arena};
 	size_t start = out->length;
 
 	vector_for_each(site, &plan->sites) {

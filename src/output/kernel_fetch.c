@@ -17,7 +17,7 @@ enum {
 	MAX_ELEMENTS = 64,
 };
 
-struct job {
+struct fetch_writer {
 	const struct plan_site *site;
 	bool is_user;
 	uint32_t loads;
@@ -30,18 +30,18 @@ struct address {
 };
 
 /* `count` bits of `whole`, from bit `first` up. */
-struct field {
+struct bit_range {
 	const struct expr *whole;
 	uint32_t first, count;
 	char letter; /* u, s or x; 0 if none says it */
 };
 
-static struct error *print_word(struct job *job, const struct expr *expr);
+static struct error *print_word(struct fetch_writer *writer, const struct expr *expr);
 
 /* Without the wrappers that change nothing here. The kernel faults on NULL by itself. */
-static const struct expr *bare(const struct job *job, const struct expr *expr)
+static const struct expr *bare(const struct fetch_writer *writer, const struct expr *expr)
 {
-	bool at_entry = job->site->kind == SITE_ENTRY;
+	bool at_entry = writer->site->kind == SITE_ENTRY;
 
 	while (expr->kind == EXPR_NOT_NULL ||
 	       (expr->kind == EXPR_AT_ENTRY && (at_entry || expr->left->kind == EXPR_ADDRESS)))
@@ -49,15 +49,17 @@ static const struct expr *bare(const struct job *job, const struct expr *expr)
 	return expr;
 }
 
-static struct address split_address(const struct job *job, const struct expr *expr, uint64_t offset)
+static struct address split_address(const struct fetch_writer *writer, const struct expr *expr,
+				    uint64_t offset)
 {
-	for (expr = bare(job, expr); expr->kind == EXPR_ADD && expr->right->kind == EXPR_CONSTANT;
-	     expr = bare(job, expr->left))
+	for (expr = bare(writer, expr);
+	     expr->kind == EXPR_ADD && expr->right->kind == EXPR_CONSTANT;
+	     expr = bare(writer, expr->left))
 		offset += expr->right->number;
 	return (struct address){expr, offset};
 }
 
-static struct error *refuse_expr(const struct job *job, const struct expr *expr)
+static struct error *refuse_expr(const struct fetch_writer *writer, const struct expr *expr)
 {
 	CLEANUP_TEXT struct text description = {0};
 
@@ -69,7 +71,7 @@ static struct error *refuse_expr(const struct job *job, const struct expr *expr)
 		return error_new("it has no $current");
 	if (expr->kind == EXPR_AT_ENTRY)
 		return error_new("it cannot keep an entry value until %s",
-				 job->site->kind == SITE_RETURN ? "the return" : "this line");
+				 writer->site->kind == SITE_RETURN ? "the return" : "this line");
 	if (expr->kind == EXPR_ADDRESS)
 		return error_new("it can read a global, but not take its address");
 	expr_describe(expr, &description);
@@ -77,66 +79,70 @@ static struct error *refuse_expr(const struct job *job, const struct expr *expr)
 }
 
 /* The memory at an address. */
-static struct error *print_memory(struct job *job, struct address address, enum memory_space space)
+static struct error *print_memory(struct fetch_writer *writer, struct address address,
+				  enum memory_space space)
 {
-	const struct plan_place *place = &job->site->place;
+	const struct plan_place *place = &writer->site->place;
 	const struct expr *base = address.base;
 	uint64_t sum = base->number + address.offset;
-	bool says_user = space == SPACE_USER && !job->is_user;
+	bool says_user = space == SPACE_USER && !writer->is_user;
 	bool is_negative = (int64_t)address.offset < 0;
 
-	if (++job->loads > MAX_LOADS)
+	if (++writer->loads > MAX_LOADS)
 		return error_new("it follows at most %d pointers", MAX_LOADS);
 	if (base->kind == EXPR_ADDRESS && !base->name) {
 		/* The kernel adds the probe's address and takes off the probe's file offset. */
-		text_printf(job->fetch, "@+0x%" PRIx64,
+		text_printf(writer->fetch, "@+0x%" PRIx64,
 			    sum - place->link_address + place->anchor_offset);
 	} else if (base->kind == EXPR_ADDRESS) {
-		text_printf(job->fetch, "@%s%+" PRId64, base->name, (int64_t)sum);
+		text_printf(writer->fetch, "@%s%+" PRId64, base->name, (int64_t)sum);
 	} else if (base->kind == EXPR_CONSTANT && !says_user) {
-		text_printf(job->fetch, "@0x%" PRIx64, sum);
+		text_printf(writer->fetch, "@0x%" PRIx64, sum);
 	} else {
-		text_printf(job->fetch, "%c%s%" PRIu64 "(", is_negative ? '-' : '+',
+		text_printf(writer->fetch, "%c%s%" PRIu64 "(", is_negative ? '-' : '+',
 			    says_user ? "u" : "", is_negative ? -address.offset : address.offset);
 		/* The saved registers of a 32-bit program have nothing in their upper halves. */
 		if (base->kind == EXPR_LOAD && base->size != WORD_SIZE &&
-		    !(base->space == SPACE_KERNEL && bare(job, base->left)->kind == EXPR_ARGUMENT))
+		    !(base->space == SPACE_KERNEL &&
+		      bare(writer, base->left)->kind == EXPR_ARGUMENT))
 			return error_new("it cannot follow a pointer of %u bytes", base->size);
-		TRY(print_word(job, base));
-		text_add_char(job->fetch, ')');
+		TRY(print_word(writer, base));
+		text_add_char(writer->fetch, ')');
 	}
 	return NULL;
 }
 
-static void print_argument(const struct job *job, uint64_t index)
+static void print_argument(const struct fetch_writer *writer, uint64_t index)
 {
 	if (index < ARGUMENT_REGISTERS)
-		text_printf(job->fetch, "%%%s", register_name(argument_register(index)));
+		text_printf(writer->fetch, "%%%s", register_name(argument_register(index)));
 	else
-		text_printf(job->fetch, "+%" PRIu64 "(%%%s)",
+		text_printf(writer->fetch, "+%" PRIu64 "(%%%s)",
 			    STACK_ARGUMENTS_OFFSET + (index - ARGUMENT_REGISTERS) * WORD_SIZE,
 			    register_name(REGISTER_STACK_POINTER));
 }
 
 /* How much of a load is read is up to the type that follows. */
-static struct error *print_word(struct job *job, const struct expr *expr)
+static struct error *print_word(struct fetch_writer *writer, const struct expr *expr)
 {
 	switch (expr->kind) {
 	case EXPR_CONSTANT:
-		text_printf(job->fetch, expr->number > UINT32_MAX ? "\\0x%" PRIx64 : "\\%" PRIu64,
+		text_printf(writer->fetch,
+			    expr->number > UINT32_MAX ? "\\0x%" PRIx64 : "\\%" PRIu64,
 			    expr->number);
 		return NULL;
 	case EXPR_REGISTER:
-		text_printf(job->fetch, "%%%s", register_name(expr->number));
+		text_printf(writer->fetch, "%%%s", register_name(expr->number));
 		return NULL;
 	case EXPR_ARGUMENT:
-		print_argument(job, expr->number);
+		print_argument(writer, expr->number);
 		return NULL;
 	case EXPR_RETURN_VALUE:
-		text_add(job->fetch, "$retval");
+		text_add(writer->fetch, "$retval");
 		return NULL;
 	case EXPR_LOAD:
-		return print_memory(job, split_address(job, expr->left, expr->number), expr->space);
+		return print_memory(writer, split_address(writer, expr->left, expr->number),
+				    expr->space);
 	case EXPR_UNAVAILABLE:
 	case EXPR_ADDRESS:
 	case EXPR_CPU:
@@ -165,7 +171,7 @@ static struct error *print_word(struct job *job, const struct expr *expr)
 	case EXPR_MATCH:
 		break;
 	}
-	return refuse_expr(job, expr);
+	return refuse_expr(writer, expr);
 }
 
 static bool is_type_width(uint32_t bits)
@@ -181,7 +187,7 @@ static char type_letter(const struct plan_format *format)
 }
 
 /* Narrows a field to the `count` bits that it was extended from. */
-static void undo_extension(struct field *field, uint32_t count, bool is_signed)
+static void undo_extension(struct bit_range *field, uint32_t count, bool is_signed)
 {
 	field->count = count;
 	if (is_signed && field->letter != 's')
@@ -190,11 +196,11 @@ static void undo_extension(struct field *field, uint32_t count, bool is_signed)
 		field->letter = 'u';
 }
 
-static struct field find_field(const struct job *job, const struct expr *source,
-			       const struct plan_format *format)
+static struct bit_range find_field(const struct fetch_writer *writer, const struct expr *source,
+				   const struct plan_format *format)
 {
-	struct field field = {bare(job, source), format->first_bit, format->bits,
-			      type_letter(format)};
+	struct bit_range field = {bare(writer, source), format->first_bit, format->bits,
+				  type_letter(format)};
 
 	while (field.whole->kind == EXPR_BITS && field.first < field.whole->size) {
 		const struct expr *bits = field.whole;
@@ -202,7 +208,7 @@ static struct field find_field(const struct job *job, const struct expr *source,
 		if (field.first + field.count > bits->size)
 			undo_extension(&field, bits->size - field.first, bits->is_signed);
 		field.first += (uint32_t)bits->number;
-		field.whole = bare(job, bits->left);
+		field.whole = bare(writer, bits->left);
 	}
 	if (field.whole->kind == EXPR_LOAD) {
 		uint32_t loaded = 8 * field.whole->size;
@@ -215,26 +221,26 @@ static struct field find_field(const struct job *job, const struct expr *source,
 	return field;
 }
 
-static struct error *print_number_type(const struct job *job, const struct plan_format *format,
-				       char letter, uint32_t bits)
+static struct error *print_number_type(const struct fetch_writer *writer,
+				       const struct plan_format *format, char letter, uint32_t bits)
 {
 	if (format->kind == FORMAT_SYMBOL) {
-		if (job->is_user || bits != 64)
+		if (writer->is_user || bits != 64)
 			return error_new("it names only whole kernel addresses");
-		text_add(job->type, "symbol");
+		text_add(writer->type, "symbol");
 	} else if (format->kind == FORMAT_CHAR) {
 		log_note("the type char needs Linux 6.3 or later; u8 works everywhere");
-		text_add(job->type, "char");
+		text_add(writer->type, "char");
 	} else {
-		text_printf(job->type, "%c%u", letter, bits);
+		text_printf(writer->type, "%c%u", letter, bits);
 	}
 	return NULL;
 }
 
-static struct error *print_number(struct job *job, const struct expr *source,
+static struct error *print_number(struct fetch_writer *writer, const struct expr *source,
 				  const struct plan_format *format)
 {
-	struct field field = find_field(job, source, format);
+	struct bit_range field = find_field(writer, source, format);
 	struct expr whole = *field.whole;
 	uint32_t container = whole.kind == EXPR_LOAD ? 8 * whole.size : 32;
 
@@ -242,26 +248,26 @@ static struct error *print_number(struct job *job, const struct expr *source,
 		whole.number += field.first / 8;
 		field.first = 0;
 	}
-	TRY(print_word(job, &whole));
+	TRY(print_word(writer, &whole));
 	if (!field.letter)
 		return error_hint(error_new("it cannot extend a number to another width"),
 				  "ask for the value at its own width");
 	if (field.first == 0 && is_type_width(field.count))
-		return print_number_type(job, format, field.letter, field.count);
+		return print_number_type(writer, format, field.letter, field.count);
 	if (field.letter == 's')
 		return error_hint(error_new("its bitfields have no sign"),
 				  "read the bits with a raw fetch and the type bW@O/C");
-	text_printf(job->type, "b%u@%u/%u", field.count, field.first,
+	text_printf(writer->type, "b%u@%u/%u", field.count, field.first,
 		    field.first + field.count > container ? 64 : container);
 	return NULL;
 }
 
-static const char *string_type(const struct job *job, const struct capture *capture)
+static const char *string_type(const struct fetch_writer *writer, const struct capture *capture)
 {
-	return capture->space == SPACE_USER && !job->is_user ? "ustring" : "string";
+	return capture->space == SPACE_USER && !writer->is_user ? "ustring" : "string";
 }
 
-static struct error *print_string(struct job *job, const struct capture *capture)
+static struct error *print_string(struct fetch_writer *writer, const struct capture *capture)
 {
 	if (capture->kind == CAPTURE_PATH || capture->kind == CAPTURE_DENTRY_PATH)
 		return error_hint(error_new("it cannot give a full path"),
@@ -270,19 +276,20 @@ static struct error *print_string(struct job *job, const struct capture *capture
 		return error_new("its strings end at a zero byte, not after a length");
 	if (capture->kind != CAPTURE_STRING && capture->kind != CAPTURE_COMM)
 		return error_new("it reads strings only from memory");
-	text_add(job->type, string_type(job, capture));
+	text_add(writer->type, string_type(writer, capture));
 	if (capture->kind == CAPTURE_STRING)
-		return print_memory(job, split_address(job, capture->source, 0), SPACE_BY_ADDRESS);
-	text_add(job->fetch, "$comm");
+		return print_memory(writer, split_address(writer, capture->source, 0),
+				    SPACE_BY_ADDRESS);
+	text_add(writer->fetch, "$comm");
 	return NULL;
 }
 
-static struct error *print_literal(const struct job *job, const char *text)
+static struct error *print_literal(const struct fetch_writer *writer, const char *text)
 {
 	if (strpbrk(text, " \t\r\n\"#:["))
 		return error_new("its constant text cannot hold a space, \", #, : or [");
-	text_printf(job->fetch, "\\\"%s\"", text);
-	text_add(job->type, "string");
+	text_printf(writer->fetch, "\\\"%s\"", text);
+	text_add(writer->type, "string");
 	return NULL;
 }
 
@@ -325,28 +332,29 @@ static struct error *check_format(const struct plan_format *format)
 }
 
 /* The load of an element of an array of pointers to strings, or NULL if it is no such thing. */
-static const struct expr *string_pointer(const struct job *job, const struct plan_format *element)
+static const struct expr *string_pointer(const struct fetch_writer *writer,
+					 const struct plan_format *element)
 {
 	if (element->kind != FORMAT_STRING)
 		return NULL;
-	const struct capture *capture = &job->site->captures.items[element->capture];
+	const struct capture *capture = &writer->site->captures.items[element->capture];
 
 	if (capture->kind != CAPTURE_STRING || capture->length)
 		return NULL;
-	const struct expr *load = bare(job, capture->source);
+	const struct expr *load = bare(writer, capture->source);
 
 	return load->kind == EXPR_LOAD && load->size == WORD_SIZE ? load : NULL;
 }
 
-static struct error *print_strings(struct job *job, const struct plan_format *array)
+static struct error *print_strings(struct fetch_writer *writer, const struct plan_format *array)
 {
-	const struct expr *first = string_pointer(job, array->children.items);
-	struct address start = split_address(job, first->left, first->number);
+	const struct expr *first = string_pointer(writer, array->children.items);
+	struct address start = split_address(writer, first->left, first->number);
 
 	for (size_t i = 1; i < array->children.count; i++) {
-		const struct expr *load = string_pointer(job, &array->children.items[i]);
-		struct address address =
-			load ? split_address(job, load->left, load->number) : (struct address){0};
+		const struct expr *load = string_pointer(writer, &array->children.items[i]);
+		struct address address = load ? split_address(writer, load->left, load->number)
+					      : (struct address){0};
 		struct expr base = load ? *address.base : (struct expr){0};
 
 		/* Constants and globals have the offset folded in. */
@@ -358,12 +366,13 @@ static struct error *print_strings(struct job *job, const struct plan_format *ar
 		    address.offset != start.offset + i * WORD_SIZE)
 			return error_new("its arrays of strings are pointers side by side");
 	}
-	text_add(job->type,
-		 string_type(job, &job->site->captures.items[array->children.items->capture]));
-	return print_memory(job, start, SPACE_BY_ADDRESS);
+	text_add(
+		writer->type,
+		string_type(writer, &writer->site->captures.items[array->children.items->capture]));
+	return print_memory(writer, start, SPACE_BY_ADDRESS);
 }
 
-static struct error *print_numbers(struct job *job, const struct plan_format *array)
+static struct error *print_numbers(struct fetch_writer *writer, const struct plan_format *array)
 {
 	const struct plan_format *first = array->children.items;
 
@@ -375,23 +384,23 @@ static struct error *print_numbers(struct job *job, const struct plan_format *ar
 		    !format_reads_capture(element) || element->capture != first->capture ||
 		    !is_type_width(element->bits) || element->bits != first->bits ||
 		    element->first_bit != i * element->bits ||
-		    job->site->captures.items[element->capture].kind != CAPTURE_BYTES)
+		    writer->site->captures.items[element->capture].kind != CAPTURE_BYTES)
 			return error_new("its arrays hold whole numbers or pointers to strings");
 	}
-	const struct capture *capture = &job->site->captures.items[first->capture];
+	const struct capture *capture = &writer->site->captures.items[first->capture];
 
-	TRY(print_number_type(job, first, type_letter(first), first->bits));
-	return print_memory(job, split_address(job, capture->source, 0), capture->space);
+	TRY(print_number_type(writer, first, type_letter(first), first->bits));
+	return print_memory(writer, split_address(writer, capture->source, 0), capture->space);
 }
 
-static struct error *print_array(struct job *job, const struct plan_format *array)
+static struct error *print_array(struct fetch_writer *writer, const struct plan_format *array)
 {
 	if (!array->children.count || array->children.count > MAX_ELEMENTS)
 		return error_hint(error_new("its arrays have 1 to %d elements", MAX_ELEMENTS),
 				  "ask for a part, with TYPE[N]");
-	TRY(string_pointer(job, array->children.items) ? print_strings(job, array)
-						       : print_numbers(job, array));
-	text_printf(job->type, "[%zu]", array->children.count);
+	TRY(string_pointer(writer, array->children.items) ? print_strings(writer, array)
+							  : print_numbers(writer, array));
+	text_printf(writer->type, "[%zu]", array->children.count);
 	return NULL;
 }
 
@@ -399,7 +408,7 @@ struct error *kernel_fetch_print(const struct plan *plan, const struct plan_site
 				 const struct plan_format *format, struct text *fetch,
 				 struct text *type)
 {
-	struct job job = {
+	struct fetch_writer writer = {
 		.site = site,
 		.is_user = site_is_user(plan, site),
 		.fetch = fetch,
@@ -410,14 +419,14 @@ struct error *kernel_fetch_print(const struct plan *plan, const struct plan_site
 	if (format->kind == FORMAT_UNAVAILABLE)
 		return error_new("it cannot mark a value as unavailable");
 	if (format->kind == FORMAT_LITERAL)
-		return print_literal(&job, format->text);
+		return print_literal(&writer, format->text);
 	if (format->kind == FORMAT_ARRAY)
-		return print_array(&job, format);
+		return print_array(&writer, format);
 	const struct capture *capture = &site->captures.items[format->capture];
 
 	if (format->kind == FORMAT_STRING)
-		return print_string(&job, capture);
+		return print_string(&writer, capture);
 	if (capture->kind != CAPTURE_NUMBER)
 		return error_new("it cannot take a number out of a larger value");
-	return print_number(&job, capture->source, format);
+	return print_number(&writer, capture->source, format);
 }

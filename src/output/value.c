@@ -14,7 +14,7 @@
 #include "output/digits.h"
 
 /* One value of one hit, on its way out. */
-struct job {
+struct value_writer {
 	struct text *out;
 	struct value_printer *printer;
 	const struct hit *hit;
@@ -39,46 +39,46 @@ void value_printer_deinit(struct value_printer *printer)
 	remarks_deinit(&printer->remarks);
 }
 
-static bool in_json(const struct job *job)
+static bool in_json(const struct value_writer *writer)
 {
-	return job->printer->syntax == SYNTAX_JSON;
+	return writer->printer->syntax == SYNTAX_JSON;
 }
 
 /* Around what is a bare word in text and a string in JSON. */
-static void add_json_quote(const struct job *job)
+static void add_json_quote(const struct value_writer *writer)
 {
-	if (in_json(job))
-		text_add_char(job->out, '"');
+	if (in_json(writer))
+		text_add_char(writer->out, '"');
 }
 
-static void add_word(const struct job *job, const char *word)
+static void add_word(const struct value_writer *writer, const char *word)
 {
-	add_json_quote(job);
-	add_escaped(job->out, job->printer->syntax, word, strlen(word));
-	add_json_quote(job);
+	add_json_quote(writer);
+	add_escaped(writer->out, writer->printer->syntax, word, strlen(word));
+	add_json_quote(writer);
 }
 
-static void add_text_mark(const struct job *job, const char *before, const char *word,
+static void add_text_mark(const struct value_writer *writer, const char *before, const char *word,
 			  const char *after)
 {
-	if (in_json(job))
+	if (in_json(writer))
 		return;
-	if (job->printer->color)
-		text_add(job->out, COLOR_TROUBLE);
-	text_add(job->out, before);
-	text_add(job->out, word);
-	text_add(job->out, after);
-	if (job->printer->color)
-		text_add(job->out, COLOR_END);
+	if (writer->printer->color)
+		text_add(writer->out, COLOR_TROUBLE);
+	text_add(writer->out, before);
+	text_add(writer->out, word);
+	text_add(writer->out, after);
+	if (writer->printer->color)
+		text_add(writer->out, COLOR_END);
 }
 
-static unsigned add_cut_mark(const struct job *job)
+static unsigned add_cut_mark(const struct value_writer *writer)
 {
-	add_text_mark(job, "", "...", "");
+	add_text_mark(writer, "", "...", "");
 	return FLAG_TRUNCATED;
 }
 
-static unsigned add_failure(const struct job *job, enum datum_status status)
+static unsigned add_failure(const struct value_writer *writer, enum datum_status status)
 {
 	static const char *const words[] = {
 		[DATUM_CUT] = "truncated",
@@ -87,9 +87,9 @@ static unsigned add_failure(const struct job *job, enum datum_status status)
 		[DATUM_UNAVAILABLE] = "unavailable",
 	};
 
-	if (in_json(job))
-		text_add(job->out, "null");
-	add_text_mark(job, "(", words[status], ")");
+	if (in_json(writer))
+		text_add(writer->out, "null");
+	add_text_mark(writer, "(", words[status], ")");
 	return status_flag(status);
 }
 
@@ -142,100 +142,104 @@ static const char *failure_name(int64_t result)
 	return result < 0 && result >= -MAX_ERRNO ? errno_name((int)-result) : NULL;
 }
 
-static bool is_result(const struct job *job, const struct plan_format *format,
+static bool is_result(const struct value_writer *writer, const struct plan_format *format,
 		      enum result_kind kind)
 {
-	return job->value->result == kind && format == &job->value->format;
+	return writer->value->result == kind && format == &writer->value->format;
 }
 
-static void remark_errno(const struct job *job, const char *name)
+static void remark_errno(const struct value_writer *writer, const char *name)
 {
-	if (in_json(job))
-		job->printer->remarks.errno_name = name;
+	if (in_json(writer))
+		writer->printer->remarks.errno_name = name;
 }
 
-static void add_signed_number(const struct job *job, const struct plan_format *format,
+static void add_signed_number(const struct value_writer *writer, const struct plan_format *format,
 			      int64_t number)
 {
-	const char *failure = is_result(job, format, RESULT_NUMBER) ? failure_name(number) : NULL;
+	const char *failure =
+		is_result(writer, format, RESULT_NUMBER) ? failure_name(number) : NULL;
 
-	add_signed(job->out, number);
+	add_signed(writer->out, number);
 	if (failure) {
-		add_text_mark(job, "(", failure, ")");
-		remark_errno(job, failure);
+		add_text_mark(writer, "(", failure, ")");
+		remark_errno(writer, failure);
 	}
 }
 
-static void add_hex_number(const struct job *job, const struct plan_format *format, uint64_t number)
+static void add_hex_number(const struct value_writer *writer, const struct plan_format *format,
+			   uint64_t number)
 {
 	const char *failure =
-		is_result(job, format, RESULT_POINTER) ? failure_name((int64_t)number) : NULL;
+		is_result(writer, format, RESULT_POINTER) ? failure_name((int64_t)number) : NULL;
 
 	if (failure) {
-		add_text_mark(job, "-", failure, "");
-		remark_errno(job, failure);
-		if (!in_json(job))
+		add_text_mark(writer, "-", failure, "");
+		remark_errno(writer, failure);
+		if (!in_json(writer))
 			return;
 	}
-	add_json_quote(job);
-	add_hex(job->out, number);
-	add_json_quote(job);
+	add_json_quote(writer);
+	add_hex(writer->out, number);
+	add_json_quote(writer);
 }
 
 /* A positive result is a success, but elsewhere, as in sk_err, errors are kept positive. */
-static void add_errno(const struct job *job, const struct plan_format *format, uint64_t number)
+static void add_errno(const struct value_writer *writer, const struct plan_format *format,
+		      uint64_t number)
 {
 	int64_t value = sign_extend(number, format->bits);
 	const char *name = failure_name(value);
 
-	if (job->value->result != RESULT_NONE && name)
-		remark_errno(job, name);
-	if (job->value->result == RESULT_NONE && value > 0 && value <= MAX_ERRNO)
+	if (writer->value->result != RESULT_NONE && name)
+		remark_errno(writer, name);
+	if (writer->value->result == RESULT_NONE && value > 0 && value <= MAX_ERRNO)
 		name = errno_name((int)value);
 	if (name) {
-		add_word(job, name);
+		add_word(writer, name);
 		return;
 	}
-	add_json_quote(job);
+	add_json_quote(writer);
 	if (value < INT32_MIN) /* a kernel pointer that is no error */
-		add_hex(job->out, number);
+		add_hex(writer->out, number);
 	else if (format->is_signed)
-		add_signed(job->out, value);
+		add_signed(writer->out, value);
 	else
-		add_decimal(job->out, number);
-	add_json_quote(job);
+		add_decimal(writer->out, number);
+	add_json_quote(writer);
 }
 
-static void add_enum(const struct job *job, const struct plan_format *format, uint64_t number)
+static void add_enum(const struct value_writer *writer, const struct plan_format *format,
+		     uint64_t number)
 {
 	if (format->is_signed)
 		number = (uint64_t)sign_extend(number, format->bits);
 	vector_for_each(enumerator, &format->enumerators) {
 		if (enumerator->value == number) {
-			add_word(job, enumerator->name);
+			add_word(writer, enumerator->name);
 			return;
 		}
 	}
-	add_json_quote(job);
+	add_json_quote(writer);
 	if (format->is_signed)
-		add_signed(job->out, (int64_t)number);
+		add_signed(writer->out, (int64_t)number);
 	else
-		add_decimal(job->out, number);
-	add_json_quote(job);
+		add_decimal(writer->out, number);
+	add_json_quote(writer);
 }
 
-static unsigned add_character(const struct job *job, uint8_t byte)
+static unsigned add_character(const struct value_writer *writer, uint8_t byte)
 {
-	if (in_json(job))
-		return add_quoted(job->out, SYNTAX_JSON, &byte, 1) ? FLAG_ESCAPED : 0;
-	text_add(job->out, byte == '\'' ? "'\\" : "'");
-	add_escaped(job->out, SYNTAX_TEXT, &byte, 1);
-	text_add_char(job->out, '\'');
+	if (in_json(writer))
+		return add_quoted(writer->out, SYNTAX_JSON, &byte, 1) ? FLAG_ESCAPED : 0;
+	text_add(writer->out, byte == '\'' ? "'\\" : "'");
+	add_escaped(writer->out, SYNTAX_TEXT, &byte, 1);
+	text_add_char(writer->out, '\'');
 	return 0;
 }
 
 /* With the fewest digits, from those that the type always keeps, that read back exactly. */
-static void add_float(const struct job *job, uint64_t number, uint32_t bits)
+static void add_float(const struct value_writer *writer, uint64_t number, uint32_t bits)
 {
 	union {
 		uint64_t bits;
@@ -246,7 +250,7 @@ static void add_float(const struct job *job, uint64_t number, uint32_t bits)
 	char digits[32];
 
 	if (!isfinite(value)) {
-		add_word(job, isnan(value) ? "nan" : value < 0 ? "-inf" : "inf");
+		add_word(writer, isnan(value) ? "nan" : value < 0 ? "-inf" : "inf");
 		return;
 	}
 	for (int precision = bits == 32 ? 6 : 15; precision <= 17; precision++) {
@@ -254,72 +258,74 @@ static void add_float(const struct job *job, uint64_t number, uint32_t bits)
 		if ((bits == 32 ? strtof(digits, NULL) : strtod(digits, NULL)) == value)
 			break;
 	}
-	text_add(job->out, digits);
+	text_add(writer->out, digits);
 }
 
-static void add_ipv4(const struct job *job, uint64_t number)
+static void add_ipv4(const struct value_writer *writer, uint64_t number)
 {
-	add_json_quote(job);
+	add_json_quote(writer);
 	for (unsigned shift = 0; shift < 32; shift += 8) {
 		if (shift)
-			text_add_char(job->out, '.');
-		add_decimal(job->out, number >> shift & 0xff);
+			text_add_char(writer->out, '.');
+		add_decimal(writer->out, number >> shift & 0xff);
 	}
-	add_json_quote(job);
+	add_json_quote(writer);
 }
 
-static void add_symbol(const struct job *job, uint64_t address)
+static void add_symbol(const struct value_writer *writer, uint64_t address)
 {
-	add_json_quote(job);
-	add_address(job->out, &job->printer->addresses, job->hit, address);
-	add_json_quote(job);
+	add_json_quote(writer);
+	add_address(writer->out, &writer->printer->addresses, writer->hit, address);
+	add_json_quote(writer);
 }
 
-static unsigned add_number(const struct job *job, const struct plan_format *format, uint64_t number)
+static unsigned add_number(const struct value_writer *writer, const struct plan_format *format,
+			   uint64_t number)
 {
 	switch (format->kind) {
 	case FORMAT_SIGNED:
-		add_signed_number(job, format, sign_extend(number, format->bits));
+		add_signed_number(writer, format, sign_extend(number, format->bits));
 		break;
 	case FORMAT_HEX:
-		add_hex_number(job, format, number);
+		add_hex_number(writer, format, number);
 		break;
 	case FORMAT_CHAR:
-		return add_character(job, (uint8_t)number);
+		return add_character(writer, (uint8_t)number);
 	case FORMAT_BOOL:
-		text_add(job->out, number ? "true" : "false");
+		text_add(writer->out, number ? "true" : "false");
 		break;
 	case FORMAT_ENUM:
-		add_enum(job, format, number);
+		add_enum(writer, format, number);
 		break;
 	case FORMAT_FLOAT:
-		add_float(job, number, format->bits);
+		add_float(writer, number, format->bits);
 		break;
 	case FORMAT_BIG_ENDIAN:
-		add_decimal(job->out, __builtin_bswap64(number) >> (64 - format->bits));
+		add_decimal(writer->out, __builtin_bswap64(number) >> (64 - format->bits));
 		break;
 	case FORMAT_ERRNO:
-		add_errno(job, format, number);
+		add_errno(writer, format, number);
 		break;
 	case FORMAT_SYMBOL:
-		add_symbol(job, number);
+		add_symbol(writer, number);
 		break;
 	case FORMAT_IPV4:
-		add_ipv4(job, number);
+		add_ipv4(writer, number);
 		break;
 	default:
-		add_decimal(job->out, number);
+		add_decimal(writer->out, number);
 	}
 	return 0;
 }
 
-static unsigned add_ipv6(const struct job *job, const struct datum *datum, uint32_t start)
+static unsigned add_ipv6(const struct value_writer *writer, const struct datum *datum,
+			 uint32_t start)
 {
 	char address[INET6_ADDRSTRLEN];
 
 	if (datum->length < start + sizeof(struct in6_addr))
-		return add_failure(job, DATUM_CUT);
-	add_word(job, inet_ntop(AF_INET6, datum->bytes + start, address, sizeof(address)));
+		return add_failure(writer, DATUM_CUT);
+	add_word(writer, inet_ntop(AF_INET6, datum->bytes + start, address, sizeof(address)));
 	return 0;
 }
 
@@ -335,37 +341,37 @@ static struct datum slice(const struct datum *datum, const struct plan_format *f
 	};
 }
 
-static unsigned add_dump(const struct job *job, struct datum datum)
+static unsigned add_dump(const struct value_writer *writer, struct datum datum)
 {
-	add_json_quote(job);
-	char *end = text_reserve(job->out, (size_t)datum.length * 3);
+	add_json_quote(writer);
+	char *end = text_reserve(writer->out, (size_t)datum.length * 3);
 
 	for (uint32_t i = 0; i < datum.length; i++) {
 		if (i)
 			*end++ = ':';
 		end = put_hex_byte(end, datum.bytes[i]);
 	}
-	job->out->length = (size_t)(end - job->out->data);
-	add_json_quote(job);
-	return datum.status == DATUM_CUT ? add_cut_mark(job) : 0;
+	writer->out->length = (size_t)(end - writer->out->data);
+	add_json_quote(writer);
+	return datum.status == DATUM_CUT ? add_cut_mark(writer) : 0;
 }
 
-static inline unsigned add_string(const struct job *job, const struct datum *datum)
+static inline unsigned add_string(const struct value_writer *writer, const struct datum *datum)
 {
 	unsigned flags = 0;
 
-	if (add_quoted(job->out, job->printer->syntax, datum->bytes, datum->length))
+	if (add_quoted(writer->out, writer->printer->syntax, datum->bytes, datum->length))
 		flags |= FLAG_ESCAPED;
 	if (datum->status == DATUM_CUT)
-		flags |= add_cut_mark(job);
+		flags |= add_cut_mark(writer);
 	if (datum->is_deleted) {
-		add_text_mark(job, "(", "deleted", ")");
+		add_text_mark(writer, "(", "deleted", ")");
 		flags |= FLAG_DELETED;
 	}
 	return flags;
 }
 
-static unsigned add_char_array(const struct job *job, struct datum array)
+static unsigned add_char_array(const struct value_writer *writer, struct datum array)
 {
 	const uint8_t *end = array.length ? memchr(array.bytes, 0, array.length) : NULL;
 
@@ -373,31 +379,32 @@ static unsigned add_char_array(const struct job *job, struct datum array)
 		array.length = (uint32_t)(end - array.bytes);
 		array.status = DATUM_OK;
 	}
-	return add_string(job, &array);
+	return add_string(writer, &array);
 }
 
-static unsigned add_leaf(const struct job *job, const struct plan_format *format)
+static unsigned add_leaf(const struct value_writer *writer, const struct plan_format *format)
 {
 	if (format->kind == FORMAT_UNAVAILABLE)
-		return add_failure(job, DATUM_UNAVAILABLE);
+		return add_failure(writer, DATUM_UNAVAILABLE);
 	if (format->kind == FORMAT_LITERAL)
-		return add_string(job, &(struct datum){.bytes = (const uint8_t *)format->text,
-						       .length = (uint32_t)strlen(format->text)});
-	const struct datum *datum = &job->hit->data[format->capture];
+		return add_string(writer,
+				  &(struct datum){.bytes = (const uint8_t *)format->text,
+						  .length = (uint32_t)strlen(format->text)});
+	const struct datum *datum = &writer->hit->data[format->capture];
 	uint64_t number;
 
 	if (has_failed(datum))
-		return add_failure(job, datum->status);
+		return add_failure(writer, datum->status);
 	if (format->kind == FORMAT_STRING)
-		return format->bits ? add_char_array(job, slice(datum, format))
-				    : add_string(job, datum);
+		return format->bits ? add_char_array(writer, slice(datum, format))
+				    : add_string(writer, datum);
 	if (format->kind == FORMAT_BYTES)
-		return add_dump(job, format->bits ? slice(datum, format) : *datum);
+		return add_dump(writer, format->bits ? slice(datum, format) : *datum);
 	if (format->kind == FORMAT_IPV6)
-		return add_ipv6(job, datum, format->first_bit / 8);
-	if (!read_number(job->hit, format, &number))
-		return add_failure(job, DATUM_CUT);
-	return add_number(job, format, number);
+		return add_ipv6(writer, datum, format->first_bit / 8);
+	if (!read_number(writer->hit, format, &number))
+		return add_failure(writer, DATUM_CUT);
+	return add_number(writer, format, number);
 }
 
 static bool is_compound(const struct plan_format *format)
@@ -430,56 +437,58 @@ static bool all_parts_fail(const struct hit *hit, const struct plan_format *form
 	return true;
 }
 
-static unsigned add_part(const struct job *job, const struct part *part);
+static unsigned add_part(const struct value_writer *writer, const struct part *part);
 
 /* A JSON object needs a key even for a member with no name: it gets its position. */
-static void add_member_name(const struct job *job, const struct plan_format *member, size_t index)
+static void add_member_name(const struct value_writer *writer, const struct plan_format *member,
+			    size_t index)
 {
 	if (member->name) {
-		add_word(job, member->name);
-		text_add_char(job->out, in_json(job) ? ':' : '=');
-	} else if (in_json(job)) {
-		text_add_char(job->out, '"');
-		add_decimal(job->out, index);
-		text_add(job->out, "\":");
+		add_word(writer, member->name);
+		text_add_char(writer->out, in_json(writer) ? ':' : '=');
+	} else if (in_json(writer)) {
+		text_add_char(writer->out, '"');
+		add_decimal(writer->out, index);
+		text_add(writer->out, "\":");
 	}
 }
 
 /* `own_flags` are those of the whole itself; the result has those of its parts too. */
-static unsigned add_compound(const struct job *job, const struct part *whole, unsigned *own_flags)
+static unsigned add_compound(const struct value_writer *writer, const struct part *whole,
+			     unsigned *own_flags)
 {
 	const struct plan_format *format = whole->format;
-	const char *brackets = in_json(job) && format->kind == FORMAT_ARRAY ? "[]" : "{}";
+	const char *brackets = in_json(writer) && format->kind == FORMAT_ARRAY ? "[]" : "{}";
 	struct common_failure common = {0};
 	unsigned flags = 0;
 
-	if (all_parts_fail(job->hit, format, &common) && common.of_own_memory)
-		return *own_flags = add_failure(job, common.status);
-	text_add_char(job->out, brackets[0]);
+	if (all_parts_fail(writer->hit, format, &common) && common.of_own_memory)
+		return *own_flags = add_failure(writer, common.status);
+	text_add_char(writer->out, brackets[0]);
 	for (size_t i = 0; i < format->children.count; i++) {
 		const struct plan_format *child = &format->children.items[i];
 
 		if (i)
-			text_add_char(job->out, ',');
+			text_add_char(writer->out, ',');
 		if (format->kind == FORMAT_STRUCT)
-			add_member_name(job, child, i);
-		flags |= add_part(job, &(struct part){child, whole});
+			add_member_name(writer, child, i);
+		flags |= add_part(writer, &(struct part){child, whole});
 	}
-	text_add_char(job->out, brackets[1]);
-	*own_flags = format->is_cut ? add_cut_mark(job) : 0;
+	text_add_char(writer->out, brackets[1]);
+	*own_flags = format->is_cut ? add_cut_mark(writer) : 0;
 	return flags | *own_flags;
 }
 
-static unsigned add_part(const struct job *job, const struct part *part)
+static unsigned add_part(const struct value_writer *writer, const struct part *part)
 {
 	unsigned flags, own_flags;
 
 	if (is_compound(part->format))
-		flags = add_compound(job, part, &own_flags);
+		flags = add_compound(writer, part, &own_flags);
 	else
-		flags = own_flags = add_leaf(job, part->format);
-	if (own_flags && part->parent && in_json(job))
-		remarks_flag_part(&job->printer->remarks, job->value->name, part, own_flags);
+		flags = own_flags = add_leaf(writer, part->format);
+	if (own_flags && part->parent && in_json(writer))
+		remarks_flag_part(&writer->printer->remarks, writer->value->name, part, own_flags);
 	return flags;
 }
 
@@ -522,15 +531,15 @@ static bool is_uncertain(const struct hit *hit, const struct plan_value *value)
 void add_value(struct text *out, struct value_printer *printer, const struct hit *hit,
 	       const struct plan_value *value)
 {
-	const struct job job = {out, printer, hit, value};
+	const struct value_writer writer = {out, printer, hit, value};
 	const struct plan_format *format = &value->format;
-	unsigned flags = is_compound(format) ? add_part(&job, &(struct part){.format = format})
-					     : add_leaf(&job, format);
+	unsigned flags = is_compound(format) ? add_part(&writer, &(struct part){.format = format})
+					     : add_leaf(&writer, format);
 
 	if (is_uncertain(hit, value)) {
-		add_text_mark(&job, "(", "uncertain", ")");
+		add_text_mark(&writer, "(", "uncertain", ")");
 		flags |= FLAG_UNCERTAIN;
 	}
-	if (flags && in_json(&job))
+	if (flags && in_json(&writer))
 		remarks_flag(&printer->remarks, value->name, flags);
 }

@@ -7,15 +7,15 @@ enum {
 	MAX_NESTING = 2 * EXPR_MAX_DEPTH + 8
 };
 
-struct reader {
+struct json_reader {
 	struct arena *arena;
 	uint32_t depth;
 };
 
-static struct error *read_any(struct reader reader, const struct shape *shape, json_t *json,
-			      void *place);
-static struct error *read_expr(struct reader reader, json_t *json, const struct expr **out);
-static struct error *read_capture(struct reader reader, json_t *json, struct capture *capture);
+static struct error *read_any(struct json_reader reader, const struct json_shape *shape,
+			      json_t *json, void *place);
+static struct error *read_expr(struct json_reader reader, json_t *json, const struct expr **out);
+static struct error *read_capture(struct json_reader reader, json_t *json, struct capture *capture);
 
 static struct error *read_u64(const json_t *json, uint64_t *number)
 {
@@ -43,7 +43,7 @@ static struct error *read_u32(const json_t *json, uint32_t *number)
 	return NULL;
 }
 
-static struct error *read_text(struct reader reader, const json_t *json, const char **out)
+static struct error *read_text(struct json_reader reader, const json_t *json, const char **out)
 {
 	if (json_is_string(json)) {
 		*out = arena_strdup(reader.arena, json_string_value(json));
@@ -87,7 +87,8 @@ static bool apply_modifier(const struct operation *operation, const char *modifi
 }
 
 /* `json` is NULL for a part that was left out. Whether an operand may be is for validation. */
-static struct error *read_part(struct reader reader, char part, json_t *json, struct expr *node)
+static struct error *read_part(struct json_reader reader, char part, json_t *json,
+			       struct expr *node)
 {
 	struct capture *capture;
 
@@ -113,7 +114,7 @@ static struct error *read_part(struct reader reader, char part, json_t *json, st
 	abort();
 }
 
-static struct error *read_operation(struct reader reader, const struct operation *operations,
+static struct error *read_operation(struct json_reader reader, const struct operation *operations,
 				    const json_t *json, unsigned *kind, struct expr *node)
 {
 	const char *name = json_string_value(json_array_get(json, 0));
@@ -137,7 +138,7 @@ static struct error *read_operation(struct reader reader, const struct operation
 	return NULL;
 }
 
-static struct error *read_expr(struct reader reader, json_t *json, const struct expr **out)
+static struct error *read_expr(struct json_reader reader, json_t *json, const struct expr **out)
 {
 	struct expr *node = arena_alloc(reader.arena, 1, sizeof(*node));
 	const char *text = json_string_value(json);
@@ -160,7 +161,7 @@ static struct error *read_expr(struct reader reader, json_t *json, const struct 
 	return NULL;
 }
 
-static struct error *read_capture(struct reader reader, json_t *json, struct capture *capture)
+static struct error *read_capture(struct json_reader reader, json_t *json, struct capture *capture)
 {
 	struct expr parts = {0};
 	unsigned kind = 0;
@@ -177,7 +178,7 @@ static struct error *read_capture(struct reader reader, json_t *json, struct cap
 }
 
 /* Releases differ in the fields that they need, so one that is unknown or missing is no error. */
-static struct error *read_layout(struct reader reader, const json_t *json,
+static struct error *read_layout(struct json_reader reader, const json_t *json,
 				 struct kernel_layout *layout)
 {
 	const json_t *build_id = json_object_get(json, "build_id");
@@ -195,15 +196,15 @@ static struct error *read_layout(struct reader reader, const json_t *json,
 	return build_id ? read_text(reader, build_id, &layout->build_id) : NULL;
 }
 
-static struct error *read_member(struct reader reader, const struct member *member, json_t *json,
-				 char *record)
+static struct error *read_member(struct json_reader reader, const struct json_member *member,
+				 json_t *json, char *record)
 {
 	if (member->shape->kind != SHAPE_LIST)
 		return error_prefix(read_any(reader, member->shape, json, record + member->offset),
 				    "%s", member->key);
 	if (!json_is_array(json))
 		return error_new("%s: expected an array", member->key);
-	const struct shape *item = member->shape->item;
+	const struct json_shape *item = member->shape->item;
 	any_vector vector = {0};
 
 	/* It grows as its items prove good, so that a long list of junk takes no memory. */
@@ -219,15 +220,15 @@ static struct error *read_member(struct reader reader, const struct member *memb
 	return NULL;
 }
 
-static struct error *read_record(struct reader reader, const struct member *members, json_t *json,
-				 char *record)
+static struct error *read_record(struct json_reader reader, const struct json_member *members,
+				 json_t *json, char *record)
 {
 	if (!json_is_object(json))
 		return error_new("expected an object");
 	if (++reader.depth > PLAN_MAX_FORMAT_DEPTH + 3)
 		return error_new("a format is deeper than the limit of %d", PLAN_MAX_FORMAT_DEPTH);
 	for (void *at = json_object_iter(json); at; at = json_object_iter_next(json, at)) {
-		const struct member *member = members;
+		const struct json_member *member = members;
 
 		while (member->key && !equals(member->key, json_object_iter_key(at)))
 			member++;
@@ -235,14 +236,14 @@ static struct error *read_record(struct reader reader, const struct member *memb
 			return error_new("unknown key '%.40s'", json_object_iter_key(at));
 		TRY(read_member(reader, member, json_object_iter_value(at), record));
 	}
-	for (const struct member *member = members; member->key; member++)
+	for (const struct json_member *member = members; member->key; member++)
 		if (member->is_required && !json_object_get(json, member->key))
 			return error_new("'%s' is missing", member->key);
 	return NULL;
 }
 
 /* A return has both flags, in either order. */
-static struct error *read_site_flag(const struct shape *shape, const json_t *json,
+static struct error *read_site_flag(const struct json_shape *shape, const json_t *json,
 				    enum site_kind *kind)
 {
 	if (json_is_true(json) && *kind != SITE_RETURN)
@@ -251,8 +252,8 @@ static struct error *read_site_flag(const struct shape *shape, const json_t *jso
 }
 
 /* Anything but a list, which is always a member of a record. */
-static struct error *read_any(struct reader reader, const struct shape *shape, json_t *json,
-			      void *place)
+static struct error *read_any(struct json_reader reader, const struct json_shape *shape,
+			      json_t *json, void *place)
 {
 	switch (shape->kind) {
 	case SHAPE_TEXT:
@@ -285,7 +286,7 @@ static struct error *read_any(struct reader reader, const struct shape *shape, j
 
 struct error *plan_from_json(json_t *json, struct plan *plan)
 {
-	TRY(read_any((struct reader){.arena = &plan->arena}, &plan_shape, json, plan));
+	TRY(read_any((struct json_reader){.arena = &plan->arena}, &plan_shape, json, plan));
 	vector_for_each(site, &plan->sites) {
 		size_t index = (size_t)(site - plan->sites.items);
 		const json_t *flags = json_array_get(json_object_get(json, "sites"), index);

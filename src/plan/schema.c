@@ -3,28 +3,28 @@
 /* clang-format off */
 #define CHOICE(...) {SHAPE_CHOICE, sizeof(int), .choices = (const char *const[]){__VA_ARGS__, NULL}}
 #define RECORD(type, ...) \
-	{SHAPE_RECORD, sizeof(type), .members = (const struct member[]){__VA_ARGS__, {0}}}
-#define LIST(shape_) ((const struct shape){SHAPE_LIST, sizeof(any_vector), .item = &(shape_)})
+	{SHAPE_RECORD, sizeof(type), .members = (const struct json_member[]){__VA_ARGS__, {0}}}
+#define LIST(shape_) ((const struct json_shape){SHAPE_LIST, sizeof(any_vector), .item = &(shape_)})
 #define REQUIRED(key, type, member, shape) {key, offsetof(struct type, member), &(shape), true}
 #define OPTIONAL(key, type, member, shape) {key, offsetof(struct type, member), &(shape), false}
 
-static const struct shape text = {.kind = SHAPE_TEXT, .size = sizeof(char *)};
-static const struct shape flag = {.kind = SHAPE_FLAG, .size = sizeof(bool)};
-static const struct shape return_flag = {.kind = SHAPE_RETURN_FLAG, .size = sizeof(enum site_kind)};
-static const struct shape entry_flag = {.kind = SHAPE_ENTRY_FLAG, .size = sizeof(enum site_kind)};
-static const struct shape u32 = {.kind = SHAPE_U32, .size = sizeof(uint32_t)};
-static const struct shape u64 = {.kind = SHAPE_U64, .size = sizeof(uint64_t)};
-static const struct shape expr = {.kind = SHAPE_EXPR, .size = sizeof(struct expr *)};
-static const struct shape capture = {.kind = SHAPE_CAPTURE, .size = sizeof(struct capture)};
-static const struct shape layout = {.kind = SHAPE_LAYOUT, .size = sizeof(struct kernel_layout)};
+static const struct json_shape text = {.kind = SHAPE_TEXT, .size = sizeof(char *)};
+static const struct json_shape flag = {.kind = SHAPE_FLAG, .size = sizeof(bool)};
+static const struct json_shape return_flag = {.kind = SHAPE_RETURN_FLAG, .size = sizeof(enum site_kind)};
+static const struct json_shape entry_flag = {.kind = SHAPE_ENTRY_FLAG, .size = sizeof(enum site_kind)};
+static const struct json_shape u32 = {.kind = SHAPE_U32, .size = sizeof(uint32_t)};
+static const struct json_shape u64 = {.kind = SHAPE_U64, .size = sizeof(uint64_t)};
+static const struct json_shape expr = {.kind = SHAPE_EXPR, .size = sizeof(struct expr *)};
+static const struct json_shape capture = {.kind = SHAPE_CAPTURE, .size = sizeof(struct capture)};
+static const struct json_shape layout = {.kind = SHAPE_LAYOUT, .size = sizeof(struct kernel_layout)};
 
-static const struct shape image_kind = CHOICE(
+static const struct json_shape image_kind = CHOICE(
 	[IMAGE_VMLINUX] = "vmlinux", [IMAGE_MODULE] = "module", [IMAGE_USER] = "user");
 
-static const struct shape result_kind = CHOICE(
+static const struct json_shape result_kind = CHOICE(
 	[RESULT_NONE] = "none", [RESULT_NUMBER] = "number", [RESULT_POINTER] = "pointer");
 
-static const struct shape format_kind = CHOICE(
+static const struct json_shape format_kind = CHOICE(
 	[FORMAT_UNSIGNED] = "unsigned", [FORMAT_SIGNED] = "signed", [FORMAT_HEX] = "hex",
 	[FORMAT_CHAR] = "char", [FORMAT_BOOL] = "bool", [FORMAT_ENUM] = "enum",
 	[FORMAT_FLOAT] = "float", [FORMAT_BIG_ENDIAN] = "big_endian", [FORMAT_ERRNO] = "errno",
@@ -32,28 +32,28 @@ static const struct shape format_kind = CHOICE(
 	[FORMAT_BYTES] = "bytes", [FORMAT_STRING] = "string", [FORMAT_LITERAL] = "literal",
 	[FORMAT_UNAVAILABLE] = "unavailable", [FORMAT_ARRAY] = "array", [FORMAT_STRUCT] = "struct");
 
-static const struct shape image = RECORD(struct plan_image,
+static const struct json_shape image = RECORD(struct plan_image,
 	REQUIRED("kind", plan_image, kind, image_kind),
 	REQUIRED("name", plan_image, name, text),
 	REQUIRED("build_id", plan_image, build_id, text));
 
-static const struct shape event = RECORD(struct plan_event,
+static const struct json_shape event = RECORD(struct plan_event,
 	OPTIONAL("group", plan_event, group, text),
 	REQUIRED("name", plan_event, name, text),
 	REQUIRED("spec", plan_event, spec, u32));
 
-static const struct shape place = RECORD(struct plan_place,
+static const struct json_shape place = RECORD(struct plan_place,
 	REQUIRED("symbol", plan_place, symbol, text),
 	OPTIONAL("offset", plan_place, offset, u64),
 	OPTIONAL("anchor", plan_place, anchor, text),
 	OPTIONAL("anchor_offset", plan_place, anchor_offset, u64),
 	OPTIONAL("link_address", plan_place, link_address, u64));
 
-static const struct shape enumerator = RECORD(struct plan_enumerator,
+static const struct json_shape enumerator = RECORD(struct plan_enumerator,
 	REQUIRED("name", plan_enumerator, name, text),
 	REQUIRED("value", plan_enumerator, value, u64));
 
-static const struct shape format = RECORD(struct plan_format,
+static const struct json_shape format = RECORD(struct plan_format,
 	OPTIONAL("name", plan_format, name, text),
 	REQUIRED("kind", plan_format, kind, format_kind),
 	OPTIONAL("capture", plan_format, capture, u32),
@@ -65,7 +65,7 @@ static const struct shape format = RECORD(struct plan_format,
 	OPTIONAL("enumerators", plan_format, enumerators, LIST(enumerator)),
 	OPTIONAL("parts", plan_format, children, LIST(format)));
 
-static const struct shape value = RECORD(struct plan_value,
+static const struct json_shape value = RECORD(struct plan_value,
 	REQUIRED("name", plan_value, name, text),
 	OPTIONAL("type", plan_value, type_name, text),
 	OPTIONAL("result", plan_value, result, result_kind),
@@ -74,7 +74,7 @@ static const struct shape value = RECORD(struct plan_value,
 	OPTIONAL("may_be_pointer", plan_value, may_be_pointer, flag),
 	REQUIRED("format", plan_value, format, format));
 
-static const struct shape site = RECORD(struct plan_site,
+static const struct json_shape site = RECORD(struct plan_site,
 	REQUIRED("event", plan_site, event, u32),
 	OPTIONAL("image", plan_site, image, u32),
 	REQUIRED("place", plan_site, place, place),
@@ -98,7 +98,7 @@ static const struct shape site = RECORD(struct plan_site,
 	OPTIONAL("captures", plan_site, captures, LIST(capture)),
 	OPTIONAL("values", plan_site, values, LIST(value)));
 
-const struct shape plan_shape = RECORD(struct plan,
+const struct json_shape plan_shape = RECORD(struct plan,
 	REQUIRED("specs", plan, specs, LIST(text)),
 	REQUIRED("images", plan, images, LIST(image)),
 	REQUIRED("events", plan, events, LIST(event)),

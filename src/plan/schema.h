@@ -22,25 +22,25 @@ enum shape_kind {
 	SHAPE_LIST, /* a VECTOR */
 };
 
-struct shape {
+struct json_shape {
 	enum shape_kind kind;
 	size_t size;
-	const char *const *choices;   /* up to a NULL */
-	const struct member *members; /* up to one with no key */
-	const struct shape *item;
+	const char *const *choices;        /* up to a NULL */
+	const struct json_member *members; /* up to one with no key */
+	const struct json_shape *item;
 };
 
-struct member {
+struct json_member {
 	const char *key;
 	size_t offset;
-	const struct shape *shape;
+	const struct json_shape *shape;
 	bool is_required; /* any other is left out when it is zero */
 };
 
 /* What any VECTOR looks like, to be copied to and from one. */
 typedef VECTOR(char) any_vector;
 
-extern const struct shape plan_shape;
+extern const struct json_shape plan_shape;
 
 /*
  * An expression or a capture is an array: its name, then a part for each letter of `parts`.

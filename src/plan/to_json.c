@@ -115,7 +115,7 @@ static json_t *layout_to_json(const struct kernel_layout *layout)
 	return json;
 }
 
-static bool is_zero(const struct shape *shape, const char *place)
+static bool is_zero(const struct json_shape *shape, const char *place)
 {
 	if (shape->kind == SHAPE_RETURN_FLAG)
 		return *(const enum site_kind *)place != SITE_RETURN;
@@ -133,20 +133,20 @@ static bool is_zero(const struct shape *shape, const char *place)
 	return true;
 }
 
-static json_t *to_json(const struct shape *shape, const void *place);
+static json_t *to_json(const struct json_shape *shape, const void *place);
 
-static json_t *record_to_json(const struct shape *shape, const char *record)
+static json_t *record_to_json(const struct json_shape *shape, const char *record)
 {
 	json_t *json = json_object();
 
-	for (const struct member *member = shape->members; member->key; member++)
+	for (const struct json_member *member = shape->members; member->key; member++)
 		if (member->is_required || !is_zero(member->shape, record + member->offset))
 			json_object_set_new(json, member->key,
 					    to_json(member->shape, record + member->offset));
 	return json;
 }
 
-static json_t *list_to_json(const struct shape *item, const void *place)
+static json_t *list_to_json(const struct json_shape *item, const void *place)
 {
 	json_t *json = json_array();
 	any_vector vector;
@@ -157,7 +157,7 @@ static json_t *list_to_json(const struct shape *item, const void *place)
 	return json;
 }
 
-static json_t *to_json(const struct shape *shape, const void *place)
+static json_t *to_json(const struct json_shape *shape, const void *place)
 {
 	switch (shape->kind) {
 	case SHAPE_TEXT:

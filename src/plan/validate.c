@@ -23,7 +23,7 @@ enum {
 	} while (0)
 
 /* Where an expression is computed. */
-struct context {
+struct expr_context {
 	const struct plan *plan;
 	const struct plan_site *site;
 	bool under_entry;
@@ -89,12 +89,12 @@ static struct error *check_event(const struct plan *plan, const struct plan_even
 	return check_name(event->name, "name");
 }
 
-static bool is_user_site(struct context context)
+static bool is_user_site(struct expr_context context)
 {
 	return site_is_user(context.plan, context.site);
 }
 
-static struct error *check_place(struct context context, const struct plan_place *place)
+static struct error *check_place(struct expr_context context, const struct plan_place *place)
 {
 	TRY(check_name(place->symbol, "symbol"));
 	if (is_user_site(context)) {
@@ -121,7 +121,7 @@ static struct error *check_capture(const struct capture *capture)
 	return NULL;
 }
 
-static struct error *check_address(struct context context, const struct expr *expr)
+static struct error *check_address(struct expr_context context, const struct expr *expr)
 {
 	REQUIRE(expr->image < context.plan->images.count, "there is no image %u", expr->image);
 	if (context.plan->images.items[expr->image].kind != IMAGE_USER)
@@ -146,7 +146,7 @@ static bool is_word_size(uint32_t size)
 	return size == 2 || size == 4 || size == 8;
 }
 
-static struct error *check_kind(struct context context, const struct expr *expr)
+static struct error *check_kind(struct expr_context context, const struct expr *expr)
 {
 	const struct plan_site *site = context.site;
 
@@ -211,7 +211,7 @@ static struct error *check_kind(struct context context, const struct expr *expr)
 	return NULL;
 }
 
-static struct error *check_node(struct context context, const struct expr *expr)
+static struct error *check_node(struct expr_context context, const struct expr *expr)
 {
 	uint8_t count = expr_properties(expr->kind).operands;
 	const struct expr *operands[EXPR_OPERANDS];
@@ -228,14 +228,14 @@ static struct error *check_node(struct context context, const struct expr *expr)
 	return NULL;
 }
 
-static struct error *check_expr(struct context context, const struct expr *expr)
+static struct error *check_expr(struct expr_context context, const struct expr *expr)
 {
 	REQUIRE(expr_within_limits(expr), "an expression has more than %d levels or %d operations",
 		EXPR_MAX_DEPTH, EXPR_MAX_NODES);
 	return expr ? check_node(context, expr) : NULL;
 }
 
-static struct error *check_site_capture(struct context context, const struct capture *capture)
+static struct error *check_site_capture(struct expr_context context, const struct capture *capture)
 {
 	REQUIRE(capture->kind != CAPTURE_SYMBOL, "a symbol's name can only be matched");
 	TRY(check_capture(capture));
@@ -329,7 +329,7 @@ static struct error *check_value(const struct plan_site *site, const struct plan
 	return check_format(site, &value->format, 1, &formats);
 }
 
-static struct error *check_frame(struct context context)
+static struct error *check_frame(struct expr_context context)
 {
 	const struct plan_site *site = context.site;
 
@@ -341,7 +341,7 @@ static struct error *check_frame(struct context context)
 	return NULL;
 }
 
-static struct error *check_attachment(struct context context)
+static struct error *check_attachment(struct expr_context context)
 {
 	const struct plan_site *site = context.site;
 
@@ -357,7 +357,7 @@ static struct error *check_attachment(struct context context)
 
 static struct error *check_site(const struct plan *plan, const struct plan_site *site)
 {
-	struct context context = {.plan = plan, .site = site};
+	struct expr_context context = {.plan = plan, .site = site};
 
 	REQUIRE(site->event < plan->events.count, "there is no event %u", site->event);
 	REQUIRE(site->image < plan->images.count, "there is no image %u", site->image);

@@ -1,13 +1,13 @@
 #include "resolve/doubt.h"
 
-void doubt_tally_add(struct doubt_tally *statistics, const struct doubts *site)
+void doubt_statistics_add(struct doubt_statistics *statistics, const struct doubts *site)
 {
 	for (size_t kind = 0; kind < DOUBT_KINDS; kind++)
 		if (site->reasons[kind] && !statistics->sites[kind]++)
 			statistics->first.reasons[kind] = site->reasons[kind];
 }
 
-void doubt_tally_report(const struct doubt_tally *statistics, struct resolver *resolver)
+void doubt_statistics_report(const struct doubt_statistics *statistics, struct resolver *resolver)
 {
 	for (size_t kind = 0; kind < DOUBT_KINDS; kind++) {
 		const char *reason = statistics->first.reasons[kind];

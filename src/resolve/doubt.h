@@ -27,10 +27,10 @@ struct doubts {
 };
 
 /* The same for all of a spec's sites. A zeroed one is empty. */
-struct doubt_tally {
+struct doubt_statistics {
 	struct doubts first;
 	size_t sites[DOUBT_KINDS];
 };
 
-void doubt_tally_add(struct doubt_tally *statistics, const struct doubts *site);
-void doubt_tally_report(const struct doubt_tally *statistics, struct resolver *resolver);
+void doubt_statistics_add(struct doubt_statistics *statistics, const struct doubts *site);
+void doubt_statistics_report(const struct doubt_statistics *statistics, struct resolver *resolver);

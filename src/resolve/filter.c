@@ -22,7 +22,7 @@ enum operand_kind {
 	OPERAND_LITERAL, /* "text" */
 };
 
-struct operand {
+struct filter_operand {
 	enum operand_kind kind;
 	struct span span;
 	const struct expr *number; /* NULL for what is only text */
@@ -32,7 +32,7 @@ struct operand {
 	/* Set if its name was derived, as `len` is from `b->len`, and a variable has it too. */
 	const struct fetch *hidden_variable;
 	const char *text;
-	const struct value *value; /* what it was read from, for reading it as text */
+	const struct spec_value *value; /* what it was read from, for reading it as text */
 	struct object object;
 	/* As the scope had them after this operand's fetch, which the other's may follow. */
 	const struct fetch *untyped_symbol;
@@ -48,30 +48,30 @@ struct filter {
 static struct error *compile(struct filter *filter, const struct condition *condition,
 			     const struct expr **out);
 
-static struct operand constant(struct filter *filter, uint64_t number, bool is_negative)
+static struct filter_operand constant(struct filter *filter, uint64_t number, bool is_negative)
 {
-	return (struct operand){.kind = OPERAND_CONSTANT,
-				.number = expr_constant(filter->arena, number),
-				.bits = 64,
-				.is_signed = is_negative,
-				.is_typed = true};
+	return (struct filter_operand){.kind = OPERAND_CONSTANT,
+				       .number = expr_constant(filter->arena, number),
+				       .bits = 64,
+				       .is_signed = is_negative,
+				       .is_typed = true};
 }
 
-static struct error *read_value(struct filter *filter, const struct value *value,
-				const struct show *show, struct operand *out)
+static struct error *read_value(struct filter *filter, const struct spec_value *value,
+				const struct show *show, struct filter_operand *out)
 {
 	struct scope *scope = filter->scope;
 	const struct object *object = &out->object;
 	struct plan_format format;
-	struct value *read = arena_copy(filter->arena, value, sizeof(*value));
+	struct spec_value *read = arena_copy(filter->arena, value, sizeof(*value));
 
 	read->show = *show;
-	*out = (struct operand){.value = read};
+	*out = (struct filter_operand){.value = read};
 	TRY(scope_fetch(scope, value->fetch, &out->object));
 	out->untyped_symbol = scope->untyped_symbol;
 	out->caller_memory = scope->caller_memory;
 	if (object->kind == OBJECT_TEXT) {
-		*out = (struct operand){.kind = OPERAND_LITERAL, .text = object->text};
+		*out = (struct filter_operand){.kind = OPERAND_LITERAL, .text = object->text};
 		return NULL;
 	}
 	if (object->kind == OBJECT_COMM && show->kind != SHOW_DEFAULT && show->kind != SHOW_STRING)
@@ -99,7 +99,7 @@ static struct error *read_value(struct filter *filter, const struct value *value
 	return NULL;
 }
 
-static const struct value *value_named(const struct filter *filter, const char *name)
+static const struct spec_value *value_named(const struct filter *filter, const char *name)
 {
 	for (size_t i = 0; i < filter->value_names->count; i++)
 		if (filter->value_names->items[i] && equals(filter->value_names->items[i], name))
@@ -139,7 +139,8 @@ static bool is_in_scope(const struct scope *scope, const char *name)
 
 /* NULL, true, false, an enumerator (first of `beside`'s own type) or an errno's name. */
 static struct error *named_constant(struct filter *filter, const char *name,
-				    const struct operand *beside, struct operand *out, bool *found)
+				    const struct filter_operand *beside, struct filter_operand *out,
+				    bool *found)
 {
 	const struct enumerator *enumerator = NULL;
 	bool is_signed = false;
@@ -173,8 +174,8 @@ static struct error *named_constant(struct filter *filter, const char *name,
 	return NULL;
 }
 
-static struct error *read_leaf(struct filter *filter, const struct value *value,
-			       const struct operand *beside, struct operand *out)
+static struct error *read_leaf(struct filter *filter, const struct spec_value *value,
+			       const struct filter_operand *beside, struct filter_operand *out)
 {
 	const struct fetch *fetch = value->fetch;
 	const struct show *show = &value->show;
@@ -186,7 +187,7 @@ static struct error *read_leaf(struct filter *filter, const struct value *value,
 	}
 	if (fetch->kind != FETCH_VARIABLE)
 		return read_value(filter, value, show, out);
-	const struct value *named = value_named(filter, fetch->name);
+	const struct spec_value *named = value_named(filter, fetch->name);
 
 	TRY(scope_load_variables(filter->scope));
 	if (named) {
@@ -202,16 +203,16 @@ static struct error *read_leaf(struct filter *filter, const struct value *value,
 	return found ? NULL : read_value(filter, value, show, out);
 }
 
-static bool is_shown_as_text(const struct operand *operand)
+static bool is_shown_as_text(const struct filter_operand *operand)
 {
-	const struct value *value = operand->value;
+	const struct spec_value *value = operand->value;
 
 	return value && (is_text_show(value->show.kind) || value->show.kind == SHOW_IPV6);
 }
 
 /* The variable that an operand's name could mean as well. */
-static struct error *read_hidden_variable(struct filter *filter, const struct operand *operand,
-					  struct object *out)
+static struct error *read_hidden_variable(struct filter *filter,
+					  const struct filter_operand *operand, struct object *out)
 {
 	/* The variable is only asked about, so it may lack a location. */
 	const struct fetch *missing = filter->scope->missing;
@@ -229,7 +230,7 @@ static bool is_text_without_type(const struct object *object)
 }
 
 /* Refuses a name that is both a value's and a variable's, if the test would suit either. */
-static struct error *check_one_meaning(struct filter *filter, const struct operand *operand,
+static struct error *check_one_meaning(struct filter *filter, const struct filter_operand *operand,
 				       bool is_text_test)
 {
 	struct scope *scope = filter->scope;
@@ -253,7 +254,7 @@ static struct error *check_one_meaning(struct filter *filter, const struct opera
 	return scope_error_at(scope, error, operand->hidden_variable->span);
 }
 
-static struct error *need_number(struct filter *filter, const struct operand *operand)
+static struct error *need_number(struct filter *filter, const struct filter_operand *operand)
 {
 	TRY(check_one_meaning(filter, operand, false));
 	if (operand->number)
@@ -267,11 +268,11 @@ static struct error *need_number(struct filter *filter, const struct operand *op
 }
 
 /* The result can be negative only if both can, and is as wide as the bits that can be left. */
-static struct operand bit_and(struct arena *arena, const struct operand *left,
-			      const struct operand *right)
+static struct filter_operand bit_and(struct arena *arena, const struct filter_operand *left,
+				     const struct filter_operand *right)
 {
-	struct operand result = left->kind == OPERAND_CONSTANT ? *right : *left;
-	const struct operand *mask = left->kind == OPERAND_CONSTANT ? left : right;
+	struct filter_operand result = left->kind == OPERAND_CONSTANT ? *right : *left;
+	const struct filter_operand *mask = left->kind == OPERAND_CONSTANT ? left : right;
 	bool is_within = mask->kind == OPERAND_CONSTANT && !mask->is_signed && result.bits < 64 &&
 			 mask->number->number >> result.bits == 0;
 
@@ -283,9 +284,9 @@ static struct operand bit_and(struct arena *arena, const struct operand *left,
 }
 
 static struct error *read_operand(struct filter *filter, const struct condition *condition,
-				  const struct operand *beside, struct operand *out)
+				  const struct filter_operand *beside, struct filter_operand *out)
 {
-	struct operand right;
+	struct filter_operand right;
 
 	if (condition->kind == CONDITION_VALUE) {
 		TRY(scope_error_at(filter->scope, read_leaf(filter, &condition->value, beside, out),
@@ -297,14 +298,14 @@ static struct error *read_operand(struct filter *filter, const struct condition 
 		TRY(need_number(filter, &right));
 		*out = bit_and(filter->arena, out, &right);
 	} else {
-		*out = (struct operand){.bits = 1, .is_typed = true, .is_boolean = true};
+		*out = (struct filter_operand){.bits = 1, .is_typed = true, .is_boolean = true};
 		TRY(compile(filter, condition, &out->number));
 	}
 	out->span = condition->span;
 	return NULL;
 }
 
-static struct error *compare_address(struct filter *filter, const struct operand *operand,
+static struct error *compare_address(struct filter *filter, const struct filter_operand *operand,
 				     const char *text, const struct expr **out)
 {
 	bool is_ipv4 = operand->value->show.kind == SHOW_IPV4;
@@ -330,7 +331,7 @@ static struct error *compare_address(struct filter *filter, const struct operand
 	return NULL;
 }
 
-static struct error *match_text(struct filter *filter, const struct operand *operand,
+static struct error *match_text(struct filter *filter, const struct filter_operand *operand,
 				const char *text, bool is_glob, const struct expr **out)
 {
 	struct capture *capture = arena_alloc(filter->arena, 1, sizeof(*capture));
@@ -366,11 +367,11 @@ static struct error *match_text(struct filter *filter, const struct operand *ope
 }
 
 static struct error *compare_text(struct filter *filter, enum condition_kind kind,
-				  const struct operand *left, const struct operand *right,
-				  const struct expr **out)
+				  const struct filter_operand *left,
+				  const struct filter_operand *right, const struct expr **out)
 {
 	bool is_swapped = left->kind == OPERAND_LITERAL && kind != CONDITION_GLOB;
-	const struct operand *literal = is_swapped ? left : right;
+	const struct filter_operand *literal = is_swapped ? left : right;
 
 	if (literal->kind != OPERAND_LITERAL)
 		return error_new("~ takes a pattern in double quotes on its right");
@@ -385,7 +386,7 @@ static struct error *compare_text(struct filter *filter, enum condition_kind kin
 }
 
 /* The number of the error that :errno shows. A result is an error only when it is negative. */
-static const struct expr *shown_errno(struct arena *arena, const struct operand *value)
+static const struct expr *shown_errno(struct arena *arena, const struct filter_operand *value)
 {
 	const struct expr *zero = expr_constant(arena, 0);
 	const struct expr *negated = expr_binary(arena, EXPR_SUBTRACT, false, zero, value->number);
@@ -398,7 +399,7 @@ static const struct expr *shown_errno(struct arena *arena, const struct operand 
 
 /* Brings a constant to the width and sign of the value that it is compared with. */
 static struct error *fit_constant(struct filter *filter, bool is_order, bool tests_sign,
-				  struct operand *value, struct operand *fixed)
+				  struct filter_operand *value, struct filter_operand *fixed)
 {
 	const char *text = scope_text(filter->scope, value->span);
 	uint64_t number = fixed->number->number;
@@ -428,11 +429,11 @@ static struct error *fit_constant(struct filter *filter, bool is_order, bool tes
 }
 
 /* `low` < `high`, or <=, as the numbers are, whatever their signs. */
-static const struct expr *order(struct arena *arena, enum expr_kind kind, const struct operand *low,
-				const struct operand *high)
+static const struct expr *order(struct arena *arena, enum expr_kind kind,
+				const struct filter_operand *low, const struct filter_operand *high)
 {
-	const struct operand *signed_one = low->is_signed ? low : high;
-	const struct operand *other = low->is_signed ? high : low;
+	const struct filter_operand *signed_one = low->is_signed ? low : high;
+	const struct filter_operand *other = low->is_signed ? high : low;
 
 	if (!signed_one->is_signed || other->is_signed || other->bits < 64)
 		return expr_binary(arena, kind, signed_one->is_signed, low->number, high->number);
@@ -447,8 +448,8 @@ static const struct expr *order(struct arena *arena, enum expr_kind kind, const 
 
 /* Its number is only where the text lies, and all that is worth asking is whether that is NULL. */
 static struct error *check_text_against_number(struct filter *filter, bool is_order,
-					       const struct operand *text,
-					       const struct operand *other)
+					       const struct filter_operand *text,
+					       const struct filter_operand *other)
 {
 	if (!is_shown_as_text(text) || (!is_order && text->value->show.kind != SHOW_IPV6 &&
 					other->kind == OPERAND_CONSTANT && !other->number->number))
@@ -460,15 +461,15 @@ static struct error *check_text_against_number(struct filter *filter, bool is_or
 }
 
 static struct error *compare_numbers(struct filter *filter, enum condition_kind kind,
-				     struct operand *left, struct operand *right,
+				     struct filter_operand *left, struct filter_operand *right,
 				     const struct expr **out)
 {
 	bool is_order = kind != CONDITION_EQUAL && kind != CONDITION_NOT_EQUAL;
 	bool is_reversed = kind == CONDITION_GREATER || kind == CONDITION_GREATER_EQUAL;
 	bool is_strict = kind == CONDITION_LESS || kind == CONDITION_GREATER;
-	struct operand *low = is_reversed ? right : left, *high = is_reversed ? left : right;
-	struct operand *fixed = right->kind == OPERAND_CONSTANT ? right : left;
-	struct operand *value = fixed == right ? left : right;
+	struct filter_operand *low = is_reversed ? right : left, *high = is_reversed ? left : right;
+	struct filter_operand *fixed = right->kind == OPERAND_CONSTANT ? right : left;
+	struct filter_operand *value = fixed == right ? left : right;
 
 	TRY(need_number(filter, left));
 	TRY(need_number(filter, right));
@@ -494,7 +495,7 @@ static struct error *compare_numbers(struct filter *filter, enum condition_kind 
 
 /* In `*pos if pos != NULL`, only the variable can be meant. */
 static struct error *unhide_pointer(struct filter *filter, const struct condition *side,
-				    const struct condition *other, struct operand *operand)
+				    const struct condition *other, struct filter_operand *operand)
 {
 	if (!operand->hidden_variable || operand->is_pointer || other->kind != CONDITION_VALUE ||
 	    !is_variable(other->value.fetch, "NULL"))
@@ -509,7 +510,7 @@ static struct error *unhide_pointer(struct filter *filter, const struct conditio
 static struct error *compile_comparison(struct filter *filter, const struct condition *condition,
 					const struct expr **out)
 {
-	struct operand left, right;
+	struct filter_operand left, right;
 
 	TRY(read_operand(filter, condition->left, NULL, &left));
 	TRY(read_operand(filter, condition->right, &left, &right));
@@ -563,7 +564,7 @@ static struct error *compile(struct filter *filter, const struct condition *cond
 {
 	struct arena *arena = filter->arena;
 	const struct expr *zero = expr_constant(arena, 0);
-	struct operand operand;
+	struct filter_operand operand;
 
 	if (condition->kind == CONDITION_AND || condition->kind == CONDITION_OR) {
 		const bool is_and = condition->kind == CONDITION_AND;

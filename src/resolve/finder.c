@@ -28,12 +28,14 @@ const char *finder_unseen(const struct finder *finder, const struct site *site)
 void finder_skip(struct finder *finder, const char *cause, const char *name)
 {
 	struct arena *arena = &finder->resolver->arena;
-	struct skipped *group = NULL;
+	struct skipped_sites *group = NULL;
 
 	vector_for_each(skipped, &finder->skipped)
 		if (equals(skipped->cause, cause))
 			group = skipped;
-	group = group ?: vector_push(arena, &finder->skipped, (struct skipped){.cause = cause});
+	group = group
+			?: vector_push(arena, &finder->skipped,
+				       (struct skipped_sites){.cause = cause});
 	vector_push(arena, &group->names, name);
 	if (!finder->spec->point.is_glob && !never_runs(cause))
 		finder->all_unseen = "some of its sites cannot be probed";

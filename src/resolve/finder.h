@@ -6,12 +6,12 @@
 #include "spec/tree.h"
 
 /* What a spec passes over, by cause. */
-struct skipped {
+struct skipped_sites {
 	const char *cause;
 	string_vector names;
 };
 
-typedef VECTOR(struct skipped) skipped_vector;
+typedef VECTOR(struct skipped_sites) skipped_vector;
 
 /* The search for one spec's sites. */
 struct finder {

@@ -5,15 +5,16 @@
 #include "resolve/globals.h"
 #include "type/name.h"
 
-struct plan_format show_capture(struct shower *shower, enum format_kind kind, uint32_t bits,
+struct plan_format show_capture(struct formatter *formatter, enum format_kind kind, uint32_t bits,
 				struct capture capture)
 {
 	if ((capture.source && capture.source->kind == EXPR_UNAVAILABLE) ||
 	    (capture.length && capture.length->kind == EXPR_UNAVAILABLE))
 		return (struct plan_format){.kind = FORMAT_UNAVAILABLE};
-	vector_push(shower->scope->arena, &shower->site->captures, capture);
-	return (struct plan_format){
-		.kind = kind, .bits = bits, .capture = (uint32_t)shower->site->captures.count - 1};
+	vector_push(formatter->scope->arena, &formatter->site->captures, capture);
+	return (struct plan_format){.kind = kind,
+				    .bits = bits,
+				    .capture = (uint32_t)formatter->site->captures.count - 1};
 }
 
 bool show_number_format(const struct object *object, struct plan_format *out)

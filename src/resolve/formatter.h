@@ -4,7 +4,7 @@
 #include "resolve/scope.h"
 
 /* Makes the plan_value of one object at one site, adding to the site's captures. */
-struct shower {
+struct formatter {
 	struct scope *scope;
 	struct plan_site *site;
 	size_t formats; /* in this value so far */
@@ -12,7 +12,7 @@ struct shower {
 };
 
 /* A format of `kind` for the whole of a new capture; FORMAT_UNAVAILABLE if it has no source. */
-struct plan_format show_capture(struct shower *shower, enum format_kind kind, uint32_t bits,
+struct plan_format show_capture(struct formatter *formatter, enum format_kind kind, uint32_t bits,
 				struct capture capture);
 /* The kind and width in which a number shows by its type; false if the object is no number. */
 bool show_number_format(const struct object *object, struct plan_format *out);

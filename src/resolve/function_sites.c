@@ -18,12 +18,12 @@ enum {
 };
 
 /* The implementation that an IFUNC picks. */
-struct choice {
+struct ifunc_choice {
 	const struct symbol *ifunc;
 	uint64_t address;
 };
 
-struct search {
+struct function_search {
 	struct finder *finder;
 	struct resolver *resolver;
 	const struct point *point;
@@ -32,11 +32,11 @@ struct search {
 	struct table described;    /* addresses that a DWARF function accounts for */
 	string_vector unseen;      /* the functions that hold inlined copies which get no site */
 	const struct symbol *part; /* a .part symbol that gets no site */
-	VECTOR(struct choice) choices; /* of the program's IFUNCs, found on first use */
+	VECTOR(struct ifunc_choice) choices; /* of the program's IFUNCs, found on first use */
 	bool has_choices;
 };
 
-static const char *event_name(struct search *search, const char *own_name)
+static const char *event_name(struct function_search *search, const char *own_name)
 {
 	const struct point *point = search->point;
 	struct arena *arena = &search->resolver->arena;
@@ -53,14 +53,14 @@ static const char *event_name(struct search *search, const char *own_name)
 	return arena_strndup(arena, name, strcspn(name, ".@("));
 }
 
-static bool takes_inlined_copies(const struct search *search)
+static bool takes_inlined_copies(const struct function_search *search)
 {
 	return !search->point->is_return && !search->point->has_offset &&
 	       !search->resolver->options.no_inlines && !search->finder->spec->is_kernel_syntax &&
 	       !search->match->is_syscall;
 }
 
-static struct error *add_offset(struct search *search, struct site site)
+static struct error *add_offset(struct function_search *search, struct site site)
 {
 	uint64_t offset = search->point->offset;
 
@@ -79,7 +79,7 @@ static struct error *add_offset(struct search *search, struct site site)
 	return finder_add_symbol(search->finder, site);
 }
 
-static struct error *add_instance(struct search *search, const struct instance *instance,
+static struct error *add_instance(struct function_search *search, const struct instance *instance,
 				  struct site site)
 {
 	struct arena *arena = &search->resolver->arena;
@@ -112,7 +112,7 @@ static struct error *add_instance(struct search *search, const struct instance *
 	return NULL;
 }
 
-static struct error *add_function(struct search *search, const struct function *function)
+static struct error *add_function(struct function_search *search, const struct function *function)
 {
 	struct site site = {.image = search->match->image,
 			    .function = event_name(search, function->name),
@@ -136,15 +136,15 @@ static struct error *ifunc_in_plan(const struct site *site)
 }
 
 /* Another IFUNC of the image that picks the implementation at `address`, or NULL. */
-static const struct symbol *sharing_ifunc(struct search *search, const struct symbol *ifunc,
-					  uint64_t address)
+static const struct symbol *sharing_ifunc(struct function_search *search,
+					  const struct symbol *ifunc, uint64_t address)
 {
 	const struct resolver_options *options = &search->resolver->options;
 	struct arena *arena = &search->resolver->arena;
 	struct image *image = search->match->image;
 
 	for (size_t i = 0; !search->has_choices && i < image->symbols->count; i++) {
-		struct choice choice = {.ifunc = &image->symbols->items[i]};
+		struct ifunc_choice choice = {.ifunc = &image->symbols->items[i]};
 
 		if (choice.ifunc->kind != SYMBOL_IFUNC)
 			continue;
@@ -169,7 +169,7 @@ static const struct symbol *sharing_ifunc(struct search *search, const struct sy
 }
 
 /* Makes `site->symbol` the implementation that its IFUNC picks, or NULL if a glob must skip it. */
-static struct error *follow_ifunc(struct search *search, struct site *site)
+static struct error *follow_ifunc(struct function_search *search, struct site *site)
 {
 	const struct resolver_options *options = &search->resolver->options;
 	const struct symbol *ifunc = site->symbol;
@@ -216,7 +216,7 @@ static struct error *follow_ifunc(struct search *search, struct site *site)
  * Without DWARF, f and f.isra.0 are taken for one function, and a second f for another: a unit
  * cannot have two symbols of one name.
  */
-static const void *symbol_identity(struct search *search, struct table *seen,
+static const void *symbol_identity(struct function_search *search, struct table *seen,
 				   const struct site *site)
 {
 	struct arena *arena = &search->resolver->arena;
@@ -232,7 +232,7 @@ static const void *symbol_identity(struct search *search, struct table *seen,
 }
 
 /* Whether calls of a .part symbol have passed another of the matched symbols first. */
-static bool has_whole(const struct search *search, const struct symbol *part)
+static bool has_whole(const struct function_search *search, const struct symbol *part)
 {
 	size_t length = symbol_stem_length(part->name);
 
@@ -243,7 +243,7 @@ static bool has_whole(const struct search *search, const struct symbol *part)
 	return false;
 }
 
-static struct error *add_symbol(struct search *search, const struct symbol *symbol,
+static struct error *add_symbol(struct function_search *search, const struct symbol *symbol,
 				struct table *seen)
 {
 	const struct point *point = search->point;
@@ -275,7 +275,7 @@ static struct error *add_symbol(struct search *search, const struct symbol *symb
 	return site.symbol ? add_offset(search, site) : NULL;
 }
 
-static struct error *add_match(struct search *search)
+static struct error *add_match(struct function_search *search)
 {
 	struct arena *arena = &search->resolver->arena;
 	struct table seen = {0};
@@ -292,7 +292,7 @@ static struct error *add_match(struct search *search)
 	return NULL;
 }
 
-static struct error *only_inlined(const struct search *search, const char *callers)
+static struct error *only_inlined(const struct function_search *search, const char *callers)
 {
 	const struct point *point = search->point;
 	struct error *error = error_new("%s exists only inlined, in %s", point->name, callers);
@@ -317,7 +317,7 @@ static struct error *only_inlined(const struct search *search, const char *calle
 }
 
 /* Says which calls the sites will not see. */
-static struct error *report_unseen(struct search *search)
+static struct error *report_unseen(struct function_search *search)
 {
 	const struct point *point = search->point;
 	size_t copies = search->unseen.count;
@@ -350,7 +350,7 @@ static struct error *report_unseen(struct search *search)
 
 struct error *find_function_sites(struct finder *finder)
 {
-	struct search search = {
+	struct function_search search = {
 		.finder = finder, .resolver = finder->resolver, .point = &finder->spec->point};
 	match_vector matches = {0};
 

@@ -84,7 +84,7 @@ struct error *resolver_list_functions(struct resolver *resolver, struct target t
 	return NULL;
 }
 
-struct line_job {
+struct line_request {
 	struct target target;
 	const struct line_range *range;
 	line_listing_vector *listings;
@@ -180,13 +180,14 @@ static struct error *list_reading(struct finder *finder, const struct line_range
 
 static struct error *list_lines(struct resolver *resolver, void *context)
 {
-	const struct line_job *job = context;
+	const struct line_request *request = context;
 	struct error *error = NULL;
 
-	for (const struct line_range *range = job->range; range; range = range->alternative) {
+	for (const struct line_range *range = request->range; range; range = range->alternative) {
 		const struct spec spec = {.text = range->text, .point = range->point};
-		struct finder finder = {.resolver = resolver, .target = job->target, .spec = &spec};
-		struct error *failure = list_reading(&finder, range, job->listings);
+		struct finder finder = {
+			.resolver = resolver, .target = request->target, .spec = &spec};
+		struct error *failure = list_reading(&finder, range, request->listings);
 
 		if (finder_prefer(&finder, failure, &error))
 			break;
@@ -197,13 +198,13 @@ static struct error *list_lines(struct resolver *resolver, void *context)
 struct error *resolver_list_lines(struct resolver *resolver, struct target target,
 				  const char *range, line_listing_vector *listings)
 {
-	struct line_job job = {.target = target, .listings = listings};
+	struct line_request request = {.target = target, .listings = listings};
 
-	TRY(line_range_parse(&resolver->arena, range, &job.range));
-	return resolver_attempt(resolver, list_lines, &job);
+	TRY(line_range_parse(&resolver->arena, range, &request.range));
+	return resolver_attempt(resolver, list_lines, &request);
 }
 
-struct variable_job {
+struct variable_request {
 	struct target target;
 	const struct variable_query *query;
 	const struct spec *spec;
@@ -264,11 +265,12 @@ static struct error *list_site(struct scope *scope, const struct variable_query 
 
 static struct error *list_variables(struct resolver *resolver, void *context)
 {
-	const struct variable_job *job = context;
-	struct finder finder = {.resolver = resolver, .target = job->target, .spec = job->spec};
+	const struct variable_request *request = context;
+	struct finder finder = {
+		.resolver = resolver, .target = request->target, .spec = request->spec};
 	struct error *error = NULL;
 
-	job->listings->count = 0;
+	request->listings->count = 0;
 	look_past_builtin_module(&finder);
 	TRY(finder_run(&finder));
 	vector_for_each(site, &finder.sites) {
@@ -279,13 +281,13 @@ static struct error *list_variables(struct resolver *resolver, void *context)
 		struct variable_listing listing;
 
 		error_destroy(error);
-		error = list_site(&scope, job->query, &listing);
+		error = list_site(&scope, request->query, &listing);
 		if (error)
 			finder_skip(&finder, "variables unknown", site_describe(scope.arena, site));
 		else
-			vector_push(scope.arena, job->listings, listing);
+			vector_push(scope.arena, request->listings, listing);
 	}
-	if (!job->listings->count)
+	if (!request->listings->count)
 		return error;
 	error_destroy(error);
 	finder_report_skipped(&finder);
@@ -296,11 +298,11 @@ struct error *resolver_list_variables(struct resolver *resolver, struct target t
 				      const struct variable_query *query,
 				      variable_listing_vector *listings)
 {
-	struct variable_job job = {.target = target, .query = query, .listings = listings};
+	struct variable_request request = {.target = target, .query = query, .listings = listings};
 
-	TRY(spec_parse(&resolver->arena, query->point, &job.spec));
-	if (job.spec->values.count || job.spec->condition)
+	TRY(spec_parse(&resolver->arena, query->point, &request.spec));
+	if (request.spec->values.count || request.spec->condition)
 		return error_hint(error_usage("-V takes a point, with no values or filter"),
 				  "--filter narrows the list");
-	return resolver_attempt(resolver, list_variables, &job);
+	return resolver_attempt(resolver, list_variables, &request);
 }

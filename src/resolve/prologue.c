@@ -25,7 +25,7 @@ static int fetch_reads(const struct fetch *fetch)
 	return fetch->kind == FETCH_VARIABLE ? READS_VARIABLE : 0;
 }
 
-static int value_reads(const struct value *value)
+static int value_reads(const struct spec_value *value)
 {
 	return value->kind == VALUE_FETCH
 		       ? fetch_reads(value->fetch) | fetch_reads(value->show.length)

@@ -16,7 +16,7 @@
 #include "spec/dialect.h"
 #include "spec/spec.h"
 
-enum reach {
+enum request_reach {
 	REACH_BAD_SYNTAX,
 	REACH_NOTHING,
 	REACH_POINT, /* the point names something */
@@ -43,7 +43,7 @@ static bool has_symbol(struct finder *finder)
 	return symbol && symbol_is_function(symbol) && image_owns(image, symbol);
 }
 
-static enum reach search(struct finder *finder, enum reach goal)
+static enum request_reach search(struct finder *finder, enum request_reach goal)
 {
 	CLEANUP_ERROR struct error *error = finder_run(finder);
 	draft_vector drafts = {0};
@@ -55,8 +55,8 @@ static enum reach search(struct finder *finder, enum reach goal)
 }
 
 /* How far a request gets, up to `goal`. The user is told nothing. */
-static enum reach try_request(struct resolver *resolver, const struct request *request,
-			      enum reach goal)
+static enum request_reach try_request(struct resolver *resolver, const struct request *request,
+				      enum request_reach goal)
 {
 	struct finder finder = {.resolver = resolver, .target = request->target};
 	CLEANUP_ERROR struct error *error =
@@ -68,7 +68,7 @@ static enum reach try_request(struct resolver *resolver, const struct request *r
 		return REACH_POINT;
 	look_past_builtin_module(&finder);
 	resolver->options.wants_no_advice = true;
-	enum reach reach = search(&finder, goal);
+	enum request_reach reach = search(&finder, goal);
 
 	resolver->options.wants_no_advice = false;
 	return reach;

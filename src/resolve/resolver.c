@@ -17,7 +17,7 @@
 #include "resolve/variables.h"
 #include "spec/spec.h"
 
-struct job {
+struct parsed_request {
 	const struct request *request;
 	const struct spec *spec;
 	draft_vector drafts;
@@ -61,30 +61,31 @@ static struct error *from_origin(struct error *error, const struct request *requ
 	return request_blame(request, error);
 }
 
-static struct error *draft_job(struct resolver *resolver, void *context)
+static struct error *draft_request(struct resolver *resolver, void *context)
 {
-	struct job *job = context;
+	struct parsed_request *parsed = context;
 	struct finder finder = {
-		.resolver = resolver, .target = job->request->target, .spec = job->spec};
+		.resolver = resolver, .target = parsed->request->target, .spec = parsed->spec};
 
-	job->drafts.count = 0;
+	parsed->drafts.count = 0;
 	look_past_builtin_module(&finder);
 	TRY(finder_run(&finder));
-	TRY(draft_sites(&finder, &job->drafts));
+	TRY(draft_sites(&finder, &parsed->drafts));
 	finder_report_skipped(&finder);
 	return NULL;
 }
 
 /* Lets one pass over each image's DWARF find the functions of all the specs. */
-static void announce_names(struct resolver *resolver, const struct job *jobs, size_t count)
+static void announce_names(struct resolver *resolver, const struct parsed_request *parsed,
+			   size_t count)
 {
 	for (size_t i = 0; i < count;) {
-		const struct target target = jobs[i].request->target;
+		const struct target target = parsed[i].request->target;
 		string_vector names = {0};
 		struct image *image;
 
-		for (; i < count && jobs[i].request->target.name == target.name; i++) {
-			const struct point *point = &jobs[i].spec->point;
+		for (; i < count && parsed[i].request->target.name == target.name; i++) {
+			const struct point *point = &parsed[i].spec->point;
 
 			if (point->kind != POINT_FUNCTION || point->is_glob || point->module)
 				continue;
@@ -122,38 +123,39 @@ static struct error *add_layout(struct resolver *resolver, struct plan *plan)
 }
 
 /* `varsnoop vfs_read count` is two specs on a kernel with a function count(), but not to perf. */
-static void note_word_like_value(struct job *job, const struct request *next)
+static void note_word_like_value(struct parsed_request *parsed, const struct request *next)
 {
-	if (!job->request->is_bare || !next->is_bare || job->spec->values.count ||
-	    job->spec->point.is_glob || !job->drafts.count || strpbrk(next->text, " %:+*") ||
-	    next->target.name != job->request->target.name)
+	if (!parsed->request->is_bare || !next->is_bare || parsed->spec->values.count ||
+	    parsed->spec->point.is_glob || !parsed->drafts.count || strpbrk(next->text, " %:+*") ||
+	    next->target.name != parsed->request->target.name)
 		return;
-	struct scope *scope = &job->drafts.items[0].scope;
+	struct scope *scope = &parsed->drafts.items[0].scope;
 	CLEANUP_ERROR struct error *error = scope_load_variables(scope);
 
 	if (!error && scope_local(scope, next->text))
 		log_note("%s is taken as a function of its own; for the variable, write '%s %s' in "
 			 "one pair of quotes",
-			 next->text, job->request->text, next->text);
+			 next->text, parsed->request->text, next->text);
 }
 
 static struct error *plan_requests(struct resolver *resolver, const struct request *requests,
 				   size_t count, struct plan *plan)
 {
-	struct job *jobs = arena_alloc(&resolver->arena, count, sizeof(*jobs));
+	struct parsed_request *parsed = arena_alloc(&resolver->arena, count, sizeof(*parsed));
 	struct table event_names = {0};
 
 	for (size_t i = 0; i < count; i++) {
-		jobs[i].request = &requests[i];
-		TRY(from_origin(spec_parse(&resolver->arena, requests[i].text, &jobs[i].spec),
+		parsed[i].request = &requests[i];
+		TRY(from_origin(spec_parse(&resolver->arena, requests[i].text, &parsed[i].spec),
 				&requests[i]));
 	}
-	announce_names(resolver, jobs, count);
+	announce_names(resolver, parsed, count);
 	for (size_t i = 0; i < count; i++) {
-		TRY(from_origin(resolver_attempt(resolver, draft_job, &jobs[i]), &requests[i]));
-		TRY(plan_add_drafts(resolver, plan, &event_names, &jobs[i].drafts));
+		TRY(from_origin(resolver_attempt(resolver, draft_request, &parsed[i]),
+				&requests[i]));
+		TRY(plan_add_drafts(resolver, plan, &event_names, &parsed[i].drafts));
 		if (i)
-			note_word_like_value(&jobs[i - 1], &requests[i]);
+			note_word_like_value(&parsed[i - 1], &requests[i]);
 	}
 	return resolver->options.only_defines ? NULL : add_layout(resolver, plan);
 }

@@ -13,37 +13,37 @@ enum {
 
 _Static_assert((int)SPEC_MAX_COUNT < (int)PLAN_MAX_FORMATS, "a plan can hold any TYPE[N]");
 
-static struct error *show_bytes(struct shower *shower, const struct show *show,
+static struct error *show_bytes(struct formatter *formatter, const struct show *show,
 				const struct object *object, struct plan_format *out)
 {
 	struct capture capture = {
 		.kind = CAPTURE_BYTES, .space = object->space, .size = IPV6_BYTES};
-	struct arena *arena = shower->scope->arena;
+	struct arena *arena = formatter->scope->arena;
 
-	TRY(show_address(shower->scope, object, &capture.source));
+	TRY(show_address(formatter->scope, object, &capture.source));
 	capture.source = expr_not_null(arena, capture.source);
 	if (show->kind == SHOW_IPV6) {
-		*out = show_capture(shower, FORMAT_IPV6, 8 * IPV6_BYTES, capture);
+		*out = show_capture(formatter, FORMAT_IPV6, 8 * IPV6_BYTES, capture);
 		return NULL;
 	}
-	TRY(show_length(shower->scope, show, &capture.length));
+	TRY(show_length(formatter->scope, show, &capture.length));
 	capture.size = PLAN_MAX_BYTES;
 	if (capture.length->kind == EXPR_CONSTANT && capture.length->number - 1 < PLAN_MAX_BYTES) {
 		capture.size = (uint32_t)capture.length->number;
 		capture.length = NULL;
 	}
-	*out = show_capture(shower, FORMAT_BYTES, 0, capture);
+	*out = show_capture(formatter, FORMAT_BYTES, 0, capture);
 	return NULL;
 }
 
 /* TYPE[N] of text: N pointers. */
-static struct error *show_text_array(struct shower *shower, const struct show *show,
+static struct error *show_text_array(struct formatter *formatter, const struct show *show,
 				     const struct object *memory, struct plan_format *out)
 {
-	struct arena *arena = shower->scope->arena;
+	struct arena *arena = formatter->scope->arena;
 	const struct type *pointer = type_pointer_to(arena, &type_void);
 
-	if (shower->scope->caller_memory)
+	if (formatter->scope->caller_memory)
 		pointer = compat_narrow(arena, pointer);
 	for (uint64_t i = 0; i < show->count; i++) {
 		struct object element =
@@ -51,17 +51,18 @@ static struct error *show_text_array(struct shower *shower, const struct show *s
 		struct capture capture;
 
 		element.space = SPACE_BY_ADDRESS;
-		TRY(text_capture(shower->scope, show, element, &capture));
-		vector_push(arena, &out->children, show_capture(shower, FORMAT_STRING, 0, capture));
+		TRY(text_capture(formatter->scope, show, element, &capture));
+		vector_push(arena, &out->children,
+			    show_capture(formatter, FORMAT_STRING, 0, capture));
 	}
 	return NULL;
 }
 
 /* TYPE[N] */
-static struct error *show_array(struct shower *shower, const struct show *show,
+static struct error *show_array(struct formatter *formatter, const struct show *show,
 				const struct object *object, struct plan_format *out)
 {
-	struct arena *arena = shower->scope->arena;
+	struct arena *arena = formatter->scope->arena;
 	enum type_kind kind = object_type_kind(object);
 	struct object element = {.type = kind == TYPE_POINTER || kind == TYPE_ARRAY
 						 ? type_strip(object->type)->target
@@ -69,24 +70,24 @@ static struct error *show_array(struct shower *shower, const struct show *show,
 	struct plan_format format = {.kind = FORMAT_IPV6, .bits = 8 * IPV6_BYTES};
 	const struct expr *address;
 
-	TRY(show_address(shower->scope, object, &address));
+	TRY(show_address(formatter->scope, object, &address));
 	struct object memory =
 		object_memory(object->is_raw ? address : expr_not_null(arena, address), NULL);
 
 	memory.space = object->space;
 	*out = (struct plan_format){.kind = FORMAT_ARRAY};
 	if (is_text_show(show->kind) && show->kind != SHOW_PATH)
-		return show_text_array(shower, show, &memory, out);
+		return show_text_array(formatter, show, &memory, out);
 	if (show->kind != SHOW_IPV6 &&
 	    (!show_explicit_format(show, &element, &format) || !format.bits))
 		return error_new("there are no arrays of that :TYPE");
 	uint32_t stride = format.bits;
 
-	if (shower->scope->caller_memory && stride == 64)
-		scope_doubt_layout(shower->scope);
+	if (formatter->scope->caller_memory && stride == 64)
+		scope_doubt_layout(formatter->scope);
 	if ((uint64_t)show->count * stride > 8 * PLAN_MAX_BYTES)
 		return error_new("an array may have at most %d bytes", PLAN_MAX_BYTES);
-	struct plan_format whole = show_capture(shower, FORMAT_BYTES, 0,
+	struct plan_format whole = show_capture(formatter, FORMAT_BYTES, 0,
 						(struct capture){.kind = CAPTURE_BYTES,
 								 .space = object->space,
 								 .size = show->count * stride / 8,
@@ -103,20 +104,20 @@ static struct error *show_array(struct shower *shower, const struct show *show,
 	return NULL;
 }
 
-static struct plan_format show_number(struct shower *shower, struct plan_format format,
+static struct plan_format show_number(struct formatter *formatter, struct plan_format format,
 				      const struct expr *source)
 {
-	struct plan_format placed =
-		show_capture(shower, format.kind, format.bits, (struct capture){.source = source});
+	struct plan_format placed = show_capture(formatter, format.kind, format.bits,
+						 (struct capture){.source = source});
 
 	format.capture = placed.capture;
 	return placed.kind == FORMAT_UNAVAILABLE ? placed : format;
 }
 
-static struct error *show_data(struct shower *shower, const struct show *show,
+static struct error *show_data(struct formatter *formatter, const struct show *show,
 			       const struct object *object, struct plan_format *out)
 {
-	struct scope *scope = shower->scope;
+	struct scope *scope = formatter->scope;
 	bool is_plain = show->kind == SHOW_DEFAULT ||
 			(!show->bits && (show->kind == SHOW_UNSIGNED || show->kind == SHOW_SIGNED ||
 					 show->kind == SHOW_HEX));
@@ -126,25 +127,25 @@ static struct error *show_data(struct shower *shower, const struct show *show,
 	struct capture capture;
 
 	if (show->count)
-		return show_array(shower, show, object, out);
+		return show_array(formatter, show, object, out);
 	/* Text that is not in memory is shown as the array that it is. */
 	if (is_text && object_is_aggregate(object) && !object_address(scope->arena, object))
 		is_text = false;
 	if (is_text || is_text_show(show->kind)) {
 		TRY(text_capture(scope, show, *object, &capture));
-		*out = show_capture(shower, FORMAT_STRING, 0, capture);
+		*out = show_capture(formatter, FORMAT_STRING, 0, capture);
 	} else if (show->kind == SHOW_BYTES || show->kind == SHOW_IPV6) {
-		return show_bytes(shower, show, object, out);
+		return show_bytes(formatter, show, object, out);
 	} else if (is_plain && object_type_kind(object) == TYPE_ARRAY && !object_width(object)) {
-		*out = show_number(shower, (struct plan_format){.kind = FORMAT_HEX, .bits = 64},
+		*out = show_number(formatter, (struct plan_format){.kind = FORMAT_HEX, .bits = 64},
 				   object_address(scope->arena, object) ?: expr_unavailable());
 	} else if (show->kind == SHOW_DEFAULT && show_number_format(object, out)) {
-		*out = show_number(shower, *out, object_bits(scope->arena, object, out->bits));
+		*out = show_number(formatter, *out, object_bits(scope->arena, object, out->bits));
 	} else if ((!is_plain || is_scalar) && show_explicit_format(show, object, out)) {
 		TRY(show_explicit_number(scope, show, object, out->bits, &source));
-		*out = show_number(shower, *out, source);
+		*out = show_number(formatter, *out, source);
 	} else {
-		return show_aggregate(shower, show, object, out);
+		return show_aggregate(formatter, show, object, out);
 	}
 	return NULL;
 }
@@ -162,10 +163,11 @@ static enum result_kind result_kind(const struct show *show, const struct object
 		       : RESULT_NONE;
 }
 
-struct error *show_value(struct scope *scope, struct plan_site *site, const struct value *value,
-			 struct object object, struct plan_value *out)
+struct error *show_value(struct scope *scope, struct plan_site *site,
+			 const struct spec_value *value, struct object object,
+			 struct plan_value *out)
 {
-	struct shower shower = {.scope = scope, .site = site};
+	struct formatter formatter = {.scope = scope, .site = site};
 	const struct show *show = &value->show;
 	bool is_plain_text = show->kind == SHOW_DEFAULT ||
 			     (show->kind == SHOW_STRING && !show->length && !show->count);
@@ -185,7 +187,7 @@ struct error *show_value(struct scope *scope, struct plan_site *site, const stru
 	if (object.kind == OBJECT_TEXT)
 		out->format = (struct plan_format){.kind = FORMAT_LITERAL, .text = object.text};
 	else
-		TRY(scope_error_at(scope, show_data(&shower, show, &object, &out->format),
+		TRY(scope_error_at(scope, show_data(&formatter, show, &object, &out->format),
 				   value->span));
 	out->type_name = object.type                  ? type_name(scope->arena, object.type)
 			 : show->kind != SHOW_DEFAULT ? scope_text(scope, show->span)

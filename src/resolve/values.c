@@ -108,7 +108,7 @@ static void doubt_wide_words(struct scope *scope, const struct expr *expr)
 		scope_doubt_layout(scope);
 }
 
-static struct error *add_object(struct draft *draft, const struct value *value,
+static struct error *add_object(struct draft *draft, const struct spec_value *value,
 				struct object object, const char *name)
 {
 	struct plan_value shown = {.name = name};
@@ -126,7 +126,8 @@ static struct error *add_object(struct draft *draft, const struct value *value,
 	return error;
 }
 
-static struct error *add_fetch(struct draft *draft, const struct value *value, const char *name)
+static struct error *add_fetch(struct draft *draft, const struct spec_value *value,
+			       const char *name)
 {
 	struct object object;
 
@@ -136,7 +137,7 @@ static struct error *add_fetch(struct draft *draft, const struct value *value, c
 
 static struct error *add_sdt_arguments(struct draft *draft, struct table *taken)
 {
-	static const struct value plain;
+	static const struct spec_value plain;
 	struct scope *scope = &draft->scope;
 	struct object object;
 
@@ -157,7 +158,7 @@ static struct error *add_sdt_arguments(struct draft *draft, struct table *taken)
 }
 
 /* $params and $vars. A struct among them shows whole, as it would by name. */
-static struct error *add_variables(struct draft *draft, const struct value *value,
+static struct error *add_variables(struct draft *draft, const struct spec_value *value,
 				   const string_vector *names)
 {
 	struct scope *scope = &draft->scope;
@@ -247,7 +248,7 @@ static struct error *conclude(struct finder *finder, struct outcome *outcome, st
 static struct error *draft_value(struct finder *finder, draft_vector *drafts,
 				 const string_vector *names, size_t index)
 {
-	const struct value *value = &finder->spec->values.items[index];
+	const struct spec_value *value = &finder->spec->values.items[index];
 	struct outcome outcome = {0};
 
 	vector_for_each(draft, drafts) {
@@ -348,7 +349,7 @@ struct error *draft_sites(struct finder *finder, draft_vector *drafts)
 {
 	struct arena *arena = &finder->resolver->arena;
 	const struct spec *spec = finder->spec;
-	struct doubt_tally statistics = {0};
+	struct doubt_statistics statistics = {0};
 	string_vector names = {0};
 
 	name_values(arena, spec, &names);
@@ -370,8 +371,8 @@ struct error *draft_sites(struct finder *finder, draft_vector *drafts)
 		TRY(error_at(finish(draft), spec->text, spec->point.span));
 		draft->site.doubt = draft->scope.site->doubt;
 		draft->site.unseen = finder_unseen(finder, draft->scope.site);
-		doubt_tally_add(&statistics, &draft->scope.doubts);
+		doubt_statistics_add(&statistics, &draft->scope.doubts);
 	}
-	doubt_tally_report(&statistics, finder->resolver);
+	doubt_statistics_report(&statistics, finder->resolver);
 	return NULL;
 }

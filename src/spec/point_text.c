@@ -1,7 +1,7 @@
 #include "spec/point_text.h"
 
 /* Control characters, which no spec holds. */
-enum mark {
+enum mask_mark {
 	MARK_QUOTING = 1,
 	MARK_LITERAL,
 	MARK_WILDCARD,

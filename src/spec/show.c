@@ -137,7 +137,7 @@ static struct error *parse_show(struct parser *parser, struct show *show)
 	return NULL;
 }
 
-struct error *parse_typed_fetch(struct parser *parser, struct value *value)
+struct error *parse_typed_fetch(struct parser *parser, struct spec_value *value)
 {
 	uint32_t start = parser->at;
 

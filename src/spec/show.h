@@ -13,4 +13,4 @@ struct show_name {
 extern const struct show_name show_names[];
 
 /* Takes fetch[:TYPE][@user]. */
-struct error *parse_typed_fetch(struct parser *parser, struct value *value) MUST_CHECK;
+struct error *parse_typed_fetch(struct parser *parser, struct spec_value *value) MUST_CHECK;

@@ -5,7 +5,7 @@
 #include "spec/point.h"
 #include "spec/show.h"
 
-static struct error *parse_value(struct parser *parser, struct value *value)
+static struct error *parse_value(struct parser *parser, struct spec_value *value)
 {
 	uint32_t start = parser->at;
 	struct parser ahead = *parser;
@@ -44,7 +44,7 @@ static struct error *parse_value(struct parser *parser, struct value *value)
 static struct error *parse_values(struct parser *parser, struct spec *spec)
 {
 	for (parser_skip_space(parser); parser_peek(parser); parser_skip_space(parser)) {
-		struct value value = {0};
+		struct spec_value value = {0};
 
 		if (!starts_with(parser_rest(parser), "if=") &&
 		    !starts_with(parser_rest(parser), "if::") && parser_accept_word(parser, "if"))

@@ -124,7 +124,7 @@ enum value_kind {
 	VALUE_VARS,   /* $vars */
 };
 
-struct value {
+struct spec_value {
 	enum value_kind kind;
 	struct span span;
 	const char *name; /* NAME=, or NULL */
@@ -151,7 +151,7 @@ enum condition_kind {
 struct condition {
 	enum condition_kind kind;
 	struct span span;
-	struct value value;
+	struct spec_value value;
 	const struct condition *left, *right;
 };
 
@@ -161,7 +161,7 @@ struct spec {
 	const char *group, *event; /* or NULL */
 	uint32_t max_active;       /* rN, or 0 */
 	struct point point;
-	VECTOR(struct value) values;
+	VECTOR(struct spec_value) values;
 	const struct condition *condition; /* or NULL */
 	/* The next way to read the same text, to be taken if this one names nothing that exists. */
 	const struct spec *alternative;

@@ -11,12 +11,12 @@ enum {
 	MAX_STEPS = 256 /* for one name, parameter lists included */
 };
 
-struct namer {
+struct name_builder {
 	struct arena *arena;
 	int steps;
 };
 
-static const char *name_of(struct namer *namer, const struct type *type);
+static const char *name_of(struct name_builder *builder, const struct type *type);
 
 static const char *base_name(struct arena *arena, const struct type *type)
 {
@@ -32,7 +32,7 @@ static const char *base_name(struct arena *arena, const struct type *type)
 	return type->name ? type->name : "?";
 }
 
-static const char *parameter_list(struct namer *namer, const struct type *function)
+static const char *parameter_list(struct name_builder *builder, const struct type *function)
 {
 	const member_vector *parameters;
 	CLEANUP_ERROR struct error *error = type_members(function, &parameters);
@@ -40,52 +40,54 @@ static const char *parameter_list(struct namer *namer, const struct type *functi
 
 	if (error)
 		return "?";
-	for (size_t i = 0; i < parameters->count && namer->steps < MAX_STEPS; i++)
-		vector_push(namer->arena, &names, name_of(namer, parameters->items[i].type));
+	for (size_t i = 0; i < parameters->count && builder->steps < MAX_STEPS; i++)
+		vector_push(builder->arena, &names, name_of(builder, parameters->items[i].type));
 	if (function->is_variadic || names.count < parameters->count)
-		vector_push(namer->arena, &names, (const char *)"...");
-	return names.count ? string_vector_join(namer->arena, &names, ", ", SIZE_MAX) : "void";
+		vector_push(builder->arena, &names, (const char *)"...");
+	return names.count ? string_vector_join(builder->arena, &names, ", ", SIZE_MAX) : "void";
 }
 
-static const char *add_suffix(struct namer *namer, const char *declarator, const struct type *type)
+static const char *add_suffix(struct name_builder *builder, const char *declarator,
+			      const struct type *type)
 {
-	struct arena *arena = namer->arena;
+	struct arena *arena = builder->arena;
 
 	if (declarator[0] == '*')
 		declarator = arena_printf(arena, "(%s)", declarator);
 	if (type->kind == TYPE_FUNCTION)
-		return arena_printf(arena, "%s(%s)", declarator, parameter_list(namer, type));
+		return arena_printf(arena, "%s(%s)", declarator, parameter_list(builder, type));
 	if (!type->count)
 		return arena_printf(arena, "%s[]", declarator);
 	return arena_printf(arena, "%s[%" PRIu64 "]", declarator, type->count);
 }
 
-static const char *name_of(struct namer *namer, const struct type *type)
+static const char *name_of(struct name_builder *builder, const struct type *type)
 {
 	const char *declarator = "";
 	bool is_const = false;
 
 	for (;; type = type->target) {
-		if (++namer->steps >= MAX_STEPS)
+		if (++builder->steps >= MAX_STEPS)
 			return "?";
 		if (type->kind == TYPE_CONST) {
 			is_const = true;
 		} else if (type->kind == TYPE_POINTER) {
-			declarator = arena_printf(namer->arena, "*%s%s%s", is_const ? "const" : "",
-						  is_const && *declarator ? " " : "", declarator);
+			declarator =
+				arena_printf(builder->arena, "*%s%s%s", is_const ? "const" : "",
+					     is_const && *declarator ? " " : "", declarator);
 			is_const = false;
 		} else if (type->kind == TYPE_ARRAY || type->kind == TYPE_FUNCTION) {
-			declarator = add_suffix(namer, declarator, type);
+			declarator = add_suffix(builder, declarator, type);
 		} else {
 			break;
 		}
 	}
-	return arena_printf(namer->arena, "%s%s%s%s", is_const ? "const " : "",
-			    base_name(namer->arena, type),
+	return arena_printf(builder->arena, "%s%s%s%s", is_const ? "const " : "",
+			    base_name(builder->arena, type),
 			    *declarator && *declarator != '[' ? " " : "", declarator);
 }
 
 const char *type_name(struct arena *arena, const struct type *type)
 {
-	return name_of(&(struct namer){.arena = arena}, type);
+	return name_of(&(struct name_builder){.arena = arena}, type);
 }

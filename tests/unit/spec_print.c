@@ -181,7 +181,7 @@ static void print_show(const struct show *show, bool in_filter, struct text *out
 		text_printf(out, "[%u]", show->count);
 }
 
-static void print_value(const struct value *value, bool in_filter, struct text *out)
+static void print_value(const struct spec_value *value, bool in_filter, struct text *out)
 {
 	if (value->kind != VALUE_FETCH) {
 		text_add(out, value->kind == VALUE_PARAMS ? "$params" : "$vars");

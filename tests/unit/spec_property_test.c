@@ -123,11 +123,11 @@ static struct show any_show(bool in_filter)
 	return show;
 }
 
-static struct value any_value(bool in_filter)
+static struct spec_value any_value(bool in_filter)
 {
 	if (!in_filter && !below(10))
-		return (struct value){.kind = below(2) ? VALUE_PARAMS : VALUE_VARS};
-	struct value value = {.name = in_filter || below(2) ? NULL : any_word()};
+		return (struct spec_value){.kind = below(2) ? VALUE_PARAMS : VALUE_VARS};
+	struct spec_value value = {.name = in_filter || below(2) ? NULL : any_word()};
 
 	value.fetch = any_fetch(4, in_filter);
 	value.show = any_show(in_filter);

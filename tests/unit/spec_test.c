@@ -241,7 +241,7 @@ static void spans_cover_exactly_their_parts(void **state)
 {
 	const char *text = "e=m:fn%return  n=((struct s *)p)->len:u8[2] if !(a) && b < 5ms ";
 	const struct spec *spec = parse(text);
-	const struct value *value = spec->values.items;
+	const struct spec_value *value = spec->values.items;
 
 	(void)state;
 	assert_string_equal(under(text, spec->point.span), "m:fn%return");

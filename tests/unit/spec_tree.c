@@ -59,7 +59,7 @@ static void add_fetch(struct text *out, const struct fetch *fetch)
 	text_add_char(out, ')');
 }
 
-static void add_value(struct text *out, const struct value *value)
+static void add_value(struct text *out, const struct spec_value *value)
 {
 	static const char *const kinds[] = {
 		"",        ":u",       ":s",      ":x",      ":char",   ":b",
