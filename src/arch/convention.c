@@ -213,7 +213,7 @@ static uint32_t count_class(const struct classification *shape, enum word_class 
 	return (shape->classes[0] == class) + (shape->classes[1] == class);
 }
 
-/* A word that is NULL cannot be read. */
+/* An entry of `words` that is NULL stands for a word that cannot be read. */
 static struct location join_words(struct arena *arena, const struct classification *shape,
 				  const struct expr *const words[MAX_REGISTER_WORDS])
 {
@@ -295,7 +295,9 @@ static struct error *place_parameter(struct call *call, const struct type *type,
 	struct classification shape;
 
 	TRY(classify(type, &shape));
-	/* Before version 18, Clang splits an __int128 over the last register, and aligns it less.
+	/*
+	 * Before version 18, Clang splits an __int128 over the last register and the stack, and
+	 * aligns it less.
 	 */
 	if (type_strip(type)->kind == TYPE_INTEGER && shape.size > WORD_SIZE) {
 		shape.is_unknown |= call->registers == ARGUMENT_REGISTERS - 1;

@@ -5,7 +5,7 @@
 
 enum flow_kind {
 	FLOW_NEXT,    /* goes on to the next instruction; a call does too */
-	FLOW_PADDING, /* the same, and does nothing else */
+	FLOW_PADDING, /* goes on to the next, and does nothing else */
 	FLOW_BRANCH,  /* goes on, or to `target` */
 	FLOW_JUMP,    /* goes to `target` */
 	FLOW_STOP,    /* returns or traps */

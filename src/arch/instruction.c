@@ -126,7 +126,7 @@ bool instruction_is_inside_ftrace_call(uint64_t offset, bool has_landing_pads)
 {
 	const uint64_t call_size = 5;
 
-	/* Where there are landing pads, a function may start with either. */
+	/* Where there are landing pads, a function may start with one or with the ftrace call. */
 	return offset > 0 && offset < (has_landing_pads ? LANDING_PAD_SIZE : call_size);
 }
 
@@ -174,7 +174,9 @@ enum uprobe_fit instruction_uprobe_fit(const uint8_t *code, size_t size)
 	uint8_t opcode = bytes[escape];
 	bool is_branch = (opcode & 0xf0) == 0x70 || is_among(opcode, "\xe8\xe9\xeb");
 
-	/* Four of the segments, lock, and a branch with the operand size that TLS calls pad with.
+	/*
+	 * Uprobes refuse four of the segment prefixes, lock, and a branch with the operand-size
+	 * prefix that TLS calls pad with.
 	 */
 	for (size_t i = 0; i < prefixes; i++)
 		if (is_among(code[i], "\x26\x2e\x36\x3e\xf0") || (code[i] == 0x66 && is_branch))

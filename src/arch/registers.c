@@ -36,7 +36,7 @@ static const struct register_info registers[] = {
 	[49] = {"flags", {"rflags", "eflags"}, SAVED_AT(eflags)},
 	[51] = {"cs", {NULL}, SAVED_AT(cs)},
 	[52] = {"ss", {NULL}, SAVED_AT(ss)},
-	/* DWARF has no number for this one, and leaves 56 unused. */
+	/* DWARF has no number for the register below, and leaves 56 unused. */
 	[56] = {"orig_ax", {"orig_rax"}, SAVED_AT(orig_rax)},
 };
 

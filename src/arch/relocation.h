@@ -8,5 +8,7 @@ struct relocation_kind {
 	bool is_relative; /* to the place that is written */
 };
 
-/* False for a type that has no business in such a section. */
+/*
+ * Says what a type of relocation writes. False for one that has no place in debug or unwind data.
+ */
 bool relocation_kind_of(uint32_t type, struct relocation_kind *kind);

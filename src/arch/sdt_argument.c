@@ -34,7 +34,10 @@ static const char *take_word(struct operand_parser *parser)
 	return arena_strndup(parser->arena, start, (size_t)(parser->at - start));
 }
 
-/* After the "%". For 16 bits, "ax" gives all of the register: the size says how much counts. */
+/*
+ * Reads the register after a "%". For 16 bits, "ax" gives all of the register: the argument's size
+ * says how much counts.
+ */
 static struct error *parse_register(struct operand_parser *parser, const struct expr **out)
 {
 	const char *name = take_word(parser);
@@ -133,7 +136,7 @@ static bool is_out_of_reach(const char *operand)
 	return strchr(operand, '@') != NULL;
 }
 
-/* "-4@", "8f@". The oldest notes have none, and mean a word. */
+/* Reads the size before an operand: "-4@", "8f@". The oldest notes have none, and mean a word. */
 static bool parse_size(struct operand_parser *parser, struct sdt_argument *out)
 {
 	char *end;

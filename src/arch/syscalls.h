@@ -32,7 +32,7 @@ enum {
 	SYSCALL_PAGE_SHIFT = 12
 };
 
-/* An entry, as a way into one call. */
+/* One of the functions through which programs make a system call. */
 struct syscall_entry {
 	const char *symbol;
 	enum syscall_abi abi;
@@ -65,10 +65,10 @@ const char *syscall_of_symbol(const char *symbol, enum syscall_abi *abi);
  */
 bool syscall_listed_entries(struct arena *arena, const char *name, syscall_entry_vector *found);
 void syscall_plain_entries(struct arena *arena, const char *name, syscall_entry_vector *found);
-/* Such a call has one function for the entries of all ABIs. */
+/* Whether the call takes no arguments, and so has one function for the entries of all ABIs. */
 bool syscall_takes_nothing(const char *name);
 
-/* `index` is that of an argument of the 64-bit call, below ARGUMENT_REGISTERS. */
+/* How the entry is given argument `index` of the 64-bit call, which is below ARGUMENT_REGISTERS. */
 struct passing syscall_passing(const struct syscall_entry *entry, uint64_t index);
 /* The offset in struct pt_regs of argument word `word`, below ARGUMENT_REGISTERS. */
 uint32_t syscall_word_offset(enum syscall_abi abi, uint64_t word);

@@ -45,7 +45,7 @@ static bool is_in_set(const struct word_set *set, const uint8_t *bytes)
 	return false;
 }
 
-/* Both of these look at the words that start in one block, and so read a little past it. */
+/* A block's search looks at the words that start in the block, and so reads a little past it. */
 
 __attribute__((target("avx2"))) static bool has_word(const struct word_set *set,
 						     const uint8_t *block)

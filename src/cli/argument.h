@@ -9,12 +9,12 @@
 typedef VECTOR(pid_t) pid_vector;
 typedef VECTOR(uint32_t) cpu_vector;
 
-/* In decimal. */
+/* Reads a number in decimal. */
 struct error *argument_number(const char *text, uint64_t min, uint64_t max, uint64_t *out)
 	MUST_CHECK;
 struct error *argument_size(const char *text, uint64_t min, uint64_t max, uint64_t *out) MUST_CHECK;
 struct error *argument_duration(const char *text, uint64_t *nanoseconds) MUST_CHECK;
-/* "2.5" or "2.5%". */
+/* Reads "2.5" or "2.5%". */
 struct error *argument_percent(const char *text, double *out) MUST_CHECK;
 /* The index of `text` in `choices`, which ends with NULL. */
 struct error *argument_choice(const char *text, const char *const *choices, unsigned *out)

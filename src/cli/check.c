@@ -80,7 +80,7 @@ static void check_settings(struct checker *checker)
 	add_setting(checker, "kptr_restrict", settings->kptr_restrict);
 }
 
-/* Gives whether any way of attaching works. */
+/* Gives whether any attach type works. */
 static bool check_features(struct checker *checker)
 {
 	bool can_load = false, can_attach = false;

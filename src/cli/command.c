@@ -17,7 +17,7 @@ enum {
 	GRACE_MS = 1000,
 };
 
-/* 0, or why not as an errno. */
+/* 0 if the file can be executed, else why not as an errno. */
 static int check_runnable(const char *path)
 {
 	struct stat status;

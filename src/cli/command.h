@@ -9,7 +9,7 @@ enum {
 	STATUS_SIGNALED = 128 /* plus the number of the signal */
 };
 
-/* Zeroed, there is no command. */
+/* The child that runs COMMAND. Zeroed, there is no command. */
 struct command {
 	pid_t pid;
 	const char *name;
@@ -26,9 +26,9 @@ struct command {
 struct error *command_hold(struct command *command, char *const *argv, bool output_to_stderr)
 	MUST_CHECK;
 void command_release(struct command *command);
-/* Does not wait. */
+/* Whether the command has ended, without waiting for it. */
 bool command_has_ended(struct command *command);
-/* Once it has ended: the error if that was because exec failed. */
+/* For a command that has ended: the error if that was because exec failed. */
 struct error *command_exec_error(const struct command *command) MUST_CHECK;
 /* Asks a command that is still running to end. */
 void command_terminate(struct command *command);

@@ -63,7 +63,7 @@ static struct error *set_target(struct option_parser *parser, enum target_kind k
 	return NULL;
 }
 
-/* Options that take no argument. */
+/* Records an option that takes no argument. */
 static void set_flag(struct options *options, enum option_id id)
 {
 	bool *const flags[OPTION_COUNT] = {
@@ -357,7 +357,7 @@ static struct error *refused_option(struct arena *arena, int got, const char *wo
 			  "varsnoop --help lists the options; a COMMAND and its own go after --");
 }
 
-/* Otherwise "-duration" would be -d with the argument "uration". */
+/* Refuses a long option with one dash, or "-duration" would be -d with the argument "uration". */
 static struct error *check_dashes(const char *word)
 {
 	for (size_t id = 0; word[0] == '-' && id < OPTION_COUNT; id++)

@@ -10,7 +10,7 @@ struct destination {
 	bool is_unclaimed_new_file;
 };
 
-/* Close it even after an error. */
+/* The caller closes the destination even after an error. */
 struct error *destination_open(struct destination *destination, const struct options *options)
 	MUST_CHECK;
 /* Empties the file. */
@@ -18,7 +18,7 @@ struct error *destination_claim(struct destination *destination) MUST_CHECK;
 /* Removes a file that was made but never claimed. Some file systems report a failed write here. */
 struct error *destination_close(struct destination *destination) MUST_CHECK;
 
-/* All three around one write, for the actions that have their whole answer at hand. */
+/* Opens, claims, writes and closes, for the actions that have their whole answer at hand. */
 struct error *destination_write(const struct options *options, const struct text *text) MUST_CHECK;
-/* The style for text that will be written there. */
+/* The style for text that will be written to the destination. */
 struct output_style destination_style(const struct options *options);

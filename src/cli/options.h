@@ -47,7 +47,7 @@ struct options {
 	bool externs, ranges;
 
 	struct resolver_options resolver;
-	struct trace_options trace; /* but for the command and the sums */
+	struct trace_options trace; /* but for the command and the aggregation */
 	uint64_t duration_ns;       /* 0: until stopped */
 
 	const char *output_path;   /* NULL for standard output */

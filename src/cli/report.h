@@ -1,4 +1,4 @@
-/* What a trace prints: its events or sums, and the summary. */
+/* What a trace prints: its events or aggregations, and the summary. */
 #pragma once
 
 #include "cli/destination.h"
@@ -7,7 +7,7 @@
 #include "output/aggregation.h"
 #include "output/event.h"
 
-/* Zeroed, it can be deinited. */
+/* A zeroed report can be deinited. */
 struct report {
 	const struct planning *planning;
 	struct tracer *tracer;
@@ -23,7 +23,7 @@ struct report {
 	const struct plan_site *early_fault;
 };
 
-/* For an attached tracer that has not started. It must not move. */
+/* Sets up the report of an attached tracer that has not started. The report must not move. */
 void report_init(struct report *report, const struct options *options,
 		 const struct planning *planning, struct tracer *tracer,
 		 const struct destination *destination);
@@ -31,7 +31,7 @@ void report_deinit(struct report *report);
 
 /* Prints a batch of hits. */
 void report_hits(struct report *report);
-/* Prints the sums since the last time. */
+/* Prints what was aggregated since the last time. */
 struct error *report_aggregation(struct report *report) MUST_CHECK;
 /* After tracer_stop(): prints all that is left, and the summary. */
 struct error *report_finish(struct report *report) MUST_CHECK;

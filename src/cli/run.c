@@ -14,8 +14,9 @@
 #include "cli/trace.h"
 
 /*
- * Else the next file that we open would take the number, and get what is meant for the user. The
- * stand-in cannot be written to, and a command finds the descriptor closed, as it was.
+ * Opens a stand-in for each closed standard descriptor. Otherwise the next file that we open would
+ * take its number, and get what is meant for the user. The stand-in cannot be written to, and a
+ * command finds the descriptor closed, as it was.
  */
 static void fill_closed_descriptors(void)
 {

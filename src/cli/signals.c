@@ -14,14 +14,14 @@ static bool is_usual_stop(int number)
 	return number == SIGINT || number == SIGQUIT || number == SIGTERM || number == SIGHUP;
 }
 
-/* Whether the kernel or abort() raises it for a fault, after which a program cannot go on. */
+/* Whether the kernel or abort() raises the signal for a fault, after which nothing can go on. */
 static bool is_fault(int number)
 {
 	return number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE ||
 	       number == SIGTRAP || number == SIGSYS || number == SIGABRT;
 }
 
-/* Whether it ends a program that has set nothing for it, and can be caught. */
+/* Whether the signal ends a program that has set nothing for it, and can be caught. */
 static bool is_fatal(int number)
 {
 	static const int others[] = {SIGKILL, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU,

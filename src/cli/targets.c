@@ -1,4 +1,4 @@
-/* Only the end of the last matters, so they are watched one at a time, with one descriptor. */
+/* Only the end of the last task matters, so they are watched one at a time, with one descriptor. */
 #include "cli/targets.h"
 
 #include <errno.h>

@@ -10,8 +10,8 @@ struct targets {
 	int pidfd; /* of the first process that has not ended, to wait on; or -1 */
 };
 
-/* Fails if one of them is not there. Deinit it even then. */
+/* Fails if one of the tasks is not there. The caller deinits `targets` even then. */
 struct error *targets_init(struct targets *targets, const struct trace_scope *scope) MUST_CHECK;
 void targets_deinit(struct targets *targets);
-/* Never, if there are none. */
+/* Whether all the tasks have ended; never true if none was given. */
 bool targets_have_ended(struct targets *targets);

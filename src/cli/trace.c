@@ -21,7 +21,7 @@
 /* What a reader is allowed once a signal has asked us to stop. */
 enum {
 	STALL_MS = 1000,      /* taking nothing; then it is given up on */
-	HASTY_STALL_MS = 100, /* the same after a second signal */
+	HASTY_STALL_MS = 100, /* taking nothing, after a second signal */
 	BACKLOG_MS = 3000,    /* holding us up in all; then it gets no more events */
 };
 
@@ -54,7 +54,7 @@ static bool wants_haste(void *context)
 	return signals_want_haste();
 }
 
-/* Call it once the command is forked, which would inherit some of this. */
+/* Call this function once the command is forked, which would inherit some of the settings. */
 static void tune_heap(void)
 {
 	/* The kernel would round the heap up to huge pages, bit by bit. */

@@ -2,6 +2,7 @@
  * What to compute when a probe is hit: a tree, possibly with shared branches, that gives a 64-bit
  * number or a failure (fault, null, unavailable). Member walks, DWARF locations and filters all
  * become such trees. A failed operand fails its parent, except where a kind says otherwise.
+ * expr/properties.h says which operands each kind takes, and for which `is_signed` counts.
  */
 #pragma once
 
@@ -41,7 +42,7 @@ enum expr_kind {
 	EXPR_CURRENT, /* the task_struct */
 	EXPR_LATENCY, /* ns since entry, at a return site */
 
-	/* On `left`. */
+	/* Operations on `left`. */
 	EXPR_AT_ENTRY, /* `left` as it was when this call of the function began; does not nest */
 	/* `size` (1, 2, 4, 8) bytes at left + `number` in `space`, zero-extended. */
 	EXPR_LOAD,
@@ -49,25 +50,30 @@ enum expr_kind {
 	EXPR_BITS,     /* `size` bits from bit `number` up, sign-extended if `is_signed` */
 	EXPR_SWAP,     /* the low `size` (2, 4, 8) bytes reversed */
 
-	/* On `left` and `right`, wrapping. Division by zero is unavailable. */
+	/* Arithmetic on `left` and `right`, which wraps. Division by zero is unavailable. */
 	EXPR_ADD,
 	EXPR_SUBTRACT,
 	EXPR_MULTIPLY,
-	EXPR_DIVIDE, /* `is_signed` counts here, and in the next two */
+	EXPR_DIVIDE,
 	EXPR_REMAINDER,
 	EXPR_SHIFT_RIGHT, /* a shift by 64 or more moves every bit out */
 	EXPR_SHIFT_LEFT,
 	EXPR_AND,
 	EXPR_OR,
 	EXPR_XOR,
-	/* 1 or 0. */
+	/* Comparisons of `left` with `right`, which give 1 or 0. */
 	EXPR_EQUAL,
 	EXPR_NOT_EQUAL,
-	EXPR_LESS, /* `is_signed` counts here, and in the next */
+	EXPR_LESS,
 	EXPR_LESS_EQUAL,
 
-	EXPR_SELECT, /* `condition` ? `left` : `right`; only the chosen one is computed */
-	EXPR_HOLDS,  /* 1 if `left` is not 0; 0 if it is 0 or fails. Never fails. */
+	/*
+	 * `condition` ? `left` : `right`. The result, or the failure, is that of the chosen arm
+	 * alone, and a failed condition fails it. Whether the other arm is computed is not
+	 * promised.
+	 */
+	EXPR_SELECT,
+	EXPR_HOLDS, /* 1 if `left` is not 0; 0 if it is 0 or fails. Never fails. */
 	/*
 	 * 1 or 0: whether the text of `capture` equals `name` or, if `is_glob`, matches it
 	 * (* ? [a-z] [!a-z] and backslash). Fails as the capture does.
@@ -88,8 +94,10 @@ struct expr {
 
 enum capture_kind {
 	CAPTURE_NUMBER, /* `source` itself, as 8 little-endian bytes */
-	/* `size` bytes at `source`; with `length`, that many, and cut if there are more than
-	 * `size`. */
+	/*
+	 * `size` bytes at `source`; with `length`, that many, and cut if there are more than
+	 * `size`.
+	 */
 	CAPTURE_BYTES,
 	/*
 	 * The text at `source`; 0 is null. It ends at a zero byte or, if `size` is not 0, after the
@@ -99,7 +107,7 @@ enum capture_kind {
 	CAPTURE_STRING,
 	CAPTURE_COMM,
 	CAPTURE_PATH,        /* the full name of the struct path at `source` */
-	CAPTURE_DENTRY_PATH, /* the same for the struct dentry at `source` */
+	CAPTURE_DENTRY_PATH, /* the full name of the struct dentry at `source` */
 	CAPTURE_SYMBOL,      /* the kernel's own "f+0x4/0x90" for `source`; only in EXPR_MATCH */
 };
 
@@ -138,7 +146,7 @@ enum {
 void expr_operands(const struct expr *expr, const struct expr *operands[EXPR_OPERANDS]);
 /* Whether the tree is within EXPR_MAX_DEPTH and EXPR_MAX_NODES. Ask before any other walk. */
 bool expr_within_limits(const struct expr *expr);
-/* NULL holds nothing, and equals only NULL. */
+/* A NULL tree contains no kind, and equals only NULL. */
 bool expr_contains(const struct expr *expr, enum expr_kind kind);
 bool expr_equal(const struct expr *a, const struct expr *b);
 

@@ -9,8 +9,8 @@ enum location_kind {
 	LOCATION_VALUE,  /* the object is the low bits of `expr`; the bits above it are arbitrary */
 	LOCATION_MEMORY, /* `expr` is its address */
 	LOCATION_PIECES,
-	LOCATION_POINTS_TO, /* a pointer with no value of its own, to `offset` bytes into `target`
-			     */
+	/* A pointer with no value of its own, to `offset` bytes into `target`. */
+	LOCATION_POINTS_TO,
 };
 
 struct location {

@@ -38,7 +38,10 @@ struct bit_range {
 
 static struct error *print_word(struct fetch_writer *writer, const struct expr *expr);
 
-/* Without the wrappers that change nothing here. The kernel faults on NULL by itself. */
+/*
+ * The expression without the wrappers that change nothing here. The kernel faults on NULL by
+ * itself.
+ */
 static const struct expr *bare(const struct fetch_writer *writer, const struct expr *expr)
 {
 	bool at_entry = writer->site->kind == SITE_ENTRY;
@@ -78,7 +81,7 @@ static struct error *refuse_expr(const struct fetch_writer *writer, const struct
 	return error_new("it cannot give a computed value, here %s", text_string(&description));
 }
 
-/* The memory at an address. */
+/* Prints a fetch of the memory at an address. */
 static struct error *print_memory(struct fetch_writer *writer, struct address address,
 				  enum memory_space space)
 {
@@ -122,7 +125,7 @@ static void print_argument(const struct fetch_writer *writer, uint64_t index)
 			    register_name(REGISTER_STACK_POINTER));
 }
 
-/* How much of a load is read is up to the type that follows. */
+/* Prints the fetch of a word. How much of a load is read is up to the type that follows. */
 static struct error *print_word(struct fetch_writer *writer, const struct expr *expr)
 {
 	switch (expr->kind) {

@@ -21,7 +21,7 @@ struct listed_probe {
 	const char *image;    /* a module or a program */
 	const char *values;   /* as defined in tracefs */
 	bool is_return;
-	/* For one of a varsnoop; else 0 and NULL. */
+	/* For a probe of a running varsnoop; else 0 and NULL. */
 	pid_t pid;
 	const char *attach;
 };

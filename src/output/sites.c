@@ -12,7 +12,7 @@ static const struct plan_format *first_leaf(const struct plan_format *format)
 	return format;
 }
 
-/* Whether any part of it has a location. */
+/* Whether any part of the format has a location. */
 static bool is_available(const struct plan_site *site, const struct plan_format *format)
 {
 	vector_for_each(child, &format->children)

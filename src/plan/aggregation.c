@@ -140,7 +140,7 @@ static const struct expr *load_field(struct arena *arena, const struct capture *
 	return size <= 8 ? expr_load(arena, address, size, capture->space) : expr_unavailable();
 }
 
-/* Unavailable at a site that has no such number. */
+/* Sets the number that the site's histogram counts; unavailable if the site has no such value. */
 static void plan_histogram(struct arena *arena, struct plan_site *site, const char *name)
 {
 	const struct plan_value *shown = site_value(site, name);

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "plan/plan.h"
 
-/* The names are as the user typed them. */
+/* --count-by and --hist, with the names as the user typed them. */
 struct aggregation_request {
 	const string_vector *count_by;
 	const char *histogram;        /* or NULL */

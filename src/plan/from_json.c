@@ -3,7 +3,7 @@
 #include "arch/registers.h"
 
 enum {
-	/* Each level of an expression or a format takes at most two. */
+	/* Each level of an expression or a format takes at most two levels of JSON. */
 	MAX_NESTING = 2 * EXPR_MAX_DEPTH + 8
 };
 
@@ -251,7 +251,7 @@ static struct error *read_site_flag(const struct json_shape *shape, const json_t
 	return json_is_boolean(json) ? NULL : error_new("expected true or false");
 }
 
-/* Anything but a list, which is always a member of a record. */
+/* Reads any shape but a list, which is always a member of a record. */
 static struct error *read_any(struct json_reader reader, const struct json_shape *shape,
 			      json_t *json, void *place)
 {

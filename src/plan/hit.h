@@ -31,7 +31,7 @@ enum {
 	COMM_SIZE = 16
 };
 
-/* It and all it points to hold only until the callback that receives it returns. */
+/* One event. It and all it points to hold only until the callback that receives it returns. */
 struct hit {
 	uint32_t site; /* index into the plan */
 	uint32_t cpu;
@@ -60,7 +60,7 @@ struct aggregation_row {
 	uint64_t unread; /* hits of `count` in no bucket, as their value could not be read */
 };
 
-/* False means that the output is gone: this hit and all later ones count as dropped. */
+/* A handler gives false if the output is gone: this hit and all later ones count as dropped. */
 typedef bool hit_handler(void *context, const struct hit *hit);
 typedef void row_handler(void *context, const struct aggregation_row *row);
 

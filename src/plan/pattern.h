@@ -4,9 +4,12 @@
 #include "base/common.h"
 #include "bpf/abi.h"
 
-/* False if it has more than PLAN_MAX_PATTERN characters. A `[` that is never closed is itself. */
+/*
+ * False if the text has more than PLAN_MAX_PATTERN characters. A `[` that is never closed stands
+ * for itself.
+ */
 bool pattern_compile(const char *text, bool is_glob, struct pattern *pattern);
-/* Whether anything that it matches is short enough to be the name of a task. */
+/* Whether anything that the pattern matches is short enough to be the name of a task. */
 bool pattern_fits_comm(const char *text, bool is_glob);
 /* How many bytes of a text can matter, or `most` if that is fewer. */
 uint32_t pattern_reach(const struct pattern *pattern, uint32_t most);

@@ -34,7 +34,7 @@ struct plan_image {
 	const char *build_id; /* in hex, or NULL if it has none */
 };
 
-/* An instruction. */
+/* The instruction at which a probe goes. */
 struct plan_place {
 	const char *symbol; /* for people: the symbol that holds it, demangled */
 	uint64_t offset;    /* from `symbol` */
@@ -97,10 +97,10 @@ struct plan_value {
 	const char *name;
 	const char *type_name; /* "struct file *", "u32"; NULL if no type is known */
 	enum result_kind result;
-	bool is_time;        /* nanoseconds: $latency */
-	const char *doubt;   /* why it may not be what the spec means, which events mark; or NULL */
-	bool may_be_pointer; /* text at an address of no known type, where a pointer may be instead
-			      */
+	bool is_time;      /* nanoseconds: $latency */
+	const char *doubt; /* why it may not be what the spec means, which events mark; or NULL */
+	/* The value is text at an address of no known type, where a pointer may be instead. */
+	bool may_be_pointer;
 	struct plan_format format;
 };
 
@@ -119,10 +119,10 @@ enum hit_action {
 /* What a site does with a hit that has passed its filter. */
 struct plan_action {
 	enum hit_action kind;
-	/* The rest are for HIT_AGGREGATE. */
+	/* The fields below are for HIT_AGGREGATE. */
 	const bool *is_in_key;        /* for each of the site's captures */
 	const struct expr *histogram; /* the number whose bucket joins the key, or NULL */
-	bool is_signed;               /* that number */
+	bool is_signed;               /* whether `histogram` is signed */
 };
 
 struct plan_site {
@@ -150,7 +150,9 @@ struct plan_site {
 	const char *no_fentry, *no_multi;
 	uint32_t argument_words; /* for fentry: the EXPR_ARGUMENT words that the function takes */
 
-	/* Each is a reason, or NULL. Events, aggregations and the summary show that there is one.
+	/*
+	 * Reasons to distrust the site's events, each NULL if there is none. Events, aggregations
+	 * and the summary show that there is one.
 	 */
 	const char *doubt;        /* a hit may be a call of another function */
 	const char *filter_doubt; /* the filter may pass and reject the wrong hits */
@@ -200,7 +202,7 @@ struct plan {
 	VECTOR(struct plan_site) sites;
 	struct kernel_layout layout;
 
-	/* These come from a run's options, so no plan file holds them. */
+	/* The fields below come from a run's options, so no plan file holds them. */
 	const struct plan_aggregation *aggregation; /* NULL if the sites emit events */
 	bool has_kernel_stack, has_user_stack;      /* in each event, or each key */
 };
@@ -215,7 +217,7 @@ static inline bool site_is_user(const struct plan *plan, const struct plan_site 
 	return plan->images.items[site->image].kind == IMAGE_USER;
 }
 
-/* NULL for any image but a module. */
+/* The name of the image if it is a module, else NULL. */
 static inline const char *plan_image_module(const struct plan_image *image)
 {
 	return image->kind == IMAGE_MODULE ? image->name : NULL;
@@ -244,14 +246,14 @@ static inline bool site_keeps_capture(const struct plan_site *site, size_t captu
 	return site->action.kind == HIT_EMIT || site->action.is_in_key[capture];
 }
 
-/* "vfs_read+0x12", "vfs_read%return", "dummy:dummy_xmit". */
+/* The site's name in messages: "vfs_read+0x12", "vfs_read%return", "dummy:dummy_xmit". */
 const char *site_label(struct arena *arena, const struct plan *plan, const struct plan_site *site);
 bool plan_has_user_sites(const struct plan *plan);
-/* NULL if the site has no value of that name. */
+/* The site's value of that name, or NULL. */
 const struct plan_value *site_value(const struct plan_site *site, const char *name);
-/* Whether its own `capture` means anything. */
+/* Whether the format's own `capture` means anything. */
 bool format_reads_capture(const struct plan_format *format);
-/* Whether it shows a whole number. */
+/* Whether the format shows a whole number. */
 bool format_is_integer(const struct plan_format *format);
-/* Whether it, or any part of it, names an address. */
+/* Whether the format, or any part of it, names an address. */
 bool format_shows_symbol(const struct plan_format *format);

@@ -19,7 +19,7 @@ static int add_to_checksum(const char *bytes, size_t length, void *checksum)
 	return 0;
 }
 
-/* Of the content, whatever its spacing and the order of its keys. */
+/* The checksum of the content, whatever its spacing and the order of its keys. */
 static json_t *checksum_of(const json_t *json)
 {
 	uLong checksum = 0;

@@ -18,6 +18,6 @@ struct error *plan_save(const struct plan *plan, const char *path) MUST_CHECK;
  */
 struct error *plan_load(const char *path, struct plan *plan) MUST_CHECK;
 
-/* The same, to and from a file's text. */
+/* Saving and loading, with a file's text in place of the file. */
 struct error *plan_encode(const struct plan *plan, struct text *out) MUST_CHECK;
 struct error *plan_decode(const char *bytes, size_t length, struct plan *plan) MUST_CHECK;

@@ -52,8 +52,11 @@ struct operation {
 	const char *name, *parts, *modifiers;
 };
 
-/* By kind, up to one with no name. Constants and registers also have short forms. */
+/*
+ * The operations by their kinds, up to one with no name. Constants and registers also have short
+ * forms.
+ */
 extern const struct operation expr_operations[], capture_operations[];
 
-/* Above this, some readers of JSON round. Such numbers are written as text, in hex. */
+/* Some readers of JSON round larger numbers, so those are written as text, in hex. */
 #define LARGEST_EXACT_NUMBER ((INT64_C(1) << 53) - 1)

@@ -7,7 +7,7 @@
 
 enum {
 	MAX_TEXT = 65536, /* bytes in any name or text */
-	MAX_PATH = 4095,  /* the rest of these are the kernel's */
+	MAX_PATH = 4095,  /* this limit and the next three are the kernel's */
 	MAX_MODULE_NAME = 55,
 	MAX_SYMBOL_NAME = 511,
 	MAX_ACTIVE = 4096,

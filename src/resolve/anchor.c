@@ -19,7 +19,10 @@ static bool move_together(const struct image *image, const struct symbol *a, con
 	       binary_section_at(image->binary, b->address);
 }
 
-/* Lower is better: a name unique in the whole kernel attaches even where MOD:sym does not. */
+/*
+ * How well a symbol serves as an anchor. A name that is unique in the whole kernel attaches even
+ * where MOD:sym does not.
+ */
 enum anchor_rank {
 	ANCHOR_UNIQUE,
 	ANCHOR_UNIQUE_IN_MODULE,
@@ -40,7 +43,10 @@ static enum anchor_rank rank_anchor(struct resolver *resolver, struct image *ima
 	return same.count == 1 ? ANCHOR_UNIQUE_IN_MODULE : ANCHOR_UNFIT;
 }
 
-/* The symbol itself if its name will do, else one near it: below if there is one. Or NULL. */
+/*
+ * The anchor for a module's symbol: itself if its name will do, else one near it, and below it if
+ * possible. NULL if there is none.
+ */
 static const struct symbol *module_anchor(struct resolver *resolver, struct image *image,
 					  const struct symbol *symbol)
 {

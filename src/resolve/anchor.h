@@ -15,5 +15,5 @@ struct error *anchor_place(struct resolver *resolver, struct image *image,
  */
 const struct expr *anchor_symbol(struct resolver *resolver, struct image *image,
 				 const struct symbol *symbol);
-/* The same for an address in the image's binary. */
+/* The run-time address for an address in the image's binary. */
 const struct expr *anchor_address(struct resolver *resolver, struct image *image, uint64_t address);

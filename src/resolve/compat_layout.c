@@ -38,7 +38,7 @@ const struct type *compat_narrow(struct arena *arena, const struct type *type)
 	return narrow;
 }
 
-/* Whether it has a long or a pointer, or the padding that only 8-byte alignment puts in. */
+/* Whether the type has a long or a pointer, or the padding that only 8-byte alignment puts in. */
 static struct error *may_differ(const struct type *type, size_t depth, bool *out)
 {
 	const member_vector *members;
@@ -65,7 +65,10 @@ static struct error *may_differ(const struct type *type, size_t depth, bool *out
 	return NULL;
 }
 
-/* For a struct of nothing but longs, pointers and ints, as an iovec is; else `*out` is NULL. */
+/*
+ * Narrows a struct of nothing but longs, pointers and ints, as an iovec is; for any other type
+ * `*out` is NULL.
+ */
 static struct error *narrow_struct(struct arena *arena, const struct type *type,
 				   const struct type **out)
 {

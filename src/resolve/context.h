@@ -20,7 +20,7 @@ struct resolver {
 	replaced_vector replaced;      /* by live patches; read on first use */
 	bool has_read_patches;
 
-	/* Of the attempt under way. */
+	/* The fields below belong to the attempt under way. */
 	VECTOR(struct notice) notices;
 	struct image *lacks_dwarf; /* an image whose DWARF, were it there, might have helped */
 };

@@ -26,7 +26,7 @@ struct doubts {
 	const char *reasons[DOUBT_KINDS];
 };
 
-/* The same for all of a spec's sites. A zeroed one is empty. */
+/* The doubts of all of a spec's sites, by kind. A zeroed one is empty. */
 struct doubt_statistics {
 	struct doubts first;
 	size_t sites[DOUBT_KINDS];

@@ -11,7 +11,10 @@
 #include "resolve/types.h"
 #include "resolve/variables.h"
 
-/* Choices fold better and read better in -n, but many of them would pass EXPR_MAX_NODES. */
+/*
+ * Joining terms by EXPR_SELECT folds better and reads better in -n, but many such nodes would pass
+ * EXPR_MAX_NODES.
+ */
 enum {
 	MOST_TERMS_BY_CHOICE = 16
 };
@@ -29,12 +32,18 @@ struct filter_operand {
 	uint32_t bits;
 	bool is_signed; /* of a constant: it is negative */
 	bool is_typed, is_pointer, is_boolean;
-	/* Set if its name was derived, as `len` is from `b->len`, and a variable has it too. */
+	/*
+	 * Set if the operand's name was derived, as `len` is from `b->len`, and a variable has that
+	 * name too.
+	 */
 	const struct fetch *hidden_variable;
 	const char *text;
 	const struct spec_value *value; /* what it was read from, for reading it as text */
 	struct object object;
-	/* As the scope had them after this operand's fetch, which the other's may follow. */
+	/*
+	 * The scope's fields of these names after this operand's fetch; the other operand's fetch
+	 * overwrites those.
+	 */
 	const struct fetch *untyped_symbol;
 	enum caller_memory caller_memory;
 };
@@ -267,7 +276,10 @@ static struct error *need_number(struct filter *filter, const struct filter_oper
 	return scope_error_at(filter->scope, error, operand->span);
 }
 
-/* The result can be negative only if both can, and is as wide as the bits that can be left. */
+/*
+ * `left` & `right`. The result can be negative only if both can, and is as wide as the bits that
+ * can be left.
+ */
 static struct filter_operand bit_and(struct arena *arena, const struct filter_operand *left,
 				     const struct filter_operand *right)
 {
@@ -446,7 +458,10 @@ static const struct expr *order(struct arena *arena, enum expr_kind kind,
 	return expr_binary(arena, EXPR_LESS, false, is_negative, by_size);
 }
 
-/* Its number is only where the text lies, and all that is worth asking is whether that is NULL. */
+/*
+ * Refuses to compare text with a number other than 0. The number of a text is only where it lies,
+ * and all that is worth asking is whether that is NULL.
+ */
 static struct error *check_text_against_number(struct filter *filter, bool is_order,
 					       const struct filter_operand *text,
 					       const struct filter_operand *other)
@@ -558,7 +573,7 @@ static const struct expr *join_terms(struct arena *arena, bool is_and, bool by_b
 		      : expr_select(arena, first, expr_constant(arena, 1), rest);
 }
 
-/* Gives 1 or 0, and never fails. */
+/* Compiles a condition to an expression that gives 1 or 0, and never fails. */
 static struct error *compile(struct filter *filter, const struct condition *condition,
 			     const struct expr **out)
 {

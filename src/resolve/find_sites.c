@@ -31,7 +31,7 @@ static uint32_t selector_of(const struct site *site)
 	return site->compat ? site->compat->selector : 0;
 }
 
-/* vmlinux first, then by address. Sites that may be one and the same end up side by side. */
+/* Sorts vmlinux first, then by image and address, so that equal sites end up side by side. */
 static int compare_sites(const void *left, const void *right)
 {
 	const struct site *a = left, *b = right;
@@ -46,7 +46,9 @@ static int compare_sites(const void *left, const void *right)
 		       COMPARE(a->point.view, b->point.view);
 }
 
-/* Aliases name one instruction twice; copies inlined at one address are each a call of their own.
+/*
+ * Aliases name one instruction twice, but copies that are inlined at one address are each a call of
+ * their own.
  */
 static bool same_site(const struct site *a, const struct site *b)
 {
@@ -72,7 +74,10 @@ static void sort_sites(site_vector *sites)
 	sites->count = kept;
 }
 
-/* For a text that names nothing: it is meant as an event line if that reading names something. */
+/*
+ * The error for a text that names nothing. It is meant as an event line with too large a MAXACTIVE
+ * if that reading names something.
+ */
 static struct error *blame_slots(const struct finder *finder, const struct spec *overfull,
 				 struct error *error)
 {

@@ -6,10 +6,10 @@ enum {
 	NAMES_SHOWN = 3
 };
 
-/* The linker leaves such code in the kernel, but takes its symbol away. */
+/* The linker leaves a replaced __weak function in the kernel, but takes its symbol away. */
 static const char replaced_weak[] = "a __weak function that another replaces";
 
-/* Code that will not run, so that no event is lost there. */
+/* Whether the cause of a skip is that the code will not run, so that no event is lost there. */
 static bool never_runs(const char *cause)
 {
 	return cause == replaced_weak || equals(cause, refusal_name(REFUSAL_INIT_TEXT));
@@ -89,7 +89,8 @@ struct error *finder_add_symbol(struct finder *finder, struct site site)
 		TRY(debug_info_entry_point(debug, instance, &site.point));
 	else if (debug)
 		TRY(debug_info_point_at(debug, address, &site.point));
-	/* An offset is in the function that was named, even where it runs another's inlined code.
+	/*
+	 * An offset is in the function that was named, even where it runs another's inlined code.
 	 */
 	if (instance && site_is_inlined(&site) && !site.sdt) {
 		site.inlined_here = site.point.instance;

@@ -21,8 +21,8 @@ struct finder {
 	site_vector sites;
 	skipped_vector skipped;
 	struct table unseen;    /* by a site's `function`, why some of its calls pass no site */
-	const char *all_unseen; /* the same for every function that was found */
-	bool names_something;   /* even if that cannot be probed */
+	const char *all_unseen; /* why some calls of every function that was found pass no site */
+	bool names_something;   /* the point does, even if that cannot be probed */
 };
 
 /* The image that the point's MODULE: names, else the target's. */

@@ -61,7 +61,9 @@ bool show_explicit_format(const struct show *show, const struct object *object,
 		{SHOW_SYMSTR, FORMAT_SYMBOL, 64},    {SHOW_ERRNO, FORMAT_ERRNO, 0},
 		{SHOW_IPV4, FORMAT_IPV4, 32},        {SHOW_BIG_ENDIAN, FORMAT_BIG_ENDIAN, 0},
 	};
-	/* An errno of no known type is an int: that also reads the low half of a long or a pointer.
+	/*
+	 * An errno of no known type is an int, which also reads the low half of a long or a
+	 * pointer.
 	 */
 	uint32_t own =
 		show->kind == SHOW_ERRNO && !object->type ? 32 : SMALLER(object_width(object), 64);

@@ -9,8 +9,10 @@
 #include "resolve/symbol_names.h"
 
 enum {
-	/* The most that a variable is aligned to, and so the most room that a pointer seems to
-	 * have. */
+	/*
+	 * The most that a variable is aligned to, and so the most room that a pointer seems to
+	 * have.
+	 */
 	CACHE_LINE = 64
 };
 

@@ -24,9 +24,9 @@ struct image {
 	bool btf_was_sought, borrows_btf;
 };
 
-/* Each image is opened once. */
+/* These functions open each image once, and give the same one after that. */
 struct error *image_vmlinux(struct resolver *resolver, struct image **out) MUST_CHECK;
-/* `name` may also be a path. */
+/* Opens a module by its name or its path. */
 struct error *image_module(struct resolver *resolver, const char *name, struct image **out)
 	MUST_CHECK;
 struct error *image_program(struct resolver *resolver, const char *name, struct image **out)
@@ -39,7 +39,7 @@ struct error *resolver_wants_dwarf(struct resolver *resolver, struct image *imag
 				   struct error *error);
 void image_close(struct image *image);
 
-/* `*out` is NULL if the image has none, or with --no-btf. */
+/* The image's BTF. `*out` is NULL if it has none, or with --no-btf. */
 struct error *image_btf(struct resolver *resolver, struct image *image, struct btf_info **out)
 	MUST_CHECK;
 
@@ -54,6 +54,6 @@ bool image_name_is_unique(struct resolver *resolver, struct image *image, const 
 typedef VECTOR(struct image *) image_vector;
 struct error *image_add_modules(struct resolver *resolver, const symbol_vector *symbols,
 				image_vector *images) MUST_CHECK;
-/* The same for the symbols that a glob matches; with NULL, all. */
+/* Appends the images of the loaded modules with a symbol that `glob` matches; with NULL, all. */
 struct error *image_loaded_modules(struct resolver *resolver, const char *glob,
 				   image_vector *images) MUST_CHECK;

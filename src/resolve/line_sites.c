@@ -48,7 +48,10 @@ static struct error *add_if_it_has_code(struct finder *finder, struct image *ima
 	return NULL;
 }
 
-/* Those lines of the file in vmlinux and the loaded modules. Only a header can be in both. */
+/*
+ * Looks for lines `first` to `last` of the file in vmlinux and the loaded modules. Only a header
+ * can be in both.
+ */
 static struct error *find_in_kernel(struct finder *finder, struct image *vmlinux, uint32_t first,
 				    uint32_t last, line_scope_vector *scopes)
 {

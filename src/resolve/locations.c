@@ -29,7 +29,7 @@ struct error *scope_load_frame(struct scope *scope)
 	return NULL;
 }
 
-/* At an entry, names the arguments without registers, so that every way of attaching can run it. */
+/* At an entry, names the arguments without registers, so that every attach type can run it. */
 static const struct expr *as_at_entry(const struct expr *node, void *context)
 {
 	struct arena *arena = context;

@@ -139,7 +139,9 @@ static const struct expr *join(struct arena *arena, const struct expr *low, uint
 		expr_binary(arena, EXPR_SHIFT_LEFT, false, high, expr_constant(arena, low_bits)));
 }
 
-/* Uses the smallest aligned load that holds the bits, so that nothing past the object is touched.
+/*
+ * Reads bits with the smallest aligned load that holds them, so that nothing past the object is
+ * touched.
  */
 static const struct expr *memory_bits(struct arena *arena, const struct expr *address,
 				      enum memory_space space, uint64_t first, uint32_t count)

@@ -23,7 +23,9 @@ struct object {
 	bool is_result;  /* $retval */
 	bool is_time;    /* $latency */
 	bool is_counted; /* a pointer to bytes whose length is the next parameter */
-	/* It is last in memory of unknown size, where an array of one element is left open. */
+	/*
+	 * The object is last in memory of unknown size, where an array of one element is left open.
+	 */
 	bool may_run_on;
 };
 
@@ -36,23 +38,23 @@ struct object object_part(struct arena *arena, const struct object *whole, uint6
 struct object object_target(struct arena *arena, const struct object *pointer,
 			    const struct type *type);
 
-/* Whether it is a struct or a union; false for NULL. */
+/* Whether the type is a struct or a union; false for NULL. */
 bool has_members(const struct type *type);
 /* The stripped type's kind; TYPE_INTEGER where there is no type. */
 enum type_kind object_type_kind(const struct object *object);
 bool object_is_aggregate(const struct object *object);
-/* Of an array: it has no length, or stands last with a length of one, as in older C. */
+/* Whether the array has no length, or stands last with a length of one, as in older C. */
 bool object_is_open_ended(const struct object *array);
-/* An integer, bool, enum or pointer of at most 64 bits. */
+/* Whether the object is an integer, bool, enum or pointer of at most 64 bits. */
 bool object_is_number(const struct object *object);
 bool object_is_signed(const struct object *object);
-/* Declared as __be16, __be32 or __be64. */
+/* Whether the object is declared as __be16, __be32 or __be64. */
 bool object_is_big_endian(const struct object *object);
 uint32_t object_width(const struct object *object);
 
 /* `count` bits, at most 64, from the start of the object, zero-extended. */
 const struct expr *object_bits(struct arena *arena, const struct object *object, uint32_t count);
-/* Its value, extended to 64 bits as its type says. */
+/* The object's value, extended to 64 bits as its type says. */
 const struct expr *object_number(struct arena *arena, const struct object *object);
-/* NULL if it is not in memory at the site. */
+/* The object's address; NULL if it is not in memory at the site. */
 const struct expr *object_address(struct arena *arena, const struct object *object);

@@ -14,7 +14,7 @@ struct resolver_options {
 	bool no_dwarf, no_btf, no_inlines;
 	bool will_trace;      /* every image must then be the one that is running */
 	bool will_save;       /* the plan must then hold on other machines */
-	bool only_defines;    /* for -D, which needs no way of attaching and no layout */
+	bool only_defines;    /* for -D, which needs no attach type and no layout */
 	bool wants_no_advice; /* errors are thrown away, so no search is worth making for one */
 	uint32_t max_probes;
 	const pid_t *pids; /* -x means the file that these processes map */

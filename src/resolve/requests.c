@@ -28,7 +28,7 @@ struct error *request_blame(const struct request *request, struct error *error)
 	return request->origin ? error_prefix(error, "%s", request->origin) : error;
 }
 
-/* Spares the usual spec a search in DWARF. */
+/* Whether the point is a function's symbol, which spares the usual spec a search in DWARF. */
 static bool has_symbol(struct finder *finder)
 {
 	const struct point *point = &finder->spec->point;

@@ -23,7 +23,7 @@ enum caller_memory {
 	CALLER_MEMORY_CAST,
 };
 
-/* Set the first four fields and zero the rest. */
+/* The caller sets the first four fields and zeroes the rest. */
 struct scope {
 	struct resolver *resolver;
 	struct arena *arena;
@@ -43,8 +43,9 @@ struct scope {
 	struct doubts doubts;
 	const struct fetch *untyped_symbol; /* the last fetch, if it is @SYMBOL of no known type */
 	enum caller_memory caller_memory;   /* of the last fetch */
-	bool reads_raw_caller_memory;       /* since the last value or filter: +0($argN) there */
-	bool guesses_text;                  /* the same: X:string with no type known */
+	/* What the value or filter under way has done. */
+	bool reads_raw_caller_memory; /* +0($argN) in a 32-bit caller's memory */
+	bool guesses_text;            /* X:string with no type known */
 };
 
 /* Says why the value or filter under way may not be what the spec means. */

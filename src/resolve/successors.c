@@ -42,7 +42,7 @@ static const char *core_of(struct arena *arena, const char *name)
 		       : name;
 }
 
-/* In sorted order, with "page" for "folio", its successor in the kernel. */
+/* The words of a name in sorted order, with "page" for "folio", its successor in the kernel. */
 static const char *words_of(struct arena *arena, const char *core)
 {
 	string_vector words = {0};

@@ -3,6 +3,6 @@
 
 #include "resolve/image.h"
 
-/* Adds a hint that names them, if the image has any that can be probed; gives whether it has. */
+/* Adds a hint that names the successors of `name` that can be probed; false if there are none. */
 bool hint_successors(struct resolver *resolver, struct image *image, const char *name,
 		     struct error *error);

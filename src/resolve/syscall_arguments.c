@@ -93,7 +93,10 @@ static bool is_pointer(const struct type *type)
 	return type && type_strip(type)->kind == TYPE_POINTER;
 }
 
-/* `declared` is the type in the call that the spec names, `own` that in the entry. Or NULL. */
+/*
+ * The object of one argument. `declared` is its type in the call that the spec names, and `own` its
+ * type in the entry; each may be NULL.
+ */
 static struct object argument_object(struct scope *scope, uint64_t index,
 				     const struct type *declared, const struct type *own)
 {
@@ -103,7 +106,8 @@ static struct object argument_object(struct scope *scope, uint64_t index,
 	struct object object = object_value(passed_value(arena, &entry, passing), declared);
 
 	if (entry.abi != SYSCALL_NATIVE && passing.kind == PASSED_WORD && declared) {
-		/* The kernel converts a word to the entry's own type, in which a long has 32 bits.
+		/*
+		 * The kernel converts a word to the entry's own type, in which a long has 32 bits.
 		 */
 		struct object word = object_value(object.location.expr, own);
 		bool is_long = entry.abi == SYSCALL_IA32 && object_width(&word) == 64;

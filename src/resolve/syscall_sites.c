@@ -32,7 +32,10 @@ static const struct symbol *entry_symbol(const struct site *native, const char *
 	return symbol && image_owns(native->image, symbol) ? symbol : NULL;
 }
 
-/* kallsyms may hide the addresses that would show it. */
+/*
+ * Whether the symbol is another name of the 64-bit entry. kallsyms may hide the addresses that
+ * would show it.
+ */
 static bool is_alias(const struct site *native, const struct symbol *symbol)
 {
 	enum syscall_abi abi;
@@ -82,7 +85,10 @@ static void add_listed(struct claims *claims, const struct site *native)
 	}
 }
 
-/* Gives false if the name is only another call's 32-bit form, which no 64-bit program reaches. */
+/*
+ * Adds the compat entry of the call's own name. Gives false if the name is only another call's
+ * 32-bit form, which no 64-bit program reaches.
+ */
 static bool add_plain(struct claims *claims, const struct site *native)
 {
 	syscall_entry_vector listed = {0}, plain = {0};

@@ -84,7 +84,7 @@ static void add_unavailable(struct draft *draft, const char *name)
 		    (struct plan_value){.name = name, .format = {.kind = FORMAT_UNAVAILABLE}});
 }
 
-/* Whether it loads a 64-bit word from memory that may be the task's. */
+/* Whether the expression loads a 64-bit word from memory that may be the task's. */
 static bool loads_wide_word(const struct expr *expr)
 {
 	const struct expr *operands[EXPR_OPERANDS];
@@ -224,7 +224,7 @@ static void record(struct outcome *outcome, struct scope *scope, struct error *e
 	scope->missing = NULL;
 }
 
-/* The error, if nothing succeeded; else a word on the sites that failed. */
+/* Gives the error if a value or filter failed at every site; else warns of those where it did. */
 static struct error *conclude(struct finder *finder, struct outcome *outcome, struct span span,
 			      const char *consequence)
 {

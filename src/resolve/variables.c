@@ -90,7 +90,10 @@ static struct error *add_dwarf_variables(struct scope *scope)
 	return NULL;
 }
 
-/* Those that the function's own do not hide count as its locals. */
+/*
+ * Adds the variables of the code that is inlined at the site as locals, unless the function's own
+ * hide them.
+ */
 static struct error *add_inlined_variables(struct scope *scope)
 {
 	struct code_point point = scope->site->point;

@@ -3,7 +3,7 @@
 #include "spec/cast.h"
 #include "spec/show.h"
 
-/* Of two that start alike, the longer comes first. */
+/* Of two operators that start alike, the longer comes first. */
 const struct binary_operator binary_operators[] = {
 	{"||", CONDITION_OR, PRECEDENCE_OR},
 	{"&&", CONDITION_AND, PRECEDENCE_AND},

@@ -283,7 +283,7 @@ static struct error *missing_root(const struct parser *parser)
 				 "+OFFSET(...)");
 }
 
-/* Anything that needs no fetch before it. */
+/* Takes a fetch that needs no other before it. */
 static struct error *parse_root(struct parser *parser, struct fetch *fetch)
 {
 	const char *rest = parser_rest(parser);

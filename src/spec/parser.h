@@ -76,16 +76,16 @@ struct error *parser_descend(struct parser *parser) MUST_CHECK;
 
 void parser_skip_space(struct parser *parser);
 bool parser_accept(struct parser *parser, const char *token);
-/* The same for a token that the next character does not continue as a name. */
+/* Takes `word` if it is next, and the character after it does not continue it as a name. */
 bool parser_accept_word(struct parser *parser, const char *word);
 const char *parser_copy(const struct parser *parser, struct span span);
 /* Takes letters, digits and underscores, perhaps none. */
 const char *parser_word(struct parser *parser);
-/* The same, with the "::" of C++ names. */
+/* Takes letters, digits, underscores and the "::" of C++ names, perhaps none. */
 const char *parser_scoped_word(struct parser *parser);
 /* Takes a number in C's notation. `what` is its role, for errors. */
 struct error *parser_number(struct parser *parser, const char *what, uint64_t *number) MUST_CHECK;
-/* The same with an optional sign, as two's complement. */
+/* Takes a number with an optional sign, as two's complement. */
 struct error *parser_signed(struct parser *parser, const char *what, uint64_t *number) MUST_CHECK;
 /* Takes quoted text with C's escapes. An unknown escape keeps its backslash, for globs. */
 struct error *parser_quoted(struct parser *parser, const char **text) MUST_CHECK;

@@ -1,6 +1,6 @@
 #include "spec/point_text.h"
 
-/* Control characters, which no spec holds. */
+/* The marks in a mask. They are control characters, which no spec holds. */
 enum mask_mark {
 	MARK_QUOTING = 1,
 	MARK_LITERAL,

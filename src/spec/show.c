@@ -19,7 +19,7 @@ const struct show_name show_names[] = {
 
 static struct error *unknown_type(const struct parser *parser, const char *name, struct span span)
 {
-	/* What other languages call them. */
+	/* What other languages call some of our types. */
 	static const char *const habits[][2] = {
 		{"str", "string"}, {"%s", "string"}, {"int", "s32"},    {"i32", "s32"},
 		{"long", "s64"},   {"i64", "s64"},   {"uint", "u32"},   {"unsigned", "u"},

@@ -147,7 +147,7 @@ static struct error *add_readings(struct parser parser, bool is_kernel_syntax,
 	return NULL;
 }
 
-/* For a text that both grammars may take. If neither does, the kernel's gives the error. */
+/* Parses a text that both grammars may take. If neither does, the kernel's gives the error. */
 static struct error *add_both_readings(struct parser parser, bool kernel_first,
 				       const struct spec **out)
 {
@@ -171,7 +171,7 @@ struct error *spec_too_many_slots(const char *text)
 			span);
 }
 
-/* For a text that starts with "r" and a number that is too large for MAXACTIVE. */
+/* Parses a text that starts with "r" and a number that is too large for MAXACTIVE. */
 static struct error *add_overfull_readings(struct parser parser, const struct spec **out)
 {
 	const struct spec *overfull = NULL;
@@ -214,7 +214,8 @@ struct error *spec_parse(struct arena *arena, const char *text, const struct spe
 
 	if (!is_one_of(*head, "pr") || !(has_event || is_space(*next)))
 		return add_readings(parser, false, out);
-	/* Modules have names such as r8169, but none is called p or r, and no function has a group.
+	/*
+	 * Modules have names such as r8169, but none is called p or r, and no function has a group.
 	 */
 	size_t word = strcspn(next, " \t\r\n");
 	bool has_group = has_event && memchr(next, '/', word) &&

@@ -41,7 +41,9 @@ struct point {
 	uint64_t semaphore; /* PATH:OFFSET(SEMAPHORE), or 0 */
 };
 
-/* A C type in a cast: "struct file *" is {"struct", "file", 1}. Qualifiers but const are dropped.
+/*
+ * A C type in a cast: "struct file *" is {"struct", "file", 1}. Of the qualifiers, only const is
+ * kept.
  */
 struct c_type {
 	const char *tag;  /* "struct", "union", "enum" or NULL */

@@ -47,7 +47,9 @@ struct type {
 	bool is_declaration; /* a struct, union or enum whose definition is elsewhere */
 	bool is_variadic;
 	bool is_passed_by_reference; /* a C++ class that calls pass through a hidden pointer */
-	/* What a pointer, array, typedef or const is of; what a function returns. Never NULL there.
+	/*
+	 * What a pointer, array, typedef or const is of, or a function returns; NULL only for other
+	 * kinds.
 	 */
 	const struct type *target;
 	uint64_t count; /* elements of an array; 0 if open-ended */
@@ -61,7 +63,7 @@ struct type {
 	uint64_t reader_key;
 };
 
-/* Only corrupt input nests deeper. Past this a type counts as TYPE_UNKNOWN. */
+/* A type that nests deeper than this counts as TYPE_UNKNOWN. Only corrupt input does. */
 enum {
 	TYPE_MAX_DEPTH = 64
 };
@@ -73,15 +75,18 @@ enum {
 
 extern const struct type type_void, type_unknown;
 
-/* Without typedefs and const. */
+/* The type without its typedefs and const. */
 const struct type *type_strip(const struct type *type);
 uint64_t type_size(const struct type *type);
 bool type_is_const(const struct type *type);
-/* Whether one of the typedefs that it goes through has this name. */
+/* Whether one of the typedefs that the type goes through has this name. */
 bool type_has_typedef(const struct type *type, const char *name);
-/* Of a struct, union or function, after stripping. Other types and declarations have none. */
+/*
+ * The members of a struct or union, or the parameters of a function, after stripping. Other types
+ * and mere declarations have none.
+ */
 struct error *type_members(const struct type *type, const member_vector **out) MUST_CHECK;
-/* Looks through anonymous members too. `out->type` is NULL if there is no such member. */
+/* Finds a member by name, also within anonymous ones. `out->type` is NULL if there is none. */
 struct error *type_find_member(const struct type *type, const char *name, struct member *out)
 	MUST_CHECK;
 /* The offset of a member, through dots; with "" the type's size. */
@@ -90,7 +95,7 @@ struct error *type_offset_of(const struct type *type, const char *path, uint32_t
 /* The names that type_find_member() would find. */
 struct error *type_member_names(struct arena *arena, const struct type *type, string_vector *names)
 	MUST_CHECK;
-/* Appends the members that those names stand for, with offsets from the start of `type`. */
+/* Appends the members that type_find_member() can find, with offsets from the start of `type`. */
 struct error *type_named_members(struct arena *arena, const struct type *type,
 				 member_vector *members) MUST_CHECK;
 
