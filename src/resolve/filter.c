@@ -3,13 +3,10 @@
 #include <arpa/inet.h>
 #include <inttypes.h>
 
-#include "base/errno_name.h"
 #include "plan/pattern.h"
-#include "resolve/fetch.h"
+#include "resolve/filter_operand.h"
 #include "resolve/formatter.h"
 #include "resolve/show_text.h"
-#include "resolve/types.h"
-#include "resolve/variables.h"
 
 /*
  * Joining terms by EXPR_SELECT folds better and reads better in -n, but many such nodes would pass
@@ -19,262 +16,8 @@ enum {
 	MOST_TERMS_BY_CHOICE = 16
 };
 
-enum operand_kind {
-	OPERAND_NUMBER,
-	OPERAND_CONSTANT,
-	OPERAND_LITERAL, /* "text" */
-};
-
-struct filter_operand {
-	enum operand_kind kind;
-	struct span span;
-	const struct expr *number; /* NULL for what is only text */
-	uint32_t bits;
-	bool is_signed; /* of a constant: it is negative */
-	bool is_typed, is_pointer, is_boolean;
-	/*
-	 * Set if the operand's name was derived, as `len` is from `b->len`, and a variable has that
-	 * name too.
-	 */
-	const struct fetch *hidden_variable;
-	const char *text;
-	const struct spec_value *value; /* what it was read from, for reading it as text */
-	struct object object;
-	/*
-	 * The scope's fields of these names after this operand's fetch; the other operand's fetch
-	 * overwrites those.
-	 */
-	const struct fetch *untyped_symbol;
-	enum caller_memory caller_memory;
-};
-
-struct filter {
-	struct scope *scope;
-	struct arena *arena;
-	const string_vector *value_names; /* of the spec's values, in their order */
-};
-
 static struct error *compile(struct filter *filter, const struct condition *condition,
 			     const struct expr **out);
-
-static struct filter_operand constant(struct filter *filter, uint64_t number, bool is_negative)
-{
-	return (struct filter_operand){.kind = OPERAND_CONSTANT,
-				       .number = expr_constant(filter->arena, number),
-				       .bits = 64,
-				       .is_signed = is_negative,
-				       .is_typed = true};
-}
-
-static struct error *read_value(struct filter *filter, const struct spec_value *value,
-				const struct show *show, struct filter_operand *out)
-{
-	struct scope *scope = filter->scope;
-	const struct object *object = &out->object;
-	struct plan_format format;
-	struct spec_value *read = arena_copy(filter->arena, value, sizeof(*value));
-
-	read->show = *show;
-	*out = (struct filter_operand){.value = read};
-	TRY(scope_fetch(scope, value->fetch, &out->object));
-	out->untyped_symbol = scope->untyped_symbol;
-	out->caller_memory = scope->caller_memory;
-	if (object->kind == OBJECT_TEXT) {
-		*out = (struct filter_operand){.kind = OPERAND_LITERAL, .text = object->text};
-		return NULL;
-	}
-	if (object->kind == OBJECT_COMM && show->kind != SHOW_DEFAULT && show->kind != SHOW_STRING)
-		return error_new("text takes no :TYPE but string");
-	if (show->count || show->kind == SHOW_BYTES)
-		return error_hint(error_new("a filter cannot compare an array or a dump"),
-				  "compare one element, as in X[0], or text with :string(LENGTH)");
-	if (object->kind == OBJECT_DATA && show_explicit_format(show, object, &format)) {
-		TRY(show_explicit_number(scope, show, object, format.bits, &out->number));
-		out->is_typed = true;
-	} else if (object_is_number(object) && show_number_format(object, &format)) {
-		out->number = object_bits(filter->arena, object, format.bits);
-		out->is_typed = object->type != NULL;
-		out->is_pointer = object_type_kind(object) == TYPE_POINTER;
-		out->is_boolean = format.kind == FORMAT_BOOL;
-	} else {
-		return NULL;
-	}
-	out->bits = format.bits;
-	out->is_signed = format.kind == FORMAT_SIGNED || format.is_signed;
-	if (out->is_signed)
-		out->number = expr_bits(filter->arena, out->number, 0, format.bits, true);
-	if (format.kind == FORMAT_BIG_ENDIAN || format.kind == FORMAT_IPV4)
-		out->number = expr_swap(filter->arena, out->number, format.bits / 8);
-	return NULL;
-}
-
-static const struct spec_value *value_named(const struct filter *filter, const char *name)
-{
-	for (size_t i = 0; i < filter->value_names->count; i++)
-		if (filter->value_names->items[i] && equals(filter->value_names->items[i], name))
-			return &filter->scope->spec->values.items[i];
-	return NULL;
-}
-
-/* Whether the fetch is that variable, at most cast. */
-static bool is_variable(const struct fetch *fetch, const char *name)
-{
-	while (fetch && fetch->kind == FETCH_CAST)
-		fetch = fetch->operand;
-	return fetch && fetch->kind == FETCH_VARIABLE && equals(fetch->name, name);
-}
-
-/* A global counts only if a value starts from it, and a local only past the function's entry. */
-static bool is_in_scope(const struct scope *scope, const char *name)
-{
-	const struct named_object *local = scope_local(scope, name);
-	const struct point *point = &scope->spec->point;
-	bool is_in_body =
-		!scope->site->is_return &&
-		(point->kind != POINT_FUNCTION || point->line || point->offset || point->pattern);
-
-	if (local && (local->kind != VARIABLE_LOCAL || is_in_body))
-		return true;
-	vector_for_each(value, &scope->spec->values) {
-		const struct fetch *root = value->fetch;
-
-		while (root && root->operand)
-			root = root->operand;
-		if (is_variable(root, name))
-			return true;
-	}
-	return false;
-}
-
-/* NULL, true, false, an enumerator (first of `beside`'s own type) or an errno's name. */
-static struct error *named_constant(struct filter *filter, const char *name,
-				    const struct filter_operand *beside, struct filter_operand *out,
-				    bool *found)
-{
-	const struct enumerator *enumerator = NULL;
-	bool is_signed = false;
-
-	*found = true;
-	if (beside && beside->value && object_type_kind(&beside->object) == TYPE_ENUM) {
-		const struct type *type = type_strip(beside->object.type);
-
-		is_signed = type->is_signed;
-		vector_for_each(candidate, &type->enumerators)
-			if (equals(candidate->name, name))
-				enumerator = candidate;
-	}
-	if (!enumerator &&
-	    (equals(name, "NULL") || equals(name, "false") || equals(name, "true"))) {
-		*out = constant(filter, equals(name, "true"), false);
-		return NULL;
-	}
-	if (!enumerator && errno_number(name)) {
-		/* A value shown as an errno goes by that name, with no minus. */
-		*out = constant(filter, (uint64_t)errno_number(name), false);
-		out->text = name;
-		return NULL;
-	}
-	if (!enumerator)
-		TRY(scope_enumerator(filter->scope, name, &enumerator, &is_signed));
-	*found = enumerator != NULL;
-	if (enumerator)
-		*out = constant(filter, enumerator->value,
-				is_signed && (int64_t)enumerator->value < 0);
-	return NULL;
-}
-
-static struct error *read_leaf(struct filter *filter, const struct spec_value *value,
-			       const struct filter_operand *beside, struct filter_operand *out)
-{
-	const struct fetch *fetch = value->fetch;
-	const struct show *show = &value->show;
-	bool found = false;
-
-	if (fetch->kind == FETCH_NUMBER && show->kind == SHOW_DEFAULT) {
-		*out = constant(filter, fetch->number, fetch->is_negative && fetch->number);
-		return NULL;
-	}
-	if (fetch->kind != FETCH_VARIABLE)
-		return read_value(filter, value, show, out);
-	const struct spec_value *named = value_named(filter, fetch->name);
-
-	TRY(scope_load_variables(filter->scope));
-	if (named) {
-		TRY(read_value(filter, named, show->kind == SHOW_DEFAULT ? &named->show : show,
-			       out));
-		if (!named->name && !is_variable(named->fetch, fetch->name) &&
-		    is_in_scope(filter->scope, fetch->name))
-			out->hidden_variable = fetch;
-		return NULL;
-	}
-	if (!scope_local(filter->scope, fetch->name))
-		TRY(named_constant(filter, fetch->name, beside, out, &found));
-	return found ? NULL : read_value(filter, value, show, out);
-}
-
-static bool is_shown_as_text(const struct filter_operand *operand)
-{
-	const struct spec_value *value = operand->value;
-
-	return value && (is_text_show(value->show.kind) || value->show.kind == SHOW_IPV6);
-}
-
-/* The variable that an operand's name could mean as well. */
-static struct error *read_hidden_variable(struct filter *filter,
-					  const struct filter_operand *operand, struct object *out)
-{
-	/* The variable is only asked about, so it may lack a location. */
-	const struct fetch *missing = filter->scope->missing;
-	struct error *error = scope_fetch(filter->scope, operand->hidden_variable, out);
-
-	filter->scope->missing = missing;
-	return error;
-}
-
-static bool is_text_without_type(const struct object *object)
-{
-	const struct type *target = object->type ? type_strip(object->type)->target : NULL;
-
-	return is_text_by_default(object) || (target && type_strip(target)->is_char);
-}
-
-/* Refuses a name that is both a value's and a variable's, if the test would suit either. */
-static struct error *check_one_meaning(struct filter *filter, const struct filter_operand *operand,
-				       bool is_text_test)
-{
-	struct scope *scope = filter->scope;
-	struct object variable;
-
-	if (!operand->hidden_variable)
-		return NULL;
-	TRY(read_hidden_variable(filter, operand, &variable));
-	if (is_text_test ? !is_text_without_type(&variable) : !object_is_number(&variable))
-		return NULL;
-	const char *name = operand->hidden_variable->name;
-	const char *value = scope_text(scope, operand->value->span);
-	struct error *error =
-		error_new("in the filter, '%s' could be the value '%s' or the variable %s", name,
-			  value, name);
-
-	error_hint(error, "to test the value, write %s in the filter, or name it %s=%s", value,
-		   name, value);
-	error_hint(error, "to test the variable, give the value another name: my_%s=%s", name,
-		   value);
-	return scope_error_at(scope, error, operand->hidden_variable->span);
-}
-
-static struct error *need_number(struct filter *filter, const struct filter_operand *operand)
-{
-	TRY(check_one_meaning(filter, operand, false));
-	if (operand->number)
-		return NULL;
-	struct error *error = error_new("'%s' is not an integer or a pointer",
-					scope_text(filter->scope, operand->span));
-
-	error_hint(error,
-		   "compare text with \"text\"; floats and whole structs cannot be compared");
-	return scope_error_at(filter->scope, error, operand->span);
-}
 
 /*
  * `left` & `right`. The result can be negative only if both can, and is as wide as the bits that
@@ -301,13 +44,14 @@ static struct error *read_operand(struct filter *filter, const struct condition 
 	struct filter_operand right;
 
 	if (condition->kind == CONDITION_VALUE) {
-		TRY(scope_error_at(filter->scope, read_leaf(filter, &condition->value, beside, out),
+		TRY(scope_error_at(filter->scope,
+				   operand_read_leaf(filter, &condition->value, beside, out),
 				   condition->span));
 	} else if (condition->kind == CONDITION_BIT_AND) {
 		TRY(read_operand(filter, condition->left, beside, out));
 		TRY(read_operand(filter, condition->right, out, &right));
-		TRY(need_number(filter, out));
-		TRY(need_number(filter, &right));
+		TRY(operand_need_number(filter, out));
+		TRY(operand_need_number(filter, &right));
 		*out = bit_and(filter->arena, out, &right);
 	} else {
 		*out = (struct filter_operand){.bits = 1, .is_typed = true, .is_boolean = true};
@@ -350,7 +94,7 @@ static struct error *match_text(struct filter *filter, const struct filter_opera
 	const struct show *show = operand->value ? &operand->value->show : NULL;
 	const struct object *object = &operand->object;
 
-	TRY(check_one_meaning(filter, operand, true));
+	TRY(operand_check_one_meaning(filter, operand, true));
 	filter->scope->untyped_symbol = operand->untyped_symbol;
 	filter->scope->caller_memory = operand->caller_memory;
 	if (strlen(text) > PLAN_MAX_PATTERN)
@@ -458,6 +202,13 @@ static const struct expr *order(struct arena *arena, enum expr_kind kind,
 	return expr_binary(arena, EXPR_LESS, false, is_negative, by_size);
 }
 
+static bool is_shown_as_text(const struct filter_operand *operand)
+{
+	const struct spec_value *value = operand->value;
+
+	return value && (is_text_show(value->show.kind) || value->show.kind == SHOW_IPV6);
+}
+
 /*
  * Refuses to compare text with a number other than 0. The number of a text is only where it lies,
  * and all that is worth asking is whether that is NULL.
@@ -486,8 +237,8 @@ static struct error *compare_numbers(struct filter *filter, enum condition_kind 
 	struct filter_operand *fixed = right->kind == OPERAND_CONSTANT ? right : left;
 	struct filter_operand *value = fixed == right ? left : right;
 
-	TRY(need_number(filter, left));
-	TRY(need_number(filter, right));
+	TRY(operand_need_number(filter, left));
+	TRY(operand_need_number(filter, right));
 	TRY(check_text_against_number(filter, is_order, left, right));
 	TRY(check_text_against_number(filter, is_order, right, left));
 	if (fixed->kind == OPERAND_CONSTANT && value->kind != OPERAND_CONSTANT) {
@@ -513,10 +264,10 @@ static struct error *unhide_pointer(struct filter *filter, const struct conditio
 				    const struct condition *other, struct filter_operand *operand)
 {
 	if (!operand->hidden_variable || operand->is_pointer || other->kind != CONDITION_VALUE ||
-	    !is_variable(other->value.fetch, "NULL"))
+	    !fetch_is_variable(other->value.fetch, "NULL"))
 		return NULL;
 	TRY(scope_error_at(filter->scope,
-			   read_value(filter, &side->value, &side->value.show, operand),
+			   operand_read_value(filter, &side->value, &side->value.show, operand),
 			   side->span));
 	operand->span = side->span;
 	return NULL;
@@ -595,7 +346,7 @@ static struct error *compile(struct filter *filter, const struct condition *cond
 		bool is_not = condition->kind == CONDITION_NOT;
 
 		TRY(read_operand(filter, is_not ? condition->left : condition, NULL, &operand));
-		TRY(need_number(filter, &operand));
+		TRY(operand_need_number(filter, &operand));
 		*out = is_not ? expr_binary(arena, EXPR_EQUAL, false, operand.number, zero)
 			      : operand.number;
 	} else {
