@@ -12,10 +12,16 @@ LINT_PYTHON = $(sort $(call scripts_of,python3) $(call lint_find,-name '*.py'))
 LINT_FLAGS = $(PROJECT_FLAGS) -DBUILD_DIR='"$(BUILD)"' -Werror
 LINT_STAMPS := $(patsubst %,$(BUILD)/lint/%.ok,$(LINT_HOST) $(LINT_BPF))
 
-.PHONY: lint lint-format lint-shell lint-python
+TEST_PROGRAMS += tests/check-folders-test
+
+.PHONY: lint lint-folders lint-format lint-shell lint-python
 
 lint: | $(filter deps,$(MAKECMDGOALS))
-	@$(MAKE) $(PARALLEL) -s -k -Otarget lint-format lint-shell lint-python $(LINT_STAMPS)
+	@$(MAKE) $(PARALLEL) -s -k -Otarget lint-folders lint-format lint-shell lint-python \
+		$(LINT_STAMPS)
+
+lint-folders:
+	tests/check-folders
 
 lint-format:
 	clang-format --dry-run -Werror $(call lint_find,-name '*.[ch]')
