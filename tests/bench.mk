@@ -15,7 +15,13 @@ $(BUILD)/bench/%.bpf.o: tests/bench/programs/%.bpf.c
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -c -o $@ $<
 
+$(BUILD)/bench/peer/bpftrace: tests/bench/fetch-bpftrace
+	$< $(@D)
+
+TEST_INPUTS += $(BENCH_PROGRAMS)
+TEST_PROGRAMS += tests/bench/cliffs
+
 .PHONY: bench
 bench: | $(filter deps,$(MAKECMDGOALS))
-	@$(MAKE) $(PARALLEL) -s $(BUILD)/varsnoop $(BENCH_PROGRAMS)
+	@$(MAKE) $(PARALLEL) -s $(BUILD)/varsnoop $(BENCH_PROGRAMS) $(BUILD)/bench/peer/bpftrace
 	@tests/no-probes tests/bench/bench --build $(BUILD) $(ARGS)

@@ -7,7 +7,7 @@ GUEST_PACKAGES := qemu-system-x86 qemu-system-common busybox-static cpio kmod xz
 TEST_PACKAGES := python3 libcmocka-dev libclang-rt-14-dev binutils g++ lld llvm dwarves dwz \
 	elfutils debuginfod libc6-dbg strace iproute2 procps util-linux git zstd file jq bsdutils
 LINT_PACKAGES := clang-format clang-tidy shellcheck flake8 mypy
-BENCH_PACKAGES := bpftrace linux-perf time
+BENCH_PACKAGES := linux-perf time
 PACKAGES += $(BUILD_PACKAGES) $(GUEST_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES) $(BENCH_PACKAGES)
 
 .PHONY: deps

@@ -20,7 +20,8 @@ TEST_PROGRAMS += $(UNIT_PROGRAMS)
 
 $(BUILD)/e2e/workload: $(WORKLOAD_SOURCES) tests/e2e/workloads/workload.h
 	@mkdir -p $(@D)
-	$(CC) $(PROJECT_FLAGS) -O2 -g -static -pthread -o $@ $(WORKLOAD_SOURCES)
+	$(CC) $(PROJECT_FLAGS) -O2 -g -static -pthread -o $@ $(WORKLOAD_SOURCES) \
+		-Wl,--defsym=_dl_get_origin=own_folder
 
 .PHONY: test test-all fetch e2e demo $(FETCHES)
 

@@ -179,6 +179,8 @@ static void add_misses(struct statistics *statistics, struct attachment *attachm
 		if (!is_known || (is_shared && misses))
 			event_of(statistics, *site)->missed_is_known = false;
 	}
+	if (attachment->type == &kprobe_multi_type && statistics->traits->has_graph_probes)
+		statistics->graph_misses += misses;
 	if (is_shared)
 		statistics->shared_misses += misses;
 	else
@@ -225,7 +227,7 @@ static void add_site(struct statistics *statistics, uint32_t site)
 
 void statistics_update(struct statistics *statistics)
 {
-	statistics->shared_misses = 0;
+	statistics->shared_misses = statistics->graph_misses = 0;
 	for (size_t i = 0; i < statistics->plan->events.count; i++)
 		statistics->events[i] =
 			(struct event_statistics){.recorded = statistics->events[i].recorded};

@@ -23,6 +23,7 @@ struct statistics {
 	const struct traits *traits;
 	struct event_statistics *events;
 	uint64_t shared_misses; /* that could be of any of several events */
+	uint64_t graph_misses;  /* of multi links that run on the function graph tracer */
 
 	struct arena arena;
 	struct counters *baselines; /* for each site */

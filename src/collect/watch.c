@@ -75,7 +75,10 @@ static void describe_misses(const struct watch *watch, uint64_t count, bool are_
 	if (line->length)
 		text_add(line, "; ");
 	text_printf(line, "the kernel missed %" PRIu64 " call%s ", count, plural(count));
-	if (are_returns)
+	if (watch->statistics->graph_misses)
+		text_add(line, "nested deeper than its shadow stack holds, or made inside another "
+			       "probe: trace fewer functions");
+	else if (are_returns)
 		text_printf(line, "for want of return slots, or inside another probe: %s",
 			    watch->statistics->traits->has_graph_probes
 				    ? "--attach multi needs no slots"

@@ -27,7 +27,8 @@ class Figure:
         return self.limit is not None and self.judged > self.limit
 
 
-HEADINGS = ["Measure", "Kernel", "Unit", "varsnoop", "Peer", "Its figure", "Ratio", "Target", "Met"]
+HEADINGS = ["Measure", "Kernel", "Unit", "varsnoop", "Peer", "Its figure", "Ratio"]
+VERDICT_HEADINGS = ["Target", "Met"]
 
 
 def number(value: float) -> str:
@@ -43,12 +44,12 @@ def cells(kernel: str, figure: Figure) -> list[str]:
 
 
 def as_text(rows: list[list[str]]) -> str:
-    rows = [HEADINGS, *rows]
+    rows = [HEADINGS + VERDICT_HEADINGS, *rows]
     widths = [max(len(cell) for cell in column) for column in zip(*rows)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def as_markdown(rows: list[list[str]]) -> str:
-    lines = ["| " + " | ".join(row) + " |" for row in [HEADINGS, *rows]]
-    lines.insert(1, "|---|---|---|--:|---|--:|--:|---|---|")
+    lines = ["| " + " | ".join(row[:len(HEADINGS)]) + " |" for row in [HEADINGS, *rows]]
+    lines.insert(1, "|---|---|---|--:|---|--:|--:|")
     return "\n".join(lines)

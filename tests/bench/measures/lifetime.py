@@ -3,14 +3,13 @@
 import re
 import resource
 import time
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from .cost import (EVENTS, SETTLE_SECONDS, USUAL_NAME, Run, peak_megabytes, per_event, wake_ups,
                    whole_run)
 from .figure import Figure, Unsound
-from .printing import BPFTRACE_PROGRAM, INSTRUCTIONS, SPEC, bpftrace_line
+from .printing import BPFTRACE_PROGRAM, INSTRUCTIONS, RAW_SPEC, SPEC, idle_functions
 from .tracers import GETNAME, Bpftrace, Place, Varsnoop
 
 IDLE_SECONDS = 3
@@ -32,11 +31,16 @@ def start_and_exit(place: Place) -> Iterator[Figure]:
         return [showing("/etc/ld.so.cache", command) for _ in range(2)][-1].cpu_seconds * 1000
 
     ours = warm([*Varsnoop(place, SPEC).command, "--", "/bin/true"])
-    by_kretprobe = bpftrace_line(f"kretprobe:{GETNAME}", "str(*(uint64 *)retval)")
-    for peer in (Bpftrace(by_kretprobe, "bpftrace, kretprobe"),
-                 Bpftrace(BPFTRACE_PROGRAM, "bpftrace, kretfunc")):
-        yield Figure("Start, trace /bin/true and exit", MILLIONS, ours, peer.name,
-                     warm([*peer.command, "-c", "/bin/true"]), 0.4)
+    peer = Bpftrace(place, BPFTRACE_PROGRAM)
+    yield Figure("Start, trace /bin/true and exit", MILLIONS, ours, peer.name,
+                 warm([*peer.command, "-c", "/bin/true"]), 0.15)
+
+
+def start_with_a_glob(place: Place) -> Iterator[Figure]:
+    bare, with_values = (
+        showing("Tracing ", [*Varsnoop(place, spec).command, "--", "/bin/true"]).cpu_seconds * 1000
+        for spec in ("tcp_*", "tcp_* $params"))
+    yield Figure("Start and exit with 'tcp_* $params'", MILLIONS, with_values, "'tcp_*'", bare, 1.5)
 
 
 def delay_after_quiet(place: Place, mode: int) -> float:
@@ -59,18 +63,6 @@ def idle(place: Place) -> Iterator[Figure]:
         delays = [delay_after_quiet(place, 0o100 + n) for n in range(WAKINGS)]
     yield Figure("Idle", "wake-ups a second", rate, limit=20)
     yield Figure("From a call to its line, after a quiet time", "guest ms", max(delays), limit=100)
-
-
-def functions(place: Place, count: int) -> list[str]:
-    """Functions with a name of their own that nothing calls, in a guest with no network."""
-    listed = whole_run([place.varsnoop, "-F"]).output.splitlines()
-    with open("/proc/kallsyms") as kallsyms:
-        defined = Counter(line.split()[2] for line in kallsyms)
-    found = [name for name in listed
-             if re.fullmatch(r"(tcp|udp|inet)_\w+", name) and defined[name] == 1]
-    if len(found) < count:
-        raise Unsound(f"only {len(found)} functions to probe, not {count}")
-    return found[:count]
 
 
 @dataclass(frozen=True)
@@ -101,7 +93,7 @@ def growth(what: str, factor: float, few: Footprint, many: Footprint) -> Iterato
 
 def scaling(place: Place) -> Iterator[Figure]:
     # Both are more than the few that get fentry links, and so are attached the same way.
-    specs = [f"{name} $stack0" for name in functions(place, 90)]
+    specs = [f"{name} $stack0" for name in idle_functions(place, 90)]
     yield from growth("90 specs against 9", 10, footprint(place, *specs[:9]),
                       footprint(place, *specs))
 
@@ -109,7 +101,7 @@ def scaling(place: Place) -> Iterator[Figure]:
     yield from growth(f"{many.sites} sites against {few.sites}", many.sites / few.sites, few, many)
 
     def with_values(count: int) -> str:
-        return " ".join([SPEC, *(f"+{8 * n}($retval):u64" for n in range(1, count))])
+        return " ".join([RAW_SPEC, *(f"+{8 * n}($retval):u64" for n in range(1, count))])
 
     yield from growth("120 values against 12", 10, footprint(place, with_values(12)),
                       footprint(place, with_values(120)))
@@ -120,7 +112,7 @@ def scaling(place: Place) -> Iterator[Figure]:
 
 
 def many_functions(place: Place) -> Iterator[Figure]:
-    specs = [GETNAME, *functions(place, 499)]
+    specs = [GETNAME, *idle_functions(place, 499)]
 
     def seconds(*options: str) -> float:
         run = showing("Tracing 500 sites",

@@ -23,6 +23,7 @@ COUNTING, TWO_CPUS, RACING = ("-i",), (), ("-p",)
 GUEST_SECONDS = 1800
 BOOT_SETTLE_SECONDS = 2
 MARK = "figure: "
+CLIFF = 1.1  # times its target, past which a figure fails --check
 PAGE = Path("docs/performance.md")
 
 
@@ -35,12 +36,15 @@ class Section:
 
 SECTIONS = {
     "print": Section(printing.to_a_file),
+    "ftrace": Section(printing.against_the_kernels_tracer),
     "inside": Section(printing.in_the_process),
+    "options": Section(printing.with_options, needs=("kprobe_multi",)),
     "chains": Section(printing.member_chains),
     "filter": Section(quiet.filters),
-    "sums": Section(quiet.sums),
+    "aggregate": Section(quiet.aggregations),
     "uprobe": Section(printing.user_return),
     "start": Section(lifetime.start_and_exit),
+    "glob": Section(lifetime.start_with_a_glob, needs=("kprobe_multi",)),
     "idle": Section(lifetime.idle),
     "scale": Section(lifetime.scaling),
     "attach": Section(lifetime.many_functions, TWO_CPUS, ("kprobe_multi",)),
@@ -124,6 +128,7 @@ def parse_arguments() -> argparse.Namespace:
                         help="may be repeated (default: those that get every test case)")
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--refresh", action="store_true", help=f"put the table into {PAGE}")
+    parser.add_argument("--check", action="store_true", help="fail if a figure is far off target")
     parser.add_argument("--as-guest", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(SECTIONS):
@@ -134,7 +139,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def main() -> int:
-    """Fails if something could not be measured. A missed target is a result, not a failure."""
+    """Fails if something could not be measured. Only --check makes a failure of a figure."""
     arguments = parse_arguments()
     build = arguments.build.resolve()
     if arguments.as_guest:
@@ -156,4 +161,5 @@ def main() -> int:
         return 1
     if arguments.refresh:
         refresh_page(as_markdown(rows))
-    return 0
+    return int(arguments.check and any(figure.judged > CLIFF * (figure.limit or 0)
+                                       for figure in targets))

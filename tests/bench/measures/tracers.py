@@ -1,20 +1,20 @@
 """How each tracer is started, known to be live, stopped and read."""
 
 import json
-import os
 import re
 import signal
 import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from .figure import Unsound
 
 TRACEFS = Path("/sys/kernel/tracing")
-PATIENCE_SECONDS = 300
+PATIENCE_SECONDS = 60
 # The function that copies in the name for open(), and how many arguments it has. Newer kernels
 # inline getname.
 GETNAME, GETNAME_ARGUMENTS = (("getname", 1) if " getname\n" in Path("/proc/kallsyms").read_text()
@@ -44,7 +44,6 @@ class Tracer:
     name: str
     command: list[str]
     ready: str
-    environment: dict[str, str] = field(default_factory=dict)
 
     @contextmanager
     def running(self, scratch: Path) -> Iterator[int]:
@@ -52,7 +51,7 @@ class Tracer:
         errors = scratch / "errors"
         with open(scratch / "events", "wb") as output, open(errors, "wb") as error_output:
             process = subprocess.Popen(self.command, stdout=output, stderr=error_output,
-                                       stdin=subprocess.DEVNULL, env=os.environ | self.environment)
+                                       stdin=subprocess.DEVNULL)
         try:
             deadline = time.monotonic() + PATIENCE_SECONDS
             while not self.is_live(process.pid, errors):
@@ -101,12 +100,19 @@ class Varsnoop(Tracer):
             raise Unsound(f"varsnoop dropped {dropped} events")
 
 
+@cache
+def version_of(bpftrace: str) -> str:
+    """Such as "bpftrace 0.27"."""
+    words = subprocess.check_output([bpftrace, "--version"], text=True)
+    return re.sub(r" v(\d+\.\d+).*", r" \1", words.strip())
+
+
 class Bpftrace(Tracer):
     """With its output fully buffered, which is cheaper than its default of a write a line."""
 
-    def __init__(self, program: str, name: str = "bpftrace") -> None:
-        ready = "__BPFTRACE_NOTIFY_PROBES_ATTACHED"
-        super().__init__(name, ["bpftrace", "-B", "full", "-e", program], ready, {ready: "1"})
+    def __init__(self, place: Place, program: str) -> None:
+        path = place.program("peer/bpftrace")
+        super().__init__(version_of(path), [path, "-B", "full", "-e", program], "Attached ")
 
     def interrupt(self, process: "subprocess.Popen[bytes]") -> None:
         """It overlooks a signal that does not find it waiting for events."""
@@ -117,9 +123,8 @@ class Bpftrace(Tracer):
                 return
 
 
-def by_hand(place: Place, attach: str) -> Tracer:
-    program = attach if attach == "pmu" else f"fexit_{GETNAME_ARGUMENTS}"
-    command = [place.program("by_hand"), place.program("by_hand.bpf.o"), program, GETNAME]
+def by_hand(place: Place, program: str, function: str) -> Tracer:
+    command = [place.program("by_hand"), place.program("by_hand.bpf.o"), program, function]
     return Tracer("purpose-built BPF", command, "Attached")
 
 

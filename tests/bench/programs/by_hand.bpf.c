@@ -1,6 +1,5 @@
 /*
- * `getname%return +0(+0($retval)):string` as one would write it by hand, and so the least that it
- * can cost: no scope, no accounting, and no wake-ups, since the reader comes by on a timer.
+ * Some specs as one would write them by hand, and so the least that they can cost: no scope, no accounting, and no wake-ups, since the reader comes by on a timer.
  */
 #include "vmlinux.h"
 
@@ -27,6 +26,7 @@ struct {
 	__type(value, struct name_record);
 } scratch SEC(".maps");
 
+/* getname%return +0(+0($retval)):string */
 static __always_inline int capture(const char *name, __u64 caller)
 {
 	__u32 zero = 0;
@@ -79,4 +79,25 @@ SEC("fexit")
 int fexit_2(const __u64 *context)
 {
 	return capture_result(context + 2);
+}
+
+enum {
+	COUNT_ARGUMENT = 2
+};
+
+/* vfs_read count */
+SEC("fentry")
+int count(const __u64 *context)
+{
+	struct count_record *record = bpf_ringbuf_reserve(&ring, sizeof(*record), 0);
+
+	if (!record)
+		return 0;
+	record->time_ns = bpf_ktime_get_ns();
+	record->task = bpf_get_current_pid_tgid();
+	record->cpu = bpf_get_smp_processor_id();
+	bpf_get_current_comm(record->comm, sizeof(record->comm));
+	record->count = context[COUNT_ARGUMENT];
+	bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+	return 0;
 }

@@ -1,4 +1,4 @@
-/* by_hand OBJECT PROGRAM FUNCTION: attaches it, and prints the names it captures until SIGINT. */
+/* by_hand OBJECT PROGRAM FUNCTION: attaches it, and prints what it captures until SIGINT. */
 #include <bpf/libbpf.h>
 #include <signal.h>
 #include <stdio.h>
@@ -17,12 +17,14 @@ static void stop(int signal_number)
 	is_stopped = signal_number;
 }
 
-static int print_name(void *context, void *data, size_t size)
+static int print_record(void *context, void *data, size_t size)
 {
 	const struct name_record *record = data;
 
 	if (size > offsetof(struct name_record, name))
 		fprintf(context, "%s\n", record->name);
+	else
+		fprintf(context, "count=%llu\n", ((const struct count_record *)data)->count);
 	return 0;
 }
 
@@ -38,16 +40,16 @@ static struct ring_buffer *attach(const char *path, const char *name, const char
 	bpf_object__for_each_program(other, object)
 		bpf_program__set_autoload(other, other == program);
 
-	bool is_fexit = bpf_program__type(program) == BPF_PROG_TYPE_TRACING;
+	bool is_trampoline = bpf_program__type(program) == BPF_PROG_TYPE_TRACING;
 
-	if (is_fexit && bpf_program__set_attach_target(program, 0, function) != 0)
+	if (is_trampoline && bpf_program__set_attach_target(program, 0, function) != 0)
 		return NULL;
 	if (bpf_object__load(object) != 0)
 		return NULL;
-	if (!(is_fexit ? bpf_program__attach(program)
+	if (!(is_trampoline ? bpf_program__attach(program)
 		       : bpf_program__attach_kprobe(program, true, function)))
 		return NULL;
-	return ring_buffer__new(bpf_object__find_map_fd_by_name(object, "ring"), print_name, stdout,
+	return ring_buffer__new(bpf_object__find_map_fd_by_name(object, "ring"), print_record, stdout,
 				NULL);
 }
 

@@ -13,3 +13,10 @@ struct name_record {
 	char comm[16];
 	char name[NAME_LIMIT + 1];
 };
+
+/* Shorter than any name_record. */
+struct count_record {
+	__u64 time_ns, task, count;
+	char comm[16];
+	__u32 cpu;
+};

@@ -12,6 +12,14 @@ enum {
 
 static struct action *actions;
 
+const char *own_folder(void);
+
+/* Stands in for the C library's, whose readlink at the start would be a call that nobody asked for. */
+const char *own_folder(void)
+{
+	return "/";
+}
+
 void action_register(struct action *action)
 {
 	action->next = actions;
