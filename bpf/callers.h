@@ -103,10 +103,14 @@ INLINE struct return_site find_return_site(void *context, __u64 cookie)
 		.slot = arch_frame(context, settings.is_return, settings.is_graph),
 		.frame_pointer = arch_frame_pointer(context)};
 
-	if (settings.is_return)
+	if (settings.is_return) {
 		site.address = arch_caller(context);
-	else if (cookie & COOKIE_STARTS_FUNCTION)
-		read_bytes(&site.address, sizeof(site.address), site.slot, IN_EITHER);
+	} else if (cookie & COOKIE_STARTS_FUNCTION) {
+		__u64 address;
+
+		read_bytes(&address, sizeof(address), site.slot, IN_EITHER);
+		site.address = address;
+	}
 	return site;
 }
 
@@ -116,7 +120,7 @@ INLINE __u64 find_caller(void *context, struct scratch *scratch, __u64 cookie,
 {
 	struct return_site site = find_return_site(context, cookie);
 
-	if (settings.is_user || site.address == counters->good_caller)
+	if (settings.is_user || LIKELY(site.address == counters->good_caller))
 		return site.address;
 
 	/* A slot that is reckoned from the context becomes a plain number only through a map. */

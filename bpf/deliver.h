@@ -17,26 +17,32 @@ struct delivery {
  * Even asking how full it is costs, so a slot asks only when it has written a fair amount since it
  * last did.
  */
-INLINE bool should_wake(struct scratch *scratch, __u64 size)
+INLINE __u64 wakeup_flags(struct scratch *scratch, __u64 size)
 {
 	scratch->unchecked += size;
-	if (scratch->unchecked < READ_ONCE(control.check_bytes))
-		return false;
+	if (LIKELY(scratch->unchecked < READ_ONCE(control.check_bytes)))
+		return BPF_RB_NO_WAKEUP;
 	scratch->unchecked = 0;
-	return READ_ONCE(control.wants_wakeup) &&
-	       bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >= READ_ONCE(control.wakeup_bytes);
+	if (!READ_ONCE(control.wants_wakeup) ||
+	    bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < READ_ONCE(control.wakeup_bytes))
+		return BPF_RB_NO_WAKEUP;
+
+	__u64 flags = BPF_RB_FORCE_WAKEUP;
+
+	PIN(flags);
+	return flags;
 }
 
 INLINE bool write_record(struct scratch *scratch)
 {
 	__u64 size = sizeof(scratch->header) + scratch->used;
-	__u64 flags = should_wake(scratch, size) ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+	__u64 flags = wakeup_flags(scratch, size);
 
 	PIN(size);
-	if (size > sizeof(scratch->header) + settings.contents_room ||
-	    bpf_ringbuf_output(&ring, &scratch->header, size, flags))
+	if (UNLIKELY(size > sizeof(scratch->header) + settings.contents_room ||
+		     bpf_ringbuf_output(&ring, &scratch->header, size, flags)))
 		return false;
-	if (flags == BPF_RB_FORCE_WAKEUP)
+	if (UNLIKELY(flags == BPF_RB_FORCE_WAKEUP))
 		control.wants_wakeup = false;
 	return true;
 }
@@ -58,7 +64,7 @@ static long write_again(__u32 attempt __attribute__((unused)), const struct deli
  */
 INLINE bool send_record(struct scratch *scratch)
 {
-	if (write_record(scratch))
+	if (LIKELY(write_record(scratch)))
 		return true;
 	if (settings.is_trampoline || settings.is_user || settings.is_multi)
 		return false;

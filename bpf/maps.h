@@ -17,6 +17,8 @@
 #define KNOWS(group) settings.offsets.knows[OFFSETS_FOR_##group]
 /* Makes the compiler use the very register whose bounds the verifier has seen checked. */
 #define PIN(variable) asm volatile("" : "+r"(variable))
+#define LIKELY(condition) __builtin_expect(!!(condition), true)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), false)
 #define READ_ONCE(place) (*(volatile typeof(place) *)&(place))
 #define COUNT(counter) ((void)__sync_fetch_and_add(&(counter), 1))
 
@@ -80,7 +82,7 @@ INLINE __u8 *next_bytes(struct scratch *scratch)
 	__u64 used = scratch->used;
 
 	PIN(used);
-	if (used > settings.contents_room)
+	if (UNLIKELY(used > settings.contents_room))
 		used = 0;
 	return scratch->contents + used + sizeof(struct item);
 }

@@ -54,7 +54,7 @@ INLINE long read_string(const struct scratch *scratch, void *out, __u64 size, __
 
 	long result = bpf_probe_read_user_str(out, size, (const void *)address);
 
-	if (result < 0 && settings.is_sleepable)
+	if (settings.is_sleepable && result < 0)
 		return read_absent_string(scratch->slot, size, address);
 	return result;
 }
@@ -63,7 +63,7 @@ INLINE long read_string(const struct scratch *scratch, void *out, __u64 size, __
 
 INLINE long cut_to(__u64 length, __u64 limit)
 {
-	return (long)(length > limit ? limit | TEXT_CUT : length);
+	return (long)(UNLIKELY(length > limit) ? limit | TEXT_CUT : length);
 }
 
 INLINE long fetch_bytes(__u8 *out, __u64 limit, __u64 address, __u64 length, __u8 space)
@@ -90,8 +90,10 @@ INLINE long fetch_string(const struct scratch *scratch, __u8 *out, __u64 limit, 
 
 	long written = read_string(scratch, out, size, address, space);
 
-	if (written >= 0)
-		return cut_to(written ? written - 1 : 0, limit);
+	if (LIKELY(written > 0))
+		return cut_to(written - 1, limit);
+	if (!written)
+		return 0;
 	/* The helper looks at the byte after a full array, which may not be mapped. */
 	return fits ? fetch_bytes(out, limit, address, array_size, space) : -STATUS_FAULT;
 }

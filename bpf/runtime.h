@@ -25,20 +25,33 @@ INLINE __u64 limit_in_record(const struct scratch *scratch, __u64 limit, __u64 h
 INLINE long finish_text(struct scratch *scratch, __u8 *out, long text, __u64 how)
 {
 	if (how & FETCH_EMITS)
-		add_item(scratch, out, text < 0 ? describe_item(0, -text, 0) : text);
+		add_item(scratch, out, UNLIKELY(text < 0) ? describe_item(0, -text, 0) : text);
 	return text;
 }
 
 /* The text is in an array of `array_size` bytes, unless that is 0. */
-RUNTIME long text_string(struct scratch *scratch, __u64 limit, __u64 address, __u64 how,
-			 __u64 array_size)
+INLINE long string_text(struct scratch *scratch, __u64 limit, __u64 address, __u64 how,
+			__u64 array_size)
 {
 	__u8 *out = next_bytes(scratch);
-	long text = address ? fetch_string(scratch, out, limit_in_record(scratch, limit, how),
+	long text = LIKELY(address)
+			    ? fetch_string(scratch, out, limit_in_record(scratch, limit, how),
 					   address, array_size, how & FETCH_SPACE)
 			    : -STATUS_NULL;
 
 	return finish_text(scratch, out, text, how);
+}
+
+RUNTIME long text_string(struct scratch *scratch, __u64 limit, __u64 address, __u64 how,
+			 __u64 array_size)
+{
+	return string_text(scratch, limit, address, how, array_size);
+}
+
+/* The commonest case has a copy of its own, which the compiler can keep in registers. */
+RUNTIME long text_string_item(struct scratch *scratch, __u64 limit, __u64 address, __u64 how)
+{
+	return string_text(scratch, limit, address, (how & FETCH_SPACE) | FETCH_EMITS, 0);
 }
 
 RUNTIME long text_bytes(struct scratch *scratch, __u64 limit, __u64 address, __u64 how,
@@ -169,9 +182,10 @@ RUNTIME long routine_body(void *context, struct scratch *scratch, __u64 cookie)
 	const __u64 any = anything();
 
 	return (long)context + text_string(scratch, any, any, any, any) +
-	       text_bytes(scratch, any, any, any, any) + text_comm(scratch, any, any, any) +
-	       text_symbol(scratch, any, any, any) + text_path(any, any, any, any, any) +
-	       text_failure(scratch, any) + match_text(any, any, any) + recall(scratch, any) +
-	       is_admitted(scratch, cookie) + (long)divide_signed(any, any, any) +
-	       (long)bucket_of(any, any) + (long)scratch_at(any) + routine_part(any, any);
+	       text_string_item(scratch, any, any, any) + text_bytes(scratch, any, any, any, any) +
+	       text_comm(scratch, any, any, any) + text_symbol(scratch, any, any, any) +
+	       text_path(any, any, any, any, any) + text_failure(scratch, any) +
+	       match_text(any, any, any) + recall(scratch, any) + is_admitted(scratch, cookie) +
+	       (long)divide_signed(any, any, any) + (long)bucket_of(any, any) +
+	       (long)scratch_at(any) + routine_part(any, any);
 }

@@ -47,7 +47,7 @@ INLINE struct scratch *claim_scratch(__u32 cpu)
 	__u32 slot = cpu * ABI_CPU_SLOTS;
 	struct scratch *scratch = array_at(&slots, slot);
 
-	if (!take_slot(scratch)) {
+	if (UNLIKELY(!take_slot(scratch))) {
 		slot = take_spare_slot(slot);
 		scratch = array_at(&slots, slot);
 		if (!scratch)
@@ -155,7 +155,7 @@ INLINE void handle_hit(void *context, __u64 cookie, struct counters *counters, _
 
 	struct scratch *scratch = claim_scratch(cpu);
 
-	if (!scratch) {
+	if (UNLIKELY(!scratch)) {
 		if (READ_ONCE(control.is_running)) {
 			COUNT(counters->passed);
 			COUNT(counters->dropped);
@@ -164,7 +164,7 @@ INLINE void handle_hit(void *context, __u64 cookie, struct counters *counters, _
 		return;
 	}
 	/* The tracer clears this and then waits for the slots, so it must be read with one held. */
-	if (READ_ONCE(control.is_running)) {
+	if (LIKELY(READ_ONCE(control.is_running))) {
 		scratch->header.cpu = cpu;
 		*(__u64 *)&scratch->header.tid = task_ids;
 		capture_hit(context, scratch, cookie, counters);

@@ -75,7 +75,8 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
 	if (!block || block->used + padded > block->size) {
 		bool large = bytes >= BLOCK_SIZE / 4 + 1;
 		/* Many arenas stay small, so blocks start small and double. */
-		size_t usual = block ? SMALLER(2 * block->size, BLOCK_SIZE) : FIRST_BLOCK_SIZE;
+		size_t doubled = block ? 2 * block->size : FIRST_BLOCK_SIZE;
+		size_t usual = doubled > BLOCK_SIZE ? BLOCK_SIZE : doubled;
 		size_t room = large ? bytes : LARGER(usual, padded);
 		/* A large allocation goes behind the current block, which may still have room. */
 		struct arena_block **link = large && block ? &block->next : &arena->blocks;

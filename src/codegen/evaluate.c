@@ -293,7 +293,9 @@ void emit_text(struct emitter *emitter, const struct node *text, bool emits,
 	asm_with_number(out, BPF_MOV, R2, is->limit);
 	asm_with_register(out, BPF_MOV, R3, R0);
 	asm_with_number(out, BPF_MOV, R4, is->space | (emits ? FETCH_EMITS : 0));
-	asm_call_function(out, functions[is->text]);
+	asm_call_function(out, is->text == CAPTURE_STRING && emits && !is->size
+				       ? RUNTIME_TEXT_STRING_ITEM
+				       : functions[is->text]);
 }
 
 /* R0 holds a result, or a negated status. */

@@ -1,7 +1,8 @@
 /*
  * Three passes. The first follows the program from its start, and learns which instructions are
  * reached and which registers are constant there. The second finds the results that nothing uses.
- * The third closes the holes. Whatever a pass does not understand it leaves as it is.
+ * The third shortens jumps and closes the holes. Whatever a pass does not understand it leaves as
+ * it is.
  */
 #include "codegen/prune.h"
 
@@ -337,6 +338,17 @@ static bool only_gives_result(const struct pruner *pruner, size_t at)
 	return is_arithmetic(insn) || (insn.code == WIDE_LOAD && !names_function(insn));
 }
 
+static bool changes_nothing(struct bpf_insn insn)
+{
+	const unsigned operation = BPF_OP(insn.code);
+
+	if (BPF_CLASS(insn.code) != BPF_ALU64 || insn.off)
+		return false;
+	if (BPF_SRC(insn.code) == BPF_X)
+		return operation == BPF_MOV && insn.src_reg == insn.dst_reg;
+	return (operation == BPF_ADD && insn.imm == 0) || (operation == BPF_MUL && insn.imm == 1);
+}
+
 /* One round, from the end. Gives whether it learned anything. */
 static bool find_needs(struct pruner *pruner)
 {
@@ -352,13 +364,44 @@ static bool find_needs(struct pruner *pruner)
 		unsigned needed = (goes_on(insn) ? facts[width_of(insn)].needed : 0) |
 				  (is_jump(insn) ? pruner->facts[target_of(insn, at)].needed : 0);
 
-		facts->is_kept = needed & written_by(insn) || !only_gives_result(pruner, at);
+		facts->is_kept = !changes_nothing(insn) &&
+				 (needed & written_by(insn) || !only_gives_result(pruner, at));
 		if (facts->is_kept)
 			needed = (needed & ~written_by(insn)) | read_by(insn);
 		has_learned |= needed != facts->needed;
 		facts->needed = (uint16_t)needed;
 	}
 	return has_learned;
+}
+
+/*
+ * Leads a jump past the plain jumps that it lands on. Those that nothing else reaches are removed
+ * by the next round.
+ */
+static void thread_jumps(struct pruner *pruner)
+{
+	const size_t most_hops = 8;
+
+	for (size_t at = 0; at < pruner->pruning->length; at++) {
+		struct bpf_insn *insn = &pruner->program[at];
+
+		for (size_t hop = 0; pruner->facts[at].is_kept && is_jump(*insn) && hop < most_hops;
+		     hop++) {
+			size_t landing = target_of(*insn, at);
+
+			while (!pruner->facts[landing].is_kept)
+				landing += width_of(pruner->program[landing]);
+			if (pruner->program[landing].code != GOTO)
+				break;
+
+			ptrdiff_t distance =
+				(ptrdiff_t)(target_of(pruner->program[landing], landing) - at - 1);
+
+			if (distance != (int16_t)distance)
+				break;
+			insn->off = (int16_t)distance;
+		}
+	}
 }
 
 static void drop_idle_jumps(struct pruner *pruner)
@@ -400,7 +443,8 @@ static void close_holes(struct pruner *pruner)
 	pruning->length = index[pruning->length];
 }
 
-void prune(struct arena *arena, struct pruning *pruning)
+/* Gives where each instruction went. */
+static uint32_t *run_round(struct arena *arena, struct pruning *pruning, bool threads_jumps)
 {
 	struct pruner pruner = {.arena = arena, .pruning = pruning, .program = pruning->program};
 
@@ -412,8 +456,22 @@ void prune(struct arena *arena, struct pruning *pruning)
 	}
 	while (find_needs(&pruner))
 		continue;
+	if (threads_jumps)
+		thread_jumps(&pruner);
 	drop_idle_jumps(&pruner);
 	close_holes(&pruner);
+	return pruning->new_index;
+}
+
+void prune(struct arena *arena, struct pruning *pruning)
+{
+	const size_t length = pruning->length;
+	uint32_t *first = run_round(arena, pruning, true);
+	const uint32_t *second = run_round(arena, pruning, false);
+
+	for (size_t at = 0; at <= length; at++)
+		first[at] = second[first[at]];
+	pruning->new_index = first;
 }
 
 void *prune_records(struct arena *arena, const struct pruning *pruning, const void *records,

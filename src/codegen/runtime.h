@@ -7,6 +7,7 @@
 	X(ROUTINE_PART, "routine_part")                                                            \
 	X(SCRATCH_AT, "scratch_at")                                                                \
 	X(TEXT_STRING, "text_string")                                                              \
+	X(TEXT_STRING_ITEM, "text_string_item")                                                    \
 	X(TEXT_BYTES, "text_bytes")                                                                \
 	X(TEXT_COMM, "text_comm")                                                                  \
 	X(TEXT_SYMBOL, "text_symbol")                                                              \

@@ -162,15 +162,12 @@ static void try_file(const char *path)
 	print_tallies();
 }
 
-/* BPF programs are listed last, and those of an earlier case may still be going. */
-static size_t count_but_bpf(const struct symbol_table *symbols)
+static size_t count_but_bpf(const struct symbol_table *table)
 {
-	size_t count = symbols->count;
+	size_t count = 0;
 
-	while (count && symbols->items[count - 1].module &&
-	       (equals(symbols->items[count - 1].module, "bpf") ||
-		starts_with(symbols->items[count - 1].module, "__builtin__")))
-		count--;
+	for (size_t i = 0; i < table->count; i++)
+		count += !equals(table->items[i].module ?: "", "bpf");
 	return count;
 }
 
@@ -238,15 +235,6 @@ static bool is_same(const struct symbol *a, const struct symbol *b)
 	       a->address == b->address && a->size == b->size && a->kind == b->kind &&
 	       a->is_global == b->is_global && a->is_weak == b->is_weak &&
 	       a->is_per_cpu == b->is_per_cpu;
-}
-
-static size_t count_but_bpf(const struct symbol_table *table)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < table->count; i++)
-		count += !equals(table->items[i].module ?: "", "bpf");
-	return count;
 }
 
 /* The kernel frees the code of probes some time after they end, so it may take another try. */

@@ -43,11 +43,21 @@ static uint64_t observe(struct machine *machine, uint64_t value)
 
 static uint64_t calculate(struct bpf_insn insn, uint64_t left, uint64_t right)
 {
-	uint64_t result = BPF_OP(insn.code) == BPF_MOV   ? right
-			  : BPF_OP(insn.code) == BPF_ADD ? left + right
-							 : left ^ right;
+	const uint64_t mask = BPF_CLASS(insn.code) == BPF_ALU ? UINT32_MAX : UINT64_MAX;
+	const uint64_t distance = right % (mask == UINT32_MAX ? 32 : 64);
+	const uint64_t results[] = {
+		[BPF_MOV] = right,
+		[BPF_ADD] = left + right,
+		[BPF_SUB] = left - right,
+		[BPF_MUL] = left * right,
+		[BPF_AND] = left & right,
+		[BPF_OR] = left | right,
+		[BPF_XOR] = left ^ right,
+		[BPF_LSH] = left << distance,
+		[BPF_RSH] = (left & mask) >> distance,
+	};
 
-	return BPF_CLASS(insn.code) == BPF_ALU ? (uint32_t)result : result;
+	return results[BPF_OP(insn.code)] & mask;
 }
 
 static bool jumps(struct bpf_insn insn, uint64_t left, uint64_t right)
@@ -56,9 +66,18 @@ static bool jumps(struct bpf_insn insn, uint64_t left, uint64_t right)
 		left = (uint32_t)left;
 		right = (uint32_t)right;
 	}
-	return BPF_OP(insn.code) == BPF_JA || (BPF_OP(insn.code) == BPF_JEQ && left == right) ||
-	       (BPF_OP(insn.code) == BPF_JNE && left != right) ||
-	       (BPF_OP(insn.code) == BPF_JGT && left > right);
+
+	const bool outcomes[] = {
+		[BPF_JA] = true,
+		[BPF_JEQ] = left == right,
+		[BPF_JNE] = left != right,
+		[BPF_JGT] = left > right,
+		[BPF_JGE] = left >= right,
+		[BPF_JLT] = left<right, [BPF_JLE] = left <= right, [BPF_JSGT] = (int64_t)left>(
+			int64_t) right,
+	};
+
+	return outcomes[BPF_OP(insn.code)];
 }
 
 static uint64_t load(struct bpf_insn insn, uint64_t address)
@@ -123,13 +142,13 @@ static uint64_t run(struct machine *machine, size_t at, const uint64_t *argument
 		else if (insn.code == (BPF_JMP | BPF_CALL))
 			call(machine, at, registers);
 		else if (jumps(insn, *left, right) &&
-			 (BPF_OP(insn.code) != BPF_JGT || machine->jumps_back++ < MAX_JUMPS_BACK))
+			 (BPF_OP(insn.code) != BPF_JSGT || machine->jumps_back++ < MAX_JUMPS_BACK))
 			at += (size_t)insn.off;
 	}
 	return registers[0];
 }
 
-/* Instructions come in pairs, and jumps go to the start of one. Only a JGT goes back. */
+/* Instructions come in pairs, and jumps go to the start of one. Only a JSGT goes back. */
 static struct bpf_insn random_instruction(int at)
 {
 	int start = at / FUNCTION_LENGTH * FUNCTION_LENGTH, end = start + FUNCTION_LENGTH;
@@ -140,7 +159,8 @@ static struct bpf_insn random_instruction(int at)
 	case 1:
 	case 2:
 		insn.code = ANY_OF(BPF_ALU, BPF_ALU64) | ANY_OF(BPF_K, BPF_X) |
-			    ANY_OF(BPF_MOV, BPF_MOV, BPF_ADD, BPF_XOR);
+			    ANY_OF(BPF_MOV, BPF_MOV, BPF_MOV, BPF_MOV, BPF_ADD, BPF_ADD, BPF_XOR,
+				   BPF_SUB, BPF_MUL, BPF_AND, BPF_OR, BPF_LSH, BPF_RSH);
 		insn.imm = ANY_OF(0, 1, 8, -1);
 		return insn;
 	case 3:
@@ -160,8 +180,9 @@ static struct bpf_insn random_instruction(int at)
 		return (struct bpf_insn){.code = BPF_JMP | BPF_CALL,
 					 .imm = ANY_OF(BPF_FUNC_ktime_get_ns, BPF_FUNC_loop)};
 	}
-	int operation = ANY_OF(BPF_JEQ, BPF_JEQ, BPF_JNE, BPF_JNE, BPF_JGT, BPF_JA);
-	int first = operation == BPF_JGT ? start : (at + 2) & ~1;
+	int operation = ANY_OF(BPF_JEQ, BPF_JEQ, BPF_JNE, BPF_JNE, BPF_JGT, BPF_JGE, BPF_JLT,
+			       BPF_JLE, BPF_JSGT, BPF_JA, BPF_JA);
+	int first = operation == BPF_JSGT ? start : (at + 2) & ~1;
 
 	insn.code =
 		operation |

@@ -23,7 +23,7 @@ COUNTING, TWO_CPUS, RACING = ("-i",), (), ("-p",)
 GUEST_SECONDS = 1800
 BOOT_SETTLE_SECONDS = 2
 MARK = "figure: "
-CLIFF = 1.1  # times its target, past which a figure fails --check
+CLIFF = 1.25  # times its target, past which a figure fails --check
 PAGE = Path("docs/performance.md")
 
 

@@ -88,13 +88,13 @@ def in_the_process(place: Place) -> Iterator[Figure]:
     for attach, program, called in (("fentry", f"fexit_{GETNAME_ARGUMENTS}", "fexit"),
                                     ("pmu", "pmu", "kretprobe")):
         peer = by_hand(place, program, GETNAME)
-        ours, theirs = (names(place, tracer, count=FEW_EVENTS).inside
+        ours, theirs = (names(place, tracer).inside
                         for tracer in (Varsnoop(place, "--attach", attach, RAW_SPEC), peer))
         yield Figure(f"A string, inside the traced process, by {called}", INSTRUCTIONS, ours,
                      peer.name, theirs, 1.05)
 
     peer = by_hand(place, "count", "vfs_read")
-    ours, theirs = (per_event(place, tracer, "read").having(FEW_EVENTS, "count=5$").inside
+    ours, theirs = (per_event(place, tracer, "read", EVENTS).having(EVENTS, "count=5$").inside
                     for tracer in (Varsnoop(place, "--attach", "fentry", "vfs_read count"), peer))
     yield Figure("A number, inside the traced process, by fentry", INSTRUCTIONS, ours, peer.name,
                  theirs, 1.05)
