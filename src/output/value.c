@@ -312,8 +312,17 @@ static unsigned add_number(const struct value_writer *writer, const struct plan_
 	case FORMAT_IPV4:
 		add_ipv4(writer, number);
 		break;
-	default:
+	case FORMAT_UNSIGNED:
 		add_decimal(writer->out, number);
+		break;
+	case FORMAT_UNAVAILABLE:
+	case FORMAT_LITERAL:
+	case FORMAT_STRING:
+	case FORMAT_BYTES:
+	case FORMAT_IPV6:
+	case FORMAT_ARRAY:
+	case FORMAT_STRUCT:
+		abort();
 	}
 	return 0;
 }
