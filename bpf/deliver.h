@@ -80,11 +80,9 @@ INLINE bool send_record(struct scratch *scratch)
 /* The key that ends with the chunk at `offset`. Its header overwrites bytes that are done with. */
 INLINE struct chunk_header *chunk_at(struct scratch *scratch, __u64 offset, __u32 parent)
 {
-	PIN(offset);
-	if (offset > settings.contents_room)
-		offset = 0;
-
-	struct chunk_header *chunk = (void *)(scratch->contents + offset - sizeof(*chunk));
+	struct chunk_header *chunk =
+		(void *)(scratch->contents + bounded(offset, settings.contents_room) -
+			 sizeof(*chunk));
 
 	chunk->parent = parent;
 	chunk->owner = scratch->header.site;

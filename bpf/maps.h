@@ -46,6 +46,16 @@ MAP(entries, BPF_MAP_TYPE_LRU_HASH, sizeof(struct entry_key), sizeof(struct entr
 MAP(prefixes, BPF_MAP_TYPE_HASH, sizeof(struct chunk_header), 4);
 MAP(counts, BPF_MAP_TYPE_PERCPU_HASH, sizeof(struct chunk_header), 8);
 
+/*
+ * Gives 0 for a number above `most`, which the verifier needs to see though it never happens. In C,
+ * the compiler could keep a copy from before the check, of which the verifier knows nothing.
+ */
+INLINE __u64 bounded(__u64 number, __u64 most)
+{
+	asm volatile("if %0 <= %1 goto +1; %0 = 0" : "+r"(number) : "r"(most));
+	return number;
+}
+
 INLINE void *array_at(void *map, __u32 index)
 {
 	return bpf_map_lookup_elem(map, &index);
@@ -79,12 +89,8 @@ INLINE __u32 event_of(__u64 cookie)
 /* Where the bytes of the next item go. */
 INLINE __u8 *next_bytes(struct scratch *scratch)
 {
-	__u64 used = scratch->used;
-
-	PIN(used);
-	if (UNLIKELY(used > settings.contents_room))
-		used = 0;
-	return scratch->contents + used + sizeof(struct item);
+	return scratch->contents + bounded(scratch->used, settings.contents_room) +
+	       sizeof(struct item);
 }
 
 /* Completes the item whose bytes are at next_bytes(). `description` is its header, as a number. */
