@@ -13,7 +13,7 @@ void text_deinit(struct text *text)
 void text_grow(struct text *text, size_t more)
 {
 	text->capacity = LARGER(2 * text->capacity, text->length + more + 64);
-	text->data = xreallocarray(text->data, text->capacity, 1);
+	text->data = xreallocarray(text->data, text->capacity + TEXT_BLOCK, 1);
 }
 
 void text_vprintf(struct text *text, const char *format, va_list arguments)

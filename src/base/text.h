@@ -5,7 +5,14 @@
 
 #include "base/common.h"
 
-/* A zeroed text is empty. `data` is not terminated; text_string() terminates it. */
+enum {
+	TEXT_BLOCK = 48
+};
+
+/*
+ * A zeroed text is empty. `data` is not terminated; text_string() terminates it. TEXT_BLOCK spare
+ * bytes follow its capacity.
+ */
 struct text {
 	char *data;
 	size_t length, capacity;
@@ -28,6 +35,20 @@ static inline void text_add_bytes(struct text *text, const void *bytes, size_t l
 {
 	memcpy(text_reserve(text, length), bytes, length);
 	text->length += length;
+}
+
+/* Copies whole blocks, which for a short piece is cheaper than a call. `piece` has been added to.
+ */
+static inline void text_add_text(struct text *text, const struct text *piece)
+{
+	const size_t length = piece->length;
+	const char *from = piece->data;
+	char *to = text_reserve(text, length);
+
+	text->length += length;
+	memcpy(to, from, TEXT_BLOCK);
+	if (__builtin_expect(length > TEXT_BLOCK, false))
+		memcpy(to, from, length);
 }
 
 static inline void text_add(struct text *text, const char *string)

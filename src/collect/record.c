@@ -67,26 +67,37 @@ static inline bool take_number(struct numbers *numbers, struct datum *datum)
 	return status != STATUS_CUT && status <= STATUS_UNAVAILABLE;
 }
 
-/* Leaves `numbers` at the histogram's bucket, if there is one. */
-static inline bool take_captures(struct cursor *cursor, const struct plan_site *site,
-				 struct numbers *numbers, struct datum *data)
+static size_t count_numbers(const struct plan_site *site)
 {
-	const struct capture *captures = site->captures.items;
 	size_t count = site->action.histogram != NULL;
 
 	for (size_t i = 0; i < site->captures.count; i++)
-		count += captures[i].kind == CAPTURE_NUMBER && site_keeps_capture(site, i);
-	if (cursor->left < count * (sizeof(uint64_t) + 1))
+		count += site->captures.items[i].kind == CAPTURE_NUMBER &&
+			 site_keeps_capture(site, i);
+	return count;
+}
+
+/*
+ * `kept` says which captures are there; NULL means all. Leaves `numbers` at the histogram's bucket,
+ * if there is one.
+ */
+static inline __attribute__((always_inline)) bool
+take_captures(struct cursor *cursor, const struct plan_site *site, const bool *kept,
+	      size_t number_count, struct numbers *numbers, struct datum *datum)
+{
+	if (cursor->left < number_count * (sizeof(uint64_t) + 1))
 		return false;
-	*numbers = (struct numbers){cursor->next, cursor->next + count * sizeof(uint64_t)};
-	cursor->next = numbers->statuses + count;
-	cursor->left -= count * (sizeof(uint64_t) + 1);
-	for (size_t i = 0; i < site->captures.count; i++) {
-		if (!site_keeps_capture(site, i))
-			data[i] = (struct datum){.status = DATUM_UNAVAILABLE};
-		else if (captures[i].kind == CAPTURE_NUMBER
-				 ? !take_number(numbers, &data[i])
-				 : !take_text(cursor, &captures[i], &data[i]))
+	*numbers = (struct numbers){cursor->next, cursor->next + number_count * sizeof(uint64_t)};
+	cursor->next = numbers->statuses + number_count;
+	cursor->left -= number_count * (sizeof(uint64_t) + 1);
+
+	const struct capture *capture = site->captures.items;
+
+	for (size_t left = site->captures.count; left; left--, capture++, datum++) {
+		if (kept && !*kept++)
+			*datum = (struct datum){.status = DATUM_UNAVAILABLE};
+		else if (capture->kind == CAPTURE_NUMBER ? !take_number(numbers, datum)
+							 : !take_text(cursor, capture, datum))
 			return false;
 	}
 	return true;
@@ -117,8 +128,6 @@ static bool take_stacks(struct decoder *decoder, struct cursor *cursor, struct h
 	const struct plan *plan = decoder->plan;
 	const struct plan_site *site = &decoder->plan->sites.items[hit->site];
 
-	if (!plan->has_kernel_stack && !plan->has_user_stack)
-		return true;
 	if ((plan->has_kernel_stack &&
 	     !take_stack(cursor, decoder->kernel_frames, &hit->kernel_stack)) ||
 	    (plan->has_user_stack && !take_stack(cursor, decoder->user_frames, &hit->user_stack)))
@@ -131,6 +140,20 @@ static bool take_stacks(struct decoder *decoder, struct cursor *cursor, struct h
 	return true;
 }
 
+void decoder_init(struct decoder *decoder, const struct plan *plan)
+{
+	decoder->plan = plan;
+	decoder->number_counts = xcalloc(plan->sites.count + 1, sizeof(*decoder->number_counts));
+	for (size_t i = 0; i < plan->sites.count; i++)
+		decoder->number_counts[i] = (uint32_t)count_numbers(&plan->sites.items[i]);
+	decoder->hit = (struct hit){.comm = decoder->comm, .data = decoder->data};
+}
+
+void decoder_deinit(struct decoder *decoder)
+{
+	free(decoder->number_counts);
+}
+
 static const struct plan_site *find_site(const struct plan *plan, uint32_t index)
 {
 	if (index >= plan->sites.count ||
@@ -139,19 +162,33 @@ static const struct plan_site *find_site(const struct plan *plan, uint32_t index
 	return &plan->sites.items[index];
 }
 
-bool record_decode(struct decoder *decoder, const void *bytes, size_t size, struct hit *hit)
+static bool has_stacks(const struct plan *plan)
+{
+	return plan->has_kernel_stack || plan->has_user_stack;
+}
+
+/* Takes the cursor by value, so that its caller's can stay in registers. */
+static __attribute__((noinline)) bool ends_with_stacks(struct decoder *decoder,
+						       struct cursor cursor)
+{
+	decoder->hit.kernel_stack = decoder->hit.user_stack = (struct call_stack){0};
+	return take_stacks(decoder, &cursor, &decoder->hit) && cursor.left == 0;
+}
+
+const struct hit *record_decode(struct decoder *decoder, const void *bytes, size_t size)
 {
 	struct cursor cursor = {bytes, size};
+	struct hit *hit = &decoder->hit;
 	struct record_header header;
 	struct numbers numbers;
 
 	if (!take(&cursor, &header, sizeof(header)))
-		return false;
+		return NULL;
 
 	const struct plan_site *site = find_site(decoder->plan, header.site);
 
-	if (!site)
-		return false;
+	if (!site || site->action.kind != HIT_EMIT)
+		return NULL;
 	memcpy(decoder->comm, header.comm, COMM_SIZE);
 	decoder->comm[COMM_SIZE - 1] = '\0';
 	hit->site = header.site;
@@ -159,12 +196,13 @@ bool record_decode(struct decoder *decoder, const void *bytes, size_t size, stru
 	hit->pid = header.pid;
 	hit->tid = header.tid;
 	hit->time_ns = header.time_ns;
-	hit->comm = decoder->comm;
 	hit->caller = header.caller;
-	hit->data = decoder->data;
-	hit->kernel_stack = hit->user_stack = (struct call_stack){0};
-	return take_captures(&cursor, site, &numbers, decoder->data) &&
-	       take_stacks(decoder, &cursor, hit) && cursor.left == 0;
+	if (!take_captures(&cursor, site, NULL, decoder->number_counts[header.site], &numbers,
+			   decoder->data))
+		return NULL;
+	if (has_stacks(decoder->plan))
+		return ends_with_stacks(decoder, cursor) ? hit : NULL;
+	return cursor.left ? NULL : hit;
 }
 
 static bool take_bucket(struct numbers *numbers, uint32_t *bucket)
@@ -197,7 +235,8 @@ bool record_decode_key(struct decoder *decoder, uint32_t site_index, const void 
 	    (aggregation->by_caller && !take(&cursor, &key->caller, sizeof(key->caller))))
 		return false;
 	decoder->comm[COMM_SIZE - 1] = '\0';
-	return take_captures(&cursor, site, &numbers, decoder->data) &&
+	return take_captures(&cursor, site, site->action.is_in_key,
+			     decoder->number_counts[site_index], &numbers, decoder->data) &&
 	       (!site->action.histogram || take_bucket(&numbers, bucket)) &&
-	       take_stacks(decoder, &cursor, key);
+	       (!has_stacks(decoder->plan) || take_stacks(decoder, &cursor, key));
 }

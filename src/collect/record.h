@@ -5,19 +5,23 @@
 #include "plan/hit.h"
 #include "plan/plan.h"
 
-/* Set `plan`. The rest is what a decoded hit points to, besides the record itself. */
+/* Holds the last hit decoded, and all that it points to but the record itself. */
 struct decoder {
 	const struct plan *plan;
+	uint32_t *number_counts; /* in a record or a key of each site */
+	struct hit hit;
 	char comm[COMM_SIZE];
 	struct datum data[PLAN_MAX_CAPTURES];
 	uint64_t kernel_frames[ABI_STACK_FRAMES + 1], user_frames[ABI_STACK_FRAMES + 1];
 };
 
-/* False if the bytes are not a whole record of one of the plan's sites. */
-bool record_decode(struct decoder *decoder, const void *bytes, size_t size, struct hit *hit);
+void decoder_init(struct decoder *decoder, const struct plan *plan);
+void decoder_deinit(struct decoder *decoder);
+/* NULL if the bytes are not a whole record of one of the plan's sites. */
+const struct hit *record_decode(struct decoder *decoder, const void *bytes, size_t size);
 /*
- * The same for a key, which may be padded. `bucket` is the histogram's, or HISTOGRAM_BUCKETS if its
- * value was not read or there is none.
+ * False if they are not a key, which may be padded. `bucket` is the histogram's, or
+ * HISTOGRAM_BUCKETS if its value was not read or there is none.
  */
 bool record_decode_key(struct decoder *decoder, uint32_t site, const void *bytes, size_t size,
 		       struct hit *key, uint32_t *bucket);

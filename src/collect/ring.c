@@ -134,14 +134,14 @@ static const void *bytes_at(struct ring *ring, uint64_t position, size_t size)
 static void take_record(struct ring *ring, const void *bytes, size_t size, hit_handler *handler,
 			void *context)
 {
-	struct hit hit;
+	const struct hit *hit = record_decode(ring->decoder, bytes, size);
 
-	if (!record_decode(ring->decoder, bytes, size, &hit)) {
+	if (!hit) {
 		if (!ring->undecoded++)
 			log_warning("a record of %zu bytes makes no sense, and counts as dropped",
 				    size);
-	} else if (!ring->output_is_gone && handler(context, &hit)) {
-		ring->statistics->events[ring->statistics->plan->sites.items[hit.site].event]
+	} else if (!ring->output_is_gone && handler(context, hit)) {
+		ring->statistics->events[ring->statistics->plan->sites.items[hit->site].event]
 			.recorded++;
 		ring->recorded++;
 	} else {

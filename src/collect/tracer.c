@@ -117,7 +117,7 @@ struct error *tracer_create(const struct plan *plan, struct kernel *kernel,
 						 .traits = &tracer->router.traits};
 	tracer->watch =
 		(struct watch){.statistics = &tracer->statistics, .options = &tracer->options};
-	tracer->decoder.plan = plan;
+	decoder_init(&tracer->decoder, plan);
 	tracer->ring =
 		(struct ring){.statistics = &tracer->statistics, .decoder = &tracer->decoder};
 	features_init(&tracer->features);
@@ -142,6 +142,7 @@ void tracer_destroy(struct tracer *tracer)
 	probes_deinit(&tracer->probes);
 	follower_deinit(&tracer->follower);
 	ring_close(&tracer->ring);
+	decoder_deinit(&tracer->decoder);
 	statistics_deinit(&tracer->statistics);
 	maps_deinit(&tracer->maps);
 	router_deinit(&tracer->router);

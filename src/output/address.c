@@ -33,17 +33,14 @@ static __attribute__((noinline)) bool add_uncached(struct text *out,
 	return name->will_last;
 }
 
-void add_address(struct text *out, struct address_printer *printer, const struct hit *hit,
-		 uint64_t address)
+void add_address_afresh(struct text *out, struct address_printer *printer, const struct hit *hit,
+			uint64_t address)
 {
-	const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-
 	if (!is_kernel_address(address)) {
 		add_uncached(out, printer, hit, address);
 		return;
 	}
-	struct cached_address *cached =
-		&printer->kernel_cache[address * golden_ratio >> (64 - ADDRESS_CACHE_BITS)];
+	struct cached_address *cached = address_cache_slot(printer, address);
 
 	if (cached->address != address ||
 	    (!cached->will_last && cached->era != symbolizer_era(printer->symbolizer))) {
@@ -52,7 +49,7 @@ void add_address(struct text *out, struct address_printer *printer, const struct
 		cached->escaped.length = 0;
 		cached->will_last = add_uncached(&cached->escaped, printer, hit, address);
 	}
-	text_add_bytes(out, cached->escaped.data, cached->escaped.length);
+	text_add_text(out, &cached->escaped);
 }
 
 static const struct call_stack *stack_of(const struct hit *hit, enum stack_kind kind)

@@ -22,9 +22,29 @@ struct address_printer {
 
 void address_printer_deinit(struct address_printer *printer);
 
+static inline struct cached_address *address_cache_slot(struct address_printer *printer,
+							uint64_t address)
+{
+	const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+
+	return &printer->kernel_cache[address * golden_ratio >> (64 - ADDRESS_CACHE_BITS)];
+}
+
+/* add_address() for an address whose name is not in the cache, or may have changed. */
+void add_address_afresh(struct text *out, struct address_printer *printer, const struct hit *hit,
+			uint64_t address);
+
 /* "f+0x4/0x90", escaped but not quoted. `hit` says in which process a user address lies. */
-void add_address(struct text *out, struct address_printer *printer, const struct hit *hit,
-		 uint64_t address);
+static inline void add_address(struct text *out, struct address_printer *printer,
+			       const struct hit *hit, uint64_t address)
+{
+	const struct cached_address *cached = address_cache_slot(printer, address);
+
+	if (cached->address == address && cached->will_last)
+		text_add_text(out, &cached->escaped);
+	else
+		add_address_afresh(out, printer, hit, address);
+}
 
 enum stack_kind {
 	STACK_KERNEL,

@@ -17,18 +17,15 @@ enum {
 	FIRST_IDLE_TRACK = 1 << 22, /* PID_MAX_LIMIT: no thread has this ID or a higher one */
 };
 
-struct snippet {
-	const char *bytes;
-	size_t length;
-};
-
 struct site_snippets {
-	struct snippet opening;       /* before the time; JSON only */
-	struct snippet before_caller; /* the event and the site */
-	struct snippet after_caller;
-	struct snippet ending; /* after the values; text only */
+	struct text opening;       /* before the time; JSON only */
+	struct text before_caller; /* the event and the site */
+	struct text ending;        /* after the values; text only */
 	const struct plan_value *latency;
-	struct snippet labels[]; /* before each value */
+	struct {
+		struct text label; /* all that is between this value and what came before */
+		value_function *add;
+	} values[];
 };
 
 struct task {
@@ -51,11 +48,40 @@ struct event_printer {
 	struct task_snippet tasks[TASK_CACHE_SIZE];
 	struct value_printer values;
 	struct wall_clock wall_clock;
-	uint64_t second; /* of the last hit */
+	uint64_t second_ns; /* the start of the last hit's second */
 	struct text second_text;
 	struct task *named_threads; /* those whose names a trace file has been told */
 	bool has_records;
 };
+
+static void add_spaces(struct text *out, size_t count)
+{
+	memset(text_reserve(out, count), ' ', count);
+	out->length += count;
+}
+
+/* Moves what was appended from `start` on to the right, so that it fills `columns`. */
+static void align_right(struct text *out, size_t start, size_t columns)
+{
+	size_t length = out->length - start, used = count_columns(out->data + start, length);
+
+	if (used >= columns)
+		return;
+	add_spaces(out, columns - used);
+	memmove(out->data + start + columns - used, out->data + start, length);
+	memset(out->data + start, ' ', columns - used);
+}
+
+static __attribute__((noinline)) void make_second(struct event_printer *printer, uint64_t second)
+{
+	printer->second_ns = second * NS_PER_SECOND;
+	printer->second_text.length = 0;
+	add_decimal(&printer->second_text, second);
+	if (printer->values.syntax == SYNTAX_TEXT) {
+		align_right(&printer->second_text, 0, SECONDS_COLUMNS);
+		text_add_char(&printer->second_text, '.');
+	}
+}
 
 struct event_printer *event_printer_create(const struct plan *plan,
 					   const struct output_style *style,
@@ -67,8 +93,8 @@ struct event_printer *event_printer_create(const struct plan *plan,
 	printer->style = *style;
 	printer->sink = sink;
 	printer->sites = arena_alloc(&printer->arena, plan->sites.count, sizeof(*printer->sites));
-	printer->second = UINT64_MAX;
 	value_printer_init(&printer->values, style, symbolizer);
+	make_second(printer, 0);
 	if (style->format == OUTPUT_TRACE_EVENT) {
 		printer->named_threads =
 			arena_alloc(&printer->arena, NAMED_THREADS, sizeof(struct task));
@@ -102,18 +128,14 @@ void add_site_name(struct text *out, enum syntax syntax, const struct plan_site 
 	add_hex(out, site->place.offset);
 }
 
-/* Takes what `text` holds. */
-static struct snippet take_snippet(struct arena *arena, struct text *text)
+/* Takes what `text` holds. The snippet lies in the arena, and cannot grow. */
+static struct text take_snippet(struct arena *arena, struct text *text)
 {
-	struct snippet snippet = {arena_strdup(arena, text_string(text)), text->length};
+	struct text snippet = {arena_alloc(arena, text->length + TEXT_BLOCK, 1), text->length, 0};
 
+	memcpy(snippet.data, text_string(text), text->length);
 	text->length = 0;
 	return snippet;
-}
-
-static void add_snippet(struct text *out, struct snippet snippet)
-{
-	text_add_bytes(out, snippet.bytes, snippet.length);
 }
 
 static void add_colored_name(struct text *out, const struct output_style *style, const char *color,
@@ -147,12 +169,11 @@ static void prepare_text(struct event_printer *printer, const struct plan_site *
 		}
 	}
 	text_add_char(&text, ')');
-	snippets->after_caller = take_snippet(&printer->arena, &text);
 	for (size_t i = 0; i < site->values.count; i++) {
 		text_add_char(&text, ' ');
 		add_colored_name(&text, &printer->style, COLOR_NAME, site->values.items[i].name);
 		text_add_char(&text, '=');
-		snippets->labels[i] = take_snippet(&printer->arena, &text);
+		snippets->values[i].label = take_snippet(&printer->arena, &text);
 	}
 	if (site_mark(site)) {
 		text_add_char(&text, ' ');
@@ -187,7 +208,7 @@ static void prepare_json_labels(struct arena *arena, const struct plan_site *sit
 		text_add(&text, i ? "," : before_first);
 		add_json_string(&text, site->values.items[i].name);
 		text_add_char(&text, ':');
-		snippets->labels[i] = take_snippet(arena, &text);
+		snippets->values[i].label = take_snippet(arena, &text);
 	}
 }
 
@@ -230,8 +251,10 @@ static __attribute__((noinline)) struct site_snippets *prepare_site(struct event
 {
 	struct site_snippets *snippets =
 		arena_alloc(&printer->arena, 1,
-			    sizeof(*snippets) + site->values.count * sizeof(struct snippet));
+			    sizeof(*snippets) + site->values.count * sizeof(*snippets->values));
 
+	for (size_t i = 0; i < site->values.count; i++)
+		snippets->values[i].add = value_function_for(&site->values.items[i]);
 	if (printer->style.format == OUTPUT_JSON)
 		prepare_json(printer, site, snippets);
 	else if (printer->style.format == OUTPUT_TRACE_EVENT)
@@ -239,24 +262,6 @@ static __attribute__((noinline)) struct site_snippets *prepare_site(struct event
 	else
 		prepare_text(printer, site, snippets);
 	return snippets;
-}
-
-static void add_spaces(struct text *out, size_t count)
-{
-	memset(text_reserve(out, count), ' ', count);
-	out->length += count;
-}
-
-/* Moves what was appended from `start` on to the right, so that it fills `columns`. */
-static void align_right(struct text *out, size_t start, size_t columns)
-{
-	size_t length = out->length - start, used = count_columns(out->data + start, length);
-
-	if (used >= columns)
-		return;
-	add_spaces(out, columns - used);
-	memmove(out->data + start + columns - used, out->data + start, length);
-	memset(out->data + start, ' ', columns - used);
 }
 
 /* As ftrace has it: "             cat-162     [001] ". */
@@ -321,31 +326,20 @@ static inline void add_task(struct text *out, struct event_printer *printer, con
 	if (!snippet->text.length || snippet->task.cpu != hit->cpu ||
 	    !is_task_of(&snippet->task, hit))
 		make_task(snippet, printer->values.syntax, hit);
-	text_add_bytes(out, snippet->text.data, snippet->text.length);
+	text_add_text(out, &snippet->text);
 	if (snippet->comm_is_escaped)
 		remarks_flag(&printer->values.remarks, "$comm", FLAG_ESCAPED);
-}
-
-static __attribute__((noinline)) void make_second(struct event_printer *printer, uint64_t second)
-{
-	printer->second = second;
-	printer->second_text.length = 0;
-	add_decimal(&printer->second_text, second);
-	if (printer->values.syntax == SYNTAX_TEXT) {
-		align_right(&printer->second_text, 0, SECONDS_COLUMNS);
-		text_add_char(&printer->second_text, '.');
-	}
 }
 
 /* The seconds, and then the fraction in `digits` digits of `unit_ns` each. */
 static inline void add_time(struct text *out, struct event_printer *printer, uint64_t time_ns,
 			    uint32_t unit_ns, unsigned digits)
 {
-	if (time_ns / NS_PER_SECOND != printer->second)
+	if (time_ns - printer->second_ns >= NS_PER_SECOND)
 		make_second(printer, time_ns / NS_PER_SECOND);
-	text_add_bytes(out, printer->second_text.data, printer->second_text.length);
-	put_fixed_digits(text_reserve(out, digits), (uint32_t)(time_ns % NS_PER_SECOND) / unit_ns,
-			 digits);
+	text_add_text(out, &printer->second_text);
+	put_fixed_digits(text_reserve(out, digits),
+			 (uint32_t)(time_ns - printer->second_ns) / unit_ns, digits);
 	out->length += digits;
 }
 
@@ -354,8 +348,8 @@ static inline void add_values(struct text *out, struct event_printer *printer,
 			      const struct site_snippets *snippets)
 {
 	for (size_t i = 0; i < site->values.count; i++) {
-		add_snippet(out, snippets->labels[i]);
-		add_value(out, &printer->values, hit, &site->values.items[i]);
+		text_add_text(out, &snippets->values[i].label);
+		snippets->values[i].add(out, &printer->values, hit, &site->values.items[i]);
 	}
 }
 
@@ -370,15 +364,14 @@ static void print_text(struct text *out, struct event_printer *printer, const st
 	else
 		add_time(out, printer, hit->time_ns, 1000, 6);
 	if (site->kind == SITE_RETURN) {
-		add_snippet(out, snippets->before_caller);
+		text_add_text(out, &snippets->before_caller);
 		if (hit->caller)
 			add_address(out, addresses, hit, hit->caller);
 		else
 			text_add(out, "[unknown]");
 	}
-	add_snippet(out, snippets->after_caller);
 	add_values(out, printer, hit, site, snippets);
-	add_snippet(out, snippets->ending);
+	text_add_text(out, &snippets->ending);
 	if (printer->style.kernel_stack)
 		add_stack(out, addresses, hit, STACK_KERNEL);
 	if (printer->style.user_stack)
@@ -389,7 +382,7 @@ static inline void add_json_site(struct text *out, struct event_printer *printer
 				 const struct hit *hit, const struct plan_site *site,
 				 const struct site_snippets *snippets)
 {
-	add_snippet(out, snippets->before_caller);
+	text_add_text(out, &snippets->before_caller);
 	if (site->kind == SITE_RETURN && hit->caller) {
 		text_add_char(out, '"');
 		add_address(out, &printer->values.addresses, hit, hit->caller);
@@ -429,7 +422,7 @@ static inline void add_json_extras(struct text *out, struct event_printer *print
 static void print_json(struct text *out, struct event_printer *printer, const struct hit *hit,
 		       const struct plan_site *site, const struct site_snippets *snippets)
 {
-	add_snippet(out, snippets->opening);
+	text_add_text(out, &snippets->opening);
 	if (hit->time_ns >= NS_PER_SECOND)
 		add_time(out, printer, hit->time_ns, 1, 9);
 	else
@@ -506,7 +499,7 @@ print_trace_event(struct text *out, struct event_printer *printer, const struct 
 		on_track.tid = FIRST_IDLE_TRACK + hit->cpu;
 	name_thread(out, printer, &on_track);
 	start_record(out, printer);
-	add_snippet(out, snippets->opening);
+	text_add_text(out, &snippets->opening);
 	/* Tasks outside the namespace share a track, where their spans would cross. */
 	if (on_track.tid && snippets->latency &&
 	    read_number(hit, &snippets->latency->format, &latency) && latency <= hit->time_ns) {

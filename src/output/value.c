@@ -37,6 +37,7 @@ void value_printer_deinit(struct value_printer *printer)
 {
 	address_printer_deinit(&printer->addresses);
 	remarks_deinit(&printer->remarks);
+	text_deinit(&printer->last_error.text);
 }
 
 static bool in_json(const struct value_writer *writer)
@@ -154,21 +155,37 @@ static void remark_errno(const struct value_writer *writer, const char *name)
 		writer->printer->remarks.errno_name = name;
 }
 
-static void add_signed_number(const struct value_writer *writer, const struct plan_format *format,
-			      int64_t number)
+static __attribute__((noinline)) void make_error_text(struct value_printer *printer, int64_t result)
 {
-	const char *failure =
-		is_result(writer, format, RESULT_NUMBER) ? failure_name(number) : NULL;
+	struct error_text *error = &printer->last_error;
 
-	add_signed(writer->out, number);
-	if (failure) {
-		add_text_mark(writer, "(", failure, ")");
-		remark_errno(writer, failure);
-	}
+	error->result = result;
+	error->name = failure_name(result);
+	error->text.length = 0;
+	add_signed(&error->text, result);
+	if (error->name)
+		add_text_mark(&(struct value_writer){.out = &error->text, .printer = printer}, "(",
+			      error->name, ")");
 }
 
-static void add_hex_number(const struct value_writer *writer, const struct plan_format *format,
-			   uint64_t number)
+static inline void add_signed_number(const struct value_writer *writer,
+				     const struct plan_format *format, int64_t number)
+{
+	const struct error_text *error = &writer->printer->last_error;
+
+	if (number >= 0 || !is_result(writer, format, RESULT_NUMBER)) {
+		add_signed(writer->out, number);
+		return;
+	}
+	if (error->result != number)
+		make_error_text(writer->printer, number);
+	text_add_text(writer->out, &error->text);
+	if (error->name)
+		remark_errno(writer, error->name);
+}
+
+static inline void add_hex_number(const struct value_writer *writer,
+				  const struct plan_format *format, uint64_t number)
 {
 	const char *failure =
 		is_result(writer, format, RESULT_POINTER) ? failure_name((int64_t)number) : NULL;
@@ -322,7 +339,7 @@ static unsigned add_number(const struct value_writer *writer, const struct plan_
 	case FORMAT_IPV6:
 	case FORMAT_ARRAY:
 	case FORMAT_STRUCT:
-		abort();
+		return add_failure(writer, DATUM_UNAVAILABLE); /* These are not numbers. */
 	}
 	return 0;
 }
@@ -551,4 +568,80 @@ void add_value(struct text *out, struct value_printer *printer, const struct hit
 	}
 	if (flags && in_json(&writer))
 		remarks_flag(&printer->remarks, value->name, flags);
+}
+
+/* The functions below show a value that is in no doubt, and leave all else to add_value(). */
+
+static void add_plain_string(struct text *out, struct value_printer *printer, const struct hit *hit,
+			     const struct plan_value *value)
+{
+	const struct datum *datum = &hit->data[value->format.capture];
+
+	if (datum->status != DATUM_OK || datum->is_deleted)
+		add_value(out, printer, hit, value);
+	else if (add_quoted(out, printer->syntax, datum->bytes, datum->length))
+		remarks_flag(&printer->remarks, value->name, FLAG_ESCAPED);
+}
+
+/* Moves the number to the top of `word`. False unless it is in a whole word that was read. */
+static inline bool read_word(const struct hit *hit, const struct plan_format *format,
+			     uint64_t *word)
+{
+	const struct datum *datum = &hit->data[format->capture];
+
+	if (datum->length < sizeof(*word))
+		return false;
+	memcpy(word, datum->bytes, sizeof(*word));
+	*word <<= -format->bits % 64;
+	return true;
+}
+
+static void add_plain_signed(struct text *out, struct value_printer *printer, const struct hit *hit,
+			     const struct plan_value *value)
+{
+	uint64_t word;
+
+	if (read_word(hit, &value->format, &word))
+		add_signed_number(&(struct value_writer){out, printer, hit, value}, &value->format,
+				  (int64_t)word >> -value->format.bits % 64);
+	else
+		add_value(out, printer, hit, value);
+}
+
+static void add_plain_unsigned(struct text *out, struct value_printer *printer,
+			       const struct hit *hit, const struct plan_value *value)
+{
+	uint64_t word;
+
+	if (read_word(hit, &value->format, &word))
+		add_decimal(out, word >> -value->format.bits % 64);
+	else
+		add_value(out, printer, hit, value);
+}
+
+static void add_plain_hex(struct text *out, struct value_printer *printer, const struct hit *hit,
+			  const struct plan_value *value)
+{
+	uint64_t word;
+
+	if (read_word(hit, &value->format, &word))
+		add_hex_number(&(struct value_writer){out, printer, hit, value}, &value->format,
+			       word >> -value->format.bits % 64);
+	else
+		add_value(out, printer, hit, value);
+}
+
+value_function *value_function_for(const struct plan_value *value)
+{
+	const struct plan_format *format = &value->format;
+
+	if (value->doubt || value->may_be_pointer || format->first_bit || format->bits > 64)
+		return add_value;
+	if (!format->bits)
+		return format->kind == FORMAT_STRING ? add_plain_string : add_value;
+	if (format->kind == FORMAT_SIGNED)
+		return add_plain_signed;
+	if (format->kind == FORMAT_UNSIGNED)
+		return add_plain_unsigned;
+	return format->kind == FORMAT_HEX ? add_plain_hex : add_value;
 }

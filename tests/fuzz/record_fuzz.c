@@ -40,8 +40,12 @@ static void print_values(const struct plan *plan, const struct hit *hit, enum ou
 	value_printer_init(&printer, &(struct output_style){.format = format}, NULL);
 	vector_for_each(value, &plan->sites.items[hit->site].values) {
 		CLEANUP_TEXT struct text out = {0};
+		CLEANUP_TEXT struct text again = {0};
 
 		add_value(&out, &printer, hit, value);
+		value_function_for(value)(&again, &printer, hit, value);
+		require(equals(text_string(&out), text_string(&again)),
+			"a value's own function shows the same");
 		for (size_t i = 0; i < out.length; i++)
 			require((uint8_t)out.data[i] >= ' ', "a value holds no control character");
 		json_auto_t *json = json_loadb(
@@ -89,7 +93,7 @@ static void make_plan(struct plan *plan, uint8_t flags)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static struct decoder decoder;
+	static struct decoder decoders[PLAN_FORMS];
 	static struct plan plans[PLAN_FORMS];
 
 	if (!size)
@@ -97,18 +101,24 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	const uint8_t flags = data[0] % PLAN_FORMS;
 	struct plan *plan = &plans[flags];
+	struct decoder *decoder = &decoders[flags];
 	uint32_t bucket = 0;
-	struct hit hit;
+	const struct hit *hit = NULL;
+	struct hit key;
 
-	if (!plan->sites.count)
+	if (!plan->sites.count) {
 		make_plan(plan, flags);
-	decoder.plan = plan;
-	if (flags & IS_KEY ? record_decode_key(&decoder, data[0] / PLAN_FORMS, data + 1, size - 1,
-					       &hit, &bucket)
-			   : record_decode(&decoder, data + 1, size - 1, &hit)) {
+		decoder_init(decoder, plan);
+	}
+	if (!(flags & IS_KEY))
+		hit = record_decode(decoder, data + 1, size - 1);
+	else if (record_decode_key(decoder, data[0] / PLAN_FORMS, data + 1, size - 1, &key,
+				   &bucket))
+		hit = &key;
+	if (hit) {
 		require(bucket <= HISTOGRAM_BUCKETS, "a bucket is in the histogram");
-		print_values(plan, &hit, OUTPUT_TEXT);
-		print_values(plan, &hit, OUTPUT_JSON);
+		print_values(plan, hit, OUTPUT_TEXT);
+		print_values(plan, hit, OUTPUT_JSON);
 	}
 	return 0;
 }

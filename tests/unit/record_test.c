@@ -11,7 +11,7 @@ static struct plan_site site = {.captures = {captures, ARRAY_SIZE(captures), 0}}
 static struct plan_image image = {.kind = IMAGE_VMLINUX};
 static const struct plan plan = {
 	.images = {&image, 1, 0}, .sites = {&site, 1, 0}, .has_kernel_stack = true};
-static struct decoder decoder = {.plan = &plan};
+static struct decoder decoder;
 
 static void add_item(struct text *record, struct item item, const void *bytes)
 {
@@ -39,39 +39,37 @@ static const struct item good_stack = {24, STATUS_OK, 1};
 static bool decodes(uint32_t site_index, uint8_t status, struct item stack)
 {
 	CLEANUP_TEXT struct text record = make_record(site_index, status, stack);
-	struct hit hit;
 
-	return record_decode(&decoder, record.data, record.length, &hit);
+	return record_decode(&decoder, record.data, record.length);
 }
 
 static void a_record_gives_its_parts(void **state)
 {
 	CLEANUP_TEXT struct text record = make_record(0, STATUS_OK, good_stack);
-	struct hit hit;
+	const struct hit *hit = record_decode(&decoder, record.data, record.length);
 
 	(void)state;
-	assert_true(record_decode(&decoder, record.data, record.length, &hit));
-	assert_int_equal(hit.pid, 7);
-	assert_int_equal(strlen(hit.comm), COMM_SIZE - 1);
-	assert_int_equal(hit.data[0].bytes[0], 11);
-	assert_int_equal(hit.data[1].status, DATUM_CUT);
-	assert_memory_equal(hit.data[1].bytes, "abc", 3);
-	assert_int_equal(hit.kernel_stack.count, 2);
-	assert_int_equal(hit.kernel_stack.frames[0], 22);
+	assert_non_null(hit);
+	assert_int_equal(hit->pid, 7);
+	assert_int_equal(strlen(hit->comm), COMM_SIZE - 1);
+	assert_int_equal(hit->data[0].bytes[0], 11);
+	assert_int_equal(hit->data[1].status, DATUM_CUT);
+	assert_memory_equal(hit->data[1].bytes, "abc", 3);
+	assert_int_equal(hit->kernel_stack.count, 2);
+	assert_int_equal(hit->kernel_stack.frames[0], 22);
 }
 
 static void a_record_of_any_other_length_is_refused(void **state)
 {
 	CLEANUP_TEXT struct text record = make_record(0, STATUS_OK, good_stack);
 	size_t whole = record.length;
-	struct hit hit;
 
 	(void)state;
 	text_add_char(&record, 0);
 	for (size_t length = 1; length <= record.length; length++) {
 		CLEANUP_FREE char *exact = memcpy(xcalloc(length, 1), record.data, length);
 
-		assert_int_equal(record_decode(&decoder, exact, length, &hit), length == whole);
+		assert_int_equal(record_decode(&decoder, exact, length) != NULL, length == whole);
 	}
 }
 
@@ -95,5 +93,6 @@ int main(void)
 		cmocka_unit_test(items_that_do_not_fit_the_plan_are_refused),
 	};
 
+	decoder_init(&decoder, &plan);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -11,9 +11,8 @@
 #define FORMAT(what, ...) ((struct plan_format){.kind = FORMAT_##what, __VA_ARGS__})
 #define DATA(...) ((const struct datum[]){__VA_ARGS__})
 
-/* `json` has ' for ", and includes the remarks. */
-static void check_value(const struct plan_value *value, const struct datum *data, const char *text,
-			const char *json)
+static void check_function(value_function *add, const struct plan_value *value,
+			   const struct datum *data, const char *text, const char *json)
 {
 	for (enum output_format format = OUTPUT_TEXT; format <= OUTPUT_JSON; format++) {
 		CLEANUP_TEXT struct text out = {0};
@@ -21,7 +20,7 @@ static void check_value(const struct plan_value *value, const struct datum *data
 
 		value_printer_init(&printer, &(struct output_style){.format = format},
 				   fake_symbolizer);
-		add_value(&out, &printer, &(struct hit){.data = data}, value);
+		add(&out, &printer, &(struct hit){.data = data}, value);
 		add_remarks(&out, &printer.remarks);
 		value_printer_deinit(&printer);
 		for (size_t i = 0; format == OUTPUT_JSON && i < out.length; i++)
@@ -29,6 +28,14 @@ static void check_value(const struct plan_value *value, const struct datum *data
 				out.data[i] = '\'';
 		assert_string_equal(text_string(&out), format == OUTPUT_JSON ? json : text);
 	}
+}
+
+/* `json` has ' for ", and includes the remarks. */
+static void check_value(const struct plan_value *value, const struct datum *data, const char *text,
+			const char *json)
+{
+	check_function(add_value, value, data, text, json);
+	check_function(value_function_for(value), value, data, text, json);
 }
 
 static void check(struct plan_format format, const struct datum *data, const char *text,
