@@ -31,7 +31,7 @@ static inline bool take_item(struct cursor *cursor, struct datum *datum, uint8_t
 	struct item item;
 
 	if (!take(cursor, &item, sizeof(item)) || item.length > cursor->left ||
-	    item.status > STATUS_UNAVAILABLE || (item.status > STATUS_CUT && item.length))
+	    (item.status > STATUS_CUT && (item.status > STATUS_UNAVAILABLE || item.length)))
 		return false;
 	*datum =
 		(struct datum){.bytes = cursor->next, .length = item.length, .status = item.status};
@@ -49,7 +49,7 @@ static inline bool take_text(struct cursor *cursor, const struct capture *captur
 	if (!take_item(cursor, datum, &detail))
 		return false;
 	datum->is_deleted = detail != 0;
-	if (datum->status > DATUM_CUT || capture->kind != CAPTURE_BYTES)
+	if (capture->kind != CAPTURE_BYTES || datum->status > DATUM_CUT)
 		return true;
 	if (capture->length || datum->status == DATUM_CUT)
 		return datum->length <= capture->size;
@@ -60,10 +60,11 @@ static inline bool take_number(struct numbers *numbers, struct datum *datum)
 {
 	uint8_t status = *numbers->statuses++;
 
-	*datum = (struct datum){.bytes = numbers->values,
-				.length = status == STATUS_OK ? sizeof(uint64_t) : 0,
-				.status = status};
+	*datum = (struct datum){.bytes = numbers->values, .length = sizeof(uint64_t)};
 	numbers->values += sizeof(uint64_t);
+	if (__builtin_expect(status == STATUS_OK, true))
+		return true;
+	*datum = (struct datum){.bytes = datum->bytes, .status = status};
 	return status != STATUS_CUT && status <= STATUS_UNAVAILABLE;
 }
 

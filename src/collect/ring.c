@@ -119,12 +119,11 @@ void ring_wait(struct ring *ring, struct pollfd *fds, size_t count, int timeout_
 		fds[i].revents = ring->fds[i].revents;
 }
 
-static const void *bytes_at(struct ring *ring, uint64_t position, size_t size)
+static __attribute__((noinline)) const void *join_wrapped(struct ring *ring, size_t offset,
+							  size_t size)
 {
-	size_t offset = position & (ring->size - 1), before_end = ring->size - offset;
+	size_t before_end = ring->size - offset;
 
-	if (size <= before_end)
-		return ring->data + offset;
 	ring->joined.length = 0;
 	text_add_bytes(&ring->joined, ring->data + offset, before_end);
 	text_add_bytes(&ring->joined, ring->data, size - before_end);
@@ -158,7 +157,8 @@ void ring_drain(struct ring *ring, bool to_the_end, hit_handler *handler, void *
 	if (ring->has_backlog)
 		end = position + BATCH_BYTES;
 	while (position < end) {
-		const void *header = ring->data + (position & (ring->size - 1));
+		size_t offset = position & (ring->size - 1);
+		const void *header = ring->data + offset;
 		uint32_t size = __atomic_load_n((const uint32_t *)header, __ATOMIC_ACQUIRE);
 
 		/* It is still being written. The programs never discard a record. */
@@ -166,9 +166,13 @@ void ring_drain(struct ring *ring, bool to_the_end, hit_handler *handler, void *
 			ring->has_backlog = false;
 			break;
 		}
-		position += BPF_RINGBUF_HDR_SZ;
-		take_record(ring, bytes_at(ring, position, size), size, handler, context);
-		position += (size + RECORD_ALIGNMENT - 1) & -(uint32_t)RECORD_ALIGNMENT;
+		offset += BPF_RINGBUF_HDR_SZ;
+		take_record(ring,
+			    offset + size <= ring->size ? ring->data + offset
+							: join_wrapped(ring, offset, size),
+			    size, handler, context);
+		position += (BPF_RINGBUF_HDR_SZ + size + RECORD_ALIGNMENT - 1) &
+			    -(uint32_t)RECORD_ALIGNMENT;
 		__atomic_store_n(ring->consumed, position, __ATOMIC_RELEASE);
 	}
 }

@@ -2,47 +2,52 @@
 
 #include "output/digits.h"
 
-#define EVERY_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+typedef int8_t sixteen_bytes __attribute__((vector_size(16)));
+typedef uint64_t two_words __attribute__((vector_size(16)));
 
 static bool is_plain(uint8_t byte)
 {
 	return byte >= ' ' && byte < 0x7f && byte != '"' && byte != '\\';
 }
 
-/*
- * is_plain() for eight bytes at once. Each term sets the top bit of the bytes of one kind. A borrow
- * or carry can also set that of a neighbour, but only beside a byte that is not plain.
- */
-static inline bool is_plain_word(const uint8_t *bytes)
+/* Copies the words at two offsets, which may overlap. Gives whether all their bytes are plain. */
+static inline bool copy_plain_words(char *to, const uint8_t *from, size_t first, size_t second)
 {
-	uint64_t word;
+	uint64_t low, high;
 
-	memcpy(&word, bytes, sizeof(word));
-	uint64_t control = word - EVERY_BYTE(' ');
-	uint64_t not_ascii = word | (word + EVERY_BYTE(1));
-	uint64_t quote = (word ^ EVERY_BYTE('"')) - EVERY_BYTE(1);
-	uint64_t backslash = (word ^ EVERY_BYTE('\\')) - EVERY_BYTE(1);
+	memcpy(&low, from + first, sizeof(low));
+	memcpy(&high, from + second, sizeof(high));
+	memcpy(to + first, &low, sizeof(low));
+	memcpy(to + second, &high, sizeof(high));
 
-	return !((control | not_ascii | quote | backslash) & EVERY_BYTE(0x80));
+	sixteen_bytes bytes = (sixteen_bytes)(two_words){low, high};
+	two_words others =
+		(two_words)((bytes < ' ') | (bytes == 0x7f) | (bytes == '"') | (bytes == '\\'));
+
+	return !(others[0] | others[1]);
 }
 
-/* Copies the bytes up to the first that is not plain, and gives their number. */
-static inline __attribute__((always_inline)) size_t copy_plain(char *to, const uint8_t *from,
-							       size_t length)
+/* Copies some of the plain bytes at the start, and gives their number: all, if there are enough. */
+static inline size_t copy_plain_quickly(char *to, const uint8_t *from, size_t length)
 {
 	const size_t word = sizeof(uint64_t);
 	size_t done = 0;
 
-	if (length >= word) {
-		size_t last = length - word;
-
-		for (; done < last && is_plain_word(from + done); done += word)
-			memcpy(to + done, from + done, word);
-		if (done >= last && is_plain_word(from + last)) {
-			memcpy(to + last, from + last, word);
-			return length;
-		}
+	if (length < word)
+		return 0;
+	for (; length - done > 2 * word; done += 2 * word) {
+		if (!copy_plain_words(to, from, done, done + word))
+			return done;
 	}
+	return copy_plain_words(to, from, SMALLER(done, length - word), length - word) ? length
+										       : done;
+}
+
+/* Copies the bytes up to the first that is not plain, and gives their number. */
+static size_t copy_plain(char *to, const uint8_t *from, size_t length)
+{
+	size_t done = copy_plain_quickly(to, from, length);
+
 	for (; done < length && is_plain(from[done]); done++)
 		to[done] = (char)from[done];
 	return done;
@@ -122,21 +127,29 @@ bool add_escaped(struct text *out, enum syntax syntax, const void *bytes, size_t
 	       add_rest(out, syntax, (const uint8_t *)bytes + plain, length - plain);
 }
 
-bool add_quoted(struct text *out, enum syntax syntax, const void *bytes, size_t length)
+static __attribute__((noinline)) bool add_quoted_slowly(struct text *out, enum syntax syntax,
+							const void *bytes, size_t length)
 {
-	char *quote = text_reserve(out, length + 2);
-	size_t plain = copy_plain(quote + 1, bytes, length);
+	text_add_char(out, '"');
 
-	quote[0] = quote[1 + plain] = '"';
-	if (plain == length) {
-		out->length += length + 2;
-		return false;
-	}
-	out->length += 1 + plain;
-	bool escaped_twice = add_rest(out, syntax, (const uint8_t *)bytes + plain, length - plain);
+	bool escaped_twice = add_escaped(out, syntax, bytes, length);
 
 	text_add_char(out, '"');
 	return escaped_twice;
+}
+
+bool add_quoted(struct text *out, enum syntax syntax, const void *bytes, size_t length)
+{
+	if (out->capacity - out->length <= length + 2)
+		return add_quoted_slowly(out, syntax, bytes, length);
+
+	char *quote = out->data + out->length;
+
+	if (copy_plain_quickly(quote + 1, bytes, length) != length)
+		return add_quoted_slowly(out, syntax, bytes, length);
+	out->length += length + 2;
+	quote[0] = quote[1 + length] = '"';
+	return false;
 }
 
 void add_json_string(struct text *out, const char *string)

@@ -21,10 +21,12 @@ struct site_snippets {
 	struct text opening;       /* before the time; JSON only */
 	struct text before_caller; /* the event and the site */
 	struct text ending;        /* after the values; text only */
+	const struct plan_site *site;
 	const struct plan_value *latency;
-	struct {
+	struct labelled_value {
 		struct text label; /* all that is between this value and what came before */
 		value_function *add;
+		const struct plan_value *value; /* NULL after the last */
 	} values[];
 };
 
@@ -95,6 +97,8 @@ struct event_printer *event_printer_create(const struct plan *plan,
 	printer->sites = arena_alloc(&printer->arena, plan->sites.count, sizeof(*printer->sites));
 	value_printer_init(&printer->values, style, symbolizer);
 	make_second(printer, 0);
+	for (size_t i = 0; i < TASK_CACHE_SIZE; i++)
+		printer->tasks[i].task.cpu = (uint32_t)i + 1; /* which no hit looks for there */
 	if (style->format == OUTPUT_TRACE_EVENT) {
 		printer->named_threads =
 			arena_alloc(&printer->arena, NAMED_THREADS, sizeof(struct task));
@@ -249,12 +253,15 @@ static void prepare_trace_event(struct event_printer *printer, const struct plan
 static __attribute__((noinline)) struct site_snippets *prepare_site(struct event_printer *printer,
 								    const struct plan_site *site)
 {
-	struct site_snippets *snippets =
-		arena_alloc(&printer->arena, 1,
-			    sizeof(*snippets) + site->values.count * sizeof(*snippets->values));
+	struct site_snippets *snippets = arena_alloc(
+		&printer->arena, 1,
+		sizeof(*snippets) + (site->values.count + 1) * sizeof(*snippets->values));
 
-	for (size_t i = 0; i < site->values.count; i++)
+	snippets->site = site;
+	for (size_t i = 0; i < site->values.count; i++) {
+		snippets->values[i].value = &site->values.items[i];
 		snippets->values[i].add = value_function_for(&site->values.items[i]);
+	}
 	if (printer->style.format == OUTPUT_JSON)
 		prepare_json(printer, site, snippets);
 	else if (printer->style.format == OUTPUT_TRACE_EVENT)
@@ -323,8 +330,7 @@ static inline void add_task(struct text *out, struct event_printer *printer, con
 {
 	struct task_snippet *snippet = &printer->tasks[hit->cpu % TASK_CACHE_SIZE];
 
-	if (!snippet->text.length || snippet->task.cpu != hit->cpu ||
-	    !is_task_of(&snippet->task, hit))
+	if (snippet->task.cpu != hit->cpu || !is_task_of(&snippet->task, hit))
 		make_task(snippet, printer->values.syntax, hit);
 	text_add_text(out, &snippet->text);
 	if (snippet->comm_is_escaped)
@@ -344,12 +350,11 @@ static inline void add_time(struct text *out, struct event_printer *printer, uin
 }
 
 static inline void add_values(struct text *out, struct event_printer *printer,
-			      const struct hit *hit, const struct plan_site *site,
-			      const struct site_snippets *snippets)
+			      const struct hit *hit, const struct site_snippets *snippets)
 {
-	for (size_t i = 0; i < site->values.count; i++) {
-		text_add_text(out, &snippets->values[i].label);
-		snippets->values[i].add(out, &printer->values, hit, &site->values.items[i]);
+	for (const struct labelled_value *next = snippets->values; next->value; next++) {
+		text_add_text(out, &next->label);
+		next->add(out, &printer->values, hit, next->value);
 	}
 }
 
@@ -370,7 +375,7 @@ static void print_text(struct text *out, struct event_printer *printer, const st
 		else
 			text_add(out, "[unknown]");
 	}
-	add_values(out, printer, hit, site, snippets);
+	add_values(out, printer, hit, snippets);
 	text_add_text(out, &snippets->ending);
 	if (printer->style.kernel_stack)
 		add_stack(out, addresses, hit, STACK_KERNEL);
@@ -431,7 +436,7 @@ static void print_json(struct text *out, struct event_printer *printer, const st
 	add_json_site(out, printer, hit, site, snippets);
 	if (!site->values.count)
 		text_add(out, ",\"args\":{");
-	add_values(out, printer, hit, site, snippets);
+	add_values(out, printer, hit, snippets);
 	text_add_char(out, '}');
 	add_json_extras(out, printer, hit, site);
 	text_add(out, "}\n");
@@ -513,7 +518,7 @@ print_trace_event(struct text *out, struct event_printer *printer, const struct 
 	}
 	add_task(out, printer, &on_track);
 	text_add(out, "\"args\":{");
-	add_values(out, printer, hit, site, snippets);
+	add_values(out, printer, hit, snippets);
 	text_add(out, site->values.count ? ",\"$event\":{" : "\"$event\":{");
 	add_json_site(out, printer, hit, site, snippets);
 	add_json_extras(out, printer, hit, site);
@@ -522,12 +527,14 @@ print_trace_event(struct text *out, struct event_printer *printer, const struct 
 
 void event_printer_print(struct event_printer *printer, const struct hit *hit)
 {
-	const struct plan_site *site = &printer->plan->sites.items[hit->site];
+	const struct site_snippets *snippets = printer->sites[hit->site];
 	struct text *out = &printer->sink->buffer;
 
-	if (!printer->sites[hit->site])
-		printer->sites[hit->site] = prepare_site(printer, site);
-	const struct site_snippets *snippets = printer->sites[hit->site];
+	if (!snippets)
+		snippets = printer->sites[hit->site] =
+			prepare_site(printer, &printer->plan->sites.items[hit->site]);
+
+	const struct plan_site *site = snippets->site;
 
 	if (printer->style.format == OUTPUT_JSON)
 		print_json(out, printer, hit, site, snippets);
