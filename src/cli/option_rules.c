@@ -148,13 +148,13 @@ static struct error *check_tracing(const struct options *options)
 		return error_hint(error_usage("--interval needs --count-by or --hist"),
 				  "to stop after a time, use --duration");
 	if (format == OUTPUT_TRACE_EVENT && options_aggregate(options))
-		return error_hint(error_usage("--format trace-event shows events, not the sums of "
+		return error_hint(error_usage("--format trace-event shows events, not the totals of "
 					      "--count-by or --hist"),
 				  "use --json for those");
 	if (options->style.wall_clock && options_aggregate(options) &&
 	    (!options->interval_ns || format == OUTPUT_FOLDED))
-		return error_hint(error_usage("--wall-clock has no time to show in these sums"),
-				  "text and JSON sums have one for each --interval");
+		return error_hint(error_usage("--wall-clock has no time to show in these totals"),
+				  "text and JSON totals have one for each --interval");
 	if (format == OUTPUT_FOLDED && options->hist)
 		return error_hint(error_usage("--format folded shows counts, not --hist"),
 				  "use text or --json for a histogram");

@@ -137,7 +137,7 @@ const struct option_entry option_table[OPTION_COUNT] = {
 	[OPTION_HIST] = {0, "hist", "NAME", TRACING,
 		.help = "a histogram of a value, in powers of two"},
 	[OPTION_INTERVAL] = {0, "interval", "TIME", TRACING,
-		.help = "print the sums and start afresh every TIME"},
+		.help = "print the totals and start afresh every TIME"},
 };
 /* clang-format on */
 

@@ -108,14 +108,17 @@ bool module_is_live_patch(const char *module)
 	return !error && strchr(text_string(&taints), 'K');
 }
 
-/* The size of a module's last function runs up to its data, across a gap that is not mapped. */
+/*
+ * The size of a module's last function runs up to its data, across a gap that is not mapped. A live
+ * patch also keeps the symbols of its init code, which is gone.
+ */
 static size_t mapped_size(struct kernel_memory *memory, const struct symbol *function)
 {
 	const size_t page = (size_t)getpagesize();
-	size_t size = page - function->address % page;
+	size_t size = 0;
 
 	while (size < function->size && kernel_read(memory, function->address + size, 1))
-		size += page;
+		size += page - (function->address + size) % page;
 	return SMALLER(size, function->size);
 }
 
@@ -157,7 +160,7 @@ enum direct_calls live_patch_direct_calls(const struct replaced_function *replac
 	}
 	if (!callee)
 		return DIRECT_CALLS_NONE;
-	if (!callee->address)
+	if (!callee->address || !kernel_read(&memory, callee->address, 1))
 		return DIRECT_CALLS_UNKNOWN;
 	vector_for_each(caller, &code) {
 		enum direct_calls calls = calls_in(&memory, *caller, callee->address);

@@ -1,5 +1,5 @@
 /*
- * The kernel sums by site and by raw bytes, but people count by event and by what they see: two
+ * The kernel counts by site and by raw bytes, but people count by event and by what they see: two
  * inlined copies, or two stacks that fold to the same names, are one row. So each key is first
  * written out in the format that will be printed, and that text identifies its row.
  */

@@ -1,4 +1,4 @@
-/* Gathers the sums of --count-by and --hist, and prints them as tables, JSON or folded stacks. */
+/* Gathers the rows of --count-by and --hist, and prints them as tables, JSON or folded stacks. */
 #pragma once
 
 #include "output/sink.h"

@@ -145,7 +145,7 @@ static void test_refusals(void **state)
 		{"f --follow", "needs -p or -t"},
 		{"f --interval 1s", "needs --count-by or --hist"},
 		{"f --hist x --format folded", "not --hist"},
-		{"f --count-by x --format trace-event", "not the sums"},
+		{"f --count-by x --format trace-event", "not the totals"},
 	};
 
 	(void)state;
