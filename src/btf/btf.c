@@ -266,13 +266,17 @@ static void build_index(struct arena *arena, struct name_list *list)
 	}
 }
 
+/* `name` is not empty. */
 static const struct name_entry *scan(const struct name_list *list, size_t from, const char *name)
 {
-	const struct name_entry *entries = list->entries.items;
+	const struct name_entry *end = list->entries.items + list->entries.count;
+	const char first = name[0], second = name[1];
 
-	for (size_t i = from, count = list->entries.count; i < count; i++)
-		if (entries[i].name[0] == name[0] && equals(entries[i].name, name))
-			return &entries[i];
+#pragma GCC unroll 4
+	for (const struct name_entry *entry = list->entries.items + from; entry < end; entry++)
+		if (entry->name[0] == first && entry->name[1] == second &&
+		    equals(entry->name, name))
+			return entry;
 	return NULL;
 }
 

@@ -109,6 +109,7 @@ static void scan_for_stem(const struct symbol_table *table, const char *stem, si
 	const struct symbol *first = NULL, *last = NULL, *end = table->items + table->count;
 	const char letter = stem[0];
 
+#pragma GCC unroll 4
 	for (const struct symbol *symbol = table->items; symbol < end; symbol++) {
 		if (symbol->name[0] == letter && has_stem(symbol->name, stem, length)) {
 			first = first ?: symbol;

@@ -61,7 +61,8 @@ static int open_records(struct btf_info *btf)
 	return fd;
 }
 
-static inline void take_record(struct symbol_builder *builder, const struct symbol_record *record)
+static inline __attribute__((always_inline)) void take_record(struct symbol_builder *builder,
+							      const struct symbol_record *record)
 {
 	const uint64_t *name = (const uint64_t *)(record + 1);
 	const size_t words = record->name_words;
