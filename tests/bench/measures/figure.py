@@ -17,6 +17,7 @@ class Figure:
     peer: str = ""
     theirs: float = 0
     limit: float | None = None
+    is_headline: bool = False
 
     @property
     def judged(self) -> float:

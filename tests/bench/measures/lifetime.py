@@ -33,7 +33,7 @@ def start_and_exit(place: Place) -> Iterator[Figure]:
     ours = warm([*Varsnoop(place, SPEC).command, "--", "/bin/true"])
     peer = Bpftrace(place, BPFTRACE_PROGRAM)
     yield Figure("Start, trace /bin/true and exit", MILLIONS, ours, peer.name,
-                 warm([*peer.command, "-c", "/bin/true"]), 0.15)
+                 warm([*peer.command, "-c", "/bin/true"]), 0.15, is_headline=True)
 
 
 def start_with_a_glob(place: Place) -> Iterator[Figure]:

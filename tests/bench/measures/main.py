@@ -115,10 +115,15 @@ def measure(build: Path, wanted: list[tuple[str, str]]) -> Results:
     return {key: figures for part in parts for key, figures in part.items()}
 
 
-def refresh_page(table: str) -> None:
-    start, end = "<!-- figures -->\n", "\n<!-- end of figures -->"
-    before, _, rest = PAGE.read_text().partition(start)
-    PAGE.write_text(before + start + table + rest[rest.index(end):])
+def refresh_page(figures: list[tuple[str, Figure]]) -> None:
+    page = PAGE.read_text()
+    for name, is_headline in (("headlines", True), ("figures", False)):
+        start, end = f"<!-- {name} -->\n", f"\n<!-- end of {name} -->"
+        before, _, rest = page.partition(start)
+        rows = [cells(kernel, figure) for kernel, figure in figures
+                if figure.is_headline == is_headline]
+        page = before + start + as_markdown(rows) + rest[rest.index(end):]
+    PAGE.write_text(page)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -160,6 +165,6 @@ def main() -> int:
         print(f"Not measured: {', '.join(failed)}", file=sys.stderr)
         return 1
     if arguments.refresh:
-        refresh_page(as_markdown(rows))
+        refresh_page(figures)
     return int(arguments.check and any(figure.judged > CLIFF * (figure.limit or 0)
                                        for figure in targets))

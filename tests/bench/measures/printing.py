@@ -66,13 +66,14 @@ def to_a_file(place: Place) -> Iterator[Figure]:
     title = "An event printed to a file"
     is_preemptible = '"fentry"' not in whole_run([place.varsnoop, "-n", "--json", SPEC]).output
     yield Figure(title, INSTRUCTIONS, text.total, bpftrace.name, rival.total,
-                 0.14 if is_preemptible else 0.1)
+                 0.14 if is_preemptible else 0.1, is_headline=True)
 
     as_json = names(place, Varsnoop(place, "--json", SPEC))
     yield Figure("The same as JSON", INSTRUCTIONS, as_json.total, "our text", text.total, 1.3)
 
     longer = names(place, Varsnoop(place, SPEC), count=5 * EVENTS)
-    yield Figure("Peak memory", "MB", text.megabytes, bpftrace.name, rival.megabytes, 0.2)
+    yield Figure("Peak memory", "MB", text.megabytes, bpftrace.name, rival.megabytes, 0.2,
+                 is_headline=True)
     yield Figure("Peak memory, 5 times the events", "MB", longer.megabytes, "a fifth of them",
                  text.megabytes, 1.05)
 

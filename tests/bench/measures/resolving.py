@@ -53,7 +53,8 @@ def against_perf(place: Place) -> Iterator[Figure]:
     for what, spec in SPECS.items():
         commands = [*varsnoop, spec], ["perf", "probe", "-k", vmlinux, "-D", spec]
         ours, theirs = median_ms(*commands)
-        yield Figure(f"Resolve {what}", REAL_MS, ours, "perf probe", theirs, 0.1)
+        yield Figure(f"Resolve {what}", REAL_MS, ours, "perf probe", theirs, 0.1,
+                     is_headline=what == "a line")
         ours, theirs = (own_megabytes(place, command) for command in commands)
         yield Figure(f"Resolve {what}, anonymous memory", "MB", ours, "perf probe", theirs, 1)
 
