@@ -36,6 +36,7 @@ struct registers {
 struct facts {
 	struct registers *before; /* NULL if it is never reached */
 	bool is_kept;
+	bool gets_goto;  /* a jump to the next instruction is to follow it */
 	uint16_t needed; /* the registers whose values matter just before it */
 };
 
@@ -426,8 +427,12 @@ static void close_holes(struct pruner *pruner)
 	for (size_t at = 0; at < pruning->length; at++) {
 		if (pruner->facts[at].is_kept && pruner->program[at].code == WIDE_LOAD)
 			pruner->facts[at + 1].is_kept = true;
-		index[at + 1] = index[at] + pruner->facts[at].is_kept;
+		index[at + 1] = index[at] + pruner->facts[at].is_kept + pruner->facts[at].gets_goto;
 	}
+
+	struct bpf_insn *program =
+		arena_alloc(pruner->arena, index[pruning->length], sizeof(*program));
+
 	for (size_t at = 0; at < pruning->length; at++) {
 		struct bpf_insn insn = pruner->program[at];
 
@@ -437,10 +442,41 @@ static void close_holes(struct pruner *pruner)
 			insn.off = (int16_t)(index[target_of(insn, at)] - index[at] - 1);
 		else if (names_function(insn))
 			insn.imm = (int32_t)(index[target_of(insn, at)] - index[at] - 1);
-		pruner->program[index[at]] = insn;
+		program[index[at]] = insn;
+		if (pruner->facts[at].gets_goto)
+			program[index[at] + 1] = (struct bpf_insn){.code = GOTO};
 	}
+	pruning->program = program;
 	pruning->new_index = index;
 	pruning->length = index[pruning->length];
+}
+
+/*
+ * An older verifier takes a loop only if the step that closes it is a jump, and which step that is
+ * depends on where the loop is entered. So inside a loop, code reaches each label by a jump. The
+ * verifier removes such a jump once it has checked the program. Gives where each instruction went.
+ */
+static uint32_t *close_loops_by_jumps(struct arena *arena, struct pruning *pruning)
+{
+	const struct bpf_insn *program = pruning->program;
+	struct pruner pruner = {.arena = arena, .pruning = pruning, .program = pruning->program};
+	bool *is_label = arena_alloc(arena, pruning->length + 1, sizeof(*is_label));
+
+	pruner.facts = arena_alloc(arena, pruning->length, sizeof(*pruner.facts));
+	for (size_t at = 0; at < pruning->length; at++) {
+		pruner.facts[at].is_kept = true;
+		if (is_jump(program[at]))
+			is_label[target_of(program[at], at)] = true;
+	}
+	for (size_t end = 0; end < pruning->length; end++) {
+		if (!is_jump(program[end]))
+			continue;
+		for (size_t at = target_of(program[end], end); at < end; at++)
+			pruner.facts[at].gets_goto =
+				is_label[at + 1] && !is_jump(program[at]) && goes_on(program[at]);
+	}
+	close_holes(&pruner);
+	return pruning->new_index;
 }
 
 /* Gives where each instruction went. */
@@ -468,9 +504,10 @@ void prune(struct arena *arena, struct pruning *pruning)
 	const size_t length = pruning->length;
 	uint32_t *first = run_round(arena, pruning, true);
 	const uint32_t *second = run_round(arena, pruning, false);
+	const uint32_t *third = close_loops_by_jumps(arena, pruning);
 
 	for (size_t at = 0; at <= length; at++)
-		first[at] = second[first[at]];
+		first[at] = third[second[first[at]]];
 	pruning->new_index = first;
 }
 

@@ -9,7 +9,7 @@
 #include "base/memory.h"
 
 struct pruning {
-	struct bpf_insn *program; /* changed in place; joined with its functions and its maps */
+	struct bpf_insn *program; /* used up and replaced; joined with its functions and its maps */
 	size_t length;
 	int constant_map; /* the descriptor by which the program names `constants` */
 	const void *constants;

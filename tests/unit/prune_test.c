@@ -236,6 +236,26 @@ static struct pruning pruned(struct arena *arena, const struct bpf_insn *program
 	return pruning;
 }
 
+/* An older verifier refuses a loop that is entered at a label and closed by running on into it. */
+static void a_loop_is_closed_by_a_jump(void **state)
+{
+	const struct bpf_insn program[] = {
+		{.code = BPF_JMP | BPF_JA, .off = 1},
+		{.code = BPF_ALU64 | BPF_ADD | BPF_K, .dst_reg = 1, .imm = 1},
+		{.code = BPF_JMP | BPF_JLT | BPF_K, .dst_reg = 1, .off = -2, .imm = 9},
+		{.code = BPF_JMP | BPF_EXIT},
+	};
+	CLEANUP_ARENA struct arena arena = {0};
+	struct pruning pruning = pruned(&arena, program, ARRAY_SIZE(program));
+
+	(void)state;
+	assert_int_equal(pruning.length, 5);
+	assert_int_equal(pruning.program[0].off, 2);
+	assert_int_equal(pruning.program[2].code, BPF_JMP | BPF_JA);
+	assert_int_equal(pruning.program[2].off, 0);
+	assert_int_equal(pruning.program[3].off, -3);
+}
+
 static void a_pruned_program_does_the_same(void **state)
 {
 	struct bpf_insn program[LENGTH];
@@ -289,6 +309,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_pruned_program_does_the_same),
+		cmocka_unit_test(a_loop_is_closed_by_a_jump),
 		cmocka_unit_test(a_setting_that_is_off_leaves_nothing_of_its_test_or_its_function),
 	};
 
