@@ -49,6 +49,8 @@ struct instance {
 	 * use.
 	 */
 	bool may_lack_arguments;
+	/* The inlined copy jumps back to `entry`, in a loop that may be its own or its caller's. */
+	bool may_repeat_entry;
 };
 
 typedef VECTOR(const struct function *) function_vector;

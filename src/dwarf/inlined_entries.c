@@ -9,7 +9,7 @@
  *
  * So each mark is judged by the paths that lead to it: a new call comes from a statement outside
  * the copy. Where the code leaves a doubt the mark stays, which may cost a second event but loses
- * none.
+ * none. If the doubt is about a loop, the instance says so.
  */
 #include "dwarf/inlined_entries.h"
 
@@ -111,16 +111,40 @@ static bool has_sibling(const struct copy *copy)
 	return false;
 }
 
-static void list_extra_entry(struct copy *copy, uint64_t address, const struct line_row *mark)
+static void list_extra_entry(struct copy *copy, uint64_t address, const struct line_row *mark,
+			     bool may_repeat)
 {
 	struct copy *extra = arena_copy(&body_info(copy->body)->arena, copy, sizeof(*copy));
 
 	extra->original = copy;
 	extra->is_listed = false;
 	extra->instance.entry = address;
+	extra->instance.may_repeat_entry = may_repeat;
 	extra->entry_view = mark->view;
 	extra->marked_at = mark->address;
 	copy_list(extra);
+}
+
+static bool is_inner_edge(const struct path_search *search, uint32_t from)
+{
+	return ranges_hold(&search->copy->ranges, search->graph->nodes[from].instruction.address) &&
+	       origins(search, from, VIEW_LAST) == FROM_INSIDE;
+}
+
+/* Whether the copy's code jumps back to the instruction, with no statement of its caller between.
+ */
+static bool is_loop_head(const struct path_search *search, uint32_t node)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	flow_node_vector predecessors = {0};
+
+	if (node == NO_FLOW_NODE)
+		return false;
+	graph_predecessors(search->graph, node, &scratch, &predecessors);
+	vector_for_each(before, &predecessors)
+		if (*before >= node && is_inner_edge(search, *before))
+			return true;
+	return false;
 }
 
 /*
@@ -140,8 +164,7 @@ static bool list_incoming_edges(const struct path_search *search, struct copy *c
 	if (predecessors.count < 2)
 		return false;
 	vector_for_each(before, &predecessors) {
-		if (ranges_hold(&copy->ranges, graph->nodes[*before].instruction.address) &&
-		    origins(search, *before, VIEW_LAST) == FROM_INSIDE)
+		if (is_inner_edge(search, *before))
 			continue;
 		if (!body_can_probe_before(copy->body, *before, node))
 			return false;
@@ -150,7 +173,7 @@ static bool list_incoming_edges(const struct path_search *search, struct copy *c
 	if (!outer.count || outer.count == predecessors.count)
 		return false;
 	vector_for_each(before, &outer)
-		list_extra_entry(copy, graph->nodes[*before].instruction.address, mark);
+		list_extra_entry(copy, graph->nodes[*before].instruction.address, mark, false);
 	return true;
 }
 
@@ -210,19 +233,18 @@ void list_inlined_entries(struct copy *copy)
 		return;
 	copy->has_listed_entries = true;
 	const struct statements *statements = body_statements(copy->body);
-
-	if (!statements->are_exact) {
-		copy_list(copy);
-		return;
-	}
 	const struct path_search search = {copy, statements, body_graph(copy->body), false};
 	const struct line_row recorded = {.address = copy->instance.entry,
 					  .view = copy->entry_view};
 	uint32_t node = graph_node_at(search.graph, recorded.address);
 
-	if (node == NO_FLOW_NODE || !copy_has_entry_mark(copy) ||
-	    !list_incoming_edges(&search, copy, node, &recorded))
+	if (!statements->are_exact || node == NO_FLOW_NODE || !copy_has_entry_mark(copy) ||
+	    !list_incoming_edges(&search, copy, node, &recorded)) {
+		copy->instance.may_repeat_entry = is_loop_head(&search, node);
 		copy_list(copy);
+	}
+	if (!statements->are_exact)
+		return;
 	vector_for_each(statement, &statements->all) {
 		const struct line_row *row = &statement->row;
 
@@ -232,6 +254,6 @@ void list_inlined_entries(struct copy *copy)
 		node = graph_node_at(search.graph, row->address);
 		if (marks_call(search, node, row) &&
 		    (node == NO_FLOW_NODE || !list_incoming_edges(&search, copy, node, row)))
-			list_extra_entry(copy, row->address, row);
+			list_extra_entry(copy, row->address, row, is_loop_head(&search, node));
 	}
 }

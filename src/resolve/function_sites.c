@@ -107,6 +107,9 @@ static struct error *add_instance(struct function_search *search, const struct i
 		site.symbol = holder;
 		return add_offset(search, site);
 	}
+	if (instance->may_repeat_entry)
+		site.doubt =
+			"a loop starts at this copy's entry, so one call may give several events";
 	TRY(debug_info_entry_point(image->debug, instance, &site.point));
 	finder_add_point(search->finder, site);
 	return NULL;
