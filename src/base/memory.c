@@ -4,8 +4,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/text.h"
-
 enum {
 #ifdef __SANITIZE_ADDRESS__
 	/* A block for each allocation lets the sanitizer see overruns. */
@@ -121,11 +119,13 @@ char *arena_strndup(struct arena *arena, const char *string, size_t length)
 
 char *arena_printf(struct arena *arena, const char *format, ...)
 {
-	CLEANUP_TEXT struct text text = {0};
+	CLEANUP_FREE char *text = NULL;
 	va_list arguments;
 
 	va_start(arguments, format);
-	text_vprintf(&text, format, arguments);
+	int length = vasprintf(&text, format, arguments);
+
 	va_end(arguments);
-	return arena_strdup(arena, text_string(&text));
+	text = checked(length < 0 ? NULL : text);
+	return arena_strndup(arena, text, (size_t)length);
 }

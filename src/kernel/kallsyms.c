@@ -4,7 +4,6 @@
 #include <endian.h>
 
 #include "kernel/line_reader.h"
-#include "kernel/symbol_builder.h"
 
 enum {
 	TYPE_COLUMN = 17,

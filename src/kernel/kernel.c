@@ -10,7 +10,6 @@
 #include "base/table.h"
 #include "elf/note.h"
 #include "kernel/kallsyms.h"
-#include "kernel/module_files.h"
 #include "kernel/settings.h"
 #include "kernel/symbol_iterator.h"
 
@@ -139,15 +138,6 @@ bool kernel_has_read_symbols(const struct kernel *kernel)
 bool kernel_hides_addresses(const struct kernel *kernel)
 {
 	return kernel->kallsyms.hides_addresses;
-}
-
-const char *module_name_normalize(struct arena *arena, const char *name)
-{
-	char *copy = arena_strdup(arena, name);
-
-	for (char *dash = copy; (dash = strchr(dash, '-'));)
-		*dash = '_';
-	return copy;
 }
 
 bool kernel_module_is_loaded(struct kernel *kernel, const char *module)

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "btf/btf.h"
 #include "elf/symbols.h"
+#include "kernel/module_files.h"
 
 #define KERNEL_BTF_FOLDER "/sys/kernel/btf/"
 
@@ -32,7 +33,6 @@ struct btf_info *kernel_btf(struct kernel *kernel);
 void kernel_close_btf(struct kernel *kernel);
 
 /* Module names are given and taken with underscores. */
-const char *module_name_normalize(struct arena *arena, const char *name);
 bool kernel_module_is_loaded(struct kernel *kernel, const char *module);
 /* Whether what could be a module of that name is a part of vmlinux. */
 bool kernel_module_is_built_in(struct kernel *kernel, const char *module);

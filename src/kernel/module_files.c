@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "elf/binary.h"
-#include "kernel/kernel.h"
 #include "kernel/line_reader.h"
 
 enum {
@@ -139,4 +138,13 @@ const char *module_files_find_function(struct arena *arena, const char *folder,
 			name = files.items[i].name;
 	}
 	return name ? arena_strdup(arena, name) : NULL;
+}
+
+const char *module_name_normalize(struct arena *arena, const char *name)
+{
+	char *copy = arena_strdup(arena, name);
+
+	for (char *dash = copy; (dash = strchr(dash, '-'));)
+		*dash = '_';
+	return copy;
 }

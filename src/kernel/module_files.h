@@ -3,6 +3,8 @@
 
 #include "base/vector.h"
 
+/* The name as the kernel has it, with underscores for dashes. */
+const char *module_name_normalize(struct arena *arena, const char *name);
 /* Appends the names, with underscores, in a `list` such as modules.dep or modules.builtin. */
 void module_files_list(struct arena *arena, const char *folder, const char *list,
 		       string_vector *names);

@@ -5,7 +5,13 @@
  */
 #pragma once
 
-#include "kernel/kallsyms.h"
+#include "elf/symbols.h"
+
+struct kallsyms {
+	struct arena arena; /* the names */
+	struct symbol_table table;
+	bool hides_addresses;
+};
 
 struct symbol_builder {
 	struct kallsyms *kallsyms;

@@ -5,7 +5,6 @@
 
 #include "bpf/abi.h"
 #include "kernel/loading.h"
-#include "kernel/symbol_builder.h"
 #include "symbols.skel.h"
 
 enum {
