@@ -6,8 +6,9 @@ scripts_of = $(shell grep -lE '^\#!.*$(1)' $(call lint_find,-perm -u+x))
 
 LINT_C := $(call lint_find,-name '*.c')
 LINT_BPF := $(filter %.bpf.c,$(LINT_C))
-# The fixture module needs a kernel's flags; its own build treats warnings as errors.
-LINT_HOST := $(filter-out $(LINT_BPF) tests/fixtures/module/%,$(LINT_C))
+# The fixture modules need a kernel's flags; their own builds treat warnings as errors.
+LINT_MODULES := $(addprefix tests/fixtures/,module/% livepatch/% shapes/%)
+LINT_HOST := $(filter-out $(LINT_BPF) $(LINT_MODULES),$(LINT_C))
 LINT_PYTHON = $(sort $(call scripts_of,python3) $(call lint_find,-name '*.py'))
 LINT_FLAGS = $(PROJECT_FLAGS) -DBUILD_DIR='"$(BUILD)"' -Werror
 LINT_STAMPS := $(patsubst %,$(BUILD)/lint/%.ok,$(LINT_HOST) $(LINT_BPF))

@@ -19,9 +19,9 @@ struct compat_row {
 };
 
 /* clang-format off */
-#define AS(call, name, ...) {call, {.symbol = name, __VA_ARGS__}}
+#define AS(call, name, ...) {call, {.symbol = (name), __VA_ARGS__}}
 #define PLAIN(call, name) AS(call, name, .arguments = NULL)
-#define MOVED(call, name, words) AS(call, name, .arguments = words)
+#define MOVED(call, name, words) AS(call, name, .arguments = (words))
 /* A call with an old form beside that of its own name. */
 #define ALSO(call, old) PLAIN(call, "sys_" call), PLAIN(call, old)
 #define TIME32(call) ALSO(call, "sys_" call "_time32")
@@ -30,14 +30,14 @@ struct compat_row {
 	PLAIN(call, "compat_sys_" call "_time32"), PLAIN(call, "compat_sys_" call "_time64")
 #define ID16(call, words) PLAIN(call, "sys_" call), MOVED(call, "sys_" call "16", words)
 #define SOCKETCALL(call, number, words, types) \
-	AS(call, "compat_sys_socketcall", .arguments = words, .typed_as = types, .block = 2, \
-	   .selector = number)
+	AS(call, "compat_sys_socketcall", .arguments = (words), .typed_as = (types), .block = 2, \
+	   .selector = (number))
 #define SOCKET(call, number, words) \
 	PLAIN(call, "sys_" call), SOCKETCALL(call, number, words, "sys_" call)
 #define COMPAT_SOCKET(call, number, words) \
 	PLAIN(call, "compat_sys_" call), SOCKETCALL(call, number, words, "compat_sys_" call)
 #define IPC(call, number, words, types) \
-	AS(call, "compat_sys_ipc", .arguments = words, .typed_as = types, .selector = number)
+	AS(call, "compat_sys_ipc", .arguments = (words), .typed_as = (types), .selector = (number))
 
 static const struct compat_row ia32_rows[] = {
 	/* 64-bit numbers in two registers, and signed longs. */

@@ -148,9 +148,10 @@ static struct error *check_tracing(const struct options *options)
 		return error_hint(error_usage("--interval needs --count-by or --hist"),
 				  "to stop after a time, use --duration");
 	if (format == OUTPUT_TRACE_EVENT && options_aggregate(options))
-		return error_hint(error_usage("--format trace-event shows events, not the totals of "
-					      "--count-by or --hist"),
-				  "use --json for those");
+		return error_hint(
+			error_usage("--format trace-event shows events, not the totals of "
+				    "--count-by or --hist"),
+			"use --json for those");
 	if (options->style.wall_clock && options_aggregate(options) &&
 	    (!options->interval_ns || format == OUTPUT_FOLDED))
 		return error_hint(error_usage("--wall-clock has no time to show in these totals"),

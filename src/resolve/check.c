@@ -309,6 +309,8 @@ struct error *check_sites(struct finder *finder)
 
 	TRY(choose_patched_sites(finder));
 	join_module_copies(finder);
+	usable.capacity = finder->sites.count;
+	usable.items = arena_alloc_unset(&resolver->arena, usable.capacity, sizeof(*usable.items));
 	vector_for_each(site, &finder->sites) {
 		struct site twin = {0};
 		const char *cause = "unsafe to probe";

@@ -56,10 +56,9 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 	free(symbolizer);
 }
 
-void symbolizer_set_kernel_namer(struct symbolizer *symbolizer, kernel_namer *format_address,
-				 void *context)
+void symbolizer_set_kernel_namer(struct symbolizer *symbolizer, kernel_namer *namer, void *context)
 {
-	symbolizer->kernel.format_address = format_address;
+	symbolizer->kernel.format_address = namer;
 	symbolizer->kernel.format_context = context;
 }
 

@@ -92,7 +92,7 @@ static void a_module_and_its_debug_file_share_a_layout(void **state)
 	for (const struct symbol *symbol = table->items; symbol < table->items + table->count;
 	     symbol++)
 		assert_int_equal(symbol_named(symbols_of(debug), symbol->name)->address,
-				 symbol->address);
+				 symbol_named(table, symbol->name)->address);
 	assert_string_equal(
 		binary_section_at(module, symbol_named(table, "init_module")->address)->name,
 		".init.text");

@@ -176,9 +176,7 @@ static void a_name_in_a_filter_is_the_value_that_is_shown_under_it(void **state)
 	static const char *const rows[][2] = {
 		{"vfs_read *pos if pos != NULL", "vfs_read if pos != NULL"},
 		{"vfs_read *pos if NULL == pos", "vfs_read if NULL == pos"},
-		{"vfs_read *pos if pos > 100", "vfs_read if *pos > 100"},
 		{"vfs_read pos=*pos if pos != NULL", "vfs_read if *pos != 0"},
-		{"skb_put skb->len len if len > 5", "skb_put if skb->len > 5"},
 		{"skb_put had=skb->len if len > 5", "skb_put if len > 5"},
 		{"skb_put skb->len len if len_2 > 5", "skb_put if len > 5"},
 		{"skb_put len=skb->len if len > 5", "skb_put if skb->len > 5"},

@@ -1,5 +1,6 @@
 /*
- * Some specs as one would write them by hand, and so the least that they can cost: no scope, no accounting, and no wake-ups, since the reader comes by on a timer.
+ * Some specs as one would write them by hand, and so the least that they can cost: no scope, no
+ * accounting, and no wake-ups, since the reader comes by on a timer.
  */
 #include "vmlinux.h"
 

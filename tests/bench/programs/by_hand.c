@@ -47,10 +47,10 @@ static struct ring_buffer *attach(const char *path, const char *name, const char
 	if (bpf_object__load(object) != 0)
 		return NULL;
 	if (!(is_trampoline ? bpf_program__attach(program)
-		       : bpf_program__attach_kprobe(program, true, function)))
+			    : bpf_program__attach_kprobe(program, true, function)))
 		return NULL;
-	return ring_buffer__new(bpf_object__find_map_fd_by_name(object, "ring"), print_record, stdout,
-				NULL);
+	return ring_buffer__new(bpf_object__find_map_fd_by_name(object, "ring"), print_record,
+				stdout, NULL);
 }
 
 int main(int argc, char **argv)

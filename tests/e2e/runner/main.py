@@ -31,8 +31,9 @@ def parse_arguments() -> argparse.Namespace:
                         help="every case on every kernel")
     parser.add_argument("--core", action="store_true", help="only the core set")
     parser.add_argument("--host", action="store_true", help="only the cases that need no guest")
-    parser.add_argument("-j", "--jobs", type=int, help="how many at once (default: one a core)",
-                        default=min(len(os.sched_getaffinity(0)), MOST_JOBS))
+    parser.add_argument("-j", "--jobs", type=int,
+                        help="how many at once (default: one a core, and one to fill their waits)",
+                        default=min(len(os.sched_getaffinity(0)) + 1, MOST_JOBS))
     parser.add_argument("-l", "--list", action="store_true", help="list the cases and stop")
     parser.add_argument("--inputs", action="store_true",
                         help="print the make goals for the kernels' files that they need, and stop")

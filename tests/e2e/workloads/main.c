@@ -14,7 +14,8 @@ static struct action *actions;
 
 const char *own_folder(void);
 
-/* Stands in for the C library's, whose readlink at the start would be a call that nobody asked for. */
+/* Stands in for the C library's, whose readlink at the start would be a call that nobody asked for.
+ */
 const char *own_folder(void)
 {
 	return "/";
