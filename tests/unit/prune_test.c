@@ -241,7 +241,7 @@ static void a_loop_is_closed_by_a_jump(void **state)
 {
 	const struct bpf_insn program[] = {
 		{.code = BPF_JMP | BPF_JA, .off = 1},
-		{.code = BPF_ALU64 | BPF_ADD | BPF_K, .dst_reg = 1, .imm = 1},
+		{.code = BPF_ALU64 | BPF_SUB, .dst_reg = 1, .imm = 1},
 		{.code = BPF_JMP | BPF_JLT | BPF_K, .dst_reg = 1, .off = -2, .imm = 9},
 		{.code = BPF_JMP | BPF_EXIT},
 	};
