@@ -58,7 +58,10 @@ static inline void text_add(struct text *text, const char *string)
 
 static inline void text_add_char(struct text *text, char c)
 {
-	text_add_bytes(text, &c, 1);
+	char *end = text_reserve(text, 1);
+
+	text->length++;
+	*end = c;
 }
 
 void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -144,23 +144,21 @@ static bool take_stacks(struct decoder *decoder, struct cursor *cursor, struct h
 void decoder_init(struct decoder *decoder, const struct plan *plan)
 {
 	decoder->plan = plan;
-	decoder->number_counts = xcalloc(plan->sites.count + 1, sizeof(*decoder->number_counts));
-	for (size_t i = 0; i < plan->sites.count; i++)
-		decoder->number_counts[i] = (uint32_t)count_numbers(&plan->sites.items[i]);
+	decoder->site_count = plan->sites.count;
+	decoder->sites = xcalloc(plan->sites.count + 1, sizeof(*decoder->sites));
+	for (size_t i = 0; i < plan->sites.count; i++) {
+		const struct plan_site *site = &plan->sites.items[i];
+
+		decoder->sites[i] = (struct record_layout){site, count_numbers(site)};
+		if (site->captures.count > PLAN_MAX_CAPTURES)
+			decoder->site_count = SMALLER(decoder->site_count, i);
+	}
 	decoder->hit = (struct hit){.comm = decoder->comm, .data = decoder->data};
 }
 
 void decoder_deinit(struct decoder *decoder)
 {
-	free(decoder->number_counts);
-}
-
-static const struct plan_site *find_site(const struct plan *plan, uint32_t index)
-{
-	if (index >= plan->sites.count ||
-	    plan->sites.items[index].captures.count > PLAN_MAX_CAPTURES)
-		return NULL;
-	return &plan->sites.items[index];
+	free(decoder->sites);
 }
 
 static bool has_stacks(const struct plan *plan)
@@ -178,27 +176,33 @@ static __attribute__((noinline)) bool ends_with_stacks(struct decoder *decoder,
 
 const struct hit *record_decode(struct decoder *decoder, const void *bytes, size_t size)
 {
-	struct cursor cursor = {bytes, size};
+	const struct __attribute__((packed)) {
+		struct record_header is;
+	} *header = bytes;
 	struct hit *hit = &decoder->hit;
-	struct record_header header;
 	struct numbers numbers;
 
-	if (!take(&cursor, &header, sizeof(header)))
+	if (size < sizeof(*header))
 		return NULL;
 
-	const struct plan_site *site = find_site(decoder->plan, header.site);
+	const uint32_t index = header->is.site;
+	struct cursor cursor = {(const uint8_t *)(header + 1), size - sizeof(*header)};
 
-	if (!site || site->action.kind != HIT_EMIT)
+	if (index >= decoder->site_count)
 		return NULL;
-	memcpy(decoder->comm, header.comm, COMM_SIZE);
+
+	const struct record_layout *layout = &decoder->sites[index];
+
+	hit->site = index;
+	hit->cpu = header->is.cpu;
+	hit->tid = header->is.tid;
+	hit->pid = header->is.pid;
+	hit->time_ns = header->is.time_ns;
+	hit->caller = header->is.caller;
+	memcpy(decoder->comm, header->is.comm, COMM_SIZE);
 	decoder->comm[COMM_SIZE - 1] = '\0';
-	hit->site = header.site;
-	hit->cpu = header.cpu;
-	hit->pid = header.pid;
-	hit->tid = header.tid;
-	hit->time_ns = header.time_ns;
-	hit->caller = header.caller;
-	if (!take_captures(&cursor, site, NULL, decoder->number_counts[header.site], &numbers,
+	if (layout->site->action.kind != HIT_EMIT ||
+	    !take_captures(&cursor, layout->site, NULL, layout->number_count, &numbers,
 			   decoder->data))
 		return NULL;
 	if (has_stacks(decoder->plan))
@@ -224,7 +228,8 @@ bool record_decode_key(struct decoder *decoder, uint32_t site_index, const void 
 		       struct hit *key, uint32_t *bucket)
 {
 	const struct plan_aggregation *aggregation = decoder->plan->aggregation;
-	const struct plan_site *site = find_site(decoder->plan, site_index);
+	const struct plan_site *site =
+		site_index < decoder->site_count ? decoder->sites[site_index].site : NULL;
 	struct cursor cursor = {bytes, size};
 	struct numbers numbers;
 
@@ -237,7 +242,7 @@ bool record_decode_key(struct decoder *decoder, uint32_t site_index, const void 
 		return false;
 	decoder->comm[COMM_SIZE - 1] = '\0';
 	return take_captures(&cursor, site, site->action.is_in_key,
-			     decoder->number_counts[site_index], &numbers, decoder->data) &&
+			     decoder->sites[site_index].number_count, &numbers, decoder->data) &&
 	       (!site->action.histogram || take_bucket(&numbers, bucket)) &&
 	       (!has_stacks(decoder->plan) || take_stacks(decoder, &cursor, key));
 }

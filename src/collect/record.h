@@ -5,10 +5,16 @@
 #include "plan/hit.h"
 #include "plan/plan.h"
 
+struct record_layout {
+	const struct plan_site *site;
+	size_t number_count; /* in a record or a key */
+};
+
 /* Holds the last hit decoded, and all that it points to but the record itself. */
 struct decoder {
 	const struct plan *plan;
-	uint32_t *number_counts; /* in a record or a key of each site */
+	struct record_layout *sites;
+	size_t site_count;
 	struct hit hit;
 	char comm[COMM_SIZE];
 	struct datum data[PLAN_MAX_CAPTURES];

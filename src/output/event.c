@@ -14,6 +14,8 @@ enum {
 	NAMED_THREADS = 1024, /* by thread ID */
 	COMM_COLUMNS = 16,
 	SECONDS_COLUMNS = 5,
+	TEXT_TIME_DIGITS = 6,
+	JSON_TIME_DIGITS = 9,
 	FIRST_IDLE_TRACK = 1 << 22, /* PID_MAX_LIMIT: no thread has this ID or a higher one */
 };
 
@@ -31,7 +33,7 @@ struct site_snippets {
 };
 
 struct task {
-	uint32_t cpu, pid, tid;
+	uint32_t cpu, tid, pid;
 	char comm[COMM_SIZE];
 };
 
@@ -50,8 +52,8 @@ struct event_printer {
 	struct task_snippet tasks[TASK_CACHE_SIZE];
 	struct value_printer values;
 	struct wall_clock wall_clock;
-	uint64_t second_ns; /* the start of the last hit's second */
-	struct text second_text;
+	uint64_t second_ns;         /* the start of the last hit's second */
+	struct text second_text;    /* with room for the fraction */
 	struct task *named_threads; /* those whose names a trace file has been told */
 	bool has_records;
 };
@@ -83,6 +85,8 @@ static __attribute__((noinline)) void make_second(struct event_printer *printer,
 		align_right(&printer->second_text, 0, SECONDS_COLUMNS);
 		text_add_char(&printer->second_text, '.');
 	}
+	add_spaces(&printer->second_text,
+		   printer->values.syntax == SYNTAX_TEXT ? TEXT_TIME_DIGITS : JSON_TIME_DIGITS);
 }
 
 struct event_printer *event_printer_create(const struct plan *plan,
@@ -185,7 +189,6 @@ static void prepare_text(struct event_printer *printer, const struct plan_site *
 		text_printf(&text, "(%s)", site_mark(site));
 		add_color(&text, &printer->style, COLOR_END);
 	}
-	text_add_char(&text, '\n');
 	snippets->ending = take_snippet(&printer->arena, &text);
 }
 
@@ -326,14 +329,15 @@ static __attribute__((noinline)) void make_task(struct task_snippet *snippet, en
 		make_text_task(&snippet->text, &snippet->task);
 }
 
-static inline void add_task(struct text *out, struct event_printer *printer, const struct hit *hit)
+static inline void add_task(struct text *out, struct event_printer *printer, const struct hit *hit,
+			    enum syntax syntax)
 {
 	struct task_snippet *snippet = &printer->tasks[hit->cpu % TASK_CACHE_SIZE];
 
 	if (snippet->task.cpu != hit->cpu || !is_task_of(&snippet->task, hit))
-		make_task(snippet, printer->values.syntax, hit);
+		make_task(snippet, syntax, hit);
 	text_add_text(out, &snippet->text);
-	if (snippet->comm_is_escaped)
+	if (syntax == SYNTAX_JSON && snippet->comm_is_escaped)
 		remarks_flag(&printer->values.remarks, "$comm", FLAG_ESCAPED);
 }
 
@@ -344,9 +348,8 @@ static inline void add_time(struct text *out, struct event_printer *printer, uin
 	if (time_ns - printer->second_ns >= NS_PER_SECOND)
 		make_second(printer, time_ns / NS_PER_SECOND);
 	text_add_text(out, &printer->second_text);
-	put_fixed_digits(text_reserve(out, digits),
+	put_fixed_digits(out->data + out->length - digits,
 			 (uint32_t)(time_ns - printer->second_ns) / unit_ns, digits);
-	out->length += digits;
 }
 
 static inline void add_values(struct text *out, struct event_printer *printer,
@@ -363,11 +366,11 @@ static void print_text(struct text *out, struct event_printer *printer, const st
 {
 	struct address_printer *addresses = &printer->values.addresses;
 
-	add_task(out, printer, hit);
+	add_task(out, printer, hit, SYNTAX_TEXT);
 	if (printer->style.wall_clock)
 		add_wall_clock(out, &printer->wall_clock, hit->time_ns, 6);
 	else
-		add_time(out, printer, hit->time_ns, 1000, 6);
+		add_time(out, printer, hit->time_ns, 1000, TEXT_TIME_DIGITS);
 	if (site->kind == SITE_RETURN) {
 		text_add_text(out, &snippets->before_caller);
 		if (hit->caller)
@@ -376,7 +379,9 @@ static void print_text(struct text *out, struct event_printer *printer, const st
 			text_add(out, "[unknown]");
 	}
 	add_values(out, printer, hit, snippets);
-	text_add_text(out, &snippets->ending);
+	if (snippets->ending.length)
+		text_add_text(out, &snippets->ending);
+	text_add_char(out, '\n');
 	if (printer->style.kernel_stack)
 		add_stack(out, addresses, hit, STACK_KERNEL);
 	if (printer->style.user_stack)
@@ -424,15 +429,17 @@ static inline void add_json_extras(struct text *out, struct event_printer *print
 		add_remarks(out, &values->remarks);
 }
 
-static void print_json(struct text *out, struct event_printer *printer, const struct hit *hit,
-		       const struct plan_site *site, const struct site_snippets *snippets)
+static __attribute__((noinline)) void print_json(struct text *out, struct event_printer *printer,
+						 const struct hit *hit,
+						 const struct plan_site *site,
+						 const struct site_snippets *snippets)
 {
 	text_add_text(out, &snippets->opening);
 	if (hit->time_ns >= NS_PER_SECOND)
-		add_time(out, printer, hit->time_ns, 1, 9);
+		add_time(out, printer, hit->time_ns, 1, JSON_TIME_DIGITS);
 	else
 		add_decimal(out, hit->time_ns);
-	add_task(out, printer, hit);
+	add_task(out, printer, hit, SYNTAX_JSON);
 	add_json_site(out, printer, hit, site, snippets);
 	if (!site->values.count)
 		text_add(out, ",\"args\":{");
@@ -516,7 +523,7 @@ print_trace_event(struct text *out, struct event_printer *printer, const struct 
 		text_add(out, ",\"ph\":\"i\",\"s\":\"t\",\"ts\":");
 		add_microseconds(out, hit->time_ns);
 	}
-	add_task(out, printer, &on_track);
+	add_task(out, printer, &on_track, SYNTAX_JSON);
 	text_add(out, "\"args\":{");
 	add_values(out, printer, hit, snippets);
 	text_add(out, site->values.count ? ",\"$event\":{" : "\"$event\":{");
@@ -536,11 +543,11 @@ void event_printer_print(struct event_printer *printer, const struct hit *hit)
 
 	const struct plan_site *site = snippets->site;
 
-	if (printer->style.format == OUTPUT_JSON)
-		print_json(out, printer, hit, site, snippets);
-	else if (printer->style.format == OUTPUT_TRACE_EVENT)
-		print_trace_event(out, printer, hit, site, snippets);
-	else
+	if (printer->values.syntax == SYNTAX_TEXT)
 		print_text(out, printer, hit, site, snippets);
+	else if (printer->style.format == OUTPUT_JSON)
+		print_json(out, printer, hit, site, snippets);
+	else
+		print_trace_event(out, printer, hit, site, snippets);
 	sink_end_record(printer->sink, site->event, 1);
 }

@@ -92,7 +92,11 @@ static void move_object(struct text *out, const char *opening, struct text *memb
 
 void add_remarks(struct text *out, struct remarks *remarks)
 {
-	add_json_member_if_set(out, "errno", remarks->errno_name);
+	if (remarks->errno_name) {
+		text_add(out, ",\"errno\":\"");
+		text_add(out, remarks->errno_name);
+		text_add_char(out, '"');
+	}
 	remarks->errno_name = NULL;
 	move_object(out, ",\"flags\":{", &remarks->flags);
 	move_object(out, ",\"part_flags\":{", &remarks->part_flags);

@@ -35,7 +35,7 @@ enum {
 struct hit {
 	uint32_t site; /* index into the plan */
 	uint32_t cpu;
-	uint32_t pid, tid; /* in the tracer's PID namespace; 0 for a task outside it */
+	uint32_t tid, pid; /* in the tracer's PID namespace; 0 for a task outside it */
 	uint64_t time_ns;  /* CLOCK_MONOTONIC */
 	const char *comm;  /* COMM_SIZE bytes, terminated */
 	uint64_t caller;   /* at a return site; 0 if it cannot be known */
