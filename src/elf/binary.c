@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "arch/registers.h"
@@ -104,7 +105,37 @@ static struct error *unpack(struct binary *binary, bool is_boot)
 						       packed.length, &state->unpacked));
 	if (state->unpacked.length < SELFMAG || memcmp(state->unpacked.data, ELFMAG, SELFMAG) != 0)
 		return error_new("%s does not unpack to an ELF file", binary->path);
+	state->image = (const uint8_t *)state->unpacked.data;
+	state->size = state->unpacked.length;
 	binary->elf = elf_memory(state->unpacked.data, state->unpacked.length);
+	return NULL;
+}
+
+static struct error *cannot_map(const struct binary *binary)
+{
+	bool lacks_room = errno == ENOMEM;
+	struct error *error = error_system(errno, "cannot map %s", binary->path);
+
+	return error_hint(error, lacks_room ? "it needs twice its size in address space, though "
+					      "little memory; see ulimit -v"
+					    : "its file system must allow shared mappings");
+}
+
+/*
+ * The kernel plants the breakpoints of any tracer's uprobes in every private mapping of a file, and
+ * libelf's is one. Only a shared mapping is sure to hold the file's own code.
+ */
+static struct error *map_file(struct binary *binary, size_t size)
+{
+	struct binary_state *state = binary->state;
+	const void *image = mmap(NULL, size, PROT_READ, MAP_SHARED, state->fd, 0);
+
+	if (image == MAP_FAILED)
+		return cannot_map(binary);
+	state->image = image;
+	state->size = size;
+	binary->is_mapped = true;
+	binary->elf = elf_begin(state->fd, ELF_C_READ_MMAP, NULL);
 	return NULL;
 }
 
@@ -127,20 +158,15 @@ static struct error *load(struct binary *binary, bool takes_boot_image)
 
 	elf_version(EV_CURRENT);
 	errno = 0;
-	binary->is_mapped = memcmp(magic, ELFMAG, SELFMAG) == 0;
-	if (binary->is_mapped)
-		binary->elf = elf_begin(state->fd, ELF_C_READ_MMAP, NULL);
+	if (memcmp(magic, ELFMAG, SELFMAG) == 0)
+		TRY(map_file(binary, (size_t)status.st_size));
 	else if (is_compressed(magic) || (takes_boot_image && is_boot_image(magic)))
 		TRY(unpack(binary, !is_compressed(magic)));
 	else
 		return not_elf(binary, magic);
-	if (binary->elf)
-		state->image = (const uint8_t *)elf_rawfile(binary->elf, &state->size);
-	if (!state->image && errno == ENOMEM)
-		return error_hint(
-			error_system(errno, "cannot map %s", binary->path),
-			"all of it needs address space, though little memory; see ulimit -v");
-	return state->image ? NULL : binary_corrupt(binary, elf_errmsg(-1));
+	if (binary->elf && elf_rawfile(binary->elf, NULL))
+		return NULL;
+	return errno == ENOMEM ? cannot_map(binary) : binary_corrupt(binary, elf_errmsg(-1));
 }
 
 static struct error *check_header(const struct binary *binary, const Elf64_Ehdr *header)
@@ -317,6 +343,8 @@ void binary_close(struct binary *binary)
 		free(state->symbols[i].items);
 	}
 	elf_end(binary->elf);
+	if (binary->is_mapped)
+		munmap((void *)state->image, state->size);
 	text_deinit(&state->unpacked);
 	cleanup_close(&state->fd);
 	arena_deinit(&binary->arena);
