@@ -31,6 +31,7 @@ struct scope {
 	const struct site *site;
 
 	bool has_prototype, has_variables, has_frame; /* the parts below are found on first use */
+	bool knows_syscall;            /* its parameters, which are then the variables */
 	const struct type *prototype;  /* of the source; NULL if unknown or uncertain */
 	const char *doubt;             /* why there is none: a clause, or NULL */
 	struct call_layout layout;     /* all zero unless the function is known to follow it */

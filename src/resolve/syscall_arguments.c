@@ -130,7 +130,7 @@ static const struct type *type_at(const member_vector *parameters, size_t index)
 	return parameters && index < parameters->count ? parameters->items[index].type : NULL;
 }
 
-/* `*is_known` says whether DWARF has the call, which may have no parameters. */
+/* `*is_known` says whether the call's parameters are known; it may have none. */
 static struct error *find_parameters(struct scope *scope, named_object_vector *found,
 				     bool *is_known)
 {
@@ -145,7 +145,10 @@ static struct error *find_parameters(struct scope *scope, named_object_vector *f
 		TRY(parameters_of(scope, syscall_of_symbol(site->call, &abi), &declared));
 	if (!declared && !entry.arguments)
 		declared = own;
-	*is_known = declared != NULL;
+
+	const char *call = syscall_of_symbol(site->call ?: site->symbol->name, &abi);
+
+	*is_known = declared || (call && syscall_takes_nothing(call + strlen(SYSCALL_NAME_PREFIX)));
 	for (size_t i = 0; declared && i < declared->count && i < ARGUMENT_REGISTERS; i++) {
 		size_t position = entry.typed_as ? i : syscall_passing(&entry, i).word;
 
@@ -160,16 +163,13 @@ static struct error *find_parameters(struct scope *scope, named_object_vector *f
 
 struct error *scope_add_syscall_parameters(struct scope *scope)
 {
-	bool is_known;
-
-	return find_parameters(scope, &scope->variables, &is_known);
+	return find_parameters(scope, &scope->variables, &scope->knows_syscall);
 }
 
 struct error *scope_syscall_argument(struct scope *scope, uint64_t number, struct object *out)
 {
 	const struct site *site = scope->site;
 	named_object_vector parameters = {0};
-	enum syscall_abi abi;
 	bool is_known;
 
 	if (number > ARGUMENT_REGISTERS)
@@ -180,9 +180,7 @@ struct error *scope_syscall_argument(struct scope *scope, uint64_t number, struc
 		*out = parameters.items[number - 1].object;
 		return NULL;
 	}
-	const char *call = syscall_of_symbol(site->call ?: site->symbol->name, &abi);
-
-	if (is_known || (call && syscall_takes_nothing(call + strlen(SYSCALL_NAME_PREFIX))))
+	if (is_known)
 		scope_doubt(scope, DOUBT_NO_PARAMETER, "%s has no argument %" PRIu64,
 			    site->function, number);
 	*out = argument_object(scope, number - 1, NULL, NULL);

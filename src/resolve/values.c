@@ -176,7 +176,7 @@ static struct error *add_variables(struct draft *draft, const struct spec_value 
 	TRY(scope_load_variables(scope));
 	bool lacks_locals = value->kind == VALUE_VARS && !site->image->debug;
 
-	if ((site->is_syscall ? !site->image->debug : !scope->prototype) ||
+	if ((site->is_syscall ? !site->image->debug || !scope->knows_syscall : !scope->prototype) ||
 	    (lacks_locals && !scope->resolver->options.no_dwarf &&
 	     !site->image->search.may_download && search_can_download()))
 		return scope_no_parameters(
