@@ -277,7 +277,7 @@ void tracer_counts(struct tracer *tracer, struct event_counts *counts)
 			.dropped =
 				is_running(tracer) ? counters->dropped : passed - event->recorded,
 			.missed = event->missed,
-			.missed_is_known = event->missed_is_known &&
+			.missed_is_known = event->missed_is_known && !event->was_silenced &&
 					   (event->missed || !event->has_doubt) &&
 					   !tracer->patches.misses_calls[i],
 		};

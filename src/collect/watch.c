@@ -27,6 +27,7 @@ void watch_start(struct watch *watch)
 	struct arena *arena = &watch->statistics->arena;
 
 	watch->checked_ns = clock_now_ns();
+	watch->kprobes_switch = debugfs_file(arena, KPROBES_SWITCH);
 	watch->costs_ns = arena_alloc(arena, plan->events.count, sizeof(*watch->costs_ns));
 	watch->module_inodes =
 		arena_alloc(arena, plan->images.count, sizeof(*watch->module_inodes));
@@ -52,6 +53,33 @@ static void check_modules(struct watch *watch)
 				probes_retire(watch->statistics->probes, site);
 		}
 	}
+}
+
+static void check_switches(const struct watch *watch)
+{
+	const struct statistics *statistics = watch->statistics;
+	const struct plan *plan = statistics->plan;
+	bool lacks_ftrace = kernel_ftrace_is_off();
+	bool lacks_kprobes = kernel_kprobes_are_off(watch->kprobes_switch);
+	const char *cause = NULL;
+
+	for (size_t i = 0; (lacks_ftrace || lacks_kprobes) && i < plan->sites.count; i++) {
+		const struct plan_site *site = &plan->sites.items[i];
+		const struct site_state *state = &statistics->probes->sites[i];
+		bool *was_silenced = &statistics->events[site->event].was_silenced;
+
+		if (*was_silenced || state->status != SITE_LIVE || site_is_user(plan, site))
+			continue;
+		if (lacks_ftrace && (site_starts_function(site) || site->frame))
+			cause = "kernel.ftrace_enabled has become 0";
+		else if (lacks_kprobes && state->type == &kprobe_pmu_type)
+			cause = "kprobes have been switched off in debugfs";
+		else
+			continue;
+		*was_silenced = true;
+	}
+	if (cause)
+		log_warning("%s, so an unknown number of hits is missed", cause);
 }
 
 static void describe_drops(const struct watch *watch, uint64_t count, bool were_crowded,
@@ -193,6 +221,7 @@ void watch_check(struct watch *watch, bool has_stopped)
 	uint64_t now = clock_now_ns();
 
 	check_modules(watch);
+	check_switches(watch);
 	report_overrun(watch);
 	/* The summary that follows has the rest, unless it cannot say whose they were. */
 	if (!has_stopped || !(watch->dropped || watch->missed) || watch->statistics->shared_misses)

@@ -1,4 +1,5 @@
-/* The checks made while tracing: loss, --max-overhead, and modules that leave. */
+/* The checks made while tracing: loss, --max-overhead, modules that leave and hooks switched off.
+ */
 #pragma once
 
 #include "collect/statistics.h"
@@ -11,8 +12,9 @@ struct watch {
 	uint64_t checked_ns;
 	uint64_t dropped, crowded, missed, missed_returns; /* as last reported */
 	bool has_reported_overrun;
-	uint64_t *costs_ns;      /* for each event, as last seen */
-	uint64_t *module_inodes; /* for each image; 0 if it is no loaded module */
+	const char *kprobes_switch; /* its path, or NULL */
+	uint64_t *costs_ns;         /* for each event, as last seen */
+	uint64_t *module_inodes;    /* for each image; 0 if it is no loaded module */
 };
 
 void watch_start(struct watch *watch);

@@ -139,11 +139,18 @@ static struct probe_pmu read_pmu(struct arena *arena, const char *name)
 	return pmu;
 }
 
-static bool kprobes_are_off(struct arena *arena)
+bool kernel_ftrace_is_off(void)
 {
-	const char *path = debugfs_file(arena, "kprobes/enabled");
+	CLEANUP_ARENA struct arena arena = {0};
 
-	return path && starts_with(read_text(arena, path), "0");
+	return read_sysctl(&arena, "ftrace_enabled") == 0;
+}
+
+bool kernel_kprobes_are_off(const char *path)
+{
+	CLEANUP_ARENA struct arena arena = {0};
+
+	return path && starts_with(read_text(&arena, path), "0");
 }
 
 bool kernel_booted_without_preemption(const char *release)
@@ -182,7 +189,7 @@ void kernel_settings_read(struct kernel_settings *settings)
 		.capabilities = read_capabilities(),
 		.in_user_namespace = in_user_namespace(&arena),
 		.has_btf = eaccess("/sys/kernel/btf/vmlinux", R_OK) == 0,
-		.kprobes_are_off = kprobes_are_off(&arena),
+		.kprobes_are_off = kernel_kprobes_are_off(debugfs_file(&arena, KPROBES_SWITCH)),
 		.kprobe = read_pmu(&arena, "kprobe"),
 		.uprobe = read_pmu(&arena, "uprobe"),
 	};

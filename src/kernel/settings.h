@@ -3,6 +3,8 @@
 
 #include "base/memory.h"
 
+#define KPROBES_SWITCH "kprobes/enabled" /* in debugfs */
+
 enum lockdown {
 	LOCKDOWN_UNKNOWN, /* securityfs is not mounted or cannot be read, and nothing else tells */
 	LOCKDOWN_NONE,
@@ -42,6 +44,9 @@ struct kernel_settings {
 
 /* A dozen small reads. */
 void kernel_settings_read(struct kernel_settings *settings);
+/* These two switches silence probes that are already attached. `path` is from debugfs_file(). */
+bool kernel_ftrace_is_off(void);
+bool kernel_kprobes_are_off(const char *path);
 /* "none", "integrity", "confidentiality" or "unknown". */
 const char *lockdown_name(enum lockdown lockdown);
 
