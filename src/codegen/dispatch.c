@@ -34,16 +34,18 @@ bool dispatch_fits(const struct site_code *sites, size_t count)
 {
 	struct routines routines = {0};
 	bool has_parts = false;
-	size_t size = 0;
+	size_t size = 0, calls = 0;
 
 	for (size_t i = 0; i < count; i++)
 		number_of(&routines, sites[i].routine);
 	vector_for_each(routine, &routines.list) {
 		size += routine_size(*routine) + SEARCH_SIZE;
+		calls += count_runtime_calls(&(*routine)->body);
 		has_parts |= (*routine)->parts.count != 0;
 	}
 	arena_deinit(&routines.arena);
-	return routines.list.count <= 1 || (size <= MAX_SHARED_SIZE && !has_parts);
+	return routines.list.count <= 1 ||
+	       (size <= MAX_SHARED_SIZE && calls <= MAX_RUNTIME_CALLS && !has_parts);
 }
 
 static void write_leaf(struct assembler *out, const struct choice *choice, size_t number)

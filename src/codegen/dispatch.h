@@ -22,7 +22,8 @@ struct dispatch {
 	VECTOR(instruction_vector) parts;
 };
 
-/* Whether the verifier would take the routines of these sites in one program. One always fits. */
+/* Whether the verifier would soon take the routines of these sites in one program. One always fits.
+ */
 bool dispatch_fits(const struct site_code *sites, size_t count);
 void dispatch_write(struct dispatch *dispatch);
 void dispatch_deinit(struct dispatch *dispatch);

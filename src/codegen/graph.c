@@ -71,7 +71,8 @@ struct node *graph_node(struct graph *graph, struct node_key key)
 	void **slot = table_slot(&graph->arena, &graph->index, &key, sizeof(key));
 
 	if (!*slot) {
-		*slot = arena_new(&graph->arena, struct node, .is = key, .weight = 1,
+		*slot = arena_new(&graph->arena, struct node, .is = key,
+				  .weight = key.kind == NODE_TEXT ? TEXT_WEIGHT : 1,
 				  .cell = NO_CELL);
 		describe(*slot);
 		vector_push(&graph->arena, &graph->nodes, *slot);

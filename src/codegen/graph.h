@@ -45,6 +45,7 @@ enum {
 	/* Text that is no longer than this is compared word by word. */
 	PLAIN_TEXT_SIZE = 32,
 	NO_CELL = -1,
+	TEXT_WEIGHT = 6, /* since the verifier goes through the run time anew at each call */
 };
 
 /* A pattern without wildcards, but for a star at its end. */
@@ -76,7 +77,7 @@ struct node {
 	bool calls;           /* a helper or a function, which spoils R1 to R5 */
 	bool needs_scratch;   /* so no guard can compute it */
 	uint32_t temporaries; /* that it needs at once */
-	uint32_t weight;      /* nodes, counting each as often as it is used */
+	uint32_t weight;      /* nodes, counting each as often as it is used; see TEXT_WEIGHT */
 
 	uint32_t uses;
 	bool is_prepared; /* its operands that deserve a cell have one */

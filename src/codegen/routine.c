@@ -4,8 +4,9 @@
  * filter passed.
  *
  * The verifier follows at most 8,192 branches on one way through a function, and a jump spans at
- * most 32,767 instructions. A body that might pass either limit is cut into global functions, which
- * are verified apart. Those can take only numbers, so the context's words go into cells first.
+ * most 32,767 instructions. A body that might pass either limit, or keep the verifier long, is cut
+ * into global functions, which are verified apart. Those can take only numbers, so the context's
+ * words go into cells first.
  */
 #include "codegen/routine.h"
 
@@ -263,7 +264,8 @@ static void write_parts(struct arena *arena, struct writer *writer, struct routi
 		if (!emitter->out.code.count)
 			start_part(writer);
 		write_step(writer, step);
-		if (is_last || emitter->out.code.count > PART_SIZE)
+		if (is_last || emitter->out.code.count > PART_SIZE ||
+		    count_runtime_calls(&emitter->out.code) > MAX_RUNTIME_CALLS)
 			vector_push(arena, &routine->parts, end_function(arena, writer));
 	}
 	for (size_t i = 0; i < routine->parts.count; i++) {
@@ -316,4 +318,13 @@ size_t routine_size(const struct routine *routine)
 	vector_for_each(part, &routine->parts)
 		size += part->count;
 	return size;
+}
+
+size_t count_runtime_calls(const instruction_vector *code)
+{
+	size_t count = 0;
+
+	vector_for_each(insn, code)
+		count += insn->code == (BPF_JMP | BPF_CALL) && insn->src_reg == BPF_PSEUDO_CALL;
+	return count;
 }

@@ -4,6 +4,11 @@
 #include "codegen/emitter.h"
 #include "codegen/steps.h"
 
+enum {
+	/* The verifier's time grows faster than the square of the calls that it follows at once. */
+	MAX_RUNTIME_CALLS = 96
+};
+
 struct routine {
 	/*
 	 * Runs first, with no scratch slot, and only rejects hits that the filter would. It keeps
@@ -32,3 +37,4 @@ struct error *routine_write(struct arena *arena, struct steps *steps,
 	MUST_CHECK;
 /* In instructions. */
 size_t routine_size(const struct routine *routine);
+size_t count_runtime_calls(const instruction_vector *code);

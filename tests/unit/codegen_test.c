@@ -171,6 +171,29 @@ static void a_large_body_is_cut_into_parts_and_has_its_own_program(void **state)
 	assert_true(dispatch_fits(code.sites.items + 1, 1));
 }
 
+static void add_strings(struct plan_site *site, uint64_t first, uint64_t count)
+{
+	for (uint64_t i = first; i < first + count; i++)
+		vector_push(arena, &site->captures,
+			    (struct capture){.kind = CAPTURE_STRING,
+					     .source = expr_offset(arena, argument(0), i)});
+}
+
+static void the_verifier_follows_few_calls_at_once(void **state)
+{
+	(void)state;
+	for (uint64_t i = 0; i < 4; i++)
+		add_strings(add_site(SITE_ENTRY), i, 30);
+	add_strings(add_site(SITE_ENTRY), 0, 150);
+
+	const struct routine *large = generate();
+
+	assert_true(dispatch_fits(code.sites.items, 3));
+	assert_false(dispatch_fits(code.sites.items, 4));
+	assert_int_equal(large->parts.count, 2);
+	assert_int_equal(count_runtime_calls(large->parts.items), MAX_RUNTIME_CALLS + 1);
+}
+
 static void only_fexit_has_the_arguments_without_an_entry_probe(void **state)
 {
 	(void)state;
@@ -229,6 +252,7 @@ int main(void)
 		TEST(a_guard_that_could_sleep_reads_no_memory),
 		TEST(sites_with_equal_code_share_a_routine),
 		TEST(a_large_body_is_cut_into_parts_and_has_its_own_program),
+		TEST(the_verifier_follows_few_calls_at_once),
 		TEST(only_fexit_has_the_arguments_without_an_entry_probe),
 		TEST(too_many_entry_values_are_refused),
 		TEST(patterns_read_no_more_than_they_need),
