@@ -68,6 +68,7 @@ enum verdict {
 enum {
 	COOKIE_STARTS_FUNCTION = 1 << 16,
 	COOKIE_PAIRS = 1 << 17, /* the site's entry probe saves values or the time for it */
+	COOKIE_ENTRY_ROUTINE_SHIFT = 18, /* in a session, the entry probe's routine; up to bit 31 */
 	COOKIE_EVENT_SHIFT = 32,
 	COOKIE_ROUTINE_SHIFT = 48,
 };

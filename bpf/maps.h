@@ -31,6 +31,8 @@
 	} name SEC(".maps")
 
 const volatile struct settings settings;
+/* In a session, the copy of the program that runs at the entry is made to read these instead. */
+const volatile struct settings entry_settings;
 struct control control;
 
 /* Each load has its own. */

@@ -1,6 +1,6 @@
 /*
- * An entry probe is always linked before its site. Then no return is seen whose entry was not; and
- * as probes on one address run newest first, it runs after a return probe has hooked the call.
+ * An entry probe is linked with its site, or before. Then no return is seen whose entry was not;
+ * and as probes on one address run newest first, it runs after a return probe has hooked the call.
  */
 #include "attach/group.h"
 
@@ -70,11 +70,14 @@ static struct error *load_and_link(struct attach_context *context, struct load l
 
 	if (!load.site_count || context->linking.has_given_up)
 		return NULL;
-	if (!dispatch_fits(load.sites, load.site_count)) {
+	if (!dispatch_fits(load.sites, load.site_count) ||
+	    (load.entry_sites && !dispatch_fits(load.entry_sites, load.site_count))) {
 		struct load upper = load;
 
 		load.site_count /= 2;
 		upper.sites += load.site_count;
+		if (upper.entry_sites)
+			upper.entry_sites += load.site_count;
 		upper.site_count -= load.site_count;
 		TRY(load_and_link(context, load));
 		return load_and_link(context, upper);
@@ -139,6 +142,47 @@ static struct error *attach_stage(struct attach_context *context, const struct s
 	}
 }
 
+/*
+ * Gives returns and their entry probes one program and one link, if every one has an entry probe.
+ * `*is_done` is false if they are still to be attached apart.
+ */
+static struct error *attach_session(struct attach_context *context, const struct site_group *group,
+				    const struct stage *at_entry, const struct stage *own,
+				    bool *is_done)
+{
+	const attachment_vector *links = &context->linking.probes->links;
+	const size_t links_before = links->count;
+	CLEANUP_CODE struct code entries = {0}, returns = {0};
+	struct load load = own->load;
+
+	*is_done = false;
+	load.session_function = context->router->traits.session_function;
+	if (!group->type->at_both || !load.session_function || !load.settings.is_return)
+		return NULL;
+	TRY(generate(context, group, at_entry, &entries));
+	if (entries.sites.count != group->count)
+		return NULL;
+	TRY(generate(context, group, own, &returns));
+	/* The two share a map of patterns, and an entry probe could add its own among the site's.
+	 */
+	if (entries.patterns.patterns.count != returns.patterns.patterns.count)
+		return NULL;
+	load.sites = returns.sites.items;
+	load.entry_sites = entries.sites.items;
+	load.site_count = group->count;
+	load.patterns = &returns.patterns;
+	load.settings.reads_task = own->options.form.reach >= REACH_TASK;
+
+	struct error *error = load_and_link(context, load);
+
+	*is_done = !error || links->count != links_before;
+	if (*is_done)
+		return error;
+	log_verbose("%s; trying without a session", error->message);
+	error_destroy(error);
+	return NULL;
+}
+
 static struct stage first_stage(const struct attach_context *context,
 				const struct site_group *group)
 {
@@ -181,10 +225,15 @@ struct error *group_attach(struct attach_context *context, const struct site_gro
 		is_uncounted && !reads_counts && is_return;
 	for (size_t i = 0; i < group->count; i++)
 		probes->sites[group->sites[i]].counts_calls = at_entry.options.counts_calls;
-	TRY(attach_stage(context, group, at_entry));
-
 	own.load.settings.is_return = is_return;
 	own.load.settings.counts_runs = reads_counts;
+
+	bool is_session;
+
+	TRY(attach_session(context, group, &at_entry, &own, &is_session));
+	if (is_session)
+		return NULL;
+	TRY(attach_stage(context, group, at_entry));
 	if (group->type->is_trampoline && context->router->traits.is_preemptible &&
 	    probes->programs.count != programs_before)
 		TRY(guard_entry_values(context, &own.load.settings));

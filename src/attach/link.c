@@ -52,6 +52,7 @@ static void link_or_halve(const struct program_linking *of, const struct link_ta
 	int fd = of->load->type->link(&(struct link_request){
 		.program = of->program,
 		.is_return = of->load->settings.is_return,
+		.is_session = of->load->entry_sites != NULL,
 		.targets = targets,
 		.count = count,
 		.addresses = linking->addresses,

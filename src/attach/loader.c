@@ -5,14 +5,15 @@
 #include <fcntl.h>
 
 #include "codegen/prune.h"
-#include "codegen/splice.h"
+#include "codegen/session.h"
 #include "kernel/loading.h"
 #include "trace.skel.h"
 
 struct finishing {
 	struct arena arena;
 	const struct trace_bpf *skeleton;
-	struct dispatch dispatch;
+	struct dispatch dispatch, at_entry; /* the second for a session */
+	uint32_t session_function;
 };
 
 static struct bpf_program *choose_program(struct trace_bpf *skeleton, const struct load *load)
@@ -25,8 +26,9 @@ static struct bpf_program *choose_program(struct trace_bpf *skeleton, const stru
 	bpf_program__set_autoload(skeleton->progs.varsnoop_fentry, type->is_trampoline);
 	if (load->settings.is_sleepable)
 		bpf_program__set_flags(program, BPF_F_SLEEPABLE);
-	bpf_program__set_expected_attach_type(program, load->settings.is_return ? type->at_return
-										: type->at_entry);
+	bpf_program__set_expected_attach_type(program, load->entry_sites          ? type->at_both
+						       : load->settings.is_return ? type->at_return
+										  : type->at_entry);
 	return program;
 }
 
@@ -44,36 +46,73 @@ static struct error *find_target(struct adjustment *adjustment, const struct loa
 	return error_new("fentry needs the function in the kernel's BTF, and it is not there");
 }
 
-/* Generated code has no source lines, so the program goes without any. */
-static int finish_program(void *context, struct bpf_program *program,
-			  struct bpf_prog_load_opts *options)
+/* Makes the code read the dispatch's own settings, which may be `entry_settings`. */
+static void redirect_settings(const struct trace_bpf *skeleton, const struct dispatch *dispatch,
+			      struct pruning *pruning)
 {
-	struct finishing *finishing = context;
+	const ptrdiff_t old =
+		(const char *)&skeleton->rodata->settings - (const char *)skeleton->rodata;
+	const ptrdiff_t distance =
+		(const char *)dispatch->settings - (const char *)&skeleton->rodata->settings;
+
+	for (struct bpf_insn *insn = pruning->program; insn < pruning->program + pruning->length;
+	     insn++) {
+		if (insn->code == (BPF_LD | BPF_IMM | BPF_DW) &&
+		    insn->src_reg == BPF_PSEUDO_MAP_VALUE && insn->imm == pruning->constant_map &&
+		    (size_t)(insn[1].imm - old) < sizeof(struct settings))
+			insn[1].imm += (int32_t)distance;
+	}
+}
+
+static bool specialize(struct finishing *finishing, const struct dispatch *dispatch,
+		       struct joined_program *program)
+{
 	const struct trace_bpf *skeleton = finishing->skeleton;
 	struct arena *arena = &finishing->arena;
-	struct joined_program joined = {bpf_program__insns(program), bpf_program__insn_cnt(program),
-					options->func_info, options->func_info_cnt};
 
-	if (options->func_info_rec_size != sizeof(*joined.functions) ||
-	    !splice_program(arena, &finishing->dispatch, bpf_object__btf(skeleton->obj), &joined))
-		return -ENOEXEC;
+	if (!splice_program(arena, dispatch, bpf_object__btf(skeleton->obj), program))
+		return false;
 
 	struct pruning pruning = {
-		.program = arena_copy(arena, joined.instructions,
-				      joined.length * sizeof(*joined.instructions)),
-		.length = joined.length,
+		.program = arena_copy(arena, program->instructions,
+				      program->length * sizeof(*program->instructions)),
+		.length = program->length,
 		.constant_map = bpf_map__fd(skeleton->maps.rodata),
 		.constants = skeleton->rodata,
 		.constants_size = sizeof(*skeleton->rodata),
 	};
 
+	redirect_settings(skeleton, dispatch, &pruning);
 	prune(arena, &pruning);
-	options->func_info = prune_records(arena, &pruning, joined.functions,
-					   sizeof(*joined.functions), &joined.function_count);
-	options->func_info_cnt = joined.function_count;
+	program->instructions = pruning.program;
+	program->length = pruning.length;
+	program->functions = prune_records(arena, &pruning, program->functions,
+					   sizeof(*program->functions), &program->function_count);
+	return true;
+}
+
+/* Generated code has no source lines, so the program goes without any. */
+static int finish_program(void *context, struct bpf_program *program,
+			  struct bpf_prog_load_opts *options)
+{
+	struct finishing *finishing = context;
+	struct joined_program own = {bpf_program__insns(program), bpf_program__insn_cnt(program),
+				     options->func_info, options->func_info_cnt};
+	struct joined_program at_entry = own;
+
+	if (options->func_info_rec_size != sizeof(*own.functions) ||
+	    !specialize(finishing, &finishing->dispatch, &own))
+		return -ENOEXEC;
+	if (finishing->at_entry.sites) {
+		if (!specialize(finishing, &finishing->at_entry, &at_entry))
+			return -ENOEXEC;
+		own = session_join(&finishing->arena, &at_entry, &own, finishing->session_function);
+	}
+	options->func_info = own.functions;
+	options->func_info_cnt = own.function_count;
 	options->line_info = NULL;
 	options->line_info_cnt = options->line_info_rec_size = 0;
-	return bpf_program__set_insns(program, pruning.program, pruning.length);
+	return bpf_program__set_insns(program, (struct bpf_insn *)own.instructions, own.length);
 }
 
 static struct error *fill_patterns(const struct bpf_map *map, const struct pattern_set *set)
@@ -83,6 +122,26 @@ static struct error *fill_patterns(const struct bpf_map *map, const struct patte
 			return error_system(errno, "cannot hand the program its patterns");
 	}
 	return NULL;
+}
+
+static void dispatch_entry_probes(struct trace_bpf *skeleton, const struct load *load,
+				  struct finishing *finishing)
+{
+	struct settings *settings = &skeleton->rodata->entry_settings;
+
+	*settings = skeleton->rodata->settings;
+	settings->is_return = false;
+	settings->is_entry_probe = true;
+	finishing->session_function = load->session_function;
+	finishing->at_entry = (struct dispatch){.sites = load->entry_sites,
+						.site_count = load->site_count,
+						.settings = settings,
+						.counters_map = finishing->dispatch.counters_map,
+						.starts_session = true};
+	dispatch_write(&finishing->at_entry);
+	for (size_t i = 0; i < load->site_count; i++)
+		finishing->dispatch.cookies[i] |= finishing->at_entry.cookies[i];
+	settings->cookie = finishing->dispatch.cookies[0];
 }
 
 static struct error *load_skeleton(struct trace_bpf *skeleton, const struct maps *maps,
@@ -106,6 +165,8 @@ static struct error *load_skeleton(struct trace_bpf *skeleton, const struct maps
 				  .settings = settings,
 				  .counters_map = bpf_map__fd(skeleton->maps.site_counters)};
 	dispatch_write(&finishing->dispatch);
+	if (load->entry_sites)
+		dispatch_entry_probes(skeleton, load, finishing);
 	settings->cookie = finishing->dispatch.cookies[0];
 	if (load->type->is_trampoline)
 		TRY(find_target(&adjustment, load));
@@ -142,6 +203,7 @@ struct error *load_program(const struct maps *maps, const struct load *load,
 			memcpy(xcalloc(load->site_count, sizeof(uint64_t)),
 			       finishing.dispatch.cookies, load->site_count * sizeof(uint64_t));
 	dispatch_deinit(&finishing.dispatch);
+	dispatch_deinit(&finishing.at_entry);
 	arena_deinit(&finishing.arena);
 	trace_bpf__destroy(skeleton);
 	return error;

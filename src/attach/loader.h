@@ -11,6 +11,9 @@ struct load {
 	size_t site_count;
 	const struct pattern_set *patterns;
 	struct settings settings; /* those of the run, and those of this load */
+	/* For a session: the entry probe of each site, and the ID of bpf_session_is_return(). */
+	const struct site_code *entry_sites;
+	uint32_t session_function;
 	/* For a trampoline, which takes one site. */
 	struct kernel *kernel;
 	const char *function;

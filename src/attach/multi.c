@@ -49,7 +49,8 @@ static struct multi_probe start_probe(struct arena *arena, const struct link_req
 		cookies[i] = request->targets[i].cookie;
 	return (struct multi_probe){.count = (uint32_t)request->count,
 				    .cookies = cookies,
-				    .is_return = request->is_return};
+				    .is_return = request->is_return,
+				    .is_session = request->is_session};
 }
 
 /* For names the kernel searches all of its symbols, so addresses are better if they are known. */
@@ -97,6 +98,7 @@ const struct attach_type kprobe_multi_type = {
 	.holds_module = true,
 	.at_entry = BPF_TRACE_KPROBE_MULTI,
 	.at_return = BPF_TRACE_KPROBE_MULTI,
+	.at_both = (enum bpf_attach_type)ATTACH_TYPE_KPROBE_SESSION,
 	.misses = MISSES_IN_LINK_AND_PROGRAM,
 	.function_cost_ns = 100,
 	.obstacle = obstacle,

@@ -34,7 +34,7 @@ struct link_target {
 
 struct link_request {
 	int program;
-	bool is_return;
+	bool is_return, is_session;
 	const struct link_target *targets;
 	size_t count; /* 1, unless the type `takes_many` */
 	struct kernel_addresses *addresses;
@@ -57,6 +57,7 @@ struct attach_type {
 	bool takes_many;    /* places in one link */
 	bool holds_module;  /* which then cannot be unloaded */
 	enum bpf_attach_type at_entry, at_return; /* what its programs are loaded for */
+	enum bpf_attach_type at_both; /* for a session, in which one program runs at both; or 0 */
 	enum miss_counts misses;
 	/* What getting to the program costs, which the program cannot time: a hook, or a trap. */
 	uint32_t function_cost_ns, body_cost_ns;

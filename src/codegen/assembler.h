@@ -21,6 +21,13 @@ enum bpf_register {
 
 typedef VECTOR(struct bpf_insn) instruction_vector;
 
+/* Whether its `imm` is the distance to a function. */
+static inline bool insn_names_function(struct bpf_insn insn)
+{
+	return (insn.code == (BPF_JMP | BPF_CALL) && insn.src_reg == BPF_PSEUDO_CALL) ||
+	       (insn.code == (BPF_LD | BPF_IMM | BPF_DW) && insn.src_reg == BPF_PSEUDO_FUNC);
+}
+
 struct assembler {
 	struct arena arena;
 	instruction_vector code;

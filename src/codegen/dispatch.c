@@ -6,6 +6,9 @@ enum {
 	SEARCH_SIZE = 6, /* instructions of the two searches, for each routine */
 };
 
+_Static_assert(MAX_SHARED_SIZE / SEARCH_SIZE < 1 << (32 - COOKIE_ENTRY_ROUTINE_SHIFT),
+	       "a cookie has room for the number of each routine");
+
 struct routines {
 	struct arena arena;
 	struct table numbers;
@@ -15,6 +18,7 @@ struct routines {
 /* The leaves of a search. */
 struct choice {
 	const struct routines *routines;
+	bool starts_session;
 	struct label *passed, *rejected; /* for guards; NULL for bodies */
 };
 
@@ -80,7 +84,10 @@ static void write_search(struct assembler *out, const struct choice *choice, siz
 static void write_choice(struct assembler *out, const struct choice *choice)
 {
 	asm_with_register(out, BPF_MOV, R0, COOKIE);
-	asm_with_number(out, BPF_RSH, R0, COOKIE_ROUTINE_SHIFT);
+	asm_with_number(out, BPF_LSH, R0, choice->starts_session ? 32 : 0);
+	asm_with_number(out, BPF_RSH, R0,
+			choice->starts_session ? 32 + COOKIE_ENTRY_ROUTINE_SHIFT
+					       : COOKIE_ROUTINE_SHIFT);
 	write_search(out, choice, 0, choice->routines->list.count);
 }
 
@@ -177,7 +184,7 @@ static void write_start(struct assembler *out, struct dispatch *dispatch,
 		set_handler_arguments(out, context_is_in_r1, false);
 		return;
 	}
-	write_choice(out, &(struct choice){routines, &passed, &rejected});
+	write_choice(out, &(struct choice){routines, dispatch->starts_session, &passed, &rejected});
 	asm_place(out, &rejected);
 	if (rejection_is_simple(dispatch->settings))
 		count_rejection(out, dispatch);
@@ -196,15 +203,18 @@ void dispatch_write(struct dispatch *dispatch)
 		arena_alloc(&dispatch->arena, dispatch->site_count, sizeof(*dispatch->cookies));
 	for (size_t i = 0; i < dispatch->site_count; i++)
 		dispatch->cookies[i] =
-			dispatch->sites[i].cookie | number_of(&routines, dispatch->sites[i].routine)
-							    << COOKIE_ROUTINE_SHIFT;
+			dispatch->sites[i].cookie |
+			number_of(&routines, dispatch->sites[i].routine)
+				<< (dispatch->starts_session ? COOKIE_ENTRY_ROUTINE_SHIFT
+							     : COOKIE_ROUTINE_SHIFT);
 	write_start(&out, dispatch, &routines);
 	dispatch->start = asm_finish(&out, &dispatch->arena);
 
 	asm_with_register(&out, BPF_MOV, CONTEXT, R1);
 	asm_with_register(&out, BPF_MOV, SCRATCH, R2);
 	asm_with_register(&out, BPF_MOV, COOKIE, R3);
-	write_choice(&out, &(struct choice){.routines = &routines});
+	write_choice(&out, &(struct choice){.routines = &routines,
+					    .starts_session = dispatch->starts_session});
 	dispatch->body = asm_finish(&out, &dispatch->arena);
 	vector_for_each(part, &routines.list.items[0]->parts)
 		vector_push(&dispatch->arena, &dispatch->parts, *part);

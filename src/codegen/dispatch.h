@@ -6,12 +6,13 @@
 
 #include "codegen/code.h"
 
-/* Set the first four members and leave the rest zero. */
+/* Set the first five members and leave the rest zero. */
 struct dispatch {
 	const struct site_code *sites;
 	size_t site_count;
 	const struct settings *settings; /* of the load */
 	int counters_map;
+	bool starts_session; /* the cookie holds the number of the return's routine too */
 
 	struct arena arena;
 	uint64_t *cookies; /* for each of the sites */

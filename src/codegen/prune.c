@@ -6,7 +6,7 @@
  */
 #include "codegen/prune.h"
 
-#include "base/vector.h"
+#include "codegen/assembler.h"
 
 enum {
 	WIDE_LOAD = BPF_LD | BPF_IMM | BPF_DW, /* takes the room of two instructions */
@@ -57,12 +57,6 @@ static bool is_jump(struct bpf_insn insn)
 {
 	return (BPF_CLASS(insn.code) == BPF_JMP || BPF_CLASS(insn.code) == BPF_JMP32) &&
 	       insn.code != CALL && insn.code != EXIT;
-}
-
-static bool names_function(struct bpf_insn insn)
-{
-	return (insn.code == CALL && insn.src_reg == BPF_PSEUDO_CALL) ||
-	       (insn.code == WIDE_LOAD && insn.src_reg == BPF_PSEUDO_FUNC);
 }
 
 static bool goes_on(struct bpf_insn insn)
@@ -279,7 +273,7 @@ static void follow(struct pruner *pruner)
 
 		for (unsigned written = written_by(insn); written; written &= written - 1)
 			after.values[__builtin_ctz(written)] = result;
-		if (names_function(insn))
+		if (insn_names_function(insn))
 			enter_function(pruner, at);
 		if (is_jump(insn) && (!is_sure || is_taken))
 			reach(pruner, target_of(insn, at), &after);
@@ -336,7 +330,7 @@ static bool only_gives_result(const struct pruner *pruner, size_t at)
 
 	if (BPF_CLASS(insn.code) == BPF_LDX)
 		return insn.src_reg == BPF_REG_10 || result_of(pruner, at).knowledge;
-	return is_arithmetic(insn) || (insn.code == WIDE_LOAD && !names_function(insn));
+	return is_arithmetic(insn) || (insn.code == WIDE_LOAD && !insn_names_function(insn));
 }
 
 static bool changes_nothing(struct bpf_insn insn)
@@ -440,7 +434,7 @@ static void close_holes(struct pruner *pruner)
 			continue;
 		if (is_jump(insn))
 			insn.off = (int16_t)(index[target_of(insn, at)] - index[at] - 1);
-		else if (names_function(insn))
+		else if (insn_names_function(insn))
 			insn.imm = (int32_t)(index[target_of(insn, at)] - index[at] - 1);
 		program[index[at]] = insn;
 		if (pruner->facts[at].gets_goto)

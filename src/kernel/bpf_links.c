@@ -93,16 +93,21 @@ int link_create_multi(int program, const struct multi_probe *probe)
 	if (probe->path)
 		return create_uprobe_multi(program, probe);
 
-	LIBBPF_OPTS(bpf_link_create_opts, options,
-		    .kprobe_multi = {
-			    .flags = probe->is_return ? BPF_F_KPROBE_MULTI_RETURN : 0,
-			    .cnt = probe->count,
-			    .syms = probe->names,
-			    .addrs = probe->names ? NULL : probe->places,
-			    .cookies = (const __u64 *)probe->cookies,
-		    });
+	/* libbpf refuses an attach type that is newer than itself. */
+	union bpf_attr attributes;
 
-	return bpf_link_create(program, 0, BPF_TRACE_KPROBE_MULTI, &options);
+	memset(&attributes, 0, sizeof(attributes));
+	attributes.link_create.prog_fd = (uint32_t)program;
+	attributes.link_create.attach_type =
+		probe->is_session ? ATTACH_TYPE_KPROBE_SESSION : BPF_TRACE_KPROBE_MULTI;
+	attributes.link_create.kprobe_multi = (typeof(attributes.link_create.kprobe_multi)){
+		.flags = probe->is_return && !probe->is_session ? BPF_F_KPROBE_MULTI_RETURN : 0,
+		.cnt = probe->count,
+		.syms = (uintptr_t)probe->names,
+		.addrs = probe->names ? 0 : (uintptr_t)probe->places,
+		.cookies = (uintptr_t)probe->cookies,
+	};
+	return result_of(syscall(SYS_bpf, BPF_LINK_CREATE, &attributes, sizeof(attributes)));
 }
 
 /* The kernel says how much of the structure it knows. */

@@ -9,8 +9,9 @@
 #include "kernel/settings.h"
 
 enum {
-	/* enum bpf_attach_type has this since Linux 6.6, and our headers may be older. */
-	ATTACH_TYPE_UPROBE_MULTI = 48
+	/* enum bpf_attach_type has these since Linux 6.6 and 6.10, and our headers may be older. */
+	ATTACH_TYPE_UPROBE_MULTI = 48,
+	ATTACH_TYPE_KPROBE_SESSION = 56,
 };
 
 struct pmu_probe {
@@ -34,6 +35,7 @@ struct multi_probe {
 	const uint64_t *semaphores;
 	const char *path; /* NULL in the kernel */
 	bool is_return;
+	bool is_session; /* the program runs at the entry too; only in the kernel */
 	pid_t pid;
 };
 

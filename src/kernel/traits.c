@@ -58,4 +58,6 @@ void traits_read(struct traits *traits, struct kernel_addresses *addresses)
 		.cpu_count = (size_t)LARGER(libbpf_num_possible_cpus(), 1),
 		.task_count = system.procs,
 	};
+	if (btf && traits->has_graph_probes)
+		traits->session_function = btf_info_function_id(btf, "bpf_session_is_return");
 }

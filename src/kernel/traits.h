@@ -12,6 +12,11 @@ struct traits {
 	 * some registers are saved.
 	 */
 	bool has_graph_probes;
+	/*
+	 * The BTF ID of bpf_session_is_return(), or 0. It is 0 without graph probes too: a session
+	 * there counts a call that it skips twice.
+	 */
+	uint32_t session_function;
 	/* Calls in progress skip their fexit programs when the function's trampoline is rebuilt. */
 	bool rebuilds_lose_returns;
 	size_t cpu_count, task_count;
