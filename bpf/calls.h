@@ -15,10 +15,14 @@
 
 #define NO_TASK (~0ULL)
 
+enum {
+	FEW_VALUES = 6 /* which cost less to copy one by one than by a helper */
+};
+
 /* At a function's entry or return. An fentry and an fexit program share their context. */
-INLINE void make_entry_key(struct entry_key *key, void *context, __u64 cookie)
+INLINE void make_entry_key(struct entry_key *key, void *context, __u64 cookie, __u64 task)
 {
-	key->task = bpf_get_current_pid_tgid();
+	key->task = task;
 	key->frame = settings.is_trampoline
 			     ? (__u64)context
 			     : arch_frame(context, settings.is_return, settings.is_graph);
@@ -49,25 +53,31 @@ INLINE bool take_place(const struct entry_key *key, struct open_call *call)
 	return true;
 }
 
-INLINE void forget_entry(void *context, __u64 cookie)
+INLINE void forget_entry(const struct entry_key *key)
 {
-	struct entry_key key;
+	struct open_call *call = place_of(key);
 
-	make_entry_key(&key, context, cookie);
-
-	struct open_call *call = place_of(&key);
-
-	if (!call || call->has_overflowed)
-		bpf_map_delete_elem(&entries, &key);
-	if (call && holds_place(&key, call)) {
+	if (UNLIKELY(!call || call->has_overflowed))
+		bpf_map_delete_elem(&entries, key);
+	if (LIKELY(call && holds_place(key, call))) {
 		call->key.task = NO_TASK;
 		(void)__sync_lock_test_and_set(&call->key.frame, 0);
 	}
 }
 
-INLINE bool saves_values(void)
+INLINE void copy_values(struct entry_state *to, const struct entry_state *from)
 {
-	return settings.entry_size > __builtin_offsetof(struct entry_state, values);
+	const __u32 size = settings.entry_size - __builtin_offsetof(struct entry_state, values);
+
+	if (size > FEW_VALUES * sizeof(struct cell)) {
+		bpf_probe_read_kernel(to->values, size, from->values);
+		return;
+	}
+#pragma unroll
+	for (__u32 i = 0; i < FEW_VALUES; i++) {
+		if (size > i * sizeof(struct cell))
+			to->values[i] = from->values[i];
+	}
 }
 
 INLINE void save_entry(struct scratch *scratch)
@@ -76,9 +86,8 @@ INLINE void save_entry(struct scratch *scratch)
 
 	if (!call)
 		return;
-	if (take_place(&scratch->key, call)) {
-		if (saves_values())
-			bpf_probe_read_kernel(&call->state, settings.entry_size, &scratch->entry);
+	if (LIKELY(take_place(&scratch->key, call))) {
+		copy_values(&call->state, &scratch->entry);
 		call->state.time_ns = bpf_ktime_get_ns();
 		return;
 	}
@@ -92,7 +101,8 @@ INLINE const struct entry_state *find_entry(const struct entry_key *key)
 {
 	const struct open_call *call = place_of(key);
 
-	return call && holds_place(key, call) ? &call->state : bpf_map_lookup_elem(&entries, key);
+	return LIKELY(call && holds_place(key, call)) ? &call->state
+						      : bpf_map_lookup_elem(&entries, key);
 }
 
 /* How often the kernel has skipped the entry probe of this fexit program, on all CPUs. */
@@ -134,13 +144,12 @@ INLINE bool recall_entry(struct scratch *scratch)
 	const struct entry_state *saved = find_entry(&scratch->key);
 	struct counters *counters = counters_of(scratch->header.cpu, scratch->key.site);
 
-	if (!saved || may_be_stale(saved, counters)) {
+	if (UNLIKELY(!saved || may_be_stale(saved, counters))) {
 		COUNT(counters->unpaired);
 		return false;
 	}
 	scratch->entry.time_ns = saved->time_ns;
-	if (saves_values())
-		bpf_probe_read_kernel(&scratch->entry, settings.entry_size, saved);
+	copy_values(&scratch->entry, saved);
 	return true;
 }
 

@@ -9,7 +9,7 @@ char LICENSE[] SEC("license") = "GPL";
 SEC("raw_tp/sched_process_exec")
 int on_exec(void *context __attribute__((unused)))
 {
-	if (current_ids() >> 32 == settings.scope.command)
+	if (current_ids(bpf_get_current_pid_tgid()) >> 32 == settings.scope.command)
 		control.command_started = true;
 	return 0;
 }
@@ -24,7 +24,7 @@ int on_fork(const __u64 *arguments)
 	__u64 child = arguments[0];
 	__u8 present = true;
 
-	if (task_is_wanted(current_ids(), settings.scope.follows_ids) &&
+	if (task_is_wanted(current_ids(bpf_get_current_pid_tgid()), settings.scope.follows_ids) &&
 	    bpf_map_update_elem(&tasks, &child, &present, BPF_ANY))
 		COUNT(control.unfollowed);
 	return 0;

@@ -39,12 +39,12 @@ SEPARATE int id_from_above(bool of_process)
 }
 
 /* The process's ID above the thread's; 0 for a task outside the namespace. */
-INLINE __u64 current_ids(void)
+INLINE __u64 current_ids(__u64 global_ids)
 {
 	struct bpf_pidns_info info;
 
 	if (!settings.scope.namespace_inode)
-		return bpf_get_current_pid_tgid();
+		return global_ids;
 	if (bpf_get_ns_current_pid_tgid(settings.scope.namespace_device,
 					settings.scope.namespace_inode, &info, sizeof(info)) == 0)
 		return (__u64)info.tgid << 32 | info.pid;

@@ -124,11 +124,6 @@ INLINE bool deliver(void *context, struct scratch *scratch, __u64 cookie, struct
 INLINE void capture_hit(void *context, struct scratch *scratch, __u64 cookie,
 			struct counters *counters)
 {
-	if (settings.has_pairs) {
-		scratch->header.time_ns = bpf_ktime_get_ns();
-		make_entry_key(&scratch->key, context, cookie);
-	}
-
 	long verdict = routine_body(context, scratch, cookie);
 
 	if (verdict == VERDICT_PASSED) {
@@ -144,9 +139,11 @@ INLINE void capture_hit(void *context, struct scratch *scratch, __u64 cookie,
 	}
 }
 
-INLINE void handle_hit(void *context, __u64 cookie, struct counters *counters, __u32 cpu)
+/* `key` is set only if the load has pairs. */
+INLINE void handle_hit(void *context, __u64 cookie, struct counters *counters, __u32 cpu,
+		       __u64 task, const struct entry_key *key)
 {
-	__u64 task_ids = current_ids();
+	__u64 task_ids = current_ids(task);
 
 	if (!is_in_scope(task_ids)) {
 		COUNT(counters->filtered);
@@ -167,27 +164,33 @@ INLINE void handle_hit(void *context, __u64 cookie, struct counters *counters, _
 	if (LIKELY(READ_ONCE(control.is_running))) {
 		scratch->header.cpu = cpu;
 		*(__u64 *)&scratch->header.tid = task_ids;
+		if (settings.has_pairs) {
+			scratch->header.time_ns = bpf_ktime_get_ns();
+			scratch->key = *key;
+		}
 		capture_hit(context, scratch, cookie, counters);
 	}
 	release_scratch(scratch);
 }
 
 /* Runs before the trace has started too, for the calls that will then return. */
-INLINE void handle_entry(void *context, __u64 cookie, struct counters *counters, __u32 cpu)
+INLINE void handle_entry(void *context, __u64 cookie, struct counters *counters, __u32 cpu,
+			 __u64 task, const struct entry_key *key)
 {
 	/* Calls are set against returns, which count only while the trace runs. */
 	if (settings.counts_calls && READ_ONCE(control.is_running))
 		count_call(context, counters);
-	if (!settings.has_pairs || !(cookie & COOKIE_PAIRS) || !task_is_wanted(current_ids(), true))
+	if (!settings.has_pairs || !(cookie & COOKIE_PAIRS) ||
+	    !task_is_wanted(current_ids(task), true))
 		return;
 
 	struct scratch *scratch = claim_scratch(cpu);
 
-	if (!scratch) {
-		forget_entry(context, cookie);
+	if (UNLIKELY(!scratch)) {
+		forget_entry(key);
 		return;
 	}
-	make_entry_key(&scratch->key, context, cookie);
+	scratch->key = *key;
 	routine_body(context, scratch, cookie);
 	save_entry(scratch);
 	release_scratch(scratch);
@@ -232,19 +235,25 @@ RUNTIME int handle(void *context, __u64 cookie, __u64 is_rejected)
 			return 0;
 		start = bpf_ktime_get_ns();
 	}
+
+	const __u64 task = bpf_get_current_pid_tgid();
+	struct entry_key key;
+
+	if (settings.has_pairs)
+		make_entry_key(&key, context, cookie, task);
 	if (settings.is_entry_probe) {
 		if (settings.is_trampoline)
 			COUNT(counters->entering);
-		handle_entry(context, cookie, counters, cpu);
+		handle_entry(context, cookie, counters, cpu, task, &key);
 		if (settings.is_trampoline)
 			__sync_fetch_and_add(&counters->entering, -1);
 	} else {
 		if (is_rejected)
 			COUNT(counters->filtered);
 		else
-			handle_hit(context, cookie, counters, cpu);
+			handle_hit(context, cookie, counters, cpu, task, &key);
 		if (settings.has_pairs && settings.is_return && (cookie & COOKIE_PAIRS))
-			forget_entry(context, cookie);
+			forget_entry(&key);
 	}
 	if (settings.measures_time)
 		__sync_fetch_and_add(&counters->spent_ns, bpf_ktime_get_ns() - start);
