@@ -159,6 +159,10 @@ static struct error *attach_session(struct attach_context *context, const struct
 	load.session_function = context->router->traits.session_function;
 	if (!group->type->at_both || !load.session_function || !load.settings.is_return)
 		return NULL;
+	for (size_t i = 0; i < group->count; i++) {
+		if (context->router->routes[group->sites[i]].return_count > MAX_SESSION_RETURNS)
+			return NULL;
+	}
 	TRY(generate(context, group, at_entry, &entries));
 	if (entries.sites.count != group->count)
 		return NULL;

@@ -32,6 +32,8 @@ static const char *obstacle(const struct candidate *candidate)
 						    demands->at_return & ~GRAPH_RETURN_REGISTERS))
 		return "on this kernel kprobe_multi has only the registers ax, cx, dx, si, di, r8, "
 		       "r9, bp and sp at an entry, and ax, dx and bp at a return";
+	if (candidate->traits->has_graph_probes && candidate->return_count > MAX_GRAPH_RETURNS)
+		return "on this kernel kprobe_multi has room for only 20 returns of one function";
 	return NULL;
 }
 

@@ -15,14 +15,20 @@ struct obstacle {
 	const char *cause, *remedy;
 };
 
+/* The return sites of one function. */
+struct returns {
+	size_t count;
+	uint32_t registers; /* that they read */
+};
+
 /* Counts of a plan's kernel sites. */
 struct census {
 	size_t functions;
 	size_t named, named_with_work; /* of those, the ones that no glob gave */
 	size_t module_entries;
 	size_t pooled_returns;
-	struct table paired_lines;     /* the names of functions whose bodies read entry values */
-	struct table return_registers; /* for a function's name, the set that its returns read */
+	struct table paired_lines; /* the names of functions whose bodies read entry values */
+	struct table returns;      /* for a function's name, a struct returns */
 };
 
 static const struct attach_type *const for_few[] = {&fentry_type, &kprobe_pmu_type,
@@ -88,21 +94,20 @@ static bool has_work(const struct plan_site *site)
 
 static void count_site(struct router *router, const struct plan_site *site, struct census *census)
 {
-	uint32_t registers = site->kind == SITE_RETURN ? demands_of(site).at_return : 0;
-
 	census->functions++;
 	census->named += !site->from_glob;
 	census->named_with_work += !site->from_glob && has_work(site);
 	census->module_entries +=
 		site->kind == SITE_ENTRY && plan_module(router->plan, site->image);
-	if (!registers || !site->place.symbol)
+	if (site->kind != SITE_RETURN || !site->place.symbol)
 		return;
 
-	void **slot =
-		table_slot_string(&router->arena, &census->return_registers, site->place.symbol);
+	void **slot = table_slot_string(&router->arena, &census->returns, site->place.symbol);
 
-	*slot = *slot ?: arena_alloc(&router->arena, 1, sizeof(registers));
-	*(uint32_t *)*slot |= registers;
+	struct returns *returns = *slot = *slot ?: arena_alloc(&router->arena, 1, sizeof(*returns));
+
+	returns->count++;
+	returns->registers |= demands_of(site).at_return;
 }
 
 /* Beside many others, the few sites that were named, or that read values, keep a cheap hook. */
@@ -129,15 +134,16 @@ static void find_obstacles(struct router *router, const struct plan_site *site,
 	struct candidate candidate = {
 		.site = site, .demands = demands_of(site), .traits = &router->traits};
 	bool is_user = site_is_user(router->plan, site);
+	const struct returns *returns =
+		site->kind == SITE_RETURN && !is_user && site->place.symbol
+			? table_get_string(&census->returns, site->place.symbol)
+			: NULL;
 
+	route->return_count = candidate.return_count = returns ? returns->count : 0;
 	/* One return hook spoils registers before the next sees them, so all must be of one type.
 	 */
-	if (site->kind == SITE_RETURN && !is_user && site->place.symbol &&
-	    router->wanted == ATTACH_AUTO) {
-		const uint32_t *shared =
-			table_get_string(&census->return_registers, site->place.symbol);
-
-		candidate.demands.at_return = shared ? *shared : 0;
+	if (returns && router->wanted == ATTACH_AUTO) {
+		candidate.demands.at_return = returns->registers;
 		candidate.has_paired_line =
 			table_get_string(&census->paired_lines, site->place.symbol);
 	}

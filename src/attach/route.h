@@ -10,6 +10,7 @@ typedef unsigned type_set;
 struct route {
 	const char *obstacles[ATTACH_TYPES]; /* in the site itself, by the table's order */
 	type_set lossy;
+	size_t return_count;                             /* as in a struct candidate */
 	const struct attach_type *const *cheapest_first; /* up to a NULL */
 };
 

@@ -8,6 +8,15 @@
 #include "kernel/traits.h"
 #include "plan/plan.h"
 
+/*
+ * The function graph tracer keeps 32 words for all return probes of a call, of any tracer, and
+ * skips them all if they need more. A return takes one, and a session two.
+ */
+enum {
+	MAX_GRAPH_RETURNS = 20,
+	MAX_SESSION_RETURNS = 4,
+};
+
 /* What a site reads from its context. Registers are sets of bits, by DWARF's numbers. */
 struct demands {
 	uint32_t at_entry, at_return;
@@ -19,6 +28,7 @@ struct candidate {
 	const struct plan_site *site;
 	struct demands demands;
 	const struct traits *traits;
+	size_t return_count;  /* at a kernel function's return, the plan's sites there; else 0 */
 	bool has_paired_line; /* some site in the body of its function reads entry values */
 	bool has_ample_slots; /* for the plan's returns, if they share a kprobe_multi link */
 };
