@@ -237,7 +237,7 @@ RUNTIME int handle(void *context, __u64 cookie, __u64 is_rejected)
 	}
 
 	const __u64 task = bpf_get_current_pid_tgid();
-	struct entry_key key;
+	struct entry_key key = {0};
 
 	if (settings.has_pairs)
 		make_entry_key(&key, context, cookie, task);
