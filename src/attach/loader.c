@@ -14,6 +14,7 @@ struct finishing {
 	const struct trace_bpf *skeleton;
 	struct dispatch dispatch, at_entry; /* the second for a session */
 	uint32_t session_function;
+	int constant_map;
 };
 
 static struct bpf_program *choose_program(struct trace_bpf *skeleton, const struct load *load)
@@ -46,6 +47,11 @@ static struct error *find_target(struct adjustment *adjustment, const struct loa
 	return error_new("fentry needs the function in the kernel's BTF, and it is not there");
 }
 
+static bool is_map_value(struct bpf_insn insn)
+{
+	return insn.code == (BPF_LD | BPF_IMM | BPF_DW) && insn.src_reg == BPF_PSEUDO_MAP_VALUE;
+}
+
 /* Makes the code read the dispatch's own settings, which may be `entry_settings`. */
 static void redirect_settings(const struct trace_bpf *skeleton, const struct dispatch *dispatch,
 			      struct pruning *pruning)
@@ -57,8 +63,7 @@ static void redirect_settings(const struct trace_bpf *skeleton, const struct dis
 
 	for (struct bpf_insn *insn = pruning->program; insn < pruning->program + pruning->length;
 	     insn++) {
-		if (insn->code == (BPF_LD | BPF_IMM | BPF_DW) &&
-		    insn->src_reg == BPF_PSEUDO_MAP_VALUE && insn->imm == pruning->constant_map &&
+		if (is_map_value(*insn) && insn->imm == pruning->constant_map &&
 		    (size_t)(insn[1].imm - old) < sizeof(struct settings))
 			insn[1].imm += (int32_t)distance;
 	}
@@ -77,7 +82,7 @@ static bool specialize(struct finishing *finishing, const struct dispatch *dispa
 		.program = arena_copy(arena, program->instructions,
 				      program->length * sizeof(*program->instructions)),
 		.length = program->length,
-		.constant_map = bpf_map__fd(skeleton->maps.rodata),
+		.constant_map = finishing->constant_map,
 		.constants = skeleton->rodata,
 		.constants_size = sizeof(*skeleton->rodata),
 	};
@@ -91,6 +96,20 @@ static bool specialize(struct finishing *finishing, const struct dispatch *dispa
 	return true;
 }
 
+/*
+ * The descriptor of .rodata, or -1. While it loads, a newer libbpf gives only those of the maps
+ * that it was handed. The program names one other map of global data, .bss, which is such a map.
+ */
+static int find_constant_map(const struct trace_bpf *skeleton, const struct joined_program *program)
+{
+	for (size_t i = 0; i < program->length; i++) {
+		if (is_map_value(program->instructions[i]) &&
+		    program->instructions[i].imm != bpf_map__fd(skeleton->maps.bss))
+			return program->instructions[i].imm;
+	}
+	return -1;
+}
+
 /* Generated code has no source lines, so the program goes without any. */
 static int finish_program(void *context, struct bpf_program *program,
 			  struct bpf_prog_load_opts *options)
@@ -100,7 +119,8 @@ static int finish_program(void *context, struct bpf_program *program,
 				     options->func_info, options->func_info_cnt};
 	struct joined_program at_entry = own;
 
-	if (options->func_info_rec_size != sizeof(*own.functions) ||
+	finishing->constant_map = find_constant_map(finishing->skeleton, &own);
+	if (finishing->constant_map < 0 || options->func_info_rec_size != sizeof(*own.functions) ||
 	    !specialize(finishing, &finishing->dispatch, &own))
 		return -ENOEXEC;
 	if (finishing->at_entry.sites) {
