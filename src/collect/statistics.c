@@ -229,8 +229,9 @@ void statistics_update(struct statistics *statistics)
 {
 	statistics->shared_misses = statistics->graph_misses = 0;
 	for (size_t i = 0; i < statistics->plan->events.count; i++)
-		statistics->events[i] =
-			(struct event_statistics){.recorded = statistics->events[i].recorded};
+		statistics->events[i] = (struct event_statistics){
+			.was_silenced = statistics->events[i].was_silenced,
+			.recorded = statistics->events[i].recorded};
 	for (uint32_t site = 0; site < statistics->plan->sites.count; site++) {
 		enum site_status status = statistics->probes->sites[site].status;
 
