@@ -72,8 +72,8 @@ def main() -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     build, tally = arguments.build.resolve(), Tally()
     jobs: list[Callable[[Path, Tally], None]] = [
-        *(partial(run_in_guest, batch) for batch in boots(chosen, arguments.jobs)),
         *(partial(run_program, program) for program in arguments.programs),
+        *(partial(run_in_guest, batch) for batch in boots(chosen, arguments.jobs)),
         *(partial(run_on_host, trial) for trial in chosen if trial.case.host),
     ]
     with ThreadPoolExecutor(arguments.jobs) as pool:

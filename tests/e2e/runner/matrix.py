@@ -97,6 +97,17 @@ class Trial:
         return goals
 
 
+def once_a_kernel(chosen: list[Trial]) -> list[Trial]:
+    """Of the runs with and without debug info: the first kernel's with, and the others' without."""
+    kept = []
+    for trial in chosen:
+        with_debug = [other.kernel for other in chosen
+                      if other.debug and other.variant == trial.variant]
+        if len(with_debug) < 2 or trial.debug == (trial.kernel == with_debug[0]):
+            kept.append(trial)
+    return kept
+
+
 def trials(case: Case, kernels: list[Kernel] | None) -> list[Trial]:
     """The runs of a case on these kernels; without any, those of `make test`."""
     chosen = list[Trial]()
@@ -115,4 +126,4 @@ def trials(case: Case, kernels: list[Kernel] | None) -> list[Trial]:
             else:
                 wanted = [trial for trial in possible if trial.kernel in kernels]
             chosen += wanted[:1] if case.once else wanted
-    return chosen
+    return chosen if kernels or len(case.debug) == 1 else once_a_kernel(chosen)

@@ -8,7 +8,7 @@ from .matrix import Trial
 
 # The cores take boots from one queue, longest first, so at worst one idles for a boot's length.
 # Each boot costs about five seconds.
-BOOT_WORK_SECONDS = 150
+BOOT_WORK_SECONDS = 220
 
 
 def expected_seconds(trials: list[Trial]) -> float:
