@@ -162,12 +162,16 @@ static void try_file(const char *path)
 	print_tallies();
 }
 
-static size_t count_but_bpf(const struct symbol_table *table)
+/* The code that the kernel generated for an earlier probe may be freed at any time. */
+static size_t count_lasting(const struct symbol_table *table)
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < table->count; i++)
-		count += !equals(table->items[i].module ?: "", "bpf");
+	for (size_t i = 0; i < table->count; i++) {
+		const char *module = table->items[i].module ?: "";
+
+		count += !equals(module, "bpf") && !starts_with(module, "__builtin__");
+	}
 	return count;
 }
 
@@ -176,7 +180,7 @@ static void read_symbols(const char *copy, struct symbol_table **symbols, struct
 {
 	must(kernel_symbols(kernel, symbols));
 	must(kallsyms_read(shown, copy));
-	if (count_but_bpf(&shown->table) != count_but_bpf(*symbols))
+	if (count_lasting(&shown->table) != count_lasting(*symbols))
 		must(error_new("%s is not a copy of today's kallsyms", copy));
 }
 
@@ -244,13 +248,13 @@ static void read_both(struct kallsyms *listed, struct kallsyms *iterated)
 
 	must(kallsyms_read(listed, "/proc/kallsyms"));
 	do {
-		before = count_but_bpf(&listed->table);
+		before = count_lasting(&listed->table);
 		kallsyms_deinit(listed);
 		kallsyms_deinit(iterated);
 		if (!symbol_iterator_read(iterated, kernel_btf(kernel)))
 			must(error_new("there is no iterator"));
 		must(kallsyms_read(listed, "/proc/kallsyms"));
-	} while (count_but_bpf(&listed->table) != before);
+	} while (count_lasting(&listed->table) != before);
 }
 
 /* BPF programs, the iterator's own among them, come after the modules and come and go. */
@@ -260,7 +264,7 @@ static void check_iterator(void)
 	size_t same = 0, in_modules = 0, long_names = 0;
 
 	read_both(&listed, &iterated);
-	if (count_but_bpf(&iterated.table) != count_but_bpf(&listed.table))
+	if (count_lasting(&iterated.table) != count_lasting(&listed.table))
 		must(error_new("one has more symbols than the other"));
 	for (; same < listed.table.count; same++) {
 		const struct symbol *symbol = &listed.table.items[same];
