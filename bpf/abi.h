@@ -42,6 +42,8 @@ enum status {
 	STATUS_FAULT,
 	STATUS_NULL,
 	STATUS_UNAVAILABLE,
+	STATUS_TAIL_CALL,
+	STATUSES,
 };
 
 /* The values of enum memory_space. */
@@ -62,6 +64,7 @@ enum verdict {
 	VERDICT_PASSED,
 	VERDICT_FILTERED,
 	VERDICT_LIMITED,
+	VERDICT_NO_HIT, /* the task has only passed a breakpoint */
 };
 
 /* A link's cookie has the site in its low 16 bits, and these above. */
@@ -71,6 +74,24 @@ enum {
 	COOKIE_ENTRY_ROUTINE_SHIFT = 18, /* in a session, the entry probe's routine; up to bit 31 */
 	COOKIE_EVENT_SHIFT = 32,
 	COOKIE_ROUTINE_SHIFT = 48,
+};
+
+/* In a load of breakpoints, which is never a session, a cookie has these too. */
+enum {
+	COOKIE_IS_UNSURE = 1 << 18,  /* the routine calls begin_hit(), which tells if there is one */
+	COOKIE_IS_SHARED = 1 << 19,  /* it counts only in a call that is open */
+	COOKIE_AT_JUMP = 1 << 20,    /* a return's event comes at a tail call */
+	COOKIE_IN_CALLER = 1 << 21,  /* a return's event comes in the code around an inlined copy */
+	COOKIE_IN_GO = 1 << 22,      /* calls may belong to goroutines */
+	COOKIE_SETS_MARK = 1 << 23,  /* rather than taking it */
+	COOKIE_IS_ARRIVAL = 1 << 24, /* with no mark, it closes the call in its frame */
+	COOKIE_MARK_SHIFT = 25,      /* two bits, for an enum jump_mark */
+};
+
+enum {
+	ABI_MARK_TO_CALLEE = 3,
+	ABI_WHEN_LIKELY = 2,
+	RECORD_AT_JUMP = 1 << 30, /* joined to the site in a record's header */
 };
 
 /* Fetching text gives a length with these flags, or a negated status. */
@@ -151,12 +172,12 @@ struct counters {
 	__u64 calls, unhooked;
 	__u64 runs; /* of the program, in the trace or not; only if the settings ask */
 	__u64 spent_ns;
+	__u64 astray; /* jumps through an unbound GOT that have not come where they should */
 	/* Not counts. */
 	__u64 entering;    /* runs of the entry probe that are under way */
 	__u64 good_caller; /* the last return address that proved to be no hook's */
 	/* How often the kernel had skipped the entry probe when last asked, and since when. */
 	__u64 known_skips, known_since_ns;
-	__u64 unused;
 };
 
 /* For one event. */
@@ -179,6 +200,8 @@ struct control {
 	__u64 prefix_count;
 	__u64 unfollowed;  /* new tasks that found no room */
 	__u64 has_overrun; /* some task's shadow stack has been too full for a call */
+	__u64 overflowed;  /* calls that were put in the map `entries` and not taken out again */
+	__u64 has_evicted; /* that number has been more than the map holds */
 };
 
 struct path_walk {
@@ -204,6 +227,7 @@ struct scratch {
 	__u64 unchecked; /* bytes sent since it last looked at how full the ring is */
 	__u64 return_slot;
 	struct entry_key key;
+	__u64 stack_low, stack_high; /* what a goroutine uses of its stack; else both are 0 */
 	__u64 states[ABI_PATTERN_WORDS];
 	struct path_walk walk;
 	struct stack_walk stack;
@@ -257,6 +281,9 @@ struct settings {
 	__u8 has_pairs;    /* some cookie has COOKIE_PAIRS */
 	__u8 reads_task;   /* members of the current task can be read with no helper */
 	__u8 has_one_site; /* whose cookie is `cookie` */
+	__u8 has_breakpoints; /* which see a function before it returns, where a hook sees it after */
+	__u8 has_unsure;      /* some cookie has COOKIE_IS_UNSURE */
+	__u8 has_goroutines;  /* some cookie has COOKIE_IN_GO */
 	__u64 cookie;
 	/* For fexit where programs are preempted: the per-CPU count of the entry probe's skips. */
 	__u64 entry_skips, cpu_offsets;
@@ -270,7 +297,7 @@ struct settings {
 	__u32 text_room;   /* unless 0, text and bytes are cut when the contents reach this size */
 	__u32 contents_room; /* no item starts beyond this */
 	__u32 item_room;     /* no fetch writes more than this */
-	__u32 entry_size;
+	__u32 entry_size, entry_room; /* of each value of `entries`, and how many it surely holds */
 	__u32 chunk_size;
 	__u64 ring_size, rate, sample, max_events;
 	struct scope_settings scope;

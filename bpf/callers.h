@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "read.h"
+#include "calls.h"
 
 enum {
 	MAX_HOOKS = 4,          /* on one return address, through tail calls */
@@ -100,10 +100,10 @@ INLINE struct return_site find_return_site(void *context, __u64 cookie)
 		return trampoline_return_site(context);
 
 	struct return_site site = {
-		.slot = arch_frame(context, settings.is_return, settings.is_graph),
+		.slot = arch_frame(context, is_past_return(), settings.is_graph),
 		.frame_pointer = arch_frame_pointer(context)};
 
-	if (settings.is_return) {
+	if (is_past_return()) {
 		site.address = arch_caller(context);
 	} else if (cookie & COOKIE_STARTS_FUNCTION) {
 		__u64 address;
@@ -118,6 +118,9 @@ INLINE struct return_site find_return_site(void *context, __u64 cookie)
 INLINE __u64 find_caller(void *context, struct scratch *scratch, __u64 cookie,
 			 struct counters *counters)
 {
+	if (settings.has_breakpoints && cookie & COOKIE_IN_CALLER)
+		return arch_caller(context) - (settings.is_user ? 0 : ARCH_BREAKPOINT_SIZE);
+
 	struct return_site site = find_return_site(context, cookie);
 
 	if (settings.is_user || LIKELY(site.address == counters->good_caller))

@@ -19,13 +19,26 @@ enum {
 	FEW_VALUES = 6 /* which cost less to copy one by one than by a helper */
 };
 
+/* What an entry has in place of a time. */
+enum stamp {
+	STAMP_NOW,
+	STAMP_NO_VALUES, /* the call was opened at a jump, or this is a mark */
+	STAMP_LIKELY,    /* a mark whose jump may lead elsewhere */
+};
+
+/* Whether the function has returned already. At a breakpoint it is only about to. */
+INLINE bool is_past_return(void)
+{
+	return settings.is_return && !settings.has_breakpoints;
+}
+
 /* At a function's entry or return. An fentry and an fexit program share their context. */
 INLINE void make_entry_key(struct entry_key *key, void *context, __u64 cookie, __u64 task)
 {
 	key->task = task;
 	key->frame = settings.is_trampoline
 			     ? (__u64)context
-			     : arch_frame(context, settings.is_return, settings.is_graph);
+			     : arch_frame(context, is_past_return(), settings.is_graph);
 	key->site = site_of(cookie);
 }
 
@@ -57,8 +70,9 @@ INLINE void forget_entry(const struct entry_key *key)
 {
 	struct open_call *call = place_of(key);
 
-	if (UNLIKELY(!call || call->has_overflowed))
-		bpf_map_delete_elem(&entries, key);
+	if (UNLIKELY(!call || call->has_overflowed) && !bpf_map_delete_elem(&entries, key) &&
+	    settings.has_breakpoints)
+		__sync_fetch_and_add(&control.overflowed, -1);
 	if (LIKELY(call && holds_place(key, call))) {
 		call->key.task = NO_TASK;
 		(void)__sync_lock_test_and_set(&call->key.frame, 0);
@@ -80,7 +94,19 @@ INLINE void copy_values(struct entry_state *to, const struct entry_state *from)
 	}
 }
 
-INLINE void save_entry(struct scratch *scratch)
+/* The map evicts silently, so its entries are counted where an exit may depend on one. */
+INLINE bool add_counted(struct scratch *scratch)
+{
+	if (!settings.has_breakpoints ||
+	    bpf_map_update_elem(&entries, &scratch->key, &scratch->entry, BPF_NOEXIST))
+		return false;
+	COUNT(control.overflowed);
+	if ((__s64)READ_ONCE(control.overflowed) > settings.entry_room)
+		control.has_evicted = true;
+	return true;
+}
+
+INLINE void save_entry(struct scratch *scratch, enum stamp stamp)
 {
 	struct open_call *call = place_of(&scratch->key);
 
@@ -88,12 +114,12 @@ INLINE void save_entry(struct scratch *scratch)
 		return;
 	if (LIKELY(take_place(&scratch->key, call))) {
 		copy_values(&call->state, &scratch->entry);
-		call->state.time_ns = bpf_ktime_get_ns();
+		call->state.time_ns = stamp ?: bpf_ktime_get_ns();
 		return;
 	}
 	call->has_overflowed = true;
-	scratch->entry.time_ns = bpf_ktime_get_ns();
-	if (bpf_map_update_elem(&entries, &scratch->key, &scratch->entry, BPF_ANY))
+	scratch->entry.time_ns = stamp ?: bpf_ktime_get_ns();
+	if (!add_counted(scratch) && bpf_map_update_elem(&entries, &scratch->key, &scratch->entry, BPF_ANY))
 		bpf_map_delete_elem(&entries, &scratch->key);
 }
 
@@ -144,7 +170,8 @@ INLINE bool recall_entry(struct scratch *scratch)
 	const struct entry_state *saved = find_entry(&scratch->key);
 	struct counters *counters = counters_of(scratch->header.cpu, scratch->key.site);
 
-	if (UNLIKELY(!saved || may_be_stale(saved, counters))) {
+	if (UNLIKELY(!saved || may_be_stale(saved, counters) ||
+		     (settings.has_breakpoints && saved->time_ns == STAMP_NO_VALUES))) {
 		COUNT(counters->unpaired);
 		return false;
 	}

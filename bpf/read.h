@@ -1,7 +1,7 @@
 /* Reading bytes and text from kernel or user memory. */
 #pragma once
 
-#include "maps.h"
+#include "paging.h"
 
 enum {
 	MAX_STRING_PAGES = 10
@@ -17,9 +17,12 @@ INLINE long read_bytes(void *out, __u64 size, __u64 address, __u8 space)
 {
 	if (!is_user_memory(address, space))
 		return bpf_probe_read_kernel(out, size, (const void *)address);
-	if (settings.is_sleepable)
-		return bpf_copy_from_user(out, size, (const void *)address);
-	return bpf_probe_read_user(out, size, (const void *)address);
+
+	long result = bpf_probe_read_user(out, size, (const void *)address);
+
+	if (settings.is_sleepable && UNLIKELY(result) && page_in(address, size))
+		return bpf_probe_read_user(out, size, (const void *)address);
+	return result;
 }
 
 /* No helper that reads a string may sleep, so bring its pages in one by one and try again. */
@@ -36,9 +39,7 @@ SEPARATE int read_absent_string(__u32 slot, __u64 size, __u64 address)
 
 #pragma nounroll
 	for (__u64 page = 0; page < MAX_STRING_PAGES && result < 0; page++) {
-		char byte;
-
-		if (bpf_copy_from_user(&byte, 1, (const void *)(address + page * PAGE_SIZE)))
+		if (!page_in(address + page * PAGE_SIZE, 1))
 			break;
 		result = bpf_probe_read_user_str(out, size, (const void *)address);
 	}

@@ -4,10 +4,11 @@
  */
 #pragma once
 
-#include "calls.h"
+#include "breakpoints.h"
 #include "limits.h"
 #include "match.h"
 #include "path.h"
+#include "scope.h"
 
 /*
  * Each text_ function writes at most `limit` bytes after the record's contents, and gives a length
@@ -107,10 +108,22 @@ RUNTIME long recall(struct scratch *scratch, __u64 frame)
 		scratch->key.frame = frame;
 	if (!recall_entry(scratch))
 		return -1;
+	if (settings.has_goroutines && scratch->stack_high)
+		rebase_values(scratch->slot);
 
 	long latency = (long)(scratch->header.time_ns - scratch->entry.time_ns);
 
 	return latency < 0 ? 0 : latency;
+}
+
+/* At a breakpoint with COOKIE_IS_UNSURE. Gives an enum verdict. */
+RUNTIME long begin_hit(struct scratch *scratch, __u64 cookie)
+{
+	if (!settings.has_unsure || (cookie & COOKIE_IS_SHARED && !find_entry(&scratch->key)))
+		return VERDICT_NO_HIT;
+	if (mark_of(cookie) && take_mark(scratch->key.task, scratch->key.frame, cookie))
+		return VERDICT_NO_HIT;
+	return is_in_scope(*(__u64 *)&scratch->header.tid) ? VERDICT_PASSED : VERDICT_FILTERED;
 }
 
 RUNTIME long is_admitted(struct scratch *scratch, __u64 cookie)
@@ -187,5 +200,5 @@ RUNTIME long routine_body(void *context, struct scratch *scratch, __u64 cookie)
 	       text_path(any, any, any, any, any) + text_failure(scratch, any) +
 	       match_text(any, any, any) + recall(scratch, any) + is_admitted(scratch, cookie) +
 	       (long)divide_signed(any, any, any) + (long)bucket_of(any, any) +
-	       (long)scratch_at(any) + routine_part(any, any);
+	       begin_hit(scratch, cookie) + page_in(any, any) + (long)scratch_at(any) + routine_part(any, any);
 }

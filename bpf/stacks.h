@@ -83,6 +83,12 @@ INLINE long find_callers_frame(const __u64 *frames, __u64 count, __u64 function,
 	return -1;
 }
 
+/* Whether a function is about to return. Its own frame is then left out. */
+INLINE bool is_leaving(__u64 cookie)
+{
+	return settings.is_return && settings.has_breakpoints && cookie & COOKIE_STARTS_FUNCTION;
+}
+
 /* At an entry it starts with the function, and at a return with the caller. */
 INLINE void add_kernel_stack(void *context, struct scratch *scratch, __u64 cookie,
 			     struct counters *counters)
@@ -99,9 +105,9 @@ INLINE void add_kernel_stack(void *context, struct scratch *scratch, __u64 cooki
 	__u32 status = stack_status(size);
 
 	item[0] = 0;
-	if (!settings.is_trampoline && !settings.is_multi && !settings.is_return) {
+	if (!settings.is_trampoline && !settings.is_multi && !is_past_return()) {
 		frames[0] -= ARCH_BREAKPOINT_SIZE;
-		add_stack(scratch, item, status, count + 1, 1);
+		add_stack(scratch, item, status, count + 1, count && is_leaving(cookie) ? 2 : 1);
 		return;
 	}
 
@@ -131,10 +137,14 @@ INLINE void add_user_stack(void *context, struct scratch *scratch, __u64 cookie)
 	long size = bpf_get_stack(context, frames + 1, STACK_BYTES, BPF_F_USER_STACK);
 	__u64 caller = 0;
 
-	if (settings.is_user && (cookie & COOKIE_STARTS_FUNCTION) && !settings.is_return &&
+	if (settings.is_user && (cookie & COOKIE_STARTS_FUNCTION) && !is_past_return() &&
 	    size > 0)
 		bpf_probe_read_user(&caller, sizeof(caller),
 				    (const void *)arch_return_slot(context));
+	if (settings.is_user && is_leaving(cookie) && size > 0) {
+		frames[1] = caller;
+		caller = 0;
+	}
 	if (size > 8 && caller == frames[2])
 		caller = 0;
 	frames[0] = caller ? frames[1] : 0;

@@ -114,6 +114,8 @@ INLINE bool deliver(void *context, struct scratch *scratch, __u64 cookie, struct
 		start_key(context, scratch, cookie, counters);
 		return count_record(scratch);
 	}
+	if (settings.has_breakpoints && cookie & COOKIE_AT_JUMP)
+		header->site |= RECORD_AT_JUMP;
 	if (!settings.has_pairs && !settings.rate)
 		header->time_ns = bpf_ktime_get_ns();
 	header->caller = settings.is_return ? find_caller(context, scratch, cookie, counters) : 0;
@@ -134,9 +136,12 @@ INLINE void capture_hit(void *context, struct scratch *scratch, __u64 cookie,
 		}
 	} else if (verdict == VERDICT_FILTERED) {
 		COUNT(counters->filtered);
-	} else {
+	} else if (verdict == VERDICT_LIMITED) {
 		COUNT(counters->limited);
 	}
+	if (is_unsure(cookie) && verdict != VERDICT_NO_HIT && settings.is_return &&
+	    cookie & COOKIE_PAIRS)
+		forget_entry(&scratch->key);
 }
 
 /* `key` is set only if the load has pairs. */
@@ -145,7 +150,10 @@ INLINE void handle_hit(void *context, __u64 cookie, struct counters *counters, _
 {
 	__u64 task_ids = current_ids(task);
 
-	if (!is_in_scope(task_ids)) {
+	if (is_unsure(cookie)) {
+		if (!task_is_wanted(task_ids, true))
+			return;
+	} else if (!is_in_scope(task_ids)) {
 		COUNT(counters->filtered);
 		return;
 	}
@@ -166,14 +174,14 @@ INLINE void handle_hit(void *context, __u64 cookie, struct counters *counters, _
 		*(__u64 *)&scratch->header.tid = task_ids;
 		if (settings.has_pairs) {
 			scratch->header.time_ns = bpf_ktime_get_ns();
-			scratch->key = *key;
+			set_key(scratch, key, context, task);
 		}
 		capture_hit(context, scratch, cookie, counters);
 	}
 	release_scratch(scratch);
 }
 
-/* Runs before the trace has started too, for the calls that will then return. */
+/* Under a hook it runs before the trace has started too, for the calls that will then return. */
 INLINE void handle_entry(void *context, __u64 cookie, struct counters *counters, __u32 cpu,
 			 __u64 task, const struct entry_key *key)
 {
@@ -183,6 +191,8 @@ INLINE void handle_entry(void *context, __u64 cookie, struct counters *counters,
 	if (!settings.has_pairs || !(cookie & COOKIE_PAIRS) ||
 	    !task_is_wanted(current_ids(task), true))
 		return;
+	if (settings.has_breakpoints && !has_work_at_breakpoint(key, cookie))
+		return;
 
 	struct scratch *scratch = claim_scratch(cpu);
 
@@ -190,9 +200,16 @@ INLINE void handle_entry(void *context, __u64 cookie, struct counters *counters,
 		forget_entry(key);
 		return;
 	}
-	scratch->key = *key;
-	routine_body(context, scratch, cookie);
-	save_entry(scratch);
+	set_key(scratch, key, context, task);
+	if (settings.has_breakpoints)
+		scratch->outcome = true;
+
+	long verdict = routine_body(context, scratch, cookie);
+
+	if (!settings.has_breakpoints)
+		save_entry(scratch, STAMP_NOW);
+	else if (verdict == VERDICT_PASSED)
+		save_at_breakpoint(scratch->slot, cookie);
 	release_scratch(scratch);
 }
 
@@ -241,6 +258,8 @@ RUNTIME int handle(void *context, __u64 cookie, __u64 is_rejected)
 
 	if (settings.has_pairs)
 		make_entry_key(&key, context, cookie, task);
+	if (settings.has_pairs && settings.has_goroutines && cookie & COOKIE_IN_GO)
+		key_by_goroutine(&key, context);
 	if (settings.is_entry_probe) {
 		if (settings.is_trampoline)
 			COUNT(counters->entering);
@@ -252,7 +271,7 @@ RUNTIME int handle(void *context, __u64 cookie, __u64 is_rejected)
 			COUNT(counters->filtered);
 		else
 			handle_hit(context, cookie, counters, cpu, task, &key);
-		if (settings.has_pairs && settings.is_return && (cookie & COOKIE_PAIRS))
+		if (settings.has_pairs && settings.is_return && (cookie & COOKIE_PAIRS) && !is_unsure(cookie))
 			forget_entry(&key);
 	}
 	if (settings.measures_time)

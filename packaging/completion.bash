@@ -35,7 +35,7 @@ _varsnoop() {
 	-u | --uid) kind=user ;;
 	-m | --module) kind='file' words=(/sys/module/*) words=("${words[@]##*/}") ;;
 	-p | --pid) words=(/proc/[0-9]*) words=("${words[@]##*/}") ;;
-	--attach) words=(auto pmu fentry multi) ;;
+	--attach) words=(auto pmu fentry multi exits uretprobe) ;;
 	--color) words=(auto always never) ;;
 	--format) words=(text json folded trace-event) ;;
 	--count-by) words=(comm pid caller site stack) ;;

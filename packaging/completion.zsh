@@ -37,7 +37,7 @@ for line in ${(f)"$($program --help)"}; do
 	--module:*) action='{compadd /sys/module/*(N:t); _files}' ;;
 	--pid:*) action=_pids ;;
 	--uid:*) action=_users ;;
-	--attach:*) action='(auto pmu fentry multi)' ;;
+	--attach:*) action='(auto pmu fentry multi exits uretprobe)' ;;
 	--color:*) action='(auto always never)' ;;
 	--format:*) action='(text json folded trace-event)' ;;
 	--count-by:*) action='_sequence compadd - comm pid caller site stack' ;;

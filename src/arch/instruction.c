@@ -2,6 +2,7 @@
 
 #include <capstone/capstone.h>
 
+#include "arch/encoding.h"
 #include "arch/kernel_text.h"
 
 struct instruction_decoder {
@@ -23,37 +24,15 @@ static void decoder_deinit(struct instruction_decoder *decoder)
 		cs_close(&decoder->handle);
 }
 
-static bool is_prefix(uint8_t byte)
-{
-	static const uint8_t legacy[] = {0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65,
-					 0x66, 0x67, 0xf0, 0xf2, 0xf3};
-
-	return (byte & 0xf0) == 0x40 || memchr(legacy, byte, sizeof(legacy));
-}
-
-static size_t count_prefixes(const uint8_t *code, size_t size)
-{
-	size_t count = 0;
-
-	while (count < size && is_prefix(code[count]))
-		count++;
-	return count;
-}
-
-/* ud0 and ud1, whose operands Capstone 4 takes for the next instruction. */
-static bool is_misread(const uint8_t *code, size_t size)
-{
-	size_t at = count_prefixes(code, size);
-
-	return size - at >= 2 && code[at] == 0x0f && (code[at + 1] == 0xb9 || code[at + 1] == 0xff);
-}
-
 /* The length of the instruction that `code` starts with, or 0 if that is not certain. */
 static size_t decode(struct instruction_decoder *decoder, const uint8_t *code, size_t size)
 {
+	size_t length = encoding_modern_length(code, size);
 	uint64_t address = 0;
 
-	if (!decoder->instruction || is_misread(code, size) ||
+	if (length)
+		return length;
+	if (!decoder->instruction ||
 	    !cs_disasm_iter(decoder->handle, &code, &size, &address, decoder->instruction))
 		return 0;
 	return decoder->instruction->size;
@@ -92,7 +71,7 @@ static unsigned opcode_extension(uint8_t modrm)
 
 bool instruction_takes_kprobe(const uint8_t *code, size_t size)
 {
-	size_t at = count_prefixes(code, size);
+	size_t at = encoding_prefixes(code, size);
 	uint8_t bytes[3] = {0};
 
 	memcpy(bytes, code + at, SMALLER(size - at, sizeof(bytes)));
@@ -115,6 +94,13 @@ bool instruction_takes_kprobe(const uint8_t *code, size_t size)
 	default:
 		return true;
 	}
+}
+
+bool instruction_is_long_nop(const uint8_t *code, size_t size)
+{
+	static const uint8_t nop[LONG_NOP_SIZE] = {0x0f, 0x1f, 0x44, 0x00, 0x00};
+
+	return size >= sizeof(nop) && memcmp(code, nop, sizeof(nop)) == 0;
 }
 
 bool instruction_is_bug(const uint8_t *code, size_t size)
@@ -166,7 +152,7 @@ enum uprobe_fit instruction_uprobe_fit(const uint8_t *code, size_t size)
 		"\x6c\x6d\x6e\x6f\xe4\xe5\xe6\xe7\xec\xed\xee\xef\xcc\xcd\xce\xcf\xf1\xf4\xfa\xfb";
 	/* Besides the branches: nop, popf, the returns, and indirect calls and jumps. */
 	static const char special[] = "\x90\x9d\xc2\xc3\xca\xcb\xff";
-	size_t prefixes = count_prefixes(code, size);
+	size_t prefixes = encoding_prefixes(code, size);
 	uint8_t bytes[5] = {0};
 
 	memcpy(bytes, code + prefixes, SMALLER(size - prefixes, sizeof(bytes)));

@@ -30,6 +30,16 @@ enum uprobe_fit {
 
 /* What the kernel makes of a uprobe on the instruction that `code` starts with. */
 enum uprobe_fit instruction_uprobe_fit(const uint8_t *code, size_t size);
+
+enum {
+	LONG_NOP_SIZE = 5
+};
+
+/*
+ * Whether `code` starts with the no-op that Linux 6.18 and later may turn into a call to serve a
+ * uprobe. The call overwrites what a function keeps below its stack pointer.
+ */
+bool instruction_is_long_nop(const uint8_t *code, size_t size);
 /* Whether `code` starts with the trap that BUG() and WARN() compile to. */
 bool instruction_is_bug(const uint8_t *code, size_t size);
 

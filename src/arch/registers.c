@@ -33,7 +33,7 @@ static const struct register_info registers[] = {
 	NUMBERED(r14),
 	NUMBERED(r15),
 	{"ip", {"rip", "eip"}, SAVED_AT(rip)},
-	[49] = {"flags", {"rflags", "eflags"}, SAVED_AT(eflags)},
+	[REGISTER_FLAGS] = {"flags", {"rflags", "eflags"}, SAVED_AT(eflags)},
 	[51] = {"cs", {NULL}, SAVED_AT(cs)},
 	[52] = {"ss", {NULL}, SAVED_AT(ss)},
 	/* DWARF has no number for the register below, and leaves 56 unused. */

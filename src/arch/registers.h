@@ -8,10 +8,13 @@
 enum {
 	ELF_MACHINE = 62,      /* EM_X86_64 */
 	RELOCATION_GOT = 6,    /* R_X86_64_GLOB_DAT */
+	RELOCATION_PLT = 7,    /* R_X86_64_JUMP_SLOT */
+	RELOCATION_OWN = 8,    /* R_X86_64_RELATIVE */
 	RELOCATION_IFUNC = 37, /* R_X86_64_IRELATIVE */
 	REGISTER_RESULT = 0,
 	REGISTER_STACK_POINTER = 7,
 	REGISTER_INSTRUCTION_POINTER = 16,
+	REGISTER_FLAGS = 49,
 	ARGUMENT_REGISTERS = 6,
 	WORD_SIZE = 8,
 	/* From the stack pointer at a function's entry to its first argument on the stack. */

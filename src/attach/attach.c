@@ -34,6 +34,7 @@ struct attacher {
 
 struct batch {
 	const struct attach_type *type;
+	bool by_breakpoints;
 	site_index_vector sites;
 };
 
@@ -179,12 +180,16 @@ static struct error *attach_batch(struct attacher *attacher, const struct batch 
 
 	vector_for_each(index, &batch->sites) {
 		const struct plan_site *site = site_at(attacher, *index);
-		size_t links = site->kind == SITE_RETURN || site->frame ? 2 : 1;
+		size_t links = batch->by_breakpoints                    ? site->breakpoints.count
+			       : site->kind == SITE_RETURN || site->frame ? 2
+									  : 1;
 
 		descriptors += are_separate ? 2 * links : batch->type->takes_many ? 0 : links;
-		if (site->max_active && batch->type->method == ATTACH_PMU)
+		if (site->max_active && batch->type == &kprobe_pmu_type)
 			log_note("the kprobe PMU takes no MAXACTIVE; the returns that find no slot "
 				 "count as missed");
+		if (batch->by_breakpoints)
+			attacher->context.linking.total += links - 1;
 	}
 	TRY(probes_reserve_descriptors(descriptors + SPARE_DESCRIPTORS));
 	for (size_t first = 0; first < count && !has_given_up(attacher); first += step)
@@ -205,8 +210,11 @@ static struct batch next_batch(struct attacher *attacher, bool of_returns)
 		if (state->status != SITE_WAITING ||
 		    (site_at(attacher, i)->kind == SITE_RETURN) != of_returns)
 			continue;
-		batch.type = batch.type ?: state->type;
-		if (state->type == batch.type)
+		bool by_breakpoints = type_takes_breakpoints(state->type, site_at(attacher, i));
+
+		if (!batch.type)
+			batch = (struct batch){.type = state->type, .by_breakpoints = by_breakpoints};
+		if (state->type == batch.type && by_breakpoints == batch.by_breakpoints)
 			vector_push(&attacher->arena, &batch.sites, i);
 	}
 	return batch;

@@ -12,6 +12,7 @@
 struct stage {
 	struct load load;
 	struct code_options options;
+	const enum breakpoint_role *roles; /* up to BREAK_ROLES; NULL for sites with no breakpoints */
 };
 
 static const struct plan_site *site_at(const struct attach_context *context, uint32_t index)
@@ -36,7 +37,7 @@ static const struct probe_counts *kernel_counts(struct attach_context *context)
 /* Whether the sites are kprobes whose links will not say what they missed. */
 static bool hides_misses(struct attach_context *context, const struct attach_type *type)
 {
-	if (type != &kprobe_pmu_type)
+	if (type->feature != FEATURE_KPROBE_PMU)
 		return false;
 	if (!context->has_asked_of_links)
 		context->links_report_misses = links_report_misses();
@@ -105,7 +106,12 @@ static struct error *generate(const struct attach_context *context, const struct
 {
 	bool is_entry_probe = stage->load.settings.is_entry_probe;
 
-	for (size_t i = 0; i < group->count; i++) {
+	for (const enum breakpoint_role *role = stage->roles; role && *role != BREAK_ROLES; role++) {
+		for (size_t i = 0; i < group->count; i++)
+			TRY(code_add_breakpoints(context->source, group->sites[i], &stage->options,
+						 *role, code));
+	}
+	for (size_t i = 0; !stage->roles && i < group->count; i++) {
 		const struct plan_site *site = site_at(context, group->sites[i]);
 
 		if (!is_entry_probe || site->kind == SITE_RETURN || site->frame)
@@ -215,6 +221,56 @@ static struct stage first_stage(const struct attach_context *context,
 	return stage;
 }
 
+/*
+ * At one address, a copy is left before the next is entered, and a function is entered before it
+ * jumps or returns. Probes there run newest first, so they are linked in the opposite order.
+ */
+static struct error *link_breakpoints(struct attach_context *context, const struct site_group *group,
+				      struct stage stage)
+{
+	static const enum breakpoint_role stages[][4] = {
+		{BREAK_RETURN, BREAK_TAIL_CALL, BREAK_ROLES},
+		{BREAK_MARK, BREAK_ARRIVAL, BREAK_ENTRY, BREAK_ROLES},
+		{BREAK_HIT, BREAK_PAST_COPY, BREAK_ROLES},
+	};
+	const struct settings own = stage.load.settings;
+
+	for (size_t i = 0; i < ARRAY_SIZE(stages); i++) {
+		bool gives_events = role_gives_events(stages[i][0]);
+
+		stage.roles = stages[i];
+		stage.load.settings.has_breakpoints = true;
+		stage.load.settings.is_entry_probe = !gives_events;
+		stage.load.settings.is_return = gives_events && own.is_return;
+		stage.load.settings.counts_runs = gives_events && own.counts_runs;
+		TRY(attach_stage(context, group, stage));
+	}
+	return NULL;
+}
+
+/* A site that lacks one breakpoint must have none, so shared links are made again without it. */
+static struct error *attach_breakpoints(struct attach_context *context, struct site_group group,
+					const struct stage *stage)
+{
+	struct probes *probes = context->linking.probes;
+	const size_t links = probes->links.count, programs = probes->programs.count;
+	CLEANUP_FREE uint32_t *sites = xcalloc(group.count, sizeof(*sites));
+
+	for (;;) {
+		size_t kept = 0;
+
+		TRY(link_breakpoints(context, &group, *stage));
+		for (size_t i = 0; i < group.count; i++) {
+			if (!probes->sites[group.sites[i]].failure)
+				sites[kept++] = group.sites[i];
+		}
+		if (kept == group.count || !kept || !group.type->takes_many)
+			return NULL;
+		probes_take_back(probes, links, programs);
+		group = (struct site_group){group.type, sites, kept};
+	}
+}
+
 struct error *group_attach(struct attach_context *context, const struct site_group *group)
 {
 	struct probes *probes = context->linking.probes;
@@ -224,13 +280,17 @@ struct error *group_attach(struct attach_context *context, const struct site_gro
 	bool reads_counts = is_uncounted && probe_counts_know_kprobes(kernel_counts(context));
 	struct stage own = first_stage(context, group), at_entry = own;
 
+	own.load.settings.is_return = is_return;
+	own.load.settings.counts_runs = reads_counts;
+	if (type_takes_breakpoints(group->type, site_at(context, group->sites[0])))
+		return attach_breakpoints(context, *group, &own);
+	if (is_return && !group->type->hooks_returns)
+		return error_new("its file has changed, so its returns are not known");
 	at_entry.load.settings.is_entry_probe = true;
 	at_entry.load.settings.counts_calls = at_entry.options.counts_calls =
 		is_uncounted && !reads_counts && is_return;
 	for (size_t i = 0; i < group->count; i++)
 		probes->sites[group->sites[i]].counts_calls = at_entry.options.counts_calls;
-	own.load.settings.is_return = is_return;
-	own.load.settings.counts_runs = reads_counts;
 
 	bool is_session;
 

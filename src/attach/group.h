@@ -12,7 +12,7 @@ struct attach_context {
 	bool has_asked_of_links, links_report_misses;
 };
 
-/* All returns, or none. A trampoline takes only one. */
+/* All returns, or none; all by their breakpoints, or none. A trampoline takes only one. */
 struct site_group {
 	const struct attach_type *type;
 	const uint32_t *sites;

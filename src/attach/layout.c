@@ -24,6 +24,9 @@ static bool is_wanted(enum offset_group group, const struct code_needs *needs,
 		return true;
 	case OFFSETS_FOR_SHADOW_STACK:
 		return traits->has_graph_probes;
+	case OFFSETS_FOR_MAPPINGS:
+	case OFFSETS_FOR_USERFAULTFD:
+		return needs->has_user_sites;
 	case OFFSETS_FOR_PATHS:
 	case OFFSETS_FOR_NAMESPACE_FILES:
 	case OFFSETS_FOR_DMA_BUFFERS:

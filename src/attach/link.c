@@ -11,7 +11,7 @@ struct program_linking {
 
 /* Targets with one `share` can be in the same link. */
 struct sorted_target {
-	uint32_t share;
+	uint32_t share, order;
 	struct link_target target;
 };
 
@@ -33,7 +33,7 @@ static void record(const struct program_linking *of, const struct link_target *t
 		link.kprobe = kprobe_find(&probes->kernel_counts, fd);
 	if (fd >= 0)
 		vector_push(&probes->arena, &probes->links, link);
-	if (!settings->is_entry_probe)
+	if (!settings->is_entry_probe || settings->has_breakpoints)
 		of->linking->done += count;
 }
 
@@ -51,7 +51,7 @@ static void link_or_halve(const struct program_linking *of, const struct link_ta
 
 	int fd = of->load->type->link(&(struct link_request){
 		.program = of->program,
-		.is_return = of->load->settings.is_return,
+		.is_return = of->load->settings.is_return && !of->load->settings.has_breakpoints,
 		.is_session = of->load->entry_sites != NULL,
 		.targets = targets,
 		.count = count,
@@ -72,7 +72,7 @@ static int compare_targets(const void *first, const void *second)
 {
 	const struct sorted_target *a = first, *b = second;
 
-	return COMPARE(a->share, b->share) ?: COMPARE(a->target.site, b->target.site);
+	return COMPARE(a->share, b->share) ?: COMPARE(a->order, b->order);
 }
 
 /*
@@ -80,12 +80,12 @@ static int compare_targets(const void *first, const void *second)
  * function's second site goes in a second link.
  */
 static uint32_t share_of(const struct program_linking *of, struct arena *arena, struct table *seen,
-			 const struct link_target *target)
+			 const struct link_target *target, uint32_t order)
 {
 	if (!of->load->type->takes_many)
-		return target->site;
+		return order;
 	if (of->load->type->is_user)
-		return of->linking->plan->sites.items[target->site].image;
+		return (uint32_t)(target->image - of->linking->plan->images.items);
 
 	const char *key = arena_printf(arena, "%s:%s+%" PRIu64, target->image->name,
 				       target->place->anchor, target->place->anchor_offset);
@@ -108,17 +108,18 @@ void link_program(struct linking *linking, const struct load *load,
 
 	for (size_t i = 0; i < load->site_count; i++) {
 		const struct plan_site *site = &linking->plan->sites.items[load->sites[i].site];
+		const struct plan_breakpoint *at = load->sites[i].at;
 		const struct link_target target = {
 			.site = load->sites[i].site,
 			.cookie = program->cookies[i],
-			.image = &linking->plan->images.items[site->image],
-			.place = is_entry_probe ? site_function_start(site) : &site->place,
+			.image = &linking->plan->images.items[at ? at->image : site->image],
+			.place = at ? &at->place : is_entry_probe ? site_function_start(site) : &site->place,
 			.semaphore = is_entry_probe ? 0 : site->semaphore,
 		};
 
 		if (!linking->probes->sites[target.site].failure)
 			sorted[count++] = (struct sorted_target){
-				share_of(&of, &arena, &seen, &target), target};
+				share_of(&of, &arena, &seen, &target, (uint32_t)i), (uint32_t)i, target};
 	}
 	qsort(sorted, count, sizeof(*sorted), compare_targets);
 	for (size_t first = 0, end = 0; first < count; first = end) {

@@ -11,7 +11,7 @@ struct linking {
 	struct probes *probes;
 	struct progress *progress;
 	bool has_given_up;
-	size_t done, total; /* sites, for the progress */
+	size_t done, total; /* sites and breakpoints, for the progress */
 };
 
 /* Passes over the sites that have a `failure` already, and sets it for those that are refused. */

@@ -174,8 +174,11 @@ static struct error *load_skeleton(struct trace_bpf *skeleton, const struct maps
 
 	*settings = load->settings;
 	settings->has_one_site = load->site_count == 1;
-	for (size_t i = 0; i < load->site_count; i++)
+	for (size_t i = 0; i < load->site_count; i++) {
 		settings->has_pairs |= (load->sites[i].cookie & COOKIE_PAIRS) != 0;
+		settings->has_unsure |= (load->sites[i].cookie & COOKIE_IS_UNSURE) != 0;
+		settings->has_goroutines |= (load->sites[i].cookie & COOKIE_IN_GO) != 0;
+	}
 	bpf_map__set_max_entries(skeleton->maps.patterns,
 				 (uint32_t)LARGER(load->patterns->patterns.count, 1));
 	TRY(maps_share(maps, skeleton->obj));

@@ -103,6 +103,7 @@ static void choose_settings(struct maps *maps, const struct plan *plan,
 	settings->slot_count = (uint32_t)(maps->cpu_count * ABI_CPU_SLOTS + spare_slots);
 	settings->entry_size = (uint32_t)(offsetof(struct entry_state, values) +
 					  needs->entry_values * sizeof(struct cell));
+	settings->entry_room = plan_has_user_sites(plan) ? MAX_OPEN_USER_CALLS : MAX_OPEN_CALLS;
 	settings->ring_size = plan->aggregation ? (uint64_t)getpagesize() : options->buffer_size;
 	settings->rate = SMALLER(options->rate, INT32_MAX);
 	settings->sample = options->sample;
@@ -161,7 +162,7 @@ struct error *maps_create(struct maps *maps, const struct plan *plan,
 		[MAP_ENTRIES] = {BPF_MAP_TYPE_LRU_HASH, sizeof(struct entry_key),
 				 settings->entry_size,
 				 needs->has_pairs
-					 ? MAX_OPEN_CALLS + LRU_CPU_RESERVE * maps->cpu_count
+					 ? settings->entry_room + LRU_CPU_RESERVE * maps->cpu_count
 					 : 0,
 				 0},
 		[MAP_PREFIXES] = {BPF_MAP_TYPE_HASH, chunk_key, sizeof(uint32_t),

@@ -97,6 +97,7 @@ const struct attach_type kprobe_multi_type = {
 	.method = ATTACH_MULTI,
 	.feature = FEATURE_KPROBE_MULTI,
 	.takes_many = true,
+	.hooks_returns = true,
 	.holds_module = true,
 	.at_entry = BPF_TRACE_KPROBE_MULTI,
 	.at_return = BPF_TRACE_KPROBE_MULTI,
@@ -118,5 +119,20 @@ const struct attach_type uprobe_multi_type = {
 	.misses = MISSES_NOWHERE,
 	.function_cost_ns = 1000,
 	.body_cost_ns = 1000,
+	.obstacle = uprobe_obstacle,
+	.link = link_offsets,
+};
+
+const struct attach_type uretprobe_multi_type = {
+	.method = ATTACH_URETPROBE,
+	.feature = FEATURE_UPROBE_MULTI,
+	.is_user = true,
+	.takes_many = true,
+	.hooks_returns = true,
+	.at_entry = (enum bpf_attach_type)ATTACH_TYPE_UPROBE_MULTI,
+	.at_return = (enum bpf_attach_type)ATTACH_TYPE_UPROBE_MULTI,
+	.misses = MISSES_NOWHERE,
+	.function_cost_ns = 1000,
+	.obstacle = uretprobe_obstacle,
 	.link = link_offsets,
 };

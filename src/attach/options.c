@@ -7,6 +7,8 @@ const char *attach_method_name(enum attach_method method)
 		[ATTACH_PMU] = "pmu",
 		[ATTACH_FENTRY] = "fentry",
 		[ATTACH_MULTI] = "multi",
+		[ATTACH_EXITS] = "exits",
+		[ATTACH_URETPROBE] = "uretprobe",
 	};
 
 	return names[method];

@@ -11,6 +11,8 @@ enum attach_method {
 	ATTACH_PMU,    /* the kprobe or uprobe PMU */
 	ATTACH_FENTRY, /* an fentry or fexit link */
 	ATTACH_MULTI,  /* a kprobe_multi or uprobe_multi link */
+	ATTACH_EXITS,  /* kprobes on the instructions by which a function leaves */
+	ATTACH_URETPROBE, /* a user return by a planted return address, and all else as ATTACH_AUTO */
 };
 
 enum {
@@ -58,5 +60,5 @@ struct trace_options {
 	struct trace_scope scope;
 };
 
-/* "auto", "pmu", "fentry" or "multi". */
+/* As --attach spells it. */
 const char *attach_method_name(enum attach_method method);

@@ -65,16 +65,32 @@ static int link_uprobe(const struct link_request *request)
 /* A kretprobe has a few slots for the calls that are open. */
 static bool runs_out_of_slots(const struct candidate *candidate)
 {
-	return candidate->site->kind == SITE_RETURN;
+	return candidate->site->kind == SITE_RETURN && !site_leaves_copy(candidate->site);
+}
+
+static const char *exits_obstacle(const struct candidate *candidate)
+{
+	return candidate->site->kind == SITE_RETURN ? NULL : "it is not a return";
 }
 
 const struct attach_type kprobe_pmu_type = {
 	.method = ATTACH_PMU,
 	.feature = FEATURE_KPROBE_PMU,
+	.hooks_returns = true,
 	.misses = MISSES_IN_LINK_AND_PROGRAM,
 	.function_cost_ns = 100,
 	.body_cost_ns = 500,
 	.loses_calls = runs_out_of_slots,
+	.link = link_kprobe,
+};
+
+const struct attach_type kprobe_exits_type = {
+	.method = ATTACH_EXITS,
+	.feature = FEATURE_KPROBE_PMU,
+	.misses = MISSES_IN_LINK_AND_PROGRAM,
+	.function_cost_ns = 500,
+	.body_cost_ns = 500,
+	.obstacle = exits_obstacle,
 	.link = link_kprobe,
 };
 
@@ -85,5 +101,17 @@ const struct attach_type uprobe_pmu_type = {
 	.misses = MISSES_NOWHERE,
 	.function_cost_ns = 1000,
 	.body_cost_ns = 1000,
+	.obstacle = uprobe_obstacle,
+	.link = link_uprobe,
+};
+
+const struct attach_type uretprobe_pmu_type = {
+	.method = ATTACH_URETPROBE,
+	.feature = FEATURE_UPROBE_PMU,
+	.is_user = true,
+	.hooks_returns = true,
+	.misses = MISSES_NOWHERE,
+	.function_cost_ns = 1000,
+	.obstacle = uretprobe_obstacle,
 	.link = link_uprobe,
 };

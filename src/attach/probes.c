@@ -60,6 +60,14 @@ void probes_retire(struct probes *probes, uint32_t site)
 	}
 }
 
+void probes_take_back(struct probes *probes, size_t links, size_t programs)
+{
+	while (probes->links.count > links)
+		close_attachment(&probes->links.items[--probes->links.count]);
+	while (probes->programs.count > programs)
+		close_attachment(&probes->programs.items[--probes->programs.count]);
+}
+
 /*
  * The kernel removes a probe when its last descriptor is closed, and even exit waits for that. So a
  * child keeps the links until ours are gone, and it does the waiting.

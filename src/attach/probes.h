@@ -70,6 +70,8 @@ bool progress_step(struct progress *progress, size_t done, size_t total);
 
 /* A live site is retired. Each link that served the site, and serves no live one, is closed. */
 void probes_retire(struct probes *probes, uint32_t site);
+/* Closes and forgets the newest links and programs, so that these numbers are left. */
+void probes_take_back(struct probes *probes, size_t links, size_t programs);
 /*
  * Closes everything, after which all sites are waiting again. If it is told to give up, it leaves
  * the closing to a process that nobody waits for.

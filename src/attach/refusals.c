@@ -38,13 +38,13 @@ static const char *kernel_causes(const struct plan_site *site, const struct atta
 		return "another tool, such as a live patch, holds the function";
 	case ENOENT:
 	case ESRCH:
-		if (type->method != ATTACH_PMU)
+		if (type->feature != FEATURE_KPROBE_PMU)
 			return "the function is notrace or inlined, or its module is not loaded";
 		return "there is no such symbol: the function is inlined, or its module is not "
 		       "loaded";
 	case EINVAL:
 	case ENOTSUPP:
-		if (type->method != ATTACH_PMU)
+		if (type->feature != FEATURE_KPROBE_PMU)
 			return "the function is notrace or init text, or a link cannot take it";
 		if (site_starts_function(site))
 			return "the function is blacklisted or notrace, or is init text and so out "

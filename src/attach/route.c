@@ -1,12 +1,15 @@
 #include "attach/route.h"
 
 #include "arch/registers.h"
+#include "flow/kernel_sites.h"
 
 enum {
 	/* Each function under fentry is a load of its own, so only this many get it by choice. */
 	FEW_FUNCTIONS = 8,
 	/* The PMU takes a tenth of a second to detach each. Past this many, modules are held. */
 	FEW_IN_MODULES = 256,
+	/* For the same reason, only this many functions get a kprobe on each of their exits. */
+	FEW_BY_EXITS = 256,
 	/* A pool of return slots is enough with this many, and one for each task. */
 	AMPLE_SLOTS = 512,
 };
@@ -32,9 +35,11 @@ struct census {
 };
 
 static const struct attach_type *const for_few[] = {&fentry_type, &kprobe_pmu_type,
-						    &kprobe_multi_type, NULL};
+						    &kprobe_multi_type, &kprobe_exits_type, NULL};
 static const struct attach_type *const for_many[] = {&kprobe_multi_type, &kprobe_pmu_type,
-						     &fentry_type, NULL};
+						     &fentry_type, &kprobe_exits_type, NULL};
+static const struct attach_type *const for_uretprobes[] = {&uretprobe_multi_type,
+							   &uretprobe_pmu_type, NULL};
 static const struct attach_type *const for_programs[] = {&uprobe_multi_type, &uprobe_pmu_type,
 							 NULL};
 /*
@@ -56,6 +61,19 @@ static size_t index_of(const struct attach_type *type)
 type_set type_set_of(const struct attach_type *type)
 {
 	return 1U << index_of(type);
+}
+
+/* Two methods are only for some returns, and leave the choice open for all other sites. */
+static enum attach_method wanted_for(const struct router *router, const struct plan_site *site)
+{
+	bool is_return = site->kind == SITE_RETURN && !site->is_inlined;
+	bool is_user = site_is_user(router->plan, site);
+
+	if (router->wanted == ATTACH_EXITS && (!is_return || is_user))
+		return ATTACH_AUTO;
+	if (router->wanted == ATTACH_URETPROBE && (!is_return || !is_user))
+		return ATTACH_AUTO;
+	return router->wanted;
 }
 
 static void add_demands(struct demands *demands, const struct expr *expr, bool is_at_entry)
@@ -120,7 +138,10 @@ order_for(const struct router *router, const struct plan_site *site, const struc
 				     (has_work(site) && census->named_with_work <= FEW_FUNCTIONS));
 
 	if (image == IMAGE_USER)
-		return for_programs;
+		return router->wanted == ATTACH_URETPROBE && site->kind == SITE_RETURN &&
+				       !site->is_inlined
+			       ? for_uretprobes
+			       : for_programs;
 	if (image == IMAGE_MODULE && site->kind != SITE_RETURN &&
 	    census->module_entries <= FEW_IN_MODULES)
 		return pmu_first;
@@ -135,14 +156,14 @@ static void find_obstacles(struct router *router, const struct plan_site *site,
 		.site = site, .demands = demands_of(site), .traits = &router->traits};
 	bool is_user = site_is_user(router->plan, site);
 	const struct returns *returns =
-		site->kind == SITE_RETURN && !is_user && site->place.symbol
+		site->kind == SITE_RETURN && !site->is_inlined && !is_user && site->place.symbol
 			? table_get_string(&census->returns, site->place.symbol)
 			: NULL;
 
 	route->return_count = candidate.return_count = returns ? returns->count : 0;
 	/* One return hook spoils registers before the next sees them, so all must be of one type.
 	 */
-	if (returns && router->wanted == ATTACH_AUTO) {
+	if (returns && wanted_for(router, site) == ATTACH_AUTO) {
 		candidate.demands.at_return = returns->registers;
 		candidate.has_paired_line =
 			table_get_string(&census->paired_lines, site->place.symbol);
@@ -175,6 +196,36 @@ static void find_losses(struct router *router, const struct plan_site *site,
 	}
 }
 
+static const struct attach_type *first_usable(const struct router *router,
+					      const struct plan_site *site,
+					      const struct attach_type *const *order,
+					      type_set excluded);
+
+/* Reading the kernel's code takes time, so it is done only for the sites that have no better way. */
+static void find_exits(struct router *router, struct kernel_addresses *addresses)
+{
+	const size_t exits = index_of(&kprobe_exits_type);
+	VECTOR(uint32_t) sites = {0};
+
+	vector_for_each(site, &router->plan->sites) {
+		const struct route *route = &router->routes[site - router->plan->sites.items];
+
+		if (site->kind == SITE_RETURN && !site_is_user(router->plan, site) &&
+		    first_usable(router, site, route->cheapest_first, route->lossy) ==
+			    &kprobe_exits_type)
+			vector_push(&router->arena, &sites, (uint32_t)(route - router->routes));
+	}
+	if (router->features && sites.count &&
+	    (sites.count <= FEW_BY_EXITS || router->wanted == ATTACH_EXITS))
+		kernel_sites_prepare(router->plan, sites.items, sites.count, addresses);
+	vector_for_each(site, &router->plan->sites) {
+		const char **cause = &router->routes[site - router->plan->sites.items].obstacles[exits];
+
+		if (!*cause && !site->breakpoints.count)
+			*cause = site->no_breakpoints ?: "its exits are found only in the running kernel";
+	}
+}
+
 void router_init(struct router *router, struct kernel_addresses *addresses)
 {
 	const struct plan *plan = router->plan;
@@ -195,6 +246,7 @@ void router_init(struct router *router, struct kernel_addresses *addresses)
 		find_obstacles(router, site, &census);
 	vector_for_each(site, &plan->sites)
 		find_losses(router, site, &census);
+	find_exits(router, addresses);
 }
 
 void router_deinit(struct router *router)
@@ -214,6 +266,12 @@ static struct obstacle find_obstacle(const struct router *router, const struct p
 	const char *cause = type ? route_of(router, site)->obstacles[index_of(type)]
 				 : "fentry is only for kernel functions";
 
+	if (cause && cause == site->no_breakpoints && type->is_user)
+		return (struct obstacle){
+			cause, site->kind == SITE_RETURN && !site->is_inlined
+				       ? "probe the line after a call to it; or, if nothing unwinds or "
+					 "switches its stack, use --attach uretprobe"
+				       : "probe another line or offset"};
 	if (cause || !router->features)
 		return (struct obstacle){cause, "leave out --attach"};
 
@@ -237,8 +295,10 @@ static const struct attach_type *first_usable(const struct router *router,
 					      const struct attach_type *const *order,
 					      type_set excluded)
 {
+	enum attach_method wanted = wanted_for(router, site);
+
 	for (; *order; order++) {
-		if ((router->wanted == ATTACH_AUTO || router->wanted == (*order)->method) &&
+		if ((wanted == ATTACH_AUTO || wanted == (*order)->method) &&
 		    !(excluded & type_set_of(*order)) && !find_obstacle(router, site, *order).cause)
 			break;
 	}
@@ -258,16 +318,16 @@ const struct attach_type *router_next(const struct router *router, const struct 
 }
 
 /* The method to speak of when no type is left: the PMU can take every site. */
-static enum attach_method last_resort(const struct router *router)
+static enum attach_method last_resort(const struct router *router, const struct plan_site *site)
 {
-	return router->wanted == ATTACH_AUTO ? ATTACH_PMU : router->wanted;
+	return wanted_for(router, site) == ATTACH_AUTO ? ATTACH_PMU : router->wanted;
 }
 
 static struct obstacle last_obstacle(const struct router *router, const struct plan_site *site)
 {
 	const struct attach_type *const *type = route_of(router, site)->cheapest_first;
 
-	while (*type && (*type)->method != last_resort(router))
+	while (*type && (*type)->method != last_resort(router, site))
 		type++;
 	return find_obstacle(router, site, *type);
 }
@@ -284,7 +344,7 @@ struct error *router_refusal(const struct router *router, const struct plan_site
 	const char *label = site_label(&arena, router->plan, site);
 	struct error *error;
 
-	if (router->wanted != ATTACH_AUTO) {
+	if (wanted_for(router, site) != ATTACH_AUTO) {
 		error = error_new("cannot attach %s with --attach %s: %s", label,
 				  attach_method_name(router->wanted), obstacle.cause);
 		return error_hint(error, "%s", obstacle.remedy);
@@ -301,7 +361,7 @@ struct error *router_refusal(const struct router *router, const struct plan_site
 	return error;
 }
 
-struct error *route_sites(const struct plan *plan, enum attach_method wanted, struct kernel *kernel,
+struct error *route_sites(struct plan *plan, enum attach_method wanted, struct kernel *kernel,
 			  enum attach_method *methods)
 {
 	struct kernel_addresses addresses = {.kernel = kernel};
@@ -317,9 +377,10 @@ struct error *route_sites(const struct plan *plan, enum attach_method wanted, st
 		const struct plan_site *site = &plan->sites.items[i];
 		const struct attach_type *type = router_next(&router, site, 0);
 
-		if (!type && wanted != ATTACH_AUTO && !site->from_glob)
+		if (!type && !site->from_glob &&
+		    (wanted_for(&router, site) != ATTACH_AUTO || site->no_breakpoints))
 			return router_refusal(&router, site);
-		methods[i] = type ? type->method : last_resort(&router);
+		methods[i] = type ? type->method : last_resort(&router, site);
 	}
 	return NULL;
 }

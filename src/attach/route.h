@@ -16,7 +16,7 @@ struct route {
 
 /* Set the first four members, then call router_init(). */
 struct router {
-	const struct plan *plan;
+	struct plan *plan; /* whose kernel returns get breakpoints, if they are to go by those */
 	enum attach_method wanted;
 	struct features *features; /* NULL for a plan that is not for the running kernel */
 	bool is_strict;            /* what is denied is not taken to work */
@@ -43,5 +43,5 @@ struct error *router_refusal(const struct router *router, const struct plan_site
  * reason, if a site that is not from a glob cannot take `wanted`. `kernel` is NULL for a plan that
  * is not for the running one; what is unknown is taken to work.
  */
-struct error *route_sites(const struct plan *plan, enum attach_method wanted, struct kernel *kernel,
+struct error *route_sites(struct plan *plan, enum attach_method wanted, struct kernel *kernel,
 			  enum attach_method *methods) MUST_CHECK;

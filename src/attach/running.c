@@ -106,7 +106,7 @@ static void parse_list(struct arena *arena, const char *list, const char *end,
 
 		uint64_t kind = number_of(fields[FIELD_ATTACH]);
 
-		if (kind == ATTACH_AUTO || kind > ATTACH_MULTI)
+		if (kind == ATTACH_AUTO || kind > ATTACH_URETPROBE)
 			return;
 		vector_push(arena, probes,
 			    (struct running_probe){

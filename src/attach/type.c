@@ -13,6 +13,21 @@ const char *function_link_obstacle(const struct plan_site *site, const char *kno
 	return NULL;
 }
 
+bool type_takes_breakpoints(const struct attach_type *type, const struct plan_site *site)
+{
+	return site->breakpoints.count && (!type->hooks_returns || site_leaves_copy(site));
+}
+
+const char *uprobe_obstacle(const struct candidate *candidate)
+{
+	return candidate->site->no_breakpoints;
+}
+
+const char *uretprobe_obstacle(const struct candidate *candidate)
+{
+	return candidate->site->no_uretprobe;
+}
+
 bool link_target_address(const struct link_request *request, const struct link_target *target,
 			 uint64_t *address)
 {

@@ -65,6 +65,7 @@ struct attach_type {
 	bool is_user;
 	bool is_trampoline; /* a program is loaded for one function, and gets its arguments */
 	bool takes_many;    /* places in one link */
+	bool hooks_returns; /* it takes a function's return by itself, and not by breakpoints */
 	bool holds_module;  /* which then cannot be unloaded */
 	enum bpf_attach_type at_entry, at_return; /* what its programs are loaded for */
 	enum bpf_attach_type at_both; /* for a session, in which one program runs at both; or 0 */
@@ -82,6 +83,11 @@ struct attach_type {
 
 /* Why no BPF link can take a kernel site, or NULL. `known` is the plan's reason for this type. */
 const char *function_link_obstacle(const struct plan_site *site, const char *known);
+/* Whether the type attaches the site by the site's breakpoints. */
+bool type_takes_breakpoints(const struct attach_type *type, const struct plan_site *site);
+/* The obstacles of the types for programs that never replace a return address, and of those that do. */
+const char *uprobe_obstacle(const struct candidate *candidate);
+const char *uretprobe_obstacle(const struct candidate *candidate);
 /* False if it cannot be learnt. */
 bool link_target_address(const struct link_request *request, const struct link_target *target,
 			 uint64_t *address);

@@ -110,6 +110,8 @@ static const char *const attach_names[] = {
 	[ATTACH_PMU] = "pmu",
 	[ATTACH_FENTRY] = "fentry",
 	[ATTACH_MULTI] = "multi",
+	[ATTACH_EXITS] = "exits",
+	[ATTACH_URETPROBE] = "uretprobe",
 	NULL,
 };
 static const char *const format_names[] = {

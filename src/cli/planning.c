@@ -1,6 +1,7 @@
 #include "cli/planning.h"
 
 #include "base/file.h"
+#include "flow/program_sites.h"
 #include "plan/aggregation.h"
 #include "plan/plan_file.h"
 #include "resolve/resolver.h"
@@ -68,6 +69,17 @@ static struct error *plan_actions(struct plan *plan, const struct options *optio
 	return NULL;
 }
 
+static void find_breakpoints(struct plan *plan, const struct options *options)
+{
+	program_sites_prepare(plan, 0,
+			      &(struct program_site_options){
+				      .symfs = options->resolver.symfs,
+				      .pids = options->resolver.pids,
+				      .pid_count = options->resolver.pid_count,
+				      .replaces_returns = options->trace.attach == ATTACH_URETPROBE,
+			      });
+}
+
 struct error *planning_init(struct planning *planning, const struct options *options)
 {
 	*planning = (struct planning){.kernel = kernel_create(), .trace = options->trace};
@@ -81,6 +93,8 @@ struct error *planning_init(struct planning *planning, const struct options *opt
 
 	resolver_destroy(resolver);
 	TRY(error);
+	if (options->action == ACTION_TRACE || options->action == ACTION_DRY_RUN)
+		find_breakpoints(&planning->plan, options);
 	return plan_actions(&planning->plan, options);
 }
 

@@ -26,7 +26,7 @@ struct error *action_dry_run(const struct options *options, struct text *out)
 {
 	CLEANUP_PLANNING struct planning planning;
 	struct output_style style = destination_style(options);
-	const struct plan *plan = &planning.plan;
+	struct plan *plan = &planning.plan;
 
 	TRY(planning_init(&planning, options));
 	CLEANUP_FREE enum attach_method *kinds = xcalloc(plan->sites.count, sizeof(*kinds));

@@ -2,6 +2,9 @@
 
 _Static_assert(PLAN_MAX_SITES <= 1 << 16, "a cookie has 16 bits for the site and for the event");
 
+_Static_assert((int)MARK_TO_CALLEE == ABI_MARK_TO_CALLEE && (int)WHEN_LIKELY == ABI_WHEN_LIKELY,
+	       "abi.h must follow plan.h");
+
 void code_deinit(struct code *code)
 {
 	arena_deinit(&code->arena);
@@ -58,34 +61,107 @@ static struct error *add_routine(struct code *code, struct steps *steps,
 	return NULL;
 }
 
+/* A guard runs for tasks outside the scope too, whose pages it must not bring in. */
+static struct routine_options writing_for(const struct plan_site *site,
+					  const struct code_options *options)
+{
+	return (struct routine_options){
+		.form = options->form,
+		.argument_words = site->argument_words,
+		.is_alone = options->is_alone,
+		.guard_may_read = !options->form.is_sleepable && !options->times_every_hit,
+	};
+}
+
+static uint64_t site_cookie(const struct plan_site *planned, uint32_t site, bool pairs)
+{
+	return site | (uint64_t)planned->event << COOKIE_EVENT_SHIFT |
+	       (site_starts_function(planned) ? COOKIE_STARTS_FUNCTION : 0) |
+	       (pairs ? COOKIE_PAIRS : 0);
+}
+
 struct error *code_add_site(const struct code_source *source, uint32_t site,
 			    const struct code_options *options, bool of_entry_probe,
 			    struct code *code)
 {
 	const struct plan_site *planned = &source->plan->sites.items[site];
 	CLEANUP_STEPS struct steps steps = {0}, entry_steps = {0};
-	/* A guard runs for tasks outside the scope too, whose pages it must not bring in. */
-	const struct routine_options writing = {
-		.form = options->form,
-		.argument_words = planned->argument_words,
-		.is_alone = options->is_alone,
-		.guard_may_read = !options->form.is_sleepable && !options->times_every_hit,
-	};
+	const struct routine_options writing = writing_for(planned, options);
 
-	TRY(steps_of_site(source, planned, options->form.is_trampoline, &code->patterns, &steps));
+	TRY(steps_of_site(source, planned, NULL, options->form.is_trampoline, &code->patterns,
+			  &steps));
 
 	bool pairs = steps.lowering.recall != NULL;
-	const struct site_code added = {
-		.site = site,
-		.cookie = site | (uint64_t)planned->event << COOKIE_EVENT_SHIFT |
-			  (site_starts_function(planned) ? COOKIE_STARTS_FUNCTION : 0) |
-			  (pairs ? COOKIE_PAIRS : 0),
-	};
+	const struct site_code added = {.site = site, .cookie = site_cookie(planned, site, pairs)};
 
 	if (!of_entry_probe)
 		return add_routine(code, &steps, &writing, added);
 	if (!pairs && !options->counts_calls)
 		return NULL;
-	TRY(steps_of_entry_probe(&steps, planned, &code->patterns, &entry_steps));
+	TRY(steps_of_entry_probe(&steps, planned, NULL, &code->patterns, &entry_steps));
 	return add_routine(code, &entry_steps, &writing, added);
+}
+
+bool role_gives_events(enum breakpoint_role role)
+{
+	return role != BREAK_MARK && role != BREAK_ENTRY && role != BREAK_ARRIVAL;
+}
+
+static uint64_t breakpoint_cookie(const struct plan_site *site, const struct plan_breakpoint *at)
+{
+	return (role_gives_events(at->role) && breakpoint_is_unsure(at) ? COOKIE_IS_UNSURE : 0) |
+	       (at->is_shared ? COOKIE_IS_SHARED : 0) |
+	       (at->role == BREAK_TAIL_CALL ? COOKIE_AT_JUMP : 0) |
+	       (site_leaves_copy(site) ? COOKIE_IN_CALLER : 0) | (site->is_go ? COOKIE_IN_GO : 0) |
+	       (at->role == BREAK_MARK ? COOKIE_SETS_MARK : 0) |
+	       (at->role == BREAK_ARRIVAL ? COOKIE_IS_ARRIVAL : 0) |
+	       (uint64_t)at->mark << COOKIE_MARK_SHIFT;
+}
+
+/* `own` are the steps at the site's own place, which tell what it needs from its entry. */
+static struct error *add_breakpoint(const struct code_source *source, const struct steps *own,
+				    const struct routine_options *writing, struct site_code added,
+				    struct code *code)
+{
+	const struct plan_site *site = &source->plan->sites.items[added.site];
+	CLEANUP_STEPS struct steps steps = {0};
+
+	if (role_gives_events(added.at->role))
+		TRY(steps_of_site(source, site, added.at, false, &code->patterns, &steps));
+	else
+		TRY(steps_of_entry_probe(own, site, added.at, &code->patterns, &steps));
+	return add_routine(code, &steps, writing, added);
+}
+
+struct error *code_add_breakpoints(const struct code_source *source, uint32_t site,
+				   const struct code_options *options, enum breakpoint_role role,
+				   struct code *code)
+{
+	const struct plan_site *planned = &source->plan->sites.items[site];
+	struct routine_options writing = writing_for(planned, options);
+	CLEANUP_STEPS struct steps own = {0};
+
+	if (!site_breaks_for(planned, role))
+		return NULL;
+	TRY(steps_of_site(source, planned, NULL, false, &code->patterns, &own));
+	writing.is_alone = false;
+
+	bool uses_entry = own.lowering.recall || planned->needs_entry || site_leaves_copy(planned);
+	bool pairs = uses_entry || site_breaks_for(planned, BREAK_ARRIVAL);
+
+	vector_for_each(at, &planned->breakpoints) {
+		if (at->role != role ||
+		    (!uses_entry && (role == BREAK_ENTRY || at->mark == MARK_TO_ENTRY)))
+			continue;
+
+		uint64_t cookie = site_cookie(planned, site, pairs || at->mark != MARK_NONE);
+
+		TRY(add_breakpoint(source, &own, &writing,
+				   (struct site_code){.site = site,
+						      .at = at,
+						      .cookie = cookie |
+								breakpoint_cookie(planned, at)},
+				   code));
+	}
+	return NULL;
 }

@@ -5,6 +5,7 @@
 
 struct site_code {
 	uint32_t site;
+	const struct plan_breakpoint *at; /* or NULL for the site's own place or entry */
 	const struct routine *routine;
 	uint64_t cookie; /* but for the routine's number, which depends on the program */
 };
@@ -34,3 +35,9 @@ void code_deinit(struct code *code);
 struct error *code_add_site(const struct code_source *source, uint32_t site,
 			    const struct code_options *options, bool of_entry_probe,
 			    struct code *code) MUST_CHECK;
+/* Adds the routines of the site's breakpoints with that role, but for those that it can do without. */
+struct error *code_add_breakpoints(const struct code_source *source, uint32_t site,
+				   const struct code_options *options, enum breakpoint_role role,
+				   struct code *code) MUST_CHECK;
+/* Whether a breakpoint with that role gives its site's events. The others are like entry probes. */
+bool role_gives_events(enum breakpoint_role role);

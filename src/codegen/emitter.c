@@ -7,6 +7,7 @@ _Static_assert(EXPR_MAX_DEPTH + 4 <= ABI_TEMPORARIES, "each level of a tree may 
 /* From the top of the stack. */
 enum {
 	BUFFER = -PLAIN_TEXT_SIZE, /* for helpers to write to */
+	KEPT_ADDRESS = BUFFER + 8,
 	TEMPORARIES = BUFFER - 8 * GUARD_TEMPORARIES,
 };
 
@@ -193,21 +194,40 @@ void emit_direct_load(struct emitter *emitter, const struct node *load, struct l
 	asm_place(out, &unsure);
 }
 
+/* The address is kept after the word that is read. */
+static void read_again_if_absent(struct assembler *out, size_t size, struct label *done)
+{
+	asm_jump_if(out, R0, BPF_JEQ, 0, done);
+	asm_load(out, BPF_DW, R1, R10, (size_t)KEPT_ADDRESS);
+	asm_with_number(out, BPF_MOV, R2, size);
+	asm_call_function(out, RUNTIME_PAGE_IN);
+	point_at_buffer(out, R1);
+	asm_with_number(out, BPF_MOV, R2, size);
+	asm_load(out, BPF_DW, R3, R10, (size_t)KEPT_ADDRESS);
+	asm_call(out, BPF_FUNC_probe_read_user);
+}
+
 /* Reads at the address in R3 into the buffer. The kernel has the negative addresses. */
 static void read_into_buffer(struct assembler *out, size_t size, enum memory_space space,
-			     enum bpf_func_id for_user, struct label *unread)
+			     bool pages_in, struct label *unread)
 {
 	struct label kernel = {0}, done = {0};
 
 	point_at_buffer(out, R1);
 	asm_with_number(out, BPF_MOV, R2, size);
-	if (space == SPACE_BY_ADDRESS) {
+	if (space == SPACE_BY_ADDRESS)
 		asm_jump_if(out, R3, BPF_JSLT, 0, &kernel);
-		asm_call(out, for_user);
+	if (space != SPACE_KERNEL && pages_in)
+		asm_store(out, BPF_DW, R10, (size_t)KEPT_ADDRESS, R3);
+	if (space != SPACE_KERNEL)
+		asm_call(out, BPF_FUNC_probe_read_user);
+	if (space != SPACE_KERNEL && pages_in)
+		read_again_if_absent(out, size, &done);
+	if (space == SPACE_BY_ADDRESS)
 		asm_jump(out, &done);
-		asm_place(out, &kernel);
-	}
-	asm_call(out, space == SPACE_USER ? for_user : BPF_FUNC_probe_read_kernel);
+	asm_place(out, &kernel);
+	if (space != SPACE_USER)
+		asm_call(out, BPF_FUNC_probe_read_kernel);
 	asm_place(out, &done);
 	asm_jump_if(out, R0, BPF_JNE, 0, unread);
 }
@@ -219,8 +239,7 @@ void emit_load(struct emitter *emitter, const struct node *load, struct failure 
 	asm_with_register(out, BPF_MOV, R3, R0);
 	asm_with_number(out, BPF_ADD, R3, load->is.number);
 	read_into_buffer(out, load->is.size, load->is.space,
-			 emitter->form->is_sleepable ? BPF_FUNC_copy_from_user
-						     : BPF_FUNC_probe_read_user,
+emitter->form->is_sleepable,
 			 failure_label(failure, STATUS_FAULT));
 	asm_load(out, widths[load->is.size], R0, R10, (size_t)BUFFER);
 }
@@ -241,7 +260,7 @@ void emit_plain_match(struct emitter *emitter, const struct node *match, struct 
 	} else {
 		asm_with_register(out, BPF_MOV, R3, R0);
 		read_into_buffer(out, (plain->length + word_size - 1) / word_size * word_size,
-				 text->is.space, BPF_FUNC_probe_read_user, unread);
+				 text->is.space, false, unread);
 	}
 	for (size_t at = 0; at < plain->length; at += word_size) {
 		uint64_t wanted = 0, mask = 0;

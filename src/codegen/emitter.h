@@ -53,7 +53,7 @@ struct emitter {
 /* Where code goes when a node fails. Zero it, or set only `anyhow`. */
 struct failure {
 	struct label *anyhow; /* if the status does not matter */
-	struct label by_status[STATUS_UNAVAILABLE + 1];
+	struct label by_status[STATUSES];
 	struct label in_r0;
 };
 

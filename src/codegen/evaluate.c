@@ -201,7 +201,7 @@ void emit_value(struct emitter *emitter, const struct node *node, struct failure
 	}
 	switch (is->kind) {
 	case NODE_FAILURE:
-		asm_jump(out, failure_label(failure, STATUS_UNAVAILABLE));
+		asm_jump(out, failure_label(failure, (enum status)is->number));
 		return;
 	case NODE_CONSTANT:
 		asm_with_number(out, BPF_MOV, R0, is->number);

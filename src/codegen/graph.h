@@ -10,7 +10,7 @@
 #include "expr/expr.h"
 
 enum node_kind {
-	NODE_FAILURE,  /* always unavailable */
+	NODE_FAILURE,  /* always fails, with the enum status `number` */
 	NODE_CONSTANT, /* `number` */
 	NODE_WORD,     /* word `number` of the program's context */
 	NODE_CPU,

@@ -9,9 +9,19 @@ static struct node *make(struct lowering *lowering, struct node_key key)
 	return graph_node(&lowering->graph, key);
 }
 
+static struct node *failure(struct lowering *lowering, enum status status)
+{
+	return make(lowering, (struct node_key){.kind = NODE_FAILURE, .number = status});
+}
+
 static struct node *unavailable(struct lowering *lowering)
 {
-	return make(lowering, (struct node_key){.kind = NODE_FAILURE});
+	return failure(lowering, STATUS_UNAVAILABLE);
+}
+
+static bool is_at_tail_call(const struct position *position)
+{
+	return position->exit && position->exit->role == BREAK_TAIL_CALL;
 }
 
 static struct node *refuse(struct lowering *lowering, struct error *error)
@@ -42,13 +52,29 @@ static struct node *plus(struct lowering *lowering, struct node *node, uint64_t 
 						.right = graph_constant(&lowering->graph, offset)});
 }
 
+/* Just before a function returns, the registers that a return's values see are those of after. */
+static struct node *lower_register_at_exit(struct lowering *lowering, uint64_t number)
+{
+	struct node *stack = register_word(lowering, REGISTER_STACK_POINTER);
+
+	if (number == REGISTER_STACK_POINTER)
+		return plus(lowering, stack, STACK_ARGUMENTS_OFFSET);
+	if (number == REGISTER_INSTRUCTION_POINTER)
+		return make(lowering,
+			    (struct node_key){.kind = NODE_LOAD, .size = WORD_SIZE, .left = stack});
+	return is_at_tail_call(&lowering->position) ? failure(lowering, STATUS_TAIL_CALL)
+						    : register_word(lowering, number);
+}
+
 /* A kprobe, unlike the others, sees the instruction pointer past its breakpoint. */
 static struct node *lower_register(struct lowering *lowering, uint64_t number)
 {
 	const struct position *position = &lowering->position;
 	bool is_past = number == REGISTER_INSTRUCTION_POINTER && !position->is_user &&
-		       position->kind != SITE_RETURN;
+		       (position->kind != SITE_RETURN || position->exit);
 
+	if (position->exit && !position->is_inlined)
+		return lower_register_at_exit(lowering, number);
 	return plus(lowering, register_word(lowering, number),
 		    is_past ? -(uint64_t)BREAKPOINT_SIZE : 0);
 }
@@ -72,10 +98,14 @@ static struct node *lower_argument(struct lowering *lowering, uint64_t index)
 
 static struct node *lower_result(struct lowering *lowering)
 {
-	if (lowering->position.kind != SITE_RETURN)
+	const struct position *position = &lowering->position;
+
+	if (is_at_tail_call(position))
+		return failure(lowering, STATUS_TAIL_CALL);
+	if (position->kind != SITE_RETURN || (position->is_inlined && !position->exit->has_result))
 		return unavailable(lowering);
-	return lowering->position.is_trampoline ? word(lowering, WORD_RESULT)
-						: register_word(lowering, REGISTER_RESULT);
+	return position->is_trampoline ? word(lowering, WORD_RESULT)
+				       : register_word(lowering, REGISTER_RESULT);
 }
 
 /* A program can be mapped anywhere, so its addresses are reckoned from the probed instruction. */
@@ -115,6 +145,14 @@ static struct node *lower_recall(struct lowering *lowering)
 							  : graph_constant(&lowering->graph, 0)});
 	position->frame = frame;
 	return lowering->recall;
+}
+
+/* The time up to a tail call is too short. An event can mark it so, but an aggregation cannot. */
+static struct node *lower_latency(struct lowering *lowering)
+{
+	return is_at_tail_call(&lowering->position) && lowering->plan->aggregation
+		       ? failure(lowering, STATUS_TAIL_CALL)
+		       : lower_recall(lowering);
 }
 
 /* fexit still has the arguments as they were, so what depends on them alone needs no saving. */
@@ -332,7 +370,7 @@ struct node *lower(struct lowering *lowering, const struct expr *expr)
 	case EXPR_CURRENT:
 		return make(lowering, (struct node_key){.kind = NODE_CURRENT});
 	case EXPR_LATENCY:
-		return lower_recall(lowering);
+		return lower_latency(lowering);
 	case EXPR_AT_ENTRY:
 		return lower_at_entry(lowering, expr->left);
 	case EXPR_LOAD:

@@ -19,6 +19,9 @@ struct position {
 	bool is_trampoline; /* its context holds arguments, not registers */
 	bool is_user;
 	const struct expr *frame; /* in a function's body, or NULL */
+	/* At a return that no hook reports: the breakpoint that does. Else NULL. */
+	const struct plan_breakpoint *exit;
+	bool is_inlined; /* `exit` is that of an inlined copy */
 };
 
 /* Set the first five members and leave the rest zero. */

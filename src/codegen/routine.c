@@ -27,7 +27,7 @@ enum {
 struct writer {
 	struct steps *steps;
 	struct emitter emitter;
-	struct label filtered, limited; /* of the function that is being written */
+	struct label filtered, limited, no_hit; /* of the function that is being written */
 	int cell_count;
 	size_t numbers, statuses; /* their offsets in the scratch slot */
 };
@@ -45,6 +45,11 @@ static void choose_tests(struct steps *steps, const struct routine_options *opti
 {
 	uint32_t weight = 0;
 
+	/* A guard would count as rejected what may be no hit at all. */
+	vector_for_each(step, &steps->list) {
+		if (step->kind == STEP_BEGIN)
+			return;
+	}
 	for (int reads_memory = false; reads_memory <= true; reads_memory++) {
 		size_t kept = 0;
 
@@ -171,6 +176,24 @@ static void write_step(struct writer *writer, const struct step *step)
 
 	prepare(writer, step->node);
 	switch (step->kind) {
+	case STEP_FRAME:
+		emit_value(emitter, step->node, &(struct failure){.anyhow = &writer->no_hit});
+		asm_load(out, BPF_DW, R1, SCRATCH, offsetof(struct scratch, key.frame));
+		asm_with_register(out, BPF_ADD, R0, R1);
+		asm_store(out, BPF_DW, SCRATCH, offsetof(struct scratch, key.frame), R0);
+		break;
+	case STEP_WHEN:
+		emit_value(emitter, step->node, &(struct failure){.anyhow = &writer->no_hit});
+		asm_store(out, BPF_DW, SCRATCH, offsetof(struct scratch, outcome), R0);
+		asm_jump_if(out, R0, BPF_JEQ, 0, &writer->no_hit);
+		break;
+	case STEP_BEGIN:
+		asm_with_register(out, BPF_MOV, R1, SCRATCH);
+		asm_with_register(out, BPF_MOV, R2, COOKIE);
+		asm_call_function(out, RUNTIME_BEGIN_HIT);
+		asm_jump_if(out, R0, BPF_JEQ, VERDICT_NO_HIT, &writer->no_hit);
+		asm_jump_if(out, R0, BPF_JEQ, VERDICT_FILTERED, &writer->filtered);
+		break;
 	case STEP_REQUIRE:
 		emit_branch(emitter, step->node, false, &writer->filtered,
 			    &(struct failure){.anyhow = &writer->filtered});
@@ -212,6 +235,8 @@ static instruction_vector end_function(struct arena *arena, struct writer *write
 		exit_with(out, &writer->filtered, VERDICT_FILTERED);
 	if (writer->limited.jumps.count)
 		exit_with(out, &writer->limited, VERDICT_LIMITED);
+	if (writer->no_hit.jumps.count)
+		exit_with(out, &writer->no_hit, VERDICT_NO_HIT);
 	return asm_finish(out, arena);
 }
 
@@ -325,6 +350,6 @@ size_t count_runtime_calls(const instruction_vector *code)
 	size_t count = 0;
 
 	vector_for_each(insn, code)
-		count += insn->code == (BPF_JMP | BPF_CALL) && insn->src_reg == BPF_PSEUDO_CALL;
+		count += insn->code == (BPF_JMP | BPF_CALL) && insn->src_reg == BPF_PSEUDO_CALL && insn->imm != RUNTIME_PAGE_IN;
 	return count;
 }

@@ -37,4 +37,5 @@ struct error *routine_write(struct arena *arena, struct steps *steps,
 	MUST_CHECK;
 /* In instructions. */
 size_t routine_size(const struct routine *routine);
+/* Leaves out the calls of page_in(), which is verified once by itself. */
 size_t count_runtime_calls(const instruction_vector *code);

@@ -1,6 +1,7 @@
 #include "codegen/steps.h"
 
 #include "arch/kernel_text.h"
+#include "arch/registers.h"
 
 void steps_deinit(struct steps *steps)
 {
@@ -93,8 +94,34 @@ static struct error *finish(struct steps *steps, const struct plan_site *site)
 			    site_label(&lowering->graph.arena, lowering->plan, site));
 }
 
+bool breakpoint_is_unsure(const struct plan_breakpoint *breakpoint)
+{
+	return breakpoint->when || breakpoint->frame || breakpoint->is_shared ||
+	       breakpoint->mark != MARK_NONE;
+}
+
+/* A breakpoint's own expressions see the registers as they are, whatever its role. */
+static void add_breakpoint_steps(struct steps *steps, const struct plan_breakpoint *at)
+{
+	struct lowering *lowering = &steps->lowering;
+	struct arena *arena = &lowering->graph.arena;
+	const struct position own = lowering->position;
+
+	lowering->position =
+		(struct position){.place = &at->place, .kind = SITE_BODY, .is_user = own.is_user};
+	if (at->when)
+		add_step(steps, STEP_WHEN, 0, lower(lowering, at->when));
+	if (at->frame)
+		add_step(steps, STEP_FRAME, 0,
+			 lower(lowering, expr_binary(arena, EXPR_SUBTRACT, false, at->frame,
+						     expr_leaf(arena, EXPR_REGISTER,
+							       REGISTER_STACK_POINTER))));
+	lowering->position = own;
+}
+
 struct error *steps_of_site(const struct code_source *source, const struct plan_site *site,
-			    bool is_trampoline, struct pattern_set *patterns, struct steps *steps)
+			    const struct plan_breakpoint *at, bool is_trampoline,
+			    struct pattern_set *patterns, struct steps *steps)
 {
 	bool is_user = site_is_user(source->plan, site);
 
@@ -102,17 +129,23 @@ struct error *steps_of_site(const struct code_source *source, const struct plan_
 		.plan = source->plan,
 		.addresses = source->addresses,
 		.patterns = patterns,
-		.position = {.place = &site->place,
+		.position = {.place = at ? &at->place : &site->place,
 			     .kind = is_as_entry(site, is_user) ? SITE_ENTRY : site->kind,
 			     .is_trampoline = is_trampoline,
 			     .is_user = is_user,
-			     .frame = site->frame},
+			     .frame = site->frame,
+			     .exit = site->kind == SITE_RETURN ? at : NULL,
+			     .is_inlined = at && site_leaves_copy(site)},
 		.string_max = source->string_max,
 	};
 	if (site->captures.count > PLAN_MAX_CAPTURES) {
 		steps->lowering.error =
 			error_new("it has more than %d things to capture", PLAN_MAX_CAPTURES);
 		return finish(steps, site);
+	}
+	if (at && breakpoint_is_unsure(at)) {
+		add_breakpoint_steps(steps, at);
+		add_step(steps, STEP_BEGIN, 0, NULL);
 	}
 	if (source->comm)
 		require_comm(steps, source->comm);
@@ -125,7 +158,7 @@ struct error *steps_of_site(const struct code_source *source, const struct plan_
 }
 
 struct error *steps_of_entry_probe(const struct steps *of_site, const struct plan_site *site,
-				   struct pattern_set *patterns, struct steps *steps)
+				   const struct plan_breakpoint *at, struct pattern_set *patterns, struct steps *steps)
 {
 	const struct lowering *own = &of_site->lowering;
 
@@ -133,13 +166,15 @@ struct error *steps_of_entry_probe(const struct steps *of_site, const struct pla
 		.plan = own->plan,
 		.addresses = own->addresses,
 		.patterns = patterns,
-		.position = {.place = site_function_start(site),
+		.position = {.place = at ? &at->place : site_function_start(site),
 			     .kind = SITE_ENTRY,
 			     .is_trampoline = own->position.is_trampoline,
 			     .is_user = own->position.is_user},
 		.string_max = own->string_max,
 	};
-	for (uint32_t i = 0; i < own->entry_values.count; i++)
+	if (at)
+		add_breakpoint_steps(steps, at);
+	for (uint32_t i = 0; (!at || at->role == BREAK_ENTRY) && i < own->entry_values.count; i++)
 		add_step(steps, STEP_SAVE, i, lower(&steps->lowering, own->entry_values.items[i]));
 	return finish(steps, site);
 }
@@ -209,8 +244,11 @@ static struct error *measure_site(const struct code_source *source, const struct
 {
 	CLEANUP_STEPS struct steps own = {0}, at_entry = {0};
 
-	TRY(steps_of_site(source, site, false, patterns, &own));
-	TRY(steps_of_entry_probe(&own, site, patterns, &at_entry));
+	TRY(steps_of_site(source, site, NULL, false, patterns, &own));
+	TRY(steps_of_entry_probe(&own, site, NULL, patterns, &at_entry));
+	needs->has_user_sites |= site_is_user(source->plan, site);
+	vector_for_each(breakpoint, &site->breakpoints)
+		needs->has_pairs |= breakpoint_is_unsure(breakpoint);
 	measure(&own, needs);
 	measure(&at_entry, needs);
 	return NULL;

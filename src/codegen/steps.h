@@ -13,6 +13,9 @@ struct code_source {
 };
 
 enum step_kind {
+	STEP_FRAME,   /* the node leads from the stack pointer to the frame of the call */
+	STEP_WHEN,    /* there is no hit if the node is 0 or fails */
+	STEP_BEGIN,   /* the run time says whether there is a hit; it has no node */
 	STEP_REQUIRE, /* the hit is filtered out if the node is 0 or fails */
 	STEP_ADMIT,   /* the hit is held back if a limit says so; it has no node */
 	STEP_NUMBER,  /* the node is number `index` of the record */
@@ -35,13 +38,20 @@ struct steps {
 void steps_deinit(struct steps *steps);
 #define CLEANUP_STEPS __attribute__((cleanup(steps_deinit)))
 
-/* Both fill zeroed `steps`, which need steps_deinit() after an error too. */
+/* Whether a task that comes to the breakpoint may not be hitting its site. */
+bool breakpoint_is_unsure(const struct plan_breakpoint *breakpoint);
+
+/*
+ * Both fill zeroed `steps`, which need steps_deinit() after an error too. `at` is one of the site's
+ * breakpoints, or NULL for its own place.
+ */
 struct error *steps_of_site(const struct code_source *source, const struct plan_site *site,
-			    bool is_trampoline, struct pattern_set *patterns, struct steps *steps)
-	MUST_CHECK;
-/* `of_site` are the site's own steps. */
+			    const struct plan_breakpoint *at, bool is_trampoline,
+			    struct pattern_set *patterns, struct steps *steps) MUST_CHECK;
+/* `of_site` are the site's own steps. `at` may also be a mark or an arrival, which saves nothing. */
 struct error *steps_of_entry_probe(const struct steps *of_site, const struct plan_site *site,
-				   struct pattern_set *patterns, struct steps *steps) MUST_CHECK;
+				   const struct plan_breakpoint *at, struct pattern_set *patterns,
+				   struct steps *steps) MUST_CHECK;
 
 /* What the sites of a plan need in the maps that they share. */
 struct code_needs {
@@ -49,7 +59,7 @@ struct code_needs {
 	size_t fixed_size;    /* the same if every text were empty */
 	size_t item_room;     /* the most that one fetch writes */
 	size_t entry_values;
-	bool has_pairs, has_paths, has_dentry_paths;
+	bool has_pairs, has_paths, has_dentry_paths, has_user_sites;
 };
 
 /* Fails as steps_of_site() would for any site. */

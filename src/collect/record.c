@@ -2,7 +2,7 @@
 
 _Static_assert((int)DATUM_OK == STATUS_OK && (int)DATUM_CUT == STATUS_CUT &&
 		       (int)DATUM_FAULT == STATUS_FAULT && (int)DATUM_NULL == STATUS_NULL &&
-		       (int)DATUM_UNAVAILABLE == STATUS_UNAVAILABLE,
+		       (int)DATUM_UNAVAILABLE == STATUS_UNAVAILABLE && (int)DATUM_TAIL_CALL == STATUS_TAIL_CALL,
 	       "enum status must follow enum datum_status");
 _Static_assert((int)COMM_SIZE == ABI_COMM_SIZE && (int)HISTOGRAM_ZERO == ABI_HISTOGRAM_ZERO,
 	       "abi.h must follow hit.h");
@@ -31,7 +31,7 @@ static inline bool take_item(struct cursor *cursor, struct datum *datum, uint8_t
 	struct item item;
 
 	if (!take(cursor, &item, sizeof(item)) || item.length > cursor->left ||
-	    (item.status > STATUS_CUT && (item.status > STATUS_UNAVAILABLE || item.length)))
+	    (item.status > STATUS_CUT && (item.status >= STATUSES || item.length)))
 		return false;
 	*datum =
 		(struct datum){.bytes = cursor->next, .length = item.length, .status = item.status};
@@ -65,7 +65,7 @@ static inline bool take_number(struct numbers *numbers, struct datum *datum)
 	if (__builtin_expect(status == STATUS_OK, true))
 		return true;
 	*datum = (struct datum){.bytes = datum->bytes, .status = status};
-	return status != STATUS_CUT && status <= STATUS_UNAVAILABLE;
+	return status != STATUS_CUT && status < STATUSES;
 }
 
 static size_t count_numbers(const struct plan_site *site)
@@ -137,7 +137,7 @@ static bool take_stacks(struct decoder *decoder, struct cursor *cursor, struct h
 	struct call_stack *own =
 		site_is_user(decoder->plan, site) ? &hit->user_stack : &hit->kernel_stack;
 
-	own->starts_at_return = site->kind == SITE_RETURN;
+	own->starts_at_return = site->kind == SITE_RETURN && !site->is_inlined;
 	return true;
 }
 
@@ -185,7 +185,7 @@ const struct hit *record_decode(struct decoder *decoder, const void *bytes, size
 	if (size < sizeof(*header))
 		return NULL;
 
-	const uint32_t index = header->is.site;
+	const uint32_t index = header->is.site & ~(uint32_t)RECORD_AT_JUMP;
 	struct cursor cursor = {(const uint8_t *)(header + 1), size - sizeof(*header)};
 
 	if (index >= decoder->site_count)
@@ -194,6 +194,7 @@ const struct hit *record_decode(struct decoder *decoder, const void *bytes, size
 	const struct record_layout *layout = &decoder->sites[index];
 
 	hit->site = index;
+	hit->is_at_jump = index != header->is.site;
 	hit->cpu = header->is.cpu;
 	hit->tid = header->is.tid;
 	hit->pid = header->is.pid;

@@ -34,6 +34,7 @@ static void add_counters(struct counters *sum, const struct counters *part, uint
 	sum->calls += sign * part->calls;
 	sum->unhooked += sign * part->unhooked;
 	sum->runs += sign * part->runs;
+	sum->astray += sign * part->astray;
 	sum->spent_ns += sign * part->spent_ns;
 }
 
@@ -72,6 +73,37 @@ static bool read_misses(struct probes *probes, struct attachment *attachment, bo
 	return attachment->counts_misses;
 }
 
+static bool is_kprobe_of_same_site(const struct attachment *link, const struct attachment *other)
+{
+	return other->kprobe.address && other->sites.items[0] == link->sites.items[0] &&
+	       other->type == link->type;
+}
+
+/* Runs are counted by site, so the first of a site's kprobes speaks for all of them. */
+static bool is_first_kprobe(const struct statistics *statistics, const struct attachment *link)
+{
+	for (const struct attachment *other = statistics->probes->links.items; other < link; other++) {
+		if (is_kprobe_of_same_site(link, other))
+			return false;
+	}
+	return true;
+}
+
+static bool count_firings(const struct statistics *statistics, const struct attachment *link,
+			  uint64_t *total)
+{
+	vector_for_each(other, &statistics->probes->links) {
+		uint64_t firings = 0;
+
+		if (is_kprobe_of_same_site(link, other) &&
+		    !kprobe_firings(&statistics->probes->kernel_counts, &other->kprobe,
+				    statistics->maps->cpu_count, &firings))
+			return false;
+		*total += firings;
+	}
+	return true;
+}
+
 /*
  * Before Linux 6.7 nothing counts a kprobe that fires while its CPU is in a BPF program or a map
  * operation. Its firings less our program's runs tell, but a busy probe moves on between the
@@ -81,7 +113,7 @@ static bool read_misses(struct probes *probes, struct attachment *attachment, bo
 static struct skip_bounds read_skips(const struct statistics *statistics,
 				     const struct attachment *link, int64_t expected)
 {
-	struct skip_bounds skips = {0, INT64_MAX, link->fd >= 0 && link->kprobe.address};
+	struct skip_bounds skips = {0, INT64_MAX, link->fd >= 0 && link->kprobe.address && is_first_kprobe(statistics, link)};
 
 	for (int i = 0; i < SKIP_READINGS && skips.is_known && skips.most > expected; i++) {
 		uint64_t firings = 0;
@@ -91,8 +123,7 @@ static struct skip_bounds read_skips(const struct statistics *statistics,
 
 		uint64_t before = read_site(statistics, link->sites.items[0]).runs;
 
-		skips.is_known = kprobe_firings(&statistics->probes->kernel_counts, &link->kprobe,
-						statistics->maps->cpu_count, &firings);
+		skips.is_known = count_firings(statistics, link, &firings);
 
 		uint64_t after = read_site(statistics, link->sites.items[0]).runs;
 
@@ -152,7 +183,8 @@ static void add_skips(struct statistics *statistics, const struct attachment *li
 	const struct skip_bounds *skips = &link->skips;
 	struct event_statistics *event = event_of(statistics, link->sites.items[0]);
 
-	if (!link->kprobe.address || !statistics->has_stopped)
+	if (!link->kprobe.address || !statistics->has_stopped || !is_first_kprobe(statistics, link) ||
+	    statistics->probes->sites[link->sites.items[0]].type != link->type)
 		return;
 	if (skips->is_known && skips->least > 0)
 		event->missed += (uint64_t)skips->least;
@@ -166,6 +198,9 @@ static void add_misses(struct statistics *statistics, struct attachment *attachm
 	bool is_shared = false;
 
 	if (attachment->is_entry_probe)
+		return;
+	/* A site that has gone on to another type is no longer served by this. */
+	if (statistics->probes->sites[first].type != attachment->type && attachment->sites.count == 1)
 		return;
 
 	bool is_known = read_misses(statistics->probes, attachment, is_link) ||
@@ -185,7 +220,8 @@ static void add_misses(struct statistics *statistics, struct attachment *attachm
 		statistics->shared_misses += misses;
 	else
 		event_of(statistics, first)->missed += misses;
-	if (!is_shared && is_link && statistics->plan->sites.items[first].kind == SITE_RETURN)
+	if (!is_shared && is_link && statistics->plan->sites.items[first].kind == SITE_RETURN &&
+	    !type_takes_breakpoints(attachment->type, &statistics->plan->sites.items[first]))
 		event_of(statistics, first)->missed_returns += misses;
 }
 
@@ -204,6 +240,15 @@ static uint64_t own_missed_returns(const struct statistics *statistics,
 		      counters->calls > explained ? counters->calls - explained : 0);
 }
 
+static bool has_shared_exit(const struct plan_site *site)
+{
+	vector_for_each(breakpoint, &site->breakpoints) {
+		if (breakpoint->is_shared)
+			return true;
+	}
+	return false;
+}
+
 static void add_site(struct statistics *statistics, uint32_t site)
 {
 	const struct site_state *state = &statistics->probes->sites[site];
@@ -218,6 +263,11 @@ static void add_site(struct statistics *statistics, uint32_t site)
 				  (site_starts_function(&statistics->plan->sites.items[site])
 					   ? state->type->function_cost_ns
 					   : state->type->body_cost_ns);
+	/* A jump that is under way is astray too, so only the last count is sure. */
+	if (statistics->has_stopped && (int64_t)counters.astray > 0)
+		event->missed += counters.astray;
+	event->has_doubt |= statistics->maps->control->has_evicted &&
+			    has_shared_exit(&statistics->plan->sites.items[site]);
 	if (state->counts_calls) {
 		event->missed += own_missed_returns(statistics, &counters);
 		event->missed_returns += own_missed_returns(statistics, &counters);

@@ -18,6 +18,7 @@ enum {
 };
 
 struct tracer {
+	struct plan *plan;
 	struct trace_options options; /* with the defaults filled in */
 	struct features features;
 	struct router router;
@@ -61,7 +62,7 @@ static struct error *check_machine(struct tracer *tracer)
 	const struct plan *plan = tracer->source.plan;
 	const struct feature_state *bpf = features_get(&tracer->features, FEATURE_BPF);
 
-	tracer->router = (struct router){.plan = plan,
+	tracer->router = (struct router){.plan = tracer->plan,
 					 .wanted = tracer->options.attach,
 					 .features = &tracer->features,
 					 .is_strict = true};
@@ -99,11 +100,12 @@ static struct error *prepare(struct tracer *tracer)
 	return scope_settings_init(settings, &options->scope);
 }
 
-struct error *tracer_create(const struct plan *plan, struct kernel *kernel,
+struct error *tracer_create(struct plan *plan, struct kernel *kernel,
 			    const struct trace_options *options, struct tracer **out)
 {
 	struct tracer *tracer = xcalloc(1, sizeof(*tracer));
 
+	tracer->plan = plan;
 	tracer->options = *options;
 	tracer->listing = -1;
 	tracer->addresses.kernel = kernel;

@@ -17,7 +17,7 @@ struct tracer;
  * Checks the machine, the build IDs and the options; attaches nothing. `plan`, `kernel` and all
  * that `options` points to must outlive the tracer.
  */
-struct error *tracer_create(const struct plan *plan, struct kernel *kernel,
+struct error *tracer_create(struct plan *plan, struct kernel *kernel,
 			    const struct trace_options *options, struct tracer **out) MUST_CHECK;
 /* Detaches whatever is left, silently. Takes NULL. */
 void tracer_destroy(struct tracer *tracer);

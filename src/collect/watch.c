@@ -72,7 +72,7 @@ static void check_switches(const struct watch *watch)
 			continue;
 		if (lacks_ftrace && (site_starts_function(site) || site->frame))
 			cause = "kernel.ftrace_enabled has become 0";
-		else if (lacks_kprobes && state->type == &kprobe_pmu_type)
+		else if (lacks_kprobes && state->type->feature == FEATURE_KPROBE_PMU)
 			cause = "kprobes have been switched off in debugfs";
 		else
 			continue;

@@ -4,6 +4,8 @@
 #include <elfutils/libdw.h>
 
 #include "arch/registers.h"
+#include "base/table.h"
+#include "dwarf/cursor.h"
 
 static bool returns_from_top(Dwarf_Frame *frame)
 {
@@ -21,18 +23,22 @@ static bool returns_from_top(Dwarf_Frame *frame)
 	       operations[0].number2 == STACK_ARGUMENTS_OFFSET;
 }
 
-bool unwind_return_address_on_top(struct binary *binary, uint64_t address, bool assumed)
+enum frame_state unwind_frame_state(const struct unwind_table *table, uint64_t address)
 {
-	Dwarf_CFI *table = dwarf_getcfi_elf(binary->elf);
 	CLEANUP_FREE Dwarf_Frame *frame = NULL;
 
-	if (!table)
-		return assumed;
-	bool answer = dwarf_cfi_addrframe(table, address, &frame) == 0 ? returns_from_top(frame)
-								       : assumed;
+	if (!table->rules || dwarf_cfi_addrframe(table->rules, address, &frame))
+		return FRAME_UNKNOWN;
+	return returns_from_top(frame) ? FRAME_GONE : FRAME_LIVE;
+}
 
-	dwarf_cfi_end(table);
-	return answer;
+bool unwind_return_address_on_top(struct binary *binary, uint64_t address, bool assumed)
+{
+	struct unwind_table table = {.rules = dwarf_getcfi_elf(binary->elf)};
+	enum frame_state state = unwind_frame_state(&table, address);
+
+	unwind_table_deinit(&table);
+	return state == FRAME_UNKNOWN ? assumed : state == FRAME_GONE;
 }
 
 uint64_t unwind_instruction_before(struct binary *binary, uint64_t address)
@@ -47,4 +53,123 @@ uint64_t unwind_instruction_before(struct binary *binary, uint64_t address)
 		dwarf_frame_info(frame, &start, NULL, NULL);
 	dwarf_cfi_end(table);
 	return start <= address ? start : 0;
+}
+
+/* What a CIE says of its FDEs. */
+struct fde_form {
+	uint8_t encoding; /* of addresses */
+	bool has_handlers;
+};
+
+static uint64_t read_encoded(struct byte_cursor *cursor, uint8_t encoding)
+{
+	switch (encoding & 0x0f) {
+	case DW_EH_PE_sdata4:
+		return (uint64_t)cursor_signed(cursor, 4);
+	case DW_EH_PE_udata4:
+		return cursor_unsigned(cursor, 4);
+	case DW_EH_PE_absptr:
+	case DW_EH_PE_udata8:
+	case DW_EH_PE_sdata8:
+		return cursor_unsigned(cursor, WORD_SIZE);
+	default:
+		cursor->failed = true;
+		return 0;
+	}
+}
+
+static struct fde_form read_form(const Dwarf_CIE *cie)
+{
+	struct byte_cursor data = {.at = cie->augmentation_data,
+				   .end = cie->augmentation_data + cie->augmentation_data_size};
+	struct fde_form form = {.has_handlers = strchr(cie->augmentation, 'L')};
+
+	for (const char *letter = cie->augmentation; *letter; letter++) {
+		uint8_t byte = strchr("LPR", *letter) ? (uint8_t)cursor_unsigned(&data, 1) : 0;
+
+		if (*letter == 'P')
+			read_encoded(&data, byte);
+		else if (*letter == 'R')
+			form.encoding = byte;
+	}
+	return form;
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+	const struct unwind_range *a = left, *b = right;
+
+	return COMPARE(a->start, b->start);
+}
+
+/* libdw gives the range of one row, but not that of a whole FDE. */
+static void list_ranges(struct unwind_table *table, struct arena *arena, struct binary *binary,
+			const struct section *section)
+{
+	const unsigned char *ident = (const unsigned char *)elf_getident(binary->elf, NULL);
+	Elf_Data data = {.d_type = ELF_T_BYTE, .d_version = EV_CURRENT};
+	struct table forms = {0};
+	Dwarf_CFI_Entry entry;
+
+	data.d_buf = (void *)binary_bytes_at(binary, section->address, &data.d_size);
+	for (Dwarf_Off offset = 0, next;
+	     data.d_buf && dwarf_next_cfi(ident, &data, true, offset, &next, &entry) == 0;
+	     offset = next) {
+		if (dwarf_cfi_cie_p(&entry)) {
+			struct fde_form form = read_form(&entry.cie);
+
+			*table_slot(arena, &forms, &offset, sizeof(offset)) =
+				arena_copy(arena, &form, sizeof(form));
+			continue;
+		}
+		const struct fde_form *form =
+			table_get(&forms, &entry.fde.CIE_pointer, sizeof(offset));
+		struct byte_cursor cursor = {.at = entry.fde.start, .end = entry.fde.end};
+
+		if (!form)
+			continue;
+		uint64_t start = read_encoded(&cursor, form->encoding);
+		uint64_t size = read_encoded(&cursor, form->encoding);
+
+		if ((form->encoding & 0x70) == DW_EH_PE_pcrel)
+			start += section->address +
+				 (uint64_t)(entry.fde.start - (const uint8_t *)data.d_buf);
+		if (cursor.failed || start + size <= start)
+			continue;
+		if (table->ranges.count)
+			table->ranges.items[table->ranges.count - 1].next_start = start;
+		vector_push(arena, &table->ranges,
+			    (struct unwind_range){start, start + size, form->has_handlers, 0});
+	}
+	vector_sort(&table->ranges, compare_ranges);
+}
+
+void unwind_table_init(struct unwind_table *table, struct arena *arena, struct binary *binary)
+{
+	*table = (struct unwind_table){.rules = dwarf_getcfi_elf(binary->elf)};
+	vector_for_each(section, &binary->sections) {
+		if (equals(section->name, ".eh_frame") && !table->ranges.count)
+			list_ranges(table, arena, binary, section);
+	}
+}
+
+void unwind_table_deinit(struct unwind_table *table)
+{
+	dwarf_cfi_end(table->rules);
+}
+
+static int compare_with_range(const void *key, const void *item)
+{
+	const uint64_t *address = key;
+	const struct unwind_range *range = item;
+
+	return *address < range->start ? -1 : *address >= range->end;
+}
+
+const struct unwind_range *unwind_range_at(const struct unwind_table *table, uint64_t address)
+{
+	if (!table->ranges.count)
+		return NULL;
+	return bsearch(&address, table->ranges.items, table->ranges.count,
+		       sizeof(*table->ranges.items), compare_with_range);
 }

@@ -10,3 +10,29 @@
 bool unwind_return_address_on_top(struct binary *binary, uint64_t address, bool assumed);
 /* The nearest instruction at or before `address` that the table knows of, or 0. */
 uint64_t unwind_instruction_before(struct binary *binary, uint64_t address);
+
+/* The code that one FDE covers. */
+struct unwind_range {
+	uint64_t start, end;
+	bool has_handlers;   /* an exception may land in it */
+	uint64_t next_start; /* of the FDE after it in the section, or 0 */
+};
+
+/* For many questions about one program. Zeroed, it covers nothing. */
+struct unwind_table {
+	struct Dwarf_CFI_s *rules;
+	VECTOR(struct unwind_range) ranges; /* by address */
+};
+
+enum frame_state {
+	FRAME_UNKNOWN,
+	FRAME_GONE, /* the return address is on top of the stack */
+	FRAME_LIVE,
+};
+
+void unwind_table_init(struct unwind_table *table, struct arena *arena, struct binary *binary);
+void unwind_table_deinit(struct unwind_table *table);
+/* The range that holds the address, or NULL. */
+const struct unwind_range *unwind_range_at(const struct unwind_table *table, uint64_t address);
+/* The state of the stack when the instruction at `address` is about to run. */
+enum frame_state unwind_frame_state(const struct unwind_table *table, uint64_t address);

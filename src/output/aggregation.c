@@ -176,7 +176,7 @@ static void add_json_key(struct text *out, struct aggregation_printer *printer,
 	text_add_char(out, '}');
 	if (doubted && !is_key(printer, doubted))
 		remarks_flag(&printer->values.remarks, doubted, FLAG_UNCERTAIN);
-	remarks_flag_site(&printer->values.remarks, site_of(printer, hit));
+	remarks_flag_site(&printer->values.remarks, site_of(printer, hit), false);
 	add_remarks(out, &printer->values.remarks);
 }
 

@@ -25,6 +25,7 @@ struct site_snippets {
 	struct text ending;        /* after the values; text only */
 	const struct plan_site *site;
 	const struct plan_value *latency;
+	bool shows_tail_call; /* a value of the site is marked if the event comes at one */
 	struct labelled_value {
 		struct text label; /* all that is between this value and what came before */
 		value_function *add;
@@ -167,7 +168,7 @@ static void prepare_text(struct event_printer *printer, const struct plan_site *
 	if (site->kind == SITE_RETURN) {
 		snippets->before_caller = take_snippet(&printer->arena, &text);
 		text_add(&text, " <- ");
-		add_name(&text, site->place.symbol);
+		add_name(&text, site->inlined_name ?: site->place.symbol);
 	} else {
 		add_site_name(&text, SYNTAX_TEXT, site);
 		if (image->kind == IMAGE_MODULE) {
@@ -261,6 +262,9 @@ static __attribute__((noinline)) struct site_snippets *prepare_site(struct event
 		sizeof(*snippets) + (site->values.count + 1) * sizeof(*snippets->values));
 
 	snippets->site = site;
+	vector_for_each(capture, &site->captures)
+		snippets->shows_tail_call |= expr_contains(capture->source, EXPR_RETURN_VALUE) ||
+					     expr_contains(capture->source, EXPR_LATENCY);
 	for (size_t i = 0; i < site->values.count; i++) {
 		snippets->values[i].value = &site->values.items[i];
 		snippets->values[i].add = value_function_for(&site->values.items[i]);
@@ -379,6 +383,8 @@ static void print_text(struct text *out, struct event_printer *printer, const st
 			text_add(out, "[unknown]");
 	}
 	add_values(out, printer, hit, snippets);
+	if (hit->is_at_jump && !snippets->shows_tail_call)
+		text_add(out, " (tail_call)");
 	if (snippets->ending.length)
 		text_add_text(out, &snippets->ending);
 	text_add_char(out, '\n');
@@ -404,12 +410,14 @@ static inline void add_json_site(struct text *out, struct event_printer *printer
 
 /* The members that only some events have, each after a comma. */
 static inline void add_json_extras(struct text *out, struct event_printer *printer,
-				   const struct hit *hit, const struct plan_site *site)
+				   const struct hit *hit, const struct site_snippets *snippets)
 {
+	const struct plan_site *site = snippets->site;
 	struct value_printer *values = &printer->values;
 
-	if (site->doubt || site->filter_doubt)
-		remarks_flag_site(&values->remarks, site);
+	if (site->doubt || site->filter_doubt || hit->is_at_jump)
+		remarks_flag_site(&values->remarks, site,
+				  hit->is_at_jump && !snippets->shows_tail_call);
 	if (printer->style.wall_clock) {
 		text_add(out, ",\"wall_clock\":\"");
 		add_wall_clock(out, &printer->wall_clock, hit->time_ns, 9);
@@ -445,7 +453,7 @@ static __attribute__((noinline)) void print_json(struct text *out, struct event_
 		text_add(out, ",\"args\":{");
 	add_values(out, printer, hit, snippets);
 	text_add_char(out, '}');
-	add_json_extras(out, printer, hit, site);
+	add_json_extras(out, printer, hit, snippets);
 	text_add(out, "}\n");
 }
 
@@ -528,7 +536,7 @@ print_trace_event(struct text *out, struct event_printer *printer, const struct 
 	add_values(out, printer, hit, snippets);
 	text_add(out, site->values.count ? ",\"$event\":{" : "\"$event\":{");
 	add_json_site(out, printer, hit, site, snippets);
-	add_json_extras(out, printer, hit, site);
+	add_json_extras(out, printer, hit, snippets);
 	text_add(out, "}}}\n");
 }
 

@@ -16,6 +16,7 @@ unsigned status_flag(enum datum_status status)
 		[DATUM_FAULT] = FLAG_FAULT,
 		[DATUM_NULL] = FLAG_NULL,
 		[DATUM_UNAVAILABLE] = FLAG_UNAVAILABLE,
+		[DATUM_TAIL_CALL] = FLAG_TAIL_CALL,
 	};
 
 	return flags[status];
@@ -43,7 +44,7 @@ static void add_member(struct text *out, const char *name, const struct part *pa
 {
 	static const char *const words[] = {"\"fault\",",     "\"null\",",    "\"unavailable\",",
 					    "\"truncated\",", "\"escaped\",", "\"deleted\",",
-					    "\"uncertain\","};
+					    "\"uncertain\",", "\"tail_call\","};
 
 	text_add(out, out->length ? ",\"" : "\"");
 	add_escaped(out, SYNTAX_JSON, name, strlen(name));
@@ -67,9 +68,9 @@ void remarks_flag_part(struct remarks *remarks, const char *name, const struct p
 		add_member(&remarks->part_flags, name, part, flags);
 }
 
-void remarks_flag_site(struct remarks *remarks, const struct plan_site *site)
+void remarks_flag_site(struct remarks *remarks, const struct plan_site *site, bool is_at_jump)
 {
-	remarks_flag(remarks, "$site", site->doubt ? FLAG_UNCERTAIN : 0);
+	remarks_flag(remarks, "$site", (site->doubt ? FLAG_UNCERTAIN : 0) | (is_at_jump ? FLAG_TAIL_CALL : 0));
 	remarks_flag(remarks, "$filter", site->filter_doubt ? FLAG_UNCERTAIN : 0);
 }
 

@@ -13,6 +13,7 @@ enum flag {
 	FLAG_ESCAPED = 1 << 4,
 	FLAG_DELETED = 1 << 5,
 	FLAG_UNCERTAIN = 1 << 6,
+	FLAG_TAIL_CALL = 1 << 7,
 };
 
 /* A part of a value, and the way up to the whole, whose `parent` is NULL. */
@@ -35,8 +36,8 @@ void remarks_flag(struct remarks *remarks, const char *name, unsigned flags);
 /* Under a name such as "argv[2]" or "path.dentry". */
 void remarks_flag_part(struct remarks *remarks, const char *name, const struct part *part,
 		       unsigned flags);
-/* Flags "$site" and "$filter", if the site has doubts of those. */
-void remarks_flag_site(struct remarks *remarks, const struct plan_site *site);
+/* Flags "$site" and "$filter", if the site has doubts of those or its event is at a tail call. */
+void remarks_flag_site(struct remarks *remarks, const struct plan_site *site, bool is_at_jump);
 /* The same for text: "uncertain filter" and the like, or NULL. */
 const char *site_mark(const struct plan_site *site);
 /* Appends the remarks as members of an object, each after a comma, and forgets them. */

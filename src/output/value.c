@@ -86,6 +86,7 @@ static unsigned add_failure(const struct value_writer *writer, enum datum_status
 		[DATUM_FAULT] = "fault",
 		[DATUM_NULL] = "null",
 		[DATUM_UNAVAILABLE] = "unavailable",
+		[DATUM_TAIL_CALL] = "tail_call",
 	};
 
 	if (in_json(writer))
@@ -566,6 +567,10 @@ void add_value(struct text *out, struct value_printer *printer, const struct hit
 		add_text_mark(&writer, "(", "uncertain", ")");
 		flags |= FLAG_UNCERTAIN;
 	}
+	if (value->is_time && hit->is_at_jump && !flags) {
+		add_text_mark(&writer, "(", "tail_call", ")");
+		flags |= FLAG_TAIL_CALL;
+	}
 	if (flags && in_json(&writer))
 		remarks_flag(&printer->remarks, value->name, flags);
 }
@@ -635,7 +640,7 @@ value_function *value_function_for(const struct plan_value *value)
 {
 	const struct plan_format *format = &value->format;
 
-	if (value->doubt || value->may_be_pointer || format->first_bit || format->bits > 64)
+	if (value->doubt || value->may_be_pointer || value->is_time || format->first_bit || format->bits > 64)
 		return add_value;
 	if (!format->bits)
 		return format->kind == FORMAT_STRING ? add_plain_string : add_value;

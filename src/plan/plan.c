@@ -14,6 +14,15 @@ const char *site_label(struct arena *arena, const struct plan *plan, const struc
 	return site->kind == SITE_RETURN ? arena_printf(arena, "%s%%return", label) : label;
 }
 
+bool site_breaks_for(const struct plan_site *site, enum breakpoint_role role)
+{
+	vector_for_each(breakpoint, &site->breakpoints) {
+		if (breakpoint->role == role)
+			return true;
+	}
+	return false;
+}
+
 bool plan_has_user_sites(const struct plan *plan)
 {
 	vector_for_each(site, &plan->sites) {

@@ -17,6 +17,7 @@ enum {
 	PLAN_MAX_FORMAT_DEPTH = 16,
 	PLAN_MAX_PATTERN = 256, /* bytes in the text of an EXPR_MATCH */
 	PLAN_MAX_SITES = 65536,
+	PLAN_MAX_BREAKPOINTS = 4096, /* of a site */
 	PLAN_MAX_KEY_VALUES = 16, /* among the keys of an aggregation */
 };
 
@@ -108,8 +109,49 @@ struct plan_value {
 enum site_kind {
 	SITE_BODY,   /* an instruction inside a function is about to run */
 	SITE_ENTRY,  /* a function is called; `place` is its first instruction */
-	SITE_RETURN, /* a function returns; `place` is its first instruction */
+	SITE_RETURN, /* a function or an inlined copy returns; `place` is its first instruction */
 };
+
+/* What it means that a task has come to a breakpoint. */
+enum breakpoint_role {
+	BREAK_RETURN,    /* the call is about to return */
+	BREAK_TAIL_CALL, /* the call is about to jump to code that has no breakpoints */
+	BREAK_MARK,      /* a jump is about to lead to the breakpoint that takes this `mark` */
+	BREAK_ENTRY,     /* a call begins, unless it has a `mark`; this is the entry probe */
+	/* A function is entered. Without the `mark`, a call that is open in this frame is stale. */
+	BREAK_ARRIVAL,
+	BREAK_HIT,       /* the site is hit, unless the task has a `mark` */
+	BREAK_PAST_COPY, /* control has left an inlined copy */
+	BREAK_ROLES,
+};
+
+/* Tells a breakpoint that the task came by a jump. It holds for one task, frame and site. */
+enum jump_mark {
+	MARK_NONE,
+	MARK_TO_ENTRY,
+	MARK_TO_HIT,
+	MARK_TO_CALLEE,
+};
+
+enum {
+	/* What `when` gives at a BREAK_MARK whose jump may lead elsewhere after all. */
+	WHEN_LIKELY = 2
+};
+
+/* One of the instructions that are probed to tell when a site is hit. */
+struct plan_breakpoint {
+	enum breakpoint_role role;
+	enum jump_mark mark;
+	uint32_t image;
+	struct plan_place place;
+	const struct expr *when; /* it counts only if this is not 0; NULL means always */
+	/* In an inlined copy: the stack pointer at the entry of the function that has the frame. */
+	const struct expr *frame;
+	bool is_shared;  /* other calls pass here too, so it counts only in one that is open */
+	bool has_result; /* at BREAK_PAST_COPY: the copy's result is where a function's would be */
+};
+
+typedef VECTOR(struct plan_breakpoint) breakpoint_vector;
 
 enum hit_action {
 	HIT_EMIT,      /* send an event with every capture */
@@ -132,7 +174,9 @@ struct plan_site {
 	bool is_inlined;    /* in an inlined copy of the function that the spec named */
 	bool from_glob;     /* if the kernel refuses it, skip it and go on */
 	bool is_compat;     /* an entry for 32-bit programs, added for a system call's name */
+	bool is_line;       /* at SITE_ENTRY: a loop that comes back here is a new hit */
 	const char *source; /* "fs/read_write.c:462", or NULL */
+	const char *inlined_name; /* at the return of an inlined copy: the function's name */
 	uint32_t max_active;
 	uint64_t semaphore; /* file offset of a USDT semaphore, or 0 */
 
@@ -142,6 +186,17 @@ struct plan_site {
 	 */
 	struct plan_place entry;
 	const struct expr *frame;
+
+	/*
+	 * Where to probe, if `place` and `entry` will not do. Those of an inlined copy's return come
+	 * from DWARF, and a plan file holds them. All others, and the fields down to `is_go`, are
+	 * found in the code by flow/ before each run.
+	 */
+	breakpoint_vector breakpoints;
+	const char *no_breakpoints; /* why those that it needs cannot be found, or NULL */
+	const char *no_uretprobe; /* how replacing the return address would do harm, or NULL */
+	bool needs_entry;         /* its BREAK_ENTRY is needed even if it has no value to save */
+	bool is_go;               /* its calls belong to goroutines, whose stacks move */
 
 	/*
 	 * What the kernel's symbols and types have against fentry, and against kprobe_multi; NULL
@@ -228,16 +283,21 @@ static inline const char *plan_module(const struct plan *plan, uint32_t image)
 	return plan_image_module(&plan->images.items[image]);
 }
 
+static inline bool site_leaves_copy(const struct plan_site *site)
+{
+	return site->kind == SITE_RETURN && site->is_inlined;
+}
+
 /* Whether `place` is the first instruction of a function. */
 static inline bool site_starts_function(const struct plan_site *site)
 {
-	return site->kind == SITE_ENTRY || site->kind == SITE_RETURN;
+	return site->kind == SITE_ENTRY || (site->kind == SITE_RETURN && !site->is_inlined);
 }
 
-/* The first instruction of the function whose entry values the site reads. */
+/* The first instruction of the function or copy whose entry values the site reads. */
 static inline const struct plan_place *site_function_start(const struct plan_site *site)
 {
-	return site_starts_function(site) ? &site->place : &site->entry;
+	return site->kind == SITE_BODY ? &site->entry : &site->place;
 }
 
 /* Whether the site's action needs that capture. */
@@ -248,6 +308,8 @@ static inline bool site_keeps_capture(const struct plan_site *site, size_t captu
 
 /* The site's name in messages: "vfs_read+0x12", "vfs_read%return", "dummy:dummy_xmit". */
 const char *site_label(struct arena *arena, const struct plan *plan, const struct plan_site *site);
+/* Whether the site has a breakpoint with that role. */
+bool site_breaks_for(const struct plan_site *site, enum breakpoint_role role);
 bool plan_has_user_sites(const struct plan *plan);
 /* The site's value of that name, or NULL. */
 const struct plan_value *site_value(const struct plan_site *site, const char *name);

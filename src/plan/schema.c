@@ -49,6 +49,20 @@ static const struct json_shape place = RECORD(struct plan_place,
 	OPTIONAL("anchor_offset", plan_place, anchor_offset, u64),
 	OPTIONAL("link_address", plan_place, link_address, u64));
 
+static const struct json_shape role = CHOICE(
+	[BREAK_RETURN] = "return", [BREAK_TAIL_CALL] = "tail_call", [BREAK_MARK] = "mark",
+	[BREAK_ENTRY] = "entry", [BREAK_ARRIVAL] = "arrival", [BREAK_HIT] = "hit",
+	[BREAK_PAST_COPY] = "past_copy");
+
+static const struct json_shape breakpoint = RECORD(struct plan_breakpoint,
+	REQUIRED("role", plan_breakpoint, role, role),
+	OPTIONAL("image", plan_breakpoint, image, u32),
+	REQUIRED("place", plan_breakpoint, place, place),
+	OPTIONAL("when", plan_breakpoint, when, expr),
+	OPTIONAL("frame", plan_breakpoint, frame, expr),
+	OPTIONAL("shared", plan_breakpoint, is_shared, flag),
+	OPTIONAL("has_result", plan_breakpoint, has_result, flag));
+
 static const struct json_shape enumerator = RECORD(struct plan_enumerator,
 	REQUIRED("name", plan_enumerator, name, text),
 	REQUIRED("value", plan_enumerator, value, u64));
@@ -82,12 +96,15 @@ static const struct json_shape site = RECORD(struct plan_site,
 	OPTIONAL("return", plan_site, kind, return_flag),
 	OPTIONAL("at_entry", plan_site, kind, entry_flag),
 	OPTIONAL("inlined", plan_site, is_inlined, flag),
+	OPTIONAL("inlined_name", plan_site, inlined_name, text),
+	OPTIONAL("line", plan_site, is_line, flag),
 	OPTIONAL("from_glob", plan_site, from_glob, flag),
 	OPTIONAL("compat", plan_site, is_compat, flag),
 	OPTIONAL("max_active", plan_site, max_active, u32),
 	OPTIONAL("semaphore", plan_site, semaphore, u64),
 	OPTIONAL("entry", plan_site, entry, place),
 	OPTIONAL("frame", plan_site, frame, expr),
+	OPTIONAL("breakpoints", plan_site, breakpoints, LIST(breakpoint)),
 	OPTIONAL("no_fentry", plan_site, no_fentry, text),
 	OPTIONAL("no_multi", plan_site, no_multi, text),
 	OPTIONAL("argument_words", plan_site, argument_words, u32),

@@ -169,7 +169,7 @@ static struct error *check_kind(struct expr_context context, const struct expr *
 		return check_address(context, expr);
 	case EXPR_AT_ENTRY:
 		REQUIRE(!context.under_entry, "an entry value is inside another");
-		REQUIRE(site_starts_function(site) || site->frame,
+		REQUIRE(site->kind != SITE_BODY || site->frame,
 			"an entry value needs the site's frame");
 		return NULL;
 	case EXPR_LOAD:
@@ -341,6 +341,35 @@ static struct error *check_frame(struct expr_context context)
 	return NULL;
 }
 
+/* A breakpoint's expressions are computed from its own registers, as at a line. */
+static struct error *check_breakpoint(struct expr_context context,
+				      const struct plan_breakpoint *breakpoint)
+{
+	const struct plan_site line = {.kind = SITE_BODY, .image = context.site->image};
+	enum breakpoint_role role = breakpoint->role;
+
+	REQUIRE(breakpoint->image == line.image, "it is not in the site's image");
+	REQUIRE(role != BREAK_MARK && role != BREAK_HIT, "an inlined copy has no such role");
+	context.site = &line;
+	TRY(check_place(context, &breakpoint->place));
+	TRY(check_expr(context, breakpoint->when));
+	return check_expr(context, breakpoint->frame);
+}
+
+static struct error *check_breakpoints(struct expr_context context)
+{
+	const struct plan_site *site = context.site;
+
+	REQUIRE(site_leaves_copy(site) == (site->breakpoints.count != 0),
+		"the return of an inlined copy has breakpoints, and no other site");
+	REQUIRE(site->breakpoints.count <= PLAN_MAX_BREAKPOINTS,
+		"a site has at most %d breakpoints", PLAN_MAX_BREAKPOINTS);
+	vector_for_each(breakpoint, &site->breakpoints)
+		TRY(error_prefix(check_breakpoint(context, breakpoint), "breakpoints[%td]",
+				 breakpoint - site->breakpoints.items));
+	return check_text(site->inlined_name, "name");
+}
+
 static struct error *check_attachment(struct expr_context context)
 {
 	const struct plan_site *site = context.site;
@@ -368,6 +397,7 @@ static struct error *check_site(const struct plan *plan, const struct plan_site 
 	TRY(check_text(site->filter_doubt, "reason"));
 	TRY(check_text(site->unseen, "reason"));
 	TRY(check_attachment(context));
+	TRY(check_breakpoints(context));
 	TRY(error_prefix(check_frame(context), "frame"));
 	TRY(error_prefix(check_expr(context, site->filter), "filter"));
 	REQUIRE(!expr_can_fail(site->filter), "the filter can fail");

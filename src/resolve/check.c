@@ -4,7 +4,6 @@
 
 #include "arch/instruction.h"
 #include "dwarf/unwind.h"
-#include "elf/program.h"
 #include "resolve/anchor.h"
 #include "resolve/module_copies.h"
 #include "resolve/patched_sites.h"
@@ -67,19 +66,13 @@ static struct error *check_boundary(struct resolver *resolver, const struct site
 	return NULL;
 }
 
-/* A return probe replaces the word at the stack pointer, which must be the return address. */
+/* A call is known by the stack pointer at its entry, which must point at the return address. */
 static struct error *check_return(struct resolver *resolver, struct site *site, const char **cause)
 {
 	struct image *image = site->image;
 	uint64_t address = site->symbol->address + site->offset;
 	size_t size = 0;
 
-	if (image->is_go) {
-		*cause = "Go";
-		return error_hint(error_new("%s is a Go program, which a return probe would crash",
-					    image->name),
-				  "Go moves its stacks; probe the lines that return instead");
-	}
 	const uint8_t *code =
 		image->binary ? binary_bytes_at(image->binary, site->symbol->address, &size) : NULL;
 
@@ -201,35 +194,12 @@ static struct error *check_kernel_rules(struct resolver *resolver, struct site *
 	return error_hint(error, "-F lists the functions that can be probed");
 }
 
-/* Whether the function keeps its return address, or goes by it, and so would meet the probe's. */
-static bool uses_return_address(const struct site *site)
-{
-	static const char *const names[] = {"setjmp",     "_setjmp",     "sigsetjmp", "__sigsetjmp",
-					    "getcontext", "swapcontext", "dlopen",    "dlmopen",
-					    "dlsym",      "dlvsym"};
-	CLEANUP_ARENA struct arena scratch = {0};
-	symbol_vector symbols = {0};
-
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		symbol_table_find_stem(site->image->symbols, names[i], &scratch, &symbols);
-	vector_for_each(symbol, &symbols)
-		if ((*symbol)->address == site->symbol->address + site->offset)
-			return true;
-	return false;
-}
-
 static struct error *check_user_rules(struct resolver *resolver, struct site *site,
 				      struct site *twin, const char **cause)
 {
 	const char *name = site_describe(&resolver->arena, site);
 	enum uprobe_fit fit = uprobe_fit_at(site, site->offset);
 
-	*cause = "uses its return address";
-	if (site->is_return && uses_return_address(site))
-		return error_hint(error_new("%s uses its own return address, so a return probe "
-					    "would break the program",
-					    name),
-				  "probe its entry, or the line after a call to it");
 	*cause = "an instruction that uprobes cannot run";
 	if (fit == UPROBE_FITS || (site->is_trusted && take_detour(resolver, site, twin, *cause)))
 		return NULL;
@@ -279,27 +249,6 @@ static struct error *nothing_left(struct finder *finder)
 	return error;
 }
 
-/* An exception also passes through functions with C names, and those written in C. */
-static void warn_of_exceptions(struct finder *finder)
-{
-	struct image *image = finder->sites.items[0].image;
-	bool is_at_risk = false, has_mangled_name = false;
-	size_t size;
-
-	vector_for_each(site, &finder->sites) {
-		is_at_risk |= site->is_return && !equals(site->symbol->name, "main");
-		has_mangled_name |= starts_with(site->symbol->name, "_Z");
-	}
-	if (is_at_risk && image->kind == IMAGE_USER &&
-	    ((has_mangled_name && binary_section_data(image->binary, ".gcc_except_table", &size)) ||
-	     program_may_unwind(image->binary, image->symbols)))
-		resolver_warn(
-			finder->resolver,
-			"an exception or a panic that unwinds through a function of %s under a "
-			"return probe ends the program",
-			image->name);
-}
-
 struct error *check_sites(struct finder *finder)
 {
 	struct resolver *resolver = finder->resolver;
@@ -341,10 +290,8 @@ struct error *check_sites(struct finder *finder)
 		return error_hint(error_new("that is %zu sites, more than the limit of %" PRIu32,
 					    kept, resolver->options.max_probes),
 				  "narrow it down, or allow them with --max-probes %zu", kept);
-	if (kept) {
-		warn_of_exceptions(finder);
+	if (kept)
 		return NULL;
-	}
 	if (is_glob || !first)
 		return nothing_left(finder);
 	struct error *error = first;

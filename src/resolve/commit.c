@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "spec/point.h"
+
 struct copier {
 	struct resolver *resolver;
 	struct plan *plan;
@@ -162,6 +164,8 @@ struct error *plan_add_drafts(struct resolver *resolver, struct plan *plan,
 						 : site_is_entry(found) ? SITE_ENTRY
 									: SITE_BODY,
 					 .is_inlined = site_is_inlined(found),
+					 .is_line = !found->is_return && site_is_entry(found) &&
+						    (found->sdt || point_names_lines(&spec->point)),
 					 .from_glob = spec->point.is_glob,
 					 .is_compat = found->compat != NULL,
 					 .max_active = spec->max_active};

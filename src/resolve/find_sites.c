@@ -6,6 +6,7 @@
 #include "resolve/line_sites.h"
 #include "resolve/prologue.h"
 #include "resolve/sdt_sites.h"
+#include "spec/point.h"
 #include "spec/spec.h"
 
 static struct error *find_candidates(struct finder *finder)
@@ -21,7 +22,7 @@ static struct error *find_candidates(struct finder *finder)
 	if (point->kind == POINT_ADDRESS || point->kind == POINT_FILE_OFFSET ||
 	    (finder->target.kind == TARGET_KERNEL && point_is_text_offset(point)))
 		return find_address_sites(finder);
-	if (point->kind == POINT_SOURCE || point->pattern || (point->has_line && point->line))
+	if (point_names_lines(point))
 		return find_line_sites(finder);
 	return find_function_sites(finder);
 }

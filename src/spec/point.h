@@ -29,3 +29,8 @@ struct line_range {
 
 struct error *line_range_parse(struct arena *arena, const char *text, const struct line_range **out)
 	MUST_CHECK;
+
+static inline bool point_names_lines(const struct point *point)
+{
+	return point->kind == POINT_SOURCE || point->pattern || (point->has_line && point->line);
+}

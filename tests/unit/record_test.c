@@ -80,7 +80,7 @@ static void items_that_do_not_fit_the_plan_are_refused(void **state)
 	assert_false(decodes(1, STATUS_OK, good_stack));
 	assert_false(decodes(0, STATUS_CUT, good_stack));
 	assert_false(decodes(0, STATUS_OK, (struct item){8, STATUS_FAULT, 0}));
-	assert_false(decodes(0, STATUS_UNAVAILABLE + 1, good_stack));
+	assert_false(decodes(0, STATUSES, good_stack));
 	assert_false(decodes(0, STATUS_OK, (struct item){20, STATUS_OK, 0}));
 	assert_false(decodes(0, STATUS_OK, (struct item){24, STATUS_OK, 4}));
 }

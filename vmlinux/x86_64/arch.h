@@ -44,7 +44,13 @@ static inline __u64 arch_frame_pointer(const struct pt_regs *registers)
 	return registers->bp;
 }
 
-/* At a function's entry, where its return address is kept. */
+/* Where Go keeps the running goroutine, which starts with the two ends of its stack. */
+static inline __u64 arch_goroutine(const struct pt_regs *registers)
+{
+	return registers->r14;
+}
+
+/* At a function's entry, and just before it returns: where its return address is kept. */
 static inline __u64 arch_return_slot(const struct pt_regs *registers)
 {
 	return registers->sp;

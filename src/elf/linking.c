@@ -1,0 +1,82 @@
+#include "elf/linking.h"
+
+#include "arch/registers.h"
+#include "elf/binary_state.h"
+
+static const char *symbol_name(const struct binary *binary, uint32_t section, uint64_t index)
+{
+	const struct binary_state *state = binary->state;
+	size_t count = 0, size = 0;
+
+	if (section >= state->header_count)
+		return NULL;
+
+	const Elf64_Sym *symbols =
+		binary_entries(binary, &state->headers[section], sizeof(*symbols), &count);
+	const char *names = binary_strings(binary, state->headers[section].sh_link, &size);
+
+	return symbols && names && index < count && symbols[index].st_name < size
+		       ? names + symbols[index].st_name
+		       : NULL;
+}
+
+static bool is_in_got(const struct binary *binary, uint64_t address)
+{
+	const struct section *section = binary_section_at(binary, address);
+
+	return section && starts_with(section->name, ".got");
+}
+
+static void add_slot(const struct binary *binary, const Elf64_Shdr *header, const Elf64_Rela *entry,
+		     struct arena *arena, got_slot_vector *slots)
+{
+	uint64_t type = ELF64_R_TYPE(entry->r_info);
+	struct got_slot slot = {.address = entry->r_offset, .is_ifunc = type == RELOCATION_IFUNC};
+
+	if (type == RELOCATION_GOT || type == RELOCATION_PLT)
+		slot.name = symbol_name(binary, header->sh_link, ELF64_R_SYM(entry->r_info));
+	else if (slot.is_ifunc || (type == RELOCATION_OWN && is_in_got(binary, slot.address)))
+		slot.target = (uint64_t)entry->r_addend;
+	if (slot.name || slot.target)
+		vector_push(arena, slots, slot);
+}
+
+void linking_slots(const struct binary *binary, struct arena *arena, got_slot_vector *slots)
+{
+	const struct binary_state *state = binary->state;
+
+	for (size_t i = 1; i < state->header_count; i++) {
+		const Elf64_Shdr *header = &state->headers[i];
+		size_t count = 0;
+		const Elf64_Rela *entries =
+			header->sh_type == SHT_RELA && header->sh_flags & SHF_ALLOC
+				? binary_entries(binary, header, sizeof(*entries), &count)
+				: NULL;
+
+		for (size_t j = 0; entries && j < count; j++)
+			add_slot(binary, header, &entries[j], arena, slots);
+	}
+}
+
+void linking_needs(const struct binary *binary, struct arena *arena, string_vector *libraries,
+		   string_vector *folders)
+{
+	const Elf64_Shdr *header = binary_header_of_type(binary, SHT_DYNAMIC);
+	size_t count = 0, size = 0;
+	const Elf64_Dyn *entries =
+		header ? binary_entries(binary, header, sizeof(*entries), &count) : NULL;
+	const char *texts = entries ? binary_strings(binary, header->sh_link, &size) : NULL;
+
+	for (size_t i = 0; texts && i < count && entries[i].d_tag != DT_NULL; i++) {
+		if (entries[i].d_un.d_val >= size)
+			continue;
+		const char *text = texts + entries[i].d_un.d_val;
+
+		if (entries[i].d_tag == DT_NEEDED)
+			vector_push(arena, libraries, text);
+		if (entries[i].d_tag != DT_RUNPATH && entries[i].d_tag != DT_RPATH)
+			continue;
+		for (char *rest = arena_strdup(arena, text); rest;)
+			vector_push(arena, folders, strsep(&rest, ":"));
+	}
+}
