@@ -69,8 +69,53 @@ $(USER_TO)/queue: $(USER_FROM)/queue.go
 	@mkdir -p $(@D)
 	GOCACHE=$(abspath $(USER_TO))/go-cache CGO_ENABLED=0 go build -o $@ $<
 
-USER_PROGRAMS := $(SHOP_MATRIX) $(SHOP_LAYOUTS) $(CARTS) \
-	$(addprefix $(USER_TO)/,buyer vector till queue)
+# Programs that leave their functions in awkward ways: awkward/COMPILER_LEVEL_FORM/NAME.
+AWKWARD_FROM := $(USER_FROM)/awkward
+AWKWARD_BUILDS := gcc_O0_plain gcc_O1_plain gcc_O2_plain gcc_O3_lto gcc_O2_stripped gcc_Os_guarded \
+	clang_O0_plain clang_O2_plain clang_O3_lto clang_Os_stripped
+AWKWARD_plain := -g
+AWKWARD_lto = -g -flto $(if $(filter clang,$(call variant,1)),-fuse-ld=lld)
+AWKWARD_stripped := -rdynamic -s
+AWKWARD_guarded := -g -fcf-protection -fno-plt -fstack-protector-all -no-pie -fno-PIE
+AWKWARD := $(foreach build,$(AWKWARD_BUILDS),$(addprefix $(USER_TO)/awkward/$(build)/,leaving throwing)) \
+	$(addprefix $(USER_TO)/awkward/,handwritten panicking moving moving_bare)
+AWKWARD_FLAGS = -$(call variant,2) $(AWKWARD_$(call variant,3)) -Wl,--build-id
+
+$(USER_TO)/awkward/libfar.so: $(AWKWARD_FROM)/far.c
+	@mkdir -p $(@D)
+	gcc -O2 -shared -fPIC -Wl,-soname,$(@F) -o $@ $<
+
+$(USER_TO)/awkward/%/leaving: $(AWKWARD_FROM)/leaving.c $(USER_TO)/awkward/libfar.so
+	@mkdir -p $(@D)
+	$(call variant,1) $(AWKWARD_FLAGS) -Wl,-rpath,'$$ORIGIN/..' -o $@ $^
+
+$(USER_TO)/awkward/%/throwing: $(AWKWARD_FROM)/throwing.cc
+	@mkdir -p $(@D)
+	$(call variant,1) $(AWKWARD_FLAGS) -o $@ $< -lstdc++
+
+$(USER_TO)/awkward/handwritten: $(AWKWARD_FROM)/handwritten.c $(AWKWARD_FROM)/handwritten.s
+	@mkdir -p $(@D)
+	gcc -O2 -o $@ $^
+
+$(USER_TO)/awkward/panicking: $(AWKWARD_FROM)/panicking.rs
+	@mkdir -p $(@D)
+	MAKEFLAGS= rustc -g -O -o $@ $<
+
+$(USER_TO)/awkward/moving $(USER_TO)/awkward/moving_bare: $(AWKWARD_FROM)/moving.go
+	@mkdir -p $(@D)
+	GOCACHE=$(abspath $(USER_TO))/go-cache CGO_ENABLED=0 go build \
+		$(if $(filter %_bare,$@),-ldflags=-w) -o $@ $<
+
+$(USER_TO)/served: $(USER_FROM)/served.c
+	@mkdir -p $(@D)
+	gcc -O1 -g -pthread -o $@ $<
+
+$(USER_TO)/changing_%: $(USER_FROM)/changing.c
+	@mkdir -p $(@D)
+	gcc -O2 -g -pthread -DFACTOR=$* -Wl,--build-id -o $@ $<
+
+USER_PROGRAMS := $(SHOP_MATRIX) $(SHOP_LAYOUTS) $(CARTS) $(AWKWARD) \
+	$(addprefix $(USER_TO)/,buyer vector till queue served changing_100 changing_110)
 TEST_INPUTS += $(USER_PROGRAMS)
 
 .PHONY: user-programs

@@ -63,12 +63,14 @@ type_set type_set_of(const struct attach_type *type)
 	return 1U << index_of(type);
 }
 
-/* Two methods are only for some returns, and leave the choice open for all other sites. */
+/* Two methods are only for some returns, and an inlined copy takes no link. Those leave it open. */
 static enum attach_method wanted_for(const struct router *router, const struct plan_site *site)
 {
 	bool is_return = site->kind == SITE_RETURN && !site->is_inlined;
 	bool is_user = site_is_user(router->plan, site);
 
+	if (site_leaves_copy(site) && !is_user)
+		return ATTACH_AUTO;
 	if (router->wanted == ATTACH_EXITS && (!is_return || is_user))
 		return ATTACH_AUTO;
 	if (router->wanted == ATTACH_URETPROBE && (!is_return || !is_user))

@@ -71,11 +71,15 @@ static struct error *plan_actions(struct plan *plan, const struct options *optio
 
 static void find_breakpoints(struct plan *plan, const struct options *options)
 {
+	const struct trace_scope *scope = &options->trace.scope;
+	bool has_command = options->command && !scope->system_wide;
+
 	program_sites_prepare(plan, 0,
 			      &(struct program_site_options){
 				      .symfs = options->resolver.symfs,
 				      .pids = options->resolver.pids,
 				      .pid_count = options->resolver.pid_count,
+				      .is_machine_wide = !has_command && !scope->pid_count && !scope->tid_count,
 				      .replaces_returns = options->trace.attach == ATTACH_URETPROBE,
 			      });
 }

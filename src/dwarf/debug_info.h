@@ -75,6 +75,10 @@ struct error *debug_info_instance_at(struct debug_info *info, uint64_t address,
 struct error *debug_info_prototype(struct debug_info *info, const struct instance *instance,
 				   const struct type **out) MUST_CHECK;
 
+/* Appends the results of a Go function, in order. */
+struct error *debug_info_go_results(struct debug_info *info, const struct instance *instance,
+				    struct arena *arena, member_vector *results) MUST_CHECK;
+
 /*
  * Whether clang may have made an out-of-line function return nothing, because no caller uses the
  * result.
@@ -145,6 +149,7 @@ bool source_path_matches(const char *path, const char *wanted);
 
 enum variable_kind {
 	VARIABLE_PARAMETER,
+	VARIABLE_RESULT, /* in Go, at a return; elsewhere its results are among its parameters */
 	VARIABLE_LOCAL,
 	VARIABLE_STATIC, /* in a function */
 	VARIABLE_OUTER,  /* of a function that this one is inlined into */
@@ -172,6 +177,7 @@ struct variable {
 	 * full.
 	 */
 	bool may_be_unset;
+	bool is_result; /* a parameter that is one of a Go function's results */
 };
 
 typedef VECTOR(struct variable) variable_vector;

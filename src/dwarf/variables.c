@@ -150,6 +150,7 @@ static void consider(struct variable_collector *collector, const struct die *die
 		later.view++;
 		variable = variable_of(&later, die, VARIABLE_PARAMETER, true);
 	}
+	variable.is_result = is_parameter && die_flag(&origin, DW_AT_variable_parameter);
 	variable.may_be_unset = is_parameter &&
 				collector->context.copy->instance.may_lack_arguments &&
 				may_be_unset(collector->context, die, variable.type);
@@ -359,6 +360,23 @@ struct error *debug_info_variables(struct debug_info *info, const struct code_po
 		vector_for_each(variable, &outer)
 			if (!has_name(found, first, variable->name))
 				vector_push(arena, found, *variable)->kind = VARIABLE_OUTER;
+	}
+	return take_failure(info);
+}
+
+struct error *debug_info_go_results(struct debug_info *info, const struct instance *instance,
+				    struct arena *arena, member_vector *results)
+{
+	struct die child;
+
+	for_each_child(child, &copy_of(instance)->die) {
+		struct die origin = die_origin(&child);
+
+		if (die_tag(&child) == DW_TAG_formal_parameter &&
+		    die_flag(&origin, DW_AT_variable_parameter))
+			vector_push(arena, results,
+				    (struct member){.name = die_string(&child, DW_AT_name),
+						    .type = die_type(info, &child)});
 	}
 	return take_failure(info);
 }

@@ -53,9 +53,8 @@ static inline bool extent_is_cold(const struct extent *extent)
 }
 
 /* Whether `name` is that of a cold part of `function`: "f.cold" or "f.cold.2". */
-static inline bool names_cold_part(const char *name, const char *function)
-{
-	size_t length = strcspn(function, "@");
-
-	return strncmp(name, function, length) == 0 && starts_with(name + length, ".cold");
-}
+bool names_cold_part(const char *name, const char *function);
+/* The extent's name as people know it, in `arena`; NULL if it has none. */
+const char *extent_name(struct arena *arena, const struct extent *extent);
+/* "f+0x12", or "0x401012" if the extent has no name. */
+const char *extent_describe(struct arena *arena, const struct extent *extent, uint64_t address);

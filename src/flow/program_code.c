@@ -2,10 +2,8 @@
 
 #include <libgen.h>
 
-#include "arch/encoding.h"
 #include "arch/instruction.h"
 #include "base/path.h"
-#include "elf/demangle.h"
 #include "elf/library.h"
 #include "elf/mappings.h"
 #include "elf/program.h"
@@ -102,7 +100,7 @@ static void locate(struct code_image *image, uint64_t address, struct plan_break
 	}
 	extent_at(image, address, &extent);
 	out->image = program->number;
-	out->place = (struct plan_place){.symbol = arena_strdup(&plan->arena, extent.name ?: "?"),
+	out->place = (struct plan_place){.symbol = extent_name(&plan->arena, &extent) ?: "?",
 					 .offset = address - extent.start,
 					 .link_address = address};
 	binary_file_offset(program->binary, address, &out->place.anchor_offset);
@@ -256,11 +254,15 @@ static struct code_address implementation_of(struct program_code *program,
 {
 	const struct program_set *set = program->set;
 	struct code_address found = {&program->image, symbol->address};
-	CLEANUP_ERROR struct error *error =
-		symbol->kind == SYMBOL_IFUNC
-			? program_ifunc_target(program->binary, symbol, (const uint32_t *)set->pids,
-					       set->pid_count, &found.address)
-			: NULL;
+
+	if (symbol->kind != SYMBOL_IFUNC)
+		return found;
+	/* These are memcpy() and its kin, which every process calls all the time. */
+	if (set->is_machine_wide)
+		return (struct code_address){0};
+
+	CLEANUP_ERROR struct error *error = program_ifunc_target(
+		program->binary, symbol, (const uint32_t *)set->pids, set->pid_count, &found.address);
 
 	return error ? (struct code_address){0} : found;
 }

@@ -23,12 +23,13 @@ struct program_code {
 	VECTOR(struct program_code *) libraries; /* those that it names */
 };
 
-/* Set the first four members and leave the rest zero. */
+/* Set the first five members and leave the rest zero. */
 struct program_set {
 	struct plan *plan;
 	const char *symfs; /* or NULL */
 	const pid_t *pids; /* the processes in scope, whose libraries come first */
 	size_t pid_count;
+	bool is_machine_wide; /* the trace is not of given processes */
 
 	struct arena arena;
 	VECTOR(struct program_code *) programs;

@@ -135,7 +135,8 @@ void program_sites_prepare(struct plan *plan, size_t first,
 		.plan = plan,
 		.symfs = options->symfs,
 		.pids = options->pids,
-		.pid_count = options->pid_count};
+		.pid_count = options->pid_count,
+.is_machine_wide = options->is_machine_wide};
 	bool has_warned = false;
 
 	for (size_t i = first; i < plan->sites.count; i++) {

@@ -9,6 +9,7 @@ struct program_site_options {
 	const char *symfs;
 	const pid_t *pids;
 	size_t pid_count;
+	bool is_machine_wide; /* the trace is not of given processes */
 	bool replaces_returns; /* returns are to be uretprobes, and need no breakpoints */
 };
 

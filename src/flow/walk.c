@@ -1,11 +1,8 @@
 #include "flow/walk.h"
 
-#include <inttypes.h>
-
 #include "arch/encoding.h"
 #include "arch/instruction.h"
 #include "arch/jump.h"
-#include "elf/demangle.h"
 
 enum {
 	/* Every caller of a followed function pays for its breakpoints, so a walk is bounded. */
@@ -14,18 +11,6 @@ enum {
 	NEIGHBOURS = 3, /* on each side, which may jump into the function */
 	MAX_PADDING = 64,
 };
-
-const char *extent_describe(struct arena *arena, const struct extent *extent, uint64_t address)
-{
-	const char *name = extent->name;
-
-	if (!name)
-		return arena_printf(arena, "0x%" PRIx64, address);
-	if (is_mangled(name))
-		name = demangle(arena, name, DEMANGLE_SHORT) ?: name;
-	return arena_printf(arena, "%.*s+0x%" PRIx64, (int)strcspn(name, "@"), name,
-			    address - extent->start);
-}
 
 static struct part *part_at(const struct walk *walk, struct code_address at)
 {

@@ -49,5 +49,3 @@ struct walk {
 const char *walk_run(struct walk *walk);
 /* Whether the functions around this one jump into its middle, as handwritten ones may. */
 bool walk_is_entered_sideways(struct walk *walk);
-/* "f+0x12", or "0x401012" if the extent has no name. */
-const char *extent_describe(struct arena *arena, const struct extent *extent, uint64_t address);

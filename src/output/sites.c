@@ -88,6 +88,49 @@ static const char *module_of(const struct plan *plan, const struct plan_site *si
 	return image->kind == IMAGE_VMLINUX ? NULL : image->name;
 }
 
+/* "f+0x12", with its file if that is not the site's. */
+static const char *describe_breakpoint(struct text *out, const struct plan *plan,
+				       const struct plan_site *site,
+				       const struct plan_breakpoint *breakpoint)
+{
+	const struct plan_place *place = &breakpoint->place;
+
+	out->length = 0;
+	if (*place->symbol == '?')
+		text_printf(out, "0x%" PRIx64, place->link_address);
+	else
+		text_printf(out, "%s+0x%" PRIx64, place->symbol, place->offset);
+	if (breakpoint->image != site->image)
+		text_printf(out, " [%s]", plan->images.items[breakpoint->image].name);
+	return text_string(out);
+}
+
+static bool is_exit(const struct plan_breakpoint *breakpoint)
+{
+	return breakpoint->role == BREAK_RETURN || breakpoint->role == BREAK_PAST_COPY ||
+	       breakpoint->role == BREAK_TAIL_CALL;
+}
+
+static void add_json_breakpoints(struct text *out, const struct plan *plan,
+				 const struct plan_site *site)
+{
+	CLEANUP_TEXT struct text scratch = {0};
+	const char *before = "";
+
+	if (site->kind != SITE_RETURN || !site->breakpoints.count)
+		return;
+	text_add(out, ",\"exits\":[");
+	vector_for_each(exit, &site->breakpoints) {
+		if (!is_exit(exit))
+			continue;
+		text_printf(out, "%s{\"site\":", before);
+		add_json_string(out, describe_breakpoint(&scratch, plan, site, exit));
+		text_add(out, exit->role == BREAK_TAIL_CALL ? ",\"tail_call\":true}" : "}");
+		before = ",";
+	}
+	text_add_char(out, ']');
+}
+
 static void add_json_site(struct text *out, const struct plan *plan, const struct plan_site *site,
 			  const char *attach)
 {
@@ -109,6 +152,7 @@ static void add_json_site(struct text *out, const struct plan *plan, const struc
 	add_json_member_if_set(out, "uncertain", site->doubt);
 	add_json_member_if_set(out, "uncertain_filter", site->filter_doubt);
 	add_json_member_if_set(out, "unseen", site->unseen);
+	add_json_breakpoints(out, plan, site);
 	text_add(out, ",\"args\":{");
 	vector_for_each(value, &site->values) {
 		if (value != site->values.items)
@@ -172,6 +216,21 @@ static void add_text_values(struct text *out, const struct plan_site *site)
 	add_detail(out, "    some calls are not seen: ", site->unseen, "\n");
 }
 
+static void add_text_breakpoints(struct text *out, const struct plan *plan,
+				 const struct plan_site *site)
+{
+	CLEANUP_TEXT struct text scratch = {0};
+
+	vector_for_each(exit, &site->breakpoints) {
+		if (is_exit(exit))
+			add_detail(out, "    leaves at ",
+				   describe_breakpoint(&scratch, plan, site, exit),
+				   exit->role == BREAK_TAIL_CALL ? ", if that is a tail call that "
+								   "cannot be followed\n"
+								 : "\n");
+	}
+}
+
 void add_site(struct text *out, const struct output_style *style, const struct plan *plan,
 	      const struct plan_site *site, const char *attach)
 {
@@ -182,7 +241,7 @@ void add_site(struct text *out, const struct output_style *style, const struct p
 	add_color(out, style, COLOR_EVENT);
 	add_name(out, plan->events.items[site->event].name);
 	add_color(out, style, COLOR_END);
-	text_add(out, site->kind == SITE_RETURN ? ": return of "
+	text_add(out, site_leaves_copy(site) ? ": return of the copy at " : site->kind == SITE_RETURN ? ": return of "
 		      : site->is_inlined        ? ": inlined in "
 						: ": ");
 	add_site_name(out, SYNTAX_TEXT, site);
@@ -190,4 +249,5 @@ void add_site(struct text *out, const struct output_style *style, const struct p
 	add_detail(out, " at ", site->source, "");
 	text_printf(out, ", by %s\n", attach);
 	add_text_values(out, site);
+	add_text_breakpoints(out, plan, site);
 }

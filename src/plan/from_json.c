@@ -284,6 +284,16 @@ static struct error *read_any(struct json_reader reader, const struct json_shape
 	abort();
 }
 
+/* Release 0.1.0 took any negative result of a program for an errno. */
+static void forget_user_errnos(const struct plan *plan, struct plan_site *site)
+{
+	vector_for_each(value, &site->values) {
+		if (site->image < plan->images.count && site_is_user(plan, site) &&
+		    value->format.kind != FORMAT_ERRNO)
+			value->result = RESULT_NONE;
+	}
+}
+
 struct error *plan_from_json(json_t *json, struct plan *plan)
 {
 	TRY(read_any((struct json_reader){.arena = &plan->arena}, &plan_shape, json, plan));
@@ -294,6 +304,7 @@ struct error *plan_from_json(json_t *json, struct plan *plan)
 		if (site->kind == SITE_RETURN && !json_is_true(json_object_get(flags, "at_entry")))
 			return error_new("sites[%zu]: a return probe is not at a function's entry",
 					 index);
+		forget_user_errnos(plan, site);
 	}
 	/* A path through /proc would mean nothing on another machine, so none is stored. */
 	vector_for_each(image, &plan->images)

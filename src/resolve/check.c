@@ -5,6 +5,7 @@
 #include "arch/instruction.h"
 #include "dwarf/unwind.h"
 #include "resolve/anchor.h"
+#include "resolve/inlined_returns.h"
 #include "resolve/module_copies.h"
 #include "resolve/patched_sites.h"
 #include "resolve/symbol_names.h"
@@ -217,7 +218,7 @@ static struct error *check_user_rules(struct resolver *resolver, struct site *si
 static struct error *check_and_move(struct resolver *resolver, struct site *site, struct site *twin,
 				    const char **cause)
 {
-	if (site->is_return)
+	if (site->is_return && !site_is_inlined(site))
 		TRY(check_return(resolver, site, cause));
 	*cause = replaced_by_patch;
 	TRY(check_not_replaced(resolver, site));
@@ -231,7 +232,13 @@ static struct error *check_and_move(struct resolver *resolver, struct site *site
 		site->image->hides_addresses ? "a repeated name, under kptr_restrict" : "no anchor";
 	if (twin->symbol)
 		TRY(anchor_place(resolver, twin->image, twin->symbol, twin->offset, &twin->place));
-	return anchor_place(resolver, site->image, site->symbol, site->offset, &site->place);
+	TRY(anchor_place(resolver, site->image, site->symbol, site->offset, &site->place));
+	if (!site->is_return || !site_is_inlined(site))
+		return NULL;
+	*cause = "an inlined copy whose exits cannot be probed";
+	if (twin->symbol)
+		TRY(inlined_return_locate(resolver, twin));
+	return inlined_return_locate(resolver, site);
 }
 
 struct error *check_site(struct resolver *resolver, struct site *site, const char **cause)

@@ -100,6 +100,21 @@ static void copy_contents(struct copier *copier, const struct plan_site *from, s
 	}
 }
 
+static void copy_breakpoints(struct copier *copier, const struct site *from, struct plan_site *to)
+{
+	if (site_leaves_copy(to))
+		to->inlined_name = copy_string(copier, from->function);
+	vector_for_each(breakpoint, &from->breakpoints) {
+		struct plan_breakpoint *copy =
+			vector_push(&copier->plan->arena, &to->breakpoints, *breakpoint);
+
+		copy->image = to->image;
+		copy->place = copy_place(copier, breakpoint->place);
+		copy->when = copy_expr(copier, breakpoint->when);
+		copy->frame = copy_expr(copier, breakpoint->frame);
+	}
+}
+
 /* Names the event as perf does; one that is taken gets _1, _2 and so on. */
 static uint32_t add_event(struct copier *copier, struct table *names, const struct scope *scope)
 {
@@ -175,6 +190,7 @@ struct error *plan_add_drafts(struct resolver *resolver, struct plan *plan,
 						   found->point.line);
 		TRY(semaphore_offset(&draft->scope, &site.semaphore));
 		copy_contents(&copier, &draft->site, &site);
+		copy_breakpoints(&copier, found, &site);
 		vector_push(&plan->arena, &plan->sites, site);
 	}
 	return NULL;

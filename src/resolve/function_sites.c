@@ -55,7 +55,7 @@ static const char *event_name(struct function_search *search, const char *own_na
 
 static bool takes_inlined_copies(const struct function_search *search)
 {
-	return !search->point->is_return && !search->point->has_offset &&
+	return !(search->point->is_return && search->resolver->options.only_defines) && !search->point->has_offset &&
 	       !search->resolver->options.no_inlines && !search->finder->spec->is_kernel_syntax &&
 	       !search->match->is_syscall;
 }
@@ -300,20 +300,16 @@ static struct error *only_inlined(const struct function_search *search, const ch
 	const struct point *point = search->point;
 	struct error *error = error_new("%s exists only inlined, in %s", point->name, callers);
 
-	if (point->is_return)
-		error_hint(error,
-			   "inlined code has no return to probe: probe a caller's return, or "
-			   "one of its own lines (-L %s)",
-			   point->name);
-	else if (point->has_offset)
+	if (point->has_offset)
 		error_hint(error, "an offset needs a symbol: probe a line instead (-L %s)",
 			   point->name);
 	else if (search->resolver->options.no_inlines)
 		error_hint(error, "drop --no-inlines to probe its copies");
 	else
 		error_hint(error,
-			   "a kprobe_events line means a symbol; the spec '%s' probes its copies",
-			   point->name);
+			   "a kprobe_events line means a symbol; the spec '%s%s' probes its "
+			   "copies",
+			   point->name, point->is_return ? "%return" : "");
 	if (search->part)
 		error_hint(error, "the part of it that is out of line is %s", search->part->name);
 	return error;
@@ -325,29 +321,21 @@ static struct error *report_unseen(struct function_search *search)
 	const struct point *point = search->point;
 	size_t copies = search->unseen.count;
 
-	if (!copies || (point->is_glob && !point->is_return))
+	if (!copies || point->is_glob)
 		return NULL;
 	string_vector_sort_unique(&search->unseen);
 	const char *callers =
 		string_vector_join(&search->resolver->arena, &search->unseen, ", ", CALLERS_SHOWN);
 
-	if (!search->finder->sites.count && !point->is_glob)
+	if (!search->finder->sites.count)
 		return only_inlined(search, callers);
-	if (point->is_return)
-		resolver_warn(
-			search->resolver,
-			"%zu inlined cop%s of %s no return to probe, so calls from %s are not seen",
-			copies, copies == 1 ? "y" : "ies",
-			arena_printf(&search->resolver->arena, "%s %s", point->name,
-				     copies == 1 ? "has" : "have"),
-			callers);
-	if (point->is_return || point->has_offset || search->resolver->options.no_inlines)
+	if (point->has_offset || search->resolver->options.no_inlines || search->match->is_syscall)
 		return NULL;
 	search->finder->all_unseen = "it is also inlined";
 	resolver_warn(search->resolver,
-		      "%s is also inlined, so calls from %s are not seen; the spec '%s' "
+		      "%s is also inlined, so calls from %s are not seen; the spec '%s%s' "
 		      "probes those too",
-		      point->name, callers, point->name);
+		      point->name, callers, point->name, point->is_return ? "%return" : "");
 	return NULL;
 }
 

@@ -50,6 +50,8 @@ static const struct expr *as_at_site(const struct expr *node, void *context)
 	if (node->kind == EXPR_AT_ENTRY)
 		return expr_at_entry(scope->arena, expr_rewrite(scope->arena, node->left,
 								as_at_entry, scope->arena));
+	if (node->kind == EXPR_RETURN_VALUE && site_is_inlined(site) && !site_knows_result(site, false))
+		return expr_unavailable();
 	/* A program's addresses come from the probe's own, which a return probe does not have. */
 	if (node->kind == EXPR_ADDRESS && site->is_return && site->image->kind == IMAGE_USER)
 		return expr_at_entry(scope->arena, node);
@@ -90,7 +92,8 @@ static struct error *adopt_location(struct scope *scope, struct location *locati
 
 		if (is_usable && expr_contains(location->expr, EXPR_AT_ENTRY) &&
 		    !site_is_entry(scope->site)) {
-			TRY(scope_load_frame(scope));
+			if (!scope->site->is_return)
+				TRY(scope_load_frame(scope));
 			is_usable = scope->frame != NULL;
 		}
 		if (is_usable)

@@ -1,5 +1,6 @@
 #include "resolve/prototype.h"
 
+#include "resolve/go_calls.h"
 #include "resolve/symbol_names.h"
 #include "type/builtin.h"
 
@@ -133,6 +134,8 @@ struct error *scope_result(struct scope *scope, struct object *out)
 	if (!site->is_return)
 		return error_hint(error_new("$retval exists only when a function returns"),
 				  "probe %s%%return", site->function);
+	if (site->image->is_go)
+		return scope_go_result(scope, out);
 	TRY(scope_load_prototype(scope));
 	const struct type *type = scope->prototype ? type_strip(scope->prototype)->target : NULL;
 
@@ -152,5 +155,5 @@ struct error *scope_result(struct scope *scope, struct object *out)
 	if (site->compat && site->compat->has_other_result)
 		scope_doubt(scope, DOUBT_COMPAT, "%s stores the call's result, and returns 0",
 			    site->symbol->name);
-	return doubt_if_result_is_dropped(scope);
+	return site_is_inlined(site) ? NULL : doubt_if_result_is_dropped(scope);
 }

@@ -150,10 +150,11 @@ static struct error *show_data(struct formatter *formatter, const struct show *s
 	return NULL;
 }
 
-static enum result_kind result_kind(const struct show *show, const struct object *object,
-				    enum format_kind format)
+/* A program's functions keep their errors in errno, and -1 is not EPERM there. */
+static enum result_kind result_kind(const struct scope *scope, const struct show *show,
+				    const struct object *object, enum format_kind format)
 {
-	if (!object->is_result)
+	if (!object->is_result || (scope->site->image->kind == IMAGE_USER && format != FORMAT_ERRNO))
 		return RESULT_NONE;
 	if (format == FORMAT_SIGNED || format == FORMAT_ERRNO)
 		return RESULT_NUMBER;
@@ -193,7 +194,7 @@ struct error *show_value(struct scope *scope, struct plan_site *site,
 			 : show->kind != SHOW_DEFAULT ? scope_text(scope, show->span)
 			 : object.kind != OBJECT_DATA ? "string"
 						      : NULL;
-	out->result = result_kind(show, &object, out->format.kind);
+	out->result = result_kind(scope, show, &object, out->format.kind);
 	out->is_time = object.is_time;
 	return NULL;
 }

@@ -11,6 +11,16 @@ bool site_is_entry(const struct site *site)
 	return site->offset == 0 && !symbol_is_cold(site->symbol);
 }
 
+bool site_knows_result(const struct site *site, bool all)
+{
+	vector_for_each(exit, &site->breakpoints) {
+		if (exit->role != BREAK_ENTRY && exit->role != BREAK_ARRIVAL &&
+		    exit->has_result != all)
+			return !all;
+	}
+	return all;
+}
+
 const char *site_describe(struct arena *arena, const struct site *site)
 {
 	const char *name = symbol_display_name(arena, site->symbol);

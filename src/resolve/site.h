@@ -25,6 +25,7 @@ struct site {
 	const char *call;
 	const char *doubt;       /* as in a plan_site */
 	struct plan_place place; /* once it has been checked */
+	breakpoint_vector breakpoints; /* then too, at the return of an inlined copy */
 };
 
 typedef VECTOR(struct site) site_vector;
@@ -34,6 +35,8 @@ static inline bool site_is_inlined(const struct site *site)
 	return site->point.instance && site->point.instance->is_inlined;
 }
 
+/* Whether the result of an inlined copy is known at some of its exits, or with `all` at each. */
+bool site_knows_result(const struct site *site, bool all);
 /* Whether the site is the first instruction of a function that is called. */
 bool site_is_entry(const struct site *site);
 /* Whether the site is at the entry or the return of a function such as __x64_sys_read. */

@@ -187,8 +187,8 @@ static struct error *add_variables(struct draft *draft, const struct spec_value 
 		const struct named_object *variable = &scope->variables.items[i];
 
 		if (variable->kind != VARIABLE_PARAMETER &&
-		    (value->kind == VALUE_PARAMS || site->is_return ||
-		     variable->kind != VARIABLE_LOCAL || !variable->name))
+		    (value->kind == VALUE_PARAMS || !variable->name ||
+		     variable->kind != (site->is_return ? VARIABLE_RESULT : VARIABLE_LOCAL)))
 			continue;
 		const char *name =
 			claim_name(scope->arena, &taken,
@@ -321,6 +321,21 @@ static struct error *finish_expr(struct draft *draft, const struct expr **expr)
 	return NULL;
 }
 
+static void doubt_inlined_result(struct draft *draft)
+{
+	const struct site *site = draft->scope.site;
+
+	if (!draft->site.filter || site_knows_result(site, true) ||
+	    !expr_within_limits(draft->site.filter) ||
+	    !expr_contains(draft->site.filter, EXPR_RETURN_VALUE))
+		return;
+	draft->site.filter_doubt = "the result of this inlined copy is not known";
+	resolver_warn(draft->scope.resolver,
+		      "where %s is inlined its result is not known, so a comparison with $retval is "
+		      "false there",
+		      draft->scope.spec->point.is_glob ? "a function" : site->function);
+}
+
 static struct error *finish(struct draft *draft)
 {
 	struct plan_site *site = &draft->site;
@@ -337,6 +352,7 @@ static struct error *finish(struct draft *draft)
 				  "numbers among them",
 				  PLAN_MAX_VALUES, PLAN_MAX_CAPTURES),
 			"spread them over several specs");
+	doubt_inlined_result(draft);
 	TRY(finish_expr(draft, &site->filter));
 	vector_for_each(capture, &site->captures) {
 		TRY(finish_expr(draft, &capture->source));

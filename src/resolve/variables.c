@@ -8,6 +8,7 @@
 
 #include "arch/registers.h"
 #include "arch/sdt_argument.h"
+#include "resolve/go_calls.h"
 #include "resolve/locations.h"
 #include "resolve/prototype.h"
 #include "resolve/symbol_names.h"
@@ -78,6 +79,8 @@ static struct error *add_dwarf_variables(struct scope *scope)
 	vector_for_each(variable, &variables) {
 		struct named_object named = {variable->name, variable->kind, .variable = variable};
 
+		if (variable->is_result && site->is_return)
+			continue;
 		TRY(scope_adopt(scope, variable, &named.object));
 		if (variable->kind == VARIABLE_PARAMETER) {
 			TRY(add_dwarf_parameter(scope, named));
@@ -87,7 +90,8 @@ static struct error *add_dwarf_variables(struct scope *scope)
 			named.object.location = (struct location){0};
 		vector_push(scope->arena, &scope->variables, named);
 	}
-	return NULL;
+	return site->is_return && site->image->is_go ? scope_go_results(scope, &scope->variables)
+						     : NULL;
 }
 
 /*
@@ -194,8 +198,7 @@ static struct error *scope_argument_word(struct scope *scope, uint64_t word,
 		return error_hint(error_new("cannot tell whether this place is a function's entry"),
 				  "name the function, or a register such as %%di");
 	if (site->image->is_go)
-		return error_hint(error_new("Go does not pass arguments as C does"),
-				  "use their names, or registers such as %%ax");
+		return scope_go_argument_word(scope, word, out);
 	*out = expr_at_entry(scope->arena, expr_leaf(scope->arena, EXPR_ARGUMENT, word));
 	return NULL;
 }

@@ -1,0 +1,92 @@
+#include "arch/go_convention.h"
+
+#include "arch/registers.h"
+
+enum {
+	GO_FLOAT_REGISTERS = 15
+};
+
+struct assignment {
+	struct arena *arena;
+	uint32_t integers, floats; /* in use */
+	struct location location;
+	bool is_on_stack;
+	bool is_lost; /* it is not known how many registers the results so far take */
+};
+
+uint32_t go_register(uint64_t index)
+{
+	static const uint8_t numbers[GO_REGISTERS] = {0, 3, 2, 5, 4, 8, 9, 10, 11};
+
+	return numbers[index];
+}
+
+static void assign_integer(struct assignment *to, uint64_t first_bit, uint64_t size)
+{
+	if (to->integers == GO_REGISTERS) {
+		to->is_on_stack = true;
+		return;
+	}
+
+	const struct expr *word =
+		to->integers ? expr_leaf(to->arena, EXPR_REGISTER, go_register(to->integers))
+			     : expr_leaf(to->arena, EXPR_RETURN_VALUE, 0);
+
+	to->integers++;
+	vector_push(to->arena, &to->location.pieces,
+		    (struct piece){first_bit, 8 * size, {.kind = LOCATION_VALUE, .expr = word}});
+}
+
+/* Each field of a struct takes a register of its own. An array of several goes on the stack. */
+static struct error *assign(struct assignment *to, const struct type *type, uint64_t first_bit,
+			    uint32_t depth)
+{
+	const member_vector *members;
+
+	type = type_strip(type);
+	to->is_lost |= depth > TYPE_MAX_DEPTH;
+	if (to->is_lost || to->is_on_stack)
+		return NULL;
+	if (type->kind == TYPE_STRUCT) {
+		TRY(type_members(type, &members));
+		vector_for_each(member, members)
+			TRY(assign(to, member->type, first_bit + member->first_bit, depth + 1));
+	} else if (type->kind == TYPE_ARRAY) {
+		to->is_on_stack = type->count > 1;
+		return type->count ? assign(to, type->target, first_bit, depth + 1) : NULL;
+	} else if (type->kind == TYPE_FLOAT) {
+		to->is_on_stack = ++to->floats > GO_FLOAT_REGISTERS;
+	} else if (type->kind == TYPE_FUNCTION) {
+		assign_integer(to, first_bit, WORD_SIZE);
+	} else if (type->kind == TYPE_UNKNOWN || type_size(type) > WORD_SIZE) {
+		to->is_lost = true;
+	} else {
+		assign_integer(to, first_bit, type_size(type));
+	}
+	return NULL;
+}
+
+struct error *go_place_results(struct arena *arena, const member_vector *results,
+			       struct location *locations)
+{
+	struct assignment before = {.arena = arena, .location.kind = LOCATION_PIECES};
+
+	for (size_t i = 0; i < results->count; i++) {
+		const struct type *type = results->items[i].type;
+		struct assignment with = before;
+
+		TRY(assign(&with, type, 0, 0));
+		before.is_lost = with.is_lost;
+		locations[i] = (struct location){.kind = LOCATION_NONE};
+		if (with.is_lost || with.is_on_stack)
+			continue;
+		before.integers = with.integers;
+		before.floats = with.floats;
+		if (with.location.pieces.count == 1 &&
+		    with.location.pieces.items->bits == 8 * type_size(type))
+			locations[i] = with.location.pieces.items->location;
+		else if (with.location.pieces.count)
+			locations[i] = with.location;
+	}
+	return NULL;
+}

@@ -1,0 +1,18 @@
+/* Go's calling convention, from Go 1.17 on: integers and pointers go in nine registers. */
+#pragma once
+
+#include "expr/location.h"
+#include "type/type.h"
+
+enum {
+	GO_REGISTERS = 9
+};
+
+/* The register of a word of the arguments, or of the results. `index` is below GO_REGISTERS. */
+uint32_t go_register(uint64_t index);
+/*
+ * Fills in where each of a function's results is when it returns. Floats, and results that are on
+ * the stack, have no location.
+ */
+struct error *go_place_results(struct arena *arena, const member_vector *results,
+			       struct location *locations) MUST_CHECK;

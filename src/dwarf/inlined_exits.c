@@ -1,0 +1,408 @@
+/*
+ * The compiler mixes a copy's instructions with its caller's, so control may leave the copy's ranges
+ * and come back. The copy's region is therefore its own instructions, and those of the caller from
+ * which one of them is near. An exit is where control first comes to an instruction outside that.
+ */
+#include "dwarf/inlined_exits.h"
+
+#include "arch/jump.h"
+#include "arch/registers.h"
+#include "dwarf/addresses.h"
+#include "dwarf/flow_graph.h"
+#include "dwarf/frames.h"
+#include "dwarf/statements.h"
+
+enum {
+	MAX_DISTANCE = 32 /* instructions of the caller between two of the copy */
+};
+
+struct node_state {
+	flow_node_vector successors, predecessors;
+	uint8_t nearness; /* MAX_DISTANCE in the copy, and less by one for each step to get there */
+	bool is_entry;    /* of this call of the copy, or of the next */
+	bool is_normal;   /* it can run without an exception */
+	bool is_in_region, is_exit;
+	bool is_switch;
+};
+
+struct exit_search {
+	struct arena scratch;
+	const struct exit_query *query;
+	const struct copy *copy;
+	const struct flow_graph *graph;
+	struct node_state *states;
+	uint32_t start;
+	flow_node_vector cases; /* the targets of all the function's jump tables */
+	bool has_call;
+};
+
+static const struct decoded_instruction *instruction_at(const struct exit_search *search,
+							uint32_t node)
+{
+	return &search->graph->nodes[node].instruction;
+}
+
+static bool is_in_copy(const struct exit_search *search, uint32_t node)
+{
+	return ranges_hold(&search->copy->ranges, instruction_at(search, node)->address);
+}
+
+/* A table has no mark at its end, so this may read on into the next one. */
+static void read_table(struct exit_search *search, uint64_t table, bool is_relative)
+{
+	const size_t width = is_relative ? sizeof(int32_t) : sizeof(uint64_t);
+	size_t size = 0;
+	const uint8_t *entry = binary_bytes_at(body_info(search->copy->body)->binary, table, &size);
+
+	for (; entry && size >= width; entry += width, size -= width) {
+		uint64_t target = 0;
+
+		memcpy(&target, entry, width);
+
+		uint32_t node = graph_node_at(
+			search->graph, is_relative ? table + (uint64_t)(int32_t)target : target);
+
+		if (node == NO_FLOW_NODE)
+			return;
+		vector_push(&search->scratch, &search->cases, node);
+	}
+}
+
+static bool is_switch(struct exit_search *search, const struct decoded_instruction *jump)
+{
+	struct debug_info *info = body_info(search->copy->body);
+	const size_t lookup_size = 8;
+	const uint8_t *code = binary_bytes_at(info->binary, jump->address, &(size_t){0});
+	const uint8_t *before =
+		binary_bytes_at(info->binary, jump->address - lookup_size, &(size_t){0});
+	const struct expr *frame = frame_address_at(info, jump->address);
+	const struct expr *at_entry = expr_offset(
+		&search->scratch, expr_leaf(&search->scratch, EXPR_REGISTER, REGISTER_STACK_POINTER),
+		STACK_ARGUMENTS_OFFSET);
+
+	return (frame && !expr_equal(frame, at_entry)) ||
+	       jump_indirect(&search->scratch, code, jump, 0).is_switch ||
+	       (before && before + lookup_size == code &&
+		jump_follows_table_lookup(code, lookup_size));
+}
+
+static void find_cases(struct exit_search *search)
+{
+	bool has_switch = false;
+
+	for (uint32_t node = 0; node < search->graph->count; node++) {
+		const struct decoded_instruction *jump = instruction_at(search, node);
+		size_t known = search->cases.count;
+
+		if (!jump->is_indirect)
+			continue;
+		read_table(search, jump->reference, false);
+		search->states[node].is_switch =
+			search->cases.count > known + 1 || is_switch(search, jump);
+		has_switch |= search->states[node].is_switch;
+	}
+	for (uint32_t node = 0; has_switch && node < search->graph->count; node++) {
+		if (instruction_at(search, node)->takes_address) {
+			read_table(search, instruction_at(search, node)->reference, true);
+			read_table(search, instruction_at(search, node)->reference, false);
+		}
+	}
+}
+
+static void link_nodes(struct exit_search *search, uint32_t from, uint32_t to)
+{
+	if (to == NO_FLOW_NODE)
+		return;
+	vector_push(&search->scratch, &search->states[from].successors, to);
+	vector_push(&search->scratch, &search->states[to].predecessors, from);
+}
+
+/* The kernel goes on after the trap of a WARN(). */
+static void link_graph(struct exit_search *search)
+{
+	for (uint32_t node = 0; node < search->graph->count; node++) {
+		const struct decoded_instruction *instruction = instruction_at(search, node);
+		uint32_t next =
+			graph_node_at(search->graph, instruction->address + instruction->size);
+
+		link_nodes(search, node, graph_node_at(search->graph, instruction->target));
+		if (next != NO_FLOW_NODE && !instruction->is_trap &&
+		    (search->graph->nodes[next].follows_previous ||
+		     search->graph->nodes[next].resumes_trap))
+			link_nodes(search, node, next);
+		for (size_t i = 0; search->states[node].is_switch && i < search->cases.count; i++)
+			link_nodes(search, node, search->cases.items[i]);
+	}
+}
+
+/* A call of the caller's, or a turn of its loop, shows that the copy has ended. */
+static bool may_lead_back(const struct exit_search *search, uint32_t from, uint32_t to)
+{
+	const struct decoded_instruction *instruction = instruction_at(search, from);
+
+	return !instruction->is_call && !search->states[from].is_switch &&
+	       (instruction->flow != FLOW_BRANCH || to > from);
+}
+
+static void measure_nearness(struct exit_search *search)
+{
+	flow_node_vector queue = {0};
+
+	for (uint32_t node = 0; node < search->graph->count; node++) {
+		if (is_in_copy(search, node)) {
+			search->states[node].nearness = MAX_DISTANCE;
+			vector_push(&search->scratch, &queue, node);
+		}
+	}
+	for (size_t i = 0; i < queue.count; i++) {
+		const uint32_t node = queue.items[i];
+		const struct node_state *state = &search->states[node];
+
+		if (state->is_entry || state->nearness == 1)
+			continue;
+		vector_for_each(before, &state->predecessors) {
+			if (search->states[*before].nearness || !may_lead_back(search, *before, node))
+				continue;
+			search->states[*before].nearness = state->nearness - 1;
+			vector_push(&search->scratch, &queue, *before);
+		}
+	}
+}
+
+static void mark_normal(struct exit_search *search, uint32_t first)
+{
+	flow_node_vector pending = {0};
+
+	if (first != NO_FLOW_NODE)
+		vector_push(&search->scratch, &pending, first);
+	while (pending.count) {
+		struct node_state *state = &search->states[pending.items[--pending.count]];
+
+		if (state->is_normal)
+			continue;
+		state->is_normal = true;
+		vector_for_each(next, &state->successors)
+			vector_push(&search->scratch, &pending, *next);
+	}
+}
+
+/* The kernel rewrites padding when it boots, so no exit goes on any. */
+static bool takes_probe(const struct exit_search *search, uint32_t node)
+{
+	return (instruction_at(search, node)->flow != FLOW_PADDING || node == search->start) &&
+	       search->query->can_probe(search->query->context,
+					instruction_at(search, node)->address);
+}
+
+static void grow_region(struct exit_search *search, uint32_t first)
+{
+	flow_node_vector pending = {0};
+
+	search->states[first].is_in_region = true;
+	vector_push(&search->scratch, &pending, first);
+	while (pending.count) {
+		uint32_t node = pending.items[--pending.count];
+
+		search->has_call |= instruction_at(search, node)->is_call;
+		vector_for_each(next, &search->states[node].successors) {
+			struct node_state *state = &search->states[*next];
+
+			if ((state->is_entry || !state->nearness) && takes_probe(search, *next)) {
+				state->is_exit = true;
+			} else if (!state->is_in_region) {
+				state->is_in_region = true;
+				vector_push(&search->scratch, &pending, *next);
+			}
+		}
+	}
+}
+
+static bool is_handler(const struct exit_search *search, uint32_t node)
+{
+	const struct node_state *state = &search->states[node];
+
+	return !state->is_normal && !state->predecessors.count &&
+	       instruction_at(search, node)->flow != FLOW_PADDING;
+}
+
+/* An exception may be caught in the copy, and the call then goes on. */
+static void add_handlers(struct exit_search *search)
+{
+	if (!binary_section_data(body_info(search->copy->body)->binary, ".gcc_except_table",
+				 &(size_t){0}))
+		return;
+	for (uint32_t node = 0; node < search->graph->count; node++) {
+		if (!is_handler(search, node))
+			continue;
+		if (search->states[node].nearness)
+			grow_region(search, node);
+		else if (takes_probe(search, node))
+			search->states[node].is_exit = true;
+	}
+}
+
+static const struct type *pointed_struct(struct debug_info *info, const struct instance *instance)
+{
+	const struct type *type = NULL;
+	CLEANUP_ERROR struct error *error = debug_info_prototype(info, instance, &type);
+
+	type = error ? NULL : type_strip(type_strip(type)->target);
+	type = type && type->kind == TYPE_POINTER ? type_strip(type->target) : NULL;
+	return type && type->kind == TYPE_STRUCT && type->name ? type : NULL;
+}
+
+static bool has_one_statement(const struct copy *copy)
+{
+	const struct statements *statements = body_statements(copy->body);
+	uint32_t line = 0, column = 0;
+
+	vector_for_each(statement, &statements->all) {
+		const struct line_row *row = &statement->row;
+
+		if (!copy_is_within(statement->owner, copy) || statement->is_implied ||
+		    (statement->owner == copy && row->line == copy->instance.function->line))
+			continue;
+		if (statement->owner != copy || (line && (row->line != line || row->column != column)))
+			return false;
+		line = row->line;
+		column = row->column;
+	}
+	return line && statements->are_exact;
+}
+
+/*
+ * DWARF does not say where a copy's result is. It is sure only for "return f(...);" where both give
+ * a pointer to the same struct: arithmetic on a number could be folded into the caller's code.
+ */
+static bool has_result(const struct exit_search *search, uint32_t exit)
+{
+	struct debug_info *info = body_info(search->copy->body);
+	const struct decoded_instruction *call = exit ? instruction_at(search, exit - 1) : NULL;
+
+	if (!call || !call->is_call || !call->reference || !is_in_copy(search, exit - 1))
+		return false;
+	vector_for_each(before, &search->states[exit].predecessors) {
+		if (*before != exit - 1 && search->states[*before].is_in_region)
+			return false;
+	}
+	for (uint32_t node = 0; node < search->graph->count; node++) {
+		const struct decoded_instruction *other = instruction_at(search, node);
+
+		if (search->states[node].is_in_region && other != call &&
+		    (other->is_call || other->flow == FLOW_BRANCH))
+			return false;
+	}
+
+	const struct type *own = pointed_struct(info, &search->copy->instance);
+	struct body *callee =
+		own && has_one_statement(search->copy) ? body_at_address(info, call->reference) : NULL;
+	const struct type *given = callee && body_root(callee)->instance.entry == call->reference &&
+						   body_root(callee)->instance.follows_convention
+					   ? pointed_struct(info, &body_root(callee)->instance)
+					   : NULL;
+
+	return given && equals(given->name, own->name);
+}
+
+/* False if it is not known where control goes from the node. */
+static bool add_way_out(const struct exit_search *search, uint32_t node, struct arena *arena,
+			copy_exit_vector *exits)
+{
+	const struct decoded_instruction *last = instruction_at(search, node);
+	const struct node_state *state = &search->states[node];
+	bool jumps = last->flow == FLOW_JUMP || last->flow == FLOW_BRANCH;
+
+	if (state->is_switch)
+		return state->successors.count != 0;
+	if (!last->is_return && (!jumps || graph_node_at(search->graph, last->target) != NO_FLOW_NODE))
+		return state->successors.count || last->is_call || last->flow != FLOW_NEXT;
+	vector_push(arena, exits,
+		    (struct copy_exit){.kind = jumps ? EXIT_JUMP : EXIT_RETURN,
+				       .address = last->address,
+				       .target = last->target,
+				       .is_branch = last->flow == FLOW_BRANCH});
+	return takes_probe(search, node);
+}
+
+static bool is_joined_from_outside(const struct exit_search *search, uint32_t node)
+{
+	vector_for_each(before, &search->states[node].predecessors) {
+		if (!search->states[*before].is_in_region)
+			return true;
+	}
+	return false;
+}
+
+static bool list_exits(const struct exit_search *search, struct arena *arena,
+		       copy_exit_vector *exits)
+{
+	uint64_t function = body_root(search->copy->body)->instance.entry;
+	bool may_be_stale = false;
+
+	for (uint32_t node = 0; node < search->graph->count; node++) {
+		const struct node_state *state = &search->states[node];
+
+		if (state->is_in_region && !add_way_out(search, node, arena, exits))
+			return false;
+		if (!state->is_exit)
+			continue;
+		may_be_stale |= state->is_normal && is_joined_from_outside(search, node);
+		vector_push(arena, exits,
+			    (struct copy_exit){.kind = state->is_normal ? EXIT_PAST : EXIT_UNWOUND,
+					       .address = instruction_at(search, node)->address,
+					       .has_result = has_result(search, node)});
+	}
+	/* A call that was unwound with its frame is open until the function is next entered. */
+	if (may_be_stale && search->has_call && search->query->may_unwind &&
+	    function != search->query->start &&
+	    search->query->can_probe(search->query->context, function))
+		vector_push(arena, exits,
+			    (struct copy_exit){.kind = EXIT_UNWOUND, .address = function});
+	return true;
+}
+
+static bool find_exits(struct exit_search *search, struct arena *arena, copy_exit_vector *exits)
+{
+	const struct flow_graph *graph = search->graph;
+
+	search->states = arena_alloc(&search->scratch, graph->count, sizeof(*search->states));
+	search->states[search->start].is_entry = true;
+	vector_for_each(other, &search->copy->instance.function->instances) {
+		uint32_t node = copy_of(*other) == search->copy
+					? graph_node_at(graph, (*other)->entry)
+					: NO_FLOW_NODE;
+
+		if (node != NO_FLOW_NODE)
+			search->states[node].is_entry = true;
+	}
+	find_cases(search);
+	link_graph(search);
+	measure_nearness(search);
+	/* Nothing is left of the copy but the mark of its entry. */
+	if (!search->states[search->start].nearness && copy_of(search->query->instance) ==
+							       (const void *)search->query->instance) {
+		vector_push(arena, exits,
+			    (struct copy_exit){.kind = EXIT_RETURN, .address = search->query->start});
+		return true;
+	}
+	mark_normal(search, graph_node_at(graph, body_root(search->copy->body)->instance.entry));
+	mark_normal(search, search->start);
+	grow_region(search, search->start);
+	if (search->has_call && search->query->may_unwind)
+		add_handlers(search);
+	return list_exits(search, arena, exits);
+}
+
+bool inlined_exits_find(const struct exit_query *query, struct arena *arena,
+			copy_exit_vector *exits)
+{
+	struct exit_search search = {.query = query, .copy = copy_of(query->instance)};
+
+	search.graph = body_graph(search.copy->body);
+	search.start = graph_node_at(search.graph, query->start);
+
+	bool is_found = search.start != NO_FLOW_NODE && find_exits(&search, arena, exits);
+
+	arena_deinit(&search.scratch);
+	return is_found;
+}

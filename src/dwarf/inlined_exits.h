@@ -1,0 +1,36 @@
+/* Where control leaves an inlined copy. */
+#pragma once
+
+#include "dwarf/debug_info.h"
+
+enum copy_exit_kind {
+	EXIT_PAST,    /* the first instruction after the copy; other paths may come there too */
+	EXIT_RETURN,  /* the copy ends with this instruction, which is most often a return */
+	EXIT_JUMP,    /* this jump leaves the function that holds the copy, for `target` */
+	EXIT_UNWOUND, /* a call of the copy that is still open here was left by an exception */
+};
+
+struct copy_exit {
+	enum copy_exit_kind kind;
+	uint64_t address;
+	uint64_t target; /* 0 if it is not known */
+	bool is_branch;  /* an EXIT_JUMP that may not be taken */
+	bool has_result; /* at EXIT_PAST: the copy's result is where a function's would be */
+};
+
+typedef VECTOR(struct copy_exit) copy_exit_vector;
+
+struct exit_query {
+	const struct instance *instance; /* inlined */
+	uint64_t start;                  /* the instruction that is probed for its entry */
+	bool may_unwind;
+	bool (*can_probe)(void *context, uint64_t address);
+	void *context;
+};
+
+/*
+ * Appends exits such that a call that passes `start` comes to one of them when it ends, and to none
+ * before. False if the code cannot be followed that far.
+ */
+bool inlined_exits_find(const struct exit_query *query, struct arena *arena,
+			copy_exit_vector *exits);
