@@ -89,6 +89,11 @@ enum {
 };
 
 enum {
+	/* Of a uprobe: it is for every process, and takes over from one that was for a single one. */
+	COOKIE_IS_WIDE = 1 << 27
+};
+
+enum {
 	ABI_MARK_TO_CALLEE = 3,
 	ABI_WHEN_LIKELY = 2,
 	RECORD_AT_JUMP = 1 << 30, /* joined to the site in a record's header */
@@ -195,7 +200,9 @@ struct control {
 	__u32 command_started;
 	__u64 check_bytes; /* a slot looks at the ring when it has sent so many since it last did */
 	__u64 wakeup_bytes; /* and wakes the tracer if the ring holds so many */
-	__u64 unused[4];    /* keeps what hits write off the cache line that they all read */
+	__u32 is_outgrown; /* the one process that has the uprobes is no longer all that needs them */
+	__u32 is_wide;     /* the uprobes with COOKIE_IS_WIDE count, and the others no longer */
+	__u64 unused[3];    /* keeps what hits write off the cache line that they all read */
 	__u64 admitted;
 	__u64 prefix_count;
 	__u64 unfollowed;  /* new tasks that found no room */
@@ -264,6 +271,7 @@ struct scope_settings {
 	__u64 cgroup;                            /* its ID, or 0 */
 	__u32 own_pid;
 	__u32 command, only_pid, uid;
+	__u32 uprobe_pid; /* the only process that gets uprobes at first, or 0 */
 	__u8 limits_tasks, has_pids, has_tids, has_uid, has_cpus;
 	__u8 follows, follows_ids; /* new tasks: the command's at least; those of the IDs too */
 	__u8 has_tests;            /* of the user, the CPU or the cgroup */

@@ -30,6 +30,38 @@ int on_fork(const __u64 *arguments)
 	return 0;
 }
 
+INLINE void wake_to_widen(void)
+{
+	if (control.is_outgrown)
+		return;
+	control.is_outgrown = true;
+
+	void *record = bpf_ringbuf_reserve(&ring, 8, 0);
+
+	if (record)
+		bpf_ringbuf_discard(record, BPF_RB_FORCE_WAKEUP);
+}
+
+/* The kernel finds a process through its first thread, which an exec in another thread ends too. */
+SEC("raw_tp/sched_process_exit")
+int on_exit(void *context __attribute__((unused)))
+{
+	if ((__u32)current_ids(bpf_get_current_pid_tgid()) == settings.scope.uprobe_pid)
+		wake_to_widen();
+	return 0;
+}
+
+SEC("raw_tp/task_newtask")
+int on_new_task(const __u64 *arguments)
+{
+	const __u64 is_thread = 0x10000; /* CLONE_THREAD */
+
+	if (!(arguments[1] & is_thread) &&
+	    current_ids(bpf_get_current_pid_tgid()) >> 32 == settings.scope.uprobe_pid)
+		wake_to_widen();
+	return 0;
+}
+
 SEC("raw_tp/sched_process_free")
 int on_free(const __u64 *arguments)
 {

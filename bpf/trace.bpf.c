@@ -238,6 +238,9 @@ RUNTIME int handle(void *context, __u64 cookie, __u64 is_rejected)
 {
 	if (settings.has_one_site)
 		cookie = settings.cookie;
+	if (settings.is_user && settings.scope.uprobe_pid &&
+	    !(bpf_get_attach_cookie(context) & COOKIE_IS_WIDE) != !READ_ONCE(control.is_wide))
+		return 0;
 
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct counters *counters = counters_of(cpu, site_of(cookie));

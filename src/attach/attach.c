@@ -263,7 +263,7 @@ static struct error *check_each_spec(struct attacher *attacher)
 	for (size_t i = 0; i < plan->sites.count; i++) {
 		uint32_t spec = plan->events.items[plan->sites.items[i].event].spec;
 
-		if (!has_site[spec])
+		if (!has_site[spec] && states[i].cause)
 			return error_new("no site of '%s' can be attached: %s",
 					 plan->specs.items[spec], states[i].cause);
 	}

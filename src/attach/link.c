@@ -15,9 +15,10 @@ struct sorted_target {
 	struct link_target target;
 };
 
-static void record(const struct program_linking *of, const struct link_target *targets,
-		   size_t count, int fd)
+static void record(const struct program_linking *of, const struct link_request *request, int fd)
 {
+	const struct link_target *targets = request->targets;
+	const size_t count = request->count;
 	struct probes *probes = of->linking->probes;
 	const struct settings *settings = &of->load->settings;
 	struct attachment link = {
@@ -28,6 +29,10 @@ static void record(const struct program_linking *of, const struct link_target *t
 			probes->sites[targets[i].site].failure = -fd;
 		else
 			vector_push(&probes->arena, &link.sites, targets[i].site);
+	}
+	if (fd >= 0 && link.type->is_user && request->uprobe_pid) {
+		link.narrow = *request;
+		link.narrow.targets = arena_copy(&probes->arena, targets, count * sizeof(*targets));
 	}
 	if (fd >= 0 && settings->counts_runs)
 		link.kprobe = kprobe_find(&probes->kernel_counts, fd);
@@ -49,7 +54,7 @@ static void link_or_halve(const struct program_linking *of, const struct link_ta
 		return;
 	}
 
-	int fd = of->load->type->link(&(struct link_request){
+	const struct link_request request = {
 		.program = of->program,
 		.is_return = of->load->settings.is_return && !of->load->settings.has_breakpoints,
 		.is_session = of->load->entry_sites != NULL,
@@ -58,10 +63,11 @@ static void link_or_halve(const struct program_linking *of, const struct link_ta
 		.addresses = linking->addresses,
 		.settings = linking->settings,
 		.uprobe_pid = linking->probes->uprobe_pid,
-	});
+	};
+	int fd = of->load->type->link(&request);
 
 	if (fd >= 0 || count == 1 || fd == -EMFILE) {
-		record(of, targets, count, fd);
+		record(of, &request, fd);
 		return;
 	}
 	link_or_halve(of, targets, count / 2);
@@ -100,6 +106,7 @@ void link_program(struct linking *linking, const struct load *load,
 {
 	const struct program_linking of = {linking, load, program->fd};
 	const bool is_entry_probe = load->settings.is_entry_probe;
+	const bool is_wide = load->type->is_user && !linking->probes->uprobe_pid;
 	CLEANUP_ARENA struct arena arena = {0};
 	struct sorted_target *sorted = arena_alloc(&arena, load->site_count, sizeof(*sorted));
 	struct link_target *targets = arena_alloc(&arena, load->site_count, sizeof(*targets));
@@ -111,7 +118,7 @@ void link_program(struct linking *linking, const struct load *load,
 		const struct plan_breakpoint *at = load->sites[i].at;
 		const struct link_target target = {
 			.site = load->sites[i].site,
-			.cookie = program->cookies[i],
+			.cookie = program->cookies[i] | (is_wide ? COOKIE_IS_WIDE : 0),
 			.image = &linking->plan->images.items[at ? at->image : site->image],
 			.place = at ? &at->place : is_entry_probe ? site_function_start(site) : &site->place,
 			.semaphore = is_entry_probe ? 0 : site->semaphore,
@@ -127,4 +134,28 @@ void link_program(struct linking *linking, const struct load *load,
 			targets[end] = sorted[end].target;
 		link_or_halve(&of, targets + first, end - first);
 	}
+}
+
+size_t links_widen(struct probes *probes, void (*switch_over)(void *context), void *context)
+{
+	CLEANUP_FREE int *old = xcalloc(probes->links.count + 1, sizeof(*old));
+	size_t replaced = 0, failures = 0;
+
+	probes->uprobe_pid = 0;
+	vector_for_each(link, &probes->links) {
+		struct link_target *targets = (struct link_target *)link->narrow.targets;
+
+		if (link->fd < 0 || !link->narrow.uprobe_pid)
+			continue;
+		link->narrow.uprobe_pid = 0;
+		for (size_t i = 0; i < link->narrow.count; i++)
+			targets[i].cookie |= COOKIE_IS_WIDE;
+		old[replaced++] = link->fd;
+		link->fd = link->type->link(&link->narrow);
+		failures += link->fd < 0;
+	}
+	switch_over(context);
+	while (replaced)
+		close(old[--replaced]);
+	return failures;
 }

@@ -98,12 +98,16 @@ static void choose_settings(struct maps *maps, const struct plan *plan,
 		settings->by_caller = plan->aggregation->by_caller;
 	}
 	settings->cpu_count = (uint32_t)maps->cpu_count;
-	settings->site_count = (uint32_t)plan->sites.count;
-	settings->row_mask = row_count(maps->cpu_count, plan->sites.count) - 1;
+	settings->site_count = (uint32_t)plan_site_room(plan);
+	settings->row_mask = row_count(maps->cpu_count, plan_site_room(plan)) - 1;
 	settings->slot_count = (uint32_t)(maps->cpu_count * ABI_CPU_SLOTS + spare_slots);
 	settings->entry_size = (uint32_t)(offsetof(struct entry_state, values) +
 					  needs->entry_values * sizeof(struct cell));
-	settings->entry_room = plan_has_user_sites(plan) ? MAX_OPEN_USER_CALLS : MAX_OPEN_CALLS;
+	/* A later build of a program may need pairs, though this one does not. */
+	if (needs->has_user_sites)
+		settings->entry_room = needs->has_pairs ? MAX_OPEN_USER_CALLS : 1 << ABI_CALL_BITS;
+	else
+		settings->entry_room = needs->has_pairs ? MAX_OPEN_CALLS : 0;
 	settings->ring_size = plan->aggregation ? (uint64_t)getpagesize() : options->buffer_size;
 	settings->rate = SMALLER(options->rate, INT32_MAX);
 	settings->sample = options->sample;
@@ -158,10 +162,10 @@ struct error *maps_create(struct maps *maps, const struct plan *plan,
 				0},
 		[MAP_CALLS] = {BPF_MAP_TYPE_ARRAY, 4,
 			       offsetof(struct open_call, state) + settings->entry_size,
-			       needs->has_pairs ? 1 << ABI_CALL_BITS : 0, 0},
+			       settings->entry_room ? 1 << ABI_CALL_BITS : 0, 0},
 		[MAP_ENTRIES] = {BPF_MAP_TYPE_LRU_HASH, sizeof(struct entry_key),
 				 settings->entry_size,
-				 needs->has_pairs
+				 settings->entry_room
 					 ? settings->entry_room + LRU_CPU_RESERVE * maps->cpu_count
 					 : 0,
 				 0},

@@ -36,6 +36,7 @@ struct trace_scope {
 	 * ours.
 	 */
 	pid_t command;
+	bool command_is_alone;    /* it is not expected to start another process */
 	bool system_wide;         /* `command` limits nothing */
 	const pid_t *pids, *tids; /* in our PID namespace */
 	size_t pid_count, tid_count;

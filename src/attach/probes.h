@@ -18,6 +18,7 @@ struct attachment {
 	const struct attach_type *type;
 	bool is_entry_probe;
 	site_index_vector sites;
+	struct link_request narrow; /* that made a link for `uprobe_pid`; else zeroed */
 
 	bool counts_misses;
 	bool has_uncounted_loss;          /* or may have: its misses are then unknown */

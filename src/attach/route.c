@@ -233,7 +233,7 @@ void router_init(struct router *router, struct kernel_addresses *addresses)
 	const struct plan *plan = router->plan;
 	struct census census = {0};
 
-	router->routes = arena_alloc(&router->arena, plan->sites.count, sizeof(*router->routes));
+	router->routes = arena_alloc(&router->arena, plan_site_room(plan), sizeof(*router->routes));
 	vector_for_each(site, &plan->sites) {
 		if (!site_is_user(plan, site) && site_starts_function(site))
 			count_site(router, site, &census);
@@ -249,6 +249,12 @@ void router_init(struct router *router, struct kernel_addresses *addresses)
 	vector_for_each(site, &plan->sites)
 		find_losses(router, site, &census);
 	find_exits(router, addresses);
+}
+
+void router_add_user_sites(struct router *router, size_t first)
+{
+	for (size_t i = first; i < router->plan->sites.count; i++)
+		find_obstacles(router, &router->plan->sites.items[i], &(struct census){0});
 }
 
 void router_deinit(struct router *router)

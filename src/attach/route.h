@@ -28,6 +28,8 @@ struct router {
 };
 
 void router_init(struct router *router, struct kernel_addresses *addresses);
+/* For those that the plan has gained, from `first` on. */
+void router_add_user_sites(struct router *router, size_t first);
 void router_deinit(struct router *router);
 type_set type_set_of(const struct attach_type *type);
 /* The best type that was not `tried`, or NULL. One that loses no call comes before a cheaper one.

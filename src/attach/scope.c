@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <dirent.h>
 #include <errno.h>
 #include <linux/magic.h>
 #include <mntent.h>
@@ -138,7 +139,9 @@ struct error *follower_start(struct follower *follower, const struct trace_scope
 		if (bpf_map_update_elem(maps->fds[MAP_IDS], &key, &present, BPF_ANY))
 			return error_system(errno, "cannot tell the kernel which tasks to trace");
 	}
-	if (!maps->settings.scope.follows)
+	const struct scope_settings *settings = &maps->settings.scope;
+
+	if (!settings->follows && !settings->uprobe_pid)
 		return NULL;
 
 	struct follow_bpf *skeleton = follower->skeleton = follow_bpf__open();
@@ -146,12 +149,17 @@ struct error *follower_start(struct follower *follower, const struct trace_scope
 	if (!skeleton)
 		return error_system(errno, "cannot open the program that follows new tasks");
 	skeleton->rodata->settings = maps->settings;
-	bpf_program__set_autoload(skeleton->progs.on_exec, maps->settings.scope.command != 0);
+	bpf_program__set_autoload(skeleton->progs.on_exec, settings->command != 0);
+	bpf_program__set_autoload(skeleton->progs.on_fork, settings->follows);
+	bpf_program__set_autoload(skeleton->progs.on_free, settings->follows);
+	bpf_program__set_autoload(skeleton->progs.on_exit, settings->uprobe_pid != 0);
+	bpf_program__set_autoload(skeleton->progs.on_new_task,
+				  settings->uprobe_pid && settings->command);
 	TRY(maps_share(maps, skeleton->obj));
 	if (follow_bpf__load(skeleton) || follow_bpf__attach(skeleton))
 		return error_hint(error_system(errno, "cannot follow new tasks through the "
 						      "scheduler's raw tracepoints"),
-				  "-p without --follow, and --system-wide, do not need them");
+				  "--system-wide does not need them, nor does -p for kernel probes");
 	return NULL;
 }
 
@@ -161,25 +169,57 @@ void follower_deinit(struct follower *follower)
 	follower->skeleton = NULL;
 }
 
-/* The kernel finds a process's memory through its first thread, which can end before the others. */
-static bool has_lost_its_leader(pid_t pid)
+static void read_status(pid_t pid, struct text *status)
 {
-	CLEANUP_TEXT struct text status = {0};
 	char path[64];
 
 	snprintf(path, sizeof(path), "/proc/%d/status", pid);
-
-	CLEANUP_ERROR struct error *error = file_read(path, MAX_STATUS_SIZE, &status);
-
-	return !error && strstr(text_string(&status), "\nState:\tZ") &&
-	       !strstr(status.data, "\nThreads:\t1\n");
+	error_destroy(file_read(path, MAX_STATUS_SIZE, status));
 }
 
-pid_t scope_uprobe_pid(const struct scope_settings *settings)
+/* The kernel finds a process's memory through its first thread, which can end before the others. */
+void scope_narrow_uprobes(struct scope_settings *settings, const struct trace_scope *scope)
 {
-	pid_t pid = (pid_t)settings->only_pid;
+	CLEANUP_TEXT struct text status = {0};
 
-	return pid && !has_lost_its_leader(pid) ? pid : 0;
+	if (settings->command && scope->command_is_alone && !scope->pid_count && !scope->tid_count)
+		settings->uprobe_pid = settings->command;
+	if (!settings->only_pid)
+		return;
+	read_status((pid_t)settings->only_pid, &status);
+	if (!strstr(text_string(&status), "\nState:\tZ"))
+		settings->uprobe_pid = settings->only_pid;
+}
+
+/* A thread that is ending has let go of its memory, or has SIGKILL pending. */
+static bool thread_goes_on(pid_t tid)
+{
+	CLEANUP_TEXT struct text status = {0};
+
+	read_status(tid, &status);
+
+	const char *pending = strstr(text_string(&status), "\nSigPnd:");
+
+	return strstr(status.data, "\nVmSize:") && pending &&
+	       !(strtoull(pending + strlen("\nSigPnd:"), NULL, 16) >> (SIGKILL - 1) & 1);
+}
+
+bool process_is_ending(pid_t pid)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+
+	DIR *threads = opendir(path);
+	bool goes_on = false;
+
+	if (!threads)
+		return true;
+	for (const struct dirent *entry; !goes_on && (entry = readdir(threads));)
+		goes_on = thread_goes_on((pid_t)strtol(entry->d_name, NULL, 10));
+	closedir(threads);
+	/* A thread that calls exec takes the first one's ID, perhaps after that was looked at. */
+	return !goes_on && !thread_goes_on(pid);
 }
 
 /* A CPU skips a program in which some task is preempted, and the command has only one exec. */
@@ -198,7 +238,7 @@ static void check_exec(const struct follower *follower, const struct maps *maps)
 }
 
 void follower_check(struct follower *follower, const struct trace_scope *scope,
-		    const struct maps *maps, pid_t uprobe_pid)
+		    const struct maps *maps)
 {
 	for (size_t i = 0; i < scope->pid_count + scope->tid_count; i++) {
 		uint64_t key;
@@ -213,11 +253,5 @@ void follower_check(struct follower *follower, const struct trace_scope *scope,
 			"-G takes any number",
 			MAX_FOLLOWED_TASKS);
 		follower->has_warned_of_room = true;
-	}
-	if (uprobe_pid && !follower->has_warned_of_leader && has_lost_its_leader(uprobe_pid)) {
-		log_warning("the first thread of process %d has ended, so its user probes may no "
-			    "longer fire; start varsnoop again",
-			    uprobe_pid);
-		follower->has_warned_of_leader = true;
 	}
 }

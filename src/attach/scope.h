@@ -9,7 +9,7 @@ struct error *scope_settings_init(struct settings *all, const struct trace_scope
 /* A zeroed follower follows nothing. */
 struct follower {
 	struct follow_bpf *skeleton;
-	bool has_warned_of_leader, has_warned_of_room;
+	bool has_warned_of_room;
 };
 
 /* Enters the IDs in their map and, if the scope needs it, starts to follow new tasks. */
@@ -18,7 +18,9 @@ struct error *follower_start(struct follower *follower, const struct trace_scope
 void follower_deinit(struct follower *follower);
 /* Forgets the IDs of tasks that have ended, before they are reused, and warns of what is missed. */
 void follower_check(struct follower *follower, const struct trace_scope *scope,
-		    const struct maps *maps, pid_t uprobe_pid);
+		    const struct maps *maps);
 
-/* The only process that needs uprobes, or 0 if all do. */
-pid_t scope_uprobe_pid(const struct scope_settings *settings);
+/* Sets `uprobe_pid`, for a plan with user sites. */
+void scope_narrow_uprobes(struct scope_settings *settings, const struct trace_scope *scope);
+/* Whether all the threads of the process have ended, or are about to. */
+bool process_is_ending(pid_t pid);

@@ -96,6 +96,7 @@ struct error *command_hold(struct command *command, char *const *argv, bool outp
 	*command = (struct command){
 		.pid = pid,
 		.name = argv[0],
+		.path = xstrdup(path),
 		.channel = ends[0],
 		.pidfd = (int)syscall(SYS_pidfd_open, pid, 0),
 	};
@@ -146,6 +147,7 @@ void command_terminate(struct command *command)
 
 void command_deinit(struct command *command)
 {
+	free(command->path);
 	if (!command->pid)
 		return;
 	close(command->channel);

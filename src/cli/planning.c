@@ -69,12 +69,12 @@ static struct error *plan_actions(struct plan *plan, const struct options *optio
 	return NULL;
 }
 
-static void find_breakpoints(struct plan *plan, const struct options *options)
+void planning_find_breakpoints(struct planning *planning, const struct options *options, size_t first)
 {
 	const struct trace_scope *scope = &options->trace.scope;
 	bool has_command = options->command && !scope->system_wide;
 
-	program_sites_prepare(plan, 0,
+	program_sites_prepare(&planning->plan, first,
 			      &(struct program_site_options){
 				      .symfs = options->resolver.symfs,
 				      .pids = options->resolver.pids,
@@ -98,12 +98,16 @@ struct error *planning_init(struct planning *planning, const struct options *opt
 	resolver_destroy(resolver);
 	TRY(error);
 	if (options->action == ACTION_TRACE || options->action == ACTION_DRY_RUN)
-		find_breakpoints(&planning->plan, options);
+		planning_find_breakpoints(planning, options, 0);
+	if (options->action == ACTION_TRACE)
+		plan_reserve_sites(&planning->plan);
 	return plan_actions(&planning->plan, options);
 }
 
 void planning_deinit(struct planning *planning)
 {
+	vector_for_each(later, &planning->later_plans)
+		plan_deinit(*later);
 	plan_deinit(&planning->plan);
 	if (planning->kernel)
 		kernel_destroy(planning->kernel);

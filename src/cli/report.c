@@ -45,7 +45,7 @@ static bool may_be_user_text(const struct capture *capture)
 
 static bool *find_early_readers(const struct plan *plan)
 {
-	bool *readers = xcalloc(plan->sites.count, sizeof(*readers));
+	bool *readers = xcalloc(plan_site_room(plan), sizeof(*readers));
 
 	vector_for_each(site, &plan->sites)
 		if (site->kind != SITE_RETURN)

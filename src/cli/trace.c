@@ -12,9 +12,11 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/command.h"
+#include "cli/new_builds.h"
 #include "cli/report.h"
 #include "cli/signals.h"
 #include "cli/targets.h"
+#include "flow/forks.h"
 
 #define NEVER UINT64_MAX
 
@@ -76,6 +78,9 @@ static struct error *prepare(struct trace *trace)
 	TRY(targets_init(&trace->targets, &options->trace.scope));
 	TRY(planning_init(planning, options));
 	planning->trace.scope.command = trace->command.pid;
+	planning->trace.scope.command_is_alone = trace->command.pid &&
+						 plan_has_user_sites(&planning->plan) &&
+						 program_stays_one_process(trace->command.path);
 	TRY(tracer_create(&planning->plan, planning->kernel, &planning->trace, &trace->tracer));
 	TRY(destination_open(&trace->destination, options));
 	signals_catch_stops();
@@ -110,6 +115,29 @@ static void stop_if_due(struct trace *trace)
 		stop(trace);
 }
 
+/* The old build names the hits that are still to be printed, so the writer waits for those too. */
+static void let_writers_go(struct trace *trace, bool prints)
+{
+	struct file_watch *files = tracer_files(trace->tracer);
+
+	file_watch_check(files);
+	if (prints && file_watch_held_path(files))
+		report_hits(&trace->report);
+	while (file_watch_held_path(files)) {
+		symbolizer_let_go(trace->report.symbolizer, file_watch_held_path(files));
+		file_watch_release(files);
+	}
+}
+
+static void follow_files(struct trace *trace)
+{
+	uint32_t image;
+
+	let_writers_go(trace, true);
+	while (!trace->has_stopped && file_watch_take_renewed(tracer_files(trace->tracer), &image))
+		follow_new_build(&trace->planning, trace->options, trace->tracer, image);
+}
+
 /* A reader such as a pager may take as long as it likes, unless a signal has asked us to go. */
 static bool keep_waiting(void *context, uint64_t stalled_ns)
 {
@@ -119,8 +147,10 @@ static bool keep_waiting(void *context, uint64_t stalled_ns)
 	stop_if_due(trace);
 	if (!signals_want_stop()) {
 		/* Under 2>&1 a warning would wait for the same reader. */
-		if (log_has_room(0))
+		if (log_has_room(0)) {
+			let_writers_go(trace, false);
 			tracer_check_if_due(trace->tracer);
+		}
 		trace->waited_before_signal_ns = waited_ns;
 		return true;
 	}
@@ -174,6 +204,7 @@ static void wait_for_work(struct trace *trace)
 		{.fd = sink->can_stall ? sink->fd : -1},
 		{.fd = trace->command.pid ? trace->command.pidfd : -1, .events = POLLIN},
 		{.fd = trace->targets.pidfd, .events = POLLIN},
+		{.fd = tracer_files(trace->tracer)->events, .events = POLLIN},
 	};
 	/* Threads that end and programs that are mapped send no wake-up, so they are looked for. */
 	bool may_doze = !trace->report.watches_processes && !trace->options->trace.scope.tid_count;
@@ -199,6 +230,7 @@ static struct error *collect(struct trace *trace)
 	while (!trace->has_stopped) {
 		wait_for_work(trace);
 		stop_if_due(trace);
+		follow_files(trace);
 		report_hits(&trace->report);
 		TRY(print_aggregation_if_due(trace));
 	}

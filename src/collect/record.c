@@ -141,19 +141,27 @@ static bool take_stacks(struct decoder *decoder, struct cursor *cursor, struct h
 	return true;
 }
 
+void decoder_add_sites(struct decoder *decoder)
+{
+	const struct plan *plan = decoder->plan;
+
+	for (; decoder->site_count < plan->sites.count; decoder->site_count++) {
+		const struct plan_site *site = &plan->sites.items[decoder->site_count];
+
+		if (site->captures.count > PLAN_MAX_CAPTURES)
+			return;
+		decoder->sites[decoder->site_count] =
+			(struct record_layout){site, count_numbers(site)};
+	}
+}
+
 void decoder_init(struct decoder *decoder, const struct plan *plan)
 {
 	decoder->plan = plan;
-	decoder->site_count = plan->sites.count;
-	decoder->sites = xcalloc(plan->sites.count + 1, sizeof(*decoder->sites));
-	for (size_t i = 0; i < plan->sites.count; i++) {
-		const struct plan_site *site = &plan->sites.items[i];
-
-		decoder->sites[i] = (struct record_layout){site, count_numbers(site)};
-		if (site->captures.count > PLAN_MAX_CAPTURES)
-			decoder->site_count = SMALLER(decoder->site_count, i);
-	}
+	decoder->site_count = 0;
+	decoder->sites = xcalloc(plan_site_room(plan) + 1, sizeof(*decoder->sites));
 	decoder->hit = (struct hit){.comm = decoder->comm, .data = decoder->data};
+	decoder_add_sites(decoder);
 }
 
 void decoder_deinit(struct decoder *decoder)

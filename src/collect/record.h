@@ -22,6 +22,8 @@ struct decoder {
 };
 
 void decoder_init(struct decoder *decoder, const struct plan *plan);
+/* Learns of the sites that the plan has gained. */
+void decoder_add_sites(struct decoder *decoder);
 void decoder_deinit(struct decoder *decoder);
 /* NULL if the bytes are not a whole record of one of the plan's sites. */
 const struct hit *record_decode(struct decoder *decoder, const void *bytes, size_t size);

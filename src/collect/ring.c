@@ -161,16 +161,20 @@ void ring_drain(struct ring *ring, bool to_the_end, hit_handler *handler, void *
 		const void *header = ring->data + offset;
 		uint32_t size = __atomic_load_n((const uint32_t *)header, __ATOMIC_ACQUIRE);
 
-		/* It is still being written. The programs never discard a record. */
+		/* It is still being written. */
 		if (size & BPF_RINGBUF_BUSY_BIT) {
 			ring->has_backlog = false;
 			break;
 		}
 		offset += BPF_RINGBUF_HDR_SZ;
-		take_record(ring,
-			    offset + size <= ring->size ? ring->data + offset
-							: join_wrapped(ring, offset, size),
-			    size, handler, context);
+		/* A record is discarded only when it is there to wake the tracer. */
+		if (size & BPF_RINGBUF_DISCARD_BIT)
+			size &= ~(uint32_t)BPF_RINGBUF_DISCARD_BIT;
+		else
+			take_record(ring,
+				    offset + size <= ring->size ? ring->data + offset
+								: join_wrapped(ring, offset, size),
+				    size, handler, context);
 		position += (BPF_RINGBUF_HDR_SZ + size + RECORD_ALIGNMENT - 1) &
 			    -(uint32_t)RECORD_ALIGNMENT;
 		__atomic_store_n(ring->consumed, position, __ATOMIC_RELEASE);

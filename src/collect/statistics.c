@@ -13,7 +13,7 @@ void statistics_init(struct statistics *statistics)
 {
 	statistics->events = arena_alloc(&statistics->arena, statistics->plan->events.count,
 					 sizeof(*statistics->events));
-	statistics->baselines = arena_alloc(&statistics->arena, statistics->plan->sites.count,
+	statistics->baselines = arena_alloc(&statistics->arena, plan_site_room(statistics->plan),
 					    sizeof(*statistics->baselines));
 }
 
@@ -263,11 +263,9 @@ static void add_site(struct statistics *statistics, uint32_t site)
 				  (site_starts_function(&statistics->plan->sites.items[site])
 					   ? state->type->function_cost_ns
 					   : state->type->body_cost_ns);
-	/* A jump that is under way is astray too, so only the last count is sure. */
-	if (statistics->has_stopped && (int64_t)counters.astray > 0)
-		event->missed += counters.astray;
-	event->has_doubt |= statistics->maps->control->has_evicted &&
-			    has_shared_exit(&statistics->plan->sites.items[site]);
+	event->may_lack_exits |= statistics->maps->control->has_evicted &&
+				 has_shared_exit(&statistics->plan->sites.items[site]);
+	event->has_doubt |= event->may_lack_exits;
 	if (state->counts_calls) {
 		event->missed += own_missed_returns(statistics, &counters);
 		event->missed_returns += own_missed_returns(statistics, &counters);

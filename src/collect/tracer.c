@@ -3,9 +3,11 @@
 #include "attach/attach.h"
 #include "attach/builds.h"
 #include "attach/layout.h"
+#include "attach/link.h"
 #include "attach/running.h"
 #include "attach/scope.h"
 #include "base/clock.h"
+#include "base/log.h"
 #include "collect/aggregation.h"
 #include "collect/patch_watch.h"
 #include "collect/rebuilds.h"
@@ -14,7 +16,7 @@
 
 enum {
 	/* For the shared maps, the ring, and the programs that follow tasks and name addresses. */
-	BASE_DESCRIPTORS = 36
+	BASE_DESCRIPTORS = 40
 };
 
 struct tracer {
@@ -35,6 +37,7 @@ struct tracer {
 	struct watch watch;
 	struct rebuilds rebuilds;
 	struct patch_watch patches;
+	struct file_watch files;
 	struct decoder decoder;
 	struct ring ring;
 	bool has_started, has_stopped;
@@ -88,8 +91,9 @@ static struct error *prepare(struct tracer *tracer)
 	tracer->source.string_max = options->string_max;
 	tracer->source.comm = options->scope.comm;
 	tracer->source.has_limits = options->rate || options->sample || options->max_events;
+	TRY(probes_reserve_descriptors(BASE_DESCRIPTORS + plan->images.count));
+	file_watch_add_new(&tracer->files);
 	TRY(builds_check(plan, kernel));
-	TRY(probes_reserve_descriptors(BASE_DESCRIPTORS));
 	TRY(check_machine(tracer));
 	TRY(patch_watch_init(&tracer->patches, plan, &tracer->addresses));
 	TRY(steps_measure(&tracer->source, &tracer->needs));
@@ -97,7 +101,11 @@ static struct error *prepare(struct tracer *tracer)
 			   &settings->offsets));
 	settings->stack_limit = most_frames >= 0 ? (uint32_t)SMALLER(most_frames, ABI_STACK_FRAMES)
 						 : ABI_STACK_FRAMES;
-	return scope_settings_init(settings, &options->scope);
+	TRY(scope_settings_init(settings, &options->scope));
+	if (plan_has_user_sites(plan))
+		scope_narrow_uprobes(&settings->scope, &options->scope);
+	tracer->probes.uprobe_pid = (pid_t)settings->scope.uprobe_pid;
+	return NULL;
 }
 
 struct error *tracer_create(struct plan *plan, struct kernel *kernel,
@@ -111,8 +119,10 @@ struct error *tracer_create(struct plan *plan, struct kernel *kernel,
 	tracer->addresses.kernel = kernel;
 	tracer->source = (struct code_source){.plan = plan, .addresses = &tracer->addresses};
 	tracer->probes.sites =
-		arena_alloc(&tracer->probes.arena, plan->sites.count, sizeof(struct site_state));
-	tracer->probes.site_count = plan->sites.count;
+		arena_alloc(&tracer->probes.arena, plan_site_room(plan), sizeof(struct site_state));
+	tracer->probes.site_count = plan_site_room(plan);
+	tracer->files = (struct file_watch){.plan = plan, .probes = &tracer->probes};
+	file_watch_init(&tracer->files);
 	tracer->statistics = (struct statistics){.plan = plan,
 						 .maps = &tracer->maps,
 						 .probes = &tracer->probes,
@@ -142,6 +152,7 @@ void tracer_destroy(struct tracer *tracer)
 	rebuilds_deinit(&tracer->rebuilds);
 	patch_watch_deinit(&tracer->patches);
 	probes_deinit(&tracer->probes);
+	file_watch_deinit(&tracer->files);
 	follower_deinit(&tracer->follower);
 	ring_close(&tracer->ring);
 	decoder_deinit(&tracer->decoder);
@@ -173,13 +184,49 @@ struct error *tracer_attach(struct tracer *tracer, interruption_check *interrupt
 		TRY(ring_open(&tracer->ring));
 	}
 	TRY(follower_start(&tracer->follower, &tracer->options.scope, &tracer->maps));
-	if (plan_has_user_sites(tracer->source.plan))
-		tracer->probes.uprobe_pid = scope_uprobe_pid(&tracer->maps.settings.scope);
 	TRY(attach_sites(&tracer->source, &tracer->router, &tracer->maps, &progress,
 			 &tracer->probes));
 	kernel_close_btf(tracer->addresses.kernel);
 	publish(tracer);
 	return NULL;
+}
+
+static bool fits_maps(const struct code_needs *needs, const struct code_needs *had)
+{
+	return needs->contents_size <= had->contents_size && needs->fixed_size <= had->fixed_size &&
+	       needs->item_room <= had->item_room && needs->entry_values <= had->entry_values;
+}
+
+static struct error *attach_more(struct tracer *tracer, size_t first)
+{
+	struct code_needs needs;
+
+	TRY(steps_measure(&tracer->source, &needs));
+	if (!fits_maps(&needs, &tracer->needs))
+		return error_new("its values need more room than the first build's");
+	file_watch_add_new(&tracer->files);
+	router_add_user_sites(&tracer->router, first);
+	return attach_sites(&tracer->source, &tracer->router, &tracer->maps,
+			    &(struct progress){.verb = "attached"}, &tracer->probes);
+}
+
+struct error *tracer_attach_more(struct tracer *tracer, size_t first)
+{
+	decoder_add_sites(&tracer->decoder);
+
+	struct error *error = attach_more(tracer, first);
+
+	for (size_t i = first; i < tracer->plan->sites.count; i++) {
+		if (tracer->probes.sites[i].status == SITE_WAITING)
+			tracer->probes.sites[i] = (struct site_state){.status = SITE_SKIPPED};
+	}
+	publish(tracer);
+	return error;
+}
+
+struct file_watch *tracer_files(struct tracer *tracer)
+{
+	return &tracer->files;
 }
 
 size_t tracer_site_count(const struct tracer *tracer)
@@ -215,8 +262,7 @@ static void check(struct tracer *tracer)
 	patch_watch_check(&tracer->patches);
 	statistics_update(&tracer->statistics);
 	watch_check(&tracer->watch, tracer->has_stopped);
-	follower_check(&tracer->follower, &tracer->options.scope, &tracer->maps,
-		       tracer->probes.uprobe_pid);
+	follower_check(&tracer->follower, &tracer->options.scope, &tracer->maps);
 	if (tracer->probes.live_count != live_count)
 		publish(tracer);
 }
@@ -226,8 +272,34 @@ static bool is_running(const struct tracer *tracer)
 	return tracer->has_started && !tracer->has_stopped;
 }
 
+static void count_wide_uprobes(void *control)
+{
+	__atomic_store_n(&((struct control *)control)->is_wide, true, __ATOMIC_SEQ_CST);
+}
+
+/* The kernel cannot hand a process's uprobes on, to a child or to another of its threads. */
+static void widen_if_outgrown(struct tracer *tracer)
+{
+	struct control *control = tracer->maps.control;
+	pid_t pid = tracer->probes.uprobe_pid;
+
+	if (!pid || !__atomic_exchange_n(&control->is_outgrown, false, __ATOMIC_SEQ_CST) ||
+	    process_is_ending(pid))
+		return;
+
+	size_t failures = links_widen(&tracer->probes, count_wide_uprobes, control);
+
+	log_warning("process %d has %s, so its probes now go in every process; %s", pid,
+		    tracer->maps.settings.scope.command ? "started another, or lost its first thread"
+							: "lost its first thread",
+		    failures ? "some of them could not, and are gone"
+			     : "hits of the last moment may have been missed");
+}
+
 void tracer_check_if_due(struct tracer *tracer)
 {
+	if (is_running(tracer))
+		widen_if_outgrown(tracer);
 	if (is_running(tracer) && clock_now_ns() - tracer->watch.checked_ns >= NS_PER_SECOND)
 		check(tracer);
 }
@@ -246,7 +318,7 @@ bool tracer_is_finished(const struct tracer *tracer)
 			? __atomic_load_n(&tracer->maps.control->admitted, __ATOMIC_RELAXED)
 			: tracer->ring.recorded;
 
-	return tracer->probes.live_count == 0 || (most && taken >= most);
+	return (tracer->probes.live_count == 0 && !tracer->files.has_changed) || (most && taken >= most);
 }
 
 /* The counters are not read again, so the probes that still fire add nothing. */

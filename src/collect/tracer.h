@@ -8,6 +8,7 @@
 #include <poll.h>
 
 #include "attach/probes.h"
+#include "collect/file_watch.h"
 #include "kernel/kernel.h"
 #include "plan/plan.h"
 
@@ -29,6 +30,13 @@ void tracer_destroy(struct tracer *tracer);
  */
 struct error *tracer_attach(struct tracer *tracer, interruption_check *interrupted, void *context)
 	MUST_CHECK;
+/*
+ * While it runs: attaches the user sites that the plan has gained, from `first` on. After an error
+ * they may be in part attached.
+ */
+struct error *tracer_attach_more(struct tracer *tracer, size_t first) MUST_CHECK;
+/* The watch on the files of its programs. The caller checks it, and its `events` wake the tracer. */
+struct file_watch *tracer_files(struct tracer *tracer);
 /* The sites that are attached. */
 size_t tracer_site_count(const struct tracer *tracer);
 /* From here on hits count. Let the command exec after it. */
@@ -51,7 +59,7 @@ void tracer_wait(struct tracer *tracer, struct pollfd *fds, size_t count, int ti
 void tracer_drain(struct tracer *tracer, hit_handler *handler, void *context);
 /* Only those checks: loss, overhead and modules. For a handler that has to wait. */
 void tracer_check_if_due(struct tracer *tracer);
-/* Whether nothing more can come: --max-events is reached, or every site has been detached. */
+/* Whether nothing more can come: --max-events is reached, or every site is detached for good. */
 bool tracer_is_finished(const struct tracer *tracer);
 /* From its return no hit counts and none is in flight. Quick: the probes stay attached. */
 void tracer_stop(struct tracer *tracer);

@@ -42,7 +42,7 @@ static void check_modules(struct watch *watch)
 	for (size_t i = 0; i < plan->images.count; i++) {
 		const struct plan_image *image = &plan->images.items[i];
 
-		if (!watch->module_inodes[i] || module_inode(image) == watch->module_inodes[i])
+		if (image->kind != IMAGE_MODULE || !watch->module_inodes[i] || module_inode(image) == watch->module_inodes[i])
 			continue;
 		log_warning(
 			"module %s was unloaded; its probes are gone, even if it is loaded again",
@@ -167,6 +167,25 @@ static void report_unpaired(const struct statistics *statistics)
 	}
 }
 
+/* A jump that is under way counts as astray too, so this is told only at the end. */
+static void report_lost_exits(const struct statistics *statistics)
+{
+	for (size_t i = 0; i < statistics->plan->events.count; i++) {
+		const struct event_statistics *event = &statistics->events[i];
+		const char *name = statistics->plan->events.items[i].name;
+
+		if ((int64_t)event->counters.astray > 0)
+			log_warning("%s: missed %" PRIu64 " return%s, since the loader bound a tail "
+				    "call to another library than the expected one",
+				    name, (uint64_t)event->counters.astray,
+				    plural(event->counters.astray));
+		if (event->may_lack_exits)
+			log_warning("%s: more than %" PRIu32 " calls were open at once, so an "
+				    "unknown number of returns was missed",
+				    name, statistics->maps->settings.entry_room);
+	}
+}
+
 /* A link that it shares with other events stays, and its hits then end at once. */
 static void detach_event(struct watch *watch, uint32_t event)
 {
@@ -226,9 +245,11 @@ void watch_check(struct watch *watch, bool has_stopped)
 	/* The summary that follows has the rest, unless it cannot say whose they were. */
 	if (!has_stopped || !(watch->dropped || watch->missed) || watch->statistics->shared_misses)
 		report_loss(watch);
-	if (has_stopped)
+	if (has_stopped) {
 		report_unpaired(watch->statistics);
-	else if (watch->options->max_overhead > 0)
+		report_lost_exits(watch->statistics);
+	} else if (watch->options->max_overhead > 0) {
 		check_overhead(watch, now - watch->checked_ns);
+	}
 	watch->checked_ns = now;
 }

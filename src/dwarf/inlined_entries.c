@@ -14,6 +14,7 @@
 #include "dwarf/inlined_entries.h"
 
 #include "dwarf/flow_graph.h"
+#include "dwarf/inlined_exits.h"
 #include "dwarf/reference.h"
 #include "dwarf/statements.h"
 
@@ -111,7 +112,7 @@ static bool has_sibling(const struct copy *copy)
 	return false;
 }
 
-static void list_extra_entry(struct copy *copy, uint64_t address, const struct line_row *mark,
+static struct copy *list_extra_entry(struct copy *copy, uint64_t address, const struct line_row *mark,
 			     bool may_repeat)
 {
 	struct copy *extra = arena_copy(&body_info(copy->body)->arena, copy, sizeof(*copy));
@@ -123,6 +124,7 @@ static void list_extra_entry(struct copy *copy, uint64_t address, const struct l
 	extra->entry_view = mark->view;
 	extra->marked_at = mark->address;
 	copy_list(extra);
+	return extra;
 }
 
 static bool is_inner_edge(const struct path_search *search, uint32_t from)
@@ -227,6 +229,20 @@ static bool marks_call(struct path_search search, uint32_t node, const struct li
 	return has_sibling(search.copy) && !(found & FROM_ITSELF);
 }
 
+static void list_side_entries(struct copy *copy)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	u64_vector entries = {0};
+
+	if (copy->ranges.count > 1 && !copy_has_entry_mark(copy))
+		inlined_side_entries(&copy->instance, &scratch, &entries);
+	vector_for_each(entry, &entries) {
+		const struct line_row row = {.address = *entry};
+
+		list_extra_entry(copy, *entry, &row, false)->instance.is_inferred = true;
+	}
+}
+
 void list_inlined_entries(struct copy *copy)
 {
 	if (copy->has_listed_entries)
@@ -243,8 +259,10 @@ void list_inlined_entries(struct copy *copy)
 		copy->instance.may_repeat_entry = is_loop_head(&search, node);
 		copy_list(copy);
 	}
-	if (!statements->are_exact)
+	if (!statements->are_exact) {
+		list_side_entries(copy);
 		return;
+	}
 	vector_for_each(statement, &statements->all) {
 		const struct line_row *row = &statement->row;
 

@@ -135,13 +135,20 @@ static void link_graph(struct exit_search *search)
 	}
 }
 
-/* A call of the caller's, or a turn of its loop, shows that the copy has ended. */
+/*
+ * A call of the caller's, or a turn of its loop, shows that the copy has ended. Where no marks tell
+ * one call of the copy from the next, so does any branch that has a line of the caller.
+ */
 static bool may_lead_back(const struct exit_search *search, uint32_t from, uint32_t to)
 {
 	const struct decoded_instruction *instruction = instruction_at(search, from);
 
-	return !instruction->is_call && !search->states[from].is_switch &&
-	       (instruction->flow != FLOW_BRANCH || to > from);
+	if (instruction->flow != FLOW_BRANCH)
+		return !instruction->is_call && !search->states[from].is_switch;
+
+	const struct line_row *row = body_row_at(search->copy->body, instruction->address);
+
+	return to > from && (copy_has_entry_mark(search->copy) || !row || !row->line);
 }
 
 static void measure_nearness(struct exit_search *search)
@@ -190,8 +197,9 @@ static void mark_normal(struct exit_search *search, uint32_t first)
 static bool takes_probe(const struct exit_search *search, uint32_t node)
 {
 	return (instruction_at(search, node)->flow != FLOW_PADDING || node == search->start) &&
-	       search->query->can_probe(search->query->context,
-					instruction_at(search, node)->address);
+	       (!search->query->can_probe ||
+		search->query->can_probe(search->query->context,
+					 instruction_at(search, node)->address));
 }
 
 static void grow_region(struct exit_search *search, uint32_t first)
@@ -361,10 +369,18 @@ static bool list_exits(const struct exit_search *search, struct arena *arena,
 	return true;
 }
 
-static bool find_exits(struct exit_search *search, struct arena *arena, copy_exit_vector *exits)
+/* False if the query's start is no known instruction. */
+static bool start_search(struct exit_search *search, const struct exit_query *query)
 {
-	const struct flow_graph *graph = search->graph;
+	const struct copy *copy = copy_of(query->instance);
+	const struct flow_graph *graph = body_graph(copy->body);
 
+	*search = (struct exit_search){.query = query,
+				       .copy = copy,
+				       .graph = graph,
+				       .start = graph_node_at(graph, query->start)};
+	if (search->start == NO_FLOW_NODE)
+		return false;
 	search->states = arena_alloc(&search->scratch, graph->count, sizeof(*search->states));
 	search->states[search->start].is_entry = true;
 	vector_for_each(other, &search->copy->instance.function->instances) {
@@ -378,31 +394,85 @@ static bool find_exits(struct exit_search *search, struct arena *arena, copy_exi
 	find_cases(search);
 	link_graph(search);
 	measure_nearness(search);
-	/* Nothing is left of the copy but the mark of its entry. */
-	if (!search->states[search->start].nearness && copy_of(search->query->instance) ==
-							       (const void *)search->query->instance) {
-		vector_push(arena, exits,
-			    (struct copy_exit){.kind = EXIT_RETURN, .address = search->query->start});
-		return true;
-	}
-	mark_normal(search, graph_node_at(graph, body_root(search->copy->body)->instance.entry));
+	mark_normal(search, graph_node_at(graph, body_root(copy->body)->instance.entry));
 	mark_normal(search, search->start);
 	grow_region(search, search->start);
-	if (search->has_call && search->query->may_unwind)
-		add_handlers(search);
-	return list_exits(search, arena, exits);
+	return true;
+}
+
+static void search_deinit(struct exit_search *search)
+{
+	arena_deinit(&search->scratch);
 }
 
 bool inlined_exits_find(const struct exit_query *query, struct arena *arena,
 			copy_exit_vector *exits)
 {
-	struct exit_search search = {.query = query, .copy = copy_of(query->instance)};
+	__attribute__((cleanup(search_deinit))) struct exit_search search;
 
-	search.graph = body_graph(search.copy->body);
-	search.start = graph_node_at(search.graph, query->start);
+	if (!start_search(&search, query))
+		return false;
+	/* Nothing is left of the copy but the mark of its entry. */
+	if (!search.states[search.start].nearness && &search.copy->instance == query->instance) {
+		vector_push(arena, exits,
+			    (struct copy_exit){.kind = EXIT_RETURN, .address = query->start});
+		return true;
+	}
+	if (search.has_call && query->may_unwind)
+		add_handlers(&search);
+	return list_exits(&search, arena, exits);
+}
 
-	bool is_found = search.start != NO_FLOW_NODE && find_exits(&search, arena, exits);
+/* Whether the code from `first` on does something, and is not on its way to a known entry. */
+static bool is_another_call(struct exit_search *search, uint32_t first)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	bool *is_seen = arena_alloc(&scratch, search->graph->count, sizeof(*is_seen));
+	flow_node_vector pending = {0};
+	bool has_effect = false;
 
-	arena_deinit(&search.scratch);
-	return is_found;
+	vector_push(&scratch, &pending, first);
+	while (pending.count) {
+		uint32_t node = pending.items[--pending.count];
+		const struct decoded_instruction *instruction = instruction_at(search, node);
+
+		if (is_seen[node] || !search->states[node].nearness)
+			continue;
+		if (search->states[node].is_entry)
+			return false;
+		is_seen[node] = true;
+		has_effect |= is_in_copy(search, node) && !search->states[node].is_in_region &&
+			      (instruction->is_call ||
+			       (instruction->store_size &&
+				instruction->store_register != REGISTER_STACK_POINTER));
+		vector_for_each(next, &search->states[node].successors)
+			vector_push(&scratch, &pending, *next);
+	}
+	return has_effect;
+}
+
+static bool follows_caller(const struct exit_search *search, uint32_t node)
+{
+	vector_for_each(before, &search->states[node].predecessors) {
+		if (!is_in_copy(search, *before) && search->states[*before].is_normal)
+			return true;
+	}
+	return false;
+}
+
+void inlined_side_entries(const struct instance *instance, struct arena *arena, u64_vector *entries)
+{
+	const struct exit_query query = {.instance = instance, .start = instance->entry};
+	__attribute__((cleanup(search_deinit))) struct exit_search search;
+
+	if (!start_search(&search, &query))
+		return;
+	for (uint32_t node = 0; node < search.graph->count; node++) {
+		if (search.states[node].is_in_region || !is_in_copy(&search, node) ||
+		    !follows_caller(&search, node) || !is_another_call(&search, node))
+			continue;
+		vector_push(arena, entries, instruction_at(&search, node)->address);
+		search.states[node].is_entry = true;
+		grow_region(&search, node);
+	}
 }

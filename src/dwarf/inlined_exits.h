@@ -34,3 +34,8 @@ struct exit_query {
  */
 bool inlined_exits_find(const struct exit_query *query, struct arena *arena,
 			copy_exit_vector *exits);
+/*
+ * For a copy whose entries the compiler has not marked: appends the instructions at which other
+ * calls of it seem to begin, as in a loop that was peeled. Only code that calls or stores counts.
+ */
+void inlined_side_entries(const struct instance *instance, struct arena *arena, u64_vector *entries);

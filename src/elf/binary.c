@@ -475,3 +475,15 @@ const char *binary_module_name(struct binary *binary)
 		*dash = '_';
 	return name;
 }
+
+void binary_let_go_of_file(struct binary *binary)
+{
+	void *mapped = (void *)binary->state->image;
+	size_t size = binary->state->size;
+	void *copy = binary->is_mapped ? mmap(NULL, size, PROT_READ | PROT_WRITE,
+					      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+				       : MAP_FAILED;
+
+	if (copy != MAP_FAILED)
+		mremap(memcpy(copy, mapped, size), size, size, MREMAP_MAYMOVE | MREMAP_FIXED, mapped);
+}

@@ -33,6 +33,8 @@ struct binary {
 /* A file that is cut, corrupt or for another machine gets an error that names it. */
 struct error *binary_open(const char *path, struct binary **out) MUST_CHECK;
 void binary_close(struct binary *binary);
+/* Reads the rest of the file into memory, so that the file may then be overwritten. */
+void binary_let_go_of_file(struct binary *binary);
 
 /* The defined symbols of .symtab, .dynsym and the debug file, each once. */
 struct error *binary_symbols(struct binary *binary, struct symbol_table **out) MUST_CHECK;

@@ -140,7 +140,7 @@ void kernel_sites_prepare(struct plan *plan, const uint32_t *sites, size_t count
 			  struct kernel_addresses *addresses)
 {
 	struct kernel_code kernel = {
-		.image = {extent_at, bytes, cold_parts, frame_at, can_probe, locate},
+		.image = {.extent_at = extent_at, .bytes = bytes, .cold_parts = cold_parts, .frame_at = frame_at, .can_probe = can_probe, .locate = locate},
 		.plan = plan,
 		.addresses = addresses,
 	};

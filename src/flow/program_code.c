@@ -183,9 +183,11 @@ static struct program_code *open_library(struct program_set *set, const char *pa
 		if (path_same_file((*open)->file.path, path))
 			return *open;
 	}
-	vector_for_each(image, &plan->images) {
+	for (size_t i = plan->images.count; i-- > 0;) {
+		const struct plan_image *image = &plan->images.items[i];
+
 		if (image->kind == IMAGE_USER && path_same_file(image->path, path))
-			return program_set_open(set, (uint32_t)(image - plan->images.items));
+			return program_set_open(set, (uint32_t)i);
 	}
 	path = arena_strdup(&plan->arena, path);
 	return open_file(set, (struct plan_image){.kind = IMAGE_USER, .name = path, .path = path});
@@ -227,18 +229,17 @@ static const char *find_library(struct program_code *program, const char *name,
 	return found.count ? found.items[0] : NULL;
 }
 
-static void read_links(struct program_code *program)
+void program_read_links(struct program_code *program)
 {
 	struct arena *arena = &program->set->arena;
 	string_vector names = {0}, folders = {0};
-	got_slot_vector slots = {0};
 
 	if (program->has_links)
 		return;
 	program->has_links = true;
-	linking_slots(program->binary, arena, &slots);
-	vector_for_each(slot, &slots)
-		*table_slot(arena, &program->slots, &slot->address, sizeof(slot->address)) = slot;
+	linking_slots(program->binary, arena, &program->slots);
+	vector_for_each(slot, &program->slots)
+		*table_slot(arena, &program->slot_at, &slot->address, sizeof(slot->address)) = slot;
 	linking_needs(program->binary, arena, &names, &folders);
 	vector_for_each(name, &names) {
 		const char *path = find_library(program, *name, &folders);
@@ -246,6 +247,7 @@ static void read_links(struct program_code *program)
 
 		if (library)
 			vector_push(arena, &program->libraries, library);
+		program->lacks_library |= !library;
 	}
 }
 
@@ -295,7 +297,7 @@ static struct code_address find_definition(struct program_code *program, const c
 
 		if (symbol)
 			return implementation_of(order.items[i], symbol);
-		read_links(order.items[i]);
+		program_read_links(order.items[i]);
 		vector_for_each(library, &order.items[i]->libraries) {
 			size_t known = 0;
 
@@ -312,9 +314,9 @@ static struct code_address import(struct code_image *image, uint64_t slot)
 {
 	struct program_code *program = program_of(image);
 
-	read_links(program);
+	program_read_links(program);
 
-	const struct got_slot *found = table_get(&program->slots, &slot, sizeof(slot));
+	const struct got_slot *found = table_get(&program->slot_at, &slot, sizeof(slot));
 
 	if (found && found->name)
 		return find_definition(program, found->name);

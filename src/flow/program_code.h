@@ -18,8 +18,10 @@ struct program_code {
 	struct unwind_table unwind;
 	bool is_go;
 
-	bool has_links; /* the members below are read on first use */
-	struct table slots;
+	bool has_links; /* program_read_links() has filled in the members below */
+	got_slot_vector slots;
+	struct table slot_at;
+	bool lacks_library;
 	VECTOR(struct program_code *) libraries; /* those that it names */
 };
 
@@ -38,3 +40,5 @@ struct program_set {
 void program_set_deinit(struct program_set *set);
 /* NULL if the image's file cannot be read, or is another build. */
 struct program_code *program_set_open(struct program_set *set, uint32_t image);
+/* Opens the libraries that the program names, as members of its set. */
+void program_read_links(struct program_code *program);

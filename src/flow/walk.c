@@ -40,7 +40,7 @@ static struct part *add_part(struct walk *walk, struct code_image *image,
 		return NULL;
 	return *vector_push(walk->arena, &walk->parts,
 			    arena_new(walk->arena, struct part, .image = image,
-				      .reading = {walk->arena, *extent, code}, .is_own = is_own));
+				      .reading = {.arena = walk->arena, .extent = *extent, .code = code}, .is_own = is_own));
 }
 
 static bool fail_in(struct walk *walk, struct part *part)

@@ -229,3 +229,10 @@ struct error *plan_aggregate(struct plan *plan, const struct aggregation_request
 	plan->aggregation = aggregation;
 	return NULL;
 }
+
+void plan_aggregate_site(struct plan *plan, struct plan_site *site)
+{
+	struct plan_aggregation settled = *plan->aggregation;
+
+	plan_action(plan, &settled, site);
+}

@@ -14,3 +14,5 @@ struct aggregation_request {
 /* Sets the plan's aggregation and stacks, and the action of each site. */
 struct error *plan_aggregate(struct plan *plan, const struct aggregation_request *request)
 	MUST_CHECK;
+/* Sets the action of a site that joins the plan later. */
+void plan_aggregate_site(struct plan *plan, struct plan_site *site);

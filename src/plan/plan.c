@@ -23,6 +23,22 @@ bool site_breaks_for(const struct plan_site *site, enum breakpoint_role role)
 	return false;
 }
 
+void plan_reserve_sites(struct plan *plan)
+{
+	const size_t builds = 3, fewest = 64;
+	size_t user_sites = 0;
+
+	vector_for_each(site, &plan->sites)
+		user_sites += site_is_user(plan, site);
+	if (!user_sites)
+		return;
+	plan->sites.capacity = plan->site_limit =
+		SMALLER(plan->sites.count + LARGER(builds * user_sites, fewest), PLAN_MAX_SITES);
+	plan->sites.items = memcpy(
+		arena_alloc_unset(&plan->arena, plan->site_limit, sizeof(*plan->sites.items)),
+		plan->sites.items, plan->sites.count * sizeof(*plan->sites.items));
+}
+
 bool plan_has_user_sites(const struct plan *plan)
 {
 	vector_for_each(site, &plan->sites) {

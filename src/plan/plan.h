@@ -259,12 +259,21 @@ struct plan {
 
 	/* The fields below come from a run's options, so no plan file holds them. */
 	const struct plan_aggregation *aggregation; /* NULL if the sites emit events */
+	size_t site_limit; /* if not 0, sites may be added during the run, up to so many in all */
 	bool has_kernel_stack, has_user_stack;      /* in each event, or each key */
 };
 
 static inline void plan_deinit(struct plan *plan)
 {
 	arena_deinit(&plan->arena);
+}
+
+#define CLEANUP_PLAN __attribute__((cleanup(plan_deinit)))
+
+/* How many sites an array must have room for, if it is to last as long as the run. */
+static inline size_t plan_site_room(const struct plan *plan)
+{
+	return LARGER(plan->sites.count, plan->site_limit);
 }
 
 static inline bool site_is_user(const struct plan *plan, const struct plan_site *site)
@@ -310,6 +319,8 @@ static inline bool site_keeps_capture(const struct plan_site *site, size_t captu
 const char *site_label(struct arena *arena, const struct plan *plan, const struct plan_site *site);
 /* Whether the site has a breakpoint with that role. */
 bool site_breaks_for(const struct plan_site *site, enum breakpoint_role role);
+/* Makes room for the sites of later builds of its programs. No site moves after this. */
+void plan_reserve_sites(struct plan *plan);
 bool plan_has_user_sites(const struct plan *plan);
 /* The site's value of that name, or NULL. */
 const struct plan_value *site_value(const struct plan_site *site, const char *name);

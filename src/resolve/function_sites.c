@@ -110,6 +110,8 @@ static struct error *add_instance(struct function_search *search, const struct i
 	if (instance->may_repeat_entry)
 		site.doubt =
 			"a loop starts at this copy's entry, so one call may give several events";
+	if (instance->is_inferred)
+		site.doubt = "the compiler has not marked this entry of the copy, which may be the rest of a call";
 	TRY(debug_info_entry_point(image->debug, instance, &site.point));
 	finder_add_point(search->finder, site);
 	return NULL;

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/path.h"
 #include "elf/mappings.h"
 
 /* The `user_data` of a mapped file. */
@@ -14,6 +15,19 @@ struct opened_file {
 	struct named_image image;
 	uint32_t tried_pid; /* another process may still lead to a file that this one did not */
 };
+
+void processes_let_go(struct processes *processes, const char *path)
+{
+	const struct table *files = &processes->history.files;
+
+	for (size_t i = 0; i < files->capacity; i++) {
+		const struct mapped_file *file = files->entries[i].value;
+		const struct opened_file *opened = file ? file->user_data : NULL;
+
+		if (opened && opened->image.binary && path_same_file(opened->image.binary->path, path))
+			binary_let_go_of_file(opened->image.binary);
+	}
+}
 
 void processes_deinit(struct processes *processes)
 {

@@ -22,7 +22,8 @@ struct processes {
 };
 
 void processes_deinit(struct processes *processes);
-/* These two do the work of symbolizer_watch_processes() and symbolizer_poll(). */
+/* These three do the work of the symbolizer's functions of the same names. */
+void processes_let_go(struct processes *processes, const char *path);
 void processes_watch(struct processes *processes, const pid_t *pids, size_t count, bool everyone);
 void processes_poll(struct processes *processes);
 /*

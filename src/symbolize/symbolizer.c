@@ -256,3 +256,8 @@ bool symbolizer_locate_user(struct symbolizer *symbolizer, const char *path, uin
 		out->source = frames.items[0];
 	return true;
 }
+
+void symbolizer_let_go(struct symbolizer *symbolizer, const char *path)
+{
+	processes_let_go(&symbolizer->processes, path);
+}

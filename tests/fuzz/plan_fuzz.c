@@ -5,8 +5,6 @@
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/plan_checksum.h"
 
-#define CLEANUP_PLAN __attribute__((cleanup(plan_deinit)))
-
 static void try_plan(const char *bytes, size_t length)
 {
 	CLEANUP_PLAN struct plan plan = {0};

@@ -10,7 +10,6 @@
 #include "output/aggregation.h"
 #include "plan/aggregation.h"
 
-#define CLEANUP_PLAN __attribute__((cleanup(plan_deinit)))
 #define READ_VALUES                                                                                \
 	ITEMS(struct plan_value, {.name = "pid", .format = {.kind = FORMAT_SIGNED, .bits = 32}},   \
 	      {.name = "latency", .is_time = true, .format.bits = 64},                             \

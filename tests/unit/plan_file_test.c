@@ -14,8 +14,6 @@
 #include "tests/unit/plan_checksum.h"
 
 #define KEPT_FILE "tests/fixtures/plans/version-1.plan"
-#define CLEANUP_PLAN __attribute__((cleanup(plan_deinit)))
-
 static struct arena arena;
 
 static const char *content(const char *path)
