@@ -199,6 +199,30 @@ static struct error *attach_batch(struct attacher *attacher, const struct batch 
 	return NULL;
 }
 
+static size_t count_arrivals(const struct plan_site *site)
+{
+	size_t count = 0;
+
+	vector_for_each(breakpoint, &site->breakpoints)
+		count += !site->is_inlined && breakpoint->role == BREAK_ARRIVAL;
+	return count;
+}
+
+/*
+ * Of calls that end at one instruction, the inner one should be seen to end first, so it is linked
+ * last: a tail call's target after its caller, and an inlined copy after those that start before it.
+ */
+static int compare_outer_first(const void *left, const void *right, void *context)
+{
+	const uint32_t *first = left, *second = right;
+	const struct plan_site *a = site_at(context, *first), *b = site_at(context, *second);
+
+	return COMPARE(a->is_inlined, b->is_inlined)            ?:
+		       COMPARE(count_arrivals(b), count_arrivals(a)) ?:
+		       (a->is_inlined ? COMPARE(a->place.anchor_offset, b->place.anchor_offset) : 0) ?:
+		       COMPARE(*first, *second);
+}
+
 /* The sites that wait for the same type as the first that waits; none when all are done. */
 static struct batch next_batch(struct attacher *attacher, bool of_returns)
 {
@@ -217,6 +241,9 @@ static struct batch next_batch(struct attacher *attacher, bool of_returns)
 		if (state->type == batch.type && by_breakpoints == batch.by_breakpoints)
 			vector_push(&attacher->arena, &batch.sites, i);
 	}
+	if (batch.by_breakpoints && of_returns)
+		qsort_r(batch.sites.items, batch.sites.count, sizeof(*batch.sites.items),
+			compare_outer_first, attacher);
 	return batch;
 }
 

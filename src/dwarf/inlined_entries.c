@@ -243,6 +243,18 @@ static void list_side_entries(struct copy *copy)
 	}
 }
 
+/* clang's range may start with the padding before its caller's loop, which runs only once. */
+static void skip_alignment(struct copy *copy, const struct flow_graph *graph)
+{
+	uint32_t node = graph_node_at(graph, copy->instance.entry);
+
+	if (!copy->body->unit->is_from_clang || node == NO_FLOW_NODE)
+		return;
+	while (node + 1 < graph->count && graph->nodes[node].instruction.flow == FLOW_PADDING &&
+	       ranges_hold(&copy->ranges, graph->nodes[node + 1].instruction.address))
+		copy->instance.entry = graph->nodes[++node].instruction.address;
+}
+
 void list_inlined_entries(struct copy *copy)
 {
 	if (copy->has_listed_entries)
@@ -250,6 +262,9 @@ void list_inlined_entries(struct copy *copy)
 	copy->has_listed_entries = true;
 	const struct statements *statements = body_statements(copy->body);
 	const struct path_search search = {copy, statements, body_graph(copy->body), false};
+
+	skip_alignment(copy, search.graph);
+
 	const struct line_row recorded = {.address = copy->instance.entry,
 					  .view = copy->entry_view};
 	uint32_t node = graph_node_at(search.graph, recorded.address);

@@ -23,6 +23,7 @@ struct node_state {
 	bool is_normal;   /* it can run without an exception */
 	bool is_in_region, is_exit;
 	bool is_switch;
+	bool is_landing_pad;
 };
 
 struct exit_search {
@@ -34,6 +35,7 @@ struct exit_search {
 	uint32_t start;
 	flow_node_vector cases; /* the targets of all the function's jump tables */
 	bool has_call;
+	bool is_in_handler; /* the copy runs only after an exception */
 };
 
 static const struct decoded_instruction *instruction_at(const struct exit_search *search,
@@ -117,7 +119,26 @@ static void link_nodes(struct exit_search *search, uint32_t from, uint32_t to)
 	vector_push(&search->scratch, &search->states[to].predecessors, from);
 }
 
-/* The kernel goes on after the trap of a WARN(). */
+static void find_landing_pads(struct exit_search *search)
+{
+	u64_vector pads = {0};
+
+	vector_for_each(code, &body_root(search->copy->body)->ranges) {
+		const struct unwind_range *range = unwind_range_at(search->query->unwind, code->start);
+
+		if (range)
+			unwind_landing_pads(body_info(search->copy->body)->binary, range,
+					    &search->scratch, &pads);
+	}
+	vector_for_each(pad, &pads) {
+		uint32_t node = graph_node_at(search->graph, *pad);
+
+		if (node != NO_FLOW_NODE)
+			search->states[node].is_landing_pad = true;
+	}
+}
+
+/* The kernel goes on after the trap of a WARN(). A call just before a landing pad never returns. */
 static void link_graph(struct exit_search *search)
 {
 	for (uint32_t node = 0; node < search->graph->count; node++) {
@@ -127,6 +148,7 @@ static void link_graph(struct exit_search *search)
 
 		link_nodes(search, node, graph_node_at(search->graph, instruction->target));
 		if (next != NO_FLOW_NODE && !instruction->is_trap &&
+		    !(instruction->is_call && search->states[next].is_landing_pad) &&
 		    (search->graph->nodes[next].follows_previous ||
 		     search->graph->nodes[next].resumes_trap))
 			link_nodes(search, node, next);
@@ -225,22 +247,11 @@ static void grow_region(struct exit_search *search, uint32_t first)
 	}
 }
 
-static bool is_handler(const struct exit_search *search, uint32_t node)
-{
-	const struct node_state *state = &search->states[node];
-
-	return !state->is_normal && !state->predecessors.count &&
-	       instruction_at(search, node)->flow != FLOW_PADDING;
-}
-
 /* An exception may be caught in the copy, and the call then goes on. */
 static void add_handlers(struct exit_search *search)
 {
-	if (!binary_section_data(body_info(search->copy->body)->binary, ".gcc_except_table",
-				 &(size_t){0}))
-		return;
 	for (uint32_t node = 0; node < search->graph->count; node++) {
-		if (!is_handler(search, node))
+		if (!search->states[node].is_landing_pad || node == search->start)
 			continue;
 		if (search->states[node].nearness)
 			grow_region(search, node);
@@ -322,7 +333,10 @@ static bool add_way_out(const struct exit_search *search, uint32_t node, struct 
 
 	if (state->is_switch)
 		return state->successors.count != 0;
-	if (!last->is_return && (!jumps || graph_node_at(search->graph, last->target) != NO_FLOW_NODE))
+	/* A destructor's range may take in the call that goes on with the unwinding. */
+	bool resumes = search->is_in_handler && last->is_call && !state->successors.count;
+
+	if (!last->is_return && !resumes && (!jumps || graph_node_at(search->graph, last->target) != NO_FLOW_NODE))
 		return state->successors.count || last->is_call || last->flow != FLOW_NEXT;
 	vector_push(arena, exits,
 		    (struct copy_exit){.kind = jumps ? EXIT_JUMP : EXIT_RETURN,
@@ -361,7 +375,7 @@ static bool list_exits(const struct exit_search *search, struct arena *arena,
 					       .has_result = has_result(search, node)});
 	}
 	/* A call that was unwound with its frame is open until the function is next entered. */
-	if (may_be_stale && search->has_call && search->query->may_unwind &&
+	if (may_be_stale && search->has_call && search->query->unwind &&
 	    function != search->query->start &&
 	    search->query->can_probe(search->query->context, function))
 		vector_push(arena, exits,
@@ -391,10 +405,13 @@ static bool start_search(struct exit_search *search, const struct exit_query *qu
 		if (node != NO_FLOW_NODE)
 			search->states[node].is_entry = true;
 	}
+	if (query->unwind)
+		find_landing_pads(search);
 	find_cases(search);
 	link_graph(search);
 	measure_nearness(search);
 	mark_normal(search, graph_node_at(graph, body_root(copy->body)->instance.entry));
+	search->is_in_handler = !search->states[search->start].is_normal;
 	mark_normal(search, search->start);
 	grow_region(search, search->start);
 	return true;
@@ -418,7 +435,7 @@ bool inlined_exits_find(const struct exit_query *query, struct arena *arena,
 			    (struct copy_exit){.kind = EXIT_RETURN, .address = query->start});
 		return true;
 	}
-	if (search.has_call && query->may_unwind)
+	if (search.has_call)
 		add_handlers(&search);
 	return list_exits(&search, arena, exits);
 }
@@ -454,7 +471,9 @@ static bool is_another_call(struct exit_search *search, uint32_t first)
 static bool follows_caller(const struct exit_search *search, uint32_t node)
 {
 	vector_for_each(before, &search->states[node].predecessors) {
-		if (!is_in_copy(search, *before) && search->states[*before].is_normal)
+		bool is_padding = instruction_at(search, *before)->flow == FLOW_PADDING;
+
+		if (search->states[*before].is_normal && (is_padding || !is_in_copy(search, *before)))
 			return true;
 	}
 	return false;
@@ -469,7 +488,7 @@ void inlined_side_entries(const struct instance *instance, struct arena *arena, 
 		return;
 	for (uint32_t node = 0; node < search.graph->count; node++) {
 		if (search.states[node].is_in_region || !is_in_copy(&search, node) ||
-		    !follows_caller(&search, node) || !is_another_call(&search, node))
+		    instruction_at(&search, node)->flow == FLOW_PADDING || !follows_caller(&search, node) || !is_another_call(&search, node))
 			continue;
 		vector_push(arena, entries, instruction_at(&search, node)->address);
 		search.states[node].is_entry = true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dwarf/debug_info.h"
+#include "dwarf/unwind.h"
 
 enum copy_exit_kind {
 	EXIT_PAST,    /* the first instruction after the copy; other paths may come there too */
@@ -23,7 +24,7 @@ typedef VECTOR(struct copy_exit) copy_exit_vector;
 struct exit_query {
 	const struct instance *instance; /* inlined */
 	uint64_t start;                  /* the instruction that is probed for its entry */
-	bool may_unwind;
+	const struct unwind_table *unwind; /* of a program; NULL in the kernel, where nothing unwinds */
 	bool (*can_probe)(void *context, uint64_t address);
 	void *context;
 };

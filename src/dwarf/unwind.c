@@ -57,13 +57,15 @@ uint64_t unwind_instruction_before(struct binary *binary, uint64_t address)
 
 /* What a CIE says of its FDEs. */
 struct fde_form {
-	uint8_t encoding; /* of addresses */
-	bool has_handlers;
+	uint8_t encoding;          /* of addresses */
+	uint8_t handlers_encoding; /* DW_EH_PE_omit if they have no table of handlers */
 };
 
 static uint64_t read_encoded(struct byte_cursor *cursor, uint8_t encoding)
 {
 	switch (encoding & 0x0f) {
+	case DW_EH_PE_uleb128:
+		return cursor_uleb(cursor);
 	case DW_EH_PE_sdata4:
 		return (uint64_t)cursor_signed(cursor, 4);
 	case DW_EH_PE_udata4:
@@ -78,11 +80,19 @@ static uint64_t read_encoded(struct byte_cursor *cursor, uint8_t encoding)
 	}
 }
 
+/* `base` plus the cursor's pointer is the address of the next byte. */
+static uint64_t read_address(struct byte_cursor *cursor, uint8_t encoding, uint64_t base)
+{
+	uint64_t here = base + (uintptr_t)cursor->at, value = read_encoded(cursor, encoding);
+
+	return value && (encoding & 0x70) == DW_EH_PE_pcrel ? here + value : value;
+}
+
 static struct fde_form read_form(const Dwarf_CIE *cie)
 {
 	struct byte_cursor data = {.at = cie->augmentation_data,
 				   .end = cie->augmentation_data + cie->augmentation_data_size};
-	struct fde_form form = {.has_handlers = strchr(cie->augmentation, 'L')};
+	struct fde_form form = {.handlers_encoding = DW_EH_PE_omit};
 
 	for (const char *letter = cie->augmentation; *letter; letter++) {
 		uint8_t byte = strchr("LPR", *letter) ? (uint8_t)cursor_unsigned(&data, 1) : 0;
@@ -91,6 +101,8 @@ static struct fde_form read_form(const Dwarf_CIE *cie)
 			read_encoded(&data, byte);
 		else if (*letter == 'R')
 			form.encoding = byte;
+		else if (*letter == 'L')
+			form.handlers_encoding = byte;
 	}
 	return form;
 }
@@ -128,18 +140,18 @@ static void list_ranges(struct unwind_table *table, struct arena *arena, struct 
 
 		if (!form)
 			continue;
-		uint64_t start = read_encoded(&cursor, form->encoding);
+		uint64_t base = section->address - (uintptr_t)data.d_buf, handlers = 0;
+		uint64_t start = read_address(&cursor, form->encoding, base);
 		uint64_t size = read_encoded(&cursor, form->encoding);
 
-		if ((form->encoding & 0x70) == DW_EH_PE_pcrel)
-			start += section->address +
-				 (uint64_t)(entry.fde.start - (const uint8_t *)data.d_buf);
+		if (form->handlers_encoding != DW_EH_PE_omit && cursor_uleb(&cursor))
+			handlers = read_address(&cursor, form->handlers_encoding, base);
 		if (cursor.failed || start + size <= start)
 			continue;
 		if (table->ranges.count)
 			table->ranges.items[table->ranges.count - 1].next_start = start;
 		vector_push(arena, &table->ranges,
-			    (struct unwind_range){start, start + size, form->has_handlers, 0});
+			    (struct unwind_range){start, start + size, handlers, 0});
 	}
 	vector_sort(&table->ranges, compare_ranges);
 }
@@ -172,4 +184,38 @@ const struct unwind_range *unwind_range_at(const struct unwind_table *table, uin
 		return NULL;
 	return bsearch(&address, table->ranges.items, table->ranges.count,
 		       sizeof(*table->ranges.items), compare_with_range);
+}
+
+void unwind_landing_pads(struct binary *binary, const struct unwind_range *range,
+			 struct arena *arena, u64_vector *pads)
+{
+	size_t size = 0;
+	const uint8_t *table = range->handlers ? binary_bytes_at(binary, range->handlers, &size) : NULL;
+
+	if (!table)
+		return;
+
+	struct byte_cursor cursor = {.at = table, .end = table + size};
+	uint8_t encoding = (uint8_t)cursor_unsigned(&cursor, 1);
+	uint64_t start = encoding == DW_EH_PE_omit
+				 ? range->start
+				 : read_address(&cursor, encoding, range->handlers - (uintptr_t)table);
+
+	if (cursor_unsigned(&cursor, 1) != DW_EH_PE_omit)
+		cursor_uleb(&cursor); /* where the types are */
+	encoding = (uint8_t)cursor_unsigned(&cursor, 1);
+	size = cursor_uleb(&cursor);
+	if (cursor.failed || size > (size_t)(cursor.end - cursor.at))
+		return;
+	/* A row has the start and the length of some calls, their pad, and an action. */
+	for (cursor.end = cursor.at + size; cursor.at < cursor.end && !cursor.failed;) {
+		read_encoded(&cursor, encoding);
+		read_encoded(&cursor, encoding);
+
+		uint64_t pad = read_encoded(&cursor, encoding);
+
+		cursor_uleb(&cursor);
+		if (pad && !cursor.failed)
+			vector_push(arena, pads, start + pad);
+	}
 }

@@ -14,7 +14,7 @@ uint64_t unwind_instruction_before(struct binary *binary, uint64_t address);
 /* The code that one FDE covers. */
 struct unwind_range {
 	uint64_t start, end;
-	bool has_handlers;   /* an exception may land in it */
+	uint64_t handlers;   /* the table of where exceptions land in it (its LSDA), or 0 */
 	uint64_t next_start; /* of the FDE after it in the section, or 0 */
 };
 
@@ -36,3 +36,6 @@ void unwind_table_deinit(struct unwind_table *table);
 const struct unwind_range *unwind_range_at(const struct unwind_table *table, uint64_t address);
 /* The state of the stack when the instruction at `address` is about to run. */
 enum frame_state unwind_frame_state(const struct unwind_table *table, uint64_t address);
+/* Appends the instructions at which an exception can land in the range. */
+void unwind_landing_pads(struct binary *binary, const struct unwind_range *range,
+			 struct arena *arena, u64_vector *pads);

@@ -47,7 +47,7 @@ static bool extent_at(struct code_image *image, uint64_t address, struct extent 
 	out->end = SMALLER(out->end, section->address + section->size);
 	out->name = symbol ? symbol->name : NULL;
 	/* A Go function that recovers from a panic goes on at code that nothing jumps to. */
-	out->has_hidden_edges = range ? range->has_handlers : program->is_go;
+	out->has_hidden_edges = range ? range->handlers != 0 : program->is_go;
 	return true;
 }
 

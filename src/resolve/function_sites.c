@@ -228,8 +228,8 @@ static const void *symbol_identity(struct function_search *search, struct table 
 	void **slot = table_slot_string(arena, seen, site->symbol->name);
 	size_t *earlier = *slot = *slot ?: arena_alloc(arena, 1, sizeof(size_t));
 	const char *name = site->symbol->name;
-	int length = (int)(symbol_is_clone(site->symbol) ? symbol_renamed_length(site->symbol)
-							 : strlen(name));
+	bool is_clone = !site->image->is_go && symbol_is_clone(site->symbol);
+	int length = (int)(is_clone ? symbol_renamed_length(site->symbol) : strlen(name));
 
 	slot = table_slot_string(arena, seen,
 				 arena_printf(arena, "%.*s %zu", length, name, (*earlier)++));

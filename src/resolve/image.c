@@ -24,6 +24,9 @@ static struct image *new_image(struct resolver *resolver, enum image_kind kind, 
 
 void image_close(struct image *image)
 {
+	if (image->unwind)
+		unwind_table_deinit(image->unwind);
+	image->unwind = NULL;
 	if (image->rules)
 		refusal_rules_destroy(image->rules);
 	if (!image->borrows_btf)

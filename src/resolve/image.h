@@ -3,6 +3,7 @@
 
 #include "btf/btf.h"
 #include "dwarf/debug_info.h"
+#include "dwarf/unwind.h"
 #include "kernel/refusal.h"
 #include "plan/plan.h"
 #include "resolve/context.h"
@@ -20,6 +21,7 @@ struct image {
 	struct symbol_table *symbols; /* the binary's; without one, all of kallsyms */
 	bool hides_addresses;         /* those of `symbols` are all 0 */
 	struct refusal_rules *rules;  /* NULL for a program */
+	struct unwind_table *unwind;  /* of a program, once an inlined return has needed it */
 	struct btf_info *btf;         /* use image_btf() */
 	bool btf_was_sought, borrows_btf;
 };

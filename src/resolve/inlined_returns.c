@@ -64,12 +64,21 @@ static struct error *unknown_exits(struct resolver *resolver, const struct site 
 			  site->function);
 }
 
+static const struct unwind_table *unwind_table_of(struct resolver *resolver, struct image *image)
+{
+	if (image->kind == IMAGE_USER && !image->unwind) {
+		image->unwind = arena_alloc(&resolver->arena, 1, sizeof(*image->unwind));
+		unwind_table_init(image->unwind, &resolver->arena, image->binary);
+	}
+	return image->unwind;
+}
+
 struct error *inlined_return_locate(struct resolver *resolver, struct site *site)
 {
 	struct image *image = site->image;
 	const struct exit_query query = {.instance = site->point.instance,
 					 .start = site->symbol->address + site->offset,
-					 .may_unwind = image->kind == IMAGE_USER,
+					 .unwind = unwind_table_of(resolver, image),
 					 .can_probe = can_probe,
 					 .context = image};
 	copy_exit_vector exits = {0};
