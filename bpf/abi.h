@@ -78,18 +78,19 @@ enum {
 
 /* In a load of breakpoints, which is never a session, a cookie has these too. */
 enum {
-	COOKIE_IS_UNSURE = 1 << 18,  /* the routine calls begin_hit(), which tells if there is one */
-	COOKIE_IS_SHARED = 1 << 19,  /* it counts only in a call that is open */
-	COOKIE_AT_JUMP = 1 << 20,    /* a return's event comes at a tail call */
-	COOKIE_IN_CALLER = 1 << 21,  /* a return's event comes in the code around an inlined copy */
-	COOKIE_IN_GO = 1 << 22,      /* calls may belong to goroutines */
-	COOKIE_SETS_MARK = 1 << 23,  /* rather than taking it */
+	COOKIE_IS_UNSURE = 1 << 18, /* the routine calls begin_hit(), which tells if there is one */
+	COOKIE_IS_SHARED = 1 << 19, /* it counts only in a call that is open */
+	COOKIE_AT_JUMP = 1 << 20,   /* a return's event comes at a tail call */
+	COOKIE_IN_CALLER = 1 << 21, /* a return's event comes in the code around an inlined copy */
+	COOKIE_IN_GO = 1 << 22,     /* calls may belong to goroutines */
+	COOKIE_SETS_MARK = 1 << 23, /* rather than taking it */
 	COOKIE_IS_ARRIVAL = 1 << 24, /* with no mark, it closes the call in its frame */
 	COOKIE_MARK_SHIFT = 25,      /* two bits, for an enum jump_mark */
 };
 
 enum {
-	/* Of a uprobe: it is for every process, and takes over from one that was for a single one. */
+	/* Of a uprobe: it is for every process, and takes over from one that was for a single one.
+	 */
 	COOKIE_IS_WIDE = 1 << 27
 };
 
@@ -200,8 +201,9 @@ struct control {
 	__u32 command_started;
 	__u64 check_bytes; /* a slot looks at the ring when it has sent so many since it last did */
 	__u64 wakeup_bytes; /* and wakes the tracer if the ring holds so many */
-	__u32 is_outgrown; /* the one process that has the uprobes is no longer all that needs them */
-	__u32 is_wide;     /* the uprobes with COOKIE_IS_WIDE count, and the others no longer */
+	__u32 is_outgrown;  /* the one process that has the uprobes is no longer all that needs them
+			     */
+	__u32 is_wide;      /* the uprobes with COOKIE_IS_WIDE count, and the others no longer */
 	__u64 unused[3];    /* keeps what hits write off the cache line that they all read */
 	__u64 admitted;
 	__u64 prefix_count;
@@ -285,11 +287,12 @@ struct settings {
 	__u8 is_graph; /* a multi link that runs on the function graph tracer */
 	__u8 is_return, is_entry_probe;
 	__u8 counts_runs;
-	__u8 counts_calls; /* the entry probe checks that the return probe has hooked the call */
-	__u8 has_pairs;    /* some cookie has COOKIE_PAIRS */
-	__u8 reads_task;   /* members of the current task can be read with no helper */
-	__u8 has_one_site; /* whose cookie is `cookie` */
-	__u8 has_breakpoints; /* which see a function before it returns, where a hook sees it after */
+	__u8 counts_calls;    /* the entry probe checks that the return probe has hooked the call */
+	__u8 has_pairs;       /* some cookie has COOKIE_PAIRS */
+	__u8 reads_task;      /* members of the current task can be read with no helper */
+	__u8 has_one_site;    /* whose cookie is `cookie` */
+	__u8 has_breakpoints; /* which see a function before it returns, where a hook sees it after
+			       */
 	__u8 has_unsure;      /* some cookie has COOKIE_IS_UNSURE */
 	__u8 has_goroutines;  /* some cookie has COOKIE_IN_GO */
 	__u64 cookie;
@@ -303,8 +306,8 @@ struct settings {
 	__u32 row_mask;    /* gives a CPU's row of counters */
 	__u32 stack_limit; /* frames */
 	__u32 text_room;   /* unless 0, text and bytes are cut when the contents reach this size */
-	__u32 contents_room; /* no item starts beyond this */
-	__u32 item_room;     /* no fetch writes more than this */
+	__u32 contents_room;          /* no item starts beyond this */
+	__u32 item_room;              /* no fetch writes more than this */
 	__u32 entry_size, entry_room; /* of each value of `entries`, and how many it surely holds */
 	__u32 chunk_size;
 	__u64 ring_size, rate, sample, max_events;

@@ -1,8 +1,8 @@
 /*
  * What the breakpoints of a site tell each other. src/plan/plan.h describes their roles.
  *
- * A mark is filed like a call, under the task, the frame and the site with the mark's kind. It lives
- * only from a jump to that jump's target.
+ * A mark is filed like a call, under the task, the frame and the site with the mark's kind. It
+ * lives only from a jump to that jump's target.
  */
 #pragma once
 
@@ -67,7 +67,8 @@ SEPARATE int rebase_values(__u32 slot)
 		if (saved->status == ON_GO_STACK)
 			*saved = (struct cell){saved->value + scratch->stack_high, STATUS_OK};
 		else if (settings.is_entry_probe && saved->status == STATUS_OK &&
-			 saved->value - scratch->stack_low < scratch->stack_high - scratch->stack_low)
+			 saved->value - scratch->stack_low <
+				 scratch->stack_high - scratch->stack_low)
 			*saved = (struct cell){saved->value - scratch->stack_high, ON_GO_STACK};
 	}
 	return 0;

@@ -99,9 +99,8 @@ INLINE struct return_site find_return_site(void *context, __u64 cookie)
 	if (settings.is_trampoline)
 		return trampoline_return_site(context);
 
-	struct return_site site = {
-		.slot = arch_frame(context, is_past_return(), settings.is_graph),
-		.frame_pointer = arch_frame_pointer(context)};
+	struct return_site site = {.slot = arch_frame(context, is_past_return(), settings.is_graph),
+				   .frame_pointer = arch_frame_pointer(context)};
 
 	if (is_past_return()) {
 		site.address = arch_caller(context);

@@ -119,7 +119,8 @@ INLINE void save_entry(struct scratch *scratch, enum stamp stamp)
 	}
 	call->has_overflowed = true;
 	scratch->entry.time_ns = stamp ?: bpf_ktime_get_ns();
-	if (!add_counted(scratch) && bpf_map_update_elem(&entries, &scratch->key, &scratch->entry, BPF_ANY))
+	if (!add_counted(scratch) &&
+	    bpf_map_update_elem(&entries, &scratch->key, &scratch->entry, BPF_ANY))
 		bpf_map_delete_elem(&entries, &scratch->key);
 }
 

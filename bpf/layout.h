@@ -9,7 +9,7 @@ enum offset_group {
 	OFFSETS_FOR_COMM,
 	OFFSETS_FOR_PID_NAMESPACES,
 	OFFSETS_FOR_SHADOW_STACK, /* where the function graph tracer keeps return addresses */
-	OFFSETS_FOR_MAPPINGS, /* what backs a page of a program */
+	OFFSETS_FOR_MAPPINGS,     /* what backs a page of a program */
 	OFFSETS_FOR_USERFAULTFD,
 	OFFSETS_FOR_PATHS,
 	OFFSETS_FOR_MOUNT_LISTS, /* a file system's mounts, which are one of the next two: */
@@ -68,12 +68,12 @@ enum offset_group {
 	X(BACKING_USER_PATH, BACKING_FILES, "backing_file", "user_path")                           \
 	X(DMA_BUFFER_NAME, DMA_BUFFERS, "dma_buf", "name")                                         \
 	X(SHADOW_ADDRESS, SHADOW_STACK, "ftrace_ret_stack", "ret")                                 \
-	X(SHADOW_SLOT, SHADOW_STACK, "ftrace_ret_stack", "retp") \
-	X(MAPPING_FILE, MAPPINGS, "vm_area_struct", "vm_file") \
-	X(MAPPING_USERFAULTFD, USERFAULTFD, "vm_area_struct", "vm_userfaultfd_ctx.ctx") \
-	X(MAPPED_INODE, MAPPINGS, "file", "f_inode") \
-	X(INODE_SB, MAPPINGS, "inode", "i_sb") \
-	X(SB_TYPE, MAPPINGS, "super_block", "s_type") \
+	X(SHADOW_SLOT, SHADOW_STACK, "ftrace_ret_stack", "retp")                                   \
+	X(MAPPING_FILE, MAPPINGS, "vm_area_struct", "vm_file")                                     \
+	X(MAPPING_USERFAULTFD, USERFAULTFD, "vm_area_struct", "vm_userfaultfd_ctx.ctx")            \
+	X(MAPPED_INODE, MAPPINGS, "file", "f_inode")                                               \
+	X(INODE_SB, MAPPINGS, "inode", "i_sb")                                                     \
+	X(SB_TYPE, MAPPINGS, "super_block", "s_type")                                              \
 	X(FILE_SYSTEM_NAME, MAPPINGS, "file_system_type", "name")
 
 enum layout_field {

@@ -200,5 +200,6 @@ RUNTIME long routine_body(void *context, struct scratch *scratch, __u64 cookie)
 	       text_path(any, any, any, any, any) + text_failure(scratch, any) +
 	       match_text(any, any, any) + recall(scratch, any) + is_admitted(scratch, cookie) +
 	       (long)divide_signed(any, any, any) + (long)bucket_of(any, any) +
-	       begin_hit(scratch, cookie) + page_in(any, any) + (long)scratch_at(any) + routine_part(any, any);
+	       begin_hit(scratch, cookie) + page_in(any, any) + (long)scratch_at(any) +
+	       routine_part(any, any);
 }

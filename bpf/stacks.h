@@ -137,8 +137,7 @@ INLINE void add_user_stack(void *context, struct scratch *scratch, __u64 cookie)
 	long size = bpf_get_stack(context, frames + 1, STACK_BYTES, BPF_F_USER_STACK);
 	__u64 caller = 0;
 
-	if (settings.is_user && (cookie & COOKIE_STARTS_FUNCTION) && !is_past_return() &&
-	    size > 0)
+	if (settings.is_user && (cookie & COOKIE_STARTS_FUNCTION) && !is_past_return() && size > 0)
 		bpf_probe_read_user(&caller, sizeof(caller),
 				    (const void *)arch_return_slot(context));
 	if (settings.is_user && is_leaving(cookie) && size > 0) {

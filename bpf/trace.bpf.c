@@ -274,7 +274,8 @@ RUNTIME int handle(void *context, __u64 cookie, __u64 is_rejected)
 			COUNT(counters->filtered);
 		else
 			handle_hit(context, cookie, counters, cpu, task, &key);
-		if (settings.has_pairs && settings.is_return && (cookie & COOKIE_PAIRS) && !is_unsure(cookie))
+		if (settings.has_pairs && settings.is_return && (cookie & COOKIE_PAIRS) &&
+		    !is_unsure(cookie))
 			forget_entry(&key);
 	}
 	if (settings.measures_time)

@@ -1,6 +1,6 @@
 # The programs that the user-space cases trace, in build/user.
 
-PACKAGES += systemtap-sdt-dev rustc golang-go
+PACKAGES += systemtap-sdt-dev rustc golang-go sqlite3
 
 USER_FROM := tests/fixtures/user
 USER_TO := $(BUILD)/user

@@ -77,6 +77,8 @@ static struct decoded_instruction describe(csh decoder, const cs_insn *instructi
 
 	if (!detail->op_count)
 		return out;
+	out.copies_register = instruction->id == X86_INS_MOV && first[1].type == X86_OP_REG &&
+			      first[1].size == WORD_SIZE;
 	out.is_indirect = out.flow == FLOW_JUMP && first->type != X86_OP_IMM;
 	/* A jump that awaits relocation seems to lead to the next instruction. */
 	if ((out.flow == FLOW_JUMP || out.flow == FLOW_BRANCH) && first->type == X86_OP_IMM &&

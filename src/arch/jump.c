@@ -154,8 +154,10 @@ bool jump_follows_table_lookup(const uint8_t *jump, size_t size)
 bool jump_may_reach(const uint8_t *code, size_t size, uint64_t address, uint64_t low, uint64_t high)
 {
 	for (size_t at = 0; at < size; at++) {
-		bool is_short = code[at] >> 4 == 7 || code[at] == 0xeb || code[at] >> 2 == 0xe0 >> 2;
-		bool is_near = code[at] == 0xe9 || (code[at] >> 4 == 8 && at && code[at - 1] == 0x0f);
+		bool is_short =
+			code[at] >> 4 == 7 || code[at] == 0xeb || code[at] >> 2 == 0xe0 >> 2;
+		bool is_near =
+			code[at] == 0xe9 || (code[at] >> 4 == 8 && at && code[at - 1] == 0x0f);
 		size_t width = is_short ? 1 : is_near ? 4 : 0, end = at + 1 + width;
 
 		if (width && end <= size &&

@@ -180,7 +180,7 @@ static struct error *attach_batch(struct attacher *attacher, const struct batch 
 
 	vector_for_each(index, &batch->sites) {
 		const struct plan_site *site = site_at(attacher, *index);
-		size_t links = batch->by_breakpoints                    ? site->breakpoints.count
+		size_t links = batch->by_breakpoints                      ? site->breakpoints.count
 			       : site->kind == SITE_RETURN || site->frame ? 2
 									  : 1;
 
@@ -210,7 +210,8 @@ static size_t count_arrivals(const struct plan_site *site)
 
 /*
  * Of calls that end at one instruction, the inner one should be seen to end first, so it is linked
- * last: a tail call's target after its caller, and an inlined copy after those that start before it.
+ * last: a tail call's target after its caller, and an inlined copy after those that start before
+ * it.
  */
 static int compare_outer_first(const void *left, const void *right, void *context)
 {
@@ -237,7 +238,8 @@ static struct batch next_batch(struct attacher *attacher, bool of_returns)
 		bool by_breakpoints = type_takes_breakpoints(state->type, site_at(attacher, i));
 
 		if (!batch.type)
-			batch = (struct batch){.type = state->type, .by_breakpoints = by_breakpoints};
+			batch = (struct batch){.type = state->type,
+					       .by_breakpoints = by_breakpoints};
 		if (state->type == batch.type && by_breakpoints == batch.by_breakpoints)
 			vector_push(&attacher->arena, &batch.sites, i);
 	}

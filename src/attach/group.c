@@ -12,7 +12,8 @@
 struct stage {
 	struct load load;
 	struct code_options options;
-	const enum breakpoint_role *roles; /* up to BREAK_ROLES; NULL for sites with no breakpoints */
+	const enum breakpoint_role
+		*roles; /* up to BREAK_ROLES; NULL for sites with no breakpoints */
 };
 
 static const struct plan_site *site_at(const struct attach_context *context, uint32_t index)
@@ -106,7 +107,8 @@ static struct error *generate(const struct attach_context *context, const struct
 {
 	bool is_entry_probe = stage->load.settings.is_entry_probe;
 
-	for (const enum breakpoint_role *role = stage->roles; role && *role != BREAK_ROLES; role++) {
+	for (const enum breakpoint_role *role = stage->roles; role && *role != BREAK_ROLES;
+	     role++) {
 		for (size_t i = 0; i < group->count; i++)
 			TRY(code_add_breakpoints(context->source, group->sites[i], &stage->options,
 						 *role, code));
@@ -225,8 +227,8 @@ static struct stage first_stage(const struct attach_context *context,
  * At one address, a copy is left before the next is entered, and a function is entered before it
  * jumps or returns. Probes there run newest first, so they are linked in the opposite order.
  */
-static struct error *link_breakpoints(struct attach_context *context, const struct site_group *group,
-				      struct stage stage)
+static struct error *link_breakpoints(struct attach_context *context,
+				      const struct site_group *group, struct stage stage)
 {
 	static const enum breakpoint_role stages[][4] = {
 		{BREAK_RETURN, BREAK_TAIL_CALL, BREAK_ROLES},

@@ -120,13 +120,16 @@ void link_program(struct linking *linking, const struct load *load,
 			.site = load->sites[i].site,
 			.cookie = program->cookies[i] | (is_wide ? COOKIE_IS_WIDE : 0),
 			.image = &linking->plan->images.items[at ? at->image : site->image],
-			.place = at ? &at->place : is_entry_probe ? site_function_start(site) : &site->place,
+			.place = at               ? &at->place
+				 : is_entry_probe ? site_function_start(site)
+						  : &site->place,
 			.semaphore = is_entry_probe ? 0 : site->semaphore,
 		};
 
 		if (!linking->probes->sites[target.site].failure)
 			sorted[count++] = (struct sorted_target){
-				share_of(&of, &arena, &seen, &target, (uint32_t)i), (uint32_t)i, target};
+				share_of(&of, &arena, &seen, &target, (uint32_t)i), (uint32_t)i,
+				target};
 	}
 	qsort(sorted, count, sizeof(*sorted), compare_targets);
 	for (size_t first = 0, end = 0; first < count; first = end) {

@@ -23,7 +23,7 @@ enum {
 	MAX_AGGREGATION_KEYS = 32768,
 	MAX_FOLLOWED_TASKS = 32768,
 	MAX_OPEN_CALLS = 16384,
-	MAX_OPEN_USER_CALLS = 131072, /* since programs recurse deeper, and have goroutines */
+	MAX_OPEN_USER_CALLS = 131072,  /* since programs recurse deeper, and have goroutines */
 	RECORD_TEXT_LIMIT = 128 << 10, /* text and bytes beyond this many in one hit are cut */
 };
 

@@ -203,7 +203,8 @@ static const struct attach_type *first_usable(const struct router *router,
 					      const struct attach_type *const *order,
 					      type_set excluded);
 
-/* Reading the kernel's code takes time, so it is done only for the sites that have no better way. */
+/* Reading the kernel's code takes time, so it is done only for the sites that have no better way.
+ */
 static void find_exits(struct router *router, struct kernel_addresses *addresses)
 {
 	const size_t exits = index_of(&kprobe_exits_type);
@@ -221,10 +222,12 @@ static void find_exits(struct router *router, struct kernel_addresses *addresses
 	    (sites.count <= FEW_BY_EXITS || router->wanted == ATTACH_EXITS))
 		kernel_sites_prepare(router->plan, sites.items, sites.count, addresses);
 	vector_for_each(site, &router->plan->sites) {
-		const char **cause = &router->routes[site - router->plan->sites.items].obstacles[exits];
+		const char **cause =
+			&router->routes[site - router->plan->sites.items].obstacles[exits];
 
 		if (!*cause && !site->breakpoints.count)
-			*cause = site->no_breakpoints ?: "its exits are found only in the running kernel";
+			*cause = site->no_breakpoints
+					 ?: "its exits are found only in the running kernel";
 	}
 }
 
@@ -276,10 +279,11 @@ static struct obstacle find_obstacle(const struct router *router, const struct p
 
 	if (cause && cause == site->no_breakpoints && type->is_user)
 		return (struct obstacle){
-			cause, site->kind == SITE_RETURN && !site->is_inlined
-				       ? "probe the line after a call to it; or, if nothing unwinds or "
-					 "switches its stack, use --attach uretprobe"
-				       : "probe another line or offset"};
+			cause,
+			site->kind == SITE_RETURN && !site->is_inlined
+				? "probe the line after a call to it; or, if nothing unwinds or "
+				  "switches its stack, use --attach uretprobe"
+				: "probe another line or offset"};
 	if (cause || !router->features)
 		return (struct obstacle){cause, "leave out --attach"};
 

@@ -157,9 +157,10 @@ struct error *follower_start(struct follower *follower, const struct trace_scope
 				  settings->uprobe_pid && settings->command);
 	TRY(maps_share(maps, skeleton->obj));
 	if (follow_bpf__load(skeleton) || follow_bpf__attach(skeleton))
-		return error_hint(error_system(errno, "cannot follow new tasks through the "
-						      "scheduler's raw tracepoints"),
-				  "--system-wide does not need them, nor does -p for kernel probes");
+		return error_hint(
+			error_system(errno, "cannot follow new tasks through the "
+					    "scheduler's raw tracepoints"),
+			"--system-wide does not need them, nor does -p for kernel probes");
 	return NULL;
 }
 

@@ -85,7 +85,8 @@ struct attach_type {
 const char *function_link_obstacle(const struct plan_site *site, const char *known);
 /* Whether the type attaches the site by the site's breakpoints. */
 bool type_takes_breakpoints(const struct attach_type *type, const struct plan_site *site);
-/* The obstacles of the types for programs that never replace a return address, and of those that do. */
+/* The obstacles of the types for programs that never replace a return address, and of those that
+ * do. */
 const char *uprobe_obstacle(const struct candidate *candidate);
 const char *uretprobe_obstacle(const struct candidate *candidate);
 /* False if it cannot be learnt. */

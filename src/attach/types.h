@@ -3,11 +3,11 @@
 
 #include "attach/type.h"
 
-extern const struct attach_type kprobe_pmu_type, uprobe_pmu_type;     /* pmu.c */
+extern const struct attach_type kprobe_pmu_type, uprobe_pmu_type;      /* pmu.c */
 extern const struct attach_type kprobe_exits_type, uretprobe_pmu_type; /* pmu.c */
-extern const struct attach_type fentry_type;                          /* fentry.c */
-extern const struct attach_type kprobe_multi_type, uprobe_multi_type; /* multi.c */
-extern const struct attach_type uretprobe_multi_type; /* multi.c */
+extern const struct attach_type fentry_type;                           /* fentry.c */
+extern const struct attach_type kprobe_multi_type, uprobe_multi_type;  /* multi.c */
+extern const struct attach_type uretprobe_multi_type;                  /* multi.c */
 
 enum {
 	ATTACH_TYPES = 8

@@ -13,7 +13,7 @@ enum {
 struct command {
 	pid_t pid;
 	const char *name;
-	char *path; /* of the file that it will run */
+	char *path;  /* of the file that it will run */
 	int channel; /* to the child, until it has exec'd */
 	int pidfd;   /* readable once it has ended; -1 if the kernel has none */
 	bool is_released, has_ended;

@@ -50,7 +50,8 @@ static bool find_event(const struct plan *plan, uint32_t spec, const char *name,
 			continue;
 		const char *rest = event->name + strlen(name);
 
-		if (!*rest || (!is_found && *rest == '_' && !rest[1 + strspn(rest + 1, "0123456789")])) {
+		if (!*rest ||
+		    (!is_found && *rest == '_' && !rest[1 + strspn(rest + 1, "0123456789")])) {
 			*found = (uint32_t)(event - plan->events.items);
 			is_found = true;
 		}
@@ -90,9 +91,10 @@ static struct error *resolve_again(const struct renewal *renewal, struct resolve
 			unknown++;
 	}
 	if (unknown)
-		log_warning("'%s' has %zu site%s in functions that the first build lacked, which are "
-			    "not traced",
-			    request.text, unknown, plural(unknown));
+		log_warning(
+			"'%s' has %zu site%s in functions that the first build lacked, which are "
+			"not traced",
+			request.text, unknown, plural(unknown));
 	return NULL;
 }
 
@@ -138,7 +140,8 @@ static struct error *renew(struct renewal *renewal, const struct options *option
 
 	TRY(binary_open(old.name, &binary));
 
-	const char *build_id = binary->build_id ? arena_strdup(&plan->arena, binary->build_id) : NULL;
+	const char *build_id =
+		binary->build_id ? arena_strdup(&plan->arena, binary->build_id) : NULL;
 
 	binary_close(binary);
 	renewal->new = (uint32_t)plan->images.count;

@@ -69,19 +69,21 @@ static struct error *plan_actions(struct plan *plan, const struct options *optio
 	return NULL;
 }
 
-void planning_find_breakpoints(struct planning *planning, const struct options *options, size_t first)
+void planning_find_breakpoints(struct planning *planning, const struct options *options,
+			       size_t first)
 {
 	const struct trace_scope *scope = &options->trace.scope;
 	bool has_command = options->command && !scope->system_wide;
 
-	program_sites_prepare(&planning->plan, first,
-			      &(struct program_site_options){
-				      .symfs = options->resolver.symfs,
-				      .pids = options->resolver.pids,
-				      .pid_count = options->resolver.pid_count,
-				      .is_machine_wide = !has_command && !scope->pid_count && !scope->tid_count,
-				      .replaces_returns = options->trace.attach == ATTACH_URETPROBE,
-			      });
+	program_sites_prepare(
+		&planning->plan, first,
+		&(struct program_site_options){
+			.symfs = options->resolver.symfs,
+			.pids = options->resolver.pids,
+			.pid_count = options->resolver.pid_count,
+			.is_machine_wide = !has_command && !scope->pid_count && !scope->tid_count,
+			.replaces_returns = options->trace.attach == ATTACH_URETPROBE,
+		});
 }
 
 struct error *planning_init(struct planning *planning, const struct options *options)

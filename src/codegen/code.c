@@ -156,12 +156,12 @@ struct error *code_add_breakpoints(const struct code_source *source, uint32_t si
 
 		uint64_t cookie = site_cookie(planned, site, pairs || at->mark != MARK_NONE);
 
-		TRY(add_breakpoint(source, &own, &writing,
-				   (struct site_code){.site = site,
-						      .at = at,
-						      .cookie = cookie |
-								breakpoint_cookie(planned, at)},
-				   code));
+		TRY(add_breakpoint(
+			source, &own, &writing,
+			(struct site_code){.site = site,
+					   .at = at,
+					   .cookie = cookie | breakpoint_cookie(planned, at)},
+			code));
 	}
 	return NULL;
 }

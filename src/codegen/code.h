@@ -35,7 +35,8 @@ void code_deinit(struct code *code);
 struct error *code_add_site(const struct code_source *source, uint32_t site,
 			    const struct code_options *options, bool of_entry_probe,
 			    struct code *code) MUST_CHECK;
-/* Adds the routines of the site's breakpoints with that role, but for those that it can do without. */
+/* Adds the routines of the site's breakpoints with that role, but for those that it can do without.
+ */
 struct error *code_add_breakpoints(const struct code_source *source, uint32_t site,
 				   const struct code_options *options, enum breakpoint_role role,
 				   struct code *code) MUST_CHECK;

@@ -238,8 +238,7 @@ void emit_load(struct emitter *emitter, const struct node *load, struct failure 
 
 	asm_with_register(out, BPF_MOV, R3, R0);
 	asm_with_number(out, BPF_ADD, R3, load->is.number);
-	read_into_buffer(out, load->is.size, load->is.space,
-emitter->form->is_sleepable,
+	read_into_buffer(out, load->is.size, load->is.space, emitter->form->is_sleepable,
 			 failure_label(failure, STATUS_FAULT));
 	asm_load(out, widths[load->is.size], R0, R10, (size_t)BUFFER);
 }

@@ -350,6 +350,7 @@ size_t count_runtime_calls(const instruction_vector *code)
 	size_t count = 0;
 
 	vector_for_each(insn, code)
-		count += insn->code == (BPF_JMP | BPF_CALL) && insn->src_reg == BPF_PSEUDO_CALL && insn->imm != RUNTIME_PAGE_IN;
+		count += insn->code == (BPF_JMP | BPF_CALL) && insn->src_reg == BPF_PSEUDO_CALL &&
+			 insn->imm != RUNTIME_PAGE_IN;
 	return count;
 }

@@ -15,8 +15,8 @@
 	X(TEXT_FAILURE, "text_failure")                                                            \
 	X(MATCH_TEXT, "match_text")                                                                \
 	X(RECALL, "recall")                                                                        \
-	X(BEGIN_HIT, "begin_hit") \
-	X(PAGE_IN, "page_in") \
+	X(BEGIN_HIT, "begin_hit")                                                                  \
+	X(PAGE_IN, "page_in")                                                                      \
 	X(IS_ADMITTED, "is_admitted")                                                              \
 	X(DIVIDE_SIGNED, "divide_signed")                                                          \
 	X(BUCKET_OF, "bucket_of")

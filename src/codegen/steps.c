@@ -158,7 +158,8 @@ struct error *steps_of_site(const struct code_source *source, const struct plan_
 }
 
 struct error *steps_of_entry_probe(const struct steps *of_site, const struct plan_site *site,
-				   const struct plan_breakpoint *at, struct pattern_set *patterns, struct steps *steps)
+				   const struct plan_breakpoint *at, struct pattern_set *patterns,
+				   struct steps *steps)
 {
 	const struct lowering *own = &of_site->lowering;
 

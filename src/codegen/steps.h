@@ -48,7 +48,8 @@ bool breakpoint_is_unsure(const struct plan_breakpoint *breakpoint);
 struct error *steps_of_site(const struct code_source *source, const struct plan_site *site,
 			    const struct plan_breakpoint *at, bool is_trampoline,
 			    struct pattern_set *patterns, struct steps *steps) MUST_CHECK;
-/* `of_site` are the site's own steps. `at` may also be a mark or an arrival, which saves nothing. */
+/* `of_site` are the site's own steps. `at` may also be a mark or an arrival, which saves nothing.
+ */
 struct error *steps_of_entry_probe(const struct steps *of_site, const struct plan_site *site,
 				   const struct plan_breakpoint *at, struct pattern_set *patterns,
 				   struct steps *steps) MUST_CHECK;

@@ -27,8 +27,10 @@ void file_watch_init(struct file_watch *watch)
 	watch->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 	watch->notices = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
 	watch->events = epoll_create1(EPOLL_CLOEXEC);
-	epoll_ctl(watch->events, EPOLL_CTL_ADD, watch->signals, &(struct epoll_event){.events = EPOLLIN});
-	epoll_ctl(watch->events, EPOLL_CTL_ADD, watch->notices, &(struct epoll_event){.events = EPOLLIN});
+	epoll_ctl(watch->events, EPOLL_CTL_ADD, watch->signals,
+		  &(struct epoll_event){.events = EPOLLIN});
+	epoll_ctl(watch->events, EPOLL_CTL_ADD, watch->notices,
+		  &(struct epoll_event){.events = EPOLLIN});
 }
 
 void file_watch_deinit(struct file_watch *watch)
@@ -127,7 +129,8 @@ static void retire_visitors(struct file_watch *watch, const struct watched_file 
 	for (uint32_t i = 0; i < watch->plan->sites.count; i++) {
 		const struct plan_site *site = &watch->plan->sites.items[i];
 
-		if (watch->probes->sites[i].status == SITE_LIVE && jumps_to_file(watch, site, file)) {
+		if (watch->probes->sites[i].status == SITE_LIVE &&
+		    jumps_to_file(watch, site, file)) {
 			retire_image(watch, site->image);
 			vector_push(&watch->arena, &watch->orphans, site->image);
 		}
@@ -147,8 +150,9 @@ static bool has_lost_its_name(const struct watched_file *file)
 {
 	struct stat named;
 
-	return file->has_own_name && (stat(file->name, &named) || named.st_ino != file->status.st_ino ||
-				      named.st_dev != file->status.st_dev);
+	return file->has_own_name &&
+	       (stat(file->name, &named) || named.st_ino != file->status.st_ino ||
+		named.st_dev != file->status.st_dev);
 }
 
 static void check_file(struct file_watch *watch, struct watched_file *file)
@@ -165,8 +169,9 @@ static void check_file(struct file_watch *watch, struct watched_file *file)
 				    "writer would have waited",
 				    file->name);
 	} else if (has_lost_its_name(file)) {
-		log_warning("%s was %s; its probes stay only in the processes that run the old file",
-			    file->name, access(file->name, F_OK) ? "removed" : "replaced");
+		log_warning(
+			"%s was %s; its probes stay only in the processes that run the old file",
+			file->name, access(file->name, F_OK) ? "removed" : "replaced");
 	} else {
 		return;
 	}

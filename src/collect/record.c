@@ -2,7 +2,8 @@
 
 _Static_assert((int)DATUM_OK == STATUS_OK && (int)DATUM_CUT == STATUS_CUT &&
 		       (int)DATUM_FAULT == STATUS_FAULT && (int)DATUM_NULL == STATUS_NULL &&
-		       (int)DATUM_UNAVAILABLE == STATUS_UNAVAILABLE && (int)DATUM_TAIL_CALL == STATUS_TAIL_CALL,
+		       (int)DATUM_UNAVAILABLE == STATUS_UNAVAILABLE &&
+		       (int)DATUM_TAIL_CALL == STATUS_TAIL_CALL,
 	       "enum status must follow enum datum_status");
 _Static_assert((int)COMM_SIZE == ABI_COMM_SIZE && (int)HISTOGRAM_ZERO == ABI_HISTOGRAM_ZERO,
 	       "abi.h must follow hit.h");

@@ -82,7 +82,8 @@ static bool is_kprobe_of_same_site(const struct attachment *link, const struct a
 /* Runs are counted by site, so the first of a site's kprobes speaks for all of them. */
 static bool is_first_kprobe(const struct statistics *statistics, const struct attachment *link)
 {
-	for (const struct attachment *other = statistics->probes->links.items; other < link; other++) {
+	for (const struct attachment *other = statistics->probes->links.items; other < link;
+	     other++) {
 		if (is_kprobe_of_same_site(link, other))
 			return false;
 	}
@@ -113,7 +114,9 @@ static bool count_firings(const struct statistics *statistics, const struct atta
 static struct skip_bounds read_skips(const struct statistics *statistics,
 				     const struct attachment *link, int64_t expected)
 {
-	struct skip_bounds skips = {0, INT64_MAX, link->fd >= 0 && link->kprobe.address && is_first_kprobe(statistics, link)};
+	struct skip_bounds skips = {0, INT64_MAX,
+				    link->fd >= 0 && link->kprobe.address &&
+					    is_first_kprobe(statistics, link)};
 
 	for (int i = 0; i < SKIP_READINGS && skips.is_known && skips.most > expected; i++) {
 		uint64_t firings = 0;
@@ -183,7 +186,8 @@ static void add_skips(struct statistics *statistics, const struct attachment *li
 	const struct skip_bounds *skips = &link->skips;
 	struct event_statistics *event = event_of(statistics, link->sites.items[0]);
 
-	if (!link->kprobe.address || !statistics->has_stopped || !is_first_kprobe(statistics, link) ||
+	if (!link->kprobe.address || !statistics->has_stopped ||
+	    !is_first_kprobe(statistics, link) ||
 	    statistics->probes->sites[link->sites.items[0]].type != link->type)
 		return;
 	if (skips->is_known && skips->least > 0)
@@ -200,7 +204,8 @@ static void add_misses(struct statistics *statistics, struct attachment *attachm
 	if (attachment->is_entry_probe)
 		return;
 	/* A site that has gone on to another type is no longer served by this. */
-	if (statistics->probes->sites[first].type != attachment->type && attachment->sites.count == 1)
+	if (statistics->probes->sites[first].type != attachment->type &&
+	    attachment->sites.count == 1)
 		return;
 
 	bool is_known = read_misses(statistics->probes, attachment, is_link) ||

@@ -10,7 +10,7 @@ struct event_statistics {
 	uint64_t missed;
 	bool missed_is_known;
 	uint64_t missed_returns; /* of `missed`, those at returns of the PMU or a multi link */
-	bool may_lack_exits; /* an exit may have found that its open call was evicted */
+	bool may_lack_exits;     /* an exit may have found that its open call was evicted */
 	bool has_doubt;    /* there may be more misses than `missed`, so 0 would say too much */
 	bool was_silenced; /* its hook has been switched off, so no count of misses is true */
 	uint64_t cost_ns;  /* in the programs, with an allowance for getting there */

@@ -290,8 +290,9 @@ static void widen_if_outgrown(struct tracer *tracer)
 	size_t failures = links_widen(&tracer->probes, count_wide_uprobes, control);
 
 	log_warning("process %d has %s, so its probes now go in every process; %s", pid,
-		    tracer->maps.settings.scope.command ? "started another, or lost its first thread"
-							: "lost its first thread",
+		    tracer->maps.settings.scope.command
+			    ? "started another, or lost its first thread"
+			    : "lost its first thread",
 		    failures ? "some of them could not, and are gone"
 			     : "hits of the last moment may have been missed");
 }
@@ -318,7 +319,8 @@ bool tracer_is_finished(const struct tracer *tracer)
 			? __atomic_load_n(&tracer->maps.control->admitted, __ATOMIC_RELAXED)
 			: tracer->ring.recorded;
 
-	return (tracer->probes.live_count == 0 && !tracer->files.has_changed) || (most && taken >= most);
+	return (tracer->probes.live_count == 0 && !tracer->files.has_changed) ||
+	       (most && taken >= most);
 }
 
 /* The counters are not read again, so the probes that still fire add nothing. */

@@ -35,7 +35,8 @@ struct error *tracer_attach(struct tracer *tracer, interruption_check *interrupt
  * they may be in part attached.
  */
 struct error *tracer_attach_more(struct tracer *tracer, size_t first) MUST_CHECK;
-/* The watch on the files of its programs. The caller checks it, and its `events` wake the tracer. */
+/* The watch on the files of its programs. The caller checks it, and its `events` wake the tracer.
+ */
 struct file_watch *tracer_files(struct tracer *tracer);
 /* The sites that are attached. */
 size_t tracer_site_count(const struct tracer *tracer);

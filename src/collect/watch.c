@@ -42,7 +42,8 @@ static void check_modules(struct watch *watch)
 	for (size_t i = 0; i < plan->images.count; i++) {
 		const struct plan_image *image = &plan->images.items[i];
 
-		if (image->kind != IMAGE_MODULE || !watch->module_inodes[i] || module_inode(image) == watch->module_inodes[i])
+		if (image->kind != IMAGE_MODULE || !watch->module_inodes[i] ||
+		    module_inode(image) == watch->module_inodes[i])
 			continue;
 		log_warning(
 			"module %s was unloaded; its probes are gone, even if it is loaded again",
@@ -175,7 +176,8 @@ static void report_lost_exits(const struct statistics *statistics)
 		const char *name = statistics->plan->events.items[i].name;
 
 		if ((int64_t)event->counters.astray > 0)
-			log_warning("%s: missed %" PRIu64 " return%s, since the loader bound a tail "
+			log_warning("%s: missed %" PRIu64
+				    " return%s, since the loader bound a tail "
 				    "call to another library than the expected one",
 				    name, (uint64_t)event->counters.astray,
 				    plural(event->counters.astray));

@@ -51,7 +51,8 @@ struct instance {
 	bool may_lack_arguments;
 	/* The inlined copy jumps back to `entry`, in a loop that may be its own or its caller's. */
 	bool may_repeat_entry;
-	/* No mark says that a call of the inlined copy begins at `entry`; only the code suggests it. */
+	/* No mark says that a call of the inlined copy begins at `entry`; only the code suggests
+	 * it. */
 	bool is_inferred;
 };
 

@@ -112,8 +112,8 @@ static bool has_sibling(const struct copy *copy)
 	return false;
 }
 
-static struct copy *list_extra_entry(struct copy *copy, uint64_t address, const struct line_row *mark,
-			     bool may_repeat)
+static struct copy *list_extra_entry(struct copy *copy, uint64_t address,
+				     const struct line_row *mark, bool may_repeat)
 {
 	struct copy *extra = arena_copy(&body_info(copy->body)->arena, copy, sizeof(*copy));
 

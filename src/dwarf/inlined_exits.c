@@ -1,15 +1,16 @@
 /*
- * The compiler mixes a copy's instructions with its caller's, so control may leave the copy's ranges
- * and come back. The copy's region is therefore its own instructions, and those of the caller from
- * which one of them is near. An exit is where control first comes to an instruction outside that.
+ * The compiler mixes a copy's instructions with its caller's, so control may leave the copy's
+ * ranges and come back. The copy's region is therefore its own instructions, and those of the
+ * caller from which one of them is near. An exit is where control first comes to an instruction
+ * outside that.
  */
 #include "dwarf/inlined_exits.h"
 
 #include "arch/jump.h"
 #include "arch/registers.h"
-#include "dwarf/addresses.h"
 #include "dwarf/flow_graph.h"
 #include "dwarf/frames.h"
+#include "dwarf/inlined_result.h"
 #include "dwarf/statements.h"
 
 enum {
@@ -33,6 +34,7 @@ struct exit_search {
 	const struct flow_graph *graph;
 	struct node_state *states;
 	uint32_t start;
+	uint32_t result_exit;   /* where the copy's result is known, or NO_FLOW_NODE */
 	flow_node_vector cases; /* the targets of all the function's jump tables */
 	bool has_call;
 	bool is_in_handler; /* the copy runs only after an exception */
@@ -78,9 +80,10 @@ static bool is_switch(struct exit_search *search, const struct decoded_instructi
 	const uint8_t *before =
 		binary_bytes_at(info->binary, jump->address - lookup_size, &(size_t){0});
 	const struct expr *frame = frame_address_at(info, jump->address);
-	const struct expr *at_entry = expr_offset(
-		&search->scratch, expr_leaf(&search->scratch, EXPR_REGISTER, REGISTER_STACK_POINTER),
-		STACK_ARGUMENTS_OFFSET);
+	const struct expr *at_entry =
+		expr_offset(&search->scratch,
+			    expr_leaf(&search->scratch, EXPR_REGISTER, REGISTER_STACK_POINTER),
+			    STACK_ARGUMENTS_OFFSET);
 
 	return (frame && !expr_equal(frame, at_entry)) ||
 	       jump_indirect(&search->scratch, code, jump, 0).is_switch ||
@@ -124,7 +127,8 @@ static void find_landing_pads(struct exit_search *search)
 	u64_vector pads = {0};
 
 	vector_for_each(code, &body_root(search->copy->body)->ranges) {
-		const struct unwind_range *range = unwind_range_at(search->query->unwind, code->start);
+		const struct unwind_range *range =
+			unwind_range_at(search->query->unwind, code->start);
 
 		if (range)
 			unwind_landing_pads(body_info(search->copy->body)->binary, range,
@@ -190,7 +194,8 @@ static void measure_nearness(struct exit_search *search)
 		if (state->is_entry || state->nearness == 1)
 			continue;
 		vector_for_each(before, &state->predecessors) {
-			if (search->states[*before].nearness || !may_lead_back(search, *before, node))
+			if (search->states[*before].nearness ||
+			    !may_lead_back(search, *before, node))
 				continue;
 			search->states[*before].nearness = state->nearness - 1;
 			vector_push(&search->scratch, &queue, *before);
@@ -260,67 +265,31 @@ static void add_handlers(struct exit_search *search)
 	}
 }
 
-static const struct type *pointed_struct(struct debug_info *info, const struct instance *instance)
+/* If the copy only passes on what one call gives, ends it just after that call. */
+static void end_at_forwarded_call(struct exit_search *search)
 {
-	const struct type *type = NULL;
-	CLEANUP_ERROR struct error *error = debug_info_prototype(info, instance, &type);
+	flow_node_vector after = {0};
+	uint32_t call = NO_FLOW_NODE;
 
-	type = error ? NULL : type_strip(type_strip(type)->target);
-	type = type && type->kind == TYPE_POINTER ? type_strip(type->target) : NULL;
-	return type && type->kind == TYPE_STRUCT && type->name ? type : NULL;
-}
+	for (uint32_t node = search->start; search->states[node].nearness; node++) {
+		const struct decoded_instruction *instruction = instruction_at(search, node);
 
-static bool has_one_statement(const struct copy *copy)
-{
-	const struct statements *statements = body_statements(copy->body);
-	uint32_t line = 0, column = 0;
-
-	vector_for_each(statement, &statements->all) {
-		const struct line_row *row = &statement->row;
-
-		if (!copy_is_within(statement->owner, copy) || statement->is_implied ||
-		    (statement->owner == copy && row->line == copy->instance.function->line))
+		if (graph_successor(search->graph, node) != node + 1)
+			return;
+		if (call == NO_FLOW_NODE) {
+			call = instruction->is_call ? node : call;
 			continue;
-		if (statement->owner != copy || (line && (row->line != line || row->column != column)))
-			return false;
-		line = row->line;
-		column = row->column;
+		}
+		if (is_in_copy(search, node) && !instruction->copies_register)
+			return;
+		vector_push(&search->scratch, &after, node);
 	}
-	return line && statements->are_exact;
-}
-
-/*
- * DWARF does not say where a copy's result is. It is sure only for "return f(...);" where both give
- * a pointer to the same struct: arithmetic on a number could be folded into the caller's code.
- */
-static bool has_result(const struct exit_search *search, uint32_t exit)
-{
-	struct debug_info *info = body_info(search->copy->body);
-	const struct decoded_instruction *call = exit ? instruction_at(search, exit - 1) : NULL;
-
-	if (!call || !call->is_call || !call->reference || !is_in_copy(search, exit - 1))
-		return false;
-	vector_for_each(before, &search->states[exit].predecessors) {
-		if (*before != exit - 1 && search->states[*before].is_in_region)
-			return false;
-	}
-	for (uint32_t node = 0; node < search->graph->count; node++) {
-		const struct decoded_instruction *other = instruction_at(search, node);
-
-		if (search->states[node].is_in_region && other != call &&
-		    (other->is_call || other->flow == FLOW_BRANCH))
-			return false;
-	}
-
-	const struct type *own = pointed_struct(info, &search->copy->instance);
-	struct body *callee =
-		own && has_one_statement(search->copy) ? body_at_address(info, call->reference) : NULL;
-	const struct type *given = callee && body_root(callee)->instance.entry == call->reference &&
-						   body_root(callee)->instance.follows_convention
-					   ? pointed_struct(info, &body_root(callee)->instance)
-					   : NULL;
-
-	return given && equals(given->name, own->name);
+	if (call == NO_FLOW_NODE || !takes_probe(search, call + 1) ||
+	    !copy_forwards_result(search->copy, instruction_at(search, call)->reference))
+		return;
+	vector_for_each(node, &after)
+		search->states[*node].nearness = 0;
+	search->result_exit = call + 1;
 }
 
 /* False if it is not known where control goes from the node. */
@@ -336,7 +305,8 @@ static bool add_way_out(const struct exit_search *search, uint32_t node, struct 
 	/* A destructor's range may take in the call that goes on with the unwinding. */
 	bool resumes = search->is_in_handler && last->is_call && !state->successors.count;
 
-	if (!last->is_return && !resumes && (!jumps || graph_node_at(search->graph, last->target) != NO_FLOW_NODE))
+	if (!last->is_return && !resumes &&
+	    (!jumps || graph_node_at(search->graph, last->target) != NO_FLOW_NODE))
 		return state->successors.count || last->is_call || last->flow != FLOW_NEXT;
 	vector_push(arena, exits,
 		    (struct copy_exit){.kind = jumps ? EXIT_JUMP : EXIT_RETURN,
@@ -372,7 +342,7 @@ static bool list_exits(const struct exit_search *search, struct arena *arena,
 		vector_push(arena, exits,
 			    (struct copy_exit){.kind = state->is_normal ? EXIT_PAST : EXIT_UNWOUND,
 					       .address = instruction_at(search, node)->address,
-					       .has_result = has_result(search, node)});
+					       .has_result = node == search->result_exit});
 	}
 	/* A call that was unwound with its frame is open until the function is next entered. */
 	if (may_be_stale && search->has_call && search->query->unwind &&
@@ -392,7 +362,8 @@ static bool start_search(struct exit_search *search, const struct exit_query *qu
 	*search = (struct exit_search){.query = query,
 				       .copy = copy,
 				       .graph = graph,
-				       .start = graph_node_at(graph, query->start)};
+				       .start = graph_node_at(graph, query->start),
+				       .result_exit = NO_FLOW_NODE};
 	if (search->start == NO_FLOW_NODE)
 		return false;
 	search->states = arena_alloc(&search->scratch, graph->count, sizeof(*search->states));
@@ -413,6 +384,7 @@ static bool start_search(struct exit_search *search, const struct exit_query *qu
 	mark_normal(search, graph_node_at(graph, body_root(copy->body)->instance.entry));
 	search->is_in_handler = !search->states[search->start].is_normal;
 	mark_normal(search, search->start);
+	end_at_forwarded_call(search);
 	grow_region(search, search->start);
 	return true;
 }
@@ -473,7 +445,8 @@ static bool follows_caller(const struct exit_search *search, uint32_t node)
 	vector_for_each(before, &search->states[node].predecessors) {
 		bool is_padding = instruction_at(search, *before)->flow == FLOW_PADDING;
 
-		if (search->states[*before].is_normal && (is_padding || !is_in_copy(search, *before)))
+		if (search->states[*before].is_normal &&
+		    (is_padding || !is_in_copy(search, *before)))
 			return true;
 	}
 	return false;
@@ -488,7 +461,8 @@ void inlined_side_entries(const struct instance *instance, struct arena *arena, 
 		return;
 	for (uint32_t node = 0; node < search.graph->count; node++) {
 		if (search.states[node].is_in_region || !is_in_copy(&search, node) ||
-		    instruction_at(&search, node)->flow == FLOW_PADDING || !follows_caller(&search, node) || !is_another_call(&search, node))
+		    instruction_at(&search, node)->flow == FLOW_PADDING ||
+		    !follows_caller(&search, node) || !is_another_call(&search, node))
 			continue;
 		vector_push(arena, entries, instruction_at(&search, node)->address);
 		search.states[node].is_entry = true;

@@ -24,7 +24,8 @@ typedef VECTOR(struct copy_exit) copy_exit_vector;
 struct exit_query {
 	const struct instance *instance; /* inlined */
 	uint64_t start;                  /* the instruction that is probed for its entry */
-	const struct unwind_table *unwind; /* of a program; NULL in the kernel, where nothing unwinds */
+	const struct unwind_table
+		*unwind; /* of a program; NULL in the kernel, where nothing unwinds */
 	bool (*can_probe)(void *context, uint64_t address);
 	void *context;
 };
@@ -39,4 +40,5 @@ bool inlined_exits_find(const struct exit_query *query, struct arena *arena,
  * For a copy whose entries the compiler has not marked: appends the instructions at which other
  * calls of it seem to begin, as in a loop that was peeled. Only code that calls or stores counts.
  */
-void inlined_side_entries(const struct instance *instance, struct arena *arena, u64_vector *entries);
+void inlined_side_entries(const struct instance *instance, struct arena *arena,
+			  u64_vector *entries);

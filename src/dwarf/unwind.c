@@ -190,16 +190,18 @@ void unwind_landing_pads(struct binary *binary, const struct unwind_range *range
 			 struct arena *arena, u64_vector *pads)
 {
 	size_t size = 0;
-	const uint8_t *table = range->handlers ? binary_bytes_at(binary, range->handlers, &size) : NULL;
+	const uint8_t *table =
+		range->handlers ? binary_bytes_at(binary, range->handlers, &size) : NULL;
 
 	if (!table)
 		return;
 
 	struct byte_cursor cursor = {.at = table, .end = table + size};
 	uint8_t encoding = (uint8_t)cursor_unsigned(&cursor, 1);
-	uint64_t start = encoding == DW_EH_PE_omit
-				 ? range->start
-				 : read_address(&cursor, encoding, range->handlers - (uintptr_t)table);
+	uint64_t start =
+		encoding == DW_EH_PE_omit
+			? range->start
+			: read_address(&cursor, encoding, range->handlers - (uintptr_t)table);
 
 	if (cursor_unsigned(&cursor, 1) != DW_EH_PE_omit)
 		cursor_uleb(&cursor); /* where the types are */

@@ -485,5 +485,6 @@ void binary_let_go_of_file(struct binary *binary)
 				       : MAP_FAILED;
 
 	if (copy != MAP_FAILED)
-		mremap(memcpy(copy, mapped, size), size, size, MREMAP_MAYMOVE | MREMAP_FIXED, mapped);
+		mremap(memcpy(copy, mapped, size), size, size, MREMAP_MAYMOVE | MREMAP_FIXED,
+		       mapped);
 }

@@ -14,6 +14,7 @@ struct got_slot {
 typedef VECTOR(struct got_slot) got_slot_vector;
 
 void linking_slots(const struct binary *binary, struct arena *arena, got_slot_vector *slots);
-/* Appends the libraries that it names, and the folders that it gives for them, "$ORIGIN" and all. */
+/* Appends the libraries that it names, and the folders that it gives for them, "$ORIGIN" and all.
+ */
 void linking_needs(const struct binary *binary, struct arena *arena, string_vector *libraries,
 		   string_vector *folders);

@@ -20,7 +20,8 @@ const char *extent_name(struct arena *arena, const struct extent *extent)
 		is_mangled(extent->name) ? demangle(arena, extent->name, DEMANGLE_SHORT) : NULL;
 
 	if (demangled)
-		return arena_printf(arena, "%s%s", demangled, extent_is_cold(extent) ? ".cold" : "");
+		return arena_printf(arena, "%s%s", demangled,
+				    extent_is_cold(extent) ? ".cold" : "");
 	return arena_strndup(arena, extent->name, strcspn(extent->name, "@"));
 }
 

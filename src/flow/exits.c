@@ -106,13 +106,15 @@ static void add_computed(struct exit_list *list, const struct edge *edge)
 
 		if (part->image == edge->from->image && (part == edge->from || is_cold))
 			stays = expr_binary(arena, EXPR_OR, false, stays,
-					    is_within(arena, target, image, extent->start + !is_cold,
+					    is_within(arena, target, image,
+						      extent->start + !is_cold,
 						      extent->end - extent->start - !is_cold));
 	}
 	add_at_edge(list, edge, BREAK_TAIL_CALL, MARK_NONE, opposite(arena, stays));
 }
 
-/* 1 if the GOT leads to the edge's target, WHEN_LIKELY if the loader has yet to fill it in, else 0. */
+/* 1 if the GOT leads to the edge's target, WHEN_LIKELY if the loader has yet to fill it in, else 0.
+ */
 static const struct expr *import_agrees(struct arena *arena, const struct edge *edge)
 {
 	struct code_image *from = edge->from->image;
@@ -278,7 +280,8 @@ static bool may_jump_to(struct code_address target, const struct extent *extent)
 	size_t size = extent->end - extent->start;
 	const uint8_t *code = target.image->bytes(target.image, extent->start, size);
 
-	return code && jump_may_reach(code, size, extent->start, target.address, target.address + 1);
+	return code &&
+	       jump_may_reach(code, size, extent->start, target.address, target.address + 1);
 }
 
 bool exits_mark_jumps(struct arena *arena, struct code_address target, enum jump_mark mark,

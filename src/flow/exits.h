@@ -9,8 +9,8 @@
  */
 const char *exits_find(struct arena *arena, struct code_address entry, struct plan_site *site);
 /*
- * Appends a BREAK_MARK with `mark` for each jump to `target` in the function that holds it. False if
- * some may be missing.
+ * Appends a BREAK_MARK with `mark` for each jump to `target` in the function that holds it. False
+ * if some may be missing.
  */
 bool exits_mark_jumps(struct arena *arena, struct code_address target, enum jump_mark mark,
 		      breakpoint_vector *breakpoints);

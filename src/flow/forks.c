@@ -9,8 +9,8 @@
 static bool may_start_process(const char *function)
 {
 	static const char *const globs[] = {
-		"*[fF]ork", "forkpty", "*clone",  "clone3",  "*_spawn*",     "system",
-		"popen",    "daemon",  "wordexp", "exec[lv]*", "fexecve",    "dlopen",
+		"*[fF]ork", "forkpty",   "*clone",       "clone3",         "*_spawn*", "system",
+		"popen",    "daemon",    "wordexp",      "exec[lv]*",      "fexecve",  "dlopen",
 		"dlmopen",  "thrd_exit", "pthread_exit", "pthread_cancel",
 	};
 

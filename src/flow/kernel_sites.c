@@ -38,8 +38,8 @@ static bool extent_at(struct code_image *image, uint64_t address, struct extent 
 	const struct symbol *symbol = symbol_at(kernel_of(image), address);
 
 	if (symbol)
-		*out = (struct extent){symbol->address, symbol->address + symbol->size, symbol->name,
-				       .has_hidden_edges = true};
+		*out = (struct extent){symbol->address, symbol->address + symbol->size,
+				       symbol->name, .has_hidden_edges = true};
 	return symbol != NULL;
 }
 
@@ -50,7 +50,8 @@ static const uint8_t *bytes(struct code_image *image, uint64_t address, size_t s
 
 	for (size_t done = 0; done < size; done += ABI_READ_SIZE) {
 		size_t count = SMALLER(size - done, ABI_READ_SIZE);
-		const uint8_t *read = kernel_read(&kernel->addresses->memory, address + done, count);
+		const uint8_t *read =
+			kernel_read(&kernel->addresses->memory, address + done, count);
 
 		if (!read)
 			return NULL;
@@ -97,7 +98,8 @@ static bool can_probe(struct code_image *image, uint64_t address)
 		return true;
 	*rules = *rules
 			 ?: refusal_rules_create(kernel->addresses->kernel,
-						 plan_module(kernel->plan, kernel->site->image), NULL);
+						 plan_module(kernel->plan, kernel->site->image),
+						 NULL);
 	return !refusal_is_unsafe_in_glob(symbol->name) &&
 	       refusal_check(*rules, symbol, 0) == REFUSAL_NONE;
 }
@@ -140,7 +142,12 @@ void kernel_sites_prepare(struct plan *plan, const uint32_t *sites, size_t count
 			  struct kernel_addresses *addresses)
 {
 	struct kernel_code kernel = {
-		.image = {.extent_at = extent_at, .bytes = bytes, .cold_parts = cold_parts, .frame_at = frame_at, .can_probe = can_probe, .locate = locate},
+		.image = {.extent_at = extent_at,
+			  .bytes = bytes,
+			  .cold_parts = cold_parts,
+			  .frame_at = frame_at,
+			  .can_probe = can_probe,
+			  .locate = locate},
 		.plan = plan,
 		.addresses = addresses,
 	};

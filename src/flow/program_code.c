@@ -220,7 +220,8 @@ static const char *find_library(struct program_code *program, const char *name,
 		bool is_relative = starts_with(*folder, ORIGIN);
 
 		path = arena_printf(arena, "%s%s/%s",
-				    is_relative ? dirname(arena_strdup(arena, program->file.path)) : "",
+				    is_relative ? dirname(arena_strdup(arena, program->file.path))
+						: "",
 				    *folder + (is_relative ? strlen(ORIGIN) : 0), name);
 		if (is_regular_file(path))
 			return path_resolve(arena, path);
@@ -263,8 +264,9 @@ static struct code_address implementation_of(struct program_code *program,
 	if (set->is_machine_wide)
 		return (struct code_address){0};
 
-	CLEANUP_ERROR struct error *error = program_ifunc_target(
-		program->binary, symbol, (const uint32_t *)set->pids, set->pid_count, &found.address);
+	CLEANUP_ERROR struct error *error =
+		program_ifunc_target(program->binary, symbol, (const uint32_t *)set->pids,
+				     set->pid_count, &found.address);
 
 	return error ? (struct code_address){0} : found;
 }

@@ -99,7 +99,8 @@ static void add_with_marks(struct program_code *program, struct plan_site *site,
 /* A site keeps its breakpoints only if they do more than its own place would. */
 static void find_loops(struct program_code *program, struct plan_site *site)
 {
-	struct plan_breakpoint hit = {.role = BREAK_HIT, .image = site->image, .place = site->place};
+	struct plan_breakpoint hit = {
+		.role = BREAK_HIT, .image = site->image, .place = site->place};
 
 	if (site->frame)
 		add_with_marks(program, site,
@@ -136,7 +137,7 @@ void program_sites_prepare(struct plan *plan, size_t first,
 		.symfs = options->symfs,
 		.pids = options->pids,
 		.pid_count = options->pid_count,
-.is_machine_wide = options->is_machine_wide};
+		.is_machine_wide = options->is_machine_wide};
 	bool has_warned = false;
 
 	for (size_t i = first; i < plan->sites.count; i++) {

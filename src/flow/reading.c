@@ -26,7 +26,8 @@ static const struct decoded_instruction *decode_at(struct reading *reading, size
 	uint64_t start = reading->extent.start;
 
 	if (!reading->number_at) {
-		reading->number_at = arena_alloc(reading->arena, size_of(reading), sizeof(uint32_t));
+		reading->number_at =
+			arena_alloc(reading->arena, size_of(reading), sizeof(uint32_t));
 		reading->starts_reached = arena_alloc(reading->arena, size_of(reading), 1);
 	}
 	if (!reading->number_at[offset]) {
@@ -54,7 +55,8 @@ static bool follow_run(struct reading *reading, uint64_t address, u64_vector *pe
 	bool follows_call = false;
 
 	while (address < extent->end) {
-		const struct decoded_instruction *next = decode_at(reading, address - extent->start);
+		const struct decoded_instruction *next =
+			decode_at(reading, address - extent->start);
 
 		if (!next)
 			return reading_fail(reading, "there is an unknown instruction", address);
@@ -143,8 +145,8 @@ static bool check_references(struct reading *reading, bool will_sweep)
 
 bool reading_add_hidden(struct reading *reading, bool is_forced)
 {
-	bool sweeps = is_forced || reading->extent.has_hidden_edges ||
-		      reading_has_indirect_jump(reading);
+	bool sweeps =
+		is_forced || reading->extent.has_hidden_edges || reading_has_indirect_jump(reading);
 	const bool runs_past_end = reading->runs_past_end;
 
 	if (!check_references(reading, sweeps))

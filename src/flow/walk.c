@@ -15,7 +15,8 @@ enum {
 static struct part *part_at(const struct walk *walk, struct code_address at)
 {
 	vector_for_each(part, &walk->parts) {
-		if ((*part)->image == at.image && extent_holds(&(*part)->reading.extent, at.address))
+		if ((*part)->image == at.image &&
+		    extent_holds(&(*part)->reading.extent, at.address))
 			return *part;
 	}
 	return NULL;
@@ -38,9 +39,11 @@ static struct part *add_part(struct walk *walk, struct code_image *image,
 
 	if (!code)
 		return NULL;
-	return *vector_push(walk->arena, &walk->parts,
-			    arena_new(walk->arena, struct part, .image = image,
-				      .reading = {.arena = walk->arena, .extent = *extent, .code = code}, .is_own = is_own));
+	return *vector_push(
+		walk->arena, &walk->parts,
+		arena_new(walk->arena, struct part, .image = image,
+			  .reading = {.arena = walk->arena, .extent = *extent, .code = code},
+			  .is_own = is_own));
 }
 
 static bool fail_in(struct walk *walk, struct part *part)
@@ -194,7 +197,8 @@ static bool add_cold_parts(struct walk *walk, struct part *part)
 		return true;
 	part->image->cold_parts(part->image, &part->reading.extent, walk->arena, &extents);
 	vector_for_each(extent, &extents) {
-		struct part *cold = part_at(walk, (struct code_address){part->image, extent->start});
+		struct part *cold =
+			part_at(walk, (struct code_address){part->image, extent->start});
 
 		cold = cold ?: add_part(walk, part->image, extent, part->is_own && extent->name);
 		if (!cold)
@@ -228,7 +232,8 @@ static bool run_past_end(struct walk *walk, struct part *part)
 	return true;
 }
 
-/* Takes one step, and says in `*is_done` if none was left. All known ways in come before a sweep. */
+/* Takes one step, and says in `*is_done` if none was left. All known ways in come before a sweep.
+ */
 static bool advance(struct walk *walk, bool *is_done)
 {
 	for (size_t i = 0; i < walk->parts.count; i++) {

@@ -46,9 +46,10 @@ static bool add_kprobe(struct kernel_memory *memory, const struct kprobe_layout 
 					   &displaced))
 		return false;
 
-	struct planted_kprobe *added = vector_push(
-		arena, kprobes,
-		(struct planted_kprobe){.address = address, .size = is_jump ? KPROBE_JUMP_SIZE : 1});
+	struct planted_kprobe *added =
+		vector_push(arena, kprobes,
+			    (struct planted_kprobe){.address = address,
+						    .size = is_jump ? KPROBE_JUMP_SIZE : 1});
 
 	opcode |= displaced << 8;
 	memcpy(added->original, &opcode, KPROBE_JUMP_SIZE);
@@ -89,6 +90,7 @@ void kprobes_undo(const planted_kprobe_vector *kprobes, uint8_t *code, uint64_t 
 		uint64_t offset = kprobe->address - address;
 
 		if (offset < size)
-			memcpy(code + offset, kprobe->original, SMALLER(kprobe->size, size - offset));
+			memcpy(code + offset, kprobe->original,
+			       SMALLER(kprobe->size, size - offset));
 	}
 }

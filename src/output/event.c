@@ -99,7 +99,8 @@ struct event_printer *event_printer_create(const struct plan *plan,
 	printer->plan = plan;
 	printer->style = *style;
 	printer->sink = sink;
-	printer->sites = arena_alloc(&printer->arena, plan_site_room(plan), sizeof(*printer->sites));
+	printer->sites =
+		arena_alloc(&printer->arena, plan_site_room(plan), sizeof(*printer->sites));
 	value_printer_init(&printer->values, style, symbolizer);
 	make_second(printer, 0);
 	for (size_t i = 0; i < TASK_CACHE_SIZE; i++)

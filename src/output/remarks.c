@@ -12,10 +12,8 @@ void remarks_deinit(struct remarks *remarks)
 unsigned status_flag(enum datum_status status)
 {
 	static const unsigned flags[] = {
-		[DATUM_CUT] = FLAG_TRUNCATED,
-		[DATUM_FAULT] = FLAG_FAULT,
-		[DATUM_NULL] = FLAG_NULL,
-		[DATUM_UNAVAILABLE] = FLAG_UNAVAILABLE,
+		[DATUM_CUT] = FLAG_TRUNCATED,       [DATUM_FAULT] = FLAG_FAULT,
+		[DATUM_NULL] = FLAG_NULL,           [DATUM_UNAVAILABLE] = FLAG_UNAVAILABLE,
 		[DATUM_TAIL_CALL] = FLAG_TAIL_CALL,
 	};
 
@@ -42,8 +40,8 @@ static void add_way_down(struct text *out, const struct part *part)
 
 static void add_member(struct text *out, const char *name, const struct part *part, unsigned flags)
 {
-	static const char *const words[] = {"\"fault\",",     "\"null\",",    "\"unavailable\",",
-					    "\"truncated\",", "\"escaped\",", "\"deleted\",",
+	static const char *const words[] = {"\"fault\",",     "\"null\",",     "\"unavailable\",",
+					    "\"truncated\",", "\"escaped\",",  "\"deleted\",",
 					    "\"uncertain\",", "\"tail_call\","};
 
 	text_add(out, out->length ? ",\"" : "\"");
@@ -70,7 +68,8 @@ void remarks_flag_part(struct remarks *remarks, const char *name, const struct p
 
 void remarks_flag_site(struct remarks *remarks, const struct plan_site *site, bool is_at_jump)
 {
-	remarks_flag(remarks, "$site", (site->doubt ? FLAG_UNCERTAIN : 0) | (is_at_jump ? FLAG_TAIL_CALL : 0));
+	remarks_flag(remarks, "$site",
+		     (site->doubt ? FLAG_UNCERTAIN : 0) | (is_at_jump ? FLAG_TAIL_CALL : 0));
 	remarks_flag(remarks, "$filter", site->filter_doubt ? FLAG_UNCERTAIN : 0);
 }
 

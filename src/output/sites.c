@@ -241,9 +241,10 @@ void add_site(struct text *out, const struct output_style *style, const struct p
 	add_color(out, style, COLOR_EVENT);
 	add_name(out, plan->events.items[site->event].name);
 	add_color(out, style, COLOR_END);
-	text_add(out, site_leaves_copy(site) ? ": return of the copy at " : site->kind == SITE_RETURN ? ": return of "
-		      : site->is_inlined        ? ": inlined in "
-						: ": ");
+	text_add(out, site_leaves_copy(site)      ? ": return of the copy at "
+		      : site->kind == SITE_RETURN ? ": return of "
+		      : site->is_inlined          ? ": inlined in "
+						  : ": ");
 	add_site_name(out, SYNTAX_TEXT, site);
 	add_detail(out, " [", module_of(plan, site), "]");
 	add_detail(out, " at ", site->source, "");

@@ -82,10 +82,8 @@ static unsigned add_cut_mark(const struct value_writer *writer)
 static unsigned add_failure(const struct value_writer *writer, enum datum_status status)
 {
 	static const char *const words[] = {
-		[DATUM_CUT] = "truncated",
-		[DATUM_FAULT] = "fault",
-		[DATUM_NULL] = "null",
-		[DATUM_UNAVAILABLE] = "unavailable",
+		[DATUM_CUT] = "truncated",       [DATUM_FAULT] = "fault",
+		[DATUM_NULL] = "null",           [DATUM_UNAVAILABLE] = "unavailable",
 		[DATUM_TAIL_CALL] = "tail_call",
 	};
 
@@ -640,7 +638,8 @@ value_function *value_function_for(const struct plan_value *value)
 {
 	const struct plan_format *format = &value->format;
 
-	if (value->doubt || value->may_be_pointer || value->is_time || format->first_bit || format->bits > 64)
+	if (value->doubt || value->may_be_pointer || value->is_time || format->first_bit ||
+	    format->bits > 64)
 		return add_value;
 	if (!format->bits)
 		return format->kind == FORMAT_STRING ? add_plain_string : add_value;

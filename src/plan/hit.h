@@ -40,7 +40,7 @@ struct hit {
 	uint64_t time_ns;  /* CLOCK_MONOTONIC */
 	const char *comm;  /* COMM_SIZE bytes, terminated */
 	uint64_t caller;   /* at a return site; 0 if it cannot be known */
-	bool is_at_jump;   /* the event of a return has come at a tail call that cannot be followed */
+	bool is_at_jump; /* the event of a return has come at a tail call that cannot be followed */
 	struct call_stack kernel_stack, user_stack; /* when asked for */
 	const struct datum *data;                   /* one for each of the site's captures */
 };

@@ -18,7 +18,7 @@ enum {
 	PLAN_MAX_PATTERN = 256, /* bytes in the text of an EXPR_MATCH */
 	PLAN_MAX_SITES = 65536,
 	PLAN_MAX_BREAKPOINTS = 4096, /* of a site */
-	PLAN_MAX_KEY_VALUES = 16, /* among the keys of an aggregation */
+	PLAN_MAX_KEY_VALUES = 16,    /* among the keys of an aggregation */
 };
 
 enum image_kind {
@@ -171,11 +171,11 @@ struct plan_site {
 	enum site_kind kind;
 	uint32_t event, image; /* indexes into the plan */
 	struct plan_place place;
-	bool is_inlined;    /* in an inlined copy of the function that the spec named */
-	bool from_glob;     /* if the kernel refuses it, skip it and go on */
-	bool is_compat;     /* an entry for 32-bit programs, added for a system call's name */
-	bool is_line;       /* at SITE_ENTRY: a loop that comes back here is a new hit */
-	const char *source; /* "fs/read_write.c:462", or NULL */
+	bool is_inlined;          /* in an inlined copy of the function that the spec named */
+	bool from_glob;           /* if the kernel refuses it, skip it and go on */
+	bool is_compat;           /* an entry for 32-bit programs, added for a system call's name */
+	bool is_line;             /* at SITE_ENTRY: a loop that comes back here is a new hit */
+	const char *source;       /* "fs/read_write.c:462", or NULL */
 	const char *inlined_name; /* at the return of an inlined copy: the function's name */
 	uint32_t max_active;
 	uint64_t semaphore; /* file offset of a USDT semaphore, or 0 */
@@ -188,15 +188,15 @@ struct plan_site {
 	const struct expr *frame;
 
 	/*
-	 * Where to probe, if `place` and `entry` will not do. Those of an inlined copy's return come
-	 * from DWARF, and a plan file holds them. All others, and the fields down to `is_go`, are
-	 * found in the code by flow/ before each run.
+	 * Where to probe, if `place` and `entry` will not do. Those of an inlined copy's return
+	 * come from DWARF, and a plan file holds them. All others, and the fields down to `is_go`,
+	 * are found in the code by flow/ before each run.
 	 */
 	breakpoint_vector breakpoints;
 	const char *no_breakpoints; /* why those that it needs cannot be found, or NULL */
-	const char *no_uretprobe; /* how replacing the return address would do harm, or NULL */
-	bool needs_entry;         /* its BREAK_ENTRY is needed even if it has no value to save */
-	bool is_go;               /* its calls belong to goroutines, whose stacks move */
+	const char *no_uretprobe;   /* how replacing the return address would do harm, or NULL */
+	bool needs_entry;           /* its BREAK_ENTRY is needed even if it has no value to save */
+	bool is_go;                 /* its calls belong to goroutines, whose stacks move */
 
 	/*
 	 * What the kernel's symbols and types have against fentry, and against kprobe_multi; NULL
@@ -260,7 +260,7 @@ struct plan {
 	/* The fields below come from a run's options, so no plan file holds them. */
 	const struct plan_aggregation *aggregation; /* NULL if the sites emit events */
 	size_t site_limit; /* if not 0, sites may be added during the run, up to so many in all */
-	bool has_kernel_stack, has_user_stack;      /* in each event, or each key */
+	bool has_kernel_stack, has_user_stack; /* in each event, or each key */
 };
 
 static inline void plan_deinit(struct plan *plan)

@@ -55,9 +55,9 @@ static const char *event_name(struct function_search *search, const char *own_na
 
 static bool takes_inlined_copies(const struct function_search *search)
 {
-	return !(search->point->is_return && search->resolver->options.only_defines) && !search->point->has_offset &&
-	       !search->resolver->options.no_inlines && !search->finder->spec->is_kernel_syntax &&
-	       !search->match->is_syscall;
+	return !(search->point->is_return && search->resolver->options.only_defines) &&
+	       !search->point->has_offset && !search->resolver->options.no_inlines &&
+	       !search->finder->spec->is_kernel_syntax && !search->match->is_syscall;
 }
 
 static struct error *add_offset(struct function_search *search, struct site site)
@@ -111,7 +111,8 @@ static struct error *add_instance(struct function_search *search, const struct i
 		site.doubt =
 			"a loop starts at this copy's entry, so one call may give several events";
 	if (instance->is_inferred)
-		site.doubt = "the compiler has not marked this entry of the copy, which may be the rest of a call";
+		site.doubt = "the compiler has not marked this entry of the copy, which may be the "
+			     "rest of a call";
 	TRY(debug_info_entry_point(image->debug, instance, &site.point));
 	finder_add_point(search->finder, site);
 	return NULL;

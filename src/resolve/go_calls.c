@@ -2,7 +2,8 @@
 
 #include "arch/go_convention.h"
 
-/* The linker gives the suffix to functions that take their arguments on the stack, if any do not. */
+/* The linker gives the suffix to functions that take their arguments on the stack, if any do not.
+ */
 static bool uses_registers(const struct site *site)
 {
 	return !ends_with(site->symbol->name, ".abi0") &&
@@ -11,8 +12,9 @@ static bool uses_registers(const struct site *site)
 
 static struct error *on_stack(const struct site *site)
 {
-	return error_hint(error_new("%s has its arguments and results on the stack", site->function),
-			  "read them there, as in $stack1");
+	return error_hint(
+		error_new("%s has its arguments and results on the stack", site->function),
+		"read them there, as in $stack1");
 }
 
 struct error *scope_go_argument_word(struct scope *scope, uint64_t word, const struct expr **out)
@@ -22,7 +24,8 @@ struct error *scope_go_argument_word(struct scope *scope, uint64_t word, const s
 	if (word >= GO_REGISTERS)
 		return error_hint(error_new("Go passes only %d words in registers", GO_REGISTERS),
 				  "name the parameter, or read the stack, as in $stack1");
-	*out = expr_at_entry(scope->arena, expr_leaf(scope->arena, EXPR_REGISTER, go_register(word)));
+	*out = expr_at_entry(scope->arena,
+			     expr_leaf(scope->arena, EXPR_REGISTER, go_register(word)));
 	return NULL;
 }
 
@@ -31,7 +34,8 @@ struct error *scope_go_results(struct scope *scope, named_object_vector *results
 	const struct site *site = scope->site;
 	member_vector declared = {0};
 
-	TRY(debug_info_go_results(site->image->debug, site->point.instance, scope->arena, &declared));
+	TRY(debug_info_go_results(site->image->debug, site->point.instance, scope->arena,
+				  &declared));
 
 	struct location *locations = arena_alloc(scope->arena, declared.count, sizeof(*locations));
 
@@ -44,7 +48,8 @@ struct error *scope_go_results(struct scope *scope, named_object_vector *results
 			    (struct named_object){
 				    .name = name && *name == '~' ? name + 1 : name,
 				    .kind = VARIABLE_RESULT,
-				    .object = {.type = declared.items[i].type, .location = locations[i]},
+				    .object = {.type = declared.items[i].type,
+					       .location = locations[i]},
 			    });
 	}
 	return NULL;
@@ -62,7 +67,8 @@ struct error *scope_go_result(struct scope *scope, struct object *out)
 	if (results.count)
 		*out = results.items->object;
 	else if (!site_is_inlined(site))
-		return error_hint(error_new("%s has no result, so there is no $retval", site->function),
-				  "drop $retval; %%ax reads the register whatever it holds");
+		return error_hint(
+			error_new("%s has no result, so there is no $retval", site->function),
+			"drop $retval; %%ax reads the register whatever it holds");
 	return NULL;
 }

@@ -50,7 +50,8 @@ static const struct expr *as_at_site(const struct expr *node, void *context)
 	if (node->kind == EXPR_AT_ENTRY)
 		return expr_at_entry(scope->arena, expr_rewrite(scope->arena, node->left,
 								as_at_entry, scope->arena));
-	if (node->kind == EXPR_RETURN_VALUE && site_is_inlined(site) && !site_knows_result(site, false))
+	if (node->kind == EXPR_RETURN_VALUE && site_is_inlined(site) &&
+	    !site_knows_result(site, false))
 		return expr_unavailable();
 	/* A program's addresses come from the probe's own, which a return probe does not have. */
 	if (node->kind == EXPR_ADDRESS && site->is_return && site->image->kind == IMAGE_USER)

@@ -154,7 +154,8 @@ static struct error *show_data(struct formatter *formatter, const struct show *s
 static enum result_kind result_kind(const struct scope *scope, const struct show *show,
 				    const struct object *object, enum format_kind format)
 {
-	if (!object->is_result || (scope->site->image->kind == IMAGE_USER && format != FORMAT_ERRNO))
+	if (!object->is_result ||
+	    (scope->site->image->kind == IMAGE_USER && format != FORMAT_ERRNO))
 		return RESULT_NONE;
 	if (format == FORMAT_SIGNED || format == FORMAT_ERRNO)
 		return RESULT_NUMBER;

@@ -23,8 +23,8 @@ struct site {
 	/* For an entry of 32-bit programs that sys_NAME adds: which it is, and the 64-bit one. */
 	const struct syscall_entry *compat;
 	const char *call;
-	const char *doubt;       /* as in a plan_site */
-	struct plan_place place; /* once it has been checked */
+	const char *doubt;             /* as in a plan_site */
+	struct plan_place place;       /* once it has been checked */
 	breakpoint_vector breakpoints; /* then too, at the return of an inlined copy */
 };
 

@@ -330,10 +330,11 @@ static void doubt_inlined_result(struct draft *draft)
 	    !expr_contains(draft->site.filter, EXPR_RETURN_VALUE))
 		return;
 	draft->site.filter_doubt = "the result of this inlined copy is not known";
-	resolver_warn(draft->scope.resolver,
-		      "where %s is inlined its result is not known, so a comparison with $retval is "
-		      "false there",
-		      draft->scope.spec->point.is_glob ? "a function" : site->function);
+	resolver_warn(
+		draft->scope.resolver,
+		"where %s is inlined its result is not known, so a comparison with $retval is "
+		"false there",
+		draft->scope.spec->point.is_glob ? "a function" : site->function);
 }
 
 static struct error *finish(struct draft *draft)

@@ -24,7 +24,8 @@ void processes_let_go(struct processes *processes, const char *path)
 		const struct mapped_file *file = files->entries[i].value;
 		const struct opened_file *opened = file ? file->user_data : NULL;
 
-		if (opened && opened->image.binary && path_same_file(opened->image.binary->path, path))
+		if (opened && opened->image.binary &&
+		    path_same_file(opened->image.binary->path, path))
 			binary_let_go_of_file(opened->image.binary);
 	}
 }

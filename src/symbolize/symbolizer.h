@@ -83,5 +83,6 @@ bool symbolizer_locate(struct symbolizer *symbolizer, const char *place,
 bool symbolizer_locate_user(struct symbolizer *symbolizer, const char *path, uint64_t offset,
 			    struct probe_location *out);
 
-/* For a file that is about to be overwritten: keeps in memory what names the old one's addresses. */
+/* For a file that is about to be overwritten: keeps in memory what names the old one's addresses.
+ */
 void symbolizer_let_go(struct symbolizer *symbolizer, const char *path);

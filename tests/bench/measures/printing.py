@@ -134,5 +134,5 @@ def user_return(place: Place) -> Iterator[Figure]:
     tracers = (Varsnoop(place, "-x", program, "pick_name%return $retval:string"),
                Bpftrace(place, bpftrace_line(f"uretprobe:{program}:pick_name", "str(retval)")))
     ours, theirs = (names(place, tracer, "call", FEW_EVENTS).total for tracer in tracers)
-    yield Figure("A uretprobe string printed to a file", INSTRUCTIONS, ours, peer_name(place),
-                 theirs, 1)
+    yield Figure("A program's return printed to a file", INSTRUCTIONS, ours, peer_name(place),
+                 theirs, 0.5)

@@ -125,6 +125,28 @@ against_kprobe_events() {
 	sed -nE "$values" ours | diff theirs - >&2 && cat theirs
 }
 
+# calls_against_returns GLOB FILE... -- COMMAND...: run the command alone, and with the glob's entries
+# and returns traced in each file. Fails unless its output and status are the same. Prints
+# "FUNCTION CALLS RETURNS" where those differ.
+calls_against_returns() {
+	local glob=$1 specs=() file
+	for file in "${@:2}"; do
+		[ "$file" = -- ] && break
+		specs+=(-x "$file" "$glob" "$glob%return")
+	done
+	shift $((${#specs[@]} / 4 + 2))
+	"$@" >untraced 2>/dev/null
+	echo $? >>untraced
+	varsnoop -q --json -o counts --max-probes 20000 --count-by comm "${specs[@]}" -- "$@" >traced
+	echo $? >>traced
+	diff untraced traced >&2 && grep -q '"type":"count"' counts || return
+	tail -n 1 counts | grep -o '"event":"[^"]*","hits":[0-9]*' | busybox awk -F '"' '
+		{ name = $4; sub(/_[0-9]+$/, "", name); hits = substr($7, 2) }
+		sub(/__return$/, "", name) { sub(/_[0-9]+$/, "", name); returns[name] += hits; calls[name] += 0; next }
+		{ calls[name] += hits }
+		END { for (name in calls) if (calls[name] != returns[name]) print name, calls[name], returns[name] + 0 }'
+}
+
 # addresses NAME [VMLINUX]: each address of a symbol, lowest first, as 0xHEX.
 addresses() {
 	local map=/proc/kallsyms
