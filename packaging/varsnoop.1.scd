@@ -54,6 +54,8 @@ EXPR  = values and constants under, tightest first:
 ```
 
 _FUNC_ may be a glob. At *%return* a parameter has its value from entry.
+A program's returns are probed where its code leaves, so exceptions, fibers and
+Go are safe. A result that waits on an unknown tail call is *(tail\_call)*.
 Constants are numbers, "text", enumerators, -ENOENT, NULL and times such as
 50ms. A comparison with a value that cannot be read is false.
 
