@@ -22,6 +22,7 @@ struct node_state {
 	uint8_t nearness; /* MAX_DISTANCE in the copy, and less by one for each step to get there */
 	bool is_entry;    /* of this call of the copy, or of the next */
 	bool is_normal;   /* it can run without an exception */
+	bool is_on_main_path; /* false only in a handler, and only if the copy is in one */
 	bool is_in_region, is_exit;
 	bool is_switch;
 	bool is_landing_pad;
@@ -37,7 +38,6 @@ struct exit_search {
 	uint32_t result_exit;   /* where the copy's result is known, or NO_FLOW_NODE */
 	flow_node_vector cases; /* the targets of all the function's jump tables */
 	bool has_call;
-	bool is_in_handler; /* the copy runs only after an exception */
 };
 
 static const struct decoded_instruction *instruction_at(const struct exit_search *search,
@@ -303,7 +303,9 @@ static bool add_way_out(const struct exit_search *search, uint32_t node, struct 
 	if (state->is_switch)
 		return state->successors.count != 0;
 	/* A destructor's range may take in the call that goes on with the unwinding. */
-	bool resumes = search->is_in_handler && last->is_call && !state->successors.count;
+	bool resumes = !state->is_on_main_path && last->is_call &&
+		       (!state->successors.count ||
+			search->states[state->successors.items[0]].is_on_main_path);
 
 	if (!last->is_return && !resumes &&
 	    (!jumps || graph_node_at(search->graph, last->target) != NO_FLOW_NODE))
@@ -382,7 +384,9 @@ static bool start_search(struct exit_search *search, const struct exit_query *qu
 	link_graph(search);
 	measure_nearness(search);
 	mark_normal(search, graph_node_at(graph, body_root(copy->body)->instance.entry));
-	search->is_in_handler = !search->states[search->start].is_normal;
+	for (uint32_t node = 0; node < graph->count; node++)
+		search->states[node].is_on_main_path =
+			search->states[node].is_normal || search->states[search->start].is_normal;
 	mark_normal(search, search->start);
 	end_at_forwarded_call(search);
 	grow_region(search, search->start);

@@ -69,8 +69,10 @@ static void a_boundary_names_its_neighbours(void **state)
 	assert_int_equal(inside.after, 9);
 	assert_int_equal(instruction_boundary(CODE(code), 0).verdict, BOUNDARY_YES);
 	assert_int_equal(instruction_boundary(CODE(code), 10).verdict, BOUNDARY_YES);
-	assert_int_equal(instruction_boundary(CODE(code), 12).verdict, BOUNDARY_UNKNOWN);
-	assert_int_equal(instruction_boundary(CODE(code), 12).before, 10);
+	assert_int_equal(instruction_boundary(CODE(code), 12).verdict, BOUNDARY_NO);
+	assert_int_equal(instruction_boundary(CODE(code), 12).after, 14);
+	assert_int_equal(instruction_boundary(CODE("\x55\x06\xc3"), 2).verdict, BOUNDARY_UNKNOWN);
+	assert_int_equal(instruction_boundary(CODE("\x55\x06\xc3"), 2).before, 1);
 	assert_int_equal(instruction_boundary(CODE("\x55"), 9).verdict, BOUNDARY_UNKNOWN);
 	assert_int_equal(instruction_landing_pad(CODE(code)), 4);
 	assert_int_equal(instruction_landing_pad(CODE("\xf3\x0f\x1e")), 0);
