@@ -86,6 +86,7 @@ enum {
 	COOKIE_SETS_MARK = 1 << 23, /* rather than taking it */
 	COOKIE_IS_ARRIVAL = 1 << 24, /* with no mark, it closes the call in its frame */
 	COOKIE_MARK_SHIFT = 25,      /* two bits, for an enum jump_mark */
+	COOKIE_IMPORT_SHIFT = 28,    /* four bits, for the breakpoint's `import` */
 };
 
 enum {
@@ -97,6 +98,7 @@ enum {
 enum {
 	ABI_MARK_TO_CALLEE = 3,
 	ABI_WHEN_LIKELY = 2,
+	ABI_IMPORT_BITS = 4,
 	RECORD_AT_JUMP = 1 << 30, /* joined to the site in a record's header */
 };
 
@@ -178,7 +180,7 @@ struct counters {
 	__u64 calls, unhooked;
 	__u64 runs; /* of the program, in the trace or not; only if the settings ask */
 	__u64 spent_ns;
-	__u64 astray; /* jumps through an unbound GOT that have not come where they should */
+	__u64 astray; /* jumps through the GOT that have not come where they should */
 	/* Not counts. */
 	__u64 entering;    /* runs of the entry probe that are under way */
 	__u64 good_caller; /* the last return address that proved to be no hook's */

@@ -38,7 +38,7 @@ INLINE void key_by_goroutine(struct entry_key *key, void *context)
 	if (read_bytes(&stack, sizeof(stack), arch_goroutine(context), IN_USER) ||
 	    key->frame - stack.low >= stack.high - stack.low || stack.high - stack.low > 1ULL << 31)
 		return;
-	key->frame += (key->task >> 32 << 32) - stack.high;
+	key->frame += key->task - stack.high;
 	key->task = arch_goroutine(context);
 }
 
@@ -48,7 +48,7 @@ INLINE void set_key(struct scratch *scratch, const struct entry_key *key, void *
 	if (!settings.has_goroutines)
 		return;
 	scratch->stack_low = scratch->stack_high = 0;
-	if (key->task != task) {
+	if (key->task != task >> 32 << 32) {
 		scratch->stack_low = arch_return_slot(context);
 		scratch->stack_high = scratch->stack_low - (__s32)key->frame;
 	}
@@ -80,6 +80,19 @@ INLINE void count_astray(__u64 cookie, __s64 change)
 			     change);
 }
 
+/*
+ * A jump that leads elsewhere leaves its mark behind. Another call in that frame must not take it,
+ * so the mark tells its target and its call's return address.
+ */
+INLINE __u64 import_stamp(__u64 frame, __u64 cookie)
+{
+	__u64 caller = 0;
+
+	read_bytes(&caller, sizeof(caller), frame, IN_USER);
+	return 1ULL << 63 | caller << ABI_IMPORT_BITS |
+	       (cookie >> COOKIE_IMPORT_SHIFT & ((1 << ABI_IMPORT_BITS) - 1));
+}
+
 /* Whether the task had the mark that the cookie names. */
 SEPARATE int take_mark(__u64 task, __u64 frame, __u64 cookie)
 {
@@ -89,9 +102,15 @@ SEPARATE int take_mark(__u64 task, __u64 frame, __u64 cookie)
 
 	if (!mark)
 		return false;
-	if (mark->time_ns == STAMP_LIKELY)
-		count_astray(cookie, -1);
+
+	const __u64 stamp = mark->time_ns;
+
 	forget_entry(&key);
+	if (stamp == STAMP_NO_VALUES)
+		return true;
+	if (stamp != import_stamp(frame, cookie))
+		return false;
+	count_astray(cookie, -1);
 	return true;
 }
 
@@ -101,18 +120,18 @@ SEPARATE int take_mark(__u64 task, __u64 frame, __u64 cookie)
  */
 INLINE bool has_work_at_breakpoint(const struct entry_key *key, __u64 cookie)
 {
-	if (!READ_ONCE(control.is_running))
-		return false;
 	if (cookie & COOKIE_SETS_MARK)
-		return !(cookie & COOKIE_IS_SHARED) || find_entry(key);
-	return !mark_of(cookie) || !take_mark(key->task, key->frame, cookie);
+		return READ_ONCE(control.is_running) &&
+		       (!(cookie & COOKIE_IS_SHARED) || find_entry(key));
+	return (!mark_of(cookie) || !take_mark(key->task, key->frame, cookie)) &&
+	       READ_ONCE(control.is_running);
 }
 
 /* After the routine of a breakpoint that gives no event. `outcome` is what its `when` gave. */
 SEPARATE int save_at_breakpoint(__u32 slot, __u64 cookie)
 {
 	struct scratch *scratch = array_at(&slots, slot);
-	enum stamp stamp = STAMP_NOW;
+	__u64 stamp = STAMP_NOW;
 
 	if (!scratch)
 		return 0;
@@ -124,9 +143,11 @@ SEPARATE int save_at_breakpoint(__u32 slot, __u64 cookie)
 		if (mark_of(cookie) == ABI_MARK_TO_CALLEE && !find_entry(&scratch->key))
 			save_entry(scratch, STAMP_NO_VALUES);
 		scratch->key.site |= mark_of(cookie) << MARK_KEY_SHIFT;
-		stamp = scratch->outcome == ABI_WHEN_LIKELY ? STAMP_LIKELY : STAMP_NO_VALUES;
-		if (stamp == STAMP_LIKELY)
+		stamp = STAMP_NO_VALUES;
+		if (scratch->outcome == ABI_WHEN_LIKELY) {
+			stamp = import_stamp(scratch->key.frame, cookie);
 			count_astray(cookie, 1);
+		}
 	} else if (settings.has_goroutines) {
 		rebase_values(slot);
 	}

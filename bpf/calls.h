@@ -7,7 +7,9 @@
  * replaced by the next call in that frame, or ages out of the map.
  *
  * A hash map costs more than the rest of a hit, so it holds only the calls whose place in a plain
- * array was taken. A task's ID is in a place only while that task holds it.
+ * array was taken. A task's ID is in a place only while one of its calls holds it.
+ *
+ * A fiber may go on in another thread, so in a program the process stands for the task.
  */
 #pragma once
 
@@ -16,14 +18,14 @@
 #define NO_TASK (~0ULL)
 
 enum {
-	FEW_VALUES = 6 /* which cost less to copy one by one than by a helper */
+	FEW_VALUES = 6, /* which cost less to copy one by one than by a helper */
+	STACK_BITS = 14 /* frames that differ above these are taken to be on different stacks */
 };
 
-/* What an entry has in place of a time. */
+/* What an entry has in place of a time. A mark may have an import_stamp() too. */
 enum stamp {
 	STAMP_NOW,
 	STAMP_NO_VALUES, /* the call was opened at a jump, or this is a mark */
-	STAMP_LIKELY,    /* a mark whose jump may lead elsewhere */
 };
 
 /* Whether the function has returned already. At a breakpoint it is only about to. */
@@ -35,7 +37,7 @@ INLINE bool is_past_return(void)
 /* At a function's entry or return. An fentry and an fexit program share their context. */
 INLINE void make_entry_key(struct entry_key *key, void *context, __u64 cookie, __u64 task)
 {
-	key->task = task;
+	key->task = settings.is_user ? task >> 32 << 32 : task;
 	key->frame = settings.is_trampoline
 			     ? (__u64)context
 			     : arch_frame(context, is_past_return(), settings.is_graph);
@@ -45,8 +47,10 @@ INLINE void make_entry_key(struct entry_key *key, void *context, __u64 cookie, _
 INLINE struct open_call *place_of(const struct entry_key *key)
 {
 	const __u64 golden_ratio = 0x9e3779b97f4a7c15;
+	const __u64 stack = settings.is_user ? key->frame >> STACK_BITS << STACK_BITS : 0;
 
-	return array_at(&calls, (key->task + key->site) * golden_ratio >> (64 - ABI_CALL_BITS));
+	return array_at(&calls,
+			(key->task + stack + key->site) * golden_ratio >> (64 - ABI_CALL_BITS));
 }
 
 INLINE bool holds_place(const struct entry_key *key, const struct open_call *call)
@@ -106,7 +110,7 @@ INLINE bool add_counted(struct scratch *scratch)
 	return true;
 }
 
-INLINE void save_entry(struct scratch *scratch, enum stamp stamp)
+INLINE void save_entry(struct scratch *scratch, __u64 stamp)
 {
 	struct open_call *call = place_of(&scratch->key);
 

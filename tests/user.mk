@@ -78,12 +78,24 @@ AWKWARD_lto = -g -flto $(if $(filter clang,$(call variant,1)),-fuse-ld=lld)
 AWKWARD_stripped := -rdynamic -s
 AWKWARD_guarded := -g -fcf-protection -fno-plt -fstack-protector-all -no-pie -fno-PIE
 AWKWARD := $(foreach build,$(AWKWARD_BUILDS),$(addprefix $(USER_TO)/awkward/$(build)/,leaving throwing)) \
-	$(addprefix $(USER_TO)/awkward/,handwritten panicking moving moving_bare)
+	$(addprefix $(USER_TO)/awkward/,handwritten panicking moving moving_bare libother.so) \
+	$(foreach build,gcc_O2_plain gcc_O3_plain clang_O2_plain clang_O2_sections,$(USER_TO)/awkward/$(build)/misleading) \
+	$(USER_TO)/awkward/gcc_O2_bare/leaving
+AWKWARD_sections = -g -fbasic-block-sections=all
+AWKWARD_bare = -rdynamic -s -fno-asynchronous-unwind-tables
 AWKWARD_FLAGS = -$(call variant,2) $(AWKWARD_$(call variant,3)) -Wl,--build-id
 
 $(USER_TO)/awkward/libfar.so: $(AWKWARD_FROM)/far.c
 	@mkdir -p $(@D)
 	gcc -O2 -shared -fPIC -Wl,-soname,$(@F) -o $@ $<
+
+$(USER_TO)/awkward/libother.so: $(AWKWARD_FROM)/far.c
+	@mkdir -p $(@D)
+	gcc -O2 -shared -fPIC -DFACTOR=4 -o $@ $<
+
+$(USER_TO)/awkward/%/misleading: $(AWKWARD_FROM)/misleading.c $(USER_TO)/awkward/libfar.so
+	@mkdir -p $(@D)
+	$(call variant,1) $(AWKWARD_FLAGS) -pthread -Wl,-rpath,'$$ORIGIN/..' -o $@ $^
 
 $(USER_TO)/awkward/%/leaving: $(AWKWARD_FROM)/leaving.c $(USER_TO)/awkward/libfar.so
 	@mkdir -p $(@D)

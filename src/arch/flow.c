@@ -77,8 +77,12 @@ static struct decoded_instruction describe(csh decoder, const cs_insn *instructi
 
 	if (!detail->op_count)
 		return out;
-	out.copies_register = instruction->id == X86_INS_MOV && first[1].type == X86_OP_REG &&
-			      first[1].size == WORD_SIZE;
+	out.copies_result = instruction->id == X86_INS_MOV && first[1].type == X86_OP_REG &&
+			    first[1].reg == X86_REG_RAX;
+	out.keeps_result = (instruction->id == X86_INS_MOV || instruction->id == X86_INS_LEA) &&
+			   (first->type != X86_OP_REG ||
+			    (first->size >= sizeof(uint32_t) && first->reg != X86_REG_RAX &&
+			     first->reg != X86_REG_EAX));
 	out.is_indirect = out.flow == FLOW_JUMP && first->type != X86_OP_IMM;
 	/* A jump that awaits relocation seems to lead to the next instruction. */
 	if ((out.flow == FLOW_JUMP || out.flow == FLOW_BRANCH) && first->type == X86_OP_IMM &&

@@ -22,12 +22,13 @@ struct decoded_instruction {
 	uint8_t size;
 	uint8_t flow; /* enum flow_kind */
 	bool is_conditional_move;
-	bool copies_register; /* to another or to memory, and does nothing else */
-	bool is_call;         /* of a function or of the system; it may never come back */
-	bool is_indirect;     /* a FLOW_JUMP whose target is in a register or in memory */
-	bool is_return;       /* a FLOW_STOP that goes to the address on top of the stack */
-	bool is_trap;         /* a FLOW_PADDING that would stop the program if it ran */
-	bool takes_address;   /* it computes `reference`, and reads nothing there */
+	bool copies_result; /* from its register to another or to memory, and does nothing else */
+	bool keeps_result;  /* it is known to leave the register of results alone */
+	bool is_call;       /* of a function or of the system; it may never come back */
+	bool is_indirect;   /* a FLOW_JUMP whose target is in a register or in memory */
+	bool is_return;     /* a FLOW_STOP that goes to the address on top of the stack */
+	bool is_trap;       /* a FLOW_PADDING that would stop the program if it ran */
+	bool takes_address; /* it computes `reference`, and reads nothing there */
 };
 
 typedef VECTOR(struct decoded_instruction) decoded_instruction_vector;

@@ -10,6 +10,7 @@ struct renewal {
 	struct planning *planning;
 	struct plan *plan;
 	uint32_t old, new; /* images */
+	const char *path;  /* of the new one */
 };
 
 static struct error *add_site(const struct renewal *renewal, struct plan_site site)
@@ -121,7 +122,9 @@ static void resolve_specs(const struct renewal *renewal, const struct options *o
 
 	for (uint32_t spec = 0; spec < plan->specs.count; spec++) {
 		CLEANUP_ERROR struct error *error =
-			has_spec(plan, name, spec) ? resolve_again(renewal, resolver, spec) : NULL;
+			has_spec(plan, plan->images.items[renewal->old].name, spec)
+				? resolve_again(renewal, resolver, spec)
+				: NULL;
 
 		if (error)
 			log_warning("'%s' is not traced in the new %s: %s", plan->specs.items[spec],
@@ -138,7 +141,7 @@ static struct error *renew(struct renewal *renewal, const struct options *option
 	const size_t first = plan->sites.count;
 	struct binary *binary;
 
-	TRY(binary_open(old.name, &binary));
+	TRY(binary_open(renewal->path, &binary));
 
 	const char *build_id =
 		binary->build_id ? arena_strdup(&plan->arena, binary->build_id) : NULL;
@@ -146,7 +149,8 @@ static struct error *renew(struct renewal *renewal, const struct options *option
 	binary_close(binary);
 	renewal->new = (uint32_t)plan->images.count;
 	vector_push(&plan->arena, &plan->images,
-		    (struct plan_image){IMAGE_USER, old.name, old.name, build_id});
+		    (struct plan_image){IMAGE_USER, renewal->path, renewal->path, build_id,
+					old.asked_as});
 
 	struct error *error = NULL;
 
@@ -161,17 +165,20 @@ static struct error *renew(struct renewal *renewal, const struct options *option
 	}
 	planning_find_breakpoints(renewal->planning, options, first);
 	TRY(tracer_attach_more(tracer, first));
-	log_note("now tracing the new %s; any hits that it had before now were missed", old.name);
+	log_note("now tracing the new %s; any hits that it had before now were missed",
+		 renewal->path);
 	return NULL;
 }
 
 void follow_new_build(struct planning *planning, const struct options *options,
-		      struct tracer *tracer, uint32_t image)
+		      struct tracer *tracer, uint32_t image, const char *path)
 {
-	struct renewal renewal = {.planning = planning, .plan = &planning->plan, .old = image};
+	struct renewal renewal = {.planning = planning,
+				  .plan = &planning->plan,
+				  .old = image,
+				  .path = arena_strdup(&planning->plan.arena, path)};
 	CLEANUP_ERROR struct error *error = renew(&renewal, options, tracer);
 
 	if (error)
-		log_warning("the new %s is not traced: %s", planning->plan.images.items[image].name,
-			    error->message);
+		log_warning("the new %s is not traced: %s", path, error->message);
 }

@@ -131,11 +131,13 @@ static void let_writers_go(struct trace *trace, bool prints)
 
 static void follow_files(struct trace *trace)
 {
+	const char *path;
 	uint32_t image;
 
 	let_writers_go(trace, true);
-	while (!trace->has_stopped && file_watch_take_renewed(tracer_files(trace->tracer), &image))
-		follow_new_build(&trace->planning, trace->options, trace->tracer, image);
+	while (!trace->has_stopped &&
+	       file_watch_take_renewed(tracer_files(trace->tracer), &image, &path))
+		follow_new_build(&trace->planning, trace->options, trace->tracer, image, path);
 }
 
 /* A reader such as a pager may take as long as it likes, unless a signal has asked us to go. */

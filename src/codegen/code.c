@@ -2,7 +2,8 @@
 
 _Static_assert(PLAN_MAX_SITES <= 1 << 16, "a cookie has 16 bits for the site and for the event");
 
-_Static_assert((int)MARK_TO_CALLEE == ABI_MARK_TO_CALLEE && (int)WHEN_LIKELY == ABI_WHEN_LIKELY,
+_Static_assert((int)MARK_TO_CALLEE == ABI_MARK_TO_CALLEE && (int)WHEN_LIKELY == ABI_WHEN_LIKELY &&
+		       PLAN_MAX_IMPORTS < 1 << ABI_IMPORT_BITS,
 	       "abi.h must follow plan.h");
 
 void code_deinit(struct code *code)
@@ -115,7 +116,8 @@ static uint64_t breakpoint_cookie(const struct plan_site *site, const struct pla
 	       (site_leaves_copy(site) ? COOKIE_IN_CALLER : 0) | (site->is_go ? COOKIE_IN_GO : 0) |
 	       (at->role == BREAK_MARK ? COOKIE_SETS_MARK : 0) |
 	       (at->role == BREAK_ARRIVAL ? COOKIE_IS_ARRIVAL : 0) |
-	       (uint64_t)at->mark << COOKIE_MARK_SHIFT;
+	       (uint64_t)at->mark << COOKIE_MARK_SHIFT |
+	       (uint64_t)at->import << COOKIE_IMPORT_SHIFT;
 }
 
 /* `own` are the steps at the site's own place, which tell what it needs from its entry. */

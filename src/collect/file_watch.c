@@ -10,6 +10,7 @@
 
 #include "base/log.h"
 #include "base/path.h"
+#include "elf/program.h"
 
 /* The usual signal, SIGIO, would end the tracer. */
 #define LEASE_SIGNAL SIGURG
@@ -61,6 +62,45 @@ static bool open_file(struct file_watch *watch, struct watched_file *file, const
 	return !has_writer;
 }
 
+/* NULL if the name means no one file now. */
+static const char *find_program(struct arena *arena, const char *name)
+{
+	struct program_file found;
+	CLEANUP_ERROR struct error *error =
+		program_find(arena, &(struct program_query){.name = name}, &found);
+
+	return error ? NULL : found.path;
+}
+
+static void watch_folder_of(struct file_watch *watch, const char *path)
+{
+	inotify_add_watch(watch->notices, dirname(arena_strdup(&watch->arena, path)),
+			  IN_MOVED_TO | IN_CREATE);
+}
+
+/* Any part of the path may be a link, as "current" is in /srv/current/bin/server. */
+static void watch_name(struct file_watch *watch, struct watched_file *file, const char *name)
+{
+	const char *found = name ? find_program(&watch->arena, name) : NULL;
+
+	if (!found || !equals(found, file->name))
+		return;
+	vector_for_each(other, &watch->files) {
+		if (same_text(other->asked_as, name))
+			other->asked_as = NULL;
+	}
+	file->asked_as = name;
+	for (const char *end = name; *end;) {
+		end = strchrnul(end + 1, '/');
+
+		const char *part = arena_strndup(&watch->arena, name, (size_t)(end - name));
+		struct stat status;
+
+		if (!lstat(part, &status) && S_ISLNK(status.st_mode))
+			watch_folder_of(watch, part);
+	}
+}
+
 static void add_image(struct file_watch *watch, uint32_t index)
 {
 	const struct plan_image *image = &watch->plan->images.items[index];
@@ -84,9 +124,10 @@ static void add_image(struct file_watch *watch, uint32_t index)
 	if (!file->has_lease)
 		log_verbose("no lease on %s, so its probes are removed only after it is written to",
 			    file->name);
-	if (file->has_own_name)
-		inotify_add_watch(watch->notices, dirname(arena_strdup(&watch->arena, file->name)),
-				  IN_MOVED_TO | IN_CREATE);
+	if (file->has_own_name) {
+		watch_folder_of(watch, file->name);
+		watch_name(watch, file, image->asked_as);
+	}
 }
 
 void file_watch_add_new(struct file_watch *watch)
@@ -160,14 +201,16 @@ static void check_file(struct file_watch *watch, struct watched_file *file)
 	file->holds_writer = file->has_lease && fcntl(file->fd, F_GETLEASE) != F_RDLCK;
 	if (file->holds_writer || (!file->has_lease && has_other_contents(file))) {
 		retire_image(watch, file->image);
-		if (file->holds_writer)
+		if (!has_other_contents(file))
 			log_warning("%s is about to be overwritten, so its probes were removed",
 				    file->name);
 		else
 			log_warning("%s was overwritten before its probes could be removed, and a "
-				    "program that started since may misbehave; with CAP_LEASE the "
-				    "writer would have waited",
-				    file->name);
+				    "program that started since may misbehave; %s",
+				    file->name,
+				    file->has_lease
+					    ? "varsnoop was stopped for longer than a writer waits"
+					    : "with CAP_LEASE the writer would have waited");
 	} else if (has_lost_its_name(file)) {
 		log_warning(
 			"%s was %s; its probes stay only in the processes that run the old file",
@@ -179,16 +222,40 @@ static void check_file(struct file_watch *watch, struct watched_file *file)
 	file->is_stale = watch->has_changed = true;
 }
 
+/* A link that is turned back finds its old file still traced. */
+static void check_name(struct file_watch *watch, struct watched_file *file)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	const char *name = file->asked_as, *found = find_program(&scratch, name);
+
+	if (!found || equals(found, file->successor ?: file->name))
+		return;
+	log_warning("%s now leads to %s; the probes in %s stay", name, found, file->name);
+	watch->has_changed = true;
+	vector_for_each(other, &watch->files) {
+		if (other->has_own_name && equals(other->name, found)) {
+			file->asked_as = other->successor = NULL;
+			other->asked_as = name;
+			return;
+		}
+	}
+	file->successor = arena_strdup(&watch->arena, found);
+	file->is_succession_due = true;
+}
+
 void file_watch_check(struct file_watch *watch)
 {
 	char discarded[4096];
+	bool has_notice = false;
 
 	if (watch->events < 0)
 		return;
 	while (read(watch->notices, discarded, sizeof(discarded)) > 0 ||
 	       read(watch->signals, discarded, sizeof(discarded)) > 0)
-		continue;
+		has_notice = true;
 	vector_for_each(file, &watch->files) {
+		if (file->asked_as && has_notice)
+			check_name(watch, file);
 		if (!file->is_stale && file->fd >= 0)
 			check_file(watch, file);
 	}
@@ -225,11 +292,17 @@ static bool has_sites(const struct file_watch *watch, uint32_t image)
 	return false;
 }
 
-bool file_watch_take_renewed(struct file_watch *watch, uint32_t *image)
+bool file_watch_take_renewed(struct file_watch *watch, uint32_t *image, const char **path)
 {
 	bool is_settled = true;
 
 	vector_for_each(file, &watch->files) {
+		if (file->is_succession_due) {
+			*image = file->image;
+			*path = file->successor;
+			file->is_succession_due = false;
+			return true;
+		}
 		if (!file->is_stale)
 			continue;
 		if (file->holds_writer ||
@@ -239,11 +312,13 @@ bool file_watch_take_renewed(struct file_watch *watch, uint32_t *image)
 		}
 		file->is_stale = false;
 		*image = file->image;
+		*path = file->name;
 		if (file->has_own_name && has_sites(watch, *image))
 			return true;
 	}
 	if (!is_settled || !watch->orphans.count)
 		return false;
 	*image = watch->orphans.items[--watch->orphans.count];
+	*path = watch->plan->images.items[*image].name;
 	return true;
 }

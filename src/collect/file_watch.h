@@ -1,7 +1,8 @@
 /*
  * Watches the files that hold uprobes. A uprobe keeps a copy of its instruction, which it would run
  * in whatever is written over the file, so a read lease holds a writer back until the probes are
- * gone. A file that is renamed into place is harmless, but has no probes.
+ * gone. A file that is renamed into place is harmless, but has no probes, nor has one that a
+ * symbolic link is turned to.
  */
 #pragma once
 
@@ -11,9 +12,12 @@
 
 struct watched_file {
 	const char *name, *path;
-	uint32_t image;     /* the newest of the plan's with that name */
-	int fd;             /* -1 if there is no file now */
-	struct stat status; /* when it was opened */
+	const char *asked_as;   /* an -x that leads to it, perhaps by symbolic links; or NULL */
+	const char *successor;  /* the file that `asked_as` has come to mean, or NULL */
+	bool is_succession_due; /* `successor` has not been looked at */
+	uint32_t image;         /* the newest of the plan's with that name */
+	int fd;                 /* -1 if there is no file now */
+	struct stat status;     /* when it was opened */
 	bool has_lease;
 	bool has_own_name; /* `name` led to it when the trace began */
 	bool is_stale;     /* the file has changed, and the next build has not been looked at */
@@ -44,5 +48,5 @@ void file_watch_check(struct file_watch *watch);
 const char *file_watch_held_path(const struct file_watch *watch);
 /* Lets the writer of that file go on. */
 void file_watch_release(struct file_watch *watch);
-/* Takes an image whose sites should be made again, for the file that now has its name. */
-bool file_watch_take_renewed(struct file_watch *watch, uint32_t *image);
+/* Takes an image whose sites should be made again, and the file to make them for. */
+bool file_watch_take_renewed(struct file_watch *watch, uint32_t *image, const char **path);

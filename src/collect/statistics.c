@@ -1,5 +1,6 @@
 #include "collect/statistics.h"
 
+#include "base/clock.h"
 #include "kernel/bpf_links.h"
 
 enum {
@@ -297,4 +298,24 @@ void statistics_update(struct statistics *statistics)
 	}
 	vector_for_each(program, &statistics->probes->programs)
 		add_misses(statistics, program, false);
+}
+
+static bool has_open_jumps(struct statistics *statistics)
+{
+	for (uint32_t site = 0; site < statistics->plan->sites.count; site++) {
+		if (site_breaks_for(&statistics->plan->sites.items[site], BREAK_ARRIVAL) &&
+		    (int64_t)(read_site(statistics, site).astray -
+			      statistics->baselines[site].astray) > 0)
+			return true;
+	}
+	return false;
+}
+
+void statistics_await_jumps(struct statistics *statistics)
+{
+	const useconds_t poll_microseconds = 10000;
+	const uint64_t deadline = clock_now_ns() + NS_PER_SECOND;
+
+	while (has_open_jumps(statistics) && clock_now_ns() < deadline)
+		usleep(poll_microseconds);
 }

@@ -38,5 +38,8 @@ void statistics_deinit(struct statistics *statistics);
 void statistics_start(struct statistics *statistics);
 /* Reads the counts that take too long to read every second. */
 void statistics_stop(struct statistics *statistics);
+/* Gives the tail calls that were under way at the stop time to arrive, so that they are not astray.
+ */
+void statistics_await_jumps(struct statistics *statistics);
 /* Brings all but `recorded` up to date. */
 void statistics_update(struct statistics *statistics);

@@ -332,6 +332,7 @@ void tracer_stop(struct tracer *tracer)
 	__atomic_store_n(&tracer->maps.control->is_running, false, __ATOMIC_SEQ_CST);
 	maps_wait_for_hits(&tracer->maps);
 	statistics_stop(&tracer->statistics);
+	statistics_await_jumps(&tracer->statistics);
 	check(tracer);
 }
 

@@ -176,9 +176,9 @@ static void report_lost_exits(const struct statistics *statistics)
 		const char *name = statistics->plan->events.items[i].name;
 
 		if ((int64_t)event->counters.astray > 0)
-			log_warning("%s: missed %" PRIu64
-				    " return%s, since the loader bound a tail "
-				    "call to another library than the expected one",
+			log_warning("%s: %" PRIu64
+				    " tail call%s gave no event: the loader had bound another file "
+				    "than the expected one, or the thread ended on the way",
 				    name, (uint64_t)event->counters.astray,
 				    plural(event->counters.astray));
 		if (event->may_lack_exits)

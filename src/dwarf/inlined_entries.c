@@ -6,6 +6,7 @@
  * - In a function that a macro defines, rows that mark no entry stand at the name too.
  * - A mark has no instruction of its own. If a loop of the function starts at the next one, every
  *   pass comes by the mark's address.
+ * - When gcc peels a pass off the caller's loop, the copy may be left with no mark at all.
  *
  * So each mark is judged by the paths that lead to it: a new call comes from a statement outside
  * the copy. Where the code leaves a doubt the mark stays, which may cost a second event but loses
@@ -31,6 +32,8 @@ struct path_search {
 	const struct statements *statements;
 	const struct flow_graph *graph;
 	bool passes_inside;
+	/* Only a caller's statement is outside, and one of any copy of the function is inside. */
+	bool is_strict;
 };
 
 static bool is_at_name(const struct copy *copy, const struct line_row *row)
@@ -40,6 +43,20 @@ static bool is_at_name(const struct copy *copy, const struct line_row *row)
 
 	return row->line == function->line && row->file == function->file && row->column &&
 	       row->column == die_find_number(&die, DW_AT_decl_column);
+}
+
+/* Rows are given to a function with more certainty than to one of its copies. */
+static unsigned int strict_origin(const struct copy *copy, const struct statement *statement)
+{
+	for (const struct copy *owner = statement->owner; owner; owner = owner->parent) {
+		if (owner->instance.function == copy->instance.function)
+			return FROM_INSIDE;
+	}
+	return !statement->is_implied &&
+			       statement->row.file == statement->owner->instance.function->file &&
+			       copy_is_within(copy, statement->owner)
+		       ? FROM_OUTSIDE
+		       : 0;
 }
 
 /*
@@ -52,7 +69,10 @@ static unsigned int origin_at(const struct path_search *search, uint64_t address
 
 	for (size_t i = statements_search(search->statements, address + 1);
 	     i-- > 0 && all[i].row.address == address;) {
-		if (all[i].is_implied || all[i].row.view >= view)
+		if (search->is_strict && all[i].row.view < view &&
+		    strict_origin(search->copy, &all[i]))
+			return strict_origin(search->copy, &all[i]);
+		if (search->is_strict || all[i].is_implied || all[i].row.view >= view)
 			continue;
 		/* The rows of one macro cannot be told apart, whichever function was given them. */
 		if (!copy_is_within(all[i].owner, search->copy) &&
@@ -229,6 +249,11 @@ static bool marks_call(struct path_search search, uint32_t node, const struct li
 	return has_sibling(search.copy) && !(found & FROM_ITSELF);
 }
 
+static void infer_entry(struct copy *copy, uint64_t address, const struct line_row *row)
+{
+	list_extra_entry(copy, address, row, false)->instance.is_inferred = true;
+}
+
 static void list_side_entries(struct copy *copy)
 {
 	CLEANUP_ARENA struct arena scratch = {0};
@@ -236,10 +261,31 @@ static void list_side_entries(struct copy *copy)
 
 	if (copy->ranges.count > 1 && !copy_has_entry_mark(copy))
 		inlined_side_entries(&copy->instance, &scratch, &entries);
-	vector_for_each(entry, &entries) {
-		const struct line_row row = {.address = *entry};
+	vector_for_each(entry, &entries)
+		infer_entry(copy, *entry, &(struct line_row){.address = *entry});
+}
 
-		list_extra_entry(copy, *entry, &row, false)->instance.is_inferred = true;
+/* Statements run in the source's order, so one of the copy that follows a caller's starts a call.
+ */
+static void list_unmarked_entry(struct path_search search, struct copy *copy, uint32_t node,
+				const struct line_row *row)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	flow_node_vector predecessors = {0};
+
+	search.is_strict = true;
+
+	const unsigned int found = origins(&search, node, row->view);
+
+	if (found == FROM_OUTSIDE)
+		infer_entry(copy, row->address, row);
+	if (found != (FROM_OUTSIDE | FROM_INSIDE))
+		return;
+	graph_predecessors(search.graph, node, &scratch, &predecessors);
+	vector_for_each(before, &predecessors) {
+		if (origins(&search, *before, VIEW_LAST) == FROM_OUTSIDE &&
+		    body_can_probe_before(copy->body, *before, node))
+			infer_entry(copy, search.graph->nodes[*before].instruction.address, row);
 	}
 }
 
@@ -261,8 +307,10 @@ void list_inlined_entries(struct copy *copy)
 		return;
 	copy->has_listed_entries = true;
 	const struct statements *statements = body_statements(copy->body);
-	const struct path_search search = {copy, statements, body_graph(copy->body), false};
+	const struct path_search search = {copy, statements, body_graph(copy->body), false, false};
 
+	if (copy->parent && copy->ranges.count > 1 && !copy_has_entry_mark(copy))
+		copy->instance.entry = inlined_first_entry(&copy->instance);
 	skip_alignment(copy, search.graph);
 
 	const struct line_row recorded = {.address = copy->instance.entry,
@@ -281,11 +329,14 @@ void list_inlined_entries(struct copy *copy)
 	vector_for_each(statement, &statements->all) {
 		const struct line_row *row = &statement->row;
 
-		if (statement->owner != copy || statement->is_implied || !is_at_name(copy, row) ||
+		if (statement->owner != copy || statement->is_implied ||
 		    is_recorded_entry(copy, row))
 			continue;
 		node = graph_node_at(search.graph, row->address);
-		if (marks_call(search, node, row) &&
+		if (!is_at_name(copy, row) && node != NO_FLOW_NODE && !copy_has_entry_mark(copy) &&
+		    ranges_hold(&copy->ranges, row->address))
+			list_unmarked_entry(search, copy, node, row);
+		if (is_at_name(copy, row) && marks_call(search, node, row) &&
 		    (node == NO_FLOW_NODE || !list_incoming_edges(&search, copy, node, row)))
 			list_extra_entry(copy, row->address, row, is_loop_head(&search, node));
 	}

@@ -265,6 +265,17 @@ static void add_handlers(struct exit_search *search)
 	}
 }
 
+/* The instructions from `node` on at which the result's register is still as a call has left it. */
+static struct kept_result kept_from(const struct exit_search *search, uint32_t node)
+{
+	const uint64_t first = instruction_at(search, node)->address;
+
+	while (instruction_at(search, node)->keeps_result &&
+	       graph_successor(search->graph, node) == node + 1)
+		node++;
+	return (struct kept_result){first, instruction_at(search, node)->address};
+}
+
 /* If the copy only passes on what one call gives, ends it just after that call. */
 static void end_at_forwarded_call(struct exit_search *search)
 {
@@ -280,12 +291,13 @@ static void end_at_forwarded_call(struct exit_search *search)
 			call = instruction->is_call ? node : call;
 			continue;
 		}
-		if (is_in_copy(search, node) && !instruction->copies_register)
+		if (is_in_copy(search, node) && !instruction->copies_result)
 			return;
 		vector_push(&search->scratch, &after, node);
 	}
 	if (call == NO_FLOW_NODE || !takes_probe(search, call + 1) ||
-	    !copy_forwards_result(search->copy, instruction_at(search, call)->reference))
+	    !copy_forwards_result(search->copy, instruction_at(search, call)->reference,
+				  kept_from(search, call + 1)))
 		return;
 	vector_for_each(node, &after)
 		search->states[*node].nearness = 0;
@@ -472,4 +484,32 @@ void inlined_side_entries(const struct instance *instance, struct arena *arena, 
 		search.states[node].is_entry = true;
 		grow_region(&search, node);
 	}
+}
+
+uint64_t inlined_first_entry(const struct instance *instance)
+{
+	const struct exit_query query = {.instance = instance, .start = instance->entry};
+	__attribute__((cleanup(search_deinit))) struct exit_search search;
+	flow_node_vector queue = {0};
+
+	if (!start_search(&search, &query))
+		return instance->entry;
+
+	bool *is_seen = arena_alloc(&search.scratch, search.graph->count, sizeof(*is_seen));
+	const uint64_t function = body_root(search.copy->body)->instance.entry;
+
+	vector_push(&search.scratch, &queue, search.start);
+	for (size_t i = 0; i < queue.count; i++) {
+		const uint32_t node = queue.items[i];
+
+		if (follows_caller(&search, node) ||
+		    instruction_at(&search, node)->address == function)
+			return instruction_at(&search, node)->address;
+		vector_for_each(before, &search.states[node].predecessors) {
+			if (!is_seen[*before] && is_in_copy(&search, *before))
+				vector_push(&search.scratch, &queue, *before);
+			is_seen[*before] = true;
+		}
+	}
+	return instance->entry;
 }

@@ -42,3 +42,8 @@ bool inlined_exits_find(const struct exit_query *query, struct arena *arena,
  */
 void inlined_side_entries(const struct instance *instance, struct arena *arena,
 			  u64_vector *entries);
+/*
+ * For such a copy: where a call begins. That is its lowest address, unless only the copy's own code
+ * leads there, as to a case of a switch.
+ */
+uint64_t inlined_first_entry(const struct instance *instance);

@@ -406,3 +406,19 @@ uint64_t symbol_table_next_address(struct symbol_table *table, uint64_t address)
 	}
 	return next;
 }
+
+/* The last two are what clang's -fbasic-block-sections makes. */
+bool is_cold_suffix(const char *suffix)
+{
+	return starts_with(suffix, ".cold") || starts_with(suffix, ".__part.") ||
+	       equals(suffix, ".eh");
+}
+
+bool name_is_cold(const char *name)
+{
+	for (const char *dot = name; (dot = strchr(dot, '.')); dot++) {
+		if (is_cold_suffix(dot))
+			return true;
+	}
+	return false;
+}

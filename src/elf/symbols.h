@@ -52,3 +52,7 @@ const struct symbol *symbol_table_previous(struct symbol_table *table, const str
 /* The lowest address of a symbol above `address`, or UINT64_MAX. */
 uint64_t symbol_table_next_address(struct symbol_table *table, uint64_t address);
 void symbol_table_deinit(struct symbol_table *table);
+/* Whether a symbol with this suffix is a part of its function that is only jumped to. */
+bool is_cold_suffix(const char *suffix);
+/* Whether the name has such a suffix. */
+bool name_is_cold(const char *name);

@@ -8,7 +8,7 @@ bool names_cold_part(const char *name, const char *function)
 {
 	size_t length = strcspn(function, "@");
 
-	return strncmp(name, function, length) == 0 && starts_with(name + length, ".cold");
+	return strncmp(name, function, length) == 0 && is_cold_suffix(name + length);
 }
 
 const char *extent_name(struct arena *arena, const struct extent *extent)

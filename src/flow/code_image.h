@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dwarf/unwind.h"
+#include "elf/symbols.h"
 #include "plan/plan.h"
 
 /* A function, or a part of one that lies apart. */
@@ -49,10 +50,10 @@ static inline bool extent_holds(const struct extent *extent, uint64_t address)
 
 static inline bool extent_is_cold(const struct extent *extent)
 {
-	return extent->name && strstr(extent->name, ".cold");
+	return extent->name && name_is_cold(extent->name);
 }
 
-/* Whether `name` is that of a cold part of `function`: "f.cold" or "f.cold.2". */
+/* Whether `name` is that of a cold part of `function`, such as "f.cold" or "f.cold.2". */
 bool names_cold_part(const char *name, const char *function);
 /* The extent's name as people know it, in `arena`; NULL if it has none. */
 const char *extent_name(struct arena *arena, const struct extent *extent);

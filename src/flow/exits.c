@@ -19,6 +19,8 @@ struct exit_list {
 	breakpoint_vector breakpoints;
 	bool shares_own; /* other functions jump into this one's middle */
 	bool needs_entry, has_loop;
+	const struct part *imports[PLAN_MAX_IMPORTS];
+	size_t import_count;
 	const struct edge *stuck; /* the first that needs a breakpoint and can have none */
 };
 
@@ -42,6 +44,16 @@ static bool can_probe_edge(struct arena *arena, const struct edge *edge)
 	       (edge->instruction.flow != FLOW_BRANCH || condition_of(arena, edge));
 }
 
+/* The number by which likely jumps know the part; 0 if it has none. */
+static uint8_t import_number(const struct exit_list *list, const struct part *part)
+{
+	for (size_t i = 0; i < list->import_count; i++) {
+		if (list->imports[i] == part)
+			return (uint8_t)(i + 1);
+	}
+	return 0;
+}
+
 /* `when` may be NULL. The edge's own condition is added to it. */
 static void add_at_edge(struct exit_list *list, const struct edge *edge, enum breakpoint_role role,
 			enum jump_mark mark, const struct expr *when)
@@ -50,6 +62,7 @@ static void add_at_edge(struct exit_list *list, const struct edge *edge, enum br
 	struct plan_breakpoint added = {
 		.role = role,
 		.mark = mark,
+		.import = mark == MARK_TO_CALLEE ? import_number(list, edge->to) : 0,
 		.when = when && is_taken ? expr_select(list->arena, is_taken, when,
 						       expr_constant(list->arena, 0))
 					 : when ?: is_taken,
@@ -113,27 +126,34 @@ static void add_computed(struct exit_list *list, const struct edge *edge)
 	add_at_edge(list, edge, BREAK_TAIL_CALL, MARK_NONE, opposite(arena, stays));
 }
 
-/* 1 if the GOT leads to the edge's target, WHEN_LIKELY if the loader has yet to fill it in, else 0.
+/*
+ * Whether the GOT leads to the edge's target. That is only WHEN_LIKELY if the loader has yet to
+ * fill it in, or if the target is in another file, whose address is not known.
  */
-static const struct expr *import_agrees(struct arena *arena, const struct edge *edge)
+static const struct expr *import_agrees(struct arena *arena, const struct edge *edge,
+					bool may_guess)
 {
 	struct code_image *from = edge->from->image;
 	uint32_t image = image_number(edge);
 	const struct expr *word = expr_load(arena, expr_address(arena, image, NULL, edge->slot),
 					    sizeof(uint64_t), SPACE_USER);
-	const struct expr *is_target =
-		edge->to->image == from
-			? is_within(arena, word, image, edge->target, 1)
-			: expr_binary(arena, EXPR_EQUAL, false,
-				      expr_bits(arena, word, 0, PAGE_BITS, false),
-				      expr_constant(arena, edge->target % (1U << PAGE_BITS)));
+	const struct expr *likely = expr_constant(arena, WHEN_LIKELY);
+	const struct expr *is_target = expr_constant(arena, 0);
 	uint64_t unbound = from->unbound_target(from, edge->slot);
 	struct extent stubs;
 
-	if (!from->stubs_at(from, unbound, &stubs))
+	if (edge->to->image == from)
+		is_target = is_within(arena, word, image, edge->target, 1);
+	else if (may_guess)
+		is_target = expr_select(
+			arena,
+			expr_binary(arena, EXPR_EQUAL, false,
+				    expr_bits(arena, word, 0, PAGE_BITS, false),
+				    expr_constant(arena, edge->target % (1U << PAGE_BITS))),
+			likely, is_target);
+	if (!may_guess || !from->stubs_at(from, unbound, &stubs))
 		return is_target;
-	return expr_select(arena, is_within(arena, word, image, unbound, 1),
-			   expr_constant(arena, WHEN_LIKELY), is_target);
+	return expr_select(arena, is_within(arena, word, image, unbound, 1), likely, is_target);
 }
 
 static bool leads_to_start(const struct edge *edge, const struct part *part)
@@ -173,16 +193,23 @@ static bool is_marked(const struct exit_list *list, const struct edge *edge)
 	return leads_to_start(edge, edge->to) && has_arrival(list, edge->to);
 }
 
+/* Only an arrival can confirm a guess. */
 static void add_import(struct exit_list *list, const struct edge *edge)
 {
-	const struct expr *agrees = import_agrees(list->arena, edge);
+	const bool can_confirm = is_marked(list, edge);
 
-	if (leads_to_entry(list, edge)) {
+	if (can_confirm && !import_number(list, edge->to) && list->import_count < PLAN_MAX_IMPORTS)
+		list->imports[list->import_count++] = edge->to;
+
+	const uint8_t number = can_confirm ? import_number(list, edge->to) : 0;
+	const struct expr *agrees = import_agrees(list->arena, edge, number != 0);
+
+	if (leads_to_entry(list, edge) || (!number && edge->to->image != edge->from->image)) {
 		add_at_edge(list, edge, BREAK_TAIL_CALL, MARK_NONE, NULL);
 		return;
 	}
 	add_at_edge(list, edge, BREAK_TAIL_CALL, MARK_NONE, opposite(list->arena, agrees));
-	if (is_marked(list, edge))
+	if (can_confirm)
 		add_at_edge(list, edge, BREAK_MARK, MARK_TO_CALLEE, agrees);
 	else
 		list->needs_entry = true;
@@ -224,11 +251,8 @@ static void add_edge(struct exit_list *list, const struct edge *edge)
 	}
 }
 
-static void add_at(struct exit_list *list, struct code_address at, enum breakpoint_role role,
-		   enum jump_mark mark)
+static void add_at(struct exit_list *list, struct code_address at, struct plan_breakpoint added)
 {
-	struct plan_breakpoint added = {.role = role, .mark = mark};
-
 	at.image->locate(at.image, at.address, &added);
 	vector_push(list->arena, &list->breakpoints, added);
 }
@@ -249,9 +273,13 @@ static const char *list_exits(struct exit_list *list)
 		list->needs_entry |= !part->is_own && part->has_unlisted_way_in;
 		if (has_arrival(list, part))
 			add_at(list, (struct code_address){part->image, part->reading.extent.start},
-			       BREAK_ARRIVAL, MARK_TO_CALLEE);
+			       (struct plan_breakpoint){.role = BREAK_ARRIVAL,
+							.mark = MARK_TO_CALLEE,
+							.import = import_number(list, part)});
 	}
-	add_at(list, walk->entry, BREAK_ENTRY, list->has_loop ? MARK_TO_ENTRY : MARK_NONE);
+	add_at(list, walk->entry,
+	       (struct plan_breakpoint){.role = BREAK_ENTRY,
+					.mark = list->has_loop ? MARK_TO_ENTRY : MARK_NONE});
 	if (list->stuck)
 		return arena_printf(walk->arena, "no probe can tell what the jump does at %s",
 				    extent_describe(walk->arena, &list->stuck->from->reading.extent,

@@ -30,7 +30,8 @@ bool program_stays_one_process(const char *path)
 	/* The kernel drops a task's perf events when it gains privileges. */
 	if (stat(path, &status) || status.st_mode & (S_ISUID | S_ISGID))
 		return false;
-	vector_push(&plan.arena, &plan.images, (struct plan_image){IMAGE_USER, path, path, NULL});
+	vector_push(&plan.arena, &plan.images,
+		    (struct plan_image){.kind = IMAGE_USER, .name = path, .path = path});
 
 	struct program_code *command = program_set_open(&set, 0);
 

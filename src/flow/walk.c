@@ -134,9 +134,18 @@ static bool add_direct_jump(struct walk *walk, struct edge *edge)
 	}
 	if (!enter(walk, edge, (struct code_address){image, target}))
 		return false;
-	if (edge->to)
+	if (edge->to) {
 		edge->kind = EDGE_JUMP;
-	return true;
+		return true;
+	}
+	/* Code that nothing describes may be a cold part, which comes back. */
+	if (!image->is_program || !walk->follows_calls ||
+	    image->extent_at(image, target, &(struct extent){0}) ||
+	    image->frame_at(image, edge->instruction.address) == FRAME_GONE)
+		return true;
+	reading_fail(&edge->from->reading, "it jumps to code that no symbol or .eh_frame describes",
+		     edge->instruction.address);
+	return fail_in(walk, edge->from);
 }
 
 /* Whether an indirect jump surely stays in its function, so that it needs no breakpoint. */

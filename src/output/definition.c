@@ -25,7 +25,7 @@ struct omission {
 };
 
 struct definition_writer {
-	struct omission unavailable, compat_values, compat_sites;
+	struct omission unavailable, compat_values, compat_sites, copies;
 	const struct plan *plan;
 	struct arena *arena;
 	struct table taken; /* every GROUP/EVENT so far */
@@ -164,6 +164,13 @@ static void warn_of_omissions(const struct definition_writer *writer)
 			"through %s, so those get no line%s",
 			writer->plan->events.items[omitted->site->event].name,
 			omitted->site->place.symbol, and_more(writer->arena, omitted));
+	omitted = &writer->copies;
+	if (omitted->count)
+		log_warning(
+			"the kernel cannot probe the return of an inlined copy, so that of %s in "
+			"%s gets no line%s",
+			writer->plan->events.items[omitted->site->event].name,
+			omitted->site->place.symbol, and_more(writer->arena, omitted));
 }
 
 static struct error *add_values(struct definition_writer *writer, const struct plan_site *site,
@@ -225,6 +232,12 @@ static struct error *add_line(struct definition_writer *writer, const struct pla
 	if (site->is_compat && site->filter) {
 		omit(&writer->compat_sites, site, NULL);
 		return NULL;
+	}
+	if (site_leaves_copy(site)) {
+		omit(&writer->copies, site, NULL);
+		return writer->copies.count < writer->plan->sites.count
+			       ? NULL
+			       : error_new("it has only inlined copies");
 	}
 	TRY(add_values(writer, site, &values, &types));
 	text_add_char(out, site->kind == SITE_RETURN ? 'r' : 'p');

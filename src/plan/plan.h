@@ -33,6 +33,7 @@ struct plan_image {
 	const char *name;     /* "vmlinux", a module with underscores, or a program's own path */
 	const char *path;     /* IMAGE_USER: where the tracer opens it, perhaps under /proc */
 	const char *build_id; /* in hex, or NULL if it has none */
+	const char *asked_as; /* IMAGE_USER: the -x that led to it, or NULL. It is not saved. */
 };
 
 /* The instruction at which a probe goes. */
@@ -135,7 +136,8 @@ enum jump_mark {
 
 enum {
 	/* What `when` gives at a BREAK_MARK whose jump may lead elsewhere after all. */
-	WHEN_LIKELY = 2
+	WHEN_LIKELY = 2,
+	PLAN_MAX_IMPORTS = 15,
 };
 
 /* One of the instructions that are probed to tell when a site is hit. */
@@ -147,6 +149,7 @@ struct plan_breakpoint {
 	const struct expr *when; /* it counts only if this is not 0; NULL means always */
 	/* In an inlined copy: the stack pointer at the entry of the function that has the frame. */
 	const struct expr *frame;
+	uint8_t import;  /* from 1: the function that a likely jump is to, or that it arrives in */
 	bool is_shared;  /* other calls pass here too, so it counts only in one that is open */
 	bool has_result; /* at BREAK_PAST_COPY: the copy's result is where a function's would be */
 };

@@ -26,7 +26,8 @@ static uint32_t plan_image(const struct copier *copier, const struct image *imag
 		    (struct plan_image){.kind = image->kind,
 					.name = copy_string(copier, image->name),
 					.path = copy_string(copier, image->path),
-					.build_id = copy_string(copier, image->build_id)});
+					.build_id = copy_string(copier, image->build_id),
+					.asked_as = copy_string(copier, image->asked_as)});
 	return (uint32_t)plan->images.count - 1;
 }
 

@@ -4,7 +4,7 @@
 
 bool symbol_is_cold(const struct symbol *symbol)
 {
-	return strstr(symbol->name, ".cold") != NULL;
+	return name_is_cold(symbol->name);
 }
 
 bool symbol_is_part(const struct symbol *symbol)
