@@ -79,7 +79,8 @@ static struct decoded_instruction describe(csh decoder, const cs_insn *instructi
 		return out;
 	out.copies_result = instruction->id == X86_INS_MOV && first[1].type == X86_OP_REG &&
 			    first[1].reg == X86_REG_RAX;
-	out.keeps_result = (instruction->id == X86_INS_MOV || instruction->id == X86_INS_LEA) &&
+	out.keeps_result = (instruction->id == X86_INS_MOV || instruction->id == X86_INS_LEA ||
+			    instruction->id == X86_INS_MOVZX || instruction->id == X86_INS_XOR) &&
 			   (first->type != X86_OP_REG ||
 			    (first->size >= sizeof(uint32_t) && first->reg != X86_REG_RAX &&
 			     first->reg != X86_REG_EAX));

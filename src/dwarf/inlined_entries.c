@@ -48,15 +48,14 @@ static bool is_at_name(const struct copy *copy, const struct line_row *row)
 /* Rows are given to a function with more certainty than to one of its copies. */
 static unsigned int strict_origin(const struct copy *copy, const struct statement *statement)
 {
+	const bool is_callers = !statement->is_implied && copy_is_within(copy, statement->owner) &&
+				statement->row.file == statement->owner->instance.function->file;
+
 	for (const struct copy *owner = statement->owner; owner; owner = owner->parent) {
 		if (owner->instance.function == copy->instance.function)
 			return FROM_INSIDE;
 	}
-	return !statement->is_implied &&
-			       statement->row.file == statement->owner->instance.function->file &&
-			       copy_is_within(copy, statement->owner)
-		       ? FROM_OUTSIDE
-		       : 0;
+	return is_callers ? FROM_OUTSIDE : 0;
 }
 
 /*

@@ -28,16 +28,25 @@ static bool has_one_statement(const struct copy *copy)
 	vector_for_each(statement, &statements->all) {
 		const struct line_row *row = &statement->row;
 
-		if (!copy_is_within(statement->owner, copy) || statement->is_implied ||
-		    (statement->owner == copy && row->line == copy->instance.function->line))
+		if (statement->owner != copy || statement->is_implied ||
+		    row->line == copy->instance.function->line)
 			continue;
-		if (statement->owner != copy ||
-		    (line && (row->line != line || row->column != column)))
+		if (line && (row->line != line || row->column != column))
 			return false;
 		line = row->line;
 		column = row->column;
 	}
 	return line && statements->are_exact;
+}
+
+/* The copy and each one in it. */
+static bool is_chain_of_returns(const struct copy *copy)
+{
+	vector_for_each(inner, &copy->body->copies) {
+		if (copy_is_within(*inner, copy) && !has_one_statement(*inner))
+			return false;
+	}
+	return true;
 }
 
 static bool caller_holds_result(const struct copy *copy, uint64_t address, const struct type *own)
@@ -67,7 +76,7 @@ bool copy_forwards_result(const struct copy *copy, uint64_t callee, struct kept_
 {
 	struct debug_info *info = body_info(copy->body);
 	const struct type *own = pointed_struct(info, &copy->instance);
-	struct body *body = own && has_one_statement(copy) ? body_at_address(info, callee) : NULL;
+	struct body *body = own && is_chain_of_returns(copy) ? body_at_address(info, callee) : NULL;
 	const struct instance *called = body ? &body_root(body)->instance : NULL;
 	const struct type *given = called && called->entry == callee && called->follows_convention
 					   ? pointed_struct(info, called)

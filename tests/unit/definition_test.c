@@ -170,7 +170,7 @@ static void modules_and_programs_have_their_own_places(void **state)
 	site->place = (struct plan_place){"f", 0, NULL, 0x1100, 0x401100};
 	site->semaphore = 0x30;
 	plan.images.items[0] =
-		(struct plan_image){IMAGE_USER, "/l/libc.so.6", "/l/libc.so.6", NULL};
+		(struct plan_image){IMAGE_USER, "/l/libc.so.6", "/l/libc.so.6", NULL, NULL};
 	show(NUMBER(HEX, 8, LOAD(NODE(AT_ENTRY, .left = NODE(ADDRESS, .number = 0x405000)), 1, 1)));
 	assert_string_equal(lines(), "r:probe_libc/f /l/libc.so.6:0x1100(0x30) v=@+0x5001:x8\n");
 }
