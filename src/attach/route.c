@@ -274,8 +274,11 @@ static const struct route *route_of(const struct router *router, const struct pl
 static struct obstacle find_obstacle(const struct router *router, const struct plan_site *site,
 				     const struct attach_type *type)
 {
-	const char *cause = type ? route_of(router, site)->obstacles[index_of(type)]
-				 : "fentry is only for kernel functions";
+	if (!type)
+		return (struct obstacle){"fentry is only for kernel functions",
+					 "leave out --attach"};
+
+	const char *cause = route_of(router, site)->obstacles[index_of(type)];
 
 	if (cause && cause == site->no_breakpoints && type->is_user)
 		return (struct obstacle){
