@@ -24,7 +24,14 @@ LIBS := -lbpf -ldw -lelf $(CAPSTONE_LIBS) -ljansson -liberty -llz4 -llzma -lzstd
 SOURCES := $(sort $(wildcard src/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 BPF_SOURCES := $(sort $(wildcard bpf/*.bpf.c))
-SKELETONS := $(BPF_SOURCES:bpf/%.bpf.c=$(BUILD)/skeleton/%.skel.h)
+SKELETONS := $(BPF_SOURCES:bpf/%.bpf.c=$(BUILD)/skeleton/%.skel.h) \
+	$(BUILD)/skeleton/uapi_constants.inc $(BUILD)/skeleton/socket_constants.inc
+
+# The macros of the user ABI that specs can name, and those among them that are no plain numbers.
+# glibc and the kernel disagree on the first real-time signal.
+CONSTANTS_uapi := (O|AT|F|PROT|MAP|MADV|CLONE|MS|SA|IPPROTO|SEEK|CAP|RLIMIT|CLOCK|ETH_P|RENAME|FALLOC_FL|PR|FUTEX|PTRACE|EPOLL_CTL)_\w+|S_I[A-Z]+|(SIG|E?POLL)[A-Z0-9]+|FASYNC|CSIGNAL
+CONSTANTS_socket := (AF|SOCK|MSG|SO|SOL|SHUT)_\w+
+NO_CONSTANTS := SIGRTM..|SIGSTKSZ|SA_RESTORER_.*
 
 .PHONY: all clean
 .DELETE_ON_ERROR:
@@ -48,6 +55,11 @@ $(BUILD)/skeleton/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	@mkdir -p $(@D)
 	$(BPFTOOL) gen object $(<:.bpf.o=.linked.o) $<
 	$(BPFTOOL) gen skeleton $(<:.bpf.o=.linked.o) name $*_bpf > $@
+
+$(BUILD)/skeleton/%_constants.inc: src/kernel/%_headers.h Makefile
+	@mkdir -p $(@D)
+	$(CC) -D_GNU_SOURCE $(CPPFLAGS) -E -dD -w -o $(@:.inc=.i) $<
+	sed -nE '/^#define ($(NO_CONSTANTS)) /d; s/^#define ($(CONSTANTS_$*)) .+/CONSTANT(\1)/p' $(@:.inc=.i) > $@
 
 clean:
 	rm -rf $(BUILD)

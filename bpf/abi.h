@@ -22,8 +22,11 @@ enum {
 	ABI_COMM_SIZE = 16,
 	ABI_STACK_FRAMES = 127,
 	ABI_PATH_SIZE = 4096,
-	ABI_NAME_SIZE = 256,   /* of one part of a path */
-	ABI_SYMBOL_SIZE = 640, /* of "function+0x1/0x2 [module]" */
+	ABI_NAME_SIZE = 256,      /* of one part of a path */
+	ABI_SYMBOL_SIZE = 640,    /* of "function+0x1/0x2 [module]" */
+	ABI_ENDPOINTS_SIZE = 256, /* of "unix:PATH->unix:PATH" */
+	ABI_STRINGS_SIZE = 49152, /* of all the strings of an array */
+	ABI_NO_LENGTH = 1 << 30,
 	ABI_PATTERN_WORDS = 5,
 	ABI_CPU_WORDS = 128,
 	ABI_CPU_SLOTS = 4,     /* scratch slots: for a task, a softirq, an interrupt and an NMI */
@@ -57,6 +60,19 @@ enum space {
 enum {
 	FETCH_SPACE = 3,
 	FETCH_EMITS = 4,
+	/* For an array of strings. */
+	FETCH_NARROW = 8,      /* its pointers have 4 bytes */
+	FETCH_LOOKS_PAST = 16, /* it is cut unless a NULL follows the last that was asked for */
+	FETCH_STRING_MAX_SHIFT = 8,
+};
+
+/* The first values of enum task_field. */
+enum task_id {
+	ID_PID,
+	ID_TID,
+	ID_PPID,
+	ID_UID,
+	ID_GID,
 };
 
 /* What a routine's body gives. */
@@ -224,6 +240,29 @@ struct path_walk {
 	__u32 end, flags;
 };
 
+/* A kernfs_node of a cgroup, and how deep that is. */
+struct cgroup_place {
+	__u64 node, level;
+};
+
+struct cgroup_walk {
+	struct cgroup_place own, root;
+};
+
+struct strings_walk {
+	__u64 next, left; /* the address of a pointer, and how many are still wanted */
+	__u64 end, how;   /* the most that `used` may come to, and FETCH_* */
+	__u64 status;
+};
+
+struct packet_walk {
+	__u64 header, room; /* the IP header, and the linear bytes from there on */
+	__u64 addresses[4];
+	__u32 transport; /* from `header` */
+	__u32 protocol, length;
+	__u32 is_received, is_later_fragment;
+};
+
 struct stack_walk {
 	__u64 count;  /* of the frames kept */
 	__u64 origin; /* if the last frame was a trampoline's, the next one if that is its too */
@@ -241,6 +280,11 @@ struct scratch {
 	__u64 stack_low, stack_high; /* what a goroutine uses of its stack; else both are 0 */
 	__u64 states[ABI_PATTERN_WORDS];
 	struct path_walk walk;
+	union {
+		struct cgroup_walk cgroup;
+		struct strings_walk strings;
+		struct packet_walk packet;
+	};
 	struct stack_walk stack;
 	struct entry_state entry;
 	struct cell cells[ABI_CELLS];       /* results that a routine uses more than once */
@@ -302,7 +346,7 @@ struct settings {
 	__u64 entry_skips, cpu_offsets;
 
 	/* Of the whole run. */
-	__u8 kernel_stack, user_stack, measures_time;
+	__u8 kernel_stack, user_stack, measures_time, reads_now;
 	__u8 aggregates, by_comm, by_pid, by_caller, has_prefixes;
 	__u32 cpu_count, slot_count, site_count;
 	__u32 row_mask;    /* gives a CPU's row of counters */
@@ -313,6 +357,7 @@ struct settings {
 	__u32 entry_size, entry_room; /* of each value of `entries`, and how many it surely holds */
 	__u32 chunk_size;
 	__u64 ring_size, rate, sample, max_events;
+	struct cgroup_place cgroup_root; /* of the tracer's cgroup namespace */
 	struct scope_settings scope;
 	struct kernel_offsets offsets;
 };

@@ -18,6 +18,15 @@ enum offset_group {
 	OFFSETS_FOR_NAMESPACE_FILES,
 	OFFSETS_FOR_DMA_BUFFERS,
 	OFFSETS_FOR_BACKING_FILES,
+	OFFSETS_FOR_PARENTS,
+	OFFSETS_FOR_DESCRIPTORS,
+	OFFSETS_FOR_CGROUPS, /* with one of the next two, for a node's parent */
+	OFFSETS_FOR_PLAIN_NODES,
+	OFFSETS_FOR_RCU_NODES,
+	OFFSETS_FOR_SOCKETS,
+	OFFSETS_FOR_IPV6,
+	OFFSETS_FOR_UNIX_SOCKETS,
+	OFFSETS_FOR_PACKETS,
 	OFFSET_GROUPS,
 };
 
@@ -74,7 +83,48 @@ enum offset_group {
 	X(MAPPED_INODE, MAPPINGS, "file", "f_inode")                                               \
 	X(INODE_SB, MAPPINGS, "inode", "i_sb")                                                     \
 	X(SB_TYPE, MAPPINGS, "super_block", "s_type")                                              \
-	X(FILE_SYSTEM_NAME, MAPPINGS, "file_system_type", "name")
+	X(FILE_SYSTEM_NAME, MAPPINGS, "file_system_type", "name")                                  \
+	X(TASK_PARENT, PARENTS, "task_struct", "real_parent")                                      \
+	X(TASK_TGID, PARENTS, "task_struct", "tgid")                                               \
+	X(TASK_FILES, DESCRIPTORS, "task_struct", "files")                                         \
+	X(FILES_TABLE, DESCRIPTORS, "files_struct", "fdt")                                         \
+	X(TABLE_SIZE, DESCRIPTORS, "fdtable", "max_fds")                                           \
+	X(TABLE_FILES, DESCRIPTORS, "fdtable", "fd")                                               \
+	X(OPEN_FILE_PATH, DESCRIPTORS, "file", "f_path")                                           \
+	X(FS_CURRENT, DESCRIPTORS, "fs_struct", "pwd")                                             \
+	X(TASK_CGROUPS, CGROUPS, "task_struct", "cgroups")                                         \
+	X(TASK_NAMESPACES, CGROUPS, "task_struct", "nsproxy")                                      \
+	X(NAMESPACES_CGROUP, CGROUPS, "nsproxy", "cgroup_ns")                                      \
+	X(CGROUP_NAMESPACE_ROOT, CGROUPS, "cgroup_namespace", "root_cset")                         \
+	X(SET_CGROUP, CGROUPS, "css_set", "dfl_cgrp")                                              \
+	X(CGROUP_NODE, CGROUPS, "cgroup", "kn")                                                    \
+	X(CGROUP_LEVEL, CGROUPS, "cgroup", "level")                                                \
+	X(NODE_NAME, CGROUPS, "kernfs_node", "name")                                               \
+	X(NODE_PARENT, PLAIN_NODES, "kernfs_node", "parent")                                       \
+	X(NODE_RCU_PARENT, RCU_NODES, "kernfs_node", "__parent")                                   \
+	X(SOCK_FAMILY, SOCKETS, "sock_common", "skc_family")                                       \
+	X(SOCK_STATE, SOCKETS, "sock_common", "skc_state")                                         \
+	X(SOCK_LOCAL, SOCKETS, "sock_common", "skc_rcv_saddr")                                     \
+	X(SOCK_REMOTE, SOCKETS, "sock_common", "skc_daddr")                                        \
+	X(SOCK_LOCAL_PORT, SOCKETS, "sock_common", "skc_num")                                      \
+	X(SOCK_REMOTE_PORT, SOCKETS, "sock_common", "skc_dport")                                   \
+	X(SOCK_LOCAL6, IPV6, "sock_common", "skc_v6_rcv_saddr")                                    \
+	X(SOCK_REMOTE6, IPV6, "sock_common", "skc_v6_daddr")                                       \
+	X(INET_SOURCE_PORT, SOCKETS, "inet_sock", "inet_sport")                                    \
+	X(UNIX_ADDRESS, UNIX_SOCKETS, "unix_sock", "addr")                                         \
+	X(UNIX_PEER, UNIX_SOCKETS, "unix_sock", "peer")                                            \
+	X(UNIX_ADDRESS_LENGTH, UNIX_SOCKETS, "unix_address", "len")                                \
+	X(UNIX_ADDRESS_NAME, UNIX_SOCKETS, "unix_address", "name")                                 \
+	X(PACKET_HEAD, PACKETS, "sk_buff", "head")                                                 \
+	X(PACKET_DATA, PACKETS, "sk_buff", "data")                                                 \
+	X(PACKET_TAIL, PACKETS, "sk_buff", "tail")                                                 \
+	X(PACKET_LENGTH, PACKETS, "sk_buff", "len")                                                \
+	X(PACKET_NETWORK, PACKETS, "sk_buff", "network_header")                                    \
+	X(PACKET_PROTOCOL, PACKETS, "sk_buff", "protocol")                                         \
+	X(PACKET_INTERFACE, PACKETS, "sk_buff", "skb_iif")                                         \
+	X(PACKET_DEVICE, PACKETS, "sk_buff", "dev")                                                \
+	X(PACKET_CONTROL, PACKETS, "sk_buff", "cb")                                                \
+	X(IPV6_NEXT_HEADER, IPV6, "inet6_skb_parm", "nhoff")
 
 enum layout_field {
 #define LAYOUT_ENUMERATOR(name, group, type, member) LAYOUT_##name,

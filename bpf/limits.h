@@ -45,7 +45,7 @@ INLINE bool admit(struct scratch *scratch, __u32 event)
 		return true;
 	if (settings.sample && __sync_fetch_and_add(&limits->sampled, 1) % settings.sample)
 		return false;
-	if (settings.rate && !settings.has_pairs)
+	if (settings.rate && !is_timed_first())
 		scratch->header.time_ns = bpf_ktime_get_ns();
 	if (settings.rate && !is_within_rate(limits, scratch->header.time_ns))
 		return false;

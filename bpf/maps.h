@@ -88,6 +88,12 @@ INLINE __u32 event_of(__u64 cookie)
 	return (__u16)(cookie >> COOKIE_EVENT_SHIFT);
 }
 
+/* Whether a hit reads the clock before its routine runs. Else it does so only if it passes. */
+INLINE bool is_timed_first(void)
+{
+	return settings.has_pairs || settings.reads_now;
+}
+
 /* Where the bytes of the next item go. */
 INLINE __u8 *next_bytes(struct scratch *scratch)
 {
@@ -119,6 +125,14 @@ INLINE __u64 kernel_word(__u64 address)
 INLINE __u32 kernel_u32(__u64 address)
 {
 	__u32 number;
+
+	bpf_probe_read_kernel(&number, sizeof(number), (const void *)address);
+	return number;
+}
+
+INLINE __u16 kernel_u16(__u64 address)
+{
+	__u16 number;
 
 	bpf_probe_read_kernel(&number, sizeof(number), (const void *)address);
 	return number;

@@ -7,8 +7,9 @@
 #include "breakpoints.h"
 #include "limits.h"
 #include "match.h"
-#include "path.h"
-#include "scope.h"
+#include "packet.h"
+#include "strings.h"
+#include "task.h"
 
 /*
  * Each text_ function writes at most `limit` bytes after the record's contents, and gives a length
@@ -90,6 +91,93 @@ SEPARATE long text_path(__u32 slot, __u64 limit, __u64 address, __u64 how, __u64
 
 	long text = address ? fetch_path(scratch, limit_in_record(scratch, limit, how), address,
 					 is_dentry)
+			    : -STATUS_NULL;
+
+	return finish_text(scratch, next_bytes(scratch), text, how);
+}
+
+SEPARATE long text_descriptor(__u32 slot, __u64 limit, __u64 descriptor, __u64 how)
+{
+	struct scratch *scratch = array_at(&slots, slot);
+	const __u64 path = path_of_descriptor((__s32)descriptor);
+
+	if (!scratch)
+		return -STATUS_UNAVAILABLE;
+
+	long text = path ? fetch_path(scratch, limit_in_record(scratch, limit, how), path, false)
+			 : -STATUS_UNAVAILABLE;
+
+	return finish_text(scratch, next_bytes(scratch), text, how);
+}
+
+SEPARATE long text_cgroup(__u32 slot, __u64 limit, __u64 address __attribute__((unused)), __u64 how)
+{
+	struct scratch *scratch = array_at(&slots, slot);
+
+	if (!scratch)
+		return -STATUS_UNAVAILABLE;
+	return finish_text(scratch, next_bytes(scratch),
+			   fetch_cgroup(scratch, limit_in_record(scratch, limit, how)), how);
+}
+
+/* `outcome` is what a put_ function gave. */
+INLINE long finish_endpoints(struct scratch *scratch, __u64 limit, long outcome, __u64 how)
+{
+	if (outcome >= 0)
+		outcome |= cut_to(scratch->walk.position, limit_in_record(scratch, limit, how));
+	return finish_text(scratch, next_bytes(scratch), outcome, how);
+}
+
+INLINE struct scratch *start_endpoints(__u32 slot)
+{
+	struct scratch *scratch = array_at(&slots, slot);
+
+	if (scratch)
+		scratch->walk.position = 0;
+	return scratch;
+}
+
+SEPARATE long text_sockaddr(__u32 slot, __u64 limit, __u64 address, __u64 how, __u64 length)
+{
+	struct scratch *scratch = start_endpoints(slot);
+
+	if (!scratch)
+		return -STATUS_UNAVAILABLE;
+	return finish_endpoints(scratch, limit,
+				address ? put_sockaddr(scratch, address, length, how & FETCH_SPACE)
+					: -STATUS_NULL,
+				how);
+}
+
+SEPARATE long text_sock(__u32 slot, __u64 limit, __u64 address, __u64 how)
+{
+	struct scratch *scratch = start_endpoints(slot);
+
+	if (!scratch)
+		return -STATUS_UNAVAILABLE;
+	return finish_endpoints(scratch, limit, address ? put_sock(scratch, address) : -STATUS_NULL,
+				how);
+}
+
+SEPARATE long text_packet(__u32 slot, __u64 limit, __u64 address, __u64 how)
+{
+	struct scratch *scratch = start_endpoints(slot);
+
+	if (!scratch)
+		return -STATUS_UNAVAILABLE;
+	return finish_endpoints(scratch, limit,
+				address ? put_packet(scratch, address) : -STATUS_NULL, how);
+}
+
+SEPARATE long text_strings(__u32 slot, __u64 limit, __u64 address, __u64 how, __u64 count)
+{
+	struct scratch *scratch = array_at(&slots, slot);
+
+	if (!scratch)
+		return -STATUS_UNAVAILABLE;
+
+	long text = address ? fetch_strings(scratch, limit_in_record(scratch, limit, how), address,
+					    how, count)
 			    : -STATUS_NULL;
 
 	return finish_text(scratch, next_bytes(scratch), text, how);
@@ -198,8 +286,11 @@ RUNTIME long routine_body(void *context, struct scratch *scratch, __u64 cookie)
 	       text_string_item(scratch, any, any, any) + text_bytes(scratch, any, any, any, any) +
 	       text_comm(scratch, any, any, any) + text_symbol(scratch, any, any, any) +
 	       text_path(any, any, any, any, any) + text_failure(scratch, any) +
-	       match_text(any, any, any) + recall(scratch, any) + is_admitted(scratch, cookie) +
-	       (long)divide_signed(any, any, any) + (long)bucket_of(any, any) +
-	       begin_hit(scratch, cookie) + page_in(any, any) + (long)scratch_at(any) +
-	       routine_part(any, any);
+	       text_descriptor(any, any, any, any) + text_cgroup(any, any, any, any) +
+	       text_sockaddr(any, any, any, any, any) + text_sock(any, any, any, any) +
+	       text_packet(any, any, any, any) + text_strings(any, any, any, any, any) +
+	       (long)task_id(any) + match_text(any, any, any) + recall(scratch, any) +
+	       is_admitted(scratch, cookie) + (long)divide_signed(any, any, any) +
+	       (long)bucket_of(any, any) + begin_hit(scratch, cookie) + page_in(any, any) +
+	       (long)scratch_at(any) + routine_part(any, any);
 }

@@ -12,14 +12,11 @@ enum {
 MAP(ids, BPF_MAP_TYPE_HASH, 8, 1);
 MAP(tasks, BPF_MAP_TYPE_HASH, 8, 1);
 
-/* For a task that is not in the tracer's own namespace, but may be in one below it. */
-SEPARATE int id_from_above(bool of_process)
+/* Where no helper tells: for another task, or one in a namespace below the tracer's. */
+SEPARATE int id_from_above(__u64 task, bool of_process)
 {
 	if (!settings.scope.namespace_inode || !KNOWS(PID_NAMESPACES))
 		return 0;
-
-	__u64 task = bpf_get_current_task();
-
 	if (of_process)
 		task = kernel_word(task + OFFSET(TASK_GROUP_LEADER));
 
@@ -49,9 +46,9 @@ INLINE __u64 current_ids(__u64 global_ids)
 					settings.scope.namespace_inode, &info, sizeof(info)) == 0)
 		return (__u64)info.tgid << 32 | info.pid;
 
-	__u32 tid = id_from_above(false);
+	__u32 tid = id_from_above(bpf_get_current_task(), false);
 
-	return tid ? (__u64)(__u32)id_from_above(true) << 32 | tid : 0;
+	return tid ? (__u64)(__u32)id_from_above(bpf_get_current_task(), true) << 32 | tid : 0;
 }
 
 INLINE bool map_has(void *map, __u64 key)

@@ -116,7 +116,7 @@ INLINE bool deliver(void *context, struct scratch *scratch, __u64 cookie, struct
 	}
 	if (settings.has_breakpoints && cookie & COOKIE_AT_JUMP)
 		header->site |= RECORD_AT_JUMP;
-	if (!settings.has_pairs && !settings.rate)
+	if (!is_timed_first() && !settings.rate)
 		header->time_ns = bpf_ktime_get_ns();
 	header->caller = settings.is_return ? find_caller(context, scratch, cookie, counters) : 0;
 	copy_comm(header->comm);
@@ -172,10 +172,10 @@ INLINE void handle_hit(void *context, __u64 cookie, struct counters *counters, _
 	if (LIKELY(READ_ONCE(control.is_running))) {
 		scratch->header.cpu = cpu;
 		*(__u64 *)&scratch->header.tid = task_ids;
-		if (settings.has_pairs) {
+		if (is_timed_first())
 			scratch->header.time_ns = bpf_ktime_get_ns();
+		if (settings.has_pairs)
 			set_key(scratch, key, context, task);
-		}
 		capture_hit(context, scratch, cookie, counters);
 	}
 	release_scratch(scratch);

@@ -118,7 +118,7 @@ $(USER_TO)/awkward/moving $(USER_TO)/awkward/moving_bare: $(AWKWARD_FROM)/moving
 	GOCACHE=$(abspath $(USER_TO))/go-cache CGO_ENABLED=0 go build \
 		$(if $(filter %_bare,$@),-ldflags=-w) -o $@ $<
 
-$(USER_TO)/served: $(USER_FROM)/served.c
+$(USER_TO)/served $(USER_TO)/plain_values: $(USER_TO)/%: $(USER_FROM)/%.c
 	@mkdir -p $(@D)
 	gcc -O1 -g -pthread -o $@ $<
 
@@ -127,7 +127,7 @@ $(USER_TO)/changing_%: $(USER_FROM)/changing.c
 	gcc -O2 -g -pthread -DFACTOR=$* -Wl,--build-id -o $@ $<
 
 USER_PROGRAMS := $(SHOP_MATRIX) $(SHOP_LAYOUTS) $(CARTS) $(AWKWARD) \
-	$(addprefix $(USER_TO)/,buyer vector till queue served changing_100 changing_110)
+	$(addprefix $(USER_TO)/,buyer vector till queue served plain_values changing_100 changing_110)
 TEST_INPUTS += $(USER_PROGRAMS)
 
 .PHONY: user-programs

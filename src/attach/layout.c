@@ -15,6 +15,12 @@ static bool find_offset(const struct kernel_layout *layout, struct kernel *kerne
 	       btf_info_offset(btf, layout_rows[field].type, layout_rows[field].member, offset);
 }
 
+static bool has_paths(const struct code_needs *needs)
+{
+	return needs_text(needs, CAPTURE_PATH) || needs_text(needs, CAPTURE_DENTRY_PATH) ||
+	       needs_text(needs, CAPTURE_DESCRIPTOR);
+}
+
 static bool is_wanted(enum offset_group group, const struct code_needs *needs,
 		      const struct traits *traits)
 {
@@ -31,24 +37,52 @@ static bool is_wanted(enum offset_group group, const struct code_needs *needs,
 	case OFFSETS_FOR_NAMESPACE_FILES:
 	case OFFSETS_FOR_DMA_BUFFERS:
 	case OFFSETS_FOR_BACKING_FILES:
-		return needs->has_paths;
+		return has_paths(needs);
 	case OFFSETS_FOR_MOUNT_LISTS:
 	case OFFSETS_FOR_MOUNT_RING:
 	case OFFSETS_FOR_MOUNT_CHAIN:
-		return needs->has_dentry_paths;
+		return needs_text(needs, CAPTURE_DENTRY_PATH);
+	case OFFSETS_FOR_PARENTS:
+		return needs_task_field(needs, TASK_PPID);
+	case OFFSETS_FOR_DESCRIPTORS:
+		return needs_text(needs, CAPTURE_DESCRIPTOR);
+	case OFFSETS_FOR_CGROUPS:
+	case OFFSETS_FOR_PLAIN_NODES:
+	case OFFSETS_FOR_RCU_NODES:
+		return needs_text(needs, CAPTURE_CGROUP);
+	case OFFSETS_FOR_SOCKETS:
+	case OFFSETS_FOR_UNIX_SOCKETS:
+		return needs_text(needs, CAPTURE_SOCK);
+	case OFFSETS_FOR_IPV6:
+		return needs_text(needs, CAPTURE_SOCK) || needs_text(needs, CAPTURE_PACKET);
+	case OFFSETS_FOR_PACKETS:
+		return needs_text(needs, CAPTURE_PACKET);
 	case OFFSET_GROUPS:
 		break;
 	}
 	abort();
 }
 
-static struct error *unknown_layout(const char *what)
+static struct error *unknown_layout(const char *user, const char *what)
 {
 	return error_hint(
-		error_new("a path needs the layout of the running kernel's %s, which is not known",
-			  what),
+		error_new("%s needs the layout of the running kernel's %s, which is not known",
+			  user, what),
 		"it comes from the kernel's BTF or DWARF: see --btf and -k");
 }
+
+/* The groups without which what wants them cannot be done at all. */
+static const struct {
+	enum offset_group group;
+	const char *user, *what;
+} essentials[] = {
+	{OFFSETS_FOR_PATHS, "a path", "dentries and mounts"},
+	{OFFSETS_FOR_DESCRIPTORS, ":fd", "tables of open files"},
+	{OFFSETS_FOR_PARENTS, "$ppid", "tasks"},
+	{OFFSETS_FOR_CGROUPS, "$cgroup", "cgroups"},
+	{OFFSETS_FOR_SOCKETS, ":sock", "sockets"},
+	{OFFSETS_FOR_PACKETS, ":packet", "packets"},
+};
 
 struct error *layout_offsets(const struct kernel_layout *layout, struct kernel *kernel,
 			     const struct code_needs *needs, const struct traits *traits,
@@ -65,13 +99,35 @@ struct error *layout_offsets(const struct kernel_layout *layout, struct kernel *
 		knows[group] =
 			knows[group] && find_offset(layout, kernel, field, &offsets->of[field]);
 	}
-	if (needs->has_paths && !knows[OFFSETS_FOR_PATHS])
-		return unknown_layout("dentries and mounts");
-	if (needs->has_dentry_paths &&
+	knows[OFFSETS_FOR_CGROUPS] &= knows[OFFSETS_FOR_PLAIN_NODES] | knows[OFFSETS_FOR_RCU_NODES];
+	for (size_t i = 0; i < ARRAY_SIZE(essentials); i++) {
+		if (is_wanted(essentials[i].group, needs, traits) && !knows[essentials[i].group])
+			return unknown_layout(essentials[i].user, essentials[i].what);
+	}
+	if (needs_text(needs, CAPTURE_DENTRY_PATH) &&
 	    !(knows[OFFSETS_FOR_MOUNT_LISTS] &&
 	      (knows[OFFSETS_FOR_MOUNT_RING] || knows[OFFSETS_FOR_MOUNT_CHAIN])))
-		return error_hint(unknown_layout("lists of mounts"),
+		return error_hint(unknown_layout("a path", "lists of mounts"),
 				  "a struct file or path has its own mount; :%%pd gives a dentry's "
 				  "last name");
+	return NULL;
+}
+
+struct error *layout_find_cgroup_root(struct kernel_memory *memory, struct settings *settings)
+{
+	static const enum layout_field way[] = {LAYOUT_TASK_NAMESPACES, LAYOUT_NAMESPACES_CGROUP,
+						LAYOUT_CGROUP_NAMESPACE_ROOT, LAYOUT_SET_CGROUP};
+	const __u32 *offsets = settings->offsets.of;
+	uint64_t object = kernel_own_task(memory), node = 0, level = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(way); i++)
+		kernel_read_number(memory, object + offsets[way[i]], sizeof(object), &object);
+	if (!kernel_read_number(memory, object + offsets[LAYOUT_CGROUP_NODE], sizeof(node),
+				&node) ||
+	    !kernel_read_number(memory, object + offsets[LAYOUT_CGROUP_LEVEL], sizeof(uint32_t),
+				&level))
+		return error_new(
+			"$cgroup needs the root of this cgroup namespace, which cannot be read");
+	settings->cgroup_root = (struct cgroup_place){node, level};
 	return NULL;
 }

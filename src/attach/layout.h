@@ -11,3 +11,6 @@
 struct error *layout_offsets(const struct kernel_layout *layout, struct kernel *kernel,
 			     const struct code_needs *needs, const struct traits *traits,
 			     struct kernel_offsets *offsets) MUST_CHECK;
+/* Sets `cgroup_root`, once the offsets for cgroups are in the settings. */
+struct error *layout_find_cgroup_root(struct kernel_memory *memory, struct settings *settings)
+	MUST_CHECK;

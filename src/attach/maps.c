@@ -90,6 +90,7 @@ static void choose_settings(struct maps *maps, const struct plan *plan,
 
 	settings->kernel_stack = plan->has_kernel_stack;
 	settings->user_stack = plan->has_user_stack;
+	settings->reads_now = needs_task_field(needs, TASK_NOW);
 	settings->measures_time = options->max_overhead > 0;
 	if (plan->aggregation) {
 		settings->aggregates = true;

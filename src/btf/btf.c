@@ -414,3 +414,19 @@ bool btf_info_offset(struct btf_info *info, const char *name, const char *member
 		error = type_offset_of(type, member, offset, &is_found);
 	return is_found;
 }
+
+void btf_info_enums(struct btf_info *info, const char *prefix, struct arena *arena,
+		    type_vector *found)
+{
+	uint32_t last = 0;
+
+	first_named(info, NAMES_ENUMERATOR, "");
+	vector_for_each(entry, &info->names[NAMES_ENUMERATOR].entries) {
+		if (entry->id == last || !starts_with(entry->name, prefix))
+			continue;
+		last = entry->id;
+		vector_push(arena, found, btf_info_convert(info, entry->id));
+	}
+	if (info->base)
+		btf_info_enums(info->base, prefix, arena, found);
+}

@@ -39,3 +39,6 @@ struct error *btf_info_enumerator(struct btf_info *info, const char *name,
 				  const struct enumerator **out, bool *is_signed) MUST_CHECK;
 /* As type_offset_of(), in the one struct of that name. */
 bool btf_info_offset(struct btf_info *info, const char *name, const char *member, uint32_t *offset);
+/* Appends the enums, of the image and of its base, that have an enumerator with that prefix. */
+void btf_info_enums(struct btf_info *info, const char *prefix, struct arena *arena,
+		    type_vector *found);

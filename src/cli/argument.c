@@ -106,16 +106,31 @@ struct error *argument_user(const char *text, uid_t *out)
 	return NULL;
 }
 
+/* A comma in brackets or quotes, as in container_of(), is part of its item. */
+static size_t item_length(const char *text)
+{
+	const char *c = text;
+	bool is_quoted = false;
+
+	for (int depth = 0; *c && (*c != ',' || depth > 0 || is_quoted); c++) {
+		is_quoted ^= *c == '"';
+		depth += is_quoted ? 0 : (*c == '(') - (*c == ')');
+	}
+	return (size_t)(c - text);
+}
+
 struct error *argument_names(struct arena *arena, const char *text, string_vector *names)
 {
-	for (char *rest = arena_strdup(arena, text); rest;) {
-		const char *name = strsep(&rest, ",");
+	for (const char *rest = text;; rest++) {
+		const size_t length = item_length(rest);
 
-		if (!*name)
+		if (!length)
 			return error_usage("the list '%s' has an empty item", text);
-		vector_push(arena, names, name);
+		vector_push(arena, names, arena_strndup(arena, rest, length));
+		rest += length;
+		if (!*rest)
+			return NULL;
 	}
-	return NULL;
 }
 
 static bool has_pid(const pid_vector *pids, pid_t pid)

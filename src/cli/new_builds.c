@@ -109,11 +109,11 @@ static bool has_spec(const struct plan *plan, const char *name, uint32_t spec)
 	return false;
 }
 
-static void resolve_specs(const struct renewal *renewal, const struct options *options)
+static void resolve_specs(const struct renewal *renewal)
 {
 	struct plan *plan = renewal->plan;
 	const char *name = plan->images.items[renewal->new].name;
-	struct resolver_options wanted = options->resolver;
+	struct resolver_options wanted = renewal->planning->resolving;
 
 	wanted.pid_count = 0;
 	wanted.wants_no_advice = true;
@@ -157,7 +157,7 @@ static struct error *renew(struct renewal *renewal, const struct options *option
 	if (build_id && same_text(build_id, old.build_id))
 		error = copy_sites(renewal);
 	else
-		resolve_specs(renewal, options);
+		resolve_specs(renewal);
 	if (error || plan->sites.count == first) {
 		plan->sites.count = first;
 		plan->images.count = renewal->new;

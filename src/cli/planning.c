@@ -86,13 +86,28 @@ void planning_find_breakpoints(struct planning *planning, const struct options *
 		});
 }
 
+static void list_keys(struct arena *arena, const struct options *options, string_vector *keys)
+{
+	if (options->plan_path)
+		return;
+	vector_for_each(key, &options->count_by) {
+		if (!key_is_built_in(*key))
+			vector_push(arena, keys, *key);
+	}
+	if (options->hist)
+		vector_push(arena, keys, options->hist);
+}
+
 struct error *planning_init(struct planning *planning, const struct options *options)
 {
 	*planning = (struct planning){.kernel = kernel_create(), .trace = options->trace};
 	if (options->action == ACTION_TRACE)
 		kernel_allow_bpf(planning->kernel);
 
-	struct resolver *resolver = resolver_create(planning->kernel, &options->resolver);
+	planning->resolving = options->resolver;
+	list_keys(&planning->plan.arena, options, &planning->resolving.keys);
+
+	struct resolver *resolver = resolver_create(planning->kernel, &planning->resolving);
 	struct error *error = options->plan_path
 				      ? load_plan(resolver, options, &planning->plan)
 				      : resolve_specs(resolver, options, &planning->plan);

@@ -8,6 +8,7 @@
 
 struct planning {
 	struct kernel *kernel;
+	struct resolver_options resolving;
 	struct plan plan;
 	VECTOR(struct plan *) later_plans; /* which hold what sites that joined `plan` point to */
 	struct trace_options trace;        /* all but the command */

@@ -8,6 +8,10 @@ _Static_assert((int)SPACE_BY_ADDRESS == IN_EITHER && (int)SPACE_KERNEL == IN_KER
 		       (int)SPACE_USER == IN_USER,
 	       "enum space must follow enum memory_space");
 
+_Static_assert((int)TASK_PID == ID_PID && (int)TASK_TID == ID_TID && (int)TASK_PPID == ID_PPID &&
+		       (int)TASK_UID == ID_UID && (int)TASK_GID == ID_GID,
+	       "enum task_id must follow enum task_field");
+
 static bool is_constant(const struct node *node)
 {
 	return node->is.kind == NODE_CONSTANT;
@@ -190,6 +194,16 @@ static void emit_recall(struct emitter *emitter, const struct node *node, struct
 	asm_jump_if(out, R0, BPF_JSLT, 0, failure_label(failure, STATUS_UNAVAILABLE));
 }
 
+static void emit_task_field(struct assembler *out, uint64_t field)
+{
+	if (field == TASK_NOW) {
+		asm_load(out, BPF_DW, R0, SCRATCH, offsetof(struct scratch, header.time_ns));
+		return;
+	}
+	asm_with_number(out, BPF_MOV, R1, field);
+	asm_call_function(out, RUNTIME_TASK_ID);
+}
+
 void emit_value(struct emitter *emitter, const struct node *node, struct failure *failure)
 {
 	struct assembler *out = &emitter->out;
@@ -214,6 +228,9 @@ void emit_value(struct emitter *emitter, const struct node *node, struct failure
 		return;
 	case NODE_CURRENT:
 		asm_call(out, BPF_FUNC_get_current_task);
+		return;
+	case NODE_TASK:
+		emit_task_field(out, is->number);
 		return;
 	case NODE_RECALL:
 		emit_recall(emitter, node, failure);
@@ -266,13 +283,31 @@ static void get_slot(struct assembler *out)
 	asm_load(out, BPF_DW, R1, SCRATCH, offsetof(struct scratch, slot));
 }
 
+static uint64_t strings_options(const struct node_key *text)
+{
+	if (text->text != CAPTURE_STRINGS)
+		return 0;
+	return text->number << FETCH_STRING_MAX_SHIFT |
+	       (text->size == sizeof(uint32_t) ? FETCH_NARROW : 0) |
+	       (is_constant(text->right) ? FETCH_LOOKS_PAST : 0);
+}
+
 void emit_text(struct emitter *emitter, const struct node *text, bool emits,
 	       struct failure *failure)
 {
 	static const enum runtime_function functions[] = {
-		[CAPTURE_BYTES] = RUNTIME_TEXT_BYTES,      [CAPTURE_STRING] = RUNTIME_TEXT_STRING,
-		[CAPTURE_COMM] = RUNTIME_TEXT_COMM,        [CAPTURE_PATH] = RUNTIME_TEXT_PATH,
-		[CAPTURE_DENTRY_PATH] = RUNTIME_TEXT_PATH, [CAPTURE_SYMBOL] = RUNTIME_TEXT_SYMBOL,
+		[CAPTURE_BYTES] = RUNTIME_TEXT_BYTES,
+		[CAPTURE_STRING] = RUNTIME_TEXT_STRING,
+		[CAPTURE_COMM] = RUNTIME_TEXT_COMM,
+		[CAPTURE_PATH] = RUNTIME_TEXT_PATH,
+		[CAPTURE_DENTRY_PATH] = RUNTIME_TEXT_PATH,
+		[CAPTURE_SYMBOL] = RUNTIME_TEXT_SYMBOL,
+		[CAPTURE_DESCRIPTOR] = RUNTIME_TEXT_DESCRIPTOR,
+		[CAPTURE_CGROUP] = RUNTIME_TEXT_CGROUP,
+		[CAPTURE_SOCKADDR] = RUNTIME_TEXT_SOCKADDR,
+		[CAPTURE_SOCK] = RUNTIME_TEXT_SOCK,
+		[CAPTURE_PACKET] = RUNTIME_TEXT_PACKET,
+		[CAPTURE_STRINGS] = RUNTIME_TEXT_STRINGS,
 	};
 	const struct node_key *is = &text->is;
 	struct assembler *out = &emitter->out;
@@ -286,13 +321,14 @@ void emit_text(struct emitter *emitter, const struct node *text, bool emits,
 		asm_with_number(out, BPF_MOV, R5,
 				is_path ? is->text == CAPTURE_DENTRY_PATH : is->size);
 	}
-	if (is_path)
+	if (is_path || is->text >= CAPTURE_DESCRIPTOR)
 		get_slot(out);
 	else
 		asm_with_register(out, BPF_MOV, R1, SCRATCH);
 	asm_with_number(out, BPF_MOV, R2, is->limit);
 	asm_with_register(out, BPF_MOV, R3, R0);
-	asm_with_number(out, BPF_MOV, R4, is->space | (emits ? FETCH_EMITS : 0));
+	asm_with_number(out, BPF_MOV, R4,
+			is->space | (emits ? FETCH_EMITS : 0) | strings_options(is));
 	asm_call_function(out, is->text == CAPTURE_STRING && emits && !is->size
 				       ? RUNTIME_TEXT_STRING_ITEM
 				       : functions[is->text]);

@@ -45,6 +45,10 @@ static void describe(struct node *node)
 	case NODE_BUCKET:
 		node->calls = true;
 		break;
+	case NODE_TASK:
+		node->calls = true;
+		node->needs_scratch = is->number == TASK_NOW;
+		break;
 	case NODE_RECALL:
 	case NODE_SAVED:
 		node->can_fail = node->calls = node->needs_scratch = true;

@@ -15,6 +15,7 @@ enum node_kind {
 	NODE_WORD,     /* word `number` of the program's context */
 	NODE_CPU,
 	NODE_CURRENT,
+	NODE_TASK,   /* the enum task_field `number` */
 	NODE_RECALL, /* fetches what the entry probe saved for the frame `left`; gives the latency
 		      */
 	NODE_SAVED,  /* saved value `number`, after the NODE_RECALL `left` */
@@ -34,7 +35,8 @@ enum node_kind {
 	/*
 	 * Not a number: at most `limit` bytes of a `text` at the address `left`. They are in an
 	 * array of `size` bytes, unless that is 0. For CAPTURE_BYTES `right` says how many there
-	 * are.
+	 * are. It is the `length` of CAPTURE_SOCKADDR too, and of CAPTURE_STRINGS, whose `number`
+	 * limits each string.
 	 */
 	NODE_TEXT,
 };

@@ -147,10 +147,12 @@ static struct node *lower_recall(struct lowering *lowering)
 	return lowering->recall;
 }
 
-/* The time up to a tail call is too short. An event can mark it so, but an aggregation cannot. */
+/* The time up to a tail call is too short. An event can mark it so, but not what is computed from
+ * it. */
 static struct node *lower_latency(struct lowering *lowering)
 {
-	return is_at_tail_call(&lowering->position) && lowering->plan->aggregation
+	return is_at_tail_call(&lowering->position) &&
+			       (lowering->plan->aggregation || lowering->needs_whole_latency)
 		       ? failure(lowering, STATUS_TAIL_CALL)
 		       : lower_recall(lowering);
 }
@@ -252,6 +254,15 @@ static struct node *lower_select(struct lowering *lowering, const struct expr *e
 						.right = right});
 }
 
+/* Each string has a byte before it and one after. */
+static uint32_t strings_limit(const struct expr *count, uint32_t string_max)
+{
+	bool is_few = count && count->kind == EXPR_CONSTANT && count->number < ABI_STRINGS_SIZE;
+
+	return (uint32_t)SMALLER((is_few ? count->number : ABI_STRINGS_SIZE) * (string_max + 2),
+				 ABI_STRINGS_SIZE);
+}
+
 /* The most bytes that the text of a capture can have. */
 static uint32_t text_limit(const struct capture *capture, uint32_t string_max)
 {
@@ -268,7 +279,15 @@ static uint32_t text_limit(const struct capture *capture, uint32_t string_max)
 		return SMALLER(ABI_SYMBOL_SIZE, string_max);
 	case CAPTURE_PATH:
 	case CAPTURE_DENTRY_PATH:
+	case CAPTURE_DESCRIPTOR:
+	case CAPTURE_CGROUP:
 		return SMALLER(ABI_PATH_SIZE, string_max);
+	case CAPTURE_SOCKADDR:
+	case CAPTURE_SOCK:
+	case CAPTURE_PACKET:
+		return ABI_ENDPOINTS_SIZE;
+	case CAPTURE_STRINGS:
+		return strings_limit(capture->length, string_max);
 	}
 	abort();
 }
@@ -289,10 +308,16 @@ static struct node *text_node(struct lowering *lowering, const struct capture *c
 		key.text = CAPTURE_BYTES;
 		source = expr_not_null(&graph->arena, source);
 	}
-	key.left = key.text == CAPTURE_COMM ? graph_constant(graph, 0) : lower(lowering, source);
+	key.left =
+		capture_has_source(key.text) ? lower(lowering, source) : graph_constant(graph, 0);
 	if (key.text == CAPTURE_BYTES)
 		key.right = capture->length ? lower(lowering, capture->length)
 					    : graph_constant(graph, key.size);
+	if (key.text == CAPTURE_SOCKADDR || key.text == CAPTURE_STRINGS)
+		key.right = capture->length ? lower(lowering, capture->length)
+					    : graph_constant(graph, ABI_NO_LENGTH);
+	if (key.text == CAPTURE_STRINGS)
+		key.number = string_max;
 	return make(lowering, key);
 }
 
@@ -369,6 +394,8 @@ struct node *lower(struct lowering *lowering, const struct expr *expr)
 		return make(lowering, (struct node_key){.kind = NODE_CPU});
 	case EXPR_CURRENT:
 		return make(lowering, (struct node_key){.kind = NODE_CURRENT});
+	case EXPR_TASK:
+		return make(lowering, (struct node_key){.kind = NODE_TASK, .number = expr->number});
 	case EXPR_LATENCY:
 		return lower_latency(lowering);
 	case EXPR_AT_ENTRY:

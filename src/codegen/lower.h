@@ -32,6 +32,7 @@ struct lowering {
 	struct position position;
 	uint32_t string_max;
 
+	bool needs_whole_latency; /* nothing could mark a part of it */
 	struct graph graph;
 	VECTOR(const struct expr *) entry_values; /* what the entry probe must save */
 	struct node *recall;                      /* NULL if no entry probe is needed */

@@ -12,6 +12,13 @@
 	X(TEXT_COMM, "text_comm")                                                                  \
 	X(TEXT_SYMBOL, "text_symbol")                                                              \
 	X(TEXT_PATH, "text_path")                                                                  \
+	X(TEXT_DESCRIPTOR, "text_descriptor")                                                      \
+	X(TEXT_CGROUP, "text_cgroup")                                                              \
+	X(TEXT_SOCKADDR, "text_sockaddr")                                                          \
+	X(TEXT_SOCK, "text_sock")                                                                  \
+	X(TEXT_PACKET, "text_packet")                                                              \
+	X(TEXT_STRINGS, "text_strings")                                                            \
+	X(TASK_ID, "task_id")                                                                      \
 	X(TEXT_FAILURE, "text_failure")                                                            \
 	X(MATCH_TEXT, "match_text")                                                                \
 	X(RECALL, "recall")                                                                        \

@@ -54,6 +54,15 @@ static void require_comm(struct steps *steps, const char *glob)
 			.kind = EXPR_MATCH, .is_glob = true, .name = glob, .capture = &comm});
 }
 
+static bool is_plain_latency(const struct capture *capture)
+{
+	const struct expr *source = capture->source;
+
+	return capture->kind == CAPTURE_NUMBER &&
+	       (source->kind == EXPR_BITS && !source->number ? source->left : source)->kind ==
+		       EXPR_LATENCY;
+}
+
 static void add_captures(struct steps *steps, const struct plan_site *site)
 {
 	struct lowering *lowering = &steps->lowering;
@@ -61,6 +70,7 @@ static void add_captures(struct steps *steps, const struct plan_site *site)
 	vector_for_each(capture, &site->captures) {
 		if (!site_keeps_capture(site, (size_t)(capture - site->captures.items)))
 			continue;
+		lowering->needs_whole_latency = !is_plain_latency(capture);
 		if (capture->kind == CAPTURE_NUMBER)
 			add_step(steps, STEP_NUMBER, steps->number_count++,
 				 lower(lowering, capture->source));
@@ -201,8 +211,16 @@ static size_t fetch_room(const struct node_key *text)
 		return text->limit + 2U;
 	case CAPTURE_PATH:
 	case CAPTURE_DENTRY_PATH:
+	case CAPTURE_DESCRIPTOR:
+	case CAPTURE_CGROUP:
 		/* The verifier takes the start and the length of the text to be unrelated. */
 		return 2 * ABI_PATH_SIZE + ABI_NAME_SIZE;
+	case CAPTURE_SOCKADDR:
+	case CAPTURE_SOCK:
+	case CAPTURE_PACKET:
+		return 2 * ABI_ENDPOINTS_SIZE;
+	case CAPTURE_STRINGS:
+		return text->number + 3;
 	case CAPTURE_SYMBOL:
 		return ABI_SYMBOL_SIZE;
 	case CAPTURE_COMM:
@@ -221,11 +239,12 @@ static void measure(const struct steps *steps, struct code_needs *needs)
 	vector_for_each(node, &lowering->graph.nodes) {
 		const struct node_key *is = &(*node)->is;
 
+		if (is->kind == NODE_TASK)
+			needs->task_fields |= 1U << is->number;
 		if (is->kind != NODE_TEXT)
 			continue;
 		needs->item_room = LARGER(needs->item_room, fetch_room(is));
-		needs->has_paths |= is->text == CAPTURE_PATH || is->text == CAPTURE_DENTRY_PATH;
-		needs->has_dentry_paths |= is->text == CAPTURE_DENTRY_PATH;
+		needs->texts |= 1U << is->text;
 	}
 	vector_for_each(step, &steps->list) {
 		if (step->kind == STEP_TEXT) {

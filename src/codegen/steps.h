@@ -60,8 +60,20 @@ struct code_needs {
 	size_t fixed_size;    /* the same if every text were empty */
 	size_t item_room;     /* the most that one fetch writes */
 	size_t entry_values;
-	bool has_pairs, has_paths, has_dentry_paths, has_user_sites;
+	bool has_pairs, has_user_sites;
+	uint32_t texts,
+		task_fields; /* a bit for each enum capture_kind, and each enum task_field */
 };
+
+static inline bool needs_text(const struct code_needs *needs, enum capture_kind kind)
+{
+	return needs->texts >> kind & 1;
+}
+
+static inline bool needs_task_field(const struct code_needs *needs, enum task_field field)
+{
+	return needs->task_fields >> field & 1;
+}
 
 /* Fails as steps_of_site() would for any site. */
 struct error *steps_measure(const struct code_source *source, struct code_needs *needs) MUST_CHECK;

@@ -67,11 +67,17 @@ static void mark(struct patch_watch *watch, const struct plan_site *site, const 
 static const struct replaced_function *
 silencer(struct patch_watch *watch, const replaced_vector *now, const struct plan_site *site)
 {
-	if (site_is_user(watch->plan, site) || is_before_diversion(site))
+	if (site_is_user(watch->plan, site))
 		return NULL;
-	vector_for_each(replaced, now)
-		if (is_in(watch, replaced, site))
+	vector_for_each(replaced, now) {
+		if (!is_before_diversion(site) && is_in(watch, replaced, site))
 			return replaced;
+		vector_for_each(exit, &site->breakpoints) {
+			if (is_in(watch, replaced,
+				  &(struct plan_site){.image = exit->image, .place = exit->place}))
+				return replaced;
+		}
+	}
 	return NULL;
 }
 

@@ -99,6 +99,8 @@ static struct error *prepare(struct tracer *tracer)
 	TRY(steps_measure(&tracer->source, &tracer->needs));
 	TRY(layout_offsets(&plan->layout, kernel, &tracer->needs, &tracer->router.traits,
 			   &settings->offsets));
+	if (needs_text(&tracer->needs, CAPTURE_CGROUP))
+		TRY(layout_find_cgroup_root(&tracer->addresses.memory, settings));
 	settings->stack_limit = most_frames >= 0 ? (uint32_t)SMALLER(most_frames, ABI_STACK_FRAMES)
 						 : ABI_STACK_FRAMES;
 	TRY(scope_settings_init(settings, &options->scope));
@@ -194,7 +196,9 @@ struct error *tracer_attach(struct tracer *tracer, interruption_check *interrupt
 static bool fits_maps(const struct code_needs *needs, const struct code_needs *had)
 {
 	return needs->contents_size <= had->contents_size && needs->fixed_size <= had->fixed_size &&
-	       needs->item_room <= had->item_room && needs->entry_values <= had->entry_values;
+	       needs->item_room <= had->item_room && needs->entry_values <= had->entry_values &&
+	       !(needs->task_fields & ~had->task_fields) &&
+	       !((needs->texts & ~had->texts) >> CAPTURE_PATH);
 }
 
 static struct error *attach_more(struct tracer *tracer, size_t first)

@@ -230,6 +230,10 @@ struct error *debug_info_frame(struct debug_info *info, uint64_t address, uint64
 struct error *debug_info_type(struct debug_info *info, const struct code_point *point,
 			      enum type_kind kind, const char *name, const struct type **out)
 	MUST_CHECK;
+/* Appends the enums with an enumerator of that prefix: those of the point's unit, else all. */
+struct error *debug_info_enums(struct debug_info *info, const struct code_point *point,
+			       const char *prefix, struct arena *arena, type_vector *found)
+	MUST_CHECK;
 struct error *debug_info_enumerator(struct debug_info *info, const struct code_point *point,
 				    const char *name, const struct enumerator **out,
 				    bool *is_signed) MUST_CHECK;

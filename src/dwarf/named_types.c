@@ -148,3 +148,32 @@ struct error *debug_info_enumerator(struct debug_info *info, const struct code_p
 	*is_signed = match && match->die.is_negative;
 	return take_failure(info);
 }
+
+static bool has_prefix(const struct die *enumeration, const char *prefix)
+{
+	struct die child;
+
+	for_each_child(child, enumeration) {
+		if (starts_with(die_string(&child, DW_AT_name) ?: "", prefix))
+			return true;
+	}
+	return false;
+}
+
+struct error *debug_info_enums(struct debug_info *info, const struct code_point *point,
+			       const char *prefix, struct arena *arena, type_vector *found)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	name_match_vector matches = {0};
+	const size_t before = found->count;
+	struct die die;
+
+	names_find_enums(info, point ? copy_of(point->instance)->body->unit : NULL, &scratch,
+			 &matches);
+	vector_for_each(match, &matches) {
+		if (match_die(match, "", &die) && has_prefix(&die, prefix))
+			vector_push(arena, found, type_from_die(info, &die));
+	}
+	return point && found->count == before ? debug_info_enums(info, NULL, prefix, arena, found)
+					       : take_failure(info);
+}

@@ -188,6 +188,32 @@ const name_match_vector *names_find(struct debug_info *info, struct dwarf_unit *
 	return found;
 }
 
+static bool visit_enum(const struct scanned_die *die, void *context)
+{
+	struct name_pass *pass = context;
+
+	if (die->tag == DW_TAG_enumeration_type && !die->is_declaration)
+		vector_push(pass->arena, pass->matches, (struct name_match){pass->unit, *die});
+	return true;
+}
+
+void names_find_enums(struct debug_info *info, struct dwarf_unit *unit, struct arena *arena,
+		      name_match_vector *found)
+{
+	struct name_pass pass = {info, .arena = arena, .matches = found};
+	CLEANUP_SCANNER struct scanner scanner = {.kind = SCAN_TYPES, visit_enum, &pass};
+	unit_vector units = {0};
+
+	if (unit)
+		unit_with_imports(unit, &scanner.arena, &units);
+	else
+		scan_file(&scanner, info->file, NULL);
+	if (!unit && info->shared)
+		scan_file(&scanner, info->shared, NULL);
+	vector_for_each(member, &units)
+		scan_one(&scanner, *member, NULL);
+}
+
 bool match_die(const struct name_match *match, const char *name, struct die *die)
 {
 	struct dwarf_unit *unit = match->unit;

@@ -17,6 +17,9 @@ typedef VECTOR(struct name_match) name_match_vector;
  */
 const name_match_vector *names_find(struct debug_info *info, struct dwarf_unit *unit,
 				    enum scan_kind kind, const char *name);
+/* Every enum of the unit and those that it imports, or with NULL of the whole image. */
+void names_find_enums(struct debug_info *info, struct dwarf_unit *unit, struct arena *arena,
+		      name_match_vector *found);
 /*
  * Reads the DIE of a match. False if `name` has namespaces or classes, and they are not the DIE's.
  */

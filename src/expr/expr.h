@@ -20,6 +20,17 @@ enum memory_space {
 	SPACE_USER,
 };
 
+/* IDs are those of the tracer's namespaces. Plan files hold these numbers. */
+enum task_field {
+	TASK_PID,
+	TASK_TID,
+	TASK_PPID,
+	TASK_UID,
+	TASK_GID,
+	TASK_NOW, /* the event's time */
+	TASK_FIELDS,
+};
+
 enum expr_kind {
 	/* Leaves. */
 	EXPR_UNAVAILABLE,
@@ -40,6 +51,7 @@ enum expr_kind {
 	EXPR_ADDRESS,
 	EXPR_CPU,
 	EXPR_CURRENT, /* the task_struct */
+	EXPR_TASK,    /* the enum task_field `number` */
 	EXPR_LATENCY, /* ns since entry, at a return site */
 
 	/* Operations on `left`. */
@@ -109,6 +121,18 @@ enum capture_kind {
 	CAPTURE_PATH,        /* the full name of the struct path at `source` */
 	CAPTURE_DENTRY_PATH, /* the full name of the struct dentry at `source` */
 	CAPTURE_SYMBOL,      /* the kernel's own "f+0x4/0x90" for `source`; only in EXPR_MATCH */
+	CAPTURE_DESCRIPTOR,  /* the full name of the task's open file number `source` */
+	CAPTURE_CGROUP,      /* the path of the task's cgroup */
+	/* Addresses and ports as text. A sockaddr has at most `length` bytes, if there is that. */
+	CAPTURE_SOCKADDR,
+	CAPTURE_SOCK,
+	CAPTURE_PACKET,
+	/*
+	 * The texts behind the pointers of `size` bytes at `source`, up to a NULL or to `length` of
+	 * them. It is cut if a constant `length` is reached and no NULL follows. Each text is a
+	 * byte of status, its bytes and a zero.
+	 */
+	CAPTURE_STRINGS,
 };
 
 /* Something to copy out of a hit. A `length` that is negative as an int64_t counts as 0. */
@@ -118,6 +142,11 @@ struct capture {
 	uint32_t size;
 	const struct expr *source, *length;
 };
+
+static inline bool capture_has_source(enum capture_kind kind)
+{
+	return kind != CAPTURE_COMM && kind != CAPTURE_CGROUP;
+}
 
 /* The constructors fold constants and offsets, and pass EXPR_UNAVAILABLE up. */
 const struct expr *expr_leaf(struct arena *arena, enum expr_kind kind, uint64_t number);

@@ -14,6 +14,7 @@ struct expr_properties expr_properties(enum expr_kind kind)
 	case EXPR_ADDRESS:
 	case EXPR_CPU:
 	case EXPR_CURRENT:
+	case EXPR_TASK:
 		return ROW(0);
 	case EXPR_UNAVAILABLE:
 	case EXPR_LATENCY:
@@ -70,3 +71,8 @@ bool expr_can_fail(const struct expr *expr)
 	return expr_properties(expr->kind).can_fail || expr_can_fail(expr->condition) ||
 	       expr_can_fail(expr->left) || expr_can_fail(expr->right);
 }
+
+const char *const task_field_names[TASK_FIELDS] = {
+	[TASK_PID] = "pid", [TASK_TID] = "tid", [TASK_PPID] = "ppid",
+	[TASK_UID] = "uid", [TASK_GID] = "gid", [TASK_NOW] = "now",
+};

@@ -16,3 +16,5 @@ struct expr_properties {
 struct expr_properties expr_properties(enum expr_kind kind);
 /* Whether computing the tree may give a failure. NULL gives none. */
 bool expr_can_fail(const struct expr *expr);
+/* "pid" for TASK_PID, as a spec has it after "$". */
+extern const char *const task_field_names[TASK_FIELDS];

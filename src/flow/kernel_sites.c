@@ -5,6 +5,7 @@
 #include "bpf/abi.h"
 #include "flow/exits.h"
 #include "kernel/kprobe_table.h"
+#include "kernel/live_patches.h"
 #include "kernel/refusal.h"
 
 struct kernel_code {
@@ -14,6 +15,7 @@ struct kernel_code {
 	struct kernel_addresses *addresses;
 	struct symbol_table *symbols;
 	planted_kprobe_vector kprobes;
+	replaced_vector replaced;
 	struct refusal_rules **rules; /* for each image of the plan, made on first use */
 
 	const struct plan_site *site;
@@ -84,6 +86,16 @@ static enum frame_state frame_at(struct code_image *image, uint64_t address)
 	return FRAME_UNKNOWN;
 }
 
+/* Its calls never come to its own exits. */
+static bool is_patched(const struct kernel_code *kernel, const struct symbol *symbol)
+{
+	vector_for_each(replaced, &kernel->replaced) {
+		if (replaced_function_is(replaced, symbol->module, kernel->symbols, symbol))
+			return true;
+	}
+	return false;
+}
+
 /* A function that the user did not name is probed only if a glob could take it. */
 static bool can_probe(struct code_image *image, uint64_t address)
 {
@@ -100,7 +112,7 @@ static bool can_probe(struct code_image *image, uint64_t address)
 			 ?: refusal_rules_create(kernel->addresses->kernel,
 						 plan_module(kernel->plan, kernel->site->image),
 						 NULL);
-	return !refusal_is_unsafe_in_glob(symbol->name) &&
+	return !refusal_is_unsafe_in_glob(symbol->name) && !is_patched(kernel, symbol) &&
 	       refusal_check(*rules, symbol, 0) == REFUSAL_NONE;
 }
 
@@ -128,6 +140,8 @@ static const char *find_exits(struct kernel_code *kernel, struct plan_site *site
 	kernel->function = error ? NULL : symbol_at(kernel, address);
 	if (!kernel->function)
 		return "its address is not known";
+	if (is_patched(kernel, kernel->function))
+		return "a live patch replaces it";
 
 	const char *problem = exits_find(&kernel->plan->arena,
 					 (struct code_address){&kernel->image, address}, &found);
@@ -155,6 +169,7 @@ void kernel_sites_prepare(struct plan *plan, const uint32_t *sites, size_t count
 	bool is_readable = !error && !kernel_hides_addresses(addresses->kernel) &&
 			   kprobes_list(addresses, &kernel.arena, &kernel.kprobes);
 
+	live_patches_read(LIVE_PATCH_FOLDER, &kernel.arena, &kernel.replaced);
 	kernel.rules = arena_alloc(&kernel.arena, plan->images.count, sizeof(*kernel.rules));
 	for (size_t i = 0; i < count; i++) {
 		struct plan_site *site = &plan->sites.items[sites[i]];

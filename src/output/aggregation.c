@@ -264,7 +264,7 @@ void aggregation_printer_add(struct aggregation_printer *printer,
 	const struct plan_value *value =
 		site_value(&printer->plan->sites.items[added->key.site], histogram);
 
-	row->is_time |= value && value->is_time;
+	row->is_time |= value && (value->is_time || value->format.kind == FORMAT_DURATION);
 	row->unread += added->unread;
 	if (!row->buckets)
 		row->buckets = arena_alloc(&printer->arena, HISTOGRAM_BUCKETS, sizeof(uint64_t));

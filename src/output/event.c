@@ -5,6 +5,7 @@
  */
 #include "output/event.h"
 
+#include "output/datum.h"
 #include "output/digits.h"
 #include "output/value.h"
 #include "output/wall_clock.h"
@@ -181,7 +182,8 @@ static void prepare_text(struct event_printer *printer, const struct plan_site *
 	text_add_char(&text, ')');
 	for (size_t i = 0; i < site->values.count; i++) {
 		text_add_char(&text, ' ');
-		add_colored_name(&text, &printer->style, COLOR_NAME, site->values.items[i].name);
+		add_colored_name(&text, &printer->style, COLOR_NAME,
+				 site->values.items[i].label ?: site->values.items[i].name);
 		text_add_char(&text, '=');
 		snippets->values[i].label = take_snippet(&printer->arena, &text);
 	}

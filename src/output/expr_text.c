@@ -98,7 +98,7 @@ static void describe_match(const struct expr *expr, struct text *out)
 	if (expr->capture->source)
 		describe_call("text", expr->capture->source, out);
 	else
-		text_add(out, "$comm");
+		text_add(out, expr->capture->kind == CAPTURE_COMM ? "$comm" : "$cgroup");
 	text_add(out, expr->is_glob ? " ~ \"" : " == \"");
 	text_add_printable(out, expr->name, strlen(expr->name));
 	text_add_char(out, '"');
@@ -164,6 +164,9 @@ void expr_describe(const struct expr *expr, struct text *out)
 		break;
 	case EXPR_CURRENT:
 		text_add(out, "$current");
+		break;
+	case EXPR_TASK:
+		text_printf(out, "$%s", task_field_names[expr->number]);
 		break;
 	case EXPR_LATENCY:
 		text_add(out, "$latency");

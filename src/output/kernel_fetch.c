@@ -68,6 +68,10 @@ static struct error *refuse_expr(const struct fetch_writer *writer, const struct
 
 	if (expr_contains(expr, EXPR_LATENCY))
 		return error_new("it has no $latency");
+	if (expr->kind == EXPR_CPU || expr_contains(expr, EXPR_TASK))
+		return error_hint(
+			error_new("it has no word for the task's IDs, the CPU or the time"),
+			"each of its events shows the thread, the CPU and the time");
 	if (expr_contains(expr, EXPR_CPU))
 		return error_new("it cannot read a per-CPU variable");
 	if (expr_contains(expr, EXPR_CURRENT))
@@ -150,6 +154,7 @@ static struct error *print_word(struct fetch_writer *writer, const struct expr *
 	case EXPR_ADDRESS:
 	case EXPR_CPU:
 	case EXPR_CURRENT:
+	case EXPR_TASK:
 	case EXPR_LATENCY:
 	case EXPR_AT_ENTRY:
 	case EXPR_NOT_NULL:
@@ -272,7 +277,8 @@ static const char *string_type(const struct fetch_writer *writer, const struct c
 
 static struct error *print_string(struct fetch_writer *writer, const struct capture *capture)
 {
-	if (capture->kind == CAPTURE_PATH || capture->kind == CAPTURE_DENTRY_PATH)
+	if (capture->kind == CAPTURE_PATH || capture->kind == CAPTURE_DENTRY_PATH ||
+	    capture->kind == CAPTURE_DESCRIPTOR)
 		return error_hint(error_new("it cannot give a full path"),
 				  "the types %%pD and %%pd give a path's last part");
 	if (capture->length)
@@ -318,6 +324,16 @@ static struct error *check_format(const struct plan_format *format)
 		return no_type_for("hex dumps", ":x8[N]");
 	case FORMAT_STRUCT:
 		return no_type_for("whole structs", "its members");
+	case FORMAT_OCTAL:
+	case FORMAT_FLAGS:
+		return no_type_for("octal or the names of flags", ":x32 or :x64");
+	case FORMAT_DURATION:
+		return no_type_for("durations", ":u64");
+	case FORMAT_ENDPOINTS:
+		return no_type_for("sockets and packets", "their members");
+	case FORMAT_SEQUENCE:
+		return no_type_for("arrays of a computed length", "a constant length");
+	case FORMAT_STRINGS:
 	case FORMAT_UNSIGNED:
 	case FORMAT_SIGNED:
 	case FORMAT_HEX:
@@ -375,6 +391,21 @@ static struct error *print_strings(struct fetch_writer *writer, const struct pla
 	return print_memory(writer, start, SPACE_BY_ADDRESS);
 }
 
+static struct error *print_string_list(struct fetch_writer *writer, const struct capture *capture)
+{
+	const struct expr *count = capture->length;
+
+	if (!count || count->kind != EXPR_CONSTANT || count->number > MAX_ELEMENTS)
+		return error_hint(error_new("its arrays have 1 to %d elements", MAX_ELEMENTS),
+				  "ask for a part, with TYPE[N]");
+	if (capture->size != WORD_SIZE)
+		return error_new("it cannot follow a pointer of %u bytes", capture->size);
+	log_note("the kernel reads an array of strings past its NULL, into the environment after "
+		 "an argv");
+	text_printf(writer->type, "%s[%" PRIu64 "]", string_type(writer, capture), count->number);
+	return print_memory(writer, split_address(writer, capture->source, 0), SPACE_BY_ADDRESS);
+}
+
 static struct error *print_numbers(struct fetch_writer *writer, const struct plan_format *array)
 {
 	const struct plan_format *first = array->children.items;
@@ -429,6 +460,8 @@ struct error *kernel_fetch_print(const struct plan *plan, const struct plan_site
 
 	if (format->kind == FORMAT_STRING)
 		return print_string(&writer, capture);
+	if (format->kind == FORMAT_STRINGS)
+		return print_string_list(&writer, capture);
 	if (capture->kind != CAPTURE_NUMBER)
 		return error_new("it cannot take a number out of a larger value");
 	return print_number(&writer, capture->source, format);

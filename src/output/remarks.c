@@ -28,9 +28,9 @@ static void add_way_down(struct text *out, const struct part *part)
 	const char *member = part->format->name;
 
 	add_way_down(out, part->parent);
-	if (whole->kind == FORMAT_ARRAY) {
+	if (whole->kind != FORMAT_STRUCT) {
 		text_add_char(out, '[');
-		add_decimal(out, (uint64_t)(part->format - whole->children.items));
+		add_decimal(out, part->index);
 		text_add_char(out, ']');
 	} else if (member) {
 		text_add_char(out, '.');

@@ -20,6 +20,7 @@ enum flag {
 struct part {
 	const struct plan_format *format;
 	const struct part *parent;
+	size_t index; /* among its parent's parts */
 };
 
 /* Zeroed, it holds none. */

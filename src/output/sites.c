@@ -35,20 +35,28 @@ static bool reads_only(const struct plan_format *format, uint32_t capture)
 
 static void describe_capture(struct text *out, const struct capture *capture)
 {
-	if (capture->kind == CAPTURE_COMM) {
-		text_add(out, "$comm");
-		return;
-	}
+	static const char *const words[] = {
+		[CAPTURE_NUMBER] = "",
+		[CAPTURE_BYTES] = "bytes at ",
+		[CAPTURE_STRING] = "text at ",
+		[CAPTURE_COMM] = "$comm",
+		[CAPTURE_PATH] = "path at ",
+		[CAPTURE_DENTRY_PATH] = "dentry at ",
+		[CAPTURE_SYMBOL] = "",
+		[CAPTURE_DESCRIPTOR] = "descriptor ",
+		[CAPTURE_CGROUP] = "$cgroup",
+		[CAPTURE_SOCKADDR] = "sockaddr at ",
+		[CAPTURE_SOCK] = "sock at ",
+		[CAPTURE_PACKET] = "sk_buff at ",
+		[CAPTURE_STRINGS] = "strings at ",
+	};
+
 	if (capture->kind == CAPTURE_BYTES && !capture->length)
 		text_printf(out, "%" PRIu32 " byte%s at ", capture->size, plural(capture->size));
-	else if (capture->kind == CAPTURE_BYTES)
-		text_add(out, "bytes at ");
-	else if (capture->kind == CAPTURE_STRING)
-		text_add(out, "text at ");
-	else if (capture->kind == CAPTURE_PATH)
-		text_add(out, "path at ");
-	else if (capture->kind == CAPTURE_DENTRY_PATH)
-		text_add(out, "dentry at ");
+	else
+		text_add(out, words[capture->kind]);
+	if (!capture_has_source(capture->kind))
+		return;
 	expr_describe(capture->source, out);
 	if (capture->length) {
 		text_add(out, ", length ");

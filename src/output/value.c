@@ -7,11 +7,11 @@
 
 #include <arpa/inet.h>
 #include <math.h>
-#include <stdio.h>
 
-#include "arch/kernel_text.h"
 #include "base/errno_name.h"
+#include "output/datum.h"
 #include "output/digits.h"
+#include "output/notation.h"
 
 /* One value of one hit, on its way out. */
 struct value_writer {
@@ -91,44 +91,6 @@ static unsigned add_failure(const struct value_writer *writer, enum datum_status
 		text_add(writer->out, "null");
 	add_text_mark(writer, "(", words[status], ")");
 	return status_flag(status);
-}
-
-static bool has_failed(const struct datum *datum)
-{
-	return datum->status != DATUM_OK && datum->status != DATUM_CUT;
-}
-
-static bool holds_all(const struct datum *datum, const struct plan_format *format)
-{
-	return (uint64_t)format->first_bit + format->bits <= (uint64_t)datum->length * 8;
-}
-
-/* Captures are little-endian, as this machine is. A bitfield can touch nine bytes. */
-static uint64_t extract_bits(const struct datum *datum, const struct plan_format *format)
-{
-	uint32_t start = format->first_bit / 8, shift = format->first_bit % 8;
-	uint64_t number = 0;
-
-	if (datum->length - start >= sizeof(number))
-		memcpy(&number, datum->bytes + start, sizeof(number));
-	else
-		memcpy(&number, datum->bytes + start, datum->length - start);
-	number >>= shift;
-	if (shift + format->bits > 64)
-		number |= (uint64_t)datum->bytes[start + sizeof(number)] << (64 - shift);
-	return number & (UINT64_MAX >> (64 - format->bits));
-}
-
-bool read_number(const struct hit *hit, const struct plan_format *format, uint64_t *number)
-{
-	if (!format->bits || format->bits > 64)
-		return false;
-	const struct datum *datum = &hit->data[format->capture];
-
-	if (has_failed(datum) || !holds_all(datum, format))
-		return false;
-	*number = extract_bits(datum, format);
-	return true;
 }
 
 static int64_t sign_extend(uint64_t number, uint32_t bits)
@@ -254,38 +216,48 @@ static unsigned add_character(const struct value_writer *writer, uint8_t byte)
 	return 0;
 }
 
-/* With the fewest digits, from those that the type always keeps, that read back exactly. */
-static void add_float(const struct value_writer *writer, uint64_t number, uint32_t bits)
+static void add_float(const struct value_writer *writer, const uint8_t *bytes, uint32_t bits)
 {
-	union {
-		uint64_t bits;
-		float narrow;
-		double wide;
-	} as = {.bits = number};
-	double value = bits == 32 ? as.narrow : as.wide;
-	char digits[32];
+	const long double value = float_from_bytes(bytes, bits);
 
-	if (!isfinite(value)) {
+	if (isfinite(value))
+		add_shortest_float(writer->out, value, bits);
+	else
 		add_word(writer, isnan(value) ? "nan" : value < 0 ? "-inf" : "inf");
-		return;
-	}
-	for (int precision = bits == 32 ? 6 : 15; precision <= 17; precision++) {
-		snprintf(digits, sizeof(digits), "%.*g", precision, value);
-		if ((bits == 32 ? strtof(digits, NULL) : strtod(digits, NULL)) == value)
-			break;
-	}
-	text_add(writer->out, digits);
 }
 
-static void add_ipv4(const struct value_writer *writer, uint64_t number)
+/* A number that is a word in text and a string in JSON. */
+static void add_notation(const struct value_writer *writer, const struct plan_format *format,
+			 uint64_t number)
 {
 	add_json_quote(writer);
-	for (unsigned shift = 0; shift < 32; shift += 8) {
-		if (shift)
-			text_add_char(writer->out, '.');
-		add_decimal(writer->out, number >> shift & 0xff);
-	}
+	if (format->kind == FORMAT_IPV4)
+		add_ipv4(writer->out, (uint32_t)number);
+	else if (format->kind == FORMAT_OCTAL)
+		add_octal(writer->out, number);
+	else if (format->kind == FORMAT_FLAGS)
+		add_flags(writer->out, writer->printer->syntax, &format->flags, number);
+	else
+		add_duration(writer->out,
+			     format->is_signed ? (uint64_t)sign_extend(number, format->bits)
+					       : number,
+			     format->is_signed);
 	add_json_quote(writer);
+}
+
+static void add_gloss(const struct value_writer *writer, const struct plan_format *format,
+		      uint64_t number)
+{
+	if (in_json(writer) || !format->gloss || !number)
+		return;
+	text_add_char(writer->out, '(');
+	if (format->gloss == GLOSS_OCTAL)
+		add_octal(writer->out, number);
+	else if (format->gloss == GLOSS_FLAGS)
+		add_flags(writer->out, SYNTAX_TEXT, &format->flags, number);
+	else
+		add_address(writer->out, &writer->printer->addresses, writer->hit, number);
+	text_add_char(writer->out, ')');
 }
 
 static void add_symbol(const struct value_writer *writer, uint64_t address)
@@ -314,7 +286,7 @@ static unsigned add_number(const struct value_writer *writer, const struct plan_
 		add_enum(writer, format, number);
 		break;
 	case FORMAT_FLOAT:
-		add_float(writer, number, format->bits);
+		add_float(writer, (const uint8_t *)&number, format->bits);
 		break;
 	case FORMAT_BIG_ENDIAN:
 		add_decimal(writer->out, __builtin_bswap64(number) >> (64 - format->bits));
@@ -326,7 +298,10 @@ static unsigned add_number(const struct value_writer *writer, const struct plan_
 		add_symbol(writer, number);
 		break;
 	case FORMAT_IPV4:
-		add_ipv4(writer, number);
+	case FORMAT_OCTAL:
+	case FORMAT_FLAGS:
+	case FORMAT_DURATION:
+		add_notation(writer, format, number);
 		break;
 	case FORMAT_UNSIGNED:
 		add_decimal(writer->out, number);
@@ -338,8 +313,12 @@ static unsigned add_number(const struct value_writer *writer, const struct plan_
 	case FORMAT_IPV6:
 	case FORMAT_ARRAY:
 	case FORMAT_STRUCT:
+	case FORMAT_ENDPOINTS:
+	case FORMAT_SEQUENCE:
+	case FORMAT_STRINGS:
 		return add_failure(writer, DATUM_UNAVAILABLE); /* These are not numbers. */
 	}
+	add_gloss(writer, format, number);
 	return 0;
 }
 
@@ -352,18 +331,6 @@ static unsigned add_ipv6(const struct value_writer *writer, const struct datum *
 		return add_failure(writer, DATUM_CUT);
 	add_word(writer, inet_ntop(AF_INET6, datum->bytes + start, address, sizeof(address)));
 	return 0;
-}
-
-/* The bytes of a capture that a format with `bits` covers, as a capture of their own. */
-static struct datum slice(const struct datum *datum, const struct plan_format *format)
-{
-	uint32_t start = SMALLER(format->first_bit / 8, datum->length);
-
-	return (struct datum){
-		.bytes = start ? datum->bytes + start : datum->bytes,
-		.length = SMALLER(format->bits / 8, datum->length - start),
-		.status = holds_all(datum, format) ? DATUM_OK : DATUM_CUT,
-	};
 }
 
 static unsigned add_dump(const struct value_writer *writer, struct datum datum)
@@ -394,6 +361,14 @@ static inline unsigned add_string(const struct value_writer *writer, const struc
 		flags |= FLAG_DELETED;
 	}
 	return flags;
+}
+
+static unsigned add_endpoints(const struct value_writer *writer, const struct datum *datum)
+{
+	if (in_json(writer) || !are_plain_endpoints(datum->bytes, datum->length))
+		return add_string(writer, datum);
+	text_add_bytes(writer->out, datum->bytes, datum->length);
+	return datum->status == DATUM_CUT ? add_cut_mark(writer) : 0;
 }
 
 static unsigned add_char_array(const struct value_writer *writer, struct datum array)
@@ -427,6 +402,12 @@ static unsigned add_leaf(const struct value_writer *writer, const struct plan_fo
 		return add_dump(writer, format->bits ? slice(datum, format) : *datum);
 	if (format->kind == FORMAT_IPV6)
 		return add_ipv6(writer, datum, format->first_bit / 8);
+	if (format->kind == FORMAT_ENDPOINTS)
+		return add_endpoints(writer, datum);
+	if (format->kind == FORMAT_FLOAT && format->bits > 64 && holds_all(datum, format)) {
+		add_float(writer, datum->bytes + format->first_bit / 8, format->bits);
+		return 0;
+	}
 	if (!read_number(writer->hit, format, &number))
 		return add_failure(writer, DATUM_CUT);
 	return add_number(writer, format, number);
@@ -497,10 +478,65 @@ static unsigned add_compound(const struct value_writer *writer, const struct par
 			text_add_char(writer->out, ',');
 		if (format->kind == FORMAT_STRUCT)
 			add_member_name(writer, child, i);
-		flags |= add_part(writer, &(struct part){child, whole});
+		flags |= add_part(writer, &(struct part){child, whole, i});
 	}
 	text_add_char(writer->out, brackets[1]);
 	*own_flags = format->is_cut ? add_cut_mark(writer) : 0;
+	return flags | *own_flags;
+}
+
+static bool is_list(const struct plan_format *format)
+{
+	return format->kind == FORMAT_SEQUENCE || format->kind == FORMAT_STRINGS;
+}
+
+/* Adds the element at `*at` in a list's capture, and moves past it. */
+static unsigned add_element(const struct value_writer *writer, const struct part *list,
+			    size_t index, uint32_t *at)
+{
+	const struct datum *datum = &writer->hit->data[list->format->capture];
+
+	if (list->format->kind == FORMAT_SEQUENCE) {
+		struct plan_format element = list->format->children.items[0];
+
+		element.first_bit += 8 * *at;
+		*at += list->format->bits / 8;
+		return add_part(writer, &(struct part){&element, list, index});
+	}
+
+	const uint8_t status = datum->bytes[(*at)++];
+	const struct datum text = {
+		.bytes = datum->bytes + *at,
+		.length = (uint32_t)strnlen((const char *)datum->bytes + *at, datum->length - *at),
+		.status = status <= DATUM_CUT ? status : DATUM_FAULT};
+	const unsigned flags =
+		has_failed(&text) ? add_failure(writer, text.status) : add_string(writer, &text);
+
+	*at += text.length + 1;
+	if (in_json(writer))
+		remarks_flag_part(&writer->printer->remarks, writer->value->name,
+				  &(struct part){list->format, list, index}, flags);
+	return flags;
+}
+
+/* An array whose length only the hit tells. */
+static unsigned add_list(const struct value_writer *writer, const struct part *list,
+			 unsigned *own_flags)
+{
+	const struct datum *datum = &writer->hit->data[list->format->capture];
+	const uint32_t least = LARGER(list->format->bits / 8, 1);
+	unsigned flags = 0;
+
+	if (has_failed(datum))
+		return *own_flags = add_failure(writer, datum->status);
+	text_add_char(writer->out, in_json(writer) ? '[' : '{');
+	for (uint32_t at = 0, index = 0; at + least <= datum->length; index++) {
+		if (index)
+			text_add_char(writer->out, ',');
+		flags |= add_element(writer, list, index, &at);
+	}
+	text_add_char(writer->out, in_json(writer) ? ']' : '}');
+	*own_flags = datum->status == DATUM_CUT ? add_cut_mark(writer) : 0;
 	return flags | *own_flags;
 }
 
@@ -510,37 +546,13 @@ static unsigned add_part(const struct value_writer *writer, const struct part *p
 
 	if (is_compound(part->format))
 		flags = add_compound(writer, part, &own_flags);
+	else if (is_list(part->format))
+		flags = add_list(writer, part, &own_flags);
 	else
 		flags = own_flags = add_leaf(writer, part->format);
 	if (own_flags && part->parent && in_json(writer))
 		remarks_flag_part(&writer->printer->remarks, writer->value->name, part, own_flags);
 	return flags;
-}
-
-/*
- * Whether what was read as text is more like the bytes of an address: a whole kernel address, or
- * a few bytes that are not text, up to the first zero byte of any address.
- */
-static bool reads_as_address(const struct datum *text)
-{
-	const uint32_t longest_user_address = 6;
-	uint64_t word;
-
-	if (has_failed(text))
-		return false;
-	if (text->length >= sizeof(word)) {
-		memcpy(&word, text->bytes, sizeof(word));
-		return word >= KERNEL_ADDRESS_LOWEST;
-	}
-	for (size_t at = 0, size; text->length <= longest_user_address && at < text->length;
-	     at += size) {
-		uint32_t code_point;
-
-		size = utf8_decode(text->bytes + at, text->length - at, &code_point);
-		if (!size || (code_point < ' ' && !strchr("\t\n\r\033", (int)code_point)))
-			return true;
-	}
-	return false;
 }
 
 static bool is_uncertain(const struct hit *hit, const struct plan_value *value)
@@ -550,7 +562,9 @@ static bool is_uncertain(const struct hit *hit, const struct plan_value *value)
 	if (value->doubt)
 		return format->kind != FORMAT_UNAVAILABLE;
 	return value->may_be_pointer && format->kind == FORMAT_STRING &&
-	       reads_as_address(&hit->data[format->capture]);
+	       !has_failed(&hit->data[format->capture]) &&
+	       reads_as_address(hit->data[format->capture].bytes,
+				hit->data[format->capture].length);
 }
 
 void add_value(struct text *out, struct value_printer *printer, const struct hit *hit,
@@ -558,8 +572,9 @@ void add_value(struct text *out, struct value_printer *printer, const struct hit
 {
 	const struct value_writer writer = {out, printer, hit, value};
 	const struct plan_format *format = &value->format;
-	unsigned flags = is_compound(format) ? add_part(&writer, &(struct part){.format = format})
-					     : add_leaf(&writer, format);
+	unsigned flags = is_compound(format) || is_list(format)
+				 ? add_part(&writer, &(struct part){.format = format})
+				 : add_leaf(&writer, format);
 
 	if (is_uncertain(hit, value)) {
 		add_text_mark(&writer, "(", "uncertain", ")");
@@ -639,7 +654,7 @@ value_function *value_function_for(const struct plan_value *value)
 	const struct plan_format *format = &value->format;
 
 	if (value->doubt || value->may_be_pointer || value->is_time || format->first_bit ||
-	    format->bits > 64)
+	    format->gloss || format->bits > 64)
 		return add_value;
 	if (!format->bits)
 		return format->kind == FORMAT_STRING ? add_plain_string : add_value;

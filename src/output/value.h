@@ -27,5 +27,3 @@ typedef void value_function(struct text *out, struct value_printer *printer, con
 value_function add_value;
 /* add_value(), or a function that shows this value the same and has less to decide. */
 value_function *value_function_for(const struct plan_value *value);
-/* A number's bits, zero-extended. False if the hit does not hold them. */
-bool read_number(const struct hit *hit, const struct plan_format *format, uint64_t *number);

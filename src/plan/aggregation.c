@@ -27,7 +27,7 @@ static bool plan_has_kernel_site(const struct plan *plan)
 	return false;
 }
 
-static const char *without_dollar(const char *name)
+const char *key_name(const char *name)
 {
 	return name + (name[0] == '$');
 }
@@ -47,19 +47,21 @@ static struct error *unknown_name(const struct plan *plan, const char *option, c
 
 	for (size_t kind = 0; takes_built_ins && kind < ARRAY_SIZE(built_in_names); kind++)
 		if (built_in_names[kind])
-			vector_push(&arena, &names, without_dollar(built_in_names[kind]));
-	const char *meant = suggest_among(without_dollar(name), &names);
+			vector_push(&arena, &names, key_name(built_in_names[kind]));
+	const char *meant = suggest_among(key_name(name), &names);
 
 	if (meant)
 		error_hint(error, "did you mean '%s'?", meant);
 	else
 		error_hint(error,
-			   "add the value to the spec first, as in: 'vfs_read count' %s count",
+			   "name a value of the spec or, without --plan, give an expression: %s "
+			   "'count / 4096'",
 			   option);
 	if (*values)
 		error_hint(error, "values here: %s", values);
 	if (takes_built_ins)
-		error_hint(error, "built in: comm pid caller site stack user_stack");
+		error_hint(error, "built in: comm pid caller site stack user_stack tid ppid uid "
+				  "gid cpu cgroup");
 	return error;
 }
 
@@ -76,7 +78,7 @@ static void add_key(struct arena *arena, struct plan_aggregation *aggregation,
 static void add_built_in(struct arena *arena, const struct plan *plan,
 			 struct plan_aggregation *aggregation, enum key_kind kind)
 {
-	const char *name = without_dollar(built_in_names[kind]);
+	const char *name = key_name(built_in_names[kind]);
 
 	if (kind == KEY_STACK && !plan_has_kernel_site(plan))
 		kind = KEY_USER_STACK;
@@ -86,7 +88,7 @@ static void add_built_in(struct arena *arena, const struct plan *plan,
 static struct error *look_up_key(struct arena *arena, const struct plan *plan, const char *name,
 				 struct plan_aggregation *aggregation)
 {
-	const char *word = without_dollar(name);
+	const char *word = key_name(name);
 	bool is_value = plan_has_value(plan, word);
 
 	for (size_t kind = 0; kind < ARRAY_SIZE(built_in_names); kind++) {
@@ -104,9 +106,9 @@ static struct error *look_up_key(struct arena *arena, const struct plan *plan, c
 
 static struct error *check_histogram(const struct plan *plan, const char *name)
 {
-	if (!plan_has_value(plan, without_dollar(name)))
+	if (!plan_has_value(plan, key_name(name)))
 		return unknown_name(plan, "--hist", name, false);
-	name = without_dollar(name);
+	name = key_name(name);
 	vector_for_each(site, &plan->sites) {
 		const struct plan_value *value = site_value(site, name);
 
@@ -221,7 +223,7 @@ struct error *plan_aggregate(struct plan *plan, const struct aggregation_request
 		add_built_in(arena, plan, aggregation, KEY_USER_STACK);
 	if (request->histogram) {
 		TRY(check_histogram(plan, request->histogram));
-		aggregation->histogram = without_dollar(request->histogram);
+		aggregation->histogram = key_name(request->histogram);
 	}
 	TRY(complete_keys(plan, aggregation));
 	vector_for_each(site, &plan->sites)
@@ -235,4 +237,13 @@ void plan_aggregate_site(struct plan *plan, struct plan_site *site)
 	struct plan_aggregation settled = *plan->aggregation;
 
 	plan_action(plan, &settled, site);
+}
+
+bool key_is_built_in(const char *name)
+{
+	for (size_t kind = 0; kind < ARRAY_SIZE(built_in_names); kind++) {
+		if (built_in_names[kind] && equals(key_name(name), key_name(built_in_names[kind])))
+			return true;
+	}
+	return false;
 }

@@ -16,3 +16,7 @@ struct error *plan_aggregate(struct plan *plan, const struct aggregation_request
 	MUST_CHECK;
 /* Sets the action of a site that joins the plan later. */
 void plan_aggregate_site(struct plan *plan, struct plan_site *site);
+/* The name under which a key is shown: its text, but for a "$" at the start. */
+const char *key_name(const char *name);
+/* Whether it is a key that needs no value: comm, pid, caller, site or a stack. */
+bool key_is_built_in(const char *name);

@@ -74,6 +74,12 @@ bool format_reads_capture(const struct plan_format *format)
 	case FORMAT_IPV6:
 	case FORMAT_BYTES:
 	case FORMAT_STRING:
+	case FORMAT_OCTAL:
+	case FORMAT_FLAGS:
+	case FORMAT_DURATION:
+	case FORMAT_ENDPOINTS:
+	case FORMAT_SEQUENCE:
+	case FORMAT_STRINGS:
 		return true;
 	case FORMAT_LITERAL:
 	case FORMAT_UNAVAILABLE:
@@ -95,7 +101,13 @@ bool format_is_integer(const struct plan_format *format)
 	case FORMAT_ENUM:
 	case FORMAT_BIG_ENDIAN:
 	case FORMAT_ERRNO:
+	case FORMAT_OCTAL:
+	case FORMAT_FLAGS:
+	case FORMAT_DURATION:
 		return true;
+	case FORMAT_ENDPOINTS:
+	case FORMAT_SEQUENCE:
+	case FORMAT_STRINGS:
 	case FORMAT_FLOAT:
 	case FORMAT_SYMBOL:
 	case FORMAT_IPV4:
@@ -117,5 +129,5 @@ bool format_shows_symbol(const struct plan_format *format)
 		if (format_shows_symbol(child))
 			return true;
 	}
-	return format->kind == FORMAT_SYMBOL;
+	return format->kind == FORMAT_SYMBOL || format->gloss == GLOSS_SYMBOL;
 }

@@ -56,7 +56,7 @@ enum format_kind {
 	FORMAT_CHAR,
 	FORMAT_BOOL,
 	FORMAT_ENUM,
-	FORMAT_FLOAT, /* of 32 or 64 bits */
+	FORMAT_FLOAT, /* of 32 or 64 bits, or x87's 80 */
 	FORMAT_BIG_ENDIAN,
 	FORMAT_ERRNO,
 	FORMAT_SYMBOL,
@@ -68,7 +68,29 @@ enum format_kind {
 	FORMAT_UNAVAILABLE, /* reads no capture */
 	FORMAT_ARRAY,
 	FORMAT_STRUCT,
+	FORMAT_OCTAL,
+	FORMAT_FLAGS,
+	FORMAT_DURATION,  /* nanoseconds */
+	FORMAT_ENDPOINTS, /* a whole capture of text, which needs no quotes */
+	FORMAT_SEQUENCE,  /* its one child, again every `bits`, as often as the capture holds it */
+	FORMAT_STRINGS,   /* a CAPTURE_STRINGS */
 };
+
+/* What text adds after a number, in parentheses. */
+enum gloss {
+	GLOSS_NONE,
+	GLOSS_OCTAL,
+	GLOSS_FLAGS,
+	GLOSS_SYMBOL,
+};
+
+/* It names the bits `mask` if they are `value`, and no earlier flag has named any of them. */
+struct plan_flag {
+	const char *name;
+	uint64_t value, mask;
+};
+
+typedef VECTOR(struct plan_flag) flag_vector;
 
 struct plan_enumerator {
 	const char *name;
@@ -81,10 +103,12 @@ struct plan_format {
 	const char *name;         /* of a struct's member */
 	uint32_t capture;         /* index into the site's captures */
 	uint32_t first_bit, bits; /* where in the capture; a number has 1 to 64 bits */
-	bool is_signed;           /* FORMAT_ENUM, FORMAT_ERRNO */
+	bool is_signed;           /* FORMAT_ENUM, FORMAT_ERRNO, FORMAT_DURATION */
 	bool is_cut;              /* the array or struct has more parts than `children` */
 	const char *text;
 	VECTOR(struct plan_enumerator) enumerators;
+	enum gloss gloss;
+	flag_vector flags;
 	VECTOR(struct plan_format) children;
 };
 
@@ -97,6 +121,7 @@ enum result_kind {
 
 struct plan_value {
 	const char *name;
+	const char *label;     /* what text shows in place of `name`, or NULL */
 	const char *type_name; /* "struct file *", "u32"; NULL if no type is known */
 	enum result_kind result;
 	bool is_time;      /* nanoseconds: $latency */

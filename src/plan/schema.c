@@ -30,7 +30,12 @@ static const struct json_shape format_kind = CHOICE(
 	[FORMAT_FLOAT] = "float", [FORMAT_BIG_ENDIAN] = "big_endian", [FORMAT_ERRNO] = "errno",
 	[FORMAT_SYMBOL] = "symbol", [FORMAT_IPV4] = "ipv4", [FORMAT_IPV6] = "ipv6",
 	[FORMAT_BYTES] = "bytes", [FORMAT_STRING] = "string", [FORMAT_LITERAL] = "literal",
-	[FORMAT_UNAVAILABLE] = "unavailable", [FORMAT_ARRAY] = "array", [FORMAT_STRUCT] = "struct");
+	[FORMAT_UNAVAILABLE] = "unavailable", [FORMAT_ARRAY] = "array", [FORMAT_STRUCT] = "struct",
+	[FORMAT_OCTAL] = "octal", [FORMAT_FLAGS] = "flags", [FORMAT_DURATION] = "duration",
+	[FORMAT_ENDPOINTS] = "endpoints", [FORMAT_SEQUENCE] = "sequence", [FORMAT_STRINGS] = "strings");
+
+static const struct json_shape gloss = CHOICE(
+	[GLOSS_NONE] = "none", [GLOSS_OCTAL] = "octal", [GLOSS_FLAGS] = "flags", [GLOSS_SYMBOL] = "symbol");
 
 static const struct json_shape image = RECORD(struct plan_image,
 	REQUIRED("kind", plan_image, kind, image_kind),
@@ -67,6 +72,11 @@ static const struct json_shape enumerator = RECORD(struct plan_enumerator,
 	REQUIRED("name", plan_enumerator, name, text),
 	REQUIRED("value", plan_enumerator, value, u64));
 
+static const struct json_shape named_bits = RECORD(struct plan_flag,
+	REQUIRED("name", plan_flag, name, text),
+	REQUIRED("value", plan_flag, value, u64),
+	REQUIRED("mask", plan_flag, mask, u64));
+
 static const struct json_shape format = RECORD(struct plan_format,
 	OPTIONAL("name", plan_format, name, text),
 	REQUIRED("kind", plan_format, kind, format_kind),
@@ -77,10 +87,13 @@ static const struct json_shape format = RECORD(struct plan_format,
 	OPTIONAL("cut", plan_format, is_cut, flag),
 	OPTIONAL("text", plan_format, text, text),
 	OPTIONAL("enumerators", plan_format, enumerators, LIST(enumerator)),
+	OPTIONAL("gloss", plan_format, gloss, gloss),
+	OPTIONAL("flags", plan_format, flags, LIST(named_bits)),
 	OPTIONAL("parts", plan_format, children, LIST(format)));
 
 static const struct json_shape value = RECORD(struct plan_value,
 	REQUIRED("name", plan_value, name, text),
+	OPTIONAL("label", plan_value, label, text),
 	OPTIONAL("type", plan_value, type_name, text),
 	OPTIONAL("result", plan_value, result, result_kind),
 	OPTIONAL("time", plan_value, is_time, flag),
@@ -132,6 +145,7 @@ const struct operation expr_operations[] = {
 	[EXPR_ADDRESS] = {"address", "int", ""},
 	[EXPR_CPU] = {"cpu", "", ""},
 	[EXPR_CURRENT] = {"current", "", ""},
+	[EXPR_TASK] = {"task", "n", ""},
 	[EXPR_LATENCY] = {"latency", "", ""},
 	[EXPR_AT_ENTRY] = {"at_entry", "l", ""},
 	[EXPR_LOAD] = {"load", "lnz", "ku"},
@@ -166,5 +180,11 @@ const struct operation capture_operations[] = {
 	[CAPTURE_PATH] = {"path", "l", ""},
 	[CAPTURE_DENTRY_PATH] = {"dentry_path", "l", ""},
 	[CAPTURE_SYMBOL] = {"symbol", "l", ""},
+	[CAPTURE_DESCRIPTOR] = {"descriptor", "l", ""},
+	[CAPTURE_CGROUP] = {"cgroup", "", ""},
+	[CAPTURE_SOCKADDR] = {"sockaddr", "lr", "ku"},
+	[CAPTURE_SOCK] = {"sock", "l", ""},
+	[CAPTURE_PACKET] = {"packet", "l", ""},
+	[CAPTURE_STRINGS] = {"strings", "lzr", "ku"},
 	{0},
 };

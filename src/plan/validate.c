@@ -109,12 +109,15 @@ static struct error *check_place(struct expr_context context, const struct plan_
 
 static bool captures_text(const struct capture *capture)
 {
-	return capture->kind != CAPTURE_NUMBER && capture->kind != CAPTURE_BYTES;
+	return capture->kind != CAPTURE_NUMBER && capture->kind != CAPTURE_BYTES &&
+	       capture->kind != CAPTURE_STRINGS;
 }
 
 static struct error *check_capture(const struct capture *capture)
 {
-	REQUIRE(capture->source || capture->kind == CAPTURE_COMM, "a capture has no source");
+	REQUIRE(capture->source || !capture_has_source(capture->kind), "a capture has no source");
+	REQUIRE(capture->kind != CAPTURE_STRINGS || capture->size == 4 || capture->size == 8,
+		"a pointer has 4 or 8 bytes");
 	REQUIRE(capture->kind != CAPTURE_BYTES ||
 			(capture->size && capture->size <= PLAN_MAX_BYTES),
 		"a capture has 1 to %d bytes", PLAN_MAX_BYTES);
@@ -164,6 +167,10 @@ static struct error *check_kind(struct expr_context context, const struct expr *
 	case EXPR_LATENCY:
 		REQUIRE(site->kind == SITE_RETURN && !context.under_entry,
 			"a result or a latency is read away from a return");
+		return NULL;
+	case EXPR_TASK:
+		REQUIRE(expr->number < TASK_FIELDS && !context.under_entry,
+			"there is no such field of the task here");
 		return NULL;
 	case EXPR_ADDRESS:
 		return check_address(context, expr);
@@ -249,7 +256,8 @@ static bool has_fitting_width(const struct plan_format *format)
 
 	switch (format->kind) {
 	case FORMAT_FLOAT:
-		return format->bits == 32 || format->bits == 64;
+		return format->bits == 32 || format->bits == 64 ||
+		       (is_aligned && format->bits == 80);
 	case FORMAT_BIG_ENDIAN:
 		return format->bits % 8 == 0 && is_word_size(format->bits / 8);
 	case FORMAT_IPV4:
@@ -259,6 +267,14 @@ static bool has_fitting_width(const struct plan_format *format)
 	case FORMAT_BYTES:
 	case FORMAT_STRING:
 		return is_aligned && (format->bits || !format->first_bit);
+	case FORMAT_ENDPOINTS:
+	case FORMAT_STRINGS:
+		return !format->bits && !format->first_bit;
+	case FORMAT_SEQUENCE:
+		return is_aligned && format->bits && !format->first_bit;
+	case FORMAT_OCTAL:
+	case FORMAT_FLAGS:
+	case FORMAT_DURATION:
 	case FORMAT_UNSIGNED:
 	case FORMAT_SIGNED:
 	case FORMAT_HEX:
@@ -285,11 +301,24 @@ static struct error *check_reading(const struct plan_site *site, const struct pl
 
 	REQUIRE(has_fitting_width(format), "the format cannot have %u bits from bit %u",
 		format->bits, format->first_bit);
-	REQUIRE(captures_text(capture) == (format->kind == FORMAT_STRING && !format->bits),
+	REQUIRE(captures_text(capture) == ((format->kind == FORMAT_STRING ||
+					    format->kind == FORMAT_ENDPOINTS) &&
+					   !format->bits) &&
+			(capture->kind == CAPTURE_STRINGS) == (format->kind == FORMAT_STRINGS),
 		"the format does not suit capture %u", format->capture);
 	REQUIRE((uint64_t)format->first_bit + format->bits <= captured,
 		"the format reads past the end of capture %u", format->capture);
 	return NULL;
+}
+
+static bool is_sound_sequence(const struct plan_format *sequence)
+{
+	const struct plan_format *element = sequence->children.items;
+
+	return sequence->children.count == 1 && format_reads_capture(element) &&
+	       element->kind != FORMAT_SEQUENCE && element->bits &&
+	       element->capture == sequence->capture &&
+	       (uint64_t)element->first_bit + element->bits <= sequence->bits;
 }
 
 static struct error *check_format(const struct plan_site *site, const struct plan_format *format,
@@ -299,8 +328,10 @@ static struct error *check_format(const struct plan_site *site, const struct pla
 		"a format has more than %d levels or %d parts", PLAN_MAX_FORMAT_DEPTH,
 		PLAN_MAX_FORMATS);
 	REQUIRE(format->kind == FORMAT_ARRAY || format->kind == FORMAT_STRUCT ||
-			!format->children.count,
+			format->kind == FORMAT_SEQUENCE || !format->children.count,
 		"only an array or a struct has parts");
+	REQUIRE(format->kind != FORMAT_SEQUENCE || is_sound_sequence(format),
+		"a sequence has one part, which lies in its first element");
 	REQUIRE(format->kind != FORMAT_LITERAL || format->text, "a literal has no text");
 	TRY(check_text(format->name, "name"));
 	TRY(check_text(format->text, "text"));
@@ -311,6 +342,10 @@ static struct error *check_format(const struct plan_site *site, const struct pla
 			"there is no capture %u", format->capture);
 	vector_for_each(enumerator, &format->enumerators)
 		TRY(check_name(enumerator->name, "enumerator's name"));
+	vector_for_each(flag, &format->flags) {
+		TRY(check_name(flag->name, "flag's name"));
+		REQUIRE(flag->mask, "the flag %s has no bits", flag->name);
+	}
 	vector_for_each(child, &format->children)
 		TRY(check_format(site, child, depth + 1, count));
 	return NULL;
@@ -321,6 +356,7 @@ static struct error *check_value(const struct plan_site *site, const struct plan
 	uint32_t formats = 0;
 
 	TRY(check_name(value->name, "name"));
+	TRY(check_text(value->label, "label"));
 	TRY(check_text(value->type_name, "type"));
 	TRY(check_text(value->doubt, "reason"));
 	for (const struct plan_value *other = site->values.items; other < value; other++)

@@ -62,11 +62,14 @@ static struct plan_format copy_format(const struct copier *copier, const struct 
 	copy.name = copy_string(copier, format->name);
 	copy.text = copy_string(copier, format->text);
 	memset(&copy.enumerators, 0, sizeof(copy.enumerators));
+	memset(&copy.flags, 0, sizeof(copy.flags));
 	memset(&copy.children, 0, sizeof(copy.children));
 	vector_for_each(enumerator, &format->enumerators)
 		vector_push(arena, &copy.enumerators,
 			    (struct plan_enumerator){copy_string(copier, enumerator->name),
 						     enumerator->value});
+	vector_for_each(flag, &format->flags)
+		vector_push(arena, &copy.flags, *flag)->name = copy_string(copier, flag->name);
 	vector_for_each(child, &format->children)
 		vector_push(arena, &copy.children, copy_format(copier, child));
 	return copy;
@@ -95,6 +98,7 @@ static void copy_contents(struct copier *copier, const struct plan_site *from, s
 		struct plan_value *copy = vector_push(arena, &to->values, *value);
 
 		copy->name = copy_string(copier, value->name);
+		copy->label = copy_string(copier, value->label);
 		copy->type_name = copy_string(copier, value->type_name);
 		copy->doubt = copy_string(copier, value->doubt);
 		copy->format = copy_format(copier, &value->format);

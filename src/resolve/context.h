@@ -1,15 +1,25 @@
 /* What the parts of the resolver share: its memory, its images and its notices for the user. */
 #pragma once
 
+#include "base/table.h"
 #include "kernel/kernel.h"
 #include "kernel/live_patches.h"
 #include "resolve/options.h"
+#include "spec/tree.h"
 
 struct image;
 
 struct notice {
 	const char *text;
 	bool is_warning;
+};
+
+/* What an aggregation names that is no spec's value. Each site gets it as one, if it can. */
+struct implied_key {
+	const char *name, *text;
+	struct spec_value value;
+	struct error *error; /* the first */
+	bool is_found;
 };
 
 struct resolver {
@@ -19,6 +29,9 @@ struct resolver {
 	VECTOR(struct image *) images; /* by their `id` */
 	replaced_vector replaced;      /* by live patches; read on first use */
 	bool has_read_patches;
+	struct table flag_tables; /* by their symbols, once read */
+	struct table families;    /* by the image and the name, once found */
+	VECTOR(struct implied_key) keys;
 
 	/* The fields below belong to the attempt under way. */
 	VECTOR(struct notice) notices;

@@ -1,422 +1,128 @@
 #include "resolve/fetch.h"
 
-#include <inttypes.h>
-
-#include "arch/registers.h"
-#include "base/suggest.h"
-#include "resolve/compat_layout.h"
-#include "resolve/explain.h"
-#include "resolve/globals.h"
+#include "resolve/access.h"
+#include "resolve/arithmetic.h"
+#include "resolve/compare.h"
+#include "resolve/formatter.h"
+#include "resolve/names.h"
 #include "resolve/prototype.h"
+#include "resolve/roots.h"
 #include "resolve/types.h"
 #include "resolve/variables.h"
 #include "type/builtin.h"
-#include "type/name.h"
 
 enum {
-	MEMBERS_SHOWN = 30
+	/* Values that name each other can double their size at each step. */
+	MAX_STEPS = 16 * EXPR_MAX_NODES,
+	MAX_EXPANSIONS = 16,
+	/*
+	 * Joining terms by EXPR_SELECT folds better and reads better in -n, but many such nodes
+	 * would pass EXPR_MAX_NODES.
+	 */
+	MOST_TERMS_BY_CHOICE = 16,
 };
 
-static struct error *fetch_variable(struct scope *scope, const struct fetch *fetch,
-				    struct object *out)
+typedef VECTOR(const struct expr *) expr_vector;
+
+static struct error *evaluate(struct scope *scope, const struct name_query *query,
+			      struct operand *out);
+
+static struct error *evaluate_operand(struct scope *scope, const struct fetch *fetch,
+				      struct operand *out)
 {
-	bool found;
+	return evaluate(scope, &(struct name_query){fetch, scope->in_filter, NULL}, out);
+}
 
-	TRY(scope_load_variables(scope));
-	const struct named_object *local = scope_local(scope, fetch->name);
+/* For what a step starts from, or a length: there a variable goes before a value of its name. */
+static struct error *evaluate_base(struct scope *scope, const struct fetch *fetch,
+				   struct operand *out)
+{
+	return evaluate(scope, &(struct name_query){fetch, false, NULL}, out);
+}
 
-	if (local) {
-		if (scope->site->compat)
-			scope->caller_memory = CALLER_MEMORY_TYPED;
-		*out = local->object;
+/* An index, a length or a count, which is a fetch of its own in the middle of another. */
+static struct error *evaluate_integer(struct scope *scope, const struct name_query *query,
+				      const char *role, struct operand *out)
+{
+	const struct fetch *untyped_symbol = scope->untyped_symbol;
+	const enum caller_memory caller_memory = scope->caller_memory;
+
+	TRY(evaluate(scope, query, out));
+	scope->untyped_symbol = untyped_symbol;
+	scope->caller_memory = caller_memory;
+
+	CLEANUP_ERROR struct error *error = operand_read_number(scope, out);
+
+	if (!error && !out->is_pointer)
 		return NULL;
-	}
-	TRY(scope_global(scope, fetch->name, out, &found));
-	return found ? NULL : scope_unknown_variable(scope, fetch->name);
+	return scope_error_at(scope,
+			      error_new("%s must be an integer, and '%s' is %s", role,
+					scope_text(scope, out->span),
+					operand_type_name(scope, out)),
+			      out->span);
 }
 
-static void doubt_if_inlined(struct scope *scope)
+static struct error *add_type(struct scope *scope, const struct show *show, bool is_user,
+			      struct operand *operand)
 {
-	if (site_is_inlined(scope->site) && !scope->site->is_literal &&
-	    !scope->spec->point.has_line)
-		scope_doubt(scope, DOUBT_INLINED_REGISTER,
-			    "in an inlined copy of %s, registers and the stack are the caller's; "
-			    "use variables, or --no-inlines",
-			    scope->site->function);
-}
+	const struct fetch *size = show->length ?: show->computed_count;
+	struct operand length;
 
-static struct error *fetch_register(struct scope *scope, const char *name, struct object *out)
-{
-	uint32_t number, bits;
-	string_vector names = {0};
-
-	if (!register_by_name(name, &number, &bits)) {
-		register_names(scope->arena, &names);
-		return error_hint(error_new("there is no register %%%s", name), "there are: %s",
-				  string_vector_join(scope->arena, &names, " ", SIZE_MAX));
-	}
-	doubt_if_inlined(scope);
-	if (scope->site->compat && scope->site->compat->abi == SYSCALL_IA32 &&
-	    number == argument_register(0))
-		scope_doubt(scope, DOUBT_COMPAT,
-			    "a 32-bit program has its arguments in other saved registers");
-	*out = object_value(expr_leaf(scope->arena, EXPR_REGISTER, number), NULL);
-	out->bits = bits < 64 ? bits : 0;
-	return NULL;
-}
-
-static struct object fetch_stack(struct scope *scope, const struct fetch *fetch)
-{
-	struct arena *arena = scope->arena;
-	const struct expr *stack = expr_leaf(arena, EXPR_REGISTER, REGISTER_STACK_POINTER);
-
-	doubt_if_inlined(scope);
-	if (fetch->kind == FETCH_STACK_WORD)
-		stack = expr_load(arena, expr_offset(arena, stack, WORD_SIZE * fetch->number),
-				  WORD_SIZE, SPACE_BY_ADDRESS);
-	return object_value(stack, NULL);
-}
-
-static struct error *fetch_current(struct scope *scope, struct object *out)
-{
-	const struct type *task;
-
-	TRY(scope_kernel_struct(scope, "task_struct", &task));
-	*out = object_value(expr_leaf(scope->arena, EXPR_CURRENT, 0),
-			    task ? type_pointer_to(scope->arena, task) : NULL);
-	return NULL;
-}
-
-static struct error *fetch_latency(struct scope *scope, struct object *out)
-{
-	if (!scope->site->is_return)
-		return error_hint(error_new("$latency exists only when a function returns"),
-				  "probe %s%%return", scope->site->function);
-	*out = object_value(expr_leaf(scope->arena, EXPR_LATENCY, 0),
-			    type_builtin(scope->arena, "u64"));
-	out->is_time = true;
-	return NULL;
-}
-
-static struct error *fetch_symbol(struct scope *scope, const struct fetch *fetch,
-				  struct object *out)
-{
-	TRY(scope_symbol(scope, fetch->name, out));
-	if (fetch->number)
-		*out = object_part(scope->arena, out, 8 * fetch->number, 0, NULL);
-	else if (!out->type)
-		scope->untyped_symbol = fetch;
-	out->is_raw = true;
-	return NULL;
-}
-
-static struct error *fetch_file_offset(struct scope *scope, uint64_t offset, struct object *out)
-{
-	const struct site *site = scope->site;
-
-	if (site->image->kind != IMAGE_USER)
-		return error_hint(error_new("@+OFFSET is an offset in a program's file"),
-				  "in the kernel, use @SYMBOL");
-	/* As the kernel has it: at the same distance from the probe in memory as in the file. */
-	*out = object_memory(
-		expr_address(scope->arena, site->image->id, NULL,
-			     site->place.link_address - site->place.anchor_offset + offset),
-		NULL);
-	out->is_raw = true;
-	return NULL;
-}
-
-static struct error *fetch_root(struct scope *scope, const struct fetch *fetch, struct object *out)
-{
-	switch (fetch->kind) {
-	case FETCH_VARIABLE:
-		return fetch_variable(scope, fetch, out);
-	case FETCH_RETVAL:
-		return scope_result(scope, out);
-	case FETCH_ARGUMENT:
-		if (site_is_compat(scope->site) &&
-		    (scope->site->is_syscall || !scope->spec->is_kernel_syntax))
-			scope->caller_memory = CALLER_MEMORY_TYPED;
-		return scope_argument(scope, fetch->number, out);
-	case FETCH_CURRENT:
-		return fetch_current(scope, out);
-	case FETCH_LATENCY:
-		return fetch_latency(scope, out);
-	case FETCH_REGISTER:
-		return fetch_register(scope, fetch->name, out);
-	case FETCH_SYMBOL:
-		return fetch_symbol(scope, fetch, out);
-	case FETCH_FILE_OFFSET:
-		return fetch_file_offset(scope, fetch->number, out);
-	case FETCH_STACK_POINTER:
-	case FETCH_STACK_WORD:
-		*out = fetch_stack(scope, fetch);
-		break;
-	case FETCH_COMM:
-		*out = (struct object){.kind = OBJECT_COMM};
-		break;
-	case FETCH_TEXT:
-		*out = (struct object){.kind = OBJECT_TEXT, .text = fetch->name};
-		break;
-	case FETCH_ADDRESS:
-		*out = object_memory(expr_constant(scope->arena, fetch->number), NULL);
-		out->is_raw = true;
-		break;
-	case FETCH_NUMBER:
-		*out = object_value(expr_constant(scope->arena, fetch->number), NULL);
-		break;
-	case FETCH_MEMORY:
-	case FETCH_ARROW:
-	case FETCH_DOT:
-	case FETCH_INDEX:
-	case FETCH_DEREFERENCE:
-	case FETCH_ADDRESS_OF:
-	case FETCH_CAST:
-		abort(); /* these have an operand */
-	}
-	return NULL;
-}
-
-static struct error *wrong_operand(struct scope *scope, const struct fetch *fetch,
-				   const struct object *operand, const char *wanted)
-{
-	const char *text = scope_text(scope, fetch->operand->span);
-
-	if (operand->kind != OBJECT_DATA)
-		return error_new("'%s' is text, not %s", text, wanted);
-	if (operand->type)
-		return error_new("'%s' has the type %s, which is not %s", text,
-				 type_name(scope->arena, operand->type), wanted);
-	struct error *error = error_new("'%s' has no known type", text);
-
-	if (scope->doubt)
-		error_hint(error, "%s", scope->doubt);
-	error_hint(error,
-		   "give it one, as in ((struct NAME *)%s)->MEMBER, or read memory with "
-		   "+OFFSET(%s)",
-		   text, text);
-	return resolver_wants_dwarf(scope->resolver, scope->site->image, error);
-}
-
-/* Whether nothing in the struct comes after the member, which it has. */
-static struct error *ends_with_member(const struct type *type, const char *name, size_t depth,
-				      bool *out)
-{
-	bool is_union = type_strip(type)->kind == TYPE_UNION;
-	const member_vector *members;
-	struct member inner;
-
-	*out = false;
-	TRY(type_members(type, &members));
-	for (size_t i = is_union ? 0 : members->count - 1; i < members->count && !*out; i++) {
-		const struct member *member = &members->items[i];
-
-		if (member->name) {
-			*out = equals(member->name, name);
-			continue;
-		}
-		TRY(type_find_member(member->type, name, &inner));
-		if (inner.type && depth < TYPE_MAX_DEPTH)
-			return ends_with_member(member->type, name, depth + 1, out);
-	}
-	return NULL;
-}
-
-struct error *scope_member(struct scope *scope, const struct object *whole, const char *name,
-			   struct object *out)
-{
-	const struct type *type = whole->type;
-	string_vector names = {0};
-	struct member member;
-
-	TRY(scope_complete(scope, &type));
-	TRY(type_find_member(type, name, &member));
-	if (member.type) {
-		bool may_run_on = whole->may_run_on;
-
-		*out = object_part(scope->arena, whole, member.first_bit, member.bits, member.type);
-		return may_run_on ? ends_with_member(type, name, 0, &out->may_run_on) : NULL;
-	}
-	TRY(type_member_names(scope->arena, type, &names));
-	struct error *error =
-		error_new("%s has no member '%s'", type_name(scope->arena, whole->type), name);
-	const char *near = suggest_among(name, &names);
-
-	if (near)
-		return error_hint(error, "did you mean '%s'?", near);
-	return error_hint(error, "it has: %s",
-			  string_vector_join(scope->arena, &names, " ", MEMBERS_SHOWN));
-}
-
-/* What a pointer points to or an array is of; else NULL. */
-static const struct type *element_type(const struct object *object)
-{
-	enum type_kind kind = object_type_kind(object);
-
-	return kind == TYPE_POINTER || kind == TYPE_ARRAY ? type_strip(object->type)->target : NULL;
-}
-
-static struct error *fetch_element(struct scope *scope, const struct fetch *fetch,
-				   const struct object *operand, uint64_t index, struct object *out)
-{
-	const struct type *element = element_type(operand), *whole = element;
-
-	if (!element)
-		return wrong_operand(scope, fetch, operand, "a pointer or an array");
-	if (type_strip(element)->kind == TYPE_VOID || type_strip(element)->kind == TYPE_FUNCTION)
-		return error_hint(error_new("a %s points to nothing that can be read",
-					    type_name(scope->arena, operand->type)),
-				  "cast it, as in *(int *)%s",
-				  scope_text(scope, fetch->operand->span));
-	if (type_strip(element)->is_declaration) {
-		TRY(scope_complete(scope, &whole));
-		element = whole;
-	}
-	const struct type *array = type_strip(operand->type);
-	uint64_t bits;
-
-	if (array->kind == TYPE_POINTER)
-		TRY(scope_compat_target(scope, &element));
-	if (array->kind == TYPE_ARRAY && !object_is_open_ended(operand) && index >= array->count)
-		return error_new("index %" PRId64 " is outside %s", (int64_t)index,
-				 type_name(scope->arena, array));
-	if (__builtin_mul_overflow((int64_t)index, 8 * type_size(element), (int64_t *)&bits))
-		return error_new("index %" PRId64 " is too large", (int64_t)index);
-	*out = array->kind == TYPE_ARRAY ? *operand : object_target(scope->arena, operand, element);
-	bool may_run_on = out->may_run_on && (array->kind != TYPE_ARRAY || array->count == 1);
-
-	*out = object_part(scope->arena, out, bits, 0, element);
-	out->may_run_on = may_run_on;
-	return NULL;
-}
-
-static struct error *fetch_member(struct scope *scope, const struct fetch *fetch,
-				  struct object whole, struct object *out)
-{
-	const char *text = scope_text(scope, fetch->operand->span);
-	bool is_arrow = fetch->kind == FETCH_ARROW;
-
-	if (!has_members(is_arrow ? element_type(&whole) : whole.type)) {
-		struct error *error = wrong_operand(
-			scope, fetch, &whole, is_arrow ? "a pointer to a struct" : "a struct");
-
-		if (has_members(is_arrow ? whole.type : element_type(&whole)))
-			error_hint(error, "write %s%s%s", text, is_arrow ? "." : "->", fetch->name);
-		else if (whole.type && object_is_number(&whole))
-			error_hint(error, "cast it, as in ((struct NAME *)%s)->%s", text,
-				   fetch->name);
-		return error;
-	}
-	if (is_arrow)
-		TRY(fetch_element(scope, fetch, &whole, 0, &whole));
-	return scope_error_at(scope, scope_member(scope, &whole, fetch->name, out),
-			      fetch->name_span);
-}
-
-static struct error *address_of(struct scope *scope, const struct fetch *fetch,
-				const struct object *operand, const struct expr **out)
-{
-	*out = operand->kind == OBJECT_DATA ? object_address(scope->arena, operand) : NULL;
-	if (*out)
+	operand->is_user |= is_user;
+	if (show->kind == SHOW_DEFAULT)
 		return NULL;
-	return error_new("'%s' has no address: it is %s", scope_text(scope, fetch->operand->span),
-			 operand->bits ? "a bitfield" : "not in memory here");
-}
-
-/* An operand as a number; an array stands for its address, as in C. */
-static struct error *operand_number(struct scope *scope, const struct fetch *fetch,
-				    const struct object *operand, const struct expr **out)
-{
-	if (object_is_number(operand)) {
-		*out = object_number(scope->arena, operand);
+	if (!operand->is_named)
+		TRY(operand_apply_type(scope, operand));
+	operand->show = *show;
+	operand->object.length = NULL;
+	if (!size)
 		return NULL;
-	}
-	/* A raw fetch loads a word, whatever the type there. */
-	if (operand->is_raw && fetch->kind == FETCH_MEMORY) {
-		*out = object_bits(scope->arena, operand, 64);
-		return NULL;
-	}
-	if (object_type_kind(operand) == TYPE_ARRAY)
-		return address_of(scope, fetch, operand, out);
-	return error_hint(wrong_operand(scope, fetch, operand, "a number or a pointer"),
-			  "& gives the address of a struct");
-}
-
-static struct error *fetch_cast(struct scope *scope, const struct fetch *fetch,
-				const struct object *operand, struct object *out)
-{
-	const struct type *type;
-	const struct expr *number = NULL;
-
-	TRY(scope_cast_type(scope, &fetch->cast, &type));
-	*out = (struct object){
-		.type = type, .location = operand->location, .space = operand->space};
-	if (scope->caller_memory)
-		scope->caller_memory = CALLER_MEMORY_CAST;
-	/* Raw memory has no type to convert from. */
-	out->may_run_on = operand->is_raw && !operand->type;
-	if (out->may_run_on)
-		return NULL;
-	if (!object_is_number(out))
-		return error_hint(error_new("a cast gives a number or a pointer, not %s",
-					    type_name(scope->arena, type)),
-				  "cast to a pointer, and put * before it");
-	TRY(operand_number(scope, fetch, operand, &number));
-	if (object_type_kind(out) == TYPE_BOOL)
-		number = expr_binary(scope->arena, EXPR_NOT_EQUAL, false, number,
-				     expr_constant(scope->arena, 0));
-	*out = object_value(number, type);
-	out->is_result = operand->is_result;
+	TRY(evaluate_integer(scope, &(struct name_query){size, false, NULL}, "a length", &length));
+	operand->object.length =
+		show_safe_length(scope->arena, length.number, length.is_typed && length.bits > 32);
 	return NULL;
 }
 
-static struct error *fetch_operation(struct scope *scope, const struct fetch *fetch,
-				     const struct object *operand, struct object *out)
+struct error *scope_value(struct scope *scope, const struct spec_value *value, struct operand *out)
 {
-	const struct expr *address = NULL;
+	const struct expansion expansion = {value, scope->expansions};
+	size_t depth = 0;
 
-	switch (fetch->kind) {
-	case FETCH_MEMORY:
-		if (scope->caller_memory && fetch->number &&
-		    !(element_type(operand) && type_strip(element_type(operand))->is_char))
-			scope_doubt_layout(scope);
-		scope->reads_raw_caller_memory |= scope->caller_memory != CALLER_MEMORY_NONE;
-		TRY(operand_number(scope, fetch, operand, &address));
-		*out = object_memory(expr_offset(scope->arena, address, fetch->number), NULL);
-		out->is_raw = true;
-		out->space = fetch->is_user ? SPACE_USER : SPACE_BY_ADDRESS;
+	for (const struct expansion *open = &expansion; open; open = open->outer)
+		depth++;
+	if (depth > MAX_EXPANSIONS)
+		return error_new("values name each other more than %d deep", MAX_EXPANSIONS);
+	scope->expansions = &expansion;
+
+	struct error *error = evaluate_base(scope, value->fetch, out);
+
+	error = error ?: add_type(scope, &value->show, value->is_user, out);
+	scope->expansions = expansion.outer;
+	return error;
+}
+
+static struct error *evaluate_name(struct scope *scope, const struct name_query *query,
+				   struct operand *out)
+{
+	const bool in_filter = scope->in_filter;
+	const char *key = scope->key;
+	struct meaning meaning;
+
+	TRY(scope_look_up(scope, query, &meaning));
+	out->object = meaning.object;
+	if (!meaning.value)
 		return NULL;
-	case FETCH_ADDRESS_OF:
-		TRY(address_of(scope, fetch, operand, &address));
-		*out = object_value(address,
-				    type_pointer_to(scope->arena, operand->type ?: &type_void));
-		return NULL;
-	case FETCH_INDEX:
-		return fetch_element(scope, fetch, operand, fetch->number, out);
-	case FETCH_DEREFERENCE:
-		return fetch_element(scope, fetch, operand, 0, out);
-	case FETCH_CAST:
-		return fetch_cast(scope, fetch, operand, out);
-	case FETCH_ARROW:
-	case FETCH_DOT:
-		return fetch_member(scope, fetch, *operand, out);
-	case FETCH_VARIABLE:
-	case FETCH_RETVAL:
-	case FETCH_ARGUMENT:
-	case FETCH_STACK_POINTER:
-	case FETCH_STACK_WORD:
-	case FETCH_COMM:
-	case FETCH_CURRENT:
-	case FETCH_LATENCY:
-	case FETCH_REGISTER:
-	case FETCH_SYMBOL:
-	case FETCH_ADDRESS:
-	case FETCH_FILE_OFFSET:
-	case FETCH_NUMBER:
-	case FETCH_TEXT:
-		break; /* these have no operand */
-	}
-	abort();
+	scope->in_filter = false;
+	scope->key = NULL;
+
+	struct error *error = scope_value(scope, meaning.value, out);
+
+	scope->in_filter = in_filter;
+	scope->key = key;
+	out->show.span = query->fetch->span;
+	out->is_named = true;
+	out->hidden = meaning.hidden;
+	return error;
 }
 
 /* Whether a system call's entry, named by its symbol, has its $arg1 used as the pt_regs pointer. */
@@ -435,25 +141,314 @@ static bool reads_saved_registers(const struct scope *scope, const struct fetch 
 	return fetch->kind == FETCH_ARROW || fetch->kind == FETCH_DEREFERENCE;
 }
 
-struct error *scope_fetch(struct scope *scope, const struct fetch *fetch, struct object *out)
+static bool continues_chain(const struct fetch *fetch)
 {
-	struct object operand;
+	return !fetch->is_bracketed && (fetch->kind == FETCH_ARROW || fetch->kind == FETCH_DOT ||
+					fetch->kind == FETCH_INDEX);
+}
 
+static const struct fetch *with_cast_at_root(struct arena *arena, const struct fetch *cast,
+					     const struct fetch *chain)
+{
+	struct fetch *copy =
+		arena_copy(arena, continues_chain(chain) ? chain : cast, sizeof(*copy));
+
+	if (continues_chain(chain)) {
+		copy->operand = with_cast_at_root(arena, cast, chain->operand);
+	} else {
+		copy->operand = chain;
+		copy->cast.pointers = !cast->cast.member;
+	}
+	return copy;
+}
+
+/* In the kernel's own (STRUCT)p->m and (STRUCT,MEMBER)p->m, the cast is of p. Else gives NULL. */
+static struct error *read_kernel_cast(struct scope *scope, const struct fetch *cast,
+				      const struct fetch **out)
+{
+	const struct type *type;
+
+	*out = NULL;
+	if (cast->cast.pointers || !continues_chain(cast->operand))
+		return NULL;
+	TRY(scope_cast_type(scope, &cast->cast, &type));
+	if (has_members(type))
+		*out = with_cast_at_root(scope->arena, cast, cast->operand);
+	return NULL;
+}
+
+static struct error *evaluate_access(struct scope *scope, const struct fetch *fetch,
+				     struct operand *out)
+{
+	struct operand base = {0}, index = {0};
+	const struct fetch *meant = NULL;
+
+	if (fetch->kind == FETCH_CAST)
+		TRY(read_kernel_cast(scope, fetch, &meant));
+	if (meant)
+		return evaluate_base(scope, meant, out);
+	TRY(reads_saved_registers(scope, fetch) ? scope_function_argument(scope, 1, &base.object)
+						: evaluate_base(scope, fetch->operand, &base));
+	/* A value's :TYPE says how to show it, and its members are still those of its own type. */
+	if (!base.is_named || !operand_is_shown_as_text(&base))
+		TRY(operand_apply_type(scope, &base));
+	scope->untyped_symbol = NULL;
+	if (fetch->right)
+		TRY(evaluate_integer(scope, &(struct name_query){fetch->right, false, NULL},
+				     "an index", &index));
+	TRY(scope_access(scope, fetch, &base.object, index.number, &out->object));
+	if (base.object.location.kind == LOCATION_NONE &&
+	    object_type_kind(&base.object) != TYPE_FLOAT)
+		out->is_derived = true;
+	return NULL;
+}
+
+/* The operand is only asked for its type, so it may lack a location, and raises no doubt. */
+static struct error *type_of(struct scope *scope, const struct fetch *fetch,
+			     const struct type **out)
+{
+	const struct fetch *missing = scope->missing;
+	const char *open_doubt = scope->open_doubt;
+	const struct doubts doubts = scope->doubts;
+	struct operand operand;
+
+	*out = fetch->kind == FETCH_VARIABLE ? type_builtin(scope->arena, fetch->name) : NULL;
+	if (*out)
+		return NULL;
+
+	struct error *error = evaluate_base(scope, fetch, &operand);
+
+	scope->missing = missing;
+	scope->open_doubt = open_doubt;
+	scope->doubts = doubts;
+	if (error && fetch->kind == FETCH_VARIABLE) {
+		CLEANUP_ERROR struct error *no_type =
+			scope_cast_type(scope, &(struct c_type){.name = fetch->name}, out);
+
+		if (!no_type)
+			error_destroy(error);
+		return no_type ? error : NULL;
+	}
+	TRY(error);
+	TRY(operand_apply_type(scope, &operand));
+	*out = operand.object.type;
+	if (*out && !operand.object.bits)
+		return NULL;
+	return error_new("sizeof cannot take '%s', which is %s", scope_text(scope, fetch->span),
+			 *out ? "a bitfield" : operand_type_name(scope, &operand));
+}
+
+static struct error *evaluate_sizeof(struct scope *scope, const struct fetch *fetch,
+				     struct object *out)
+{
+	const struct type *type = NULL;
+
+	TRY(fetch->operand ? type_of(scope, fetch->operand, &type)
+			   : scope_cast_type(scope, &fetch->cast, &type));
+	TRY(scope_complete(scope, &type));
+	*out = object_constant(scope->arena, type_size(type), false);
+	out->type = type_builtin(scope->arena, "size_t");
+	return NULL;
+}
+
+/* In `*pos if pos != NULL`, only the variable can be meant. */
+static void unhide_pointer(struct scope *scope, const struct fetch *other, struct operand *operand)
+{
+	const struct hidden_variable *hidden = operand->hidden;
+
+	if (!hidden || object_type_kind(&operand->object) == TYPE_POINTER ||
+	    other->kind != FETCH_VARIABLE || !equals(other->name, "NULL"))
+		return;
+	*operand = (struct operand){.object = hidden->object, .span = operand->span};
+	if (hidden->object.location.kind == LOCATION_NONE)
+		scope->missing = scope->missing ?: hidden->name;
+}
+
+static struct error *evaluate_both(struct scope *scope, const struct fetch *fetch,
+				   struct operand *left, struct operand *right)
+{
+	TRY(evaluate_operand(scope, fetch->operand, left));
+	return evaluate(scope, &(struct name_query){fetch->right, scope->in_filter, left}, right);
+}
+
+static bool is_logical(const struct fetch *fetch)
+{
+	return fetch->kind == FETCH_BINARY &&
+	       (fetch->operation == OPERATOR_AND || fetch->operation == OPERATOR_OR);
+}
+
+static bool is_comparison(const struct fetch *fetch)
+{
+	return fetch->kind == FETCH_BINARY && operator_compares(fetch->operation);
+}
+
+static bool is_negation(const struct fetch *fetch)
+{
+	return fetch->kind == FETCH_UNARY && fetch->operation == OPERATOR_NOT;
+}
+
+static bool gives_truth(const struct fetch *fetch)
+{
+	return is_logical(fetch) || is_comparison(fetch) || is_negation(fetch);
+}
+
+static struct error *evaluate_truth(struct scope *scope, const struct fetch *fetch,
+				    bool never_fails, const struct expr **out);
+
+/* Appends, in their order, the tests that a run of one operator, && or ||, joins. */
+static struct error *evaluate_terms(struct scope *scope, const struct fetch *fetch,
+				    enum operator_kind kind, bool never_fails, expr_vector *terms)
+{
+	const struct expr *term = NULL;
+
+	if (fetch->kind == FETCH_BINARY && fetch->operation == kind) {
+		TRY(evaluate_terms(scope, fetch->operand, kind, never_fails, terms));
+		return evaluate_terms(scope, fetch->right, kind, never_fails, terms);
+	}
+	TRY(evaluate_truth(scope, fetch, never_fails, &term));
+	vector_push(scope->arena, terms, term);
+	return NULL;
+}
+
+/*
+ * Joins by halves, so that the depth of the tree grows only with the logarithm of the count. Terms
+ * are 1 or 0, so they can be joined `by_bits`, which takes a node less than a choice does.
+ */
+static const struct expr *join_terms(struct arena *arena, bool is_and, bool by_bits,
+				     const struct expr *const *terms, size_t count)
+{
+	if (count == 1)
+		return terms[0];
+	size_t half = (count + 1) / 2;
+	const struct expr *first = join_terms(arena, is_and, by_bits, terms, half);
+	const struct expr *rest = join_terms(arena, is_and, by_bits, terms + half, count - half);
+
+	if (by_bits)
+		return expr_binary(arena, is_and ? EXPR_AND : EXPR_OR, false, first, rest);
+	return is_and ? expr_select(arena, first, rest, expr_constant(arena, 0))
+		      : expr_select(arena, first, expr_constant(arena, 1), rest);
+}
+
+/* Gives 1 or 0. With `never_fails`, a test of what cannot be read is false, and so is "!" of that
+ * value. */
+static struct error *evaluate_truth(struct scope *scope, const struct fetch *fetch,
+				    bool never_fails, const struct expr **out)
+{
+	struct arena *arena = scope->arena;
+	const struct expr *zero = expr_constant(arena, 0);
+	struct operand left, right;
+	expr_vector terms = {0};
+
+	if (is_logical(fetch)) {
+		TRY(evaluate_terms(scope, fetch, fetch->operation, never_fails, &terms));
+		*out = join_terms(arena, fetch->operation == OPERATOR_AND,
+				  never_fails && terms.count > MOST_TERMS_BY_CHOICE, terms.items,
+				  terms.count);
+		return NULL;
+	}
+	if (is_comparison(fetch)) {
+		TRY(evaluate_both(scope, fetch, &left, &right));
+		unhide_pointer(scope, fetch->right, &left);
+		unhide_pointer(scope, fetch->operand, &right);
+		TRY(scope_error_at(scope,
+				   scope_compare(scope, fetch->operation, &left, &right, out),
+				   fetch->span));
+	} else if (is_negation(fetch) && gives_truth(fetch->operand)) {
+		TRY(evaluate_truth(scope, fetch->operand, never_fails, out));
+		*out = expr_binary(arena, EXPR_EQUAL, false, *out, zero);
+	} else {
+		TRY(evaluate_operand(scope, is_negation(fetch) ? fetch->operand : fetch, &left));
+		TRY(operand_read_number(scope, &left));
+		*out = never_fails && !is_negation(fetch)
+			       ? left.number
+			       : expr_binary(arena,
+					     is_negation(fetch) ? EXPR_EQUAL : EXPR_NOT_EQUAL,
+					     false, left.number, zero);
+	}
+	if (never_fails)
+		*out = expr_holds(arena, *out);
+	return NULL;
+}
+
+static struct error *evaluate_operator(struct scope *scope, const struct fetch *fetch,
+				       struct object *out)
+{
+	const struct expr *truth = NULL;
+	struct operand left, right;
+
+	if (gives_truth(fetch)) {
+		TRY(evaluate_truth(scope, fetch, false, &truth));
+		*out = object_value(truth, type_integer(32, true));
+		return NULL;
+	}
+	if (fetch->kind == FETCH_UNARY) {
+		TRY(evaluate_operand(scope, fetch->operand, &left));
+		return scope_unary(scope, fetch->operation, &left, out);
+	}
+	if (fetch->kind == FETCH_BINARY) {
+		TRY(evaluate_both(scope, fetch, &left, &right));
+		return scope_arithmetic(scope, fetch->operation, &left, &right, out);
+	}
+	TRY(evaluate_truth(scope, fetch->operand, false, &truth));
+	TRY(evaluate_operand(scope, fetch->right ?: fetch->operand, &left));
+	TRY(evaluate_operand(scope, fetch->otherwise, &right));
+	return scope_choice(scope, truth, &left, &right, out);
+}
+
+static struct error *evaluate_kind(struct scope *scope, const struct name_query *query,
+				   struct operand *out)
+{
+	const struct fetch *fetch = query->fetch;
+
+	if (fetch->kind == FETCH_VARIABLE)
+		return evaluate_name(scope, query, out);
+	if (fetch->kind == FETCH_SIZEOF)
+		return evaluate_sizeof(scope, fetch, &out->object);
+	if (fetch->kind == FETCH_TYPED) {
+		TRY(evaluate(scope,
+			     &(struct name_query){fetch->operand, query->is_tested, query->beside},
+			     out));
+		out->object.is_constant = false;
+		return add_type(scope, &fetch->show, fetch->is_user, out);
+	}
+	if (fetch->kind < FETCH_TYPED)
+		return fetch->operand ? evaluate_access(scope, fetch, out)
+				      : scope_root(scope, fetch, &out->object);
+	TRY(evaluate_operator(scope, fetch, &out->object));
+	scope->untyped_symbol = NULL;
+	out->is_derived = true;
+	return NULL;
+}
+
+static struct error *evaluate(struct scope *scope, const struct name_query *query,
+			      struct operand *out)
+{
+	const struct fetch *fetch = query->fetch;
+
+	*out = (struct operand){0};
 	scope->caller_memory = CALLER_MEMORY_NONE;
 	scope->untyped_symbol = NULL;
-	if (fetch->operand) {
-		TRY(reads_saved_registers(scope, fetch)
-			    ? scope_function_argument(scope, 1, &operand)
-			    : scope_fetch(scope, fetch->operand, &operand));
-		scope->untyped_symbol = NULL;
-		TRY(scope_error_at(scope, fetch_operation(scope, fetch, &operand, out),
-				   fetch->span));
-	} else {
-		TRY(scope_error_at(scope, fetch_root(scope, fetch, out), fetch->span));
-	}
+	if (++scope->steps > MAX_STEPS)
+		return error_hint(
+			error_new("a value or filter may have at most %d steps", EXPR_MAX_NODES),
+			"split it up");
+	TRY(scope_error_at(scope, evaluate_kind(scope, query, out), fetch->span));
+	out->span = fetch->span;
+	out->untyped_symbol = scope->untyped_symbol;
+	out->caller_memory = scope->caller_memory;
 	/* A float in a vector register has a location, though no probe can read it. */
-	if (out->kind == OBJECT_DATA && out->location.kind == LOCATION_NONE && !scope->missing &&
-	    object_type_kind(out) != TYPE_FLOAT)
-		scope->missing = fetch;
+	if (out->object.kind == OBJECT_DATA && out->object.location.kind == LOCATION_NONE &&
+	    !out->is_derived && object_type_kind(&out->object) != TYPE_FLOAT)
+		scope->missing = scope->missing ?: fetch;
 	return NULL;
+}
+
+struct error *scope_filter(struct scope *scope, const struct expr **out)
+{
+	scope->in_filter = true;
+
+	struct error *error = evaluate_truth(scope, scope->spec->filter, true, out);
+
+	scope->in_filter = false;
+	return error;
 }

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "resolve/families.h"
 #include "resolve/globals.h"
 #include "type/name.h"
 
@@ -60,29 +61,39 @@ bool show_explicit_format(const struct show *show, const struct object *object,
 		{SHOW_BITFIELD, FORMAT_UNSIGNED, 0}, {SHOW_SYMBOL, FORMAT_SYMBOL, 64},
 		{SHOW_SYMSTR, FORMAT_SYMBOL, 64},    {SHOW_ERRNO, FORMAT_ERRNO, 0},
 		{SHOW_IPV4, FORMAT_IPV4, 32},        {SHOW_BIG_ENDIAN, FORMAT_BIG_ENDIAN, 0},
+		{SHOW_OCTAL, FORMAT_OCTAL, 0},       {SHOW_ENUM, FORMAT_ENUM, 0},
+		{SHOW_FLAGS, FORMAT_FLAGS, 0},       {SHOW_DURATION, FORMAT_DURATION, 0},
 	};
 	/*
-	 * An errno of no known type is an int, which also reads the low half of a long or a
-	 * pointer.
+	 * An errno, a mode or a named number of no known type is an int, which also reads the low
+	 * half of a long or a pointer.
 	 */
-	uint32_t own =
-		show->kind == SHOW_ERRNO && !object->type ? 32 : SMALLER(object_width(object), 64);
+	bool is_int = show->kind == SHOW_ERRNO || show->kind == SHOW_OCTAL ||
+		      show->kind == SHOW_ENUM || show->kind == SHOW_FLAGS;
+	uint32_t own = is_int && !object->type ? SMALLER(object_width(object), 32)
+					       : SMALLER(object_width(object), 64);
 
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
 		if (formats[i].show == show->kind) {
 			*out = (struct plan_format){.kind = formats[i].format,
 						    .bits = formats[i].bits ?: show->bits ?: own,
-						    .is_signed = show->kind == SHOW_ERRNO};
+						    .is_signed = show->kind == SHOW_ERRNO || (show->kind == SHOW_DURATION && object_is_signed(object))};
 			return true;
 		}
 	return false;
 }
 
 struct error *show_explicit_number(struct scope *scope, const struct show *show,
-				   const struct object *object, uint32_t bits,
+				   const struct object *object, struct plan_format *format,
 				   const struct expr **out)
 {
 	struct arena *arena = scope->arena;
+	const bool has_names = show->kind == SHOW_ENUM || show->kind == SHOW_FLAGS;
+
+	if (has_names)
+		TRY(scope_add_names(scope, show->family, object, format));
+
+	const uint32_t bits = format->bits;
 
 	if (show->kind == SHOW_IPV4 && object_type_kind(object) == TYPE_POINTER) {
 		struct object target = object_target(arena, object, NULL);
@@ -98,6 +109,10 @@ struct error *show_explicit_number(struct scope *scope, const struct show *show,
 	}
 	if (show->kind == SHOW_BITFIELD)
 		*out = expr_bits(arena, *out, show->bit_offset, show->bit_width, false);
+	/* Names are of numbers in host order, and these two formats take them in the network's. */
+	if ((has_names && object_is_big_endian(object)) ||
+	    (object->is_swapped && (show->kind == SHOW_IPV4 || show->kind == SHOW_BIG_ENDIAN)))
+		*out = expr_swap(arena, *out, bits / 8);
 	return NULL;
 }
 
@@ -136,4 +151,12 @@ struct error *show_text_address(struct scope *scope, const struct object *object
 				const struct expr **out)
 {
 	return address_for(scope, object, true, out);
+}
+
+const struct expr *show_safe_length(struct arena *arena, const struct expr *length, bool is_long)
+{
+	return expr_select(arena,
+			   expr_binary(arena, EXPR_LESS_EQUAL, false, length,
+				       expr_constant(arena, is_long ? INT64_MAX : INT32_MAX)),
+			   length, expr_unavailable());
 }

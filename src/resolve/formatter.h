@@ -19,9 +19,9 @@ bool show_number_format(const struct object *object, struct plan_format *out);
 /* The kind and width that a numeric :TYPE gives the object; false for any other :TYPE. */
 bool show_explicit_format(const struct show *show, const struct object *object,
 			  struct plan_format *out);
-/* The number that a numeric :TYPE reads from the object, zero-extended from `bits`. */
+/* The number that a numeric :TYPE reads from the object, zero-extended. Completes the format. */
 struct error *show_explicit_number(struct scope *scope, const struct show *show,
-				   const struct object *object, uint32_t bits,
+				   const struct object *object, struct plan_format *format,
 				   const struct expr **out) MUST_CHECK;
 /* Where the bytes are that hex, ipv6 and TYPE[N] read: the object's own, or those it points to. */
 struct error *show_address(struct scope *scope, const struct object *object,
@@ -29,3 +29,8 @@ struct error *show_address(struct scope *scope, const struct object *object,
 /* Where the bytes of a string are: the object's own, or those it points to. */
 struct error *show_text_address(struct scope *scope, const struct object *object,
 				const struct expr **out) MUST_CHECK;
+/*
+ * The length, or unavailable if it may be an error's result. A word of no known type may hold an
+ * int of -1 as 0xffffffff, and only one that `is_long` is sure not to.
+ */
+const struct expr *show_safe_length(struct arena *arena, const struct expr *length, bool is_long);

@@ -301,7 +301,7 @@ struct error *resolver_list_variables(struct resolver *resolver, struct target t
 	struct variable_request request = {.target = target, .query = query, .listings = listings};
 
 	TRY(spec_parse(&resolver->arena, query->point, &request.spec));
-	if (request.spec->values.count || request.spec->condition)
+	if (request.spec->values.count || request.spec->filter)
 		return error_hint(error_usage("-V takes a point, with no values or filter"),
 				  "--filter narrows the list");
 	return resolver_attempt(resolver, list_variables, &request);

@@ -1,5 +1,7 @@
 #include "resolve/object.h"
 
+#include "type/builtin.h"
+
 struct object object_value(const struct expr *value, const struct type *type)
 {
 	bool is_known = value->kind != EXPR_UNAVAILABLE;
@@ -15,6 +17,17 @@ struct object object_memory(const struct expr *address, const struct type *type)
 
 	if (object.location.kind != LOCATION_NONE)
 		object.location.kind = LOCATION_MEMORY;
+	return object;
+}
+
+struct object object_constant(struct arena *arena, uint64_t number, bool is_negative)
+{
+	const bool is_signed = is_negative || number <= INT64_MAX;
+	const bool is_int = is_signed && (int64_t)number == (int32_t)number;
+	struct object object = object_value(expr_constant(arena, number),
+					    type_integer(is_int ? 32 : 64, is_signed));
+
+	object.is_constant = true;
 	return object;
 }
 

@@ -7,6 +7,7 @@
 enum object_kind {
 	OBJECT_DATA,
 	OBJECT_COMM,
+	OBJECT_CGROUP,
 	OBJECT_TEXT, /* a literal */
 };
 
@@ -18,11 +19,16 @@ struct object {
 	uint32_t bits;      /* of a bitfield, else 0 */
 	enum memory_space space;
 	const char *text;
-	bool at_entry;   /* the location is the one at the entry of the call, not at the site */
-	bool is_raw;     /* +OFF(...) or @SYMBOL: a :TYPE says what is in the memory there */
-	bool is_result;  /* $retval */
-	bool is_time;    /* $latency */
-	bool is_counted; /* a pointer to bytes whose length is the next parameter */
+	bool at_entry;      /* the location is the one at the entry of the call, not at the site */
+	bool is_raw;        /* +OFF(...) or @SYMBOL: a :TYPE says what is in the memory there */
+	bool is_result;     /* $retval */
+	bool is_time;       /* $latency */
+	bool is_constant;   /* a literal, a named constant, or computed from those alone */
+	bool is_errno_name; /* such a constant: ENOENT, with no minus */
+	bool is_computed;   /* by arithmetic other than a mask */
+	bool is_swapped;    /* computed from a big-endian number, in host order */
+	const struct object *counted_by; /* of a parameter: the next, if that is a length */
+	const struct expr *length;       /* the (LENGTH) or [COUNT] of its :TYPE, or NULL */
 	/*
 	 * The object is last in memory of unknown size, where an array of one element is left open.
 	 */
@@ -31,6 +37,8 @@ struct object {
 
 struct object object_value(const struct expr *value, const struct type *type);
 struct object object_memory(const struct expr *address, const struct type *type);
+/* With the type that C gives such a number in decimal. */
+struct object object_constant(struct arena *arena, uint64_t number, bool is_negative);
 /* A member or element. `bits` is 0 unless it is a bitfield. */
 struct object object_part(struct arena *arena, const struct object *whole, uint64_t first_bit,
 			  uint32_t bits, const struct type *type);

@@ -17,7 +17,8 @@ struct resolver_options {
 	bool only_defines;    /* for -D, which needs no attach type and no layout */
 	bool wants_no_advice; /* errors are thrown away, so no search is worth making for one */
 	uint32_t max_probes;
-	const pid_t *pids; /* -x means the file that these processes map */
+	string_vector keys; /* what an aggregation names, other than the keys that are built in */
+	const pid_t *pids;  /* -x means the file that these processes map */
 	size_t pid_count;
 };
 

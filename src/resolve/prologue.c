@@ -15,30 +15,22 @@ enum {
 
 static int fetch_reads(const struct fetch *fetch)
 {
-	while (fetch && fetch->operand)
-		fetch = fetch->operand;
 	if (!fetch)
 		return 0;
 	if (fetch->kind == FETCH_REGISTER || fetch->kind == FETCH_STACK_POINTER ||
 	    fetch->kind == FETCH_STACK_WORD)
 		return READS_REGISTER;
-	return fetch->kind == FETCH_VARIABLE ? READS_VARIABLE : 0;
+	return (fetch->kind == FETCH_VARIABLE ? READS_VARIABLE : 0) | fetch_reads(fetch->operand) |
+	       fetch_reads(fetch->right) | fetch_reads(fetch->otherwise) |
+	       fetch_reads(fetch->show.length) | fetch_reads(fetch->show.computed_count);
 }
 
 static int value_reads(const struct spec_value *value)
 {
 	return value->kind == VALUE_FETCH
-		       ? fetch_reads(value->fetch) | fetch_reads(value->show.length)
+		       ? fetch_reads(&(struct fetch){
+				 .kind = FETCH_TYPED, .operand = value->fetch, .show = value->show})
 		       : READS_VARIABLE;
-}
-
-static int condition_reads(const struct condition *condition)
-{
-	if (!condition)
-		return 0;
-	if (condition->kind == CONDITION_VALUE)
-		return value_reads(&condition->value);
-	return condition_reads(condition->left) | condition_reads(condition->right);
 }
 
 static bool is_whole(const struct location *location, const struct type *type)
@@ -72,7 +64,7 @@ static struct error *convention_suffices(const struct site *site, bool *suffices
 struct error *skip_prologues(struct finder *finder)
 {
 	const struct spec *spec = finder->spec;
-	int reads = condition_reads(spec->condition);
+	int reads = fetch_reads(spec->filter) | (finder->resolver->keys.count ? READS_VARIABLE : 0);
 
 	vector_for_each(value, &spec->values)
 		reads |= value_reads(value);

@@ -2,6 +2,7 @@
 #include "resolve/resolver.h"
 
 #include "base/log.h"
+#include "plan/aggregation.h"
 #include "resolve/attempt.h"
 #include "resolve/commit.h"
 #include "resolve/context.h"
@@ -15,6 +16,7 @@
 #include "resolve/syscall_names.h"
 #include "resolve/values.h"
 #include "resolve/variables.h"
+#include "spec/parser.h"
 #include "spec/spec.h"
 
 struct parsed_request {
@@ -45,6 +47,8 @@ void resolver_destroy(struct resolver *resolver)
 	vector_for_each(image, &resolver->images)
 		if ((*image)->kind == IMAGE_VMLINUX)
 			image_close(*image);
+	vector_for_each(key, &resolver->keys)
+		error_destroy(key->error);
 	arena_deinit(&resolver->arena);
 	free(resolver);
 }
@@ -138,6 +142,58 @@ static void note_word_like_value(struct parsed_request *parsed, const struct req
 			 next->text, parsed->request->text, next->text);
 }
 
+static bool is_plain_word(const char *text)
+{
+	while (is_name_part(*text))
+		text++;
+	return !*text;
+}
+
+static bool is_value_name(struct arena *arena, const struct parsed_request *parsed, size_t count,
+			  const char *name)
+{
+	string_vector names = {0};
+
+	for (size_t i = 0; i < count; i++) {
+		name_values(arena, parsed[i].spec, &names);
+		vector_for_each(own, &names) {
+			if (same_text(*own, name))
+				return true;
+		}
+	}
+	return false;
+}
+
+/* A key may leave out the "$" of a word such as uid or latency. */
+static struct error *add_implied_key(struct resolver *resolver, const char *text)
+{
+	struct arena *arena = &resolver->arena;
+	struct implied_key key = {.name = key_name(text), .text = arena_printf(arena, "$%s", text)};
+	CLEANUP_ERROR struct error *no_word = key_parse(arena, key.text, &key.value);
+
+	if (no_word || !is_plain_word(text)) {
+		key.text = text;
+		TRY(key_parse(arena, text, &key.value));
+	}
+	vector_push(arena, &resolver->keys, key);
+	return NULL;
+}
+
+/* A plain word that means nothing is left to the aggregation, which lists the values that there
+ * are. */
+static struct error *check_implied_keys(struct resolver *resolver)
+{
+	vector_for_each(key, &resolver->keys) {
+		struct error *error = key->error;
+
+		if (key->is_found || is_plain_word(key->name))
+			continue;
+		key->error = NULL;
+		return error;
+	}
+	return NULL;
+}
+
 static struct error *plan_requests(struct resolver *resolver, const struct request *requests,
 				   size_t count, struct plan *plan)
 {
@@ -149,6 +205,11 @@ static struct error *plan_requests(struct resolver *resolver, const struct reque
 		TRY(from_origin(spec_parse(&resolver->arena, requests[i].text, &parsed[i].spec),
 				&requests[i]));
 	}
+	resolver->keys.count = 0;
+	vector_for_each(key, &resolver->options.keys) {
+		if (!is_value_name(&resolver->arena, parsed, count, key_name(*key)))
+			TRY(add_implied_key(resolver, *key));
+	}
 	announce_names(resolver, parsed, count);
 	for (size_t i = 0; i < count; i++) {
 		TRY(from_origin(resolver_attempt(resolver, draft_request, &parsed[i]),
@@ -157,6 +218,7 @@ static struct error *plan_requests(struct resolver *resolver, const struct reque
 		if (i)
 			note_word_like_value(&parsed[i - 1], &requests[i]);
 	}
+	TRY(check_implied_keys(resolver));
 	return resolver->options.only_defines ? NULL : add_layout(resolver, plan);
 }
 

@@ -19,6 +19,7 @@ const char *scope_take_doubt(struct scope *scope)
 	const char *reason = scope->open_doubt;
 
 	scope->open_doubt = NULL;
+	scope->steps = 0;
 	scope->reads_raw_caller_memory = scope->guesses_text = false;
 	return reason;
 }
@@ -42,12 +43,14 @@ static bool is_length(const struct named_object *parameter)
 		if (strcasestr(parameter->name, words[i]))
 			return true;
 	return type_has_typedef(object->type, "size_t") ||
-	       type_has_typedef(object->type, "ssize_t") ||
-	       (parameter->name && equals(parameter->name, "n"));
+	       type_has_typedef(object->type, "ssize_t");
 }
 
-void mark_counted(named_object_vector *variables)
+void mark_counted(struct arena *arena, named_object_vector *variables)
 {
-	for (size_t i = 1; i < variables->count; i++)
-		variables->items[i - 1].object.is_counted = is_length(&variables->items[i]);
+	for (size_t i = 1; i < variables->count; i++) {
+		if (is_length(&variables->items[i]))
+			variables->items[i - 1].object.counted_by = arena_copy(
+				arena, &variables->items[i].object, sizeof(struct object));
+	}
 }

@@ -23,12 +23,13 @@ enum caller_memory {
 	CALLER_MEMORY_CAST,
 };
 
-/* The caller sets the first four fields and zeroes the rest. */
+/* The caller sets the first five fields and zeroes the rest. */
 struct scope {
 	struct resolver *resolver;
 	struct arena *arena;
 	const struct spec *spec;
 	const struct site *site;
+	const string_vector *value_names; /* of the spec's values, in their order; or NULL */
 
 	bool has_prototype, has_variables, has_frame; /* the parts below are found on first use */
 	bool knows_syscall;            /* its parameters, which are then the variables */
@@ -44,7 +45,12 @@ struct scope {
 	struct doubts doubts;
 	const struct fetch *untyped_symbol; /* the last fetch, if it is @SYMBOL of no known type */
 	enum caller_memory caller_memory;   /* of the last fetch */
+	const char *key; /* the text that spans are in, if it is not the spec's */
+	bool in_filter;
+	const struct expansion
+		*expansions; /* the values whose names are being read, innermost first */
 	/* What the value or filter under way has done. */
+	uint32_t steps;
 	bool reads_raw_caller_memory; /* +0($argN) in a 32-bit caller's memory */
 	bool guesses_text;            /* X:string with no type known */
 };
@@ -57,17 +63,18 @@ const char *scope_take_doubt(struct scope *scope);
 
 /* The parameter or local of that name, or NULL. scope_load_variables() must have run. */
 const struct named_object *scope_local(const struct scope *scope, const char *name);
-/* Sets `is_counted` on each parameter that the next one is the length of. */
-void mark_counted(named_object_vector *variables);
+/* Sets `counted_by` on each parameter that the next one is the length of. */
+void mark_counted(struct arena *arena, named_object_vector *variables);
 
 static inline struct error *scope_error_at(const struct scope *scope, struct error *error,
 					   struct span span)
 {
-	return error_at(error, scope->spec->text, span);
+	return error_at(error, scope->key ?: scope->spec->text, span);
 }
 
 /* The spec's own text. */
 static inline const char *scope_text(const struct scope *scope, struct span span)
 {
-	return arena_strndup(scope->arena, scope->spec->text + span.start, span.length);
+	return arena_strndup(scope->arena, (scope->key ?: scope->spec->text) + span.start,
+			     span.length);
 }

@@ -8,6 +8,7 @@
 #include "resolve/types.h"
 
 enum {
+	X87_BITS = 80,
 	MAX_ELEMENTS = 256, /* shown of an array */
 	MAX_STRINGS = 16,   /* `const char *` parts that one value follows; the rest are pointers */
 	/* Leaves the last open struct or array of every level room to close. */
@@ -154,6 +155,9 @@ static struct error *show_part(struct aggregate_walk *walk, const struct aggrega
 								       : FORMAT_STRUCT};
 		return kind == TYPE_ARRAY ? add_elements(walk, part, out)
 					  : add_members(walk, part, out);
+	} else if (kind == TYPE_FLOAT && same_text(type_strip(object->type)->name, "long double") &&
+		   out->bits >= X87_BITS) {
+		*out = (struct plan_format){.kind = FORMAT_FLOAT, .bits = X87_BITS};
 	} else if (!object_is_number(object) || !show_explicit_format(walk->show, object, out)) {
 		show_number_format(object, out);
 	}

@@ -1,7 +1,7 @@
 #include "resolve/show_text.h"
 
+#include "resolve/access.h"
 #include "resolve/compat_layout.h"
-#include "resolve/fetch.h"
 #include "resolve/formatter.h"
 #include "resolve/types.h"
 #include "type/name.h"
@@ -32,36 +32,19 @@ bool is_text_by_default(const struct object *object)
 
 	if (kind == TYPE_ARRAY)
 		return is_character(target, false);
-	return !object->is_counted && type_is_const(target) && is_character(target, true);
+	return !object->counted_by && type_is_const(target) && is_character(target, true);
+}
+
+bool is_endpoint_show(enum show_kind kind)
+{
+	return kind == SHOW_SOCKADDR || kind == SHOW_SOCK || kind == SHOW_PACKET;
 }
 
 bool is_text_show(enum show_kind kind)
 {
 	return kind == SHOW_STRING || kind == SHOW_USTRING || kind == SHOW_DENTRY_NAME ||
-	       kind == SHOW_FILE_NAME || kind == SHOW_PATH;
-}
-
-struct error *show_length(struct scope *scope, const struct show *show, const struct expr **out)
-{
-	struct object length;
-
-	*out = NULL;
-	if (!show->length)
-		return NULL;
-	/* The length is a fetch of its own, in the middle of the value's. */
-	const struct fetch *untyped_symbol = scope->untyped_symbol;
-	enum caller_memory caller_memory = scope->caller_memory;
-
-	TRY(scope_fetch(scope, show->length, &length));
-	scope->untyped_symbol = untyped_symbol;
-	scope->caller_memory = caller_memory;
-	if (!object_is_number(&length) || object_type_kind(&length) == TYPE_POINTER)
-		return scope_error_at(scope, error_new("a length must be an integer"),
-				      show->length->span);
-	*out = object_number(scope->arena, &length);
-	if (object_is_big_endian(&length))
-		*out = expr_swap(scope->arena, *out, object_width(&length) / 8);
-	return NULL;
+	       kind == SHOW_FILE_NAME || kind == SHOW_PATH || kind == SHOW_FD ||
+	       is_endpoint_show(kind);
 }
 
 /* Steps into a struct, or through a pointer to one, down to the text that it starts with. */
@@ -107,7 +90,7 @@ static struct error *string_capture(struct scope *scope, const struct show *show
 	const struct type *target = kind == TYPE_POINTER ? type_strip(object.type)->target : NULL;
 
 	out->space = show->kind == SHOW_USTRING ? SPACE_USER : object.space;
-	TRY(show_length(scope, show, &out->length));
+	out->length = object.length;
 	if (object.type && !show->length && has_members(target ?: object.type) &&
 	    !(object.is_raw && !target)) {
 		TRY(enter_struct(scope, &object));
@@ -196,12 +179,104 @@ static struct error *name_capture(struct scope *scope, bool of_file, struct obje
 	return NULL;
 }
 
+static struct error *descriptor_capture(struct scope *scope, const struct object *object,
+					struct capture *out)
+{
+	if (!object_is_number(object) || object_type_kind(object) == TYPE_POINTER)
+		return error_hint(not_a(scope, object, "the number of an open file"),
+				  "a struct file takes :path");
+	out->kind = CAPTURE_DESCRIPTOR;
+	out->source =
+		object->type ? object_number(scope->arena, object)
+			     : object_bits(scope->arena, object, SMALLER(object_width(object), 32));
+	out->source = expr_bits(scope->arena, out->source, 0, 32, true);
+	return NULL;
+}
+
+/* Its length is the one given, or else the next parameter, as in connect() and bind(). */
+static struct error *sockaddr_capture(struct scope *scope, const struct object *object,
+				      struct capture *out)
+{
+	const struct type *type = object_type_kind(object) == TYPE_POINTER
+					  ? type_strip(object->type)->target
+					  : object->type;
+	const char *name = has_members(type) ? type_strip(type)->name : NULL;
+
+	if (name && (equals(name, "sock") || equals(name, "socket") || equals(name, "sk_buff") ||
+		     equals(name, "msghdr") || ends_with(name, "_addr")))
+		return error_hint(not_a(scope, object, "a struct sockaddr"),
+				  "there are also :sock, :packet, :ipv4 and :ipv6");
+	*out = (struct capture){
+		.kind = CAPTURE_SOCKADDR, .space = object->space, .length = object->length};
+	if (!out->length && object->counted_by &&
+	    object->counted_by->location.kind != LOCATION_NONE)
+		out->length = show_safe_length(
+			scope->arena, object_number(scope->arena, object->counted_by), false);
+	return show_address(scope, object, &out->source);
+}
+
+/* Whether the struct has that name, or starts with one that does, as a tcp_sock does with a sock.
+ */
+static struct error *starts_with_struct(struct scope *scope, const struct type *type,
+					const char *name, bool *out)
+{
+	const member_vector *members;
+
+	*out = false;
+	for (size_t depth = 0; depth < TYPE_MAX_DEPTH && has_members(type); depth++) {
+		*out = same_text(type_strip(type)->name, name);
+		if (*out)
+			return NULL;
+		TRY(scope_complete(scope, &type));
+		TRY(type_members(type, &members));
+		type = members->count ? members->items[0].type : NULL;
+	}
+	return NULL;
+}
+
+/* A number, or a pointer to void, is taken to point to the struct that is wanted. */
+static struct error *network_capture(struct scope *scope, bool is_packet, struct object object,
+				     struct capture *out)
+{
+	const struct type *type = object_type_kind(&object) == TYPE_POINTER
+					  ? type_strip(object.type)->target
+					  : object.type;
+	const char *wanted = is_packet ? "a struct sk_buff" : "a struct sock or socket";
+	bool suits = !type || (object_is_number(&object) && object_width(&object) == 64 &&
+			       (type == object.type || type_strip(type)->kind == TYPE_VOID));
+
+	out->kind = is_packet ? CAPTURE_PACKET : CAPTURE_SOCK;
+	if (scope->site->image->kind == IMAGE_USER)
+		return error_hint(
+			error_new("%s is the kernel's, and this site is in a program", wanted),
+			"a program has :sockaddr and :fd");
+	if (!is_packet && has_members(type) && same_text(type_strip(type)->name, "socket")) {
+		TRY(struct_behind(scope, NULL, &object));
+		TRY(scope_member(scope, &object, "sk", &object));
+	} else if (!suits) {
+		TRY(starts_with_struct(scope, type, is_packet ? "sk_buff" : "sock_common", &suits));
+		if (!suits)
+			return error_hint(not_a(scope, &object, wanted),
+					  "name the member that points to one, as in skb->sk");
+	}
+	out->source = object_is_number(&object) ? object_number(scope->arena, &object) : object_address(scope->arena, &object) ?: expr_unavailable();
+	return NULL;
+}
+
 struct error *text_capture(struct scope *scope, const struct show *show, struct object object,
 			   struct capture *out)
 {
-	*out = (struct capture){.kind = object.kind == OBJECT_COMM ? CAPTURE_COMM : CAPTURE_STRING};
-	if (object.kind == OBJECT_COMM)
+	*out = (struct capture){.kind = object.kind == OBJECT_COMM     ? CAPTURE_COMM
+					: object.kind == OBJECT_CGROUP ? CAPTURE_CGROUP
+								       : CAPTURE_STRING};
+	if (!capture_has_source(out->kind))
 		return NULL;
+	if (show->kind == SHOW_FD)
+		return descriptor_capture(scope, &object, out);
+	if (show->kind == SHOW_SOCKADDR)
+		return sockaddr_capture(scope, &object, out);
+	if (is_endpoint_show(show->kind))
+		return network_capture(scope, show->kind == SHOW_PACKET, object, out);
 	if (show->kind == SHOW_PATH)
 		return path_capture(scope, object, out);
 	if (show->kind == SHOW_DENTRY_NAME || show->kind == SHOW_FILE_NAME)

@@ -175,7 +175,7 @@ struct error *scope_syscall_argument(struct scope *scope, uint64_t number, struc
 	if (number > ARGUMENT_REGISTERS)
 		return error_new("a system call has at most %d arguments", ARGUMENT_REGISTERS);
 	TRY(find_parameters(scope, &parameters, &is_known));
-	mark_counted(&parameters);
+	mark_counted(scope->arena, &parameters);
 	if (number <= parameters.count) {
 		*out = parameters.items[number - 1].object;
 		return NULL;

@@ -44,8 +44,8 @@ static struct error *type_from(struct scope *scope, struct image *image, enum ty
 	return NULL;
 }
 
-static struct error *scope_type(struct scope *scope, enum type_kind kind, const char *name,
-				const struct type **out)
+struct error *scope_type(struct scope *scope, enum type_kind kind, const char *name,
+			 const struct type **out)
 {
 	return type_from(scope, scope->site->image, kind, name, out);
 }
@@ -75,6 +75,23 @@ struct error *scope_enumerator(struct scope *scope, const char *name, const stru
 		TRY(image_btf(scope->resolver, image, &btf));
 		if (btf)
 			TRY(btf_info_enumerator(btf, name, out, is_signed));
+		TRY(next_image(scope, &image));
+	}
+	return NULL;
+}
+
+struct error *scope_enums(struct scope *scope, const char *prefix, type_vector *found)
+{
+	struct image *image = scope->site->image;
+	struct btf_info *btf;
+
+	while (image && !found->count) {
+		TRY(image_btf(scope->resolver, image, &btf));
+		if (btf)
+			btf_info_enums(btf, prefix, scope->arena, found);
+		if (!found->count && image->debug)
+			TRY(debug_info_enums(image->debug, point_in(scope, image), prefix,
+					     scope->arena, found));
 		TRY(next_image(scope, &image));
 	}
 	return NULL;

@@ -9,7 +9,6 @@
 #include "resolve/compat_layout.h"
 #include "resolve/explain.h"
 #include "resolve/fetch.h"
-#include "resolve/filter.h"
 #include "resolve/links.h"
 #include "resolve/locations.h"
 #include "resolve/show.h"
@@ -25,6 +24,28 @@ struct outcome {
 	const struct site *first_failure;
 };
 
+/* The part of an expression that it is named after. */
+static const struct fetch *named_part(const struct fetch *fetch)
+{
+	while (fetch->operand && fetch->kind != FETCH_MEMORY && fetch->kind != FETCH_ARROW &&
+	       fetch->kind != FETCH_DOT && fetch->kind != FETCH_SIZEOF &&
+	       fetch->kind <= FETCH_TYPED)
+		fetch = fetch->operand;
+	return fetch;
+}
+
+/* The name argN, which @SYMBOL has for its position, would read as $argN. */
+static const char *label_of(struct arena *arena, const struct spec_value *value)
+{
+	const struct fetch *fetch = value->name || !value->fetch ? NULL : named_part(value->fetch);
+
+	if (!fetch || fetch->kind != FETCH_SYMBOL)
+		return NULL;
+	return fetch->number
+		       ? arena_printf(arena, "%s%+" PRId64, fetch->name, (int64_t)fetch->number)
+		       : fetch->name;
+}
+
 static const char *natural_name(struct arena *arena, const struct fetch *fetch, size_t position)
 {
 	static const char *const words[] = {
@@ -32,10 +53,9 @@ static const char *natural_name(struct arena *arena, const struct fetch *fetch, 
 		[FETCH_CURRENT] = "current", [FETCH_LATENCY] = "latency",
 	};
 
-	while (fetch->operand && fetch->kind != FETCH_MEMORY && fetch->kind != FETCH_ARROW &&
-	       fetch->kind != FETCH_DOT)
-		fetch = fetch->operand;
-	if (fetch->kind == FETCH_VARIABLE || fetch->kind == FETCH_ARROW || fetch->kind == FETCH_DOT)
+	fetch = named_part(fetch);
+	if (fetch->kind == FETCH_VARIABLE || fetch->kind == FETCH_TASK ||
+	    fetch->kind == FETCH_ARROW || fetch->kind == FETCH_DOT)
 		return fetch->name;
 	if (fetch->kind == FETCH_ARGUMENT || fetch->kind == FETCH_STACK_WORD)
 		return arena_printf(arena, "%s%" PRIu64,
@@ -61,8 +81,7 @@ static const char *claim_name(struct arena *arena, struct table *taken, const ch
 	return claim_name(arena, taken, candidate);
 }
 
-/* A name for each of the spec's values, NULL for $params and $vars. Given names go first. */
-static void name_values(struct arena *arena, const struct spec *spec, string_vector *names)
+void name_values(struct arena *arena, const struct spec *spec, string_vector *names)
 {
 	struct table taken = {0};
 
@@ -111,7 +130,9 @@ static void doubt_wide_words(struct scope *scope, const struct expr *expr)
 static struct error *add_object(struct draft *draft, const struct spec_value *value,
 				struct object object, const char *name)
 {
-	struct plan_value shown = {.name = name};
+	struct plan_value shown = {.name = name,
+				   .label = draft->scope.key ? NULL
+							     : label_of(draft->scope.arena, value)};
 	size_t captures = draft->site.captures.count;
 	struct error *error = show_value(&draft->scope, &draft->site, value, object, &shown);
 
@@ -129,10 +150,13 @@ static struct error *add_object(struct draft *draft, const struct spec_value *va
 static struct error *add_fetch(struct draft *draft, const struct spec_value *value,
 			       const char *name)
 {
-	struct object object;
+	struct spec_value shown = *value;
+	struct operand operand;
 
-	TRY(scope_fetch(&draft->scope, value->fetch, &object));
-	return add_object(draft, value, object, name);
+	TRY(scope_value(&draft->scope, value, &operand));
+	shown.show = operand.show;
+	shown.is_user = operand.is_user;
+	return add_object(draft, &shown, operand.object, name);
 }
 
 static struct error *add_sdt_arguments(struct draft *draft, struct table *taken)
@@ -263,8 +287,7 @@ static struct error *draft_value(struct finder *finder, draft_vector *drafts,
 	return conclude(finder, &outcome, value->span, "is unavailable");
 }
 
-static struct error *draft_filter(struct finder *finder, draft_vector *drafts,
-				  const string_vector *names)
+static struct error *draft_filter(struct finder *finder, draft_vector *drafts)
 {
 	bool is_glob = finder->spec->point.is_glob;
 	struct outcome outcome = {0};
@@ -272,7 +295,7 @@ static struct error *draft_filter(struct finder *finder, draft_vector *drafts,
 
 	vector_for_each(draft, drafts) {
 		struct scope *scope = &draft->scope;
-		struct error *error = resolve_filter(scope, names, &draft->site.filter);
+		struct error *error = scope_filter(scope, &draft->site.filter);
 
 		if (error)
 			draft->site.filter = expr_constant(scope->arena, 0);
@@ -295,13 +318,31 @@ static struct error *draft_filter(struct finder *finder, draft_vector *drafts,
 		}
 		record(&outcome, scope, error);
 	}
-	TRY(conclude(finder, &outcome, finder->spec->condition->span,
+	TRY(conclude(finder, &outcome, finder->spec->filter->span,
 		     is_glob ? NULL : "cannot be evaluated, and rejects events,"));
 	vector_for_each(draft, drafts)
 		if (!draft->is_dropped)
 			drafts->items[kept++] = *draft;
 	drafts->count = kept;
 	return NULL;
+}
+
+/* A site at which a key means nothing counts its hits as unavailable. */
+static void add_key(struct draft *draft, struct implied_key *key)
+{
+	struct scope *scope = &draft->scope;
+
+	if (site_value(&draft->site, key->name))
+		return;
+	scope->key = key->text;
+
+	struct error *error = add_fetch(draft, &key->value, key->name);
+
+	key->is_found |= !error;
+	key->error = error_first(key->error, error);
+	scope_take_doubt(scope);
+	scope->missing = NULL;
+	scope->key = NULL;
 }
 
 static struct error *finish_expr(struct draft *draft, const struct expr **expr)
@@ -375,9 +416,11 @@ struct error *draft_sites(struct finder *finder, draft_vector *drafts)
 			    (struct draft){.scope = {.resolver = finder->resolver,
 						     .arena = arena,
 						     .spec = spec,
-						     .site = site}});
-	if (spec->condition)
-		TRY(draft_filter(finder, drafts, &names));
+						     .site = site,
+						     .value_names = arena_copy(arena, &names,
+									       sizeof(names))}});
+	if (spec->filter)
+		TRY(draft_filter(finder, drafts));
 	for (size_t i = 0; i < spec->values.count; i++)
 		TRY(draft_value(finder, drafts, &names, i));
 	vector_for_each(draft, drafts) {
@@ -385,6 +428,8 @@ struct error *draft_sites(struct finder *finder, draft_vector *drafts)
 
 		if (draft->scope.site->sdt && !spec->values.count)
 			TRY(add_sdt_arguments(draft, &taken));
+		vector_for_each(key, &finder->resolver->keys)
+			add_key(draft, key);
 		TRY(error_at(finish(draft), spec->text, spec->point.span));
 		draft->site.doubt = draft->scope.site->doubt;
 		draft->site.unseen = finder_unseen(finder, draft->scope.site);

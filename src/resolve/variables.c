@@ -140,7 +140,7 @@ struct error *scope_load_variables(struct scope *scope)
 		TRY(add_btf_parameters(scope));
 	if (scope->site->inlined_here)
 		TRY(add_inlined_variables(scope));
-	mark_counted(&scope->variables);
+	mark_counted(scope->arena, &scope->variables);
 	scope->has_variables = true;
 	return NULL;
 }
@@ -267,7 +267,7 @@ struct error *scope_function_argument(struct scope *scope, uint64_t number, stru
 	if (parameter && scope->layout.parameters && fills_own_word(scope, number - 1) &&
 	    object_is_number(&parameter->object)) {
 		out->type = parameter->object.type;
-		out->is_counted = parameter->object.is_counted;
+		out->counted_by = parameter->object.counted_by;
 	}
 	if (out->type && may_be_unset(scope, parameter))
 		scope_doubt(scope, DOUBT_UNUSED_ARGUMENT,

@@ -21,8 +21,9 @@ static bool is_dropped_qualifier(const char *word)
 static bool looks_like_type(const char *word)
 {
 	static const char *const types[] = {
-		"char", "short", "int", "long", "signed", "unsigned", "bool", "void", "u8",
-		"u16",  "u32",   "u64", "s8",   "s16",    "s32",      "s64",  NULL,
+		"char", "short", "int",  "long", "signed", "unsigned", "bool", "void",
+		"u8",   "u16",   "u32",  "u64",  "s8",     "s16",      "s32",  "s64",
+		"be16", "be32",  "be64", "le16", "le32",   "le64",     NULL,
 	};
 
 	return is_among(word + strspn(word, "_"), types) || ends_with(word, "_t");
@@ -37,7 +38,28 @@ static const char *take_type_word(struct parser *parser)
 	return word;
 }
 
-bool parser_at_cast(const struct parser *parser)
+/* Takes what follows a type's first word. False unless that is more words, stars or a member. */
+static bool take_rest_of_type(struct parser *parser)
+{
+	const uint32_t start = parser->at;
+	bool has_star = false;
+
+	for (char c; (c = parser_peek(parser)) == '*' || is_name_start(c);) {
+		has_star |= parser_accept(parser, "*");
+
+		const char *word = take_type_word(parser);
+
+		if (has_star && *word && !equals(word, "const") && !is_dropped_qualifier(word))
+			return false;
+	}
+	if (parser_accept(parser, ",")) {
+		while (is_name_part(parser_peek(parser)) || is_one_of(parser_peek(parser), ". \t"))
+			parser->at++;
+	}
+	return parser->at != start;
+}
+
+bool parser_at_sure_type(const struct parser *parser)
 {
 	struct parser ahead = *parser;
 
@@ -46,29 +68,68 @@ bool parser_at_cast(const struct parser *parser)
 		return false;
 	const char *word = take_type_word(&ahead);
 
-	if (is_name_start(parser_peek(&ahead)) || parser_peek(&ahead) == '*') {
-		while (is_name_part(parser_peek(&ahead)) || is_one_of(parser_peek(&ahead), "*: \t"))
-			ahead.at++;
-		return is_tag(word) || parser_peek(&ahead) == ')';
-	}
+	if (equals(word, "sizeof") || (is_tag(word) && is_name_start(parser_peek(&ahead))))
+		return is_tag(word);
+	return take_rest_of_type(&ahead) && parser_peek(&ahead) == ')';
+}
+
+/* After "(name)" in an expression, these characters may start an operand or be an operator. */
+static bool starts_operand(const struct parser *parser)
+{
+	const char *next = parser_rest(parser);
+
+	if (is_one_of(*next, "+-"))
+		return parser_at_memory(parser);
+	if (*next == '~' || (*next == '&' && parser->in_filter))
+		return false;
+	return next[1] && !is_space(next[1]) && !is_digit(next[1]) && next[1] != '(';
+}
+
+bool parser_at_cast(const struct parser *parser)
+{
+	struct parser ahead = *parser;
+
+	if (parser_at_sure_type(parser))
+		return true;
+	parser_open(&ahead);
+	if (!is_name_start(parser_peek(&ahead)))
+		return false;
+	const char *word = take_type_word(&ahead);
+
 	if (!parser_accept(&ahead, ")"))
 		return false;
-	if (looks_like_type(word) || parser->in_filter || parser->brackets)
+	if (looks_like_type(word) || parser_in_expression(parser))
 		parser_skip_space(&ahead);
 	const char *next = parser_rest(&ahead);
 
-	if (*next == '&')
-		return next[1] != '&' && (!parser->in_filter || looks_like_type(word));
-	if (starts_with(next, "->") || starts_with(next, "@user"))
+	if (starts_with(next, "&&") || starts_with(next, "->") || starts_with(next, "@user") ||
+	    starts_with(next, "!="))
 		return false;
-	return is_name_part(*next) || is_one_of(*next, "$%@\\(*+-\"'");
+	if (is_one_of(*next, "&*+-%~"))
+		return looks_like_type(word) || !parser_in_expression(parser) ||
+		       starts_operand(&ahead);
+	return is_name_part(*next) || is_one_of(*next, "$@\\(!\"'");
 }
 
-struct error *parse_cast(struct parser *parser, struct c_type *type)
+static struct error *parse_member(struct parser *parser, struct c_type *type)
+{
+	parser_skip_space(parser);
+	uint32_t start = parser->at;
+
+	do {
+		if (!is_name_start(parser_peek(parser)))
+			return parser_expected(parser, "a member's name");
+		parser_word(parser);
+	} while (parser_accept(parser, "."));
+	type->member = parser_copy(parser, parser_since(parser, start));
+	return NULL;
+}
+
+struct error *parse_c_type(struct parser *parser, struct c_type *type)
 {
 	CLEANUP_TEXT struct text name = {0};
 
-	parser_open(parser);
+	parser_skip_space(parser);
 	uint32_t start = parser->at, end = start;
 
 	for (char c; (c = parser_peek(parser)) == '*' || is_name_start(c);) {
@@ -97,5 +158,5 @@ struct error *parse_cast(struct parser *parser, struct c_type *type)
 		return parser_error(parser, type->span, "the type has more than %d stars",
 				    SPEC_MAX_DEPTH);
 	type->name = arena_strdup(parser->arena, text_string(&name));
-	return parser_close(parser, ")");
+	return parser_accept(parser, ",") ? parse_member(parser, type) : NULL;
 }

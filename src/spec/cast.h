@@ -5,4 +5,7 @@
 
 /* Whether the "(" at the cursor opens a cast. */
 bool parser_at_cast(const struct parser *parser);
-struct error *parse_cast(struct parser *parser, struct c_type *type) MUST_CHECK;
+/* The same, if the brackets could hold no expression: they have more than one word. */
+bool parser_at_sure_type(const struct parser *parser);
+/* Takes a type, and after a comma a member of it. */
+struct error *parse_c_type(struct parser *parser, struct c_type *type) MUST_CHECK;

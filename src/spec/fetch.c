@@ -1,181 +1,137 @@
 #include "spec/fetch.h"
 
-#include "base/errno_name.h"
-#include "base/suggest.h"
-#include "base/units.h"
 #include "spec/cast.h"
+#include "spec/operators.h"
+#include "spec/root.h"
+#include "spec/show.h"
 
-const struct dollar_word dollar_words[] = {
-	{"retval", FETCH_RETVAL}, {"stack", FETCH_STACK_POINTER}, {"comm", FETCH_COMM},
-	{"COMM", FETCH_COMM},     {"current", FETCH_CURRENT},     {"latency", FETCH_LATENCY},
-	{NULL, FETCH_VARIABLE},
-};
+static struct error *parse_expression(struct parser *parser, const struct fetch **out);
+static struct error *parse_operand(struct parser *parser, const struct fetch **out);
+static struct error *parse_fetch(struct parser *parser, const struct fetch **out);
 
-static struct error *unknown_dollar_word(const struct parser *parser, const char *word,
-					 struct span span)
+/* Stores a node that began at `start`. */
+static struct error *finish(struct parser *parser, uint32_t start, struct fetch *fetch,
+			    const struct fetch **out)
 {
-	static const char *const others[] = {"arg1", "params", "vars"};
-	struct suggestion suggestion = {.wanted = word};
+	uint32_t steps = 0;
 
-	if (equals(word, "params") || equals(word, "vars"))
-		return error_hint(parser_error(parser, span, "$%s stands for several values", word),
-				  "write it alone, or name one variable");
-	for (const struct dollar_word *known = dollar_words; known->name; known++)
-		suggestion_offer(&suggestion, known->name);
-	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
-		suggestion_offer(&suggestion, others[i]);
-	if (starts_with(word, "ret"))
-		suggestion.best = "retval";
-	struct error *error = parser_error(parser, span, "unknown word '$%s'", word);
-
-	hint_suggestion(error, "$", suggestion.best);
-	if (equals(word, "pid") || equals(word, "tid") || equals(word, "uid") ||
-	    equals(word, "cpu"))
-		error_hint(error, "to choose whose events to see, use -p, -t, -u or -C");
-	return error_hint(error, "known: $retval $argN $stack $stackN $comm $current $latency "
-				 "$params $vars; a variable takes no $");
+	fetch->span = parser_since(parser, start);
+	if (!fetch->name_span.length)
+		fetch->name_span = fetch->span;
+	for (const struct fetch *step = fetch; step && step->kind != FETCH_BINARY;
+	     step = step->operand)
+		steps += step->kind != FETCH_TYPED;
+	if (steps > SPEC_MAX_DEPTH)
+		return parser_error(parser, fetch->span,
+				    "the value takes more steps than the limit of %d",
+				    SPEC_MAX_DEPTH);
+	*out = arena_copy(parser->arena, fetch, sizeof(*fetch));
+	return NULL;
 }
 
-static bool is_numbered(const char *word, const char *stem, uint64_t *number)
+/* Takes an opening bracket and an expression, up to `closing`, which is in quotes. */
+static struct error *parse_up_to(struct parser *parser, const char *closing,
+				 const struct fetch **out)
 {
-	char *end;
+	const uint32_t choices = parser->choices;
 
-	if (!starts_with(word, stem) || !is_digit(word[strlen(stem)]))
-		return false;
-	*number = strtoull(word + strlen(stem), &end, 10);
-	return !*end;
+	parser->choices = 0;
+	parser_open(parser);
+	TRY(parse_expression(parser, out));
+	parser_skip_space(parser);
+	if (parser_peek(parser) != closing[1])
+		return parser_missing_operator(parser, closing);
+	parser->choices = choices;
+
+	struct fetch *bracketed = arena_copy(parser->arena, *out, sizeof(*bracketed));
+
+	bracketed->is_bracketed = true;
+	*out = bracketed;
+	return NULL;
 }
 
-static struct error *parse_dollar_word(struct parser *parser, struct fetch *fetch)
+static struct error *parse_bracketed(struct parser *parser, const struct fetch **out)
 {
-	uint32_t start = parser->at++;
-	const char *word = parser_word(parser);
-	struct span span = parser_since(parser, start);
+	const bool is_round = parser_peek(parser) == '(';
 
-	for (const struct dollar_word *known = dollar_words; known->name; known++) {
-		if (equals(known->name, word)) {
-			fetch->kind = known->kind;
-			return NULL;
-		}
-	}
-	if (is_numbered(word, "arg", &fetch->number))
-		fetch->kind = FETCH_ARGUMENT;
-	else if (is_numbered(word, "stack", &fetch->number))
-		fetch->kind = FETCH_STACK_WORD;
+	TRY(parse_up_to(parser, is_round ? "')'" : "']'", out));
+	return parser_close(parser, is_round ? ")" : "]");
+}
+
+/* An index or a length nests without passing parse_fetch() on its way in. */
+static struct error *parse_nested(struct parser *parser, const struct fetch **out)
+{
+	TRY(parser_descend(parser));
+	TRY(parse_bracketed(parser, out));
+	parser->depth--;
+	return NULL;
+}
+
+static struct error *parse_length(struct parser *parser, struct show *show)
+{
+	TRY(parse_nested(parser, &show->length));
+	if (show->length->kind == FETCH_NUMBER && (int64_t)show->length->number <= 0)
+		return parser_error(parser, show->length->span, "a length is 1 or more");
+	return NULL;
+}
+
+static struct error *parse_count(struct parser *parser, struct show *show)
+{
+	const struct fetch *count = NULL;
+
+	show->is_open = parser_accept(parser, "[]");
+	if (show->is_open)
+		return NULL;
+	TRY(parse_nested(parser, &count));
+	if (count->kind != FETCH_NUMBER)
+		show->computed_count = count;
+	else if (count->number && count->number <= SPEC_MAX_COUNT)
+		show->count = (uint32_t)count->number;
 	else
-		return unknown_dollar_word(parser, word, span);
-	if (fetch->kind == FETCH_ARGUMENT && fetch->number == 0)
-		return error_hint(parser_error(parser, span, "arguments count from 1"),
-				  "the first is $arg1");
-	if (fetch->number > SPEC_MAX_WORD)
-		return parser_error(parser, span, "the number in $%s is above the limit of %d",
-				    word, SPEC_MAX_WORD);
+		return parser_error(parser, count->span,
+				    "an array has at least 1 element, and fewer than %d",
+				    SPEC_MAX_COUNT + 1);
 	return NULL;
 }
 
-static struct error *parse_name(struct parser *parser, const char *what, struct fetch *fetch)
+static struct error *parse_family(struct parser *parser, struct show *show)
 {
-	uint32_t start = parser->at;
-
+	parser_open(parser);
 	if (!is_name_start(parser_peek(parser)))
-		return parser_expected(parser, what);
-	fetch->name = parser_scoped_word(parser);
-	fetch->name_span = parser_since(parser, start);
-	return NULL;
+		return error_hint(parser_expected(parser, "a prefix or the name of an enum"),
+				  "write enum(SIG) or flags(O_)");
+	show->family = parser_scoped_word(parser);
+	if (equals(show->family, "enum") && is_space(parser_peek(parser))) {
+		parser_skip_space(parser);
+		show->family =
+			is_name_start(parser_peek(parser)) ? parser_scoped_word(parser) : "enum";
+	}
+	return parser_close(parser, ")");
 }
 
-static struct error *parse_register(struct parser *parser, struct fetch *fetch)
+static struct error *parse_show(struct parser *parser, struct show *show)
 {
-	parser->at++;
-	fetch->kind = FETCH_REGISTER;
-	TRY(parse_name(parser, "a register's name", fetch));
-	char *name = arena_strdup(parser->arena, fetch->name);
+	const uint32_t start = ++parser->at;
 
-	if (equals(name, "return"))
+	TRY(parse_type_name(parser, show));
+
+	const enum show_kind kind = show->kind;
+	const bool has_argument = parser_peek(parser) == '(';
+
+	if (has_argument && (kind == SHOW_ENUM || kind == SHOW_FLAGS))
+		TRY(parse_family(parser, show));
+	if (has_argument && (kind == SHOW_BYTES || kind == SHOW_STRING || kind == SHOW_USTRING ||
+			     kind == SHOW_SOCKADDR))
+		TRY(parse_length(parser, show));
+	else if (kind == SHOW_BYTES)
 		return error_hint(
-			parser_error(parser, fetch->name_span, "%%return belongs to the function"),
-			"write FUNC%%return with no space, and $retval for the result");
-	for (char *c = name; *c; c++)
-		*c = (char)tolower((unsigned char)*c);
-	fetch->name = name;
+			parser_error(parser, parser_since(parser, start), "hex needs a length"),
+			"write hex(16) or hex(len) for bytes, or x for a number");
+	else if (parser_peek(parser) == '[')
+		TRY(parse_count(parser, show));
+	show->span = parser_since(parser, start);
+	show->text = parser_copy(parser, show->span);
 	return NULL;
-}
-
-/* Compilers number static symbols, as in "count.0" and "x.llvm.12". No member is a number. */
-static void take_symbol_suffix(struct parser *parser, struct fetch *fetch)
-{
-	const char *text = parser->text;
-
-	for (uint32_t at = parser->at; text[at] == '.' && is_name_part(text[at + 1]);) {
-		bool is_number = is_digit(text[++at]);
-
-		while (is_name_part(text[at]))
-			at++;
-		if (is_number)
-			parser->at = at;
-	}
-	fetch->name_span = parser_since(parser, fetch->name_span.start);
-	fetch->name = parser_copy(parser, fetch->name_span);
-}
-
-/* @ADDRESS, @+OFFSET, @SYMBOL[+-OFFSET] */
-static struct error *parse_global(struct parser *parser, struct fetch *fetch)
-{
-	uint32_t start = ++parser->at;
-
-	if (is_digit(parser_peek(parser)) || parser_peek(parser) == '+') {
-		fetch->kind = parser_accept(parser, "+") ? FETCH_FILE_OFFSET : FETCH_ADDRESS;
-		return parser_number(parser, "an offset in the file", &fetch->number);
-	}
-	fetch->kind = FETCH_SYMBOL;
-	if (parser_peek(parser) == '"') {
-		TRY(parser_quoted(parser, &fetch->name));
-		fetch->name_span = parser_since(parser, start);
-	} else {
-		TRY(parse_name(parser, "a symbol or an address after '@'", fetch));
-		take_symbol_suffix(parser, fetch);
-	}
-	if (is_one_of(parser_peek(parser), "+-") && is_digit(parser_rest(parser)[1]))
-		return parser_signed(parser, "an offset", &fetch->number);
-	return NULL;
-}
-
-static struct error *parse_number(struct parser *parser, struct fetch *fetch)
-{
-	bool has_minus = parser_peek(parser) == '-';
-
-	fetch->kind = FETCH_NUMBER;
-	TRY(parser_signed(parser, "a number or \"text\"", &fetch->number));
-	fetch->is_negative = has_minus && fetch->number;
-	return NULL;
-}
-
-/* \NUMBER and \"TEXT". As in the kernel, that text has no escapes. */
-static struct error *parse_immediate(struct parser *parser, struct fetch *fetch)
-{
-	uint32_t start = parser->at++;
-
-	if (!parser_accept(parser, "\""))
-		return parse_number(parser, fetch);
-	fetch->kind = FETCH_TEXT;
-	fetch->name_span = (struct span){parser->at, (uint32_t)strcspn(parser_rest(parser), "\"")};
-	fetch->name = parser_copy(parser, fetch->name_span);
-	parser->at += fetch->name_span.length;
-	if (!parser_accept(parser, "\""))
-		return parser_error(parser, parser_since(parser, start),
-				    "the text has no closing \"");
-	return NULL;
-}
-
-static bool at_memory(const struct parser *parser)
-{
-	const char *next = parser_rest(parser) + 1;
-
-	if (!parser->in_filter)
-		return is_name_part(*next) || is_one_of(*next, "-(");
-	while (is_name_part(*next) || *next == '-')
-		next++;
-	return *next == '(';
 }
 
 /* +OFFSET(fetch), -OFFSET(fetch), +uOFFSET(fetch) */
@@ -192,161 +148,66 @@ static struct error *parse_memory(struct parser *parser, struct fetch *fetch)
 	if (parser_peek(parser) != '(')
 		return error_hint(parser_expected(parser, "'(' after the offset"),
 				  "write +8(%%di) for memory, or \\8 for a constant");
+	return parse_bracketed(parser, &fetch->operand);
+}
+
+static struct error *parse_container(struct parser *parser, struct fetch *fetch)
+{
+	fetch->kind = FETCH_CAST;
+	TRY(parse_up_to(parser, "','", &fetch->operand));
+	parser->at++;
+	TRY(parse_c_type(parser, &fetch->cast));
+	return fetch->cast.member ? parser_close(parser, ")")
+				  : parser_expected(parser, "',' and a member");
+}
+
+static struct error *parse_cast(struct parser *parser, struct c_type *type)
+{
 	parser_open(parser);
-	TRY(parse_fetch(parser, &fetch->operand));
+	TRY(parse_c_type(parser, type));
 	return parser_close(parser, ")");
 }
 
-static struct error *parse_errno(struct parser *parser, struct fetch *fetch)
+/* Takes the name of a function of the language, if its bracket follows. */
+static bool accept_function(struct parser *parser, const char *name)
 {
-	uint32_t start = parser->at++;
-	struct suggestion suggestion = {.wanted = parser_word(parser)};
-	int number = errno_number(suggestion.wanted);
-
-	fetch->kind = FETCH_NUMBER;
-	fetch->number = -(uint64_t)number;
-	fetch->is_negative = true;
-	if (number)
-		return NULL;
-	for (number = 1; number <= MAX_ERRNO; number++)
-		if (errno_name(number))
-			suggestion_offer(&suggestion, errno_name(number));
-	struct error *error = parser_error(parser, parser_since(parser, start),
-					   "'%s' is not the name of an errno", suggestion.wanted);
-
-	hint_suggestion(error, "-", suggestion.best);
-	return error_hint(error, "a minus goes before a number, or a name such as ENOENT");
+	return starts_with(parser_rest(parser), name) && parser_rest(parser)[strlen(name)] == '(' &&
+	       parser_accept(parser, name);
 }
 
-static struct error *parse_number_or_time(struct parser *parser, struct fetch *fetch)
+/* Takes what steps can follow. */
+static struct error *parse_primary(struct parser *parser, const struct fetch **out)
 {
-	struct parser ahead = *parser;
-	bool has_minus = parser_accept(&ahead, "-");
+	const uint32_t start = parser->at;
+	struct fetch fetch = {0};
 
-	parser_accept(&ahead, "+");
-	uint32_t start = ahead.at;
-
-	while (is_name_part(parser_peek(&ahead)) || parser_peek(&ahead) == '.')
-		ahead.at++;
-	struct span span = parser_since(&ahead, start);
-	const char *word = parser_copy(parser, span);
-
-	if (!word[strspn(word, "0123456789")] || is_one_of(word[1], "xX"))
-		return parse_number(parser, fetch);
-	TRY(error_at(duration_parse(word, &fetch->number), parser->text, span));
-	parser->at = ahead.at;
-	fetch->kind = FETCH_NUMBER;
-	fetch->is_negative = has_minus && fetch->number;
-	if (has_minus)
-		fetch->number = -fetch->number;
-	return NULL;
-}
-
-/* "text", 'text', and 'c', which is a number. */
-static struct error *parse_text(struct parser *parser, struct fetch *fetch)
-{
-	uint32_t start = parser->at;
-	const char *text;
-
-	if (parser_accept(parser, "'\\0'")) {
-		fetch->kind = FETCH_NUMBER;
-		return NULL;
-	}
-	TRY(parser_quoted(parser, &text));
-	if (parser->text[start] == '\'' && strlen(text) == 1) {
-		fetch->kind = FETCH_NUMBER;
-		fetch->number = (uint8_t)*text;
-		return NULL;
-	}
-	fetch->kind = FETCH_TEXT;
-	fetch->name = text;
-	fetch->name_span = parser_since(parser, start);
-	return NULL;
-}
-
-static struct error *missing_root(const struct parser *parser)
-{
-	struct error *error = parser_expected(parser, "a value");
-	char c = parser_peek(parser);
-
-	if (is_digit(c))
-		return error_hint(error, "write \\8 for a constant, +8(%%di) for memory, and 'if' "
-					 "before a filter");
-	if (is_one_of(c, "\"'"))
-		return error_hint(error, "constant text is written \\\"text\"");
-	if (!parser->in_filter && !parser->brackets && is_one_of(c, "=!<>~"))
-		return error_hint(error,
-				  "write NAME=VALUE with no spaces, or 'if' before a filter");
-	if (!c || is_space(c) || is_one_of(c, ")-:.[=!<>~&"))
-		return hint_quotes(error, "removes words such as $retval");
-	return error_hint(error, "a value is a variable, $retval, $argN, %%REG, @SYMBOL or "
-				 "+OFFSET(...)");
-}
-
-/* Takes a fetch that needs no other before it. */
-static struct error *parse_root(struct parser *parser, struct fetch *fetch)
-{
-	const char *rest = parser_rest(parser);
-	bool has_sign = is_one_of(*rest, "+-");
-
-	if (*rest == '$')
-		return parse_dollar_word(parser, fetch);
-	if (*rest == '%')
-		return parse_register(parser, fetch);
-	if (*rest == '@')
-		return parse_global(parser, fetch);
-	if (*rest == '\\')
-		return parse_immediate(parser, fetch);
-	if (is_name_start(*rest))
-		return parse_name(parser, "a variable", fetch);
-	if (has_sign && at_memory(parser))
-		return parse_memory(parser, fetch);
-	if (!parser->in_filter)
-		return missing_root(parser);
-	if (is_one_of(*rest, "\"'"))
-		return parse_text(parser, fetch);
-	if (is_digit(rest[has_sign]))
-		return parse_number_or_time(parser, fetch);
-	if (*rest == '-' && is_name_start(rest[1]))
-		return parse_errno(parser, fetch);
-	return missing_root(parser);
-}
-
-/* Stores a node that began at `start`. */
-static struct error *finish(struct parser *parser, uint32_t start, struct fetch *fetch,
-			    const struct fetch **out)
-{
-	uint32_t steps = 0;
-
-	fetch->span = parser_since(parser, start);
-	if (!fetch->name_span.length)
-		fetch->name_span = fetch->span;
-	for (const struct fetch *step = fetch; step; step = step->operand)
-		steps++;
-	if (steps > SPEC_MAX_DEPTH)
-		return parser_error(parser, fetch->span,
-				    "the value takes more steps than the limit of %d",
-				    SPEC_MAX_DEPTH);
-	*out = arena_copy(parser->arena, fetch, sizeof(*fetch));
-	return NULL;
-}
-
-static bool space_is_free(const struct parser *parser)
-{
-	return parser->in_filter || parser->brackets;
+	if (parser_peek(parser) == '(')
+		return parse_bracketed(parser, out);
+	if (accept_function(parser, "this_cpu_ptr"))
+		fetch.kind = FETCH_THIS_CPU_PTR;
+	else if (accept_function(parser, "this_cpu_read"))
+		fetch.kind = FETCH_THIS_CPU_READ;
+	if (parser->at != start)
+		TRY(parse_bracketed(parser, &fetch.operand));
+	else if (accept_function(parser, "container_of"))
+		TRY(error_hint(parse_container(parser, &fetch),
+			       "write container_of(pointer, struct NAME, member)"));
+	else if (is_one_of(parser_peek(parser), "+-") && parser_at_memory(parser))
+		TRY(parse_memory(parser, &fetch));
+	else
+		TRY(parse_root(parser, &fetch));
+	return finish(parser, start, &fetch, out);
 }
 
 static struct error *parse_step(struct parser *parser, struct fetch *step)
 {
 	if (parser_peek(parser) == '[') {
 		step->kind = FETCH_INDEX;
-		parser_open(parser);
-		TRY(parser_signed(parser, "a constant index", &step->number));
-		return parser_close(parser, "]");
+		return parse_nested(parser, &step->right);
 	}
 	step->kind = parser_peek(parser) == '.' ? FETCH_DOT : FETCH_ARROW;
 	parser->at += step->kind == FETCH_DOT ? 1 : 2;
-	if (space_is_free(parser))
+	if (parser_in_expression(parser))
 		parser_skip_space(parser);
 	return parse_name(parser, "a member's name", step);
 }
@@ -358,7 +219,7 @@ static struct error *parse_steps(struct parser *parser, uint32_t start, const st
 		struct parser ahead = *parser;
 		struct fetch step = {.operand = *out};
 
-		if (space_is_free(parser))
+		if (parser_in_expression(parser))
 			parser_skip_space(&ahead);
 		if (!starts_with(parser_rest(&ahead), "->") &&
 		    !is_one_of(parser_peek(&ahead), ".["))
@@ -369,49 +230,194 @@ static struct error *parse_steps(struct parser *parser, uint32_t start, const st
 	}
 	const char *rest = parser_rest(parser);
 
-	if (*rest == '-' && (!rest[1] || is_space(rest[1])))
+	if (*rest == '-' && (!rest[1] || (is_space(rest[1]) && !parser_in_expression(parser))))
 		return hint_quotes(
 			parser_error(parser, (struct span){parser->at, 1}, "the value ends in '-'"),
 			"takes the > of -> as a redirection to a file");
 	return NULL;
 }
 
-static struct error *parse_prefixed(struct parser *parser, const struct fetch **out)
+/* Takes an operator that stands before a number; false if there is none. */
+static bool accept_unary(struct parser *parser, enum operator_kind *kind)
 {
-	uint32_t start = parser->at;
-	struct fetch fetch = {0};
+	const char *rest = parser_rest(parser);
 
+	if (!parser_in_expression(parser) || starts_with(rest, "!=") || starts_with(rest, "->") ||
+	    (is_one_of(*rest, "+-") && parser_at_memory(parser)) ||
+	    (*rest == '-' && parser_at_negative_number(parser)))
+		return false;
+	for (enum operator_kind tried = OPERATOR_NOT; tried < OPERATOR_MULTIPLY; tried++) {
+		if (parser_accept(parser, operator_rows[tried].name)) {
+			*kind = tried;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool accept_sizeof(struct parser *parser)
+{
+	return accept_function(parser, "sizeof") ||
+	       (parser_in_expression(parser) && parser_accept(parser, "sizeof "));
+}
+
+/* In sizeof(name), only the resolver can tell a type from a variable. */
+static struct error *parse_sizeof(struct parser *parser, struct fetch *fetch)
+{
+	fetch->kind = FETCH_SIZEOF;
+	parser_skip_space(parser);
+	if (parser_peek(parser) != '(')
+		return parse_fetch(parser, &fetch->operand);
+	if (parser_at_sure_type(parser))
+		return parse_cast(parser, &fetch->cast);
+
+	const uint32_t start = parser->at;
+
+	TRY(parse_bracketed(parser, &fetch->operand));
+	return parse_steps(parser, start, &fetch->operand);
+}
+
+static struct error *parse_prefixed(struct parser *parser, struct fetch *fetch)
+{
 	if (parser_peek(parser) == '(') {
-		fetch.kind = FETCH_CAST;
-		TRY(parse_cast(parser, &fetch.cast));
+		fetch->kind = FETCH_CAST;
+		TRY(parse_cast(parser, &fetch->cast));
 	} else {
-		fetch.kind =
+		fetch->kind =
 			parser->text[parser->at++] == '*' ? FETCH_DEREFERENCE : FETCH_ADDRESS_OF;
 	}
-	if (fetch.kind == FETCH_CAST || space_is_free(parser))
+	if (fetch->kind == FETCH_CAST || parser_in_expression(parser))
 		parser_skip_space(parser);
-	TRY(parse_fetch(parser, &fetch.operand));
+	return parse_fetch(parser, &fetch->operand);
+}
+
+/* A :TYPE goes with all of "*p" or "(int)x", but with only the x of "-x" or "!x". */
+static struct error *parse_fetch(struct parser *parser, const struct fetch **out)
+{
+	const uint32_t start = parser->at;
+	const char c = parser_peek(parser);
+	struct fetch fetch = {.kind = FETCH_UNARY};
+
+	TRY(parser_descend(parser));
+	if (accept_unary(parser, &fetch.operation)) {
+		parser_skip_space(parser);
+		TRY(parse_operand(parser, &fetch.operand));
+	} else if (accept_sizeof(parser)) {
+		TRY(parse_sizeof(parser, &fetch));
+	} else if (is_one_of(c, "*&") || (c == '(' && parser_at_cast(parser))) {
+		TRY(parse_prefixed(parser, &fetch));
+	} else {
+		TRY(parse_primary(parser, out));
+		parser->depth--;
+		return parse_steps(parser, start, out);
+	}
+	parser->depth--;
 	return finish(parser, start, &fetch, out);
 }
 
-struct error *parse_fetch(struct parser *parser, const struct fetch **out)
+/* fetch[:TYPE][@user] */
+static struct error *parse_operand(struct parser *parser, const struct fetch **out)
 {
-	uint32_t start = parser->at;
-	char c = parser_peek(parser);
+	const uint32_t start = parser->at;
+	struct fetch typed = {.kind = FETCH_TYPED};
 
-	TRY(parser_descend(parser));
-	if (is_one_of(c, "*&") || (c == '(' && parser_at_cast(parser))) {
-		TRY(parse_prefixed(parser, out));
-	} else if (c == '(') {
-		parser_open(parser);
-		TRY(parse_fetch(parser, out));
-		TRY(parser_close(parser, ")"));
-	} else {
-		struct fetch root = {0};
+	TRY(parse_fetch(parser, out));
 
-		TRY(parse_root(parser, &root));
-		TRY(finish(parser, start, &root, out));
+	const uint32_t end = parser->at;
+
+	typed.operand = *out;
+	typed.is_user = parser_accept_word(parser, "@user");
+	if (parser_at_type(parser))
+		TRY(parse_show(parser, &typed.show));
+	typed.is_user = typed.is_user || parser_accept_word(parser, "@user");
+	return parser->at == end ? NULL : finish(parser, start, &typed, out);
+}
+
+/* Takes operands joined by operators that bind at least as tightly as `level`. */
+static struct error *parse_binary(struct parser *parser, enum precedence level,
+				  const struct fetch **out)
+{
+	bool has_compared = false;
+
+	parser_skip_space(parser);
+	const uint32_t start = parser->at;
+
+	TRY(parse_operand(parser, out));
+	for (;;) {
+		struct parser ahead = *parser;
+
+		parser_skip_space(&ahead);
+
+		const enum operator_kind kind = parser_binary_operator(&ahead);
+		struct fetch fetch = {.kind = FETCH_BINARY, .operation = kind, .operand = *out};
+
+		if (kind == OPERATORS || operator_rows[kind].precedence < level)
+			return NULL;
+		parser->at = ahead.at + (uint32_t)strlen(operator_rows[kind].name);
+		TRY(parse_binary(parser, operator_rows[kind].precedence + 1, &fetch.right));
+		if (++parser->terms >= SPEC_MAX_TERMS)
+			return parser_error(parser, fetch.right->span,
+					    "the expression has more terms than the limit of %d",
+					    SPEC_MAX_TERMS);
+		TRY(finish(parser, start, &fetch, out));
+		if (has_compared && operator_compares(kind))
+			return error_hint(
+				parser_error(parser, (*out)->span, "comparisons do not chain"),
+				"write A < B && B < C, or (A < B) == C");
+		has_compared = operator_compares(kind);
 	}
+}
+
+static struct error *parse_expression(struct parser *parser, const struct fetch **out)
+{
+	struct fetch choice = {.kind = FETCH_CHOICE};
+
+	parser_skip_space(parser);
+	const uint32_t start = parser->at;
+
+	TRY(parse_binary(parser, PRECEDENCE_OR, out));
+
+	struct parser ahead = *parser;
+
+	parser_skip_space(&ahead);
+	if (!parser_accept(&ahead, "?"))
+		return NULL;
+	*parser = ahead;
+	choice.operand = *out;
+	TRY(parser_descend(parser));
+	parser_skip_space(parser);
+	parser->choices++;
+	if (parser_peek(parser) != ':')
+		TRY(parse_expression(parser, &choice.right));
+	parser->choices--;
+	parser_skip_space(parser);
+	if (!parser_accept(parser, ":"))
+		return parser_missing_operator(parser, "':'");
+	TRY(parse_expression(parser, &choice.otherwise));
 	parser->depth--;
-	return parse_steps(parser, start, out);
+	return finish(parser, start, &choice, out);
+}
+
+struct error *parse_typed_fetch(struct parser *parser, struct spec_value *value)
+{
+	const uint32_t start = parser->at;
+	const char *name = value->name;
+	const struct fetch *fetch = NULL;
+
+	parser->terms = 0;
+	TRY(parse_operand(parser, &fetch));
+	*value = value_of_fetch(fetch);
+	value->name = name;
+	value->span = parser_since(parser, start);
+	return NULL;
+}
+
+struct error *parse_filter(struct parser *parser, const struct fetch **out)
+{
+	parser->in_filter = true;
+	parser->terms = 0;
+	TRY(parse_expression(parser, out));
+	parser_skip_space(parser);
+	return parser_peek(parser) ? parser_missing_operator(parser, "the end of the filter")
+				   : NULL;
 }

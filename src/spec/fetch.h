@@ -1,14 +1,9 @@
-/* Fetches, and the constants that a filter may have in their place. */
+/* Expressions, which serve as values, filters, lengths, indexes and keys. */
 #pragma once
 
 #include "spec/parser.h"
 
-struct dollar_word {
-	const char *name;
-	enum fetch_kind kind;
-};
-
-/* The spellings of the words after "$", up to an entry with no name. */
-extern const struct dollar_word dollar_words[];
-
-struct error *parse_fetch(struct parser *parser, const struct fetch **out) MUST_CHECK;
+/* Takes fetch[:TYPE][@user], whose operators are all in brackets. */
+struct error *parse_typed_fetch(struct parser *parser, struct spec_value *value) MUST_CHECK;
+/* Takes the rest of the text as one expression. */
+struct error *parse_filter(struct parser *parser, const struct fetch **out) MUST_CHECK;

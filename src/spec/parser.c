@@ -255,3 +255,18 @@ struct error *parser_close(struct parser *parser, const char *closing)
 	parser->brackets--;
 	return NULL;
 }
+
+bool parser_at_memory(const struct parser *parser)
+{
+	const char *next = parser_rest(parser) + 1;
+
+	if (!parser_in_expression(parser))
+		return is_name_part(*next) || is_one_of(*next, "-(");
+	next += *next == 'u';
+	next += *next == '-';
+	if (!is_digit(*next))
+		return false;
+	while (is_name_part(*next))
+		next++;
+	return *next == '(';
+}

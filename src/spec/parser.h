@@ -11,7 +11,8 @@ struct parser {
 	uint32_t at;
 	uint32_t depth;    /* of the recursion */
 	uint32_t brackets; /* how many are open */
-	uint32_t terms;    /* of the filter, so far */
+	uint32_t terms;    /* of the value or the filter, so far */
+	uint32_t choices;  /* the "?" in these brackets that still lack their ":" */
 	bool in_filter;
 };
 
@@ -60,6 +61,12 @@ static inline struct span parser_since(const struct parser *parser, uint32_t sta
 	return span_between(start, parser->at);
 }
 
+/* Outside brackets a space ends a value, so operators and plain constants stand only in these. */
+static inline bool parser_in_expression(const struct parser *parser)
+{
+	return parser->in_filter || parser->brackets;
+}
+
 /* Refuses a text that is too long, or holds a character that only looks like syntax. */
 struct error *parser_check_text(const struct parser *parser) MUST_CHECK;
 struct error *parser_error(const struct parser *parser, struct span span, const char *format, ...)
@@ -92,3 +99,5 @@ struct error *parser_quoted(struct parser *parser, const char **text) MUST_CHECK
 /* Takes an opening bracket and the space after it; and the space before `closing`, and that. */
 void parser_open(struct parser *parser);
 struct error *parser_close(struct parser *parser, const char *closing) MUST_CHECK;
+/* Whether the sign at the cursor starts +OFFSET(...), and is no operator or part of a number. */
+bool parser_at_memory(const struct parser *parser);

@@ -1,4 +1,4 @@
-/* The :TYPE and @user after a fetch. */
+/* The names of the :TYPEs. */
 #pragma once
 
 #include "spec/parser.h"
@@ -12,5 +12,7 @@ struct show_name {
 /* The spellings of the :TYPEs, up to an entry with no name. */
 extern const struct show_name show_names[];
 
-/* Takes fetch[:TYPE][@user]. */
-struct error *parse_typed_fetch(struct parser *parser, struct spec_value *value) MUST_CHECK;
+/* Whether the colon at the cursor starts a :TYPE. It may be that of "a ? b:c". */
+bool parser_at_type(const struct parser *parser);
+/* Takes a :TYPE after its colon, up to any brackets. */
+struct error *parse_type_name(struct parser *parser, struct show *show) MUST_CHECK;

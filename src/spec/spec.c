@@ -1,9 +1,8 @@
 #include "spec/spec.h"
 
-#include "spec/condition.h"
+#include "spec/fetch.h"
 #include "spec/parser.h"
 #include "spec/point.h"
-#include "spec/show.h"
 
 static struct error *parse_value(struct parser *parser, struct spec_value *value)
 {
@@ -34,6 +33,9 @@ static struct error *parse_value(struct parser *parser, struct spec_value *value
 			"write it alone, with no name, member or type");
 	if (has_ended)
 		return NULL;
+	if (is_one_of(next, "+-*/%^?") || (is_one_of(next, "&|") && parser_rest(parser)[1] != next))
+		return error_hint(parser_expected(parser, "a space after the value"),
+				  "a value with operators stands in parentheses: sum=(a + b)");
 	return error_hint(
 		parser_expected(parser, "a space after the value"), "%s",
 		is_one_of(next, "=!<>~&|")
@@ -48,7 +50,7 @@ static struct error *parse_values(struct parser *parser, struct spec *spec)
 
 		if (!starts_with(parser_rest(parser), "if=") &&
 		    !starts_with(parser_rest(parser), "if::") && parser_accept_word(parser, "if"))
-			return parse_condition(parser, &spec->condition);
+			return parse_filter(parser, &spec->filter);
 		TRY(parse_value(parser, &value));
 		if (spec->values.count == SPEC_MAX_VALUES)
 			return error_hint(
@@ -227,4 +229,15 @@ struct error *spec_parse(struct arena *arena, const char *text, const struct spe
 	if (has_group || (has_event && !digits))
 		return add_readings(parser, true, out);
 	return add_both_readings(parser, !has_event, out);
+}
+
+struct error *key_parse(struct arena *arena, const char *text, struct spec_value *out)
+{
+	struct parser parser = {.arena = arena, .text = text};
+	const struct fetch *fetch = NULL;
+
+	TRY(parser_check_text(&parser));
+	TRY(parse_filter(&parser, &fetch));
+	*out = value_of_fetch(fetch);
+	return NULL;
 }

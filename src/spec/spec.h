@@ -7,3 +7,5 @@
 struct error *spec_parse(struct arena *arena, const char *text, const struct spec **out) MUST_CHECK;
 /* The error for a text that is meant as its `overfull` reading. */
 struct error *spec_too_many_slots(const char *text) MUST_CHECK;
+/* An expression that --count-by or --hist names. Its spans are in `text`. */
+struct error *key_parse(struct arena *arena, const char *text, struct spec_value *out) MUST_CHECK;

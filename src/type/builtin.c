@@ -30,6 +30,7 @@ static const struct type others[] = {
 	{.kind = TYPE_BOOL, .name = "_Bool", .size = 1},
 	{.kind = TYPE_FLOAT, .name = "float", .size = 4, .is_signed = true},
 	{.kind = TYPE_FLOAT, .name = "double", .size = 8, .is_signed = true},
+	{.kind = TYPE_FLOAT, .name = "long double", .size = 16, .is_signed = true},
 };
 
 static bool count_words(const char *name, size_t counts[WORD_COUNT])
@@ -81,4 +82,16 @@ const struct type *type_builtin(struct arena *arena, const char *name)
 					 .name = arena_strdup(arena, name),
 					 .target = integer(arena, typedefs[i].target));
 	return integer(arena, name);
+}
+
+const struct type *type_integer(uint32_t bits, bool is_signed)
+{
+	static const struct type types[] = {
+		{.kind = TYPE_INTEGER, .name = "unsigned int", .size = 4},
+		{.kind = TYPE_INTEGER, .name = "int", .size = 4, .is_signed = true},
+		{.kind = TYPE_INTEGER, .name = "unsigned long", .size = 8},
+		{.kind = TYPE_INTEGER, .name = "long", .size = 8, .is_signed = true},
+	};
+
+	return &types[2 * (bits > 32) + is_signed];
 }

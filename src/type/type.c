@@ -178,3 +178,12 @@ const struct type *type_const_of(struct arena *arena, const struct type *target)
 {
 	return arena_new(arena, struct type, .kind = TYPE_CONST, .target = target);
 }
+
+bool type_has_prefix(const struct type *enumeration, const char *prefix)
+{
+	vector_for_each(enumerator, &enumeration->enumerators) {
+		if (starts_with(enumerator->name, prefix))
+			return true;
+	}
+	return false;
+}

@@ -31,6 +31,7 @@ struct member {
 };
 
 typedef VECTOR(struct member) member_vector;
+typedef VECTOR(const struct type *) type_vector;
 
 struct enumerator {
 	const char *name;
@@ -92,6 +93,8 @@ struct error *type_find_member(const struct type *type, const char *name, struct
 /* The offset of a member, through dots; with "" the type's size. */
 struct error *type_offset_of(const struct type *type, const char *path, uint32_t *offset,
 			     bool *is_found) MUST_CHECK;
+/* Whether the enum has an enumerator whose name starts so. */
+bool type_has_prefix(const struct type *enumeration, const char *prefix);
 /* The names that type_find_member() would find. */
 struct error *type_member_names(struct arena *arena, const struct type *type, string_vector *names)
 	MUST_CHECK;

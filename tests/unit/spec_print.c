@@ -3,12 +3,13 @@
 
 #include <inttypes.h>
 
-#include "spec/condition.h"
-#include "spec/fetch.h"
+#include "spec/operators.h"
 #include "spec/point.h"
+#include "spec/root.h"
 #include "spec/show.h"
 
-static void print_fetch(const struct fetch *fetch, bool in_filter, struct text *out);
+/* `is_open` says that spaces and operators may stand here: in a filter, or in brackets. */
+static void print_fetch(const struct fetch *fetch, bool is_open, struct text *out);
 
 /* Small numbers read best in decimal, and addresses and masks in hex. */
 static void print_number(uint64_t number, struct text *out)
@@ -53,73 +54,177 @@ static void print_symbol(const struct fetch *fetch, struct text *out)
 		print_offset(fetch->number, "+", "", out);
 }
 
-static void print_constant(const struct fetch *fetch, bool in_filter, struct text *out)
+static void print_constant(const struct fetch *fetch, bool is_open, struct text *out)
 {
+	static const char *const suffixes[] = {"", "", "u", "l", "ul"};
+
 	if (fetch->kind == FETCH_NUMBER) {
-		text_printf(out, "%s%s", in_filter ? "" : "\\", fetch->is_negative ? "-" : "");
+		text_printf(out, "%s%s", fetch->literal == LITERAL_RAW ? "\\" : "",
+			    fetch->is_negative ? "-" : "");
 		print_number(fetch->is_negative ? -fetch->number : fetch->number, out);
-	} else if (in_filter) {
+		text_add(out, suffixes[fetch->literal]);
+	} else if (is_open) {
 		print_quoted(fetch->name, out);
 	} else {
 		text_printf(out, "\\\"%s\"", fetch->name);
 	}
 }
 
-static void print_cast(const struct c_type *type, struct text *out)
+static void print_type(const struct c_type *type, struct text *out)
 {
-	text_printf(out, "(%s%s%s%s%s", type->is_const ? "const " : "", type->tag ? type->tag : "",
+	text_printf(out, "%s%s%s%s%s", type->is_const ? "const " : "", type->tag ? type->tag : "",
 		    type->tag ? " " : "", type->name, type->pointers ? " " : "");
 	for (uint32_t i = 0; i < type->pointers; i++)
 		text_add_char(out, '*');
-	text_add_char(out, ')');
+	if (type->member)
+		text_printf(out, ", %s", type->member);
 }
 
-static void print_bracketed(const struct fetch *fetch, bool needs_brackets, bool in_filter,
-			    struct text *out)
+static void print_between(const char *opening, const struct fetch *fetch, const char *closing,
+			  struct text *out)
 {
-	text_add(out, needs_brackets ? "(" : "");
-	print_fetch(fetch, in_filter, out);
-	text_add(out, needs_brackets ? ")" : "");
+	text_add(out, opening);
+	print_fetch(fetch, true, out);
+	text_add(out, closing);
 }
 
-static void print_step(const struct fetch *step, bool in_filter, struct text *out)
+static bool can_stand_bare(const struct fetch *fetch)
 {
-	enum fetch_kind kind = step->operand->kind;
+	if (fetch->kind == FETCH_NUMBER)
+		return fetch->literal == LITERAL_RAW;
+	return fetch->kind <= FETCH_TYPED &&
+	       (fetch->kind != FETCH_TEXT || !fetch->name[strcspn(fetch->name, "\"")]);
+}
 
-	print_bracketed(step->operand,
-			kind == FETCH_DEREFERENCE || kind == FETCH_ADDRESS_OF ||
-				kind == FETCH_CAST || kind == FETCH_NUMBER,
-			in_filter, out);
-	if (step->kind == FETCH_INDEX) {
-		text_add_char(out, '[');
-		print_offset(step->number, "", "", out);
-		text_add_char(out, ']');
-	} else {
+static void print_operand(const struct fetch *fetch, bool needs_brackets, bool is_open,
+			  struct text *out)
+{
+	if (needs_brackets || (!is_open && !can_stand_bare(fetch)))
+		print_between("(", fetch, ")", out);
+	else
+		print_fetch(fetch, is_open, out);
+}
+
+static bool has_prefix(const struct fetch *fetch)
+{
+	return fetch->kind == FETCH_DEREFERENCE || fetch->kind == FETCH_ADDRESS_OF ||
+	       fetch->kind == FETCH_CAST || fetch->kind == FETCH_SIZEOF;
+}
+
+static void print_step(const struct fetch *step, bool is_open, struct text *out)
+{
+	const struct fetch *base = step->operand;
+
+	print_operand(base,
+		      has_prefix(base) || base->kind == FETCH_NUMBER || base->kind >= FETCH_TYPED,
+		      is_open, out);
+	if (step->kind == FETCH_INDEX)
+		print_between("[", step->right, "]", out);
+	else
 		text_printf(out, "%s%s", step->kind == FETCH_ARROW ? "->" : ".", step->name);
-	}
 }
 
-static void print_dollar_word(enum fetch_kind kind, struct text *out)
+static void print_dollar_word(const struct fetch *fetch, struct text *out)
 {
 	const struct dollar_word *word = dollar_words;
 
-	while (word->kind != kind)
+	while (word->kind != fetch->kind)
 		word++;
-	text_printf(out, "$%s", word->name);
+	text_printf(out, "$%s", fetch->name ?: word->name);
 }
 
-static void print_fetch(const struct fetch *fetch, bool in_filter, struct text *out)
+static void print_typed(const struct fetch *fetch, const struct show *show, bool is_user,
+			bool is_open, struct text *out)
+{
+	print_operand(fetch, fetch->kind >= FETCH_TYPED, is_open, out);
+	text_add(out, show->kind == SHOW_DEFAULT ? "" : ":");
+	if (show->kind == SHOW_BITFIELD)
+		text_printf(out, "b%u@%u/%u", show->bit_width, show->bit_offset, show->bits);
+	for (const struct show_name *known = show_names; known->name; known++)
+		if (known->kind == show->kind && known->bits == show->bits)
+			text_add(out, known->name);
+	if (show->family)
+		text_printf(out, "(%s)", show->family);
+	if (show->length)
+		print_between("(", show->length, ")", out);
+	if (show->computed_count)
+		print_between("[", show->computed_count, "]", out);
+	if (show->count)
+		text_printf(out, "[%u]", show->count);
+	text_printf(out, "%s%s", show->is_open ? "[]" : "", is_user ? "@user" : "");
+}
+
+/* Prints an expression where one of `level` or tighter may stand without brackets. */
+static void print_at_level(const struct fetch *fetch, enum precedence level, struct text *out)
+{
+	print_operand(fetch,
+		      fetch->kind == FETCH_CHOICE ||
+			      (fetch->kind == FETCH_BINARY &&
+			       operator_rows[fetch->operation].precedence < level),
+		      true, out);
+}
+
+static void print_operator(const struct fetch *fetch, struct text *out)
+{
+	const struct operator_row *row = &operator_rows[fetch->operation];
+
+	if (fetch->kind == FETCH_UNARY) {
+		text_printf(out, "%s ", row->name);
+		print_at_level(fetch->operand, PRECEDENCE_UNARY, out);
+	} else if (fetch->kind == FETCH_BINARY) {
+		print_at_level(fetch->operand,
+			       row->precedence + (row->precedence == PRECEDENCE_COMPARISON), out);
+		text_printf(out, " %s ", row->name);
+		print_at_level(fetch->right, row->precedence + 1, out);
+	} else {
+		print_at_level(fetch->operand, PRECEDENCE_OR, out);
+		text_add(out, " ? ");
+		if (fetch->right)
+			print_fetch(fetch->right, true, out);
+		print_between(" : ", fetch->otherwise, "", out);
+	}
+}
+
+/* After "(name)", a character that could be an operator is taken as one. */
+static void print_prefixed(const struct fetch *fetch, bool is_open, struct text *out)
+{
+	const struct fetch *operand = fetch->operand;
+
+	if (fetch->kind == FETCH_DEREFERENCE || fetch->kind == FETCH_ADDRESS_OF) {
+		text_add_char(out, fetch->kind == FETCH_DEREFERENCE ? '*' : '&');
+	} else {
+		text_add(out, fetch->kind == FETCH_SIZEOF ? "sizeof(" : "(");
+		if (fetch->cast.name)
+			print_type(&fetch->cast, out);
+		else
+			print_fetch(operand, true, out);
+		text_add_char(out, ')');
+	}
+	if (fetch->kind != FETCH_SIZEOF)
+		print_operand(operand,
+			      operand->kind >= FETCH_TYPED ||
+				      (fetch->kind == FETCH_CAST &&
+				       (has_prefix(operand) || operand->is_negative)),
+			      is_open, out);
+}
+
+static void print_fetch(const struct fetch *fetch, bool is_open, struct text *out)
 {
 	switch (fetch->kind) {
 	case FETCH_VARIABLE:
-		text_printf(out, equals(fetch->name, "if") ? "(%s)" : "%s", fetch->name);
+		text_printf(out,
+			    (equals(fetch->name, "if") && !is_open) || equals(fetch->name, "sizeof")
+				    ? "(%s)"
+				    : "%s",
+			    fetch->name);
 		break;
 	case FETCH_RETVAL:
 	case FETCH_STACK_POINTER:
 	case FETCH_COMM:
 	case FETCH_CURRENT:
 	case FETCH_LATENCY:
-		print_dollar_word(fetch->kind, out);
+	case FETCH_TASK:
+		print_dollar_word(fetch, out);
 		break;
 	case FETCH_ARGUMENT:
 		text_printf(out, "$arg%" PRIu64, fetch->number);
@@ -140,48 +245,41 @@ static void print_fetch(const struct fetch *fetch, bool in_filter, struct text *
 		break;
 	case FETCH_NUMBER:
 	case FETCH_TEXT:
-		print_constant(fetch, in_filter, out);
+		print_constant(fetch, is_open, out);
 		break;
 	case FETCH_MEMORY:
 		print_offset(fetch->number, "+", fetch->is_user ? "u" : "", out);
-		print_bracketed(fetch->operand, true, in_filter, out);
+		print_between("(", fetch->operand, ")", out);
 		break;
 	case FETCH_ARROW:
 	case FETCH_DOT:
 	case FETCH_INDEX:
-		print_step(fetch, in_filter, out);
+		print_step(fetch, is_open, out);
 		break;
 	case FETCH_DEREFERENCE:
 	case FETCH_ADDRESS_OF:
-		text_add_char(out, fetch->kind == FETCH_DEREFERENCE ? '*' : '&');
-		print_fetch(fetch->operand, in_filter, out);
-		break;
 	case FETCH_CAST:
-		print_cast(&fetch->cast, out);
-		print_bracketed(
-			fetch->operand,
-			fetch->operand->kind == FETCH_ADDRESS_OF &&
-				(in_filter || fetch->operand->operand->kind == FETCH_ADDRESS_OF),
-			in_filter, out);
+	case FETCH_SIZEOF:
+		print_prefixed(fetch, is_open, out);
+		break;
+	case FETCH_THIS_CPU_PTR:
+	case FETCH_THIS_CPU_READ:
+		print_between(fetch->kind == FETCH_THIS_CPU_PTR ? "this_cpu_ptr("
+								: "this_cpu_read(",
+			      fetch->operand, ")", out);
+		break;
+	case FETCH_TYPED:
+		print_typed(fetch->operand, &fetch->show, fetch->is_user, is_open, out);
+		break;
+	case FETCH_UNARY:
+	case FETCH_BINARY:
+	case FETCH_CHOICE:
+		print_operator(fetch, out);
 		break;
 	}
 }
 
-static void print_show(const struct show *show, bool in_filter, struct text *out)
-{
-	if (show->kind == SHOW_BITFIELD)
-		text_printf(out, "b%u@%u/%u", show->bit_width, show->bit_offset, show->bits);
-	for (const struct show_name *known = show_names; known->name; known++)
-		if (known->kind == show->kind && known->bits == show->bits)
-			text_add(out, known->name);
-	if (show->length)
-		print_bracketed(show->length, true, in_filter || show->length->kind == FETCH_NUMBER,
-				out);
-	if (show->count)
-		text_printf(out, "[%u]", show->count);
-}
-
-static void print_value(const struct spec_value *value, bool in_filter, struct text *out)
+static void print_value(const struct spec_value *value, struct text *out)
 {
 	if (value->kind != VALUE_FETCH) {
 		text_add(out, value->kind == VALUE_PARAMS ? "$params" : "$vars");
@@ -189,39 +287,7 @@ static void print_value(const struct spec_value *value, bool in_filter, struct t
 	}
 	if (value->name)
 		text_printf(out, "%s=", value->name);
-	print_fetch(value->fetch, in_filter, out);
-	if (value->show.kind != SHOW_DEFAULT) {
-		text_add_char(out, ':');
-		print_show(&value->show, in_filter, out);
-	}
-	if (value->is_user)
-		text_add(out, "@user");
-}
-
-/* Prints a condition where one of `level` or tighter may stand without brackets. */
-static void print_condition(const struct condition *condition, enum precedence level,
-			    struct text *out)
-{
-	const struct binary_operator *found = binary_operators;
-
-	if (condition->kind == CONDITION_VALUE) {
-		print_value(&condition->value, true, out);
-		return;
-	}
-	if (condition->kind == CONDITION_NOT) {
-		text_add_char(out, '!');
-		print_condition(condition->left, PRECEDENCE_OPERAND, out);
-		return;
-	}
-	while (found->kind != condition->kind)
-		found++;
-	enum precedence own = found->precedence;
-
-	text_add(out, own < level ? "(" : "");
-	print_condition(condition->left, own == PRECEDENCE_COMPARISON ? own + 1 : own, out);
-	text_printf(out, " %s ", found->name);
-	print_condition(condition->right, own + 1, out);
-	text_add(out, own < level ? ")" : "");
+	print_typed(value->fetch, &value->show, value->is_user, false, out);
 }
 
 enum {
@@ -334,10 +400,10 @@ void spec_print(const struct spec *spec, struct text *out)
 		text_add(out, "%return");
 	vector_for_each(value, &spec->values) {
 		text_add_char(out, ' ');
-		print_value(value, false, out);
+		print_value(value, out);
 	}
-	if (spec->condition) {
+	if (spec->filter) {
 		text_add(out, " if ");
-		print_condition(spec->condition, PRECEDENCE_OR, out);
+		print_fetch(spec->filter, true, out);
 	}
 }

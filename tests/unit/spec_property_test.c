@@ -59,52 +59,11 @@ static struct c_type any_type(void)
 	return type;
 }
 
-static const struct fetch *any_fetch(uint32_t depth, bool in_filter)
-{
-	struct fetch fetch = {.kind = below(FETCH_MEMORY)};
+static const struct fetch *any_fetch(uint32_t depth);
 
-	if (depth && below(4)) {
-		fetch.kind = FETCH_MEMORY + below(FETCH_CAST + 1 - FETCH_MEMORY);
-		fetch.operand = any_fetch(depth - 1, in_filter);
-	}
-	switch (fetch.kind) {
-	case FETCH_VARIABLE:
-	case FETCH_REGISTER:
-	case FETCH_ARROW:
-	case FETCH_DOT:
-		fetch.name = any_word();
-		break;
-	case FETCH_ARGUMENT:
-	case FETCH_STACK_WORD:
-		fetch.number = 1 + below(SPEC_MAX_WORD);
-		break;
-	case FETCH_TEXT:
-		fetch.name = in_filter ? any_text() : ONE_OF(const char *, "", "a b:c)", "\\");
-		break;
-	case FETCH_CAST:
-		fetch.cast = any_type();
-		break;
-	case FETCH_SYMBOL:
-	case FETCH_ADDRESS:
-	case FETCH_FILE_OFFSET:
-	case FETCH_NUMBER:
-	case FETCH_MEMORY:
-	case FETCH_INDEX:
-		fetch.number = any_number();
-		fetch.name = fetch.kind == FETCH_SYMBOL ? any_text() : NULL;
-		fetch.is_user = fetch.kind == FETCH_MEMORY && below(2);
-		fetch.is_negative =
-			fetch.kind == FETCH_NUMBER && (int64_t)fetch.number < 0 && below(2);
-		break;
-	default:
-		break;
-	}
-	return arena_copy(&arena, &fetch, sizeof(fetch));
-}
-
-static struct show any_show(bool in_filter)
+static struct show any_show(uint32_t depth)
 {
-	struct show show = {.kind = below(2) ? SHOW_DEFAULT : below(SHOW_BYTES + 1)};
+	struct show show = {.kind = 1 + below(SHOW_RAW)};
 
 	if (show.kind == SHOW_UNSIGNED || show.kind == SHOW_SIGNED || show.kind == SHOW_HEX)
 		show.bits = ONE_OF(uint32_t, 0, 8, 16, 32, 64);
@@ -114,38 +73,110 @@ static struct show any_show(bool in_filter)
 		show.bit_width = 1 + below(8);
 		show.bit_offset = below(9);
 	}
+	if (show.kind == SHOW_ENUM || show.kind == SHOW_FLAGS)
+		show.family = ONE_OF(const char *, NULL, "O_", "ns::color");
+
+	const struct fetch *size = any_fetch(depth);
+
+	if (size->kind == FETCH_NUMBER)
+		size = arena_new(&arena, struct fetch, .kind = FETCH_VARIABLE, .name = "n");
 	if (show.kind == SHOW_BYTES || (show.kind == SHOW_STRING && below(2)))
-		show.length = any_fetch(1, in_filter);
-	else if (show.kind != SHOW_DEFAULT)
+		show.length = size;
+	else if (!below(4))
+		show.computed_count = size;
+	else if (!below(4))
+		show.is_open = true;
+	else
 		show.count = below(3);
-	if (show.length && show.length->kind == FETCH_NUMBER)
-		show.length = arena_new(&arena, struct fetch, .kind = FETCH_NUMBER, .number = 16);
 	return show;
 }
 
-static struct spec_value any_value(bool in_filter)
+static void choose_number(struct fetch *fetch)
 {
-	if (!in_filter && !below(10))
-		return (struct spec_value){.kind = below(2) ? VALUE_PARAMS : VALUE_VARS};
-	struct spec_value value = {.name = in_filter || below(2) ? NULL : any_word()};
-
-	value.fetch = any_fetch(4, in_filter);
-	value.show = any_show(in_filter);
-	value.is_user = !below(4);
-	return value;
+	fetch->literal = below(LITERAL_UNSIGNED_LONG + 1);
+	fetch->number = any_number();
+	if (fetch->literal == LITERAL_INT)
+		fetch->number = (uint64_t)(int16_t)fetch->number;
+	if (fetch->literal == LITERAL_UNSIGNED)
+		fetch->number = (uint32_t)fetch->number;
+	fetch->is_negative = (int64_t)fetch->number < 0 &&
+			     fetch->literal != LITERAL_UNSIGNED_LONG &&
+			     (fetch->literal != LITERAL_RAW || below(2));
 }
 
-static const struct condition *any_condition(uint32_t depth)
+static const struct fetch *any_fetch(uint32_t depth)
 {
-	struct condition condition = {.kind = depth ? below(CONDITION_OR + 1) : CONDITION_VALUE};
+	struct fetch fetch = {.kind = below(FETCH_MEMORY)};
 
-	if (condition.kind == CONDITION_VALUE)
-		condition.value = any_value(true);
-	else
-		condition.left = any_condition(depth - 1);
-	if (condition.kind > CONDITION_NOT)
-		condition.right = any_condition(depth - 1);
-	return arena_copy(&arena, &condition, sizeof(condition));
+	if (depth && below(4)) {
+		fetch.kind = below(3) ? FETCH_MEMORY + below(FETCH_CHOICE + 1 - FETCH_MEMORY)
+				      : FETCH_BINARY;
+		fetch.operand = any_fetch(depth - 1);
+	}
+	switch (fetch.kind) {
+	case FETCH_VARIABLE:
+	case FETCH_REGISTER:
+	case FETCH_ARROW:
+	case FETCH_DOT:
+		fetch.name = any_word();
+		break;
+	case FETCH_TASK:
+		fetch.name = ONE_OF(const char *, "pid", "now", "cgroup");
+		break;
+	case FETCH_ARGUMENT:
+	case FETCH_STACK_WORD:
+		fetch.number = 1 + below(SPEC_MAX_WORD);
+		break;
+	case FETCH_TEXT:
+		fetch.name = any_text();
+		break;
+	case FETCH_CAST:
+		fetch.cast = any_type();
+		fetch.cast.member = ONE_OF(const char *, NULL, NULL, "a.b");
+		break;
+	case FETCH_NUMBER:
+		choose_number(&fetch);
+		break;
+	case FETCH_SYMBOL:
+	case FETCH_ADDRESS:
+	case FETCH_FILE_OFFSET:
+	case FETCH_MEMORY:
+		fetch.number = any_number();
+		fetch.name = fetch.kind == FETCH_SYMBOL ? any_text() : NULL;
+		fetch.is_user = fetch.kind == FETCH_MEMORY && below(2);
+		break;
+	case FETCH_TYPED:
+		fetch.show = any_show(depth - 1);
+		fetch.is_user = !below(4);
+		break;
+	case FETCH_UNARY:
+		fetch.operation = below(OPERATOR_MULTIPLY);
+		break;
+	case FETCH_BINARY:
+		fetch.operation = OPERATOR_MULTIPLY + below(OPERATORS - OPERATOR_MULTIPLY);
+		fetch.right = any_fetch(depth - 1);
+		break;
+	case FETCH_CHOICE:
+		fetch.otherwise = any_fetch(depth - 1);
+		fetch.right = below(4) ? any_fetch(depth - 1) : NULL;
+		break;
+	case FETCH_INDEX:
+		fetch.right = any_fetch(depth - 1);
+		break;
+	default:
+		break;
+	}
+	return arena_copy(&arena, &fetch, sizeof(fetch));
+}
+
+static struct spec_value any_value(void)
+{
+	if (!below(10))
+		return (struct spec_value){.kind = below(2) ? VALUE_PARAMS : VALUE_VARS};
+	struct spec_value value = value_of_fetch(any_fetch(4));
+
+	value.name = below(2) ? NULL : any_word();
+	return value;
 }
 
 static void choose_suffix(struct point *point, bool is_kernel_syntax)
@@ -204,8 +235,8 @@ static void printed_specs_parse_back(void **state)
 		spec.group = spec.event && below(2) ? any_word() : NULL;
 		spec.max_active = spec.is_kernel_syntax && spec.point.is_return ? below(3) : 0;
 		for (uint32_t count = below(4); count; count--)
-			vector_push(&arena, &spec.values, any_value(false));
-		spec.condition = below(2) ? any_condition(3) : NULL;
+			vector_push(&arena, &spec.values, any_value());
+		spec.filter = below(2) ? any_fetch(4) : NULL;
 		assert_true(spec_survives_printing(&arena, &spec));
 		arena_deinit(&arena);
 	}

@@ -75,9 +75,10 @@ static const char *const values[][2] = {
 	{"$retval $arg2 $stack $stack0 $COMM $current $latency",
 	 "(retval) (arg 2) (sp) (stack) (comm) (current) (latency)"},
 	{"$params $arg* $vars", "params params vars"},
-	{"n=a->b.c[2][-1]", "n=(index -1 (index 2 (dot <c> (arrow <b> (var <a>)))))"},
-	{"*a->b &a[0] (*a).b",
-	 "(deref (arrow <b> (var <a>))) (address (index (var <a>))) (dot <b> (deref (var <a>)))"},
+	{"n=a->b.c[2][-1]",
+	 "n=(index (index (dot <c> (arrow <b> (var <a>))) (number 2)) (number -1 negative))"},
+	{"*a->b &a[0] (*a).b", "(deref (arrow <b> (var <a>))) (address (index (var <a>) (number))) "
+			       "(dot <b> (deref (var <a>)))"},
 	{"((struct file *)$arg1)->f", "(arrow <f> (cast struct<file> *1 (arg 1)))"},
 	{"(const char __user * const *) %SI", "(cast const <char> *2 (reg <si>))"},
 	{"(unsigned long)a->b", "(cast <unsigned long> (arrow <b> (var <a>)))"},
@@ -87,20 +88,41 @@ static const char *const values[][2] = {
 	{"@a @a+8 @a-8 @a->b @n.0.b", "(symbol <a>) (symbol <a> 8) (symbol <a> -8) (arrow <b> "
 				      "(symbol <a>)) (dot <b> (symbol <n.0>))"},
 	{"@0x10 @+0x20 @x.llvm.7 @\"a b\"", "(at 16) (file 32) (symbol <x.llvm.7>) (symbol <a b>)"},
-	{"\\010 \\-1 \\\"a: b\\n\"", "(number 8) (number -1 negative) (text <a: b\\n>)"},
+	{"\\010 \\-1 \\\"a: b\\n\"", "(number 8 raw) (number -1 negative raw) (text <a: b\\n>)"},
 	{"ns::g:u a:s16 a:x8[4] a:be32 a:b4@2/32",
 	 "(var <ns::g>):u (var <a>):s16 (var <a>):x8[4] (var <a>):be32 (var <a>):b4@2/32"},
 	{"a:%pd a:%pD a:string[3]@user a@user:char",
 	 "(var <a>):dentry (var <a>):file (var <a>):string[3]@user (var <a>):char@user"},
 	{"a:hex(4) a:string(b->n)",
 	 "(var <a>):hex(number 4) (var <a>):string(arrow <n> (var <b>))"},
+	{"(a+b*c<<1|d^e&1) (-a-~b)",
+	 "{| {<< {+ (var <a>) {* (var <b>) (var <c>)}} (number 1)} {^ (var <d>) {& (var <e>) "
+	 "(number 1)}}} {- {- (var <a>)} {~ (var <b>)}}"},
+	{"((a)-(b)) ((a) * b) ((t)*b) (a * b) ((int)-b)",
+	 "{- (var <a>) (var <b>)} {* (var <a>) (var <b>)} (cast <t> (deref (var <b>))) {* (var "
+	 "<a>) (var <b>)} (cast <int> {- (var <b>)})"},
+	{"(a?b:x) (a?b:x:c) (a?:b):x", "{? (var <a>) (var <b>) (var <x>)} {? (var <a>) (var <b>):x "
+				       "(var <c>)} {? (var <a>) (var <b>)}:x"},
+	{"(1u) (0x80000000) (2147483648) (-1u) (1UL)",
+	 "(number 1 unsigned) (number 2147483648 unsigned) (number 2147483648 long) (number "
+	 "4294967295 unsigned) (number 1 unsigned long)"},
+	{"container_of(p, struct s, a.b)->c (s,a)p->c",
+	 "(arrow <c> (cast struct<s> member<a.b> (var <p>))) (cast <s> member<a> (arrow <c> (var "
+	 "<p>)))"},
+	{"sizeof(struct s *) sizeof(*p) this_cpu_read(p) $pid",
+	 "(sizeof struct<s> *1) (sizeof (deref (var <p>))) (cpu_read (var <p>)) (task <pid>)"},
+	{"a:string[] a:u8[n] a:flags(O_) a:ustring($retval:s32)",
+	 "(var <a>):string[] (var <a>):u8[(var <n>)] (var <a>):flags<O_> (var "
+	 "<a>):ustring(retval):s32"},
+	{"if a | 1 == 3", "if {== {| (var <a>) (number 1)} (number 3)}"},
 	{"if=iface", "if=(var <iface>)"},
 	{"if a||b&&!c&4==0",
 	 "if {|| (var <a>) {&& (var <b>) {== {& {! (var <c>)} (number 4)} (number)}}}"},
 	{"if(a || b) && (c)&1", "if {&& {|| (var <a>) (var <b>)} {& (var <c>) (number 1)}}"},
 	{"if (a)->b <= (u8)&c", "if {<= (arrow <b> (var <a>)) (cast <u8> (address (var <c>)))}"},
-	{"if $latency>1.5ms && -8(%bp):s32<-8", "if {&& {> (latency) (number 1500000)} {< (memory "
-						"-8 (reg <bp>)):s32 (number -8 negative)}}"},
+	{"if $latency>1.5ms && -8(%bp):s32<-8",
+	 "if {&& {> (latency) (number 1500000 long)} {< (memory "
+	 "-8 (reg <bp>)):s32 (number -8 negative)}}"},
 	{"if a == -ENOENT || a != -ERESTARTSYS",
 	 "if {|| {== (var <a>) (number -2 negative)} {!= (var <a>) (number -512 negative)}}"},
 	{"if a ~ \"\\\"\\x41\\*)\" && b >= 'c'",
@@ -130,7 +152,12 @@ static const char *const errors[][3] = {
 	{"f a:b9@24/32", "b9@24/32", "does not fit"},
 	{"f a:b1@0/12", "b1@0/12", "8, 16, 32 or 64"},
 	{"f a, b", ",", "spaces separate values"},
-	{"f a[i]", "i", "constant index"},
+	{"f a+b", "+", "stands in parentheses"},
+	{"f a / b", "/", "stands in parentheses"},
+	{"f (a ? b)", ")", "an operator or ':'"},
+	{"f container_of(p, struct s)", ")", "and a member"},
+	{"f a:flags(1)", "1", "flags(O_)"},
+	{"f if min(a, b)", "(", "nothing can be called"},
 	{"f n=$vars", "n=$vars", "several values"},
 	{"f %return", "return", "FUNC%return"},
 	{"f count > 5", ">", "'if' before a filter"},
@@ -158,11 +185,9 @@ static const char *const errors[][3] = {
 	{"-:e", "-:", "no probe to delete"},
 	{"f if a = 1", "=", "compare with =="},
 	{"f if a and b", "and", "&&"},
-	{"f if a | 1", "|", "the operators are"},
-	{"f if a >> 1", ">>", "cannot shift"},
+	{"f if a # 1", "#", "the operators are"},
 	{"f if 1 < a < 3", "1 < a < 3", "do not chain"},
 	{"f if (a", "", "expected ')'"},
-	{"f if a == -ENOENTT", "-ENOENTT", "did you mean '-ENOENT'?"},
 	{"f if a > 5sec", "5sec", "50ms"},
 	{"f if a == \"\\x00\"", "\\x00", "zero byte"},
 	{"f\u00a0a", "\u00a0", "non-breaking space"},
@@ -251,8 +276,8 @@ static void spans_cover_exactly_their_parts(void **state)
 	assert_string_equal(under(text, value->fetch->name_span), "len");
 	assert_string_equal(under(text, value->fetch->operand->cast.span), "struct s *");
 	assert_string_equal(under(text, value->show.span), "u8[2]");
-	assert_string_equal(under(text, spec->condition->span), "!(a) && b < 5ms");
-	assert_string_equal(under(text, spec->condition->right->right->span), "5ms");
+	assert_string_equal(under(text, spec->filter->span), "!(a) && b < 5ms");
+	assert_string_equal(under(text, spec->filter->right->right->span), "5ms");
 }
 
 static void errors_point_at_the_cause_and_give_a_way_forward(void **state)
@@ -287,6 +312,8 @@ static void limits_hold_exactly(void **state)
 	assert_refused(repeat("f ", "*", 30000, ""), "*", "limit of 64");
 	assert_refused(repeat("f ", "+0(", 10000, ""), "+", "limit of 64");
 	assert_refused(repeat("f if ", "(", 30000, ""), "(", "limit of 64");
+	assert_refused(repeat("f ", "a[", 10000, ""), "a", "limit of 64");
+	assert_refused(repeat("f if ", "a?", 10000, ""), "a", "limit of 64");
 	assert_refused(repeat("f if ", "!", 30000, ""), "!", "limit of 64");
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "spec/operators.h"
 #include "tests/unit/spec_print.h"
 
 static void add_if_set(struct text *out, const char *key, const char *text)
@@ -37,68 +38,81 @@ const char *point_tree(struct arena *arena, const struct point *point)
 	return arena_strdup(arena, text_string(&out));
 }
 
-static void add_fetch(struct text *out, const struct fetch *fetch)
+static void add_fetch(struct text *out, const struct fetch *fetch);
+
+static void add_show(struct text *out, const struct show *show, bool is_user)
 {
 	static const char *const kinds[] = {
-		"var",     "retval", "arg",    "sp",    "stack", "comm",    "current",
-		"latency", "reg",    "symbol", "at",    "file",  "number",  "text",
-		"memory",  "arrow",  "dot",    "index", "deref", "address", "cast",
+		"",          ":u",        ":s",      ":x",      ":char", ":b",     ":string",
+		":ustring",  ":symbol",   ":symstr", ":dentry", ":file", ":errno", ":path",
+		":ipv4",     ":ipv6",     ":be",     ":hex",    ":o",    ":enum",  ":flags",
+		":duration", ":sockaddr", ":sock",   ":packet", ":fd",   ":raw",
 	};
 
-	text_printf(out, "(%s", kinds[fetch->kind]);
-	add_if_set(out, "", fetch->name);
-	add_if_not_zero(out, "", fetch->number);
-	text_printf(out, "%s%s%s", fetch->is_negative ? " negative" : "",
-		    fetch->is_user ? " user" : "", fetch->cast.is_const ? " const" : "");
-	add_if_set(out, fetch->cast.tag ? fetch->cast.tag : "", fetch->cast.name);
-	add_if_not_zero(out, "*", fetch->cast.pointers);
-	if (fetch->operand) {
-		text_add_char(out, ' ');
-		add_fetch(out, fetch->operand);
-	}
-	text_add_char(out, ')');
-}
-
-static void add_value(struct text *out, const struct spec_value *value)
-{
-	static const char *const kinds[] = {
-		"",        ":u",       ":s",      ":x",      ":char",   ":b",
-		":string", ":ustring", ":symbol", ":symstr", ":dentry", ":file",
-		":errno",  ":path",    ":ipv4",   ":ipv6",   ":be",     ":hex",
-	};
-	const struct show *show = &value->show;
-
-	text_printf(out, " %s%s", value->name ? value->name : "", value->name ? "=" : "");
-	if (value->kind == VALUE_FETCH)
-		add_fetch(out, value->fetch);
-	else
-		text_add(out, value->kind == VALUE_PARAMS ? "params" : "vars");
 	text_add(out, kinds[show->kind]);
 	if (show->bit_width)
 		text_printf(out, "%u@%u/", show->bit_width, show->bit_offset);
 	if (show->bits)
 		text_printf(out, "%u", show->bits);
+	if (show->family)
+		text_printf(out, "<%s>", show->family);
 	if (show->length)
 		add_fetch(out, show->length);
+	text_add(out, show_is_array(show) ? "[" : "");
+	if (show->computed_count)
+		add_fetch(out, show->computed_count);
 	if (show->count)
-		text_printf(out, "[%u]", show->count);
-	text_add(out, value->is_user ? "@user" : "");
+		text_printf(out, "%u", show->count);
+	text_printf(out, "%s%s", show_is_array(show) ? "]" : "", is_user ? "@user" : "");
 }
 
-static void add_condition(struct text *out, const struct condition *condition)
+static void add_fetch(struct text *out, const struct fetch *fetch)
 {
-	static const char *const kinds[] = {"",   "!", "&",  "==", "!=", "<",
-					    "<=", ">", ">=", "~",  "&&", "||"};
+	static const char *const kinds[] = {
+		"var",     "retval", "arg",     "sp",       "stack", "comm",  "current",
+		"latency", "task",   "reg",     "symbol",   "at",    "file",  "number",
+		"text",    "memory", "arrow",   "dot",      "index", "deref", "address",
+		"cast",    "sizeof", "cpu_ptr", "cpu_read",
+	};
+	static const char *const literals[] = {" raw", "", " unsigned", " long", " unsigned long"};
+	const struct fetch *const operands[] = {fetch->operand, fetch->right, fetch->otherwise};
 
-	if (condition->kind == CONDITION_VALUE) {
-		add_value(out, &condition->value);
+	if (fetch->kind == FETCH_TYPED) {
+		add_fetch(out, fetch->operand);
+		add_show(out, &fetch->show, fetch->is_user);
 		return;
 	}
-	text_printf(out, " {%s", kinds[condition->kind]);
-	add_condition(out, condition->left);
-	if (condition->right)
-		add_condition(out, condition->right);
-	text_add_char(out, '}');
+	if (fetch->kind > FETCH_TYPED)
+		text_printf(out, "{%s",
+			    fetch->kind == FETCH_CHOICE ? "?"
+							: operator_rows[fetch->operation].name);
+	else
+		text_printf(out, "(%s", kinds[fetch->kind]);
+	add_if_set(out, "", fetch->name);
+	add_if_not_zero(out, "", fetch->number);
+	text_printf(out, "%s%s%s%s", fetch->is_negative ? " negative" : "",
+		    fetch->kind == FETCH_NUMBER ? literals[fetch->literal] : "",
+		    fetch->is_user ? " user" : "", fetch->cast.is_const ? " const" : "");
+	add_if_set(out, fetch->cast.tag ? fetch->cast.tag : "", fetch->cast.name);
+	add_if_not_zero(out, "*", fetch->cast.pointers);
+	add_if_set(out, "member", fetch->cast.member);
+	for (size_t i = 0; i < ARRAY_SIZE(operands); i++) {
+		if (!operands[i])
+			continue;
+		text_add_char(out, ' ');
+		add_fetch(out, operands[i]);
+	}
+	text_add_char(out, fetch->kind > FETCH_TYPED ? '}' : ')');
+}
+
+static void add_value(struct text *out, const struct spec_value *value)
+{
+	text_printf(out, " %s%s", value->name ? value->name : "", value->name ? "=" : "");
+	if (value->kind == VALUE_FETCH)
+		add_fetch(out, value->fetch);
+	else
+		text_add(out, value->kind == VALUE_PARAMS ? "params" : "vars");
+	add_show(out, &value->show, value->is_user);
 }
 
 const char *spec_tree(struct arena *arena, const struct spec *spec)
@@ -112,9 +126,9 @@ const char *spec_tree(struct arena *arena, const struct spec *spec)
 	add_if_not_zero(&out, "active=", spec->max_active);
 	vector_for_each(value, &spec->values)
 		add_value(&out, value);
-	if (spec->condition) {
-		text_add(&out, " if");
-		add_condition(&out, spec->condition);
+	if (spec->filter) {
+		text_add(&out, " if ");
+		add_fetch(&out, spec->filter);
 	}
 	return arena_strdup(arena, text_string(&out));
 }

@@ -2,16 +2,16 @@
 #include "workload.h"
 
 #include <fcntl.h>
-#include <linux/userfaultfd.h>
 #include <pthread.h>
-#include <sys/ioctl.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
 	MAX_THREADS = 256,
 	PAGE_BYTES = 4096,
+	UNREAD_OFFSET = 4 << 20, /* far from all that a search for partitions reads */
 };
 
 static __attribute__((noinline, used)) void stalled_text(const char *text)
@@ -19,37 +19,48 @@ static __attribute__((noinline, used)) void stalled_text(const char *text)
 	__asm__ volatile("nop" : : "r"(text));
 }
 
-/* A thread that no probe holds up says so with a fault of its own. */
-static void *pass_text(void *page)
+static const char *page;
+
+/* A thread that no probe holds up waits in a fault of its own. */
+static void *pass_text(void *id)
 {
 	void (*volatile function)(const char *) = stalled_text;
 
+	*(volatile pid_t *)id = gettid();
 	function(page);
-	return *(volatile char *)page ? page : NULL;
+	return *(const volatile char *)page ? id : NULL;
 }
 
-ACTION(stall, 1,
-       "COUNT: that many threads call stalled_text, with a page that comes after the last")
+static int waits_for_disk(pid_t id)
 {
-	char *page = mmap(NULL, PAGE_BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	struct uffdio_register watch = {.range = {(unsigned long)page, PAGE_BYTES},
-					.mode = UFFDIO_REGISTER_MODE_MISSING};
+	char text[128] = {0};
+
+	snprintf(text, sizeof(text), "/proc/self/task/%d/stat", id);
+
+	int fd = open(text, O_RDONLY);
+	int is_read = fd >= 0 && read(fd, text, sizeof(text) - 1) > 0;
+
+	close(fd);
+	return is_read && strstr(text, ") D ");
+}
+
+ACTION(stall, 3,
+       "COUNT DEVICE ACTION: that many threads call stalled_text with a page of the device; when "
+       "all wait for it, run the action")
+{
+	static volatile pid_t ids[MAX_THREADS];
 	pthread_t threads[MAX_THREADS];
 	long count = number(arguments[0]);
-	struct uffd_msg fault;
 
 	MUST(MAX_THREADS - count);
-
-	int faults = (int)MUST(syscall(SYS_userfaultfd, O_CLOEXEC));
-
-	MUST(ioctl(faults, UFFDIO_API, &(struct uffdio_api){.api = UFFD_API}));
-	MUST(ioctl(faults, UFFDIO_REGISTER, &watch));
+	page = mmap(NULL, PAGE_BYTES, PROT_READ, MAP_PRIVATE,
+		    (int)MUST(open(arguments[1], O_RDONLY)), UNREAD_OFFSET);
 	for (long i = 0; i < count; i++) {
-		MUST(-pthread_create(&threads[i], NULL, pass_text, page));
-		MUST(read(faults, &fault, sizeof(fault)));
+		MUST(-pthread_create(&threads[i], NULL, pass_text, (void *)&ids[i]));
+		while (!waits_for_disk(ids[i]))
+			sched_yield();
 	}
-	MUST(ioctl(faults, UFFDIO_ZEROPAGE, &(struct uffdio_zeropage){.range = watch.range}));
+	run_actions(arguments + 2);
 	for (long i = 0; i < count; i++)
 		pthread_join(threads[i], NULL);
-	close(faults);
 }

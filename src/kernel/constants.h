@@ -1,0 +1,12 @@
+/* The constants of the user ABI, as the build has found them in the headers. */
+#pragma once
+
+struct constant {
+	const char *name;
+	long long value;
+};
+
+#define CONSTANT(name) {#name, name},
+
+/* Each is in the order of its headers, and ends with an entry that has no name. */
+extern const struct constant uapi_constants[], socket_constants[];
