@@ -38,7 +38,7 @@ _varsnoop() {
 	--attach) words=(auto pmu fentry multi exits uretprobe) ;;
 	--color) words=(auto always never) ;;
 	--format) words=(text json folded trace-event) ;;
-	--count-by) words=(comm pid caller site stack) ;;
+	--count-by) words=(comm pid tid ppid uid gid cpu cgroup caller site stack) ;;
 	-[tC] | --tid | --cpu | --comm | --duration | --interval | --buffer | --string-max | --rate | \
 		--sample | --max-* | --hist | --filter) ;;
 	*)

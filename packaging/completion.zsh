@@ -40,7 +40,7 @@ for line in ${(f)"$($program --help)"}; do
 	--attach:*) action='(auto pmu fentry multi exits uretprobe)' ;;
 	--color:*) action='(auto always never)' ;;
 	--format:*) action='(text json folded trace-event)' ;;
-	--count-by:*) action='_sequence compadd - comm pid caller site stack' ;;
+	--count-by:*) action='_sequence compadd - comm pid tid ppid uid gid cpu cgroup caller site stack' ;;
 	*) action=' ' ;;
 	esac
 	if [[ -z $argument || $argument == \[* ]]; then

@@ -40,24 +40,32 @@ spec  = [[GROUP:]EVENT=]point {value} [if EXPR]
 point = [MODULE:]FUNC[@SRC][+OFFSET | :LINE | ;PATTERN | %return]
       | SRC:LINE | SRC;PATTERN | 0xADDRESS | sdt_PROVIDER:NAME
 value = [NAME=]fetch[:TYPE][@user] | $params | $vars
-fetch = root {->MEMBER | .MEMBER | [INDEX]}
-      | *fetch | &fetch | (C-TYPE)fetch
-root  = (fetch) | VARIABLE | $retval | $argN | $stack | $stackN
+fetch = root {->MEMBER | .MEMBER | [EXPR]}
+      | *fetch | &fetch | (C-TYPE)fetch | sizeof(...)
+root  = (EXPR) | VARIABLE | $retval | $argN | $stack | $stackN
       | $comm | $current | $latency | %REG | @SYMBOL[+-OFF]
+      | $pid | $tid | $ppid | $uid | $gid | $cgroup | $cpu | $now
+      | container_of(EXPR, C-TYPE, MEMBER)
+      | this_cpu_ptr(EXPR) | this_cpu_read(EXPR)
       | @ADDRESS | \\NUMBER | \\"TEXT" | +OFF(fetch) | +uOFF(fetch)
 TYPE  = u8..u64 | s8..s64 | x8..x64 | u | s | x | char | bW@O/C
-      | string | ustring | symbol | symstr | %pd | %pD | TYPE[N]
+      | string | ustring | symbol | symstr | %pd | %pD | TYPE[EXPR]
       | errno | path | ipv4 | ipv6 | be16 | be32 | be64
-      | hex(LENGTH) | string(LENGTH)
+      | hex(EXPR) | string(EXPR) | ustring(EXPR) | string[]
+      | o | duration | enum(FAMILY) | flags(FAMILY) | raw
+      | fd | sockaddr | sock | packet
 EXPR  = values and constants under, tightest first:
-        ( )   !   &   == != < <= > >= ~   &&   ||
+        - + ~ !   * / %   + -   << >>   &   ^   |
+        == != < <= > >= ~   &&   ||   ?:
 ```
 
 _FUNC_ may be a glob. At *%return* a parameter has its value from entry.
 A program's returns are probed where its code leaves, so exceptions, fibers and
 Go are safe. A result that waits on an unknown tail call is *(tail\_call)*.
-Constants are numbers, "text", enumerators, -ENOENT, NULL and times such as
-50ms. A comparison with a value that cannot be read is false.
+Arithmetic is C's, and a value with operators stands in parentheses. Constants
+are numbers, "text", enumerators, -ENOENT, NULL, names such as SIGKILL and
+GFP\_ATOMIC, and times such as 50ms. A _FAMILY_ is an enum, or a prefix such as
+O\_ or SIG. A filter's test of a value that cannot be read is false.
 
 # OPTIONS
 

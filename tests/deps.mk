@@ -5,7 +5,8 @@ BUILD_PACKAGES := gcc make clang bpftool libc6-dev libbpf-dev libdw-dev libelf-d
 	scdoc
 GUEST_PACKAGES := qemu-system-x86 qemu-system-common busybox-static cpio kmod xz-utils
 TEST_PACKAGES := python3 libcmocka-dev libclang-rt-14-dev binutils g++ lld llvm dwarves dwz \
-	elfutils debuginfod libc6-dbg strace iproute2 procps util-linux git zstd file jq bsdutils
+	elfutils debuginfod libc6-dbg strace iproute2 procps util-linux git zstd file jq bsdutils \
+	openssl
 LINT_PACKAGES := clang-format clang-tidy shellcheck flake8 mypy
 BENCH_PACKAGES := linux-perf time
 PACKAGES += $(BUILD_PACKAGES) $(GUEST_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES) $(BENCH_PACKAGES)

@@ -131,10 +131,10 @@ const struct option_entry option_table[OPTION_COUNT] = {
 	[OPTION_VERBOSE] = {'v', "verbose", NULL, ANY,
 		.help = "say what is being done"},
 
-	[OPTION_COUNT_BY] = {0, "count-by", "NAME,...", TRACING,
-		.help = "count by values, comm, pid, caller, site or stack", .may_repeat = true,
+	[OPTION_COUNT_BY] = {0, "count-by", "KEY,...", TRACING,
+		.help = "count by expressions, comm, caller, site or stack", .may_repeat = true,
 		.heading = "Summing up, in the kernel"},
-	[OPTION_HIST] = {0, "hist", "NAME", TRACING,
+	[OPTION_HIST] = {0, "hist", "KEY", TRACING,
 		.help = "a histogram of a value, in powers of two"},
 	[OPTION_INTERVAL] = {0, "interval", "TIME", TRACING,
 		.help = "print the totals and start afresh every TIME"},
@@ -149,7 +149,8 @@ static const char usage[] =
 	"          kprobe_events line. Put it in single quotes.\n"
 	"  POINT = FUNC, FUNC%return, FUNC+OFFSET, FUNC:LINE, SRC:LINE or a glob\n"
 	"  VALUE = [NAME=]FETCH[:TYPE], as in count, file->f_flags:x32, $retval, $latency,\n"
-	"          $arg2:string, file:path or +0(%di):u64; or $params, $vars\n";
+	"          $arg2:string, file:path, sk:sock, how->flags:flags(O_), +0(%di):u64 or\n"
+	"          (count - $retval); or $params, $vars\n";
 
 static const char examples[] =
 	"\n"

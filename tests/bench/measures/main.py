@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import flood, lifetime, printing, quiet, resolving
+from . import expressions, flood, lifetime, printing, quiet, resolving
 from .figure import Figure, Unsound, as_markdown, as_text, cells, number
 from .tracers import TRACEFS, Place
 
@@ -41,6 +41,7 @@ SECTIONS = {
     "options": Section(printing.with_options, needs=("kprobe_multi",)),
     "chains": Section(printing.member_chains),
     "filter": Section(quiet.filters),
+    "expression": Section(expressions.expressions),
     "aggregate": Section(quiet.aggregations),
     "uprobe": Section(printing.user_return),
     "start": Section(lifetime.start_and_exit),

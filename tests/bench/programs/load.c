@@ -1,11 +1,13 @@
 /*
- * The benchmark's workload: load open|read|call COUNT [flood]
+ * The benchmark's workload: load open|read|call|drop COUNT [flood]
  *
  * Makes COUNT ordinary calls and prints the CPU time they took, in nanoseconds. Unless flooding, it
  * pauses after every hundred, so that the slowest tracer keeps up. It ends with one call unlike the
  * others, which a filter that rejected them must let through.
  */
+#include <arpa/inet.h>
 #include <fcntl.h>
+#include <linux/filter.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,7 +19,8 @@ enum {
 	BURST = 100,
 	PAUSE_US = 5000,
 	USUAL_SIZE = 5,
-	ODD_SIZE = 77
+	ODD_SIZE = 77,
+	PORT = 41000,
 };
 
 static int zeros;
@@ -47,10 +50,28 @@ static bool read_once(bool is_odd)
 	return read(zeros, buffer, is_odd ? ODD_SIZE : USUAL_SIZE) > 0;
 }
 
+/* Sends a datagram to its own socket, whose filter takes nothing. */
+static bool drop_once(bool is_odd)
+{
+	static const char payload[ODD_SIZE];
+	static int fd;
+	const struct sockaddr_in own = {AF_INET, htons(PORT), {htonl(INADDR_LOOPBACK)}, {0}};
+	const struct sock_fprog nothing = {1, &(struct sock_filter)BPF_STMT(BPF_RET, 0)};
+
+	if (!fd) {
+		fd = socket(AF_INET, SOCK_DGRAM, 0);
+		if (bind(fd, (const void *)&own, sizeof(own)) ||
+		    connect(fd, (const void *)&own, sizeof(own)) ||
+		    setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &nothing, sizeof(nothing)))
+			return false;
+	}
+	return write(fd, payload, is_odd ? ODD_SIZE : USUAL_SIZE) > 0;
+}
+
 static const struct action {
 	const char *name;
 	bool (*once)(bool is_odd);
-} actions[] = {{"open", open_once}, {"read", read_once}, {"call", call_once}};
+} actions[] = {{"open", open_once}, {"read", read_once}, {"call", call_once}, {"drop", drop_once}};
 
 static long long cpu_time_ns(void)
 {
@@ -87,6 +108,6 @@ int main(int argc, char **argv)
 		fprintf(stderr, "load: a call of '%s' had an unexpected result\n", argv[1]);
 		return 1;
 	}
-	fputs("usage: load open|read|call COUNT [flood]\n", stderr);
+	fputs("usage: load open|read|call|drop COUNT [flood]\n", stderr);
 	return 2;
 }
