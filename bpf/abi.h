@@ -26,6 +26,7 @@ enum {
 	ABI_SYMBOL_SIZE = 640,    /* of "function+0x1/0x2 [module]" */
 	ABI_ENDPOINTS_SIZE = 256, /* of "unix:PATH->unix:PATH" */
 	ABI_STRINGS_SIZE = 49152, /* of all the strings of an array */
+	ABI_PACKET_SIZE = 384,    /* which the offsets in an sk_buff stay below */
 	ABI_NO_LENGTH = 1 << 30,
 	ABI_PATTERN_WORDS = 5,
 	ABI_CPU_WORDS = 128,

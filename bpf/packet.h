@@ -13,7 +13,12 @@ enum {
 	IPV4_HEADER_SIZE = 20,
 	IPV6_HEADER_SIZE = 40,
 	MAX_EXTENSIONS = 8,
+	CONTROL_SIZE = 48,
 };
+
+/* Of a copy of an sk_buff. Its `data` is the last of the members that are needed. */
+#define MEMBER(type, copy, field)                                                                  \
+	(*(const type *)((copy) + bounded(OFFSET(field), ABI_PACKET_SIZE)))
 
 enum ip_protocol {
 	IP_HOP_OPTIONS = 0,
@@ -77,15 +82,14 @@ SEPARATE int pass_extensions(__u32 slot, __u64 header, __u64 room)
  * TCP writes its header before IP's. The others write theirs after, and are done by the time that
  * the packet has a protocol, for IPv4, or a device or the offset of its next header, for IPv6.
  */
-INLINE bool has_whole_headers(__u64 skb, __u16 ether, const struct packet_walk *packet)
+INLINE bool has_whole_headers(const __u8 *skb, __u16 ether, const struct packet_walk *packet)
 {
 	if (!ether)
 		return packet->protocol == IP_TCP;
-	return ether == ETHER_IPV4 || packet->is_received ||
-	       kernel_word(skb + OFFSET(PACKET_DEVICE)) ||
-	       (kernel_word(skb + OFFSET(PACKET_DATA)) == packet->header &&
-		packet->protocol == IP_TCP) ||
-	       (KNOWS(IPV6) && kernel_u16(skb + OFFSET(PACKET_CONTROL) + OFFSET(IPV6_NEXT_HEADER)));
+	return ether == ETHER_IPV4 || packet->is_received || MEMBER(__u64, skb, PACKET_DEVICE) ||
+	       (MEMBER(__u64, skb, PACKET_DATA) == packet->header && packet->protocol == IP_TCP) ||
+	       (KNOWS(IPV6) && MEMBER(__u16, skb + bounded(OFFSET(IPV6_NEXT_HEADER), CONTROL_SIZE),
+				      PACKET_CONTROL));
 }
 
 /* Fills in the rest of `scratch->packet` from the IP header. False if there is none. */
@@ -175,21 +179,24 @@ INLINE long put_ip_packet(struct scratch *scratch, bool is_ipv6)
 }
 
 /* Gives TEXT_* flags or a negated status. */
-INLINE long put_packet(struct scratch *scratch, __u64 skb)
+INLINE long put_packet(struct scratch *scratch, __u64 address)
 {
 	struct packet_walk *packet = &scratch->packet;
-	const __u16 ether = __builtin_bswap16(kernel_u16(skb + OFFSET(PACKET_PROTOCOL)));
-	const __u64 offset = kernel_u16(skb + OFFSET(PACKET_NETWORK));
-	const __u64 tail = kernel_u32(skb + OFFSET(PACKET_TAIL));
+	__u8 *skb = next_bytes(scratch) + ABI_ENDPOINTS_SIZE;
 
-	if (read_bytes(&packet->header, sizeof(packet->header), skb + OFFSET(PACKET_HEAD),
+	if (read_bytes(skb, bounded(OFFSET(PACKET_DATA), ABI_PACKET_SIZE) + sizeof(__u64), address,
 		       IN_KERNEL))
 		return -STATUS_FAULT;
-	packet->header += offset;
+
+	const __u16 ether = __builtin_bswap16(MEMBER(__u16, skb, PACKET_PROTOCOL));
+	const __u64 offset = MEMBER(__u16, skb, PACKET_NETWORK);
+	const __u64 tail = MEMBER(__u32, skb, PACKET_TAIL);
+
+	packet->header = MEMBER(__u64, skb, PACKET_HEAD) + offset;
 	packet->room = tail - offset;
-	packet->is_received = kernel_u32(skb + OFFSET(PACKET_INTERFACE));
+	packet->is_received = MEMBER(__u32, skb, PACKET_INTERFACE);
 	if (ether && ether != ETHER_IPV4 && ether != ETHER_IPV6) {
-		if (!kernel_word(skb + OFFSET(PACKET_DEVICE)) || (!offset && !packet->is_received))
+		if (!MEMBER(__u64, skb, PACKET_DEVICE) || (!offset && !packet->is_received))
 			return -STATUS_UNAVAILABLE;
 		PUT(scratch, "ethertype:0x");
 		add_digits(scratch, ether, 16);
@@ -197,7 +204,7 @@ INLINE long put_packet(struct scratch *scratch, __u64 skb)
 	}
 
 	/* How far the data has been pulled past the header. */
-	const __u64 pulled = kernel_word(skb + OFFSET(PACKET_DATA)) - packet->header;
+	const __u64 pulled = MEMBER(__u64, skb, PACKET_DATA) - packet->header;
 
 	if ((!offset && !packet->is_received) || offset > tail || (!ether && pulled) ||
 	    !read_ip_header(scratch->slot, ether) || !has_whole_headers(skb, ether, packet))
@@ -207,7 +214,7 @@ INLINE long put_packet(struct scratch *scratch, __u64 skb)
 
 	/* A frame may come in with padding, and a header goes out with its length written last. */
 	if (!packet->is_received || !packet->length)
-		packet->length = pulled + kernel_u32(skb + OFFSET(PACKET_LENGTH));
+		packet->length = pulled + MEMBER(__u32, skb, PACKET_LENGTH);
 	PUT(scratch, " len");
 	put_number(scratch->slot, '=', packet->length);
 	return flags;

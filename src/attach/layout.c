@@ -100,6 +100,11 @@ struct error *layout_offsets(const struct kernel_layout *layout, struct kernel *
 			knows[group] && find_offset(layout, kernel, field, &offsets->of[field]);
 	}
 	knows[OFFSETS_FOR_CGROUPS] &= knows[OFFSETS_FOR_PLAIN_NODES] | knows[OFFSETS_FOR_RCU_NODES];
+	/* One read takes an sk_buff up to its `data`. */
+	for (enum layout_field field = LAYOUT_PACKET_HEAD; field <= LAYOUT_PACKET_CONTROL; field++)
+		knows[OFFSETS_FOR_PACKETS] &=
+			offsets->of[field] <=
+			SMALLER(offsets->of[LAYOUT_PACKET_DATA], ABI_PACKET_SIZE);
 	for (size_t i = 0; i < ARRAY_SIZE(essentials); i++) {
 		if (is_wanted(essentials[i].group, needs, traits) && !knows[essentials[i].group])
 			return unknown_layout(essentials[i].user, essentials[i].what);

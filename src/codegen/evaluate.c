@@ -285,7 +285,7 @@ static void get_slot(struct assembler *out)
 
 static uint64_t strings_options(const struct node_key *text)
 {
-	if (text->text != CAPTURE_STRINGS)
+	if (text->text != CAPTURE_STRINGS || !text->right)
 		return 0;
 	return text->number << FETCH_STRING_MAX_SHIFT |
 	       (text->size == sizeof(uint32_t) ? FETCH_NARROW : 0) |

@@ -217,8 +217,9 @@ static size_t fetch_room(const struct node_key *text)
 		return 2 * ABI_PATH_SIZE + ABI_NAME_SIZE;
 	case CAPTURE_SOCKADDR:
 	case CAPTURE_SOCK:
-	case CAPTURE_PACKET:
 		return 2 * ABI_ENDPOINTS_SIZE;
+	case CAPTURE_PACKET:
+		return 2 * ABI_ENDPOINTS_SIZE + ABI_PACKET_SIZE;
 	case CAPTURE_STRINGS:
 		return text->number + 3;
 	case CAPTURE_SYMBOL:

@@ -138,8 +138,12 @@ static bool add_direct_jump(struct walk *walk, struct edge *edge)
 		edge->kind = EDGE_JUMP;
 		return true;
 	}
-	/* Code that nothing describes may be a cold part, which comes back. */
+	/*
+	 * Code that nothing describes may be a cold part, which comes back. clang has a jump that
+	 * is never reached lead just past the function.
+	 */
 	if (!image->is_program || !walk->follows_calls ||
+	    target == edge->from->reading.extent.end ||
 	    image->extent_at(image, target, &(struct extent){0}) ||
 	    image->frame_at(image, edge->instruction.address) == FRAME_GONE)
 		return true;

@@ -86,6 +86,11 @@ static struct error *check_return(struct resolver *resolver, struct site *site, 
 	if (is_called)
 		return NULL;
 	*cause = "not an entry";
+	if (site->is_unnamed && image->kind == IMAGE_USER)
+		return error_hint(error_new("a return probe must be at the entry of a function, "
+					    "and neither a symbol nor .eh_frame shows one at %s",
+					    place_name(&resolver->arena, site, site->offset)),
+				  "probe the function's first byte, or a build with symbols");
 	return error_hint(error_new("a return probe must be at the entry of a function that is "
 				    "called, and %s is not",
 				    site_describe(&resolver->arena, site)),

@@ -87,7 +87,7 @@ static struct error *read_table(struct resolver *resolver, const struct flag_tab
 {
 	struct table_source source = {.running.kernel = resolver->kernel};
 	struct image *vmlinux;
-	uint64_t address;
+	uint64_t address = 0;
 
 	TRY(image_vmlinux(resolver, &vmlinux));
 

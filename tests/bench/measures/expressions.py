@@ -19,18 +19,20 @@ DROPPED = r"127\.0\.0\.1:41000->127\.0\.0\.1:41000 len=33 "
 
 def expressions(place: Place) -> Iterator[Figure]:
     test = "(COUNT * 3 + (FILE->f_flags & 3)) / 4 % 64 == 57"
-    ours = rejecting(
-        place, "vfs_read count if " + test.replace("COUNT", "count").replace("FILE", "file"), "read")
+    spec = "vfs_read count if " + test.replace("COUNT", "count").replace("FILE", "file")
     predicate = test.replace("COUNT", "args.count").replace("FILE", "args.file")
-    theirs = per_event(place, Bpftrace(
-        place, f'fentry:vfs_read /({predicate})/ {{ printf("%s count=%d\\n", comm, args.count); }}'),
-        "read", EVENTS)
+    program = f'fentry:vfs_read /({predicate})/ {{ printf("%s count=%d\\n", comm, args.count); }}'
+    ours = rejecting(place, spec, "read")
+    theirs = per_event(place, Bpftrace(place, program), "read", EVENTS)
     ours, theirs = (cost.having(ODD_CALLS, r"load\b.* count=77$").having(0, r"load\b.* count=5$")
                     for cost in (ours, theirs))
     yield Figure("A hit rejected by arithmetic", INSTRUCTIONS, ours.total, peer_name(place),
                  theirs.total, 1)
+    by_fentry = rejecting(place, spec, "read", "--attach", "fentry")
+    yield Figure("The same with --attach fentry", INSTRUCTIONS, by_fentry.total, peer_name(place),
+                 theirs.total, 1)
 
-    function = whole_run([place.varsnoop, "-F", "kfree_skb_reason|sk_skb_reason_drop"]).output.strip()
+    function = whole_run([place.varsnoop, "-F", "*[ek]_skb_reason*"]).output.strip()
     ours, theirs = (per_event(place, tracer, "drop").having(FEW_EVENTS, DROPPED) for tracer in (
         Varsnoop(place, f'{function} skb:packet reason if skb:packet ~ "*"'),
         Bpftrace(place, DROP_PROGRAM.replace("FUNCTION", function))))

@@ -13,8 +13,8 @@ LATENCY_PROGRAM = """
         if ($start) { @[comm] = hist(nsecs - $start); $gone = delete(@start, tid); } }"""
 
 
-def rejecting(place: Place, spec: str, action: str) -> Cost:
-    tracer = Varsnoop(place, spec)
+def rejecting(place: Place, spec: str, action: str, *options: str) -> Cost:
+    tracer = Varsnoop(place, *options, spec)
     cost = per_event(place, tracer, action, EVENTS)
     if tracer.total(place.scratch, "filtered") < EVENTS:
         raise Unsound(f"the filter of '{spec}' did not see every call")
