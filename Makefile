@@ -29,9 +29,9 @@ SKELETONS := $(BPF_SOURCES:bpf/%.bpf.c=$(BUILD)/skeleton/%.skel.h) \
 
 # The macros of the user ABI that specs can name, and those among them that are no plain numbers.
 # glibc and the kernel disagree on the first real-time signal.
-CONSTANTS_uapi := (O|AT|F|PROT|MAP|MADV|CLONE|MS|SA|IPPROTO|SEEK|CAP|RLIMIT|CLOCK|ETH_P|RENAME|FALLOC_FL|PR|FUTEX|PTRACE|EPOLL_CTL)_\w+|S_I[A-Z]+|(SIG|E?POLL)[A-Z0-9]+|FASYNC|CSIGNAL
+CONSTANTS_uapi := (O|AT|F|PROT|MAP|MADV|CLONE|MS|SA|IPPROTO|SEEK|CAP|RLIMIT|CLOCK|ETH_P|RENAME|FALLOC_FL|PR|FUTEX|PTRACE|EPOLL_CTL|IN)_\w+|S_I[A-Z]+|(SIG|E?POLL)[A-Z0-9]+|FASYNC|CSIGNAL
 CONSTANTS_socket := (AF|SOCK|MSG|SO|SOL|SHUT)_\w+
-NO_CONSTANTS := SIGRTM..|SIGSTKSZ|SA_RESTORER_.*
+NO_CONSTANTS := SIGRTM..|SIGSTKSZ
 
 .PHONY: all clean
 .DELETE_ON_ERROR:

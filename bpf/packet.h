@@ -13,6 +13,7 @@ enum {
 	IPV4_HEADER_SIZE = 20,
 	IPV6_HEADER_SIZE = 40,
 	MAX_EXTENSIONS = 8,
+	MAX_IP_LENGTH = 65535,
 	CONTROL_SIZE = 48,
 };
 
@@ -112,10 +113,7 @@ SEPARATE int read_ip_header(__u32 slot, __u32 ether)
 		packet->protocol = header.v6.next;
 		packet->transport = IPV6_HEADER_SIZE;
 		packet->is_later_fragment = false;
-		packet->length =
-			header.v6.payload_length
-				? __builtin_bswap16(header.v6.payload_length) + IPV6_HEADER_SIZE
-				: 0;
+		packet->length = __builtin_bswap16(header.v6.payload_length) + IPV6_HEADER_SIZE;
 		return pass_extensions(slot, packet->header, packet->room);
 	}
 	if (packet->room < IPV4_HEADER_SIZE ||
@@ -156,7 +154,7 @@ SEPARATE int put_protocol(__u32 slot, __u32 protocol)
 	return protocol == IP_TCP || protocol == IP_UDP || protocol == IP_SCTP;
 }
 
-/* Gives TEXT_CUT if there are ports, but not in the linear part; else 0. */
+/* Gives TEXT_CUT if there are ports, but not in the linear part of the packet; else 0. */
 INLINE long put_ip_packet(struct scratch *scratch, bool is_ipv6)
 {
 	const struct packet_walk *packet = &scratch->packet;
@@ -210,11 +208,17 @@ INLINE long put_packet(struct scratch *scratch, __u64 address)
 	    !read_ip_header(scratch->slot, ether) || !has_whole_headers(skb, ether, packet))
 		return -STATUS_UNAVAILABLE;
 
+	/* A header goes out with its length written last, and that has only 16 bits. */
+	const __u32 whole = pulled + MEMBER(__u32, skb, PACKET_LENGTH);
+
+	if (!ether || (whole > MAX_IP_LENGTH && packet->length <= IPV6_HEADER_SIZE))
+		packet->length = whole;
+	/* A frame may come in with padding. */
+	if (packet->room > packet->length)
+		packet->room = packet->length;
+
 	const long flags = put_ip_packet(scratch, ether == ETHER_IPV6);
 
-	/* A frame may come in with padding, and a header goes out with its length written last. */
-	if (!packet->is_received || !packet->length)
-		packet->length = pulled + MEMBER(__u32, skb, PACKET_LENGTH);
 	PUT(scratch, " len");
 	put_number(scratch->slot, '=', packet->length);
 	return flags;

@@ -10,6 +10,7 @@
 #include <linux/if_ether.h>
 #include <linux/in.h>
 #include <linux/in6.h>
+#include <linux/inotify.h>
 #include <linux/mman.h>
 #include <linux/mount.h>
 #include <linux/poll.h>

@@ -28,6 +28,9 @@ static const struct family {
 	{"SEEK_", NULL, "SEEK_MAX"},
 	{"RENAME_", NULL, NULL},
 	{"FALLOC_FL_", NULL, NULL},
+	{"IN_", NULL,
+	 "IN_@(ALL_EVENTS|CLOSE|MOVE|CLOEXEC|NONBLOCK|CLASS*|MULTICAST|BADCLASS|EXPERIMENTAL|"
+	 "LOOPBACK*)"},
 	{"CAP_", NULL, "CAP_LAST_CAP"},
 	{"RLIMIT_", NULL, NULL},
 	{"CLOCK_", NULL, NULL},
@@ -127,6 +130,11 @@ bool abi_family(const char *prefix, struct arena *arena, flag_vector *flags)
 		}
 	}
 	return false;
+}
+
+bool abi_has_only_constants(const char *prefix)
+{
+	return matches("@(AT|F|SO|SOL|PR|FUTEX|PTRACE)_", prefix);
 }
 
 void abi_prefixes(struct arena *arena, string_vector *prefixes)

@@ -72,6 +72,18 @@ struct error *scope_member(struct scope *scope, const struct object *whole, cons
 		*out = object_part(scope->arena, whole, member.first_bit, member.bits, member.type);
 		return may_run_on ? ends_with_member(type, name, 0, &out->may_run_on) : NULL;
 	}
+	TRY(type_find_member(type, "__sk_common", &member));
+	if (member.type && starts_with(name, "sk_")) {
+		/* The kernel's source has macros such as sk_state for these. */
+		const struct object common =
+			object_part(scope->arena, whole, member.first_bit, 0, member.type);
+		CLEANUP_ERROR struct error *lacking =
+			scope_member(scope, &common,
+				     arena_printf(scope->arena, "skc%s", name + strlen("sk")), out);
+
+		if (!lacking)
+			return NULL;
+	}
 	TRY(type_member_names(scope->arena, type, &names));
 	struct error *error =
 		error_new("%s has no member '%s'", type_name(scope->arena, whole->type), name);
@@ -321,6 +333,10 @@ static struct error *fetch_this_cpu(struct scope *scope, const struct fetch *fet
 		return wrong_operand(scope, fetch, operand,
 				     "a per-CPU variable or a pointer to one");
 	}
+	if (address->kind == EXPR_ADDRESS)
+		return error_hint(error_new("'%s' is an ordinary global, and not per-CPU",
+					    scope_text(scope, fetch->operand->span)),
+				  "name it by itself");
 	if (!is_this_cpus(address))
 		TRY(scope_this_cpu(scope, &address));
 	if (reads)

@@ -187,6 +187,10 @@ struct error *scope_choice(struct scope *scope, const struct expr *condition, st
 	const struct operand *pointer = NULL;
 	const struct type *type;
 
+	if (left->object.kind != OBJECT_DATA || right->object.kind != OBJECT_DATA)
+		return error_hint(
+			error_new("?: chooses between numbers or pointers, and not between texts"),
+			"show the condition itself, or give each text a spec with a filter");
 	TRY(read_number(scope, left));
 	TRY(read_number(scope, right));
 	if (left->is_pointer && right->is_pointer) {

@@ -35,6 +35,21 @@ static struct error *compare_address(struct scope *scope, struct operand *operan
 	return NULL;
 }
 
+/* In "[::1]:80" the brackets are those of an address, where a glob would see a class. */
+static const char *escape_addresses(struct arena *arena, const char *glob)
+{
+	CLEANUP_TEXT struct text escaped = {0};
+
+	for (const char *c = glob; *c; c++) {
+		if (*c == '\\' && c[1])
+			text_add_char(&escaped, *c++);
+		else if (*c == '[' && (c[strcspn(c, ":]")] == ':' || starts_with(c, "[*]")))
+			text_add_char(&escaped, '\\');
+		text_add_char(&escaped, *c);
+	}
+	return arena_strdup(arena, text_string(&escaped));
+}
+
 static struct error *match_text(struct scope *scope, struct operand *operand, const char *text,
 				bool is_glob, const struct expr **out)
 {
@@ -45,6 +60,8 @@ static struct error *match_text(struct scope *scope, struct operand *operand, co
 	TRY(operand_check_one_meaning(scope, operand, true));
 	scope->untyped_symbol = operand->untyped_symbol;
 	scope->caller_memory = operand->caller_memory;
+	if (is_glob && is_endpoint_show(show->kind))
+		text = escape_addresses(scope->arena, text);
 	if (strlen(text) > PLAN_MAX_PATTERN)
 		return error_new("text in a filter may have at most %d bytes", PLAN_MAX_PATTERN);
 	if (object->kind == OBJECT_COMM && !pattern_fits_comm(text, is_glob))
@@ -53,9 +70,7 @@ static struct error *match_text(struct scope *scope, struct operand *operand, co
 				  ABI_COMM_SIZE - 1);
 	if (object->kind != OBJECT_DATA && show->kind != SHOW_DEFAULT && show->kind != SHOW_STRING)
 		return error_new("text takes no :TYPE but string");
-	if (show_is_array(show) || show->kind == SHOW_BYTES)
-		return error_hint(error_new("an array or a dump cannot be compared"),
-				  "compare one element, as in X[0], or text with :string(LENGTH)");
+	TRY(operand_check_not_array(scope, operand));
 	if (!is_glob && (show->kind == SHOW_IPV4 || show->kind == SHOW_IPV6))
 		return compare_address(scope, operand, text, out);
 	if ((show->kind == SHOW_SYMBOL || show->kind == SHOW_SYMSTR) &&

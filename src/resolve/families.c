@@ -101,8 +101,13 @@ static struct error *find_by_prefix(struct scope *scope, const char *name, struc
 			error_new("%zu enums have names that start with %s", best.count, name),
 			"name one, or one of its enumerators: %s",
 			string_vector_join(scope->arena, &choices, " ", ENUMS_SHOWN));
-	if (best.count)
+	if (best.count && best.items[0]->enumerators.count > 1)
 		add_enumerators(scope->arena, best.items[0], "", family);
+	/* The names that were meant may be macros, which only look like this enum's. */
+	if (family->members.count && best_rank < 2 &&
+	    strncasecmp(best.items[0]->name ?: "", name, strlen(name) - 1) != 0)
+		resolver_note(scope->resolver, "%s is taken to mean the enum that has %s", name,
+			      first_with(best.items[0], name)->name);
 	return NULL;
 }
 
@@ -147,6 +152,11 @@ static struct error *find_family(struct scope *scope, const char *name, struct f
 	if (abi_family(name, scope->arena, &family->members) ||
 	    abi_family(prefix, scope->arena, &family->members))
 		return NULL;
+	if (abi_has_only_constants(prefix))
+		return error_hint(
+			error_new("the numbers of %s have several names each, so none can be shown",
+				  prefix),
+			"show the number with :x or :s32; a filter can use the names");
 	TRY(scope_kernel_flags(scope, prefix, &table));
 	if (table) {
 		family->members = *table;

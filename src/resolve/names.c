@@ -170,8 +170,8 @@ static struct error *unknown_name(struct scope *scope, const char *name)
 		return error_hint(scope_unknown_variable(scope, name),
 				  "nor is it a known constant; a macro is in no debug info, so "
 				  "write its number");
-	return error_hint(error_new("there is no variable or constant '%s'", name),
-			  "did you mean '%s'?", near);
+	return error_hint(error_new("there is no variable or known constant '%s'", name),
+			  "did you mean '%s'? else write its number", near);
 }
 
 /* Whether a value's name means it outside a test too. Else it might stand in for a lost variable.

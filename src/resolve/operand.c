@@ -46,6 +46,18 @@ struct error *operand_check_one_meaning(struct scope *scope, const struct operan
 	return scope_error_at(scope, error, hidden->name->span);
 }
 
+struct error *operand_check_not_array(struct scope *scope, const struct operand *operand)
+{
+	if (!show_is_array(&operand->show) && operand->show.kind != SHOW_BYTES)
+		return NULL;
+	return scope_error_at(
+		scope,
+		error_hint(error_new("an expression cannot compare an array or a dump, nor compute "
+				     "with one"),
+			   "take one element, as in X[0], or compare text with :string(LENGTH)"),
+		operand->span);
+}
+
 static struct error *no_number(struct scope *scope, const struct operand *operand)
 {
 	const struct object *object = &operand->object;
@@ -53,9 +65,7 @@ static struct error *no_number(struct scope *scope, const struct operand *operan
 	struct error *error = error_new("'%s' is not an integer or a pointer, but %s", text,
 					operand_type_name(scope, operand));
 
-	if (show_is_array(&operand->show) || operand->show.kind == SHOW_BYTES)
-		error_hint(error, "compare one element, as in X[0], or text with :string(LENGTH)");
-	else if (object->kind != OBJECT_DATA || object_type_kind(object) == TYPE_ARRAY)
+	if (object->kind != OBJECT_DATA || object_type_kind(object) == TYPE_ARRAY)
 		error_hint(error, "compare text with \"text\", and take one element with [0]");
 	else if (object_is_aggregate(object))
 		error_hint(error, "name a member, as in %s.MEMBER, or take its address with &",
@@ -74,7 +84,8 @@ struct error *operand_read_number(struct scope *scope, struct operand *operand)
 	struct plan_format format;
 
 	TRY(operand_check_one_meaning(scope, operand, false));
-	if (object->kind != OBJECT_DATA || show_is_array(show) || show->kind == SHOW_BYTES)
+	TRY(operand_check_not_array(scope, operand));
+	if (object->kind != OBJECT_DATA)
 		return no_number(scope, operand);
 	if (show_explicit_format(show, object, &format)) {
 		TRY(scope_error_at(

@@ -35,6 +35,8 @@ const struct type *operand_promoted(const struct operand *operand);
 /* Turns an operand that has a :TYPE into the plain number that it shows. */
 struct error *operand_apply_type(struct scope *scope, struct operand *operand) MUST_CHECK;
 bool operand_is_shown_as_text(const struct operand *operand);
+struct error *operand_check_not_array(struct scope *scope, const struct operand *operand)
+	MUST_CHECK;
 /* Refuses a name that is both a value's and a variable's, if the test would suit either. */
 struct error *operand_check_one_meaning(struct scope *scope, const struct operand *operand,
 					bool is_text_test) MUST_CHECK;

@@ -202,10 +202,10 @@ static struct error *sockaddr_capture(struct scope *scope, const struct object *
 					  : object->type;
 	const char *name = has_members(type) ? type_strip(type)->name : NULL;
 
-	if (name && (equals(name, "sock") || equals(name, "socket") || equals(name, "sk_buff") ||
-		     equals(name, "msghdr") || ends_with(name, "_addr")))
-		return error_hint(not_a(scope, object, "a struct sockaddr"),
-				  "there are also :sock, :packet, :ipv4 and :ipv6");
+	if (name && type_strip(type)->kind == TYPE_STRUCT && !strcasestr(name, "sockaddr"))
+		return error_hint(
+			not_a(scope, object, "a struct sockaddr"),
+			"there are also :sock, :packet, :ipv4 and :ipv6; or cast it to void *");
 	*out = (struct capture){
 		.kind = CAPTURE_SOCKADDR, .space = object->space, .length = object->length};
 	if (!out->length && object->counted_by &&
@@ -256,9 +256,15 @@ static struct error *network_capture(struct scope *scope, bool is_packet, struct
 	} else if (!suits) {
 		TRY(starts_with_struct(scope, type, is_packet ? "sk_buff" : "sock_common", &suits));
 		if (!suits)
-			return error_hint(not_a(scope, &object, wanted),
-					  "name the member that points to one, as in skb->sk");
+			return error_hint(
+				not_a(scope, &object, wanted), "%s",
+				is_packet ? "a socket takes :sock"
+					  : "name the member that points to one, as in skb->sk");
 	}
+	if (is_packet && scope->site->is_return && !object.is_result)
+		scope_doubt(scope, DOUBT_FREED_PACKET,
+			    "a function may have freed its packet by the time that it returns; the "
+			    "entry has it for sure");
 	out->source = object_is_number(&object) ? object_number(scope->arena, &object) : object_address(scope->arena, &object) ?: expr_unavailable();
 	return NULL;
 }

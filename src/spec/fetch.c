@@ -127,6 +127,10 @@ static struct error *parse_show(struct parser *parser, struct show *show)
 		return error_hint(
 			parser_error(parser, parser_since(parser, start), "hex needs a length"),
 			"write hex(16) or hex(len) for bytes, or x for a number");
+	else if (parser_peek(parser) == '[' && kind == SHOW_RAW)
+		return error_hint(parser_error(parser, parser_since(parser, start),
+					       "there are no arrays of raw"),
+				  "name each element, as in p[0]:raw p[1]:raw");
 	else if (parser_peek(parser) == '[')
 		TRY(parse_count(parser, show));
 	show->span = parser_since(parser, start);

@@ -172,27 +172,46 @@ static struct error *parse_immediate(struct parser *parser, struct fetch *fetch)
 	return NULL;
 }
 
-/* False if the word after the minus is no errno. */
-static bool take_errno(struct parser *parser, struct fetch *fetch)
+/* The errno that the word after a minus is, or is a misspelling of; else NULL. */
+static const char *errno_after_minus(const struct parser *parser)
 {
 	struct parser ahead = *parser;
-	int number = parser_accept(&ahead, "-") ? errno_number(parser_word(&ahead)) : 0;
+	struct suggestion suggestion = {.wanted = parser_accept(&ahead, "-") ? parser_word(&ahead)
+									     : ""};
 
-	if (!number)
-		return false;
-	parser->at = ahead.at;
+	if (errno_number(suggestion.wanted))
+		return suggestion.wanted;
+	if (*suggestion.wanted != 'E' || strpbrk(suggestion.wanted, "_abcdefghijklmnopqrstuvwxyz"))
+		return NULL;
+	for (int number = 1; number <= MAX_ERRNO; number++)
+		if (errno_name(number))
+			suggestion_offer(&suggestion, errno_name(number));
+	return suggestion.best;
+}
+
+static struct error *parse_errno(struct parser *parser, struct fetch *fetch)
+{
+	const char *meant = errno_after_minus(parser);
+	const uint32_t start = parser->at++;
+	const char *word = parser_word(parser);
+
 	*fetch = (struct fetch){.kind = FETCH_NUMBER,
-				.number = -(uint64_t)number,
+				.number = -(uint64_t)errno_number(word),
 				.is_negative = true,
 				.literal = LITERAL_INT};
-	return true;
+	if (fetch->number)
+		return NULL;
+
+	struct error *error = parser_error(parser, parser_since(parser, start),
+					   "'%s' is not the name of an errno", word);
+
+	hint_suggestion(error, "-", meant);
+	return error_hint(error, "for another constant of that name, write -(%s)", word);
 }
 
 bool parser_at_negative_number(const struct parser *parser)
 {
-	struct parser ahead = *parser;
-
-	return is_digit(parser_rest(parser)[1]) || take_errno(&ahead, &(struct fetch){0});
+	return is_digit(parser_rest(parser)[1]) || errno_after_minus(parser);
 }
 
 /* As in C, but a number with a minus is negative unless its suffix says otherwise. */
@@ -244,6 +263,13 @@ static struct error *parse_number_or_time(struct parser *parser, struct fetch *f
 	*fetch = (struct fetch){.kind = FETCH_NUMBER, .literal = LITERAL_LONG};
 	if (word + strspn(word, "0123456789") == suffix || is_one_of(word[1], "xX"))
 		TRY(parse_integer(parser, word, suffix, has_minus, fetch));
+	else if (!word[strspn(word, "0123456789.")])
+		return error_hint(parser_error(parser, span, "'%s' is not a whole number", word),
+				  "%s",
+				  strchr(word, '.') != strrchr(word, '.')
+					  ? "an address is text, as in X:ipv4 == \"127.0.0.1\""
+					  : "floats cannot be computed with; a time needs its "
+					    "unit, as in 1.5ms");
 	else
 		TRY(error_at(duration_parse(word, &fetch->number), parser->text, span));
 	parser->at = ahead.at;
@@ -320,5 +346,5 @@ struct error *parse_root(struct parser *parser, struct fetch *fetch)
 		return parse_text(parser, fetch);
 	if (is_digit(rest[*rest == '-']))
 		return parse_number_or_time(parser, fetch);
-	return take_errno(parser, fetch) ? NULL : missing_root(parser);
+	return errno_after_minus(parser) ? parse_errno(parser, fetch) : missing_root(parser);
 }

@@ -51,6 +51,12 @@ static struct error *parse_values(struct parser *parser, struct spec *spec)
 		if (!starts_with(parser_rest(parser), "if=") &&
 		    !starts_with(parser_rest(parser), "if::") && parser_accept_word(parser, "if"))
 			return parse_filter(parser, &spec->filter);
+		if (spec->values.count && is_one_of(parser_peek(parser), "-*%&") &&
+		    is_space(parser_rest(parser)[1]))
+			return error_hint(
+				parser_error(parser, (struct span){parser->at, 1},
+					     "a space has ended the value before this operator"),
+				"a value with operators stands in parentheses: sum=(a + b)");
 		TRY(parse_value(parser, &value));
 		if (spec->values.count == SPEC_MAX_VALUES)
 			return error_hint(

@@ -115,9 +115,19 @@ static void version_1_keeps_its_meaning(void **state)
 
 static void every_kind_is_written_as_it_was_read(void **state)
 {
-	const char *text = content(KEPT_FILE);
+	const char *kept = content(KEPT_FILE);
+	/* The kinds that the kept file lacks go after its last capture. */
+	const char *text = forged("-8, 8]]\n      ]",
+				  "-8, 8]],\n"
+				  "        [\"descriptor\", [\"task\", 0]],\n"
+				  "        [\"cgroup\"],\n"
+				  "        [\"sockaddr.user\", [\"retval\"], 16],\n"
+				  "        [\"sock\", [\"retval\"]],\n"
+				  "        [\"packet\", [\"retval\"]],\n"
+				  "        [\"strings.user\", [\"retval\"], 8, 4]\n      ]");
 
 	(void)state;
+	assert_string_equal(rewritten(kept, strlen(kept)), kept);
 	assert_string_equal(rewritten(text, strlen(text)), text);
 	for (const struct operation *known = &expr_operations[EXPR_ARGUMENT]; known->name; known++)
 		assert_non_null(strstr(text, arena_printf(&arena, "[\"%s", known->name)));

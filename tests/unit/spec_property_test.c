@@ -76,6 +76,9 @@ static struct show any_show(uint32_t depth)
 	if (show.kind == SHOW_ENUM || show.kind == SHOW_FLAGS)
 		show.family = ONE_OF(const char *, NULL, "O_", "ns::color");
 
+	if (show.kind == SHOW_RAW)
+		return show;
+
 	const struct fetch *size = any_fetch(depth);
 
 	if (size->kind == FETCH_NUMBER)

@@ -188,6 +188,7 @@ static const char *const errors[][3] = {
 	{"f if a # 1", "#", "the operators are"},
 	{"f if 1 < a < 3", "1 < a < 3", "do not chain"},
 	{"f if (a", "", "expected ')'"},
+	{"f if a == -ENOENTT", "-ENOENTT", "did you mean '-ENOENT'?"},
 	{"f if a > 5sec", "5sec", "50ms"},
 	{"f if a == \"\\x00\"", "\\x00", "zero byte"},
 	{"f\u00a0a", "\u00a0", "non-breaking space"},

@@ -202,11 +202,37 @@ static void test_arrays_and_structs(void **state)
 	check(whole, DATA(NUMBER_DATUM(1)), "{a=1}...", "{'a':1},'flags':{'v':['truncated']}");
 }
 
+static void test_notations(void **state)
+{
+	static struct plan_flag names[] = {{"READ", 0, 3},
+					   {"BOTH", 2, 3},
+					   {"SYNC", 0x108, 0x108},
+					   {"DATA", 8, 8},
+					   {"NEW", 0x40, 0x40}};
+	const struct plan_format flags =
+		FORMAT(FLAGS, .bits = 32, .flags = {names, ARRAY_SIZE(names), 0});
+	const struct plan_format duration = FORMAT(DURATION, .bits = 64, .is_signed = true);
+
+	(void)state;
+	check_number(flags, 0x8, "READ|DATA", "'READ|DATA'");
+	check_number(flags, 0x114a, "BOTH|SYNC|NEW|0x1000", "'BOTH|SYNC|NEW|0x1000'");
+	check_number(flags, 1, "0x1", "'0x1'");
+	check_number(FORMAT(FLAGS, .bits = 32), 0, "0", "'0'");
+	check_number(FORMAT(OCTAL, .bits = 16), 0640, "0640", "'0640'");
+	check_number(FORMAT(UNSIGNED, .bits = 16, .gloss = GLOSS_OCTAL), 0640, "416(0640)", "416");
+	check_number(duration, 999, "999ns", "'999ns'");
+	check_number(duration, 1050000, "1.05ms", "'1.05ms'");
+	check_number(duration, 999999999, "999ms", "'999ms'");
+	check_number(duration, (uint64_t)-12345, "-12.3us", "'-12.3us'");
+	check_number(duration, 3600000000000, "3600s", "'3600s'");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_integers),
 		cmocka_unit_test(test_named_numbers),
+		cmocka_unit_test(test_notations),
 		cmocka_unit_test(test_floats),
 		cmocka_unit_test(test_errors),
 		cmocka_unit_test(test_addresses_and_bytes),

@@ -122,7 +122,8 @@ against_kprobe_events() {
 	put $tracing/events/oracle/enable 0
 	# The kernel's tracer names a task by its last name, so it also shows the calls before exec.
 	sed -nE "$values" $tracing/trace | tail -n "$(wc -l <ours)" >theirs
-	sed -nE "$values" ours | diff theirs - >&2 && cat theirs
+	# It does not mark an array of strings that goes on.
+	sed -nE "$values" ours | sed 's/}\.\.\./}/' | diff theirs - >&2 && cat theirs
 }
 
 # calls_against_returns GLOB FILE... -- COMMAND...: run the command alone, and with the glob's entries

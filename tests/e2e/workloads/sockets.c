@@ -1,5 +1,9 @@
 /* Traffic on the loopback device and on Unix sockets, between ports and names that are known. */
 #include <arpa/inet.h>
+#include <net/ethernet.h>
+#include <net/if.h>
+#include <netinet/ip.h>
+#include <netpacket/packet.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <string.h>
@@ -88,4 +92,28 @@ ACTION(aim, 1,
 		(void)!connect(fd, &to.any, to.length);
 		close(fd);
 	}
+}
+
+ACTION(frame, 1,
+       "LENGTH: send lo a padded frame whose UDP packet claims that length, with a bad checksum")
+{
+	struct __attribute__((packed)) {
+		struct ethhdr ether;
+		struct iphdr ip;
+		char rest[ETH_ZLEN - ETH_HLEN - sizeof(struct iphdr)];
+	} frame = {{.h_proto = htons(ETH_P_IP)},
+		   {.version = 4,
+		    .ihl = 5,
+		    .tot_len = htons((uint16_t)number(arguments[0])),
+		    .protocol = IPPROTO_UDP,
+		    .saddr = htonl(INADDR_LOOPBACK),
+		    .daddr = htonl(INADDR_LOOPBACK)},
+		   {0}};
+	const struct sockaddr_ll to = {AF_PACKET, htons(ETH_P_IP),
+				       .sll_ifindex = (int)if_nametoindex("lo")};
+	const int fd = (int)MUST(socket(AF_PACKET, SOCK_RAW, 0));
+
+	memset(frame.rest, 0xaa, sizeof(frame.rest));
+	MUST(sendto(fd, &frame, sizeof(frame), 0, (const void *)&to, sizeof(to)));
+	close(fd);
 }
