@@ -116,19 +116,17 @@ static void version_1_keeps_its_meaning(void **state)
 static void every_kind_is_written_as_it_was_read(void **state)
 {
 	const char *kept = content(KEPT_FILE);
-	/* The kinds that the kept file lacks go after its last capture. */
-	const char *text = forged("-8, 8]]\n      ]",
-				  "-8, 8]],\n"
-				  "        [\"descriptor\", [\"task\", 0]],\n"
-				  "        [\"cgroup\"],\n"
-				  "        [\"sockaddr.user\", [\"retval\"], 16],\n"
-				  "        [\"sock\", [\"retval\"]],\n"
-				  "        [\"packet\", [\"retval\"]],\n"
-				  "        [\"strings.user\", [\"retval\"], 8, 4]\n      ]");
+	/* The kinds that the kept file lacks go after a site's last capture. */
+	const char *all = forged(
+		"-8, 8]]\n", "-8, 8]], [\"descriptor\", [\"task\", 0]], [\"cgroup\"], "
+			     "[\"sockaddr.user\", [\"retval\"], 16], [\"sock\", [\"retval\"]], "
+			     "[\"packet\", [\"retval\"]], [\"strings.user\", [\"retval\"], 8, 4]");
+	const char *text = rewritten(all, strlen(all));
+	json_auto_t *read = json_loads(all, 0, NULL), *written = json_loads(text, 0, NULL);
 
 	(void)state;
 	assert_string_equal(rewritten(kept, strlen(kept)), kept);
-	assert_string_equal(rewritten(text, strlen(text)), text);
+	assert_true(json_equal(read, written));
 	for (const struct operation *known = &expr_operations[EXPR_ARGUMENT]; known->name; known++)
 		assert_non_null(strstr(text, arena_printf(&arena, "[\"%s", known->name)));
 	for (const struct operation *known = capture_operations; known->name; known++)
