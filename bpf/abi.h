@@ -269,6 +269,11 @@ struct stack_walk {
 	__u64 origin; /* if the last frame was a trampoline's, the next one if that is its too */
 };
 
+/* A folio of the page cache, with the file and the page at which it was found to start. */
+struct cached_folio {
+	__u64 address, cache, index;
+};
+
 /* A hit's working memory, followed by the contents of its record. */
 struct scratch {
 	__u64 is_busy;
@@ -287,6 +292,8 @@ struct scratch {
 		struct packet_walk packet;
 	};
 	struct stack_walk stack;
+	struct cached_folio folio;
+	__u64 copied; /* bytes of a text that is read page by page */
 	struct entry_state entry;
 	struct cell cells[ABI_CELLS];       /* results that a routine uses more than once */
 	__u64 temporaries[ABI_TEMPORARIES]; /* left operands that wait for their right ones */
@@ -315,6 +322,11 @@ struct kernel_offsets {
 	__u32 of[LAYOUT_FIELDS];
 };
 
+struct page_cache_settings {
+	__u64 first_page, direct_map; /* the addresses of the kernel's pointers to those */
+	__u32 uptodate_bit;
+};
+
 struct scope_settings {
 	__u64 namespace_device, namespace_inode; /* 0 in the first PID namespace */
 	__u64 cgroup;                            /* its ID, or 0 */
@@ -330,7 +342,7 @@ struct scope_settings {
 /* Read-only in a loaded program, so that what is not used can be pruned. */
 struct settings {
 	/* Of this load. */
-	__u8 is_trampoline, is_user, is_multi, is_sleepable;
+	__u8 is_trampoline, is_tracepoint, is_user, is_multi, is_sleepable;
 	__u8 is_graph; /* a multi link that runs on the function graph tracer */
 	__u8 is_return, is_entry_probe;
 	__u8 counts_runs;
@@ -359,6 +371,7 @@ struct settings {
 	__u32 chunk_size;
 	__u64 ring_size, rate, sample, max_events;
 	struct cgroup_place cgroup_root; /* of the tracer's cgroup namespace */
+	struct page_cache_settings page_cache;
 	struct scope_settings scope;
 	struct kernel_offsets offsets;
 };

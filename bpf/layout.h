@@ -27,6 +27,7 @@ enum offset_group {
 	OFFSETS_FOR_IPV6,
 	OFFSETS_FOR_UNIX_SOCKETS,
 	OFFSETS_FOR_PACKETS,
+	OFFSETS_FOR_PAGE_CACHE,
 	OFFSET_GROUPS,
 };
 
@@ -124,7 +125,23 @@ enum offset_group {
 	X(PACKET_INTERFACE, PACKETS, "sk_buff", "skb_iif")                                         \
 	X(PACKET_DEVICE, PACKETS, "sk_buff", "dev")                                                \
 	X(PACKET_CONTROL, PACKETS, "sk_buff", "cb")                                                \
-	X(IPV6_NEXT_HEADER, IPV6, "inet6_skb_parm", "nhoff")
+	X(IPV6_NEXT_HEADER, IPV6, "inet6_skb_parm", "nhoff")                                       \
+	X(CACHED_START, PAGE_CACHE, "vm_area_struct", "vm_start")                                  \
+	X(CACHED_FLAGS, PAGE_CACHE, "vm_area_struct", "vm_flags")                                  \
+	X(CACHED_FILE, PAGE_CACHE, "vm_area_struct", "vm_file")                                    \
+	X(CACHED_FIRST_PAGE, PAGE_CACHE, "vm_area_struct", "vm_pgoff")                             \
+	X(CACHED_COPIES, PAGE_CACHE, "vm_area_struct", "anon_vma")                                 \
+	X(CACHED_OPERATIONS, PAGE_CACHE, "vm_area_struct", "vm_ops")                               \
+	X(CACHED_MAP_PAGES, PAGE_CACHE, "vm_operations_struct", "map_pages")                       \
+	X(FILE_CACHE, PAGE_CACHE, "file", "f_mapping")                                             \
+	X(CACHE_INODE, PAGE_CACHE, "address_space", "host")                                        \
+	X(CACHE_PAGES, PAGE_CACHE, "address_space", "i_pages.xa_head")                             \
+	X(INODE_SIZE, PAGE_CACHE, "inode", "i_size")                                               \
+	X(XARRAY_NODE_SHIFT, PAGE_CACHE, "xa_node", "shift")                                       \
+	X(XARRAY_NODE_SLOTS, PAGE_CACHE, "xa_node", "slots")                                       \
+	X(FOLIO_CACHE, PAGE_CACHE, "folio", "mapping")                                             \
+	X(FOLIO_INDEX, PAGE_CACHE, "folio", "index")                                               \
+	X(PAGE_STRUCT_SIZE, PAGE_CACHE, "page", "")
 
 enum layout_field {
 #define LAYOUT_ENUMERATOR(name, group, type, member) LAYOUT_##name,

@@ -43,15 +43,23 @@ INLINE bool may_wait_for(__u64 address)
 	return is_safe;
 }
 
+/*
+ * Whether the address can be read now. The verifier allows eight frames, of which generated code
+ * may take four, so what reads an array of strings has this inline.
+ */
+INLINE bool touch_page(__u64 address)
+{
+	char byte;
+
+	return !bpf_probe_read_user(&byte, 1, (const void *)address) ||
+	       (KNOWS(MAPPINGS) && may_wait_for(address) &&
+		!bpf_copy_from_user(&byte, 1, (const void *)address));
+}
+
 /* Gives 1, which ends the loop, for a page that stays absent. */
 static long bring_in(__u32 index, const __u64 *first)
 {
-	const __u64 address = *first + (__u64)index * PAGE_SIZE;
-	char byte;
-
-	if (!bpf_probe_read_user(&byte, 1, (const void *)address))
-		return 0;
-	return !may_wait_for(address) || bpf_copy_from_user(&byte, 1, (const void *)address);
+	return !touch_page(*first + (__u64)index * PAGE_SIZE);
 }
 
 /* Whether the bytes may be there now. */

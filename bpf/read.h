@@ -1,15 +1,17 @@
 /* Reading bytes and text from kernel or user memory. */
 #pragma once
 
+#include "page_cache.h"
 #include "paging.h"
-
-enum {
-	MAX_STRING_PAGES = 10
-};
 
 INLINE bool is_user_memory(__u64 address, __u8 space)
 {
 	return space == IN_EITHER ? arch_is_user_address(address) : space == IN_USER;
+}
+
+INLINE bool reads_page_cache(void)
+{
+	return KNOWS(PAGE_CACHE) && !settings.is_user;
 }
 
 /* Gives 0 or a negative errno. */
@@ -39,7 +41,7 @@ SEPARATE int read_absent_string(__u32 slot, __u64 size, __u64 address)
 
 #pragma nounroll
 	for (__u64 page = 0; page < MAX_STRING_PAGES && result < 0; page++) {
-		if (!page_in(address + page * PAGE_SIZE, 1))
+		if (!touch_page(address + page * PAGE_SIZE))
 			break;
 		result = bpf_probe_read_user_str(out, size, (const void *)address);
 	}
@@ -47,7 +49,7 @@ SEPARATE int read_absent_string(__u32 slot, __u64 size, __u64 address)
 }
 
 /* Gives the bytes written, with the terminator, or a negative errno. */
-INLINE long read_string(const struct scratch *scratch, void *out, __u64 size, __u64 address,
+INLINE long read_string(struct scratch *scratch, void *out, __u64 size, __u64 address,
 			__u8 space)
 {
 	if (!is_user_memory(address, space))
@@ -57,6 +59,8 @@ INLINE long read_string(const struct scratch *scratch, void *out, __u64 size, __
 
 	if (settings.is_sleepable && result < 0)
 		return read_absent_string(scratch->slot, size, address);
+	if (reads_page_cache() && result < 0)
+		return read_untouched(scratch, size, address, true);
 	return result;
 }
 
@@ -67,18 +71,24 @@ INLINE long cut_to(__u64 length, __u64 limit)
 	return (long)(UNLIKELY(length > limit) ? limit | TEXT_CUT : length);
 }
 
-INLINE long fetch_bytes(__u8 *out, __u64 limit, __u64 address, __u64 length, __u8 space)
+INLINE long fetch_bytes(struct scratch *scratch, __u8 *out, __u64 limit, __u64 address,
+			__u64 length, __u8 space)
 {
 	long result = cut_to((__s64)length < 0 ? 0 : length, limit);
 	__u64 size = result & TEXT_LENGTH;
 
 	PIN(size);
-	if (size > settings.item_room || (size && read_bytes(out, size, address, space)))
+	if (size > settings.item_room)
 		return -STATUS_FAULT;
-	return result;
+	if (!size || LIKELY(!read_bytes(out, size, address, space)))
+		return result;
+	return reads_page_cache() && is_user_memory(address, space) &&
+			       read_untouched(scratch, size, address, false) > 0
+		       ? result
+		       : -STATUS_FAULT;
 }
 
-INLINE long fetch_string(const struct scratch *scratch, __u8 *out, __u64 limit, __u64 address,
+INLINE long fetch_string(struct scratch *scratch, __u8 *out, __u64 limit, __u64 address,
 			 __u64 array_size, __u8 space)
 {
 	/* A cut string looks like one that just fits, so ask for a byte more than is wanted. */
@@ -96,7 +106,7 @@ INLINE long fetch_string(const struct scratch *scratch, __u8 *out, __u64 limit, 
 	if (!written)
 		return 0;
 	/* The helper looks at the byte after a full array, which may not be mapped. */
-	return fits ? fetch_bytes(out, limit, address, array_size, space) : -STATUS_FAULT;
+	return fits ? fetch_bytes(scratch, out, limit, address, array_size, space) : -STATUS_FAULT;
 }
 
 INLINE long fetch_comm(__u8 *out, __u64 limit)

@@ -60,7 +60,7 @@ RUNTIME long text_bytes(struct scratch *scratch, __u64 limit, __u64 address, __u
 			__u64 length)
 {
 	__u8 *out = next_bytes(scratch);
-	long text = fetch_bytes(out, limit_in_record(scratch, limit, how), address, length,
+	long text = fetch_bytes(scratch, out, limit_in_record(scratch, limit, how), address, length,
 				how & FETCH_SPACE);
 
 	return finish_text(scratch, out, text, how);

@@ -105,6 +105,11 @@ INLINE void add_kernel_stack(void *context, struct scratch *scratch, __u64 cooki
 	__u32 status = stack_status(size);
 
 	item[0] = 0;
+	/* The tracer drops the frames that lead here from the tracepoint, by their names. */
+	if (settings.is_tracepoint) {
+		add_stack(scratch, item, status, count + 1, 1);
+		return;
+	}
 	if (!settings.is_trampoline && !settings.is_multi && !is_past_return()) {
 		frames[0] -= ARCH_BREAKPOINT_SIZE;
 		add_stack(scratch, item, status, count + 1, count && is_leaving(cookie) ? 2 : 1);

@@ -13,6 +13,15 @@ INLINE long end_strings(struct strings_walk *walk, enum status status)
 	return 1;
 }
 
+INLINE bool read_pointer(__u64 *out, __u64 size, __u64 address)
+{
+	if (!arch_is_user_address(address))
+		return !bpf_probe_read_kernel(out, size, (const void *)address);
+	if (settings.is_sleepable && !touch_page(address))
+		return false;
+	return !bpf_probe_read_user(out, size, (const void *)address);
+}
+
 /* `used` moves along the item, so that each string is read as an item's first would be. */
 static long add_string(__u32 index, struct scratch *const *shared)
 {
@@ -23,7 +32,7 @@ static long add_string(__u32 index, struct scratch *const *shared)
 
 	if (!walk->left && !(walk->how & FETCH_LOOKS_PAST))
 		return end_strings(walk, STATUS_OK);
-	if (read_bytes(&pointer, size, walk->next, IN_EITHER))
+	if (!read_pointer(&pointer, size, walk->next))
 		return end_strings(walk, !walk->left ? STATUS_OK
 					 : index     ? STATUS_CUT
 						     : STATUS_FAULT);

@@ -1,7 +1,7 @@
 /*
  * The one program behind every probe. The tracer splices the routines of some sites into it, prunes
- * it to what the settings of that load need, and loads it as a kprobe, uprobe, multi-link, fentry
- * or fexit program.
+ * it to what the settings of that load need, and loads it as a kprobe, uprobe, multi-link, fentry,
+ * fexit or tracepoint program.
  *
  * A hit goes through the cheapest tests first: its routine's guard, then the scope. Only then does
  * it take a scratch slot and run the routine's body, which starts with the rest of the filter. Each
@@ -290,7 +290,14 @@ int varsnoop(void *context)
 	return handle(context, anything(), anything());
 }
 
-/* The same for fentry and fexit. A load takes one of the two. */
+/* The same for a tracepoint. */
+SEC("adjusted_raw_tp")
+int varsnoop_tp(void *context)
+{
+	return handle(context, anything(), anything());
+}
+
+/* The same for fentry and fexit. A load takes one of the three. */
 SEC("adjusted_tracing")
 int varsnoop_fentry(void *context)
 {

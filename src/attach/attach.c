@@ -99,18 +99,22 @@ static void report_skipped(struct attacher *attacher)
 static void report_held_modules(struct attacher *attacher)
 {
 	string_vector names = {0};
+	bool has_choice = true;
 
 	for (uint32_t i = 0; i < attacher->plan->sites.count; i++) {
 		const char *module = plan_module(attacher->plan, site_at(attacher, i)->image);
 		const struct site_state *state = &attacher->probes->sites[i];
 
-		if (module && state->status == SITE_LIVE && state->type->holds_module)
-			vector_push(&attacher->arena, &names, module);
+		if (!module || state->status != SITE_LIVE || !state->type->holds_module)
+			continue;
+		vector_push(&attacher->arena, &names, module);
+		has_choice &= state->type != &tracepoint_type;
 	}
 	string_vector_sort_unique(&names);
 	if (names.count)
-		log_note("%s cannot be unloaded during this trace; with --attach pmu it can",
-			 string_vector_join(&attacher->arena, &names, ", ", NAMES_IN_NOTE));
+		log_note("%s cannot be unloaded during this trace%s",
+			 string_vector_join(&attacher->arena, &names, ", ", NAMES_IN_NOTE),
+			 has_choice ? "; with --attach pmu it can" : "");
 }
 
 /* Moves a refused site to its next type. If it has none: skips it, or gives back `error`. */
@@ -175,7 +179,7 @@ static struct error *attach_together(struct attacher *attacher, const struct sit
 static struct error *attach_batch(struct attacher *attacher, const struct batch *batch)
 {
 	size_t count = batch->sites.count, descriptors = 0;
-	bool are_separate = batch->type->is_trampoline || count <= SEPARATE_PROGRAMS;
+	bool are_separate = batch->type->has_own_programs || count <= SEPARATE_PROGRAMS;
 	size_t step = are_separate ? 1 : count;
 
 	vector_for_each(index, &batch->sites) {

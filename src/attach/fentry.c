@@ -33,6 +33,7 @@ const struct attach_type fentry_type = {
 	.method = ATTACH_FENTRY,
 	.feature = FEATURE_FENTRY,
 	.is_trampoline = true,
+	.has_own_programs = true,
 	.hooks_returns = true,
 	.holds_module = true,
 	.at_entry = BPF_TRACE_FENTRY,

@@ -214,6 +214,7 @@ static struct stage first_stage(const struct attach_context *context,
 	if (features->settings.has_btf)
 		stage.options.form.reach = type->is_trampoline ? REACH_CHAINS : REACH_TASK;
 	settings->is_trampoline = type->is_trampoline;
+	settings->is_tracepoint = type == &tracepoint_type;
 	settings->is_multi = type->takes_many;
 	settings->is_user = type->is_user;
 	settings->is_graph = type == &kprobe_multi_type && context->router->traits.has_graph_probes;

@@ -1,5 +1,7 @@
 #include "attach/layout.h"
 
+#include "base/log.h"
+
 /* A plan lacks the rows that were added after it was saved, and the kernel's BTF supplies them. */
 static bool find_offset(const struct kernel_layout *layout, struct kernel *kernel,
 			enum layout_field field, __u32 *offset)
@@ -21,6 +23,13 @@ static bool has_paths(const struct code_needs *needs)
 	       needs_text(needs, CAPTURE_DESCRIPTOR);
 }
 
+static bool reads_text_of_call(const struct code_needs *needs)
+{
+	return needs->has_syscall_sites &&
+	       (needs_text(needs, CAPTURE_STRING) || needs_text(needs, CAPTURE_STRINGS) ||
+		needs_text(needs, CAPTURE_BYTES));
+}
+
 static bool is_wanted(enum offset_group group, const struct code_needs *needs,
 		      const struct traits *traits)
 {
@@ -31,8 +40,11 @@ static bool is_wanted(enum offset_group group, const struct code_needs *needs,
 	case OFFSETS_FOR_SHADOW_STACK:
 		return traits->has_graph_probes;
 	case OFFSETS_FOR_MAPPINGS:
-	case OFFSETS_FOR_USERFAULTFD:
 		return needs->has_user_sites;
+	case OFFSETS_FOR_USERFAULTFD:
+		return needs->has_user_sites || reads_text_of_call(needs);
+	case OFFSETS_FOR_PAGE_CACHE:
+		return reads_text_of_call(needs);
 	case OFFSETS_FOR_PATHS:
 	case OFFSETS_FOR_NAMESPACE_FILES:
 	case OFFSETS_FOR_DMA_BUFFERS:
@@ -116,6 +128,37 @@ struct error *layout_offsets(const struct kernel_layout *layout, struct kernel *
 				  "a struct file or path has its own mount; :%%pd gives a dentry's "
 				  "last name");
 	return NULL;
+}
+
+static struct error *find_page_cache(struct kernel_addresses *addresses,
+				     struct page_cache_settings *out)
+{
+	struct btf_info *btf = kernel_btf(addresses->kernel);
+	const struct enumerator *uptodate = NULL;
+	uint64_t first_page, direct_map;
+	bool is_signed;
+
+	if (btf)
+		TRY(btf_info_enumerator(btf, "PG_uptodate", &uptodate, &is_signed));
+	if (!uptodate)
+		return error_new("BTF has no PG_uptodate");
+	TRY(kernel_address(addresses, NULL, "vmemmap_base", &first_page));
+	TRY(kernel_address(addresses, NULL, "page_offset_base", &direct_map));
+	*out = (struct page_cache_settings){first_page, direct_map, (uint32_t)uptodate->value};
+	return NULL;
+}
+
+void layout_find_page_cache(struct kernel_addresses *addresses, struct settings *settings)
+{
+	if (!settings->offsets.knows[OFFSETS_FOR_PAGE_CACHE])
+		return;
+
+	CLEANUP_ERROR struct error *error = find_page_cache(addresses, &settings->page_cache);
+
+	if (error)
+		log_verbose("text on a page that is not yet touched cannot be read: %s",
+			    error->message);
+	settings->offsets.knows[OFFSETS_FOR_PAGE_CACHE] = !error;
 }
 
 struct error *layout_find_cgroup_root(struct kernel_memory *memory, struct settings *settings)

@@ -14,3 +14,5 @@ struct error *layout_offsets(const struct kernel_layout *layout, struct kernel *
 /* Sets `cgroup_root`, once the offsets for cgroups are in the settings. */
 struct error *layout_find_cgroup_root(struct kernel_memory *memory, struct settings *settings)
 	MUST_CHECK;
+/* Completes what reading the page cache takes, or else leaves that out of the run. */
+void layout_find_page_cache(struct kernel_addresses *addresses, struct settings *settings);

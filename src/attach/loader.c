@@ -20,11 +20,13 @@ struct finishing {
 static struct bpf_program *choose_program(struct trace_bpf *skeleton, const struct load *load)
 {
 	const struct attach_type *type = load->type;
-	struct bpf_program *program =
-		type->is_trampoline ? skeleton->progs.varsnoop_fentry : skeleton->progs.varsnoop;
+	struct bpf_program *program = type->is_trampoline ? skeleton->progs.varsnoop_fentry
+				      : load->settings.is_tracepoint ? skeleton->progs.varsnoop_tp
+								     : skeleton->progs.varsnoop;
+	struct bpf_program *each;
 
-	bpf_program__set_autoload(skeleton->progs.varsnoop, !type->is_trampoline);
-	bpf_program__set_autoload(skeleton->progs.varsnoop_fentry, type->is_trampoline);
+	bpf_object__for_each_program(each, skeleton->obj)
+		bpf_program__set_autoload(each, each == program);
 	if (load->settings.is_sleepable)
 		bpf_program__set_flags(program, BPF_F_SLEEPABLE);
 	bpf_program__set_expected_attach_type(program, load->entry_sites          ? type->at_both

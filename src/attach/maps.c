@@ -116,6 +116,9 @@ static void choose_settings(struct maps *maps, const struct plan *plan,
 	size_records(settings, needs);
 	maps->slot_size = sizeof(struct scratch) + settings->contents_room + sizeof(struct item) +
 			  settings->item_room;
+	/* The verifier must find room for a page's copy wherever in an item it starts. */
+	if (settings->offsets.knows[OFFSETS_FOR_PAGE_CACHE])
+		maps->slot_size += (size_t)getpagesize();
 }
 
 static struct error *create_map(struct maps *maps, enum shared_map map, const struct shape *shape)

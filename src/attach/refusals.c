@@ -56,11 +56,19 @@ static const char *kernel_causes(const struct plan_site *site, const struct atta
 	}
 }
 
+static const char *tracepoint_causes(int failure)
+{
+	if (failure == ENOENT)
+		return "BPF cannot attach to it, or its module is not loaded";
+	return failure == EINVAL ? "it has fewer parameters than the spec reads" : NULL;
+}
+
 const char *refusal_causes(const struct plan_site *site, const struct attach_type *type,
 			   int failure)
 {
-	const char *causes =
-		type->is_user ? user_causes(failure) : kernel_causes(site, type, failure);
+	const char *causes = type->is_user                   ? user_causes(failure)
+			     : site->kind == SITE_TRACEPOINT ? tracepoint_causes(failure)
+							     : kernel_causes(site, type, failure);
 
 	if (causes)
 		return causes;
@@ -91,7 +99,7 @@ struct error *refusal_error(const struct plan *plan, const struct plan_site *sit
 
 	if (failure == EILSEQ)
 		error_hint(error, "with debug info, -L shows the lines that take a probe");
-	else if (failure == EINVAL && !type->is_user)
+	else if (failure == EINVAL && !type->is_user && site->kind != SITE_TRACEPOINT)
 		error_hint(error, "try its caller, or a function that it calls");
 	return error_hint(error, "attaching by %s gave: %s", attach_method_name(type->method),
 			  failure == ENOTSUPP ? "Not supported" : strerror(failure));

@@ -42,6 +42,7 @@ static const struct attach_type *const for_uretprobes[] = {&uretprobe_multi_type
 							   &uretprobe_pmu_type, NULL};
 static const struct attach_type *const for_programs[] = {&uprobe_multi_type, &uprobe_pmu_type,
 							 NULL};
+static const struct attach_type *const for_tracepoints[] = {&tracepoint_type, NULL};
 /*
  * The PMU holds no module. It also loses the least: slots run out only with many calls at once, but
  * one preempted task can stop fentry.
@@ -63,13 +64,14 @@ type_set type_set_of(const struct attach_type *type)
 	return 1U << index_of(type);
 }
 
-/* Two methods are only for some returns, and an inlined copy takes no link. Those leave it open. */
+/* Two methods are only for some returns, and a tracepoint or an inlined copy has one way. Those
+ * leave it open. */
 static enum attach_method wanted_for(const struct router *router, const struct plan_site *site)
 {
 	bool is_return = site->kind == SITE_RETURN && !site->is_inlined;
 	bool is_user = site_is_user(router->plan, site);
 
-	if (site_leaves_copy(site) && !is_user)
+	if (site->kind == SITE_TRACEPOINT || (site_leaves_copy(site) && !is_user))
 		return ATTACH_AUTO;
 	if (router->wanted == ATTACH_EXITS && (!is_return || is_user))
 		return ATTACH_AUTO;
@@ -139,6 +141,8 @@ order_for(const struct router *router, const struct plan_site *site, const struc
 		!site->from_glob && (census->named <= FEW_FUNCTIONS ||
 				     (has_work(site) && census->named_with_work <= FEW_FUNCTIONS));
 
+	if (site->kind == SITE_TRACEPOINT)
+		return for_tracepoints;
 	if (image == IMAGE_USER)
 		return router->wanted == ATTACH_URETPROBE && site->kind == SITE_RETURN &&
 				       !site->is_inlined
@@ -327,14 +331,16 @@ const struct attach_type *router_next(const struct router *router, const struct 
 	const struct attach_type *type =
 		first_usable(router, site, route->cheapest_first, tried | route->lossy);
 
-	if (type || site_is_user(router->plan, site))
+	if (type || site_is_user(router->plan, site) || site->kind == SITE_TRACEPOINT)
 		return type;
 	return first_usable(router, site, pmu_first, tried);
 }
 
-/* The method to speak of when no type is left: the PMU can take every site. */
+/* The method to speak of when no type is left: the PMU can take all code. */
 static enum attach_method last_resort(const struct router *router, const struct plan_site *site)
 {
+	if (site->kind == SITE_TRACEPOINT)
+		return ATTACH_TRACEPOINT;
 	return wanted_for(router, site) == ATTACH_AUTO ? ATTACH_PMU : router->wanted;
 }
 
@@ -366,7 +372,7 @@ struct error *router_refusal(const struct router *router, const struct plan_site
 	}
 	error = error_hint(error_new("cannot attach %s: %s", label, obstacle.cause), "%s",
 			   obstacle.remedy);
-	if (site_is_user(router->plan, site))
+	if (site_is_user(router->plan, site) || site->kind == SITE_TRACEPOINT)
 		return error;
 
 	const char *fentry = find_obstacle(router, site, &fentry_type).cause;

@@ -51,9 +51,9 @@ static void add_probe(struct text *list, const struct plan *plan, const struct p
 	add_number(list, site->place.offset);
 	add_text(list, image->kind == IMAGE_VMLINUX ? NULL : image->name);
 	add_text(list, site->source);
-	if (image->kind == IMAGE_MODULE)
+	if (image->kind == IMAGE_MODULE && site->kind != SITE_TRACEPOINT)
 		text_printf(list, "%s:", image->name);
-	if (image->kind != IMAGE_USER)
+	if (image->kind != IMAGE_USER && site->kind != SITE_TRACEPOINT)
 		text_printf(list, "%s+%" PRIu64, site->place.anchor, site->place.anchor_offset);
 	text_add_char(list, '\0');
 	add_number(list, image->kind == IMAGE_USER ? site->place.anchor_offset : 0);
@@ -106,7 +106,7 @@ static void parse_list(struct arena *arena, const char *list, const char *end,
 
 		uint64_t kind = number_of(fields[FIELD_ATTACH]);
 
-		if (kind == ATTACH_AUTO || kind > ATTACH_URETPROBE)
+		if (kind == ATTACH_AUTO || kind > ATTACH_WATCHPOINT)
 			return;
 		vector_push(arena, probes,
 			    (struct running_probe){

@@ -63,10 +63,11 @@ struct attach_type {
 	enum attach_method method; /* what --attach calls it */
 	enum feature feature;
 	bool is_user;
-	bool is_trampoline; /* a program is loaded for one function, and gets its arguments */
-	bool takes_many;    /* places in one link */
-	bool hooks_returns; /* it takes a function's return by itself, and not by breakpoints */
-	bool holds_module;  /* which then cannot be unloaded */
+	bool is_trampoline;    /* a program is loaded for one function, and gets its arguments */
+	bool has_own_programs; /* its links have no cookie, so no two sites share a program */
+	bool takes_many;       /* places in one link */
+	bool hooks_returns;    /* it takes a function's return by itself, and not by breakpoints */
+	bool holds_module;     /* which then cannot be unloaded */
 	enum bpf_attach_type at_entry, at_return; /* what its programs are loaded for */
 	enum bpf_attach_type at_both; /* for a session, in which one program runs at both; or 0 */
 	enum miss_counts misses;

@@ -8,9 +8,10 @@ extern const struct attach_type kprobe_exits_type, uretprobe_pmu_type; /* pmu.c 
 extern const struct attach_type fentry_type;                           /* fentry.c */
 extern const struct attach_type kprobe_multi_type, uprobe_multi_type;  /* multi.c */
 extern const struct attach_type uretprobe_multi_type;                  /* multi.c */
+extern const struct attach_type tracepoint_type;                       /* tracepoint.c */
 
 enum {
-	ATTACH_TYPES = 8
+	ATTACH_TYPES = 9
 };
 
 extern const struct attach_type *const attach_types[ATTACH_TYPES];

@@ -37,7 +37,8 @@ static struct node *word(struct lowering *lowering, uint64_t index)
 
 static struct node *register_word(struct lowering *lowering, uint64_t number)
 {
-	if (lowering->position.is_trampoline || !register_name(number))
+	if (lowering->position.is_trampoline || lowering->position.kind == SITE_TRACEPOINT ||
+	    !register_name(number))
 		return unavailable(lowering);
 	return word(lowering, register_offset(number) / WORD_SIZE);
 }
@@ -81,7 +82,7 @@ static struct node *lower_register(struct lowering *lowering, uint64_t number)
 
 static struct node *lower_argument(struct lowering *lowering, uint64_t index)
 {
-	if (lowering->position.is_trampoline)
+	if (lowering->position.is_trampoline || lowering->position.kind == SITE_TRACEPOINT)
 		return index < WORD_RESULT ? word(lowering, index) : unavailable(lowering);
 	if (lowering->position.kind != SITE_ENTRY)
 		return unavailable(lowering);
@@ -175,7 +176,7 @@ static struct node *lower_at_entry(struct lowering *lowering, const struct expr 
 	const struct position *position = &lowering->position;
 	size_t index = 0;
 
-	if (position->kind == SITE_ENTRY ||
+	if (kind_has_arguments(position->kind) ||
 	    (position->is_trampoline && depends_only_on_arguments(value)))
 		return lower(lowering, value);
 	while (index < lowering->entry_values.count &&

@@ -2,6 +2,7 @@
 
 #include "arch/kernel_text.h"
 #include "arch/registers.h"
+#include "arch/syscalls.h"
 
 void steps_deinit(struct steps *steps)
 {
@@ -264,10 +265,13 @@ static struct error *measure_site(const struct code_source *source, const struct
 				  struct pattern_set *patterns, struct code_needs *needs)
 {
 	CLEANUP_STEPS struct steps own = {0}, at_entry = {0};
+	enum syscall_abi abi;
 
 	TRY(steps_of_site(source, site, NULL, false, patterns, &own));
 	TRY(steps_of_entry_probe(&own, site, NULL, patterns, &at_entry));
 	needs->has_user_sites |= site_is_user(source->plan, site);
+	needs->has_syscall_sites |=
+		site->place.symbol && syscall_of_symbol(site->place.symbol, &abi);
 	vector_for_each(breakpoint, &site->breakpoints)
 		needs->has_pairs |= breakpoint_is_unsure(breakpoint);
 	measure(&own, needs);

@@ -138,7 +138,9 @@ static bool take_stacks(struct decoder *decoder, struct cursor *cursor, struct h
 	struct call_stack *own =
 		site_is_user(decoder->plan, site) ? &hit->user_stack : &hit->kernel_stack;
 
-	own->starts_at_return = site->kind == SITE_RETURN && !site->is_inlined;
+	own->starts_in_tracer = site->kind == SITE_TRACEPOINT;
+	own->starts_at_return =
+		own->starts_in_tracer || (site->kind == SITE_RETURN && !site->is_inlined);
 	return true;
 }
 

@@ -99,6 +99,7 @@ static struct error *prepare(struct tracer *tracer)
 	TRY(steps_measure(&tracer->source, &tracer->needs));
 	TRY(layout_offsets(&plan->layout, kernel, &tracer->needs, &tracer->router.traits,
 			   &settings->offsets));
+	layout_find_page_cache(&tracer->addresses, settings);
 	if (needs_text(&tracer->needs, CAPTURE_CGROUP))
 		TRY(layout_find_cgroup_root(&tracer->addresses.memory, settings));
 	settings->stack_limit = most_frames >= 0 ? (uint32_t)SMALLER(most_frames, ABI_STACK_FRAMES)

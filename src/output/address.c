@@ -65,6 +65,24 @@ static const struct address_name *look_up_frame(struct address_printer *printer,
 		       index || stack->starts_at_return ? ADDRESS_RETURN : ADDRESS_INSTRUCTION);
 }
 
+/* The index of the first frame that is the traced code's. */
+static uint32_t first_frame(struct address_printer *printer, const struct hit *hit,
+			    const struct call_stack *stack)
+{
+	static const char *const prefixes[] = {"bpf_prog_", "bpf_trace_run", "__bpf_trace_",
+					       "__traceiter_"};
+	const uint32_t most = 8;
+	uint32_t first = 0;
+
+	for (uint32_t i = 0; stack->starts_in_tracer && i < SMALLER(stack->count, most); i++) {
+		const char *name = look_up(printer, hit, stack->frames[i], ADDRESS_NAME_ONLY)->text;
+
+		for (size_t j = 0; j < ARRAY_SIZE(prefixes); j++)
+			first = starts_with(name, prefixes[j]) ? i + 1 : first;
+	}
+	return first;
+}
+
 static void add_part(struct text *out, enum syntax syntax, const char *string)
 {
 	add_escaped(out, syntax, string, strlen(string));
@@ -112,10 +130,13 @@ void add_stack(struct text *out, struct address_printer *printer, const struct h
 	}
 	if (syntax == SYNTAX_JSON)
 		text_add_char(out, '[');
-	for (uint32_t i = 0; i < stack->count; i++)
+
+	const uint32_t first = first_frame(printer, hit, stack);
+
+	for (uint32_t i = first; i < stack->count; i++)
 		add_frames_at(out, syntax, look_up_frame(printer, hit, stack, i));
 	if (syntax == SYNTAX_JSON) {
-		out->length -= stack->count > 0; /* the last comma */
+		out->length -= stack->count > first; /* the last comma */
 		text_add_char(out, ']');
 	} else if (stack->status == DATUM_CUT) {
 		text_add(out, " => ...\n");
@@ -152,7 +173,7 @@ void add_folded_stack(struct text *out, struct address_printer *printer, const s
 	}
 	if (stack->status == DATUM_CUT)
 		add_folded_name(out, "[truncated]");
-	for (uint32_t i = stack->count; i--;) {
+	for (uint32_t i = stack->count, first = first_frame(printer, hit, stack); i-- > first;) {
 		const struct address_name *name = look_up_frame(printer, hit, stack, i);
 
 		add_folded_name(out, name->function ?: name->text);

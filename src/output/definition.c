@@ -228,6 +228,8 @@ static struct error *add_line(struct definition_writer *writer, const struct pla
 	CLEANUP_TEXT struct text types = {0};
 	size_t start = out->length;
 
+	if (site->kind == SITE_TRACEPOINT)
+		return error_new("it is a tracepoint");
 	/* A filter of the spec's own is refused at the 64-bit entry. */
 	if (site->is_compat && site->filter) {
 		omit(&writer->compat_sites, site, NULL);

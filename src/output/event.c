@@ -135,6 +135,8 @@ void event_printer_finish(struct event_printer *printer)
 void add_site_name(struct text *out, enum syntax syntax, const struct plan_site *site)
 {
 	add_escaped(out, syntax, site->place.symbol, strlen(site->place.symbol));
+	if (site->kind == SITE_TRACEPOINT)
+		return;
 	text_add_char(out, '+');
 	add_hex(out, site->place.offset);
 }

@@ -47,9 +47,13 @@ static void describe_register(uint64_t number, struct text *out)
 	text_printf(out, "%%%s", name ? name : "?");
 }
 
-static void describe_argument(uint64_t word, struct text *out)
+static void describe_argument(const struct expr *expr, struct text *out)
 {
-	if (word < ARGUMENT_REGISTERS)
+	const uint64_t word = expr->number;
+
+	if (expr->name)
+		text_add(out, expr->name);
+	else if (word < ARGUMENT_REGISTERS)
 		describe_register(argument_register(word), out);
 	else
 		text_printf(out, "$stack%" PRIu64,
@@ -129,7 +133,7 @@ void expr_describe(const struct expr *expr, struct text *out)
 		describe_register(expr->number, out);
 		break;
 	case EXPR_ARGUMENT:
-		describe_argument(expr->number, out);
+		describe_argument(expr, out);
 		break;
 	case EXPR_ADDRESS:
 		describe_address(expr, out);

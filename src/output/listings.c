@@ -100,7 +100,9 @@ static void add_text_variables(struct text *out, const struct variable_listing *
 			       bool with_ranges)
 {
 	add_after(out, "\t@<", listing->symbol);
-	text_printf(out, "+%" PRIu64 ">", listing->offset);
+	if (!listing->is_tracepoint)
+		text_printf(out, "+%" PRIu64, listing->offset);
+	text_add_char(out, '>');
 	add_after(out, " ", listing->source);
 	text_add_char(out, '\n');
 	size_t start = out->length;

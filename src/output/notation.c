@@ -135,3 +135,25 @@ bool reads_as_address(const uint8_t *text, size_t length)
 	}
 	return false;
 }
+
+const char *gloss_name(const struct plan_format *format, uint64_t number)
+{
+	const uint64_t mask = UINT64_MAX >> (64 - format->bits);
+
+	vector_for_each(enumerator, &format->enumerators) {
+		if (!((enumerator->value ^ number) & mask))
+			return enumerator->name;
+	}
+	return NULL;
+}
+
+bool has_gloss(const struct plan_format *format, uint64_t number)
+{
+	if (format->gloss == GLOSS_ENUM)
+		return gloss_name(format, number);
+	vector_for_each(flag, &format->flags) {
+		if (!flag->value)
+			return true;
+	}
+	return number;
+}

@@ -23,3 +23,7 @@ bool are_plain_endpoints(const uint8_t *text, size_t length);
  * a few bytes that are not text, up to the first zero byte of any address.
  */
 bool reads_as_address(const uint8_t *text, size_t length);
+/* The name of a number with GLOSS_ENUM, or NULL. */
+const char *gloss_name(const struct plan_format *format, uint64_t number);
+/* Whether the format's gloss has anything to say of the number. */
+bool has_gloss(const struct plan_format *format, uint64_t number);

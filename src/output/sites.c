@@ -33,7 +33,30 @@ static bool reads_only(const struct plan_format *format, uint32_t capture)
 	return !format_reads_capture(format) || format->capture == capture;
 }
 
-static void describe_capture(struct text *out, const struct capture *capture)
+static const struct expr *name_parameter(const struct expr *node, void *context)
+{
+	struct arena *arena = context;
+
+	return node->kind == EXPR_ARGUMENT
+		       ? arena_new(arena, struct expr, .kind = EXPR_ARGUMENT,
+				   .number = node->number,
+				   .name = arena_printf(arena, "$arg%" PRIu64, node->number + 1))
+		       : node;
+}
+
+/* A tracepoint's arguments are in no register. */
+static void describe(struct text *out, const struct plan_site *site, const struct expr *expr)
+{
+	CLEANUP_ARENA struct arena arena = {0};
+
+	expr_describe(site->kind == SITE_TRACEPOINT
+			      ? expr_rewrite(&arena, expr, name_parameter, &arena)
+			      : expr,
+		      out);
+}
+
+static void describe_capture(struct text *out, const struct plan_site *site,
+			     const struct capture *capture)
 {
 	static const char *const words[] = {
 		[CAPTURE_NUMBER] = "",
@@ -57,10 +80,10 @@ static void describe_capture(struct text *out, const struct capture *capture)
 		text_add(out, words[capture->kind]);
 	if (!capture_has_source(capture->kind))
 		return;
-	expr_describe(capture->source, out);
+	describe(out, site, capture->source);
 	if (capture->length) {
 		text_add(out, ", length ");
-		expr_describe(capture->length, out);
+		describe(out, site, capture->length);
 	}
 }
 
@@ -74,7 +97,7 @@ static const char *describe_origin(struct text *out, const struct plan_site *sit
 	if (!format_reads_capture(first))
 		return first == format ? "a constant" : "in parts";
 	out->length = 0;
-	describe_capture(out, &site->captures.items[first->capture]);
+	describe_capture(out, site, &site->captures.items[first->capture]);
 	if (!reads_only(format, first->capture))
 		text_add(out, ", and more");
 	return text_string(out);
@@ -85,7 +108,7 @@ static const char *describe_filter(struct text *out, const struct plan_site *sit
 	if (!site->filter)
 		return NULL;
 	out->length = 0;
-	expr_describe(site->filter, out);
+	describe(out, site, site->filter);
 	return text_string(out);
 }
 

@@ -248,13 +248,15 @@ static void add_notation(const struct value_writer *writer, const struct plan_fo
 static void add_gloss(const struct value_writer *writer, const struct plan_format *format,
 		      uint64_t number)
 {
-	if (in_json(writer) || !format->gloss || !number)
+	if (in_json(writer) || !format->gloss || !has_gloss(format, number))
 		return;
 	text_add_char(writer->out, '(');
 	if (format->gloss == GLOSS_OCTAL)
 		add_octal(writer->out, number);
 	else if (format->gloss == GLOSS_FLAGS)
 		add_flags(writer->out, SYNTAX_TEXT, &format->flags, number);
+	else if (format->gloss == GLOSS_ENUM)
+		add_name(writer->out, gloss_name(format, number));
 	else
 		add_address(writer->out, &writer->printer->addresses, writer->hit, number);
 	text_add_char(writer->out, ')');

@@ -246,8 +246,15 @@ static struct error *read_record(struct json_reader reader, const struct json_me
 static struct error *read_site_flag(const struct json_shape *shape, const json_t *json,
 				    enum site_kind *kind)
 {
+	const enum site_kind meant = shape->kind == SHAPE_RETURN_FLAG  ? SITE_RETURN
+				     : shape->kind == SHAPE_ENTRY_FLAG ? SITE_ENTRY
+								       : SITE_TRACEPOINT;
+
+	if (json_is_true(json) && *kind != SITE_BODY &&
+	    (*kind == SITE_TRACEPOINT) != (meant == SITE_TRACEPOINT))
+		return error_new("a tracepoint is neither an entry nor a return");
 	if (json_is_true(json) && *kind != SITE_RETURN)
-		*kind = shape->kind == SHAPE_RETURN_FLAG ? SITE_RETURN : SITE_ENTRY;
+		*kind = meant;
 	return json_is_boolean(json) ? NULL : error_new("expected true or false");
 }
 
@@ -263,6 +270,7 @@ static struct error *read_any(struct json_reader reader, const struct json_shape
 		return json_is_boolean(json) ? NULL : error_new("expected true or false");
 	case SHAPE_RETURN_FLAG:
 	case SHAPE_ENTRY_FLAG:
+	case SHAPE_TRACEPOINT_FLAG:
 		return read_site_flag(shape, json, place);
 	case SHAPE_U32:
 		return read_u32(json, place);

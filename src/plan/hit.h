@@ -26,6 +26,7 @@ struct call_stack {
 	uint32_t count;
 	enum datum_status status;
 	bool starts_at_return; /* else the first frame is the instruction at which the code stood */
+	bool starts_in_tracer; /* with the frames that lead from a tracepoint to its program */
 };
 
 enum {

@@ -29,6 +29,7 @@ struct listed_variable {
 struct variable_listing {
 	const char *symbol; /* the site */
 	uint64_t offset;
+	bool is_tracepoint;
 	const char *source; /* or NULL */
 	VECTOR(struct listed_variable) variables;
 };

@@ -9,7 +9,7 @@ const char *site_label(struct arena *arena, const struct plan *plan, const struc
 
 	if (site->place.offset)
 		label = arena_printf(arena, "%s+0x%" PRIx64, label, site->place.offset);
-	if (image->kind != IMAGE_VMLINUX)
+	if (image->kind != IMAGE_VMLINUX && site->kind != SITE_TRACEPOINT)
 		label = arena_printf(arena, "%s:%s", image->name, label);
 	return site->kind == SITE_RETURN ? arena_printf(arena, "%s%%return", label) : label;
 }

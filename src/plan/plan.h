@@ -82,6 +82,7 @@ enum gloss {
 	GLOSS_OCTAL,
 	GLOSS_FLAGS,
 	GLOSS_SYMBOL,
+	GLOSS_ENUM, /* if the number has a name */
 };
 
 /* It names the bits `mask` if they are `value`, and no earlier flag has named any of them. */
@@ -136,6 +137,7 @@ enum site_kind {
 	SITE_BODY,   /* an instruction inside a function is about to run */
 	SITE_ENTRY,  /* a function is called; `place` is its first instruction */
 	SITE_RETURN, /* a function or an inlined copy returns; `place` is its first instruction */
+	SITE_TRACEPOINT, /* `place` has its SYSTEM:NAME as the symbol, and its NAME as the anchor */
 };
 
 /* What it means that a task has come to a breakpoint. */
@@ -323,6 +325,12 @@ static inline const char *plan_module(const struct plan *plan, uint32_t image)
 static inline bool site_leaves_copy(const struct plan_site *site)
 {
 	return site->kind == SITE_RETURN && site->is_inlined;
+}
+
+/* Whether the site is handed arguments, which are then no values from an earlier time. */
+static inline bool kind_has_arguments(enum site_kind kind)
+{
+	return kind == SITE_ENTRY || kind == SITE_TRACEPOINT;
 }
 
 /* Whether `place` is the first instruction of a function. */

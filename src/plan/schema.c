@@ -12,6 +12,7 @@ static const struct json_shape text = {.kind = SHAPE_TEXT, .size = sizeof(char *
 static const struct json_shape flag = {.kind = SHAPE_FLAG, .size = sizeof(bool)};
 static const struct json_shape return_flag = {.kind = SHAPE_RETURN_FLAG, .size = sizeof(enum site_kind)};
 static const struct json_shape entry_flag = {.kind = SHAPE_ENTRY_FLAG, .size = sizeof(enum site_kind)};
+static const struct json_shape tracepoint_flag = {.kind = SHAPE_TRACEPOINT_FLAG, .size = sizeof(enum site_kind)};
 static const struct json_shape u32 = {.kind = SHAPE_U32, .size = sizeof(uint32_t)};
 static const struct json_shape u64 = {.kind = SHAPE_U64, .size = sizeof(uint64_t)};
 static const struct json_shape expr = {.kind = SHAPE_EXPR, .size = sizeof(struct expr *)};
@@ -35,7 +36,8 @@ static const struct json_shape format_kind = CHOICE(
 	[FORMAT_ENDPOINTS] = "endpoints", [FORMAT_SEQUENCE] = "sequence", [FORMAT_STRINGS] = "strings");
 
 static const struct json_shape gloss = CHOICE(
-	[GLOSS_NONE] = "none", [GLOSS_OCTAL] = "octal", [GLOSS_FLAGS] = "flags", [GLOSS_SYMBOL] = "symbol");
+	[GLOSS_NONE] = "none", [GLOSS_OCTAL] = "octal", [GLOSS_FLAGS] = "flags", [GLOSS_SYMBOL] = "symbol",
+	[GLOSS_ENUM] = "enum");
 
 static const struct json_shape image = RECORD(struct plan_image,
 	REQUIRED("kind", plan_image, kind, image_kind),
@@ -108,6 +110,7 @@ static const struct json_shape site = RECORD(struct plan_site,
 	OPTIONAL("source", plan_site, source, text),
 	OPTIONAL("return", plan_site, kind, return_flag),
 	OPTIONAL("at_entry", plan_site, kind, entry_flag),
+	OPTIONAL("tracepoint", plan_site, kind, tracepoint_flag),
 	OPTIONAL("inlined", plan_site, is_inlined, flag),
 	OPTIONAL("inlined_name", plan_site, inlined_name, text),
 	OPTIONAL("line", plan_site, is_line, flag),

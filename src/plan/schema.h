@@ -12,6 +12,7 @@ enum shape_kind {
 	/* Two flags that together give an enum site_kind. */
 	SHAPE_RETURN_FLAG,
 	SHAPE_ENTRY_FLAG,
+	SHAPE_TRACEPOINT_FLAG,
 	SHAPE_U32,
 	SHAPE_U64,
 	SHAPE_CHOICE, /* an enum, by name */

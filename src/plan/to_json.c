@@ -120,7 +120,10 @@ static bool is_zero(const struct json_shape *shape, const char *place)
 	if (shape->kind == SHAPE_RETURN_FLAG)
 		return *(const enum site_kind *)place != SITE_RETURN;
 	if (shape->kind == SHAPE_ENTRY_FLAG)
-		return *(const enum site_kind *)place == SITE_BODY;
+		return *(const enum site_kind *)place != SITE_ENTRY &&
+		       *(const enum site_kind *)place != SITE_RETURN;
+	if (shape->kind == SHAPE_TRACEPOINT_FLAG)
+		return *(const enum site_kind *)place != SITE_TRACEPOINT;
 	if (shape->kind == SHAPE_LIST) {
 		any_vector vector;
 
@@ -166,6 +169,7 @@ static json_t *to_json(const struct json_shape *shape, const void *place)
 		return json_boolean(*(const bool *)place);
 	case SHAPE_RETURN_FLAG:
 	case SHAPE_ENTRY_FLAG:
+	case SHAPE_TRACEPOINT_FLAG:
 		return json_boolean(!is_zero(shape, place));
 	case SHAPE_U32:
 		return json_integer(*(const uint32_t *)place);

@@ -160,7 +160,7 @@ static struct error *check_kind(struct expr_context context, const struct expr *
 	case EXPR_ARGUMENT:
 		REQUIRE(expr->number < MAX_ARGUMENT_WORDS, "an argument is past word %d",
 			MAX_ARGUMENT_WORDS);
-		REQUIRE(context.under_entry || site->kind == SITE_ENTRY,
+		REQUIRE(context.under_entry || kind_has_arguments(site->kind),
 			"an argument is read away from the function's entry");
 		return NULL;
 	case EXPR_RETURN_VALUE:
@@ -411,6 +411,9 @@ static struct error *check_attachment(struct expr_context context)
 	const struct plan_site *site = context.site;
 
 	TRY(error_prefix(check_place(context, &site->place), "place"));
+	REQUIRE(site->kind != SITE_TRACEPOINT ||
+			(!is_user_site(context) && !site->frame && !site->is_inlined),
+		"a tracepoint is in the kernel, has no frame and is not inlined");
 	REQUIRE(site->max_active <= MAX_ACTIVE, "max_active is above %d", MAX_ACTIVE);
 	REQUIRE(site->argument_words <= MAX_ARGUMENT_WORDS, "argument_words is above %d",
 		MAX_ARGUMENT_WORDS);

@@ -223,6 +223,8 @@ static struct error *check_user_rules(struct resolver *resolver, struct site *si
 static struct error *check_and_move(struct resolver *resolver, struct site *site, struct site *twin,
 				    const char **cause)
 {
+	if (site->is_tracepoint)
+		return NULL;
 	if (site->is_return && !site_is_inlined(site))
 		TRY(check_return(resolver, site, cause));
 	*cause = replaced_by_patch;
@@ -268,14 +270,17 @@ struct error *check_sites(struct finder *finder)
 	CLEANUP_ERROR struct error *first = NULL;
 	site_vector usable = {0};
 
-	TRY(choose_patched_sites(finder));
-	join_module_copies(finder);
+	if (finder->spec->point.kind != POINT_TRACEPOINT) {
+		TRY(choose_patched_sites(finder));
+		join_module_copies(finder);
+	}
 	usable.capacity = finder->sites.count;
 	usable.items = arena_alloc_unset(&resolver->arena, usable.capacity, sizeof(*usable.items));
 	vector_for_each(site, &finder->sites) {
 		struct site twin = {0};
 		const char *cause = "unsafe to probe";
 		bool is_unsafe = is_glob && site->image->kind != IMAGE_USER &&
+				 !site->is_tracepoint &&
 				 refusal_is_unsafe_in_glob(site->symbol->name);
 		struct error *error =
 			is_unsafe ? NULL : check_and_move(resolver, site, &twin, &cause);

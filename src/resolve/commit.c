@@ -130,7 +130,14 @@ static uint32_t add_event(struct copier *copier, struct table *names, const stru
 	bool has_suffix = site->is_return && !(spec->event && spec->is_kernel_syntax);
 	const char *base = arena_printf(arena, "%s%s", spec->event ?: site->function,
 					has_suffix ? "__return" : "");
-	const char *name = base, *group = spec->group;
+
+	if (spec->point.is_syscall_event && !spec->event)
+		base = arena_printf(arena, "sys_%s%s", site->is_return ? "exit" : "enter",
+				    site->function + strlen("sys"));
+
+	const char *name = base, *group = spec->group
+						  ?: spec->point.is_syscall_event ? "syscalls"
+										  : site->system;
 	size_t *repeats = table_get_string(names, base);
 
 	while (table_get_string(names, name))
@@ -180,7 +187,8 @@ struct error *plan_add_drafts(struct resolver *resolver, struct plan *plan,
 		struct plan_site site = {.event = *(uint32_t *)*event,
 					 .image = plan_image(&copier, found->image),
 					 .place = copy_place(&copier, found->place),
-					 .kind = found->is_return       ? SITE_RETURN
+					 .kind = found->is_tracepoint   ? SITE_TRACEPOINT
+						 : found->is_return     ? SITE_RETURN
 						 : site_is_entry(found) ? SITE_ENTRY
 									: SITE_BODY,
 					 .is_inlined = site_is_inlined(found),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/table.h"
+#include "kernel/addresses.h"
 #include "kernel/kernel.h"
 #include "kernel/live_patches.h"
 #include "resolve/options.h"
@@ -29,8 +30,10 @@ struct resolver {
 	VECTOR(struct image *) images; /* by their `id` */
 	replaced_vector replaced;      /* by live patches; read on first use */
 	bool has_read_patches;
-	struct table flag_tables; /* by their symbols, once read */
-	struct table families;    /* by the image and the name, once found */
+	struct kernel_addresses running;
+	struct trace_events *trace_events; /* read on first use */
+	struct table flag_tables;          /* by their symbols, once read */
+	struct table families;             /* by the image and the name, once found */
 	VECTOR(struct implied_key) keys;
 
 	/* The fields below belong to the attempt under way. */

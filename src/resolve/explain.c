@@ -4,6 +4,7 @@
 
 #include "base/suggest.h"
 #include "resolve/symbol_names.h"
+#include "resolve/tracepoint_parameters.h"
 
 enum {
 	NAMES_SHOWN = 24,
@@ -16,6 +17,8 @@ struct error *scope_no_parameters(struct scope *scope, struct error *error)
 
 	if (site->is_syscall)
 		error_hint(error, "$arg1 to $arg6 are the arguments of a system call");
+	else if (site->is_tracepoint)
+		error_hint(error, "%s; $argN are its parameters, as 64-bit words", scope->doubt);
 	else if (scope->doubt)
 		error_hint(error, "%s; $argN and %%REG read registers as they are", scope->doubt);
 	else
@@ -28,9 +31,12 @@ struct error *scope_unknown_variable(struct scope *scope, const char *name)
 	const struct site *site = scope->site;
 	string_vector names = {0};
 
-	if (!scope->prototype || (site->is_syscall && !site->image->debug))
+	if (!scope_knows_parameters(scope))
 		return scope_no_parameters(
 			scope, error_new("cannot tell where %s has '%s'", site->function, name));
+	if (site->is_tracepoint)
+		return scope_no_tracepoint_parameter(scope, name);
+
 	struct error *error = error_new("%s has no variable '%s'", site->function, name);
 
 	vector_for_each(variable, &scope->variables)

@@ -6,6 +6,7 @@
 #include "resolve/line_sites.h"
 #include "resolve/prologue.h"
 #include "resolve/sdt_sites.h"
+#include "resolve/tracepoint_sites.h"
 #include "spec/point.h"
 #include "spec/spec.h"
 
@@ -19,6 +20,8 @@ static struct error *find_candidates(struct finder *finder)
 			"put specs for the kernel before -x");
 	if (point->kind == POINT_SDT)
 		return find_sdt_sites(finder);
+	if (point->kind == POINT_TRACEPOINT)
+		return find_tracepoint_sites(finder);
 	if (point->kind == POINT_ADDRESS || point->kind == POINT_FILE_OFFSET ||
 	    (finder->target.kind == TARGET_KERNEL && point_is_text_offset(point)))
 		return find_address_sites(finder);
@@ -95,7 +98,7 @@ static struct error *blame_slots(const struct finder *finder, const struct spec 
 
 struct error *finder_run(struct finder *finder)
 {
-	const struct spec *overfull = finder->spec->overfull;
+	const struct spec *first = finder->spec, *overfull = first->overfull;
 	struct error *error = NULL;
 
 	for (const struct spec *reading = finder->spec; reading; reading = reading->alternative) {
@@ -104,6 +107,8 @@ struct error *finder_run(struct finder *finder)
 		if (finder_prefer(finder, find_candidates(finder), &error))
 			break;
 	}
+	if (error && !finder->names_something)
+		error = find_tracepoints_instead(finder, first, error);
 	if (error && overfull && !finder->names_something)
 		return blame_slots(finder, overfull, error);
 	TRY(error);

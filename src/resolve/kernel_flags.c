@@ -2,11 +2,10 @@
 
 #include <ctype.h>
 
-#include "kernel/addresses.h"
+#include "resolve/kernel_data.h"
 
 enum {
-	MAX_ENTRIES = 256,
-	MAX_NAME = 64,
+	MAX_ENTRIES = 256
 };
 
 /* These are what printk() has for %pGg, %pGv and %pGp. The last two leave out the prefix. */
@@ -20,64 +19,34 @@ static const struct flag_table {
 	{"PG_", "pageflag_names", true, false, true},
 };
 
-/* A vmlinux with its data, or else the running kernel. */
-struct table_source {
-	struct binary *file;
-	struct kernel_addresses running;
-};
-
-/* At most `*size` bytes; NULL if there are none. */
-static const uint8_t *read_bytes(struct table_source *source, uint64_t address, size_t *size)
+static const char *full_name(struct arena *arena, const struct flag_table *table, const char *own)
 {
-	const size_t wanted = *size;
-
-	if (!source->file)
-		return kernel_read(&source->running.memory, address, wanted);
-
-	const uint8_t *bytes = binary_bytes_at(source->file, address, size);
-
-	*size = SMALLER(*size, wanted);
-	return bytes;
-}
-
-static const char *read_name(struct table_source *source, const struct flag_table *table,
-			     uint64_t address, struct arena *arena)
-{
-	size_t size = MAX_NAME;
-	const char *bytes = (const char *)read_bytes(source, address, &size);
-
-	if (!bytes || !*bytes || !memchr(bytes, 0, size))
-		return NULL;
-
-	char *name = arena_strdup(arena, bytes);
+	char *name = arena_strdup(arena, own);
 
 	for (char *c = name; table->is_upper_case && *c; c++)
 		*c = (char)toupper((unsigned char)*c);
 	return table->lacks_prefix ? arena_printf(arena, "%s%s", table->prefix, name) : name;
 }
 
-static bool read_entries(struct table_source *source, const struct flag_table *table,
+/* An entry is a mask and a name, and the last has no name. */
+static bool read_entries(const struct kernel_data *data, const struct flag_table *table,
 			 uint64_t address, struct arena *arena, flag_vector *flags)
 {
-	struct {
-		uint64_t mask, name;
-	} entry;
+	uint64_t mask, text;
 
-	for (size_t i = 0; i < MAX_ENTRIES; i++) {
-		size_t size = sizeof(entry);
-		const uint8_t *bytes = read_bytes(source, address + i * sizeof(entry), &size);
-
-		if (!bytes || size < sizeof(entry))
+	for (size_t i = 0; i < MAX_ENTRIES; i++, address += sizeof(mask) + sizeof(text)) {
+		if (!kernel_data_number(data, address, sizeof(mask), &mask) ||
+		    !kernel_data_number(data, address + sizeof(mask), sizeof(text), &text))
 			return false;
-		memcpy(&entry, bytes, sizeof(entry));
-		if (!entry.name)
+		if (!text)
 			return flags->count;
 
-		const char *name = read_name(source, table, entry.name, arena);
+		const char *name = kernel_data_name(data, arena, address + sizeof(mask));
 
 		if (!name)
 			return false;
-		vector_push(arena, flags, (struct plan_flag){name, entry.mask, entry.mask});
+		vector_push(arena, flags,
+			    (struct plan_flag){full_name(arena, table, name), mask, mask});
 	}
 	return false;
 }
@@ -85,28 +54,23 @@ static bool read_entries(struct table_source *source, const struct flag_table *t
 static struct error *read_table(struct resolver *resolver, const struct flag_table *table,
 				flag_vector *flags)
 {
-	struct table_source source = {.running.kernel = resolver->kernel};
 	struct image *vmlinux;
 	uint64_t address = 0;
 
 	TRY(image_vmlinux(resolver, &vmlinux));
 
 	const struct symbol *symbol = symbol_table_find(vmlinux->symbols, table->symbol);
+	struct kernel_data data = {.file = vmlinux->binary};
 
-	source.file = vmlinux->binary;
-	if (symbol && source.file &&
-	    read_entries(&source, table, symbol->address, &resolver->arena, flags))
+	if (symbol && data.file &&
+	    read_entries(&data, table, symbol->address, &resolver->arena, flags))
 		return NULL;
-	source.file = NULL;
 	flags->count = 0;
 
-	struct error *error =
-		vmlinux->is_live ? kernel_address(&source.running, NULL, table->symbol, &address)
-				 : error_new("this vmlinux has no data");
+	struct error *error = kernel_data_running(resolver, table->symbol, &data, &address);
 
-	if (!error && !read_entries(&source, table, address, &resolver->arena, flags))
-		error = error_new("reading the kernel's memory takes CAP_BPF and CAP_PERFMON");
-	kernel_addresses_deinit(&source.running);
+	if (!error && !read_entries(&data, table, address, &resolver->arena, flags))
+		error = error_new("it is not a table of masks and names");
 	return error_prefix(error, "cannot read the names of %s flags from %s", table->prefix,
 			    table->symbol);
 }

@@ -88,6 +88,8 @@ struct error *draft_allow_links(struct draft *draft)
 	const struct site *found = draft->scope.site;
 	struct plan_site *site = &draft->site;
 
+	if (found->is_tracepoint)
+		return NULL;
 	if (found->image->kind == IMAGE_USER) {
 		site->no_fentry = "it is in a program";
 		return NULL;

@@ -17,6 +17,7 @@
 #include "resolve/site.h"
 #include "resolve/source.h"
 #include "resolve/symbol_names.h"
+#include "resolve/tracepoint_sites.h"
 #include "resolve/variables.h"
 #include "spec/point.h"
 #include "spec/spec.h"
@@ -80,6 +81,8 @@ struct error *resolver_list_functions(struct resolver *resolver, struct target t
 		TRY(list_sdt(resolver, image, glob, names));
 	vector_for_each(each, &images)
 		list_image(resolver, *each, glob, names);
+	if (colon && image->kind != IMAGE_USER && !names->count)
+		TRY(list_tracepoints(resolver, target, glob, names));
 	string_vector_sort_unique(names);
 	return NULL;
 }
@@ -238,13 +241,14 @@ static struct error *list_site(struct scope *scope, const struct variable_query 
 	const struct site *site = scope->site;
 
 	TRY(scope_load_variables(scope));
-	if (!scope->prototype || (site->is_syscall && !site->image->debug) ||
-	    (query->externs && !site->point.instance))
+	if (!scope_knows_parameters(scope) || (query->externs && !site->point.instance))
 		return scope_no_parameters(
 			scope, error_new("the variables of %s are not known", site->function));
 	if (query->externs)
 		TRY(add_externs(scope));
-	*out = (struct variable_listing){.symbol = site->place.symbol, .offset = site->offset};
+	*out = (struct variable_listing){.is_tracepoint = site->is_tracepoint,
+					 .symbol = site->place.symbol,
+					 .offset = site->offset};
 	if (site->point.file)
 		out->source = arena_printf(scope->arena, "%s:%" PRIu32, site->point.file,
 					   site->point.line);

@@ -164,8 +164,8 @@ struct error *match_functions(struct finder *finder, bool wants_body, match_vect
 		add_syscall_names(&finder->resolver->arena, point->name, &call);
 	bool is_call = call.count && symbol_table_find(first->symbols, call.items[0]);
 
-	vector_for_each(image, &images)
-		TRY(match_in_image(finder, point->name, (struct match){.image = *image},
+	for (size_t i = 0; i < images.count && !point->is_syscall_event; i++)
+		TRY(match_in_image(finder, point->name, (struct match){.image = images.items[i]},
 				   is_call || images.count > 1, matches));
 	if (call.count && (point->is_glob || !finder->names_something))
 		TRY(match_in_image(finder, call.items[wants_body && first->debug],
@@ -173,7 +173,7 @@ struct error *match_functions(struct finder *finder, bool wants_body, match_vect
 				   matches));
 	size_t searched = images.count;
 
-	if (may_be_in_modules(matches))
+	if (may_be_in_modules(matches) && !point->is_syscall_event)
 		TRY(add_modules_with_copies(finder, &images));
 	for (size_t i = searched; i < images.count; i++)
 		TRY(match_in_image(finder, point->name, (struct match){.image = images.items[i]},

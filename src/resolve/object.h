@@ -2,6 +2,7 @@
 #pragma once
 
 #include "expr/location.h"
+#include "spec/tree.h"
 #include "type/type.h"
 
 enum object_kind {
@@ -9,6 +10,12 @@ enum object_kind {
 	OBJECT_COMM,
 	OBJECT_CGROUP,
 	OBJECT_TEXT, /* a literal */
+};
+
+/* How to show an object that has no :TYPE, unless it has been cast. A number gets a gloss. */
+struct usual_show {
+	const struct type *type;
+	struct show show; /* SHOW_ENUM with no family names a folder's descriptor */
 };
 
 struct object {
@@ -28,6 +35,7 @@ struct object {
 	bool is_computed;   /* by arithmetic other than a mask */
 	bool is_swapped;    /* computed from a big-endian number, in host order */
 	const struct object *counted_by; /* of a parameter: the next, if that is a length */
+	const struct usual_show *usual;  /* or NULL */
 	const struct expr *length;       /* the (LENGTH) or [COUNT] of its :TYPE, or NULL */
 	/*
 	 * The object is last in memory of unknown size, where an array of one element is left open.

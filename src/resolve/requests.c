@@ -111,13 +111,17 @@ static struct error *settle_dialect(struct resolver *resolver, struct request *r
 		*request = other;
 		return NULL;
 	}
-	struct error *refusal = dialect_refuse(request->text);
+	const char *meant = dialect_translate(&resolver->arena, request->text);
+	CLEANUP_ERROR struct error *refusal = dialect_refuse(request->text);
 
 	/* A program may well have a function f, and "f x" is then wrong for another reason. */
-	if (!refusal || (!names_something(resolver, request) &&
-			 (request->target.kind != TARGET_USER || request->text[1] != ' ')))
-		return request_blame(request, refusal);
-	error_destroy(refusal);
+	if ((!meant && !refusal) || names_something(resolver, request) ||
+	    (request->target.kind == TARGET_USER && request->text[1] == ' '))
+		return NULL;
+	if (!meant)
+		return request_blame(request, dialect_refuse(request->text));
+	log_verbose("'%s' is read as '%s'", request->text, meant);
+	request->text = meant;
 	return NULL;
 }
 

@@ -49,6 +49,7 @@ void resolver_destroy(struct resolver *resolver)
 			image_close(*image);
 	vector_for_each(key, &resolver->keys)
 		error_destroy(key->error);
+	kernel_addresses_deinit(&resolver->running);
 	arena_deinit(&resolver->arena);
 	free(resolver);
 }
@@ -228,7 +229,11 @@ struct error *resolver_plan(struct resolver *resolver, const struct request *req
 	request_vector settled = {0};
 
 	TRY(requests_settle(resolver, requests, count, &settled));
-	return plan_requests(resolver, settled.items, settled.count, plan);
+	TRY(plan_requests(resolver, settled.items, settled.count, plan));
+	/* Its BPF programs would otherwise stay loaded for the whole trace. */
+	kernel_addresses_deinit(&resolver->running);
+	resolver->running = (struct kernel_addresses){0};
+	return NULL;
 }
 
 struct error *resolver_refresh_layout(struct resolver *resolver, struct plan *plan)

@@ -128,8 +128,18 @@ static struct object fetch_number(struct scope *scope, const struct fetch *fetch
 	return object;
 }
 
+static bool needs_function(enum fetch_kind kind)
+{
+	return kind == FETCH_RETVAL || kind == FETCH_LATENCY || kind == FETCH_REGISTER ||
+	       kind == FETCH_STACK_POINTER || kind == FETCH_STACK_WORD;
+}
+
 struct error *scope_root(struct scope *scope, const struct fetch *fetch, struct object *out)
 {
+	if (scope->site->is_tracepoint && needs_function(fetch->kind))
+		return error_hint(error_new("a tracepoint has parameters, but no registers, stack, "
+					    "result or latency"),
+				  "-V %s shows them", scope->site->place.symbol);
 	switch (fetch->kind) {
 	case FETCH_RETVAL:
 		return scope_result(scope, out);

@@ -66,6 +66,12 @@ const struct named_object *scope_local(const struct scope *scope, const char *na
 /* Sets `counted_by` on each parameter that the next one is the length of. */
 void mark_counted(struct arena *arena, named_object_vector *variables);
 
+/* scope_load_variables() must have run. */
+static inline bool scope_knows_parameters(const struct scope *scope)
+{
+	return scope->site->is_syscall ? scope->knows_syscall : scope->prototype != NULL;
+}
+
 static inline struct error *scope_error_at(const struct scope *scope, struct error *error,
 					   struct span span)
 {

@@ -1,6 +1,7 @@
 #include "resolve/show.h"
 
 #include "arch/registers.h"
+#include "resolve/abi_names.h"
 #include "resolve/compat_layout.h"
 #include "resolve/families.h"
 #include "resolve/formatter.h"
@@ -237,6 +238,23 @@ static enum result_kind result_kind(const struct scope *scope, const struct show
 		       : RESULT_NONE;
 }
 
+static void add_usual_gloss(struct scope *scope, const struct object *object,
+			    struct plan_format *format)
+{
+	const struct show *show = &object->usual->show;
+	struct plan_format named = {.kind = show->kind == SHOW_FLAGS ? FORMAT_FLAGS : FORMAT_ENUM};
+	int64_t own_folder;
+
+	if (show->family)
+		error_destroy(scope_add_names(scope, show->family, object, &named));
+	else if (abi_constant("AT_FDCWD", &own_folder))
+		vector_push(scope->arena, &named.enumerators,
+			    (struct plan_enumerator){"AT_FDCWD", (uint64_t)own_folder});
+	format->gloss = show->kind == SHOW_FLAGS ? GLOSS_FLAGS : GLOSS_ENUM;
+	format->flags = named.flags;
+	format->enumerators = named.enumerators;
+}
+
 /* Where the type says what a number means, text says so too. Names that cannot be had are left out.
  */
 static void add_gloss(struct scope *scope, const struct object *object, struct plan_format *format)
@@ -246,7 +264,9 @@ static void add_gloss(struct scope *scope, const struct object *object, struct p
 
 	if (!type || !format_is_integer(format) || scope->resolver->options.only_defines)
 		return;
-	if (type_has_typedef(type, "umode_t") || type_has_typedef(type, "mode_t")) {
+	if (object->usual) {
+		add_usual_gloss(scope, object, format);
+	} else if (type_has_typedef(type, "umode_t") || type_has_typedef(type, "mode_t")) {
 		format->gloss = GLOSS_OCTAL;
 	} else if (type_has_typedef(type, "gfp_t")) {
 		CLEANUP_ERROR struct error *error = scope_add_names(scope, "GFP_", object, &named);
@@ -266,6 +286,14 @@ struct error *show_value(struct scope *scope, struct plan_site *site,
 {
 	struct formatter formatter = {.scope = scope, .site = site};
 	const struct show *show = value->show.kind == SHOW_RAW ? &(struct show){0} : &value->show;
+
+	if (object.usual &&
+	    (object.usual->type != object.type || scope->resolver->options.only_defines))
+		object.usual = NULL;
+	if (object.usual && value->show.kind == SHOW_DEFAULT &&
+	    object_type_kind(&object) == TYPE_POINTER)
+		show = &object.usual->show;
+
 	bool is_plain_text = show->kind == SHOW_DEFAULT ||
 			     (show->kind == SHOW_STRING && !show->length && !show_is_array(show));
 

@@ -23,6 +23,9 @@ bool site_knows_result(const struct site *site, bool all)
 
 const char *site_describe(struct arena *arena, const struct site *site)
 {
+	if (site->is_tracepoint)
+		return site->place.symbol;
+
 	const char *name = symbol_display_name(arena, site->symbol);
 
 	return site->offset ? arena_printf(arena, "%s+0x%" PRIx64, name, site->offset) : name;

@@ -17,6 +17,8 @@ struct site {
 	bool is_in_syscall;      /* named as sys_NAME+OFFSET */
 	bool is_trusted;         /* known to be on an instruction boundary */
 	bool is_unnamed;         /* `symbol` is only the start of the text or of a section */
+	bool is_tracepoint;      /* `symbol` is its __traceiter_NAME, and `function` its NAME */
+	const char *system;      /* of a tracepoint, or NULL */
 	struct code_point point; /* `instance` is NULL where DWARF describes no function */
 	const struct instance *inlined_here; /* at an offset, the innermost inlined copy; or NULL */
 	const struct sdt_note *sdt;          /* or NULL */

@@ -8,10 +8,16 @@
 #include <inttypes.h>
 
 #include "resolve/compat_layout.h"
+#include "resolve/prototype.h"
 #include "resolve/syscall_names.h"
+#include "resolve/syscall_types.h"
 
-/* The parameters of `call`, as in "sys_read"; NULL if DWARF does not have its body. */
-static struct error *parameters_of(struct scope *scope, const char *call, const member_vector **out)
+/*
+ * The parameters of `call`, as in "sys_read"; NULL if they are not known. Those that are not wanted
+ * `by_name` have types only from DWARF, so that $argN stays a plain word without it.
+ */
+static struct error *parameters_of(struct scope *scope, const char *call, bool by_name,
+				   const member_vector **out)
 {
 	static const member_vector none;
 	struct debug_info *debug = scope->site->image->debug;
@@ -19,12 +25,14 @@ static struct error *parameters_of(struct scope *scope, const char *call, const 
 	const struct type *prototype;
 
 	*out = NULL;
-	if (!debug || !call)
+	if (!call)
 		return NULL;
+	if (!debug)
+		return by_name ? scope_declared_parameters(scope, call, out) : NULL;
 	TRY(debug_info_find_functions(debug, syscall_body_name(scope->arena, call), false,
 				      scope->arena, &bodies));
 	if (bodies.count != 1 || !bodies.items[0]->instances.count)
-		return NULL;
+		return by_name ? scope_declared_parameters(scope, call, out) : NULL;
 	TRY(debug_info_prototype(debug, bodies.items[0]->instances.items[0], &prototype));
 	TRY(type_members(prototype, out));
 	/* A call with no arguments has its body for an entry. */
@@ -109,6 +117,8 @@ static struct object argument_object(struct scope *scope, uint64_t index,
 		/*
 		 * The kernel converts a word to the entry's own type, in which a long has 32 bits.
 		 */
+		own = own ?: is_pointer(declared) ? NULL : declared;
+
 		struct object word = object_value(object.location.expr, own);
 		bool is_long = entry.abi == SYSCALL_IA32 && object_width(&word) == 64;
 
@@ -125,13 +135,22 @@ static struct object argument_object(struct scope *scope, uint64_t index,
 	return object;
 }
 
+/* After an exec that has worked, its pointers lead into another program's memory. */
+static void void_after_exec(struct arena *arena, struct object *pointer)
+{
+	pointer->location.expr =
+		expr_select(arena, expr_leaf(arena, EXPR_RETURN_VALUE, 0),
+			    expr_at_entry(arena, pointer->location.expr), expr_unavailable());
+	pointer->at_entry = false;
+}
+
 static const struct type *type_at(const member_vector *parameters, size_t index)
 {
 	return parameters && index < parameters->count ? parameters->items[index].type : NULL;
 }
 
 /* `*is_known` says whether the call's parameters are known; it may have none. */
-static struct error *find_parameters(struct scope *scope, named_object_vector *found,
+static struct error *find_parameters(struct scope *scope, bool by_name, named_object_vector *found,
 				     bool *is_known)
 {
 	const struct site *site = scope->site;
@@ -139,10 +158,11 @@ static struct error *find_parameters(struct scope *scope, named_object_vector *f
 	const member_vector *declared, *own;
 	enum syscall_abi abi;
 
-	TRY(parameters_of(scope, entry.typed_as ?: syscall_of_symbol(entry.symbol, &abi), &own));
+	TRY(parameters_of(scope, entry.typed_as ?: syscall_of_symbol(entry.symbol, &abi), by_name,
+			  &own));
 	declared = own;
 	if (site->call)
-		TRY(parameters_of(scope, syscall_of_symbol(site->call, &abi), &declared));
+		TRY(parameters_of(scope, syscall_of_symbol(site->call, &abi), by_name, &declared));
 	if (!declared && !entry.arguments)
 		declared = own;
 
@@ -152,18 +172,31 @@ static struct error *find_parameters(struct scope *scope, named_object_vector *f
 	for (size_t i = 0; declared && i < declared->count && i < ARGUMENT_REGISTERS; i++) {
 		size_t position = entry.typed_as ? i : syscall_passing(&entry, i).word;
 
+		const char *name = declared->items[i].name;
+		struct object object =
+			argument_object(scope, i, declared->items[i].type, type_at(own, position));
+
+		if (by_name)
+			object.usual = syscall_usual_show(scope->arena, call, name, object.type);
+		if (object.at_entry && is_pointer(object.type) && call &&
+		    starts_with(call, "sys_execve"))
+			void_after_exec(scope->arena, &object);
 		vector_push(scope->arena, found,
-			    (struct named_object){declared->items[i].name, VARIABLE_PARAMETER,
-						  argument_object(scope, i, declared->items[i].type,
-								  type_at(own, position)),
-						  NULL});
+			    (struct named_object){name, VARIABLE_PARAMETER, object, NULL});
 	}
 	return NULL;
 }
 
 struct error *scope_add_syscall_parameters(struct scope *scope)
 {
-	return find_parameters(scope, &scope->variables, &scope->knows_syscall);
+	struct named_object result = {.name = "ret", .kind = VARIABLE_RESULT};
+
+	TRY(find_parameters(scope, true, &scope->variables, &scope->knows_syscall));
+	if (!scope->spec->point.is_syscall_event || !scope->site->is_return)
+		return NULL;
+	TRY(scope_result(scope, &result.object));
+	vector_push(scope->arena, &scope->variables, result);
+	return NULL;
 }
 
 struct error *scope_syscall_argument(struct scope *scope, uint64_t number, struct object *out)
@@ -174,7 +207,7 @@ struct error *scope_syscall_argument(struct scope *scope, uint64_t number, struc
 
 	if (number > ARGUMENT_REGISTERS)
 		return error_new("a system call has at most %d arguments", ARGUMENT_REGISTERS);
-	TRY(find_parameters(scope, &parameters, &is_known));
+	TRY(find_parameters(scope, false, &parameters, &is_known));
 	mark_counted(scope->arena, &parameters);
 	if (number <= parameters.count) {
 		*out = parameters.items[number - 1].object;

@@ -1,5 +1,6 @@
 #include "resolve/unknown_function.h"
 
+#include "resolve/tracepoint_sites.h"
 #include <sys/stat.h>
 
 #include "arch/registers.h"
@@ -66,6 +67,12 @@ struct error *no_such_function(struct finder *finder, struct image *image)
 				  "-F lists the functions that can be probed");
 	if (resolver->options.wants_no_advice)
 		return error_new("%s has no function '%s'", where, name);
+	if (image->kind != IMAGE_USER &&
+	    symbol_table_find(image->symbols,
+			      arena_printf(&resolver->arena, TRACEPOINT_PREFIX "%s", name)))
+		return error_hint(error_new("%s has no function '%s'", where, name),
+				  "for the tracepoint, write tp:%s", name);
+
 	const struct symbol *data = symbol_table_find(image->symbols, name);
 
 	if (data && data->kind == SYMBOL_DATA)

@@ -198,9 +198,10 @@ static struct error *add_variables(struct draft *draft, const struct spec_value 
 	if (site->sdt && value->kind == VALUE_PARAMS)
 		return add_sdt_arguments(draft, &taken);
 	TRY(scope_load_variables(scope));
-	bool lacks_locals = value->kind == VALUE_VARS && !site->image->debug;
+	bool lacks_locals =
+		value->kind == VALUE_VARS && !site->image->debug && !site->is_tracepoint;
 
-	if ((site->is_syscall ? !site->image->debug || !scope->knows_syscall : !scope->prototype) ||
+	if (!scope_knows_parameters(scope) ||
 	    (lacks_locals && !scope->resolver->options.no_dwarf &&
 	     !site->image->search.may_download && search_can_download()))
 		return scope_no_parameters(
@@ -225,6 +226,28 @@ static struct error *add_variables(struct draft *draft, const struct spec_value 
 		if (error)
 			add_unavailable(draft, name);
 	}
+	return NULL;
+}
+
+/* What a point that is made for tracing shows, if the spec names no value. */
+static struct error *add_own_values(struct draft *draft)
+{
+	static const struct spec_value parameters = {.kind = VALUE_PARAMS};
+	static const struct fetch result = {.kind = FETCH_RETVAL};
+	struct scope *scope = &draft->scope;
+
+	if (scope->site->sdt)
+		return add_sdt_arguments(draft, &(struct table){0});
+	if (!scope->site->is_tracepoint && !scope->spec->point.is_syscall_event)
+		return NULL;
+	if (scope->site->is_return)
+		return add_fetch(draft, &(struct spec_value){.fetch = &result}, "ret");
+	TRY(scope_load_variables(scope));
+	if (scope_knows_parameters(scope))
+		return add_variables(draft, &parameters, &(string_vector){0});
+	resolver_note(
+		scope->resolver,
+		"where the parameters are not known no values are shown, but $argN reads them");
 	return NULL;
 }
 
@@ -424,10 +447,8 @@ struct error *draft_sites(struct finder *finder, draft_vector *drafts)
 	for (size_t i = 0; i < spec->values.count; i++)
 		TRY(draft_value(finder, drafts, &names, i));
 	vector_for_each(draft, drafts) {
-		struct table taken = {0};
-
-		if (draft->scope.site->sdt && !spec->values.count)
-			TRY(add_sdt_arguments(draft, &taken));
+		if (!spec->values.count)
+			TRY(add_own_values(draft));
 		vector_for_each(key, &finder->resolver->keys)
 			add_key(draft, key);
 		TRY(error_at(finish(draft), spec->text, spec->point.span));

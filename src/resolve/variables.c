@@ -14,6 +14,7 @@
 #include "resolve/symbol_names.h"
 #include "resolve/syscall_arguments.h"
 #include "resolve/syscall_names.h"
+#include "resolve/tracepoint_parameters.h"
 #include "type/builtin.h"
 
 /* Whether callers may leave the parameter, or a part of it, unset because it is never used. */
@@ -132,7 +133,9 @@ struct error *scope_load_variables(struct scope *scope)
 		return NULL;
 	scope->variables.count = 0;
 	TRY(scope_load_prototype(scope));
-	if (scope->site->is_syscall)
+	if (scope->site->is_tracepoint)
+		TRY(scope_add_tracepoint_parameters(scope));
+	else if (scope->site->is_syscall)
 		TRY(scope_add_syscall_parameters(scope));
 	else if (scope->site->point.instance)
 		TRY(add_dwarf_variables(scope));
@@ -287,6 +290,10 @@ struct error *scope_argument(struct scope *scope, uint64_t number, struct object
 
 	if (site->sdt)
 		return sdt_argument(scope, number, out);
+	if (site->is_tracepoint) {
+		TRY(scope_load_variables(scope));
+		return scope_tracepoint_argument(scope, number, out);
+	}
 	if (site->is_in_syscall)
 		return error_hint(error_new("a system call has $argN only at its entry and return"),
 				  "drop the offset; in %s, $arg1 is the task's registers",

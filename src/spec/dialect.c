@@ -36,30 +36,67 @@ bool dialect_starts_with_value(const char *text)
 	       (equal_sign && is_one_of(equal_sign[1], "$%+-@&(\\"));
 }
 
-static struct error *no_tracepoints(const char *what)
+/* The place in X[MAXACTIVE][:[GROUP/]EVENT] PLACE VALUES, or NULL. `*label` is what follows X. */
+static const char *dynamic_event_place(const char *text, const char **label)
 {
-	return error_hint(error_usage("this is %s, and varsnoop does not probe tracepoints", what),
-			  "probe the function that holds the tracepoint; -F GLOB lists functions");
+	*label = text + 1 + (*text == 'f' ? strspn(text + 1, "0123456789") : 0);
+
+	const char *rest = *label + strcspn(*label, SPACES), *place = rest + strspn(rest, SPACES);
+
+	if (!*place || (*label != rest && (**label != ':' || !is_name_start((*label)[1]))) ||
+	    memchr(*label, '=', (size_t)(rest - *label)) || dialect_starts_with_value(place))
+		return NULL;
+	return place;
 }
 
-/* f[MAXACTIVE][:[GROUP/]EVENT] SYMBOL[%return] VALUES, t[:...] TRACEPOINT and e[:...] EVENT */
-static struct error *refuse_dynamic_event(const char *text)
+/* "GROUP:EVENT=" for ":GROUP/EVENT". With no EVENT it is the tracepoint's name. */
+static const char *event_prefix(struct arena *arena, const char *label, const char *place)
 {
-	const char *label = text + 1 + (*text == 'f' ? strspn(text + 1, "0123456789") : 0);
-	const char *rest = label + strcspn(label, SPACES), *place = rest + strspn(rest, SPACES);
-	const char *suffix = memmem(place, strcspn(place, SPACES), "%return", strlen("%return"));
+	if (*label != ':')
+		return "";
 
-	if (!*place || (label != rest && (*label != ':' || !is_name_start(label[1]))) ||
-	    memchr(label, '=', (size_t)(rest - label)) || dialect_starts_with_value(place))
+	char *name = arena_strndup(arena, label + 1, strcspn(label + 1, SPACES));
+	char *slash = strpbrk(name, "/.");
+
+	if (slash)
+		*slash = ':';
+	return arena_printf(arena, "%s%.*s=", name,
+			    slash && !slash[1] ? (int)strcspn(place, SPACES) : 0, place);
+}
+
+const char *dialect_translate(struct arena *arena, const char *text)
+{
+	const char *label;
+
+	text += strspn(text, SPACES);
+
+	const char *place = is_one_of(*text, "ft") ? dynamic_event_place(text, &label) : NULL;
+
+	if (!place)
 		return NULL;
-	if (*text != 'f')
-		return no_tracepoints(*text == 't' ? "a tracepoint probe line"
-						   : "an event probe line");
-	struct error *error = error_usage("this is an fprobe line, which varsnoop does not take");
-
+	if (*text == 't')
+		return arena_printf(arena, "%stp:%s", event_prefix(arena, label, place), place);
 	/* As in the kernel, $retval alone makes it a return probe. */
-	return error_hint(error, "write it as a kprobe_events line: '%c%s'",
-			  !suffix && strstr(place, "$retval") ? 'r' : 'p', label);
+	if (strstr(place, "$retval") ||
+	    memmem(place, strcspn(place, SPACES), "%return", strlen("%return")))
+		return arena_printf(arena, "r%s", text + 1);
+	return arena_printf(arena, "p%s", label);
+}
+
+static struct error *refuse_event_probe(const char *text)
+{
+	const char *label, *place = dynamic_event_place(text, &label);
+
+	if (!place)
+		return NULL;
+
+	const int system = (int)strcspn(place, "./" SPACES), length = (int)strcspn(place, SPACES);
+	const int name = system < length ? system + 1 : 0;
+
+	return error_hint(error_usage("this is an event probe line, which reads the fields of a "
+				      "formatted event, and only tracefs has those"),
+			  "probe the tracepoint itself; -V tp:%.*s shows its parameters",
+			  length - name, place + name);
 }
 
 /* bpftrace's PROVIDER:[IMAGE:]FUNC, up to a filter or a block. */
@@ -75,7 +112,9 @@ static struct error *refuse_provider(const char *text)
 	};
 
 	if (starts_with(text, "tracepoint:") || starts_with(text, "rawtracepoint:"))
-		return no_tracepoints("a probe of bpftrace");
+		return error_hint(error_usage("this is a probe of bpftrace, not a spec"),
+				  "write 'tp%.*s', with any values after it",
+				  (int)strcspn(strchr(text, ':'), SPACES "{"), strchr(text, ':'));
 	for (size_t i = 0; i < ARRAY_SIZE(providers); i++) {
 		if (!starts_with(text, providers[i].name))
 			continue;
@@ -99,8 +138,8 @@ struct error *dialect_refuse(const char *text)
 	const char *start = text + strspn(text, SPACES);
 	struct error *error = refuse_provider(start);
 
-	if (!error && is_one_of(*start, "fte"))
-		error = refuse_dynamic_event(start);
+	if (!error && *start == 'e')
+		error = refuse_event_probe(start);
 	return error_at(
 		error, text,
 		(struct span){(uint32_t)(start - text), (uint32_t)strcspn(start, ":" SPACES)});

@@ -16,5 +16,7 @@ struct short_line {
 bool dialect_read_short_line(struct arena *arena, const char *text, struct short_line *out);
 /* Whether the word that `text` starts with, after any space, can be a value but hardly a point. */
 bool dialect_starts_with_value(const char *text);
+/* The spec that an f or t line of dynamic_events means; NULL if the text has not that shape. */
+const char *dialect_translate(struct arena *arena, const char *text);
 /* The error for a kind of line that only another tracer takes; NULL if the text is none. */
 struct error *dialect_refuse(const char *text) MUST_CHECK;

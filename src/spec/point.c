@@ -277,6 +277,46 @@ static struct error *read_sdt(const struct point_text *text, struct parser curso
 	return NULL;
 }
 
+/* syscalls:sys_enter_NAME and syscalls:sys_exit_NAME are sys_NAME and its return. */
+static struct error *read_syscall_event(struct parser *cursor, struct point *point)
+{
+	point->is_return = starts_with(point->name, "sys_exit_");
+	if (!point->is_return && !starts_with(point->name, "sys_enter_"))
+		return error_hint(
+			parser_error(cursor, point->name_span,
+				     "this is neither the entry nor the exit of a system call"),
+			"write syscalls:sys_enter_NAME or syscalls:sys_exit_NAME, where NAME may "
+			"be a glob");
+	point->kind = POINT_FUNCTION;
+	point->is_syscall_event = true;
+	point->provider = NULL;
+	point->name =
+		arena_printf(cursor->arena, "sys%s", strchr(point->name + strlen("sys_"), '_'));
+	return NULL;
+}
+
+static struct error *read_tracepoint(const struct point_text *text, struct parser cursor,
+				     struct point point, struct point_readings *readings)
+{
+	parser_accept(&cursor, "tp:");
+	point.kind = POINT_TRACEPOINT;
+	set_name(text, take_part(text, &cursor), &point);
+	if (precedes_name(text, cursor.at)) {
+		const bool is_glob = point.is_glob;
+
+		point.provider = point.name;
+		cursor.at++;
+		set_name(text, take_part(text, &cursor), &point);
+		point.is_glob |= is_glob;
+	}
+	TRY(error_hint(expect_end(text, &cursor, "a space after the tracepoint"),
+		       "a tracepoint has no return, lines or offsets"));
+	if (same_text(point.provider, "syscalls"))
+		TRY(read_syscall_event(&cursor, &point));
+	add_reading(readings, &point);
+	return NULL;
+}
+
 /* PATH:OFFSET, then %return and (SEMAPHORE) in either order. */
 static struct error *read_file_offset(const struct point_text *text, struct parser cursor,
 				      struct point point, struct point_readings *readings)
@@ -333,6 +373,9 @@ static struct error *parse_any(struct parser *parser, bool is_place,
 		   precedes_name(&text, point_text_find(&text, text.start, DELIMITERS))) {
 		TRY(read_sdt(&text, cursor, point, readings));
 		error_destroy(read_function(&text, cursor, point, readings));
+	} else if (!is_place && (starts_with(mask, "tp:") || starts_with(mask, "syscalls:")) &&
+		   precedes_name(&text, point_text_find(&text, text.start, DELIMITERS))) {
+		TRY(read_tracepoint(&text, cursor, point, readings));
 	} else {
 		TRY(read_function(&text, cursor, point, readings));
 	}

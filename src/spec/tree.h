@@ -23,22 +23,24 @@ enum point_kind {
 	POINT_ADDRESS,     /* 0xADDRESS */
 	POINT_FILE_OFFSET, /* PATH:OFFSET of a uprobe_events line */
 	POINT_SDT,         /* [%]sdt_PROVIDER:NAME */
+	POINT_TRACEPOINT,  /* tp:[SYSTEM:]NAME */
 };
 
 struct point {
 	enum point_kind kind;
 	struct span span;
 	const char *module;   /* or NULL */
-	const char *provider; /* POINT_SDT, without "sdt_" */
+	const char *provider; /* POINT_SDT, without "sdt_"; a tracepoint's SYSTEM, or NULL */
 	const char *name;     /* the function, the SDT name or the PATH; unquoted */
 	struct span name_span;
 	bool is_glob;        /* `name` is an fnmatch() pattern */
 	const char *file;    /* SRC, or NULL */
 	const char *pattern; /* ;PATTERN, or NULL */
 	bool has_line, has_offset, is_return;
-	uint32_t line;      /* from the function's first line in FUNC:LINE, else of the file */
-	uint64_t offset;    /* +OFFSET, the address, or the offset in PATH */
-	uint64_t semaphore; /* PATH:OFFSET(SEMAPHORE), or 0 */
+	bool is_syscall_event; /* sys_NAME, written as syscalls:sys_enter_NAME or sys_exit_NAME */
+	uint32_t line;         /* from the function's first line in FUNC:LINE, else of the file */
+	uint64_t offset;       /* +OFFSET, the address, or the offset in PATH */
+	uint64_t semaphore;    /* PATH:OFFSET(SEMAPHORE), or 0 */
 };
 
 /*

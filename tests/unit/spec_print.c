@@ -368,6 +368,14 @@ static void print_point(const struct point *point, bool is_place, struct text *o
 		if (point->semaphore)
 			text_printf(out, "(0x%" PRIx64 ")", point->semaphore);
 		break;
+	case POINT_TRACEPOINT:
+		text_add(out, "tp:");
+		if (point->provider) {
+			print_name(point->provider, point->is_glob, out);
+			text_add_char(out, ':');
+		}
+		print_name(point->name, point->is_glob, out);
+		break;
 	case POINT_SDT:
 		text_add(out, "%sdt_");
 		print_name(point->provider, false, out);

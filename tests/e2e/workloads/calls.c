@@ -58,6 +58,47 @@ ACTION(open_untouched, 1, "PATH: pass the name in a page that is not yet present
 	try_open(name, O_RDONLY);
 }
 
+/* Writes the text at that offset of a new file, and gives it in a mapping that is not touched. */
+static char *map_untouched(const char *path, const char *text, size_t offset, int protection)
+{
+	const size_t size = offset + strlen(text) + 1;
+	const int fd = (int)MUST(open(path, O_RDWR | O_CREAT | O_TRUNC, 0600));
+
+	MUST(pwrite(fd, text, size - offset, (off_t)offset));
+
+	char *start = mmap(NULL, size, protection, MAP_PRIVATE, fd, 0);
+
+	MUST(start == MAP_FAILED ? -1 : 0);
+	close(fd);
+	return start + offset;
+}
+
+ACTION(mkdir_untouched, 3, "FILE OFFSET PATH: pass a name that lies in a mapped file, untouched")
+{
+	syscall(SYS_mkdir,
+		map_untouched(arguments[0], arguments[2], number(arguments[1]), PROT_READ), 0);
+}
+
+ACTION(mkdir_unreadable, 1, "FILE: pass a name in a mapping that may not be read")
+{
+	syscall(SYS_mkdir, map_untouched(arguments[0], "secret", 0, PROT_NONE), 0);
+}
+
+ACTION(write_untouched, 3, "FILE OFFSET TEXT: write it to no file from such a mapping")
+{
+	syscall(SYS_write, -1,
+		map_untouched(arguments[0], arguments[2], number(arguments[1]), PROT_READ),
+		strlen(arguments[2]));
+}
+
+ACTION(exec_untouched, 2, "FILE PROGRAM: run it, with its path and its argument in such mappings")
+{
+	char *path = map_untouched(arguments[0], arguments[1], 0, PROT_READ);
+	char *argv[] = {path, path + 1, NULL};
+
+	MUST(syscall(SYS_execve, path, argv, NULL));
+}
+
 ACTION(close, 1, "FD")
 {
 	close((int)number(arguments[0]));
