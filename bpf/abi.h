@@ -37,6 +37,12 @@ enum {
 	ABI_HISTOGRAM_ZERO = 64,
 	ABI_NAME_WORDS = 64, /* of a kernel symbol */
 	ABI_READ_SIZE = 16384,
+	ABI_WATCHES = 16,
+	ABI_MODULE_NAME_SIZE = 64,
+	ABI_GATED_MODULES = 1024,
+	/* A module's load waits so long for a sign of life from the tracer, and so long in all. */
+	ABI_PATIENCE_SECONDS = 3,
+	ABI_LONGEST_HOLD_SECONDS = 15,
 };
 
 /* The values of enum datum_status. */
@@ -212,6 +218,36 @@ struct limits {
 	__u64 is_muted;
 };
 
+/* The cells that a hit of a watchpoint has in place of entry values. */
+enum {
+	WATCHED_OLD,
+	WATCHED_NEW,
+	WATCHED_BIAS,
+	WATCHED_CELLS,
+};
+
+struct watched {
+	__u64 address;
+	__u64 bias;                /* of its program's addresses from those in the file */
+	__u64 value, time_ns, cpu; /* of the last hit */
+	__u64 raced_from_ns, raced_until_ns;
+};
+
+struct gated_module {
+	__u32 asked, answered; /* its load is held while these differ */
+	__u32 loader;          /* the thread that is held */
+	__u32 is_given_up;     /* this load has waited in vain, and is not held again */
+	__u32 loads, unused;
+	__u64 deadline_ns;
+	__u64 coming_ns; /* when the load that is under way was last seen, or 0 */
+};
+
+struct gate {
+	__u32 is_abandoned; /* by the tracer */
+	__u32 is_closing;   /* the tracer is closing a link */
+	struct gated_module modules[ABI_GATED_MODULES];
+};
+
 /* Mapped into the tracer. */
 struct control {
 	__u32 is_running;
@@ -230,6 +266,7 @@ struct control {
 	__u64 has_overrun; /* some task's shadow stack has been too full for a call */
 	__u64 overflowed;  /* calls that were put in the map `entries` and not taken out again */
 	__u64 has_evicted; /* that number has been more than the map holds */
+	struct watched watched[ABI_WATCHES];
 };
 
 struct path_walk {
@@ -343,7 +380,8 @@ struct scope_settings {
 struct settings {
 	/* Of this load. */
 	__u8 is_trampoline, is_tracepoint, is_user, is_multi, is_sleepable;
-	__u8 is_graph; /* a multi link that runs on the function graph tracer */
+	__u8 is_graph;                /* a multi link that runs on the function graph tracer */
+	__u8 watch_size, watch_index; /* of a watchpoint's variable; else the size is 0 */
 	__u8 is_return, is_entry_probe;
 	__u8 counts_runs;
 	__u8 counts_calls;    /* the entry probe checks that the return probe has hooked the call */

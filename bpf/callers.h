@@ -113,12 +113,14 @@ INLINE struct return_site find_return_site(void *context, __u64 cookie)
 	return site;
 }
 
-/* 0 in a function's body, at a tracepoint, or if a hook hides it. */
+/* 0 in a function's body, at a tracepoint, or if a hook hides it. At a watchpoint, the writer. */
 INLINE __u64 find_caller(void *context, struct scratch *scratch, __u64 cookie,
 			 struct counters *counters)
 {
 	if (settings.is_tracepoint)
 		return 0;
+	if (settings.watch_size)
+		return arch_caller(context);
 	if (settings.has_breakpoints && cookie & COOKIE_IN_CALLER)
 		return arch_caller(context) - (settings.is_user ? 0 : ARCH_BREAKPOINT_SIZE);
 

@@ -35,11 +35,7 @@ INLINE void wake_to_widen(void)
 	if (control.is_outgrown)
 		return;
 	control.is_outgrown = true;
-
-	void *record = bpf_ringbuf_reserve(&ring, 8, 0);
-
-	if (record)
-		bpf_ringbuf_discard(record, BPF_RB_FORCE_WAKEUP);
+	wake_tracer();
 }
 
 /* The kernel finds a process through its first thread, which an exec in another thread ends too. */

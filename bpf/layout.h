@@ -28,6 +28,7 @@ enum offset_group {
 	OFFSETS_FOR_UNIX_SOCKETS,
 	OFFSETS_FOR_PACKETS,
 	OFFSETS_FOR_PAGE_CACHE,
+	OFFSETS_FOR_MODULE_LOADS, /* with a node's parent, as for cgroups */
 	OFFSET_GROUPS,
 };
 
@@ -100,6 +101,8 @@ enum offset_group {
 	X(SET_CGROUP, CGROUPS, "css_set", "dfl_cgrp")                                              \
 	X(CGROUP_NODE, CGROUPS, "cgroup", "kn")                                                    \
 	X(CGROUP_LEVEL, CGROUPS, "cgroup", "level")                                                \
+	X(MODULE_NAME, MODULE_LOADS, "module", "name")                                             \
+	X(SYSFS_NAME, MODULE_LOADS, "kernfs_node", "name")                                         \
 	X(NODE_NAME, CGROUPS, "kernfs_node", "name")                                               \
 	X(NODE_PARENT, PLAIN_NODES, "kernfs_node", "parent")                                       \
 	X(NODE_RCU_PARENT, RCU_NODES, "kernfs_node", "__parent")                                   \

@@ -113,6 +113,14 @@ INLINE __u32 describe_item(__u32 length, __u32 status, __u32 detail)
 	return length | status << 16 | detail << 24;
 }
 
+INLINE void wake_tracer(void)
+{
+	void *record = bpf_ringbuf_reserve(&ring, 8, 0);
+
+	if (record)
+		bpf_ringbuf_discard(record, BPF_RB_FORCE_WAKEUP);
+}
+
 /* 0 if it cannot be read. */
 INLINE __u64 kernel_word(__u64 address)
 {

@@ -49,8 +49,7 @@ SEPARATE int read_absent_string(__u32 slot, __u64 size, __u64 address)
 }
 
 /* Gives the bytes written, with the terminator, or a negative errno. */
-INLINE long read_string(struct scratch *scratch, void *out, __u64 size, __u64 address,
-			__u8 space)
+INLINE long read_string(struct scratch *scratch, void *out, __u64 size, __u64 address, __u8 space)
 {
 	if (!is_user_memory(address, space))
 		return bpf_probe_read_kernel_str(out, size, (const void *)address);

@@ -105,8 +105,8 @@ INLINE void add_kernel_stack(void *context, struct scratch *scratch, __u64 cooki
 	__u32 status = stack_status(size);
 
 	item[0] = 0;
-	/* The tracer drops the frames that lead here from the tracepoint, by their names. */
-	if (settings.is_tracepoint) {
+	/* The tracer drops the frames that lead here from a tracepoint, by their names. */
+	if (settings.is_tracepoint || settings.watch_size) {
 		add_stack(scratch, item, status, count + 1, 1);
 		return;
 	}

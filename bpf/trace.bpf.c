@@ -1,7 +1,7 @@
 /*
  * The one program behind every probe. The tracer splices the routines of some sites into it, prunes
  * it to what the settings of that load need, and loads it as a kprobe, uprobe, multi-link, fentry,
- * fexit or tracepoint program.
+ * fexit, tracepoint or watchpoint program.
  *
  * A hit goes through the cheapest tests first: its routine's guard, then the scope. Only then does
  * it take a scratch slot and run the routine's body, which starts with the rest of the filter. Each
@@ -11,6 +11,7 @@
 #include "runtime.h"
 #include "scope.h"
 #include "stacks.h"
+#include "watched.h"
 
 char LICENSE[] SEC("license") = "GPL";
 
@@ -118,7 +119,9 @@ INLINE bool deliver(void *context, struct scratch *scratch, __u64 cookie, struct
 		header->site |= RECORD_AT_JUMP;
 	if (!is_timed_first() && !settings.rate)
 		header->time_ns = bpf_ktime_get_ns();
-	header->caller = settings.is_return ? find_caller(context, scratch, cookie, counters) : 0;
+	header->caller = settings.is_return || settings.watch_size
+				 ? find_caller(context, scratch, cookie, counters)
+				 : 0;
 	copy_comm(header->comm);
 	return send_record(scratch);
 }
@@ -144,9 +147,9 @@ INLINE void capture_hit(void *context, struct scratch *scratch, __u64 cookie,
 		forget_entry(&scratch->key);
 }
 
-/* `key` is set only if the load has pairs. */
+/* `key` is set only if the load has pairs, and `written` at a watchpoint. */
 INLINE void handle_hit(void *context, __u64 cookie, struct counters *counters, __u32 cpu,
-		       __u64 task, const struct entry_key *key)
+		       __u64 task, const struct entry_key *key, const struct cell *written)
 {
 	__u64 task_ids = current_ids(task);
 
@@ -176,6 +179,9 @@ INLINE void handle_hit(void *context, __u64 cookie, struct counters *counters, _
 			scratch->header.time_ns = bpf_ktime_get_ns();
 		if (settings.has_pairs)
 			set_key(scratch, key, context, task);
+		if (settings.watch_size)
+			__builtin_memcpy(scratch->entry.values, written,
+					 WATCHED_CELLS * sizeof(*written));
 		capture_hit(context, scratch, cookie, counters);
 	}
 	release_scratch(scratch);
@@ -244,8 +250,11 @@ RUNTIME int handle(void *context, __u64 cookie, __u64 is_rejected)
 
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct counters *counters = counters_of(cpu, site_of(cookie));
+	struct cell written[WATCHED_CELLS];
 	__u64 start = 0;
 
+	if (settings.watch_size)
+		track_write(written, cpu);
 	if (settings.counts_runs)
 		COUNT(counters->runs);
 	if (settings.is_graph && settings.is_return)
@@ -273,7 +282,7 @@ RUNTIME int handle(void *context, __u64 cookie, __u64 is_rejected)
 		if (is_rejected)
 			COUNT(counters->filtered);
 		else
-			handle_hit(context, cookie, counters, cpu, task, &key);
+			handle_hit(context, cookie, counters, cpu, task, &key, written);
 		if (settings.has_pairs && settings.is_return && (cookie & COOKIE_PAIRS) &&
 		    !is_unsure(cookie))
 			forget_entry(&key);
@@ -297,7 +306,14 @@ int varsnoop_tp(void *context)
 	return handle(context, anything(), anything());
 }
 
-/* The same for fentry and fexit. A load takes one of the three. */
+/* The same for a watchpoint. */
+SEC("adjusted_perf_event")
+int varsnoop_watch(void *context)
+{
+	return handle(context, anything(), anything());
+}
+
+/* The same for fentry and fexit. A load takes one of the four. */
 SEC("adjusted_tracing")
 int varsnoop_fentry(void *context)
 {

@@ -14,6 +14,14 @@ _varsnoop_functions() {
 			;;
 		esac
 	done
+	# bash ends a word at a colon, so what is before that is asked for, but not offered again.
+	word=${COMP_LINE-}
+	word=${word:0:${COMP_POINT-0}}
+	word=${word##*[ \'\"=]}
+	if [[ $word == *:"$2" && $word != *::* ]]; then
+		DEBUGINFOD_URLS='' "$1" "${target[@]}" -F "$word*" 2>/dev/null | sed 's/.*://'
+		return
+	fi
 	DEBUGINFOD_URLS='' "$1" "${target[@]}" -F "$2*" 2>/dev/null |
 		sed -E '/^sdt_/!s/^[[:alnum:]_]+:([^:])/\1/'
 }

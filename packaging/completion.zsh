@@ -10,8 +10,10 @@ _varsnoop_functions() {
 		(( $+opt_args[$option] )) || continue
 		target+=($option "${${(Q)opt_args[$option]##*:}/#\~\//$HOME/}")
 	done
-	names=(${(f)"$(DEBUGINFOD_URLS= $program $target -F "${(Q)PREFIX}*" 2>/dev/null |
-		sed -E '/^sdt_/!s/^[[:alnum:]_]+:([^:])/\1/')"})
+	# A module's name is dropped, unless one has been typed, or a tracepoint's system.
+	local bare='/^sdt_/!s/^[[:alnum:]_]+:([^:])/\1/'
+	[[ $PREFIX != *:* ]] || bare=
+	names=(${(f)"$(DEBUGINFOD_URLS= $program $target -F "${(Q)PREFIX}*" 2>/dev/null | sed -E "$bare")"})
 	_wanted functions expl function compadd -a names
 }
 

@@ -128,7 +128,7 @@ static struct error *fall_back(struct attacher *attacher, uint32_t index, const 
 	state->failure = 0;
 	state->tried |= type_set_of(state->type);
 	state->type = router_next(attacher->context.router, site, state->tried);
-	if (!state->type && !site->from_glob)
+	if (!state->type && !site->from_glob && !attacher->probes->has_started)
 		return error;
 	if (state->type)
 		log_verbose("%s; trying %s", error->message,
@@ -151,6 +151,7 @@ static struct error *attach_together(struct attacher *attacher, const struct sit
 	for (size_t i = 0; i < group->count && !shared; i++) {
 		if (!probes->sites[group->sites[i]].failure) {
 			probes->sites[group->sites[i]].status = SITE_LIVE;
+			probes->sites[group->sites[i]].counted_type = group->type;
 			probes->live_count++;
 		}
 	}
@@ -314,6 +315,7 @@ struct error *attach_sites(const struct code_source *source, const struct router
 			    .linking = {.plan = source->plan,
 					.addresses = source->addresses,
 					.settings = &router->features->settings,
+					.control = maps->control,
 					.probes = probes,
 					.progress = progress}},
 		.plan = source->plan,
@@ -321,7 +323,7 @@ struct error *attach_sites(const struct code_source *source, const struct router
 	};
 	struct error *error = attach_waiting(&attacher);
 
-	if (!error && !has_given_up(&attacher))
+	if (!error && !has_given_up(&attacher) && !probes->has_started)
 		error = check_each_spec(&attacher);
 	arena_deinit(&attacher.arena);
 	return error;

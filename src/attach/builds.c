@@ -30,13 +30,16 @@ static struct error *check_program(const struct plan_image *image)
 	return error;
 }
 
-static struct error *check_module(struct kernel *kernel, const struct plan_image *image)
+struct error *builds_check_module(struct kernel *kernel, const struct plan_image *image)
 {
 	CLEANUP_ARENA struct arena arena = {0};
 
 	if (!kernel_module_is_loaded(kernel, image->name))
-		return error_hint(error_new("module %s is not loaded", image->name),
-				  "load it first: modprobe %s", image->name);
+		return image->asked_as || kernel_module_is_installed(kernel, image->name)
+			       ? NULL
+			       : error_hint(error_new("module %s is not loaded, and not installed",
+						      image->name),
+					    "load it first, with insmod");
 	return compare_builds(arena_printf(&arena, "the loaded module %s", image->name),
 			      image->build_id, kernel_build_id(kernel, image->name));
 }
@@ -47,7 +50,7 @@ struct error *builds_check(const struct plan *plan, struct kernel *kernel)
 		if (image->kind == IMAGE_USER)
 			TRY(check_program(image));
 		else if (image->kind == IMAGE_MODULE)
-			TRY(check_module(kernel, image));
+			TRY(builds_check_module(kernel, image));
 		else
 			TRY(compare_builds("the running kernel", image->build_id,
 					   kernel_build_id(kernel, NULL)));

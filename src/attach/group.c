@@ -215,6 +215,12 @@ static struct stage first_stage(const struct attach_context *context,
 		stage.options.form.reach = type->is_trampoline ? REACH_CHAINS : REACH_TASK;
 	settings->is_trampoline = type->is_trampoline;
 	settings->is_tracepoint = type == &tracepoint_type;
+	if (type == &watchpoint_type) {
+		const struct plan_site *site = site_at(context, group->sites[0]);
+
+		settings->watch_size = (__u8)site->watched_size;
+		settings->watch_index = (__u8)site_watch_index(context->source->plan, site);
+	}
 	settings->is_multi = type->takes_many;
 	settings->is_user = type->is_user;
 	settings->is_graph = type == &kprobe_multi_type && context->router->traits.has_graph_probes;
@@ -284,7 +290,7 @@ struct error *group_attach(struct attach_context *context, const struct site_gro
 	struct stage own = first_stage(context, group), at_entry = own;
 
 	own.load.settings.is_return = is_return;
-	own.load.settings.counts_runs = reads_counts;
+	own.load.settings.counts_runs = reads_counts || group->type->misses == MISSES_AMONG_TRAPS;
 	if (type_takes_breakpoints(group->type, site_at(context, group->sites[0])))
 		return attach_breakpoints(context, *group, &own);
 	if (is_return && !group->type->hooks_returns)

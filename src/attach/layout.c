@@ -59,9 +59,12 @@ static bool is_wanted(enum offset_group group, const struct code_needs *needs,
 	case OFFSETS_FOR_DESCRIPTORS:
 		return needs_text(needs, CAPTURE_DESCRIPTOR);
 	case OFFSETS_FOR_CGROUPS:
+		return needs_text(needs, CAPTURE_CGROUP);
 	case OFFSETS_FOR_PLAIN_NODES:
 	case OFFSETS_FOR_RCU_NODES:
-		return needs_text(needs, CAPTURE_CGROUP);
+		return needs_text(needs, CAPTURE_CGROUP) || needs->has_modules;
+	case OFFSETS_FOR_MODULE_LOADS:
+		return needs->has_modules;
 	case OFFSETS_FOR_SOCKETS:
 	case OFFSETS_FOR_UNIX_SOCKETS:
 		return needs_text(needs, CAPTURE_SOCK);

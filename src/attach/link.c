@@ -21,8 +21,10 @@ static void record(const struct program_linking *of, const struct link_request *
 	const size_t count = request->count;
 	struct probes *probes = of->linking->probes;
 	const struct settings *settings = &of->load->settings;
-	struct attachment link = {
-		.fd = fd, .type = of->load->type, .is_entry_probe = settings->is_entry_probe};
+	struct attachment link = {.fd = fd,
+				  .type = of->load->type,
+				  .is_entry_probe = settings->is_entry_probe,
+				  .skips.is_known = true};
 
 	for (size_t i = 0; i < count; i++) {
 		if (fd < 0)
@@ -34,12 +36,33 @@ static void record(const struct program_linking *of, const struct link_request *
 		link.narrow = *request;
 		link.narrow.targets = arena_copy(&probes->arena, targets, count * sizeof(*targets));
 	}
-	if (fd >= 0 && settings->counts_runs)
+	if (fd >= 0 && settings->counts_runs && link.type->feature == FEATURE_KPROBE_PMU)
 		link.kprobe = kprobe_find(&probes->kernel_counts, fd);
 	if (fd >= 0)
 		vector_push(&probes->arena, &probes->links, link);
-	if (!settings->is_entry_probe || settings->has_breakpoints)
-		of->linking->done += count;
+}
+
+static void link_watchpoint(const struct program_linking *of, struct link_request request)
+{
+	const struct linking *linking = of->linking;
+	struct link_set links = {0};
+
+	request.watched = &linking->control->watched[of->load->settings.watch_index];
+	request.watched_size = of->load->settings.watch_size;
+	request.watched_pid =
+		request.targets->image->kind == IMAGE_USER ? linking->probes->watched_pid : 0;
+
+	const int failure = of->load->type->link_several(&request, &links);
+
+	vector_for_each(fd, &links.fds) {
+		if (failure)
+			close(*fd);
+		else
+			record(of, &request, *fd);
+	}
+	if (failure)
+		record(of, &request, failure);
+	arena_deinit(&links.arena);
 }
 
 /* One place that the kernel refuses fails the whole link, so halve until it stands alone. */
@@ -64,10 +87,18 @@ static void link_or_halve(const struct program_linking *of, const struct link_ta
 		.settings = linking->settings,
 		.uprobe_pid = linking->probes->uprobe_pid,
 	};
+
+	if (of->load->type->link_several) {
+		link_watchpoint(of, request);
+		return;
+	}
+
 	int fd = of->load->type->link(&request);
 
 	if (fd >= 0 || count == 1 || fd == -EMFILE) {
 		record(of, &request, fd);
+		if (!of->load->settings.is_entry_probe || of->load->settings.has_breakpoints)
+			linking->done += count;
 		return;
 	}
 	link_or_halve(of, targets, count / 2);

@@ -8,6 +8,7 @@ struct linking {
 	const struct plan *plan;
 	struct kernel_addresses *addresses;
 	const struct kernel_settings *settings;
+	struct control *control;
 	struct probes *probes;
 	struct progress *progress;
 	bool has_given_up;

@@ -22,7 +22,8 @@ static struct bpf_program *choose_program(struct trace_bpf *skeleton, const stru
 	const struct attach_type *type = load->type;
 	struct bpf_program *program = type->is_trampoline ? skeleton->progs.varsnoop_fentry
 				      : load->settings.is_tracepoint ? skeleton->progs.varsnoop_tp
-								     : skeleton->progs.varsnoop;
+				      : load->settings.watch_size ? skeleton->progs.varsnoop_watch
+								  : skeleton->progs.varsnoop;
 	struct bpf_program *each;
 
 	bpf_object__for_each_program(each, skeleton->obj)

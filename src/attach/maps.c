@@ -86,7 +86,7 @@ static void choose_settings(struct maps *maps, const struct plan *plan,
 			    const struct trace_options *options, const struct code_needs *needs)
 {
 	struct settings *settings = &maps->settings;
-	size_t spare_slots = plan_has_user_sites(plan) ? SPARE_USER_SLOTS : SPARE_KERNEL_SLOTS;
+	size_t spare_slots = plan_has_uprobes(plan) ? SPARE_USER_SLOTS : SPARE_KERNEL_SLOTS;
 
 	settings->kernel_stack = plan->has_kernel_stack;
 	settings->user_stack = plan->has_user_stack;

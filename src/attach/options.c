@@ -10,7 +10,7 @@ const char *attach_method_name(enum attach_method method)
 		[ATTACH_EXITS] = "exits",
 		[ATTACH_URETPROBE] = "uretprobe",
 		[ATTACH_TRACEPOINT] = "tracepoint",
-[ATTACH_WATCHPOINT] = "watchpoint",
+		[ATTACH_WATCHPOINT] = "watchpoint",
 	};
 
 	return names[method];

@@ -8,12 +8,12 @@
 /* What --attach chooses among. */
 enum attach_method {
 	ATTACH_AUTO,
-	ATTACH_PMU,        /* the kprobe or uprobe PMU */
-	ATTACH_FENTRY,     /* an fentry or fexit link */
-	ATTACH_MULTI,      /* a kprobe_multi or uprobe_multi link */
-	ATTACH_EXITS,      /* kprobes on the instructions by which a function leaves */
-	ATTACH_URETPROBE,  /* a user return by a planted return address, and all else as ATTACH_AUTO
-			    */
+	ATTACH_PMU,       /* the kprobe or uprobe PMU */
+	ATTACH_FENTRY,    /* an fentry or fexit link */
+	ATTACH_MULTI,     /* a kprobe_multi or uprobe_multi link */
+	ATTACH_EXITS,     /* kprobes on the instructions by which a function leaves */
+	ATTACH_URETPROBE, /* a user return by a planted return address, and all else as ATTACH_AUTO
+			   */
 	/* Each of these is the only way to its kind of site, and so no choice. */
 	ATTACH_TRACEPOINT,
 	ATTACH_WATCHPOINT,

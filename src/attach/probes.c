@@ -1,11 +1,13 @@
 #include "attach/probes.h"
 
+#include <bpf/libbpf.h>
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "kernel/bpf_links.h"
 
 enum {
 	FEW_PROBES = 8 /* too few to need a count, however slow the machine */
@@ -48,16 +50,72 @@ static bool serves_only_retired(const struct probes *probes, const struct attach
 	return serves_it;
 }
 
+bool attachment_read_misses(struct probes *probes, struct attachment *attachment, bool is_link)
+{
+	const enum miss_counts kind = attachment->type->misses;
+
+	if (kind == MISSES_NOWHERE)
+		return false;
+	if (kind == MISSES_AMONG_TRAPS || (is_link && kind == MISSES_IN_PROGRAM))
+		return true;
+	if (attachment->fd >= 0 && !is_link)
+		attachment->counts_misses =
+			program_read_misses(attachment->fd, &attachment->misses);
+	else if (attachment->fd >= 0)
+		attachment->counts_misses = link_read_misses(attachment->fd, &attachment->misses) ||
+					    kprobe_misses(&probes->kernel_counts,
+							  &attachment->kprobe, &attachment->misses);
+	return attachment->counts_misses;
+}
+
+static void close_unused(struct probes *probes, attachment_vector *attachments, uint32_t site)
+{
+	vector_for_each(attachment, attachments) {
+		if (attachment->fd < 0 || !serves_only_retired(probes, attachment, site))
+			continue;
+		attachment_read_misses(probes, attachment, attachments == &probes->links);
+		if (attachment->kprobe.address)
+			attachment->skips.is_known &= kprobe_firings(
+				&probes->kernel_counts, &attachment->kprobe,
+				(size_t)libbpf_num_possible_cpus(), &attachment->last_firings);
+		if (probes->defers_closing && attachments == &probes->links)
+			vector_push(&probes->arena, &probes->unclosed, attachment->fd);
+		else
+			close(attachment->fd);
+		attachment->fd = -1;
+	}
+}
+
 void probes_retire(struct probes *probes, uint32_t site)
 {
-	if (probes->sites[site].status == SITE_LIVE) {
-		probes->sites[site].status = SITE_RETIRED;
-		probes->live_count--;
-	}
-	vector_for_each(link, &probes->links) {
-		if (serves_only_retired(probes, link, site))
-			close_attachment(link);
-	}
+	struct site_state *state = &probes->sites[site];
+
+	probes->live_count -= state->status == SITE_LIVE;
+	probes->absent_count -= state->status == SITE_ABSENT;
+	if (state->status == SITE_LIVE || state->status == SITE_ABSENT)
+		state->status = SITE_RETIRED;
+	close_unused(probes, &probes->links, site);
+	close_unused(probes, &probes->programs, site);
+}
+
+void probes_set_aside(struct probes *probes, uint32_t site)
+{
+	if (probes->sites[site].status == SITE_RETIRED)
+		return;
+	probes_retire(probes, site);
+	probes->sites[site].status = SITE_ABSENT;
+	probes->absent_count++;
+}
+
+void probes_recall(struct probes *probes, uint32_t site)
+{
+	struct site_state *state = &probes->sites[site];
+
+	if (state->status != SITE_ABSENT)
+		return;
+	state->status = SITE_WAITING;
+	state->tried = 0;
+	probes->absent_count--;
 }
 
 void probes_take_back(struct probes *probes, size_t links, size_t programs)
@@ -105,12 +163,16 @@ void probes_close(struct probes *probes, struct progress *progress)
 		close_attachment(&probes->links.items[total - 1 - done]);
 	}
 	close_all(&probes->programs);
-	probes->links.count = probes->programs.count = probes->live_count = 0;
+	probes->links.count = probes->programs.count = probes->live_count = probes->absent_count =
+		0;
+	probes->has_started = false;
 	memset(probes->sites, 0, probes->site_count * sizeof(*probes->sites));
 }
 
 void probes_deinit(struct probes *probes)
 {
+	vector_for_each(link, &probes->unclosed)
+		close(*link);
 	close_all(&probes->links);
 	close_all(&probes->programs);
 	arena_deinit(&probes->arena);

@@ -63,11 +63,32 @@ static const char *tracepoint_causes(int failure)
 	return failure == EINVAL ? "it has fewer parameters than the spec reads" : NULL;
 }
 
+static const char *watchpoint_causes(int failure)
+{
+	switch (failure) {
+	case ENOSPC:
+		return "the CPU's watchpoints are used up: it has four, for all tracers and "
+		       "debuggers";
+	case EINVAL:
+		return "the debug exception itself uses that memory";
+	case ENOENT:
+	case EOPNOTSUPP:
+		return "this machine has no hardware watchpoints";
+	case ESRCH:
+		return "the process has ended";
+	case EAGAIN:
+		return "the process keeps starting threads while they are given the watchpoint";
+	default:
+		return NULL;
+	}
+}
+
 const char *refusal_causes(const struct plan_site *site, const struct attach_type *type,
 			   int failure)
 {
 	const char *causes = type->is_user                   ? user_causes(failure)
 			     : site->kind == SITE_TRACEPOINT ? tracepoint_causes(failure)
+			     : site->kind == SITE_WATCH      ? watchpoint_causes(failure)
 							     : kernel_causes(site, type, failure);
 
 	if (causes)
@@ -99,7 +120,7 @@ struct error *refusal_error(const struct plan *plan, const struct plan_site *sit
 
 	if (failure == EILSEQ)
 		error_hint(error, "with debug info, -L shows the lines that take a probe");
-	else if (failure == EINVAL && !type->is_user && site->kind != SITE_TRACEPOINT)
+	else if (failure == EINVAL && !type->is_user && site_is_in_code(site))
 		error_hint(error, "try its caller, or a function that it calls");
 	return error_hint(error, "attaching by %s gave: %s", attach_method_name(type->method),
 			  failure == ENOTSUPP ? "Not supported" : strerror(failure));

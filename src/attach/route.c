@@ -28,7 +28,8 @@ struct returns {
 struct census {
 	size_t functions;
 	size_t named, named_with_work; /* of those, the ones that no glob gave */
-	size_t module_entries;
+	size_t module_entries, absent_sites;
+	bool *is_absent; /* for each image: it is a module that is not loaded */
 	size_t pooled_returns;
 	struct table paired_lines; /* the names of functions whose bodies read entry values */
 	struct table returns;      /* for a function's name, a struct returns */
@@ -43,6 +44,7 @@ static const struct attach_type *const for_uretprobes[] = {&uretprobe_multi_type
 static const struct attach_type *const for_programs[] = {&uprobe_multi_type, &uprobe_pmu_type,
 							 NULL};
 static const struct attach_type *const for_tracepoints[] = {&tracepoint_type, NULL};
+static const struct attach_type *const for_watches[] = {&watchpoint_type, NULL};
 /*
  * The PMU holds no module. It also loses the least: slots run out only with many calls at once, but
  * one preempted task can stop fentry.
@@ -64,14 +66,13 @@ type_set type_set_of(const struct attach_type *type)
 	return 1U << index_of(type);
 }
 
-/* Two methods are only for some returns, and a tracepoint or an inlined copy has one way. Those
- * leave it open. */
+/* Two methods are only for some returns, and some sites have one way. Those leave it open. */
 static enum attach_method wanted_for(const struct router *router, const struct plan_site *site)
 {
 	bool is_return = site->kind == SITE_RETURN && !site->is_inlined;
 	bool is_user = site_is_user(router->plan, site);
 
-	if (site->kind == SITE_TRACEPOINT || (site_leaves_copy(site) && !is_user))
+	if (!site_is_in_code(site) || (site_leaves_copy(site) && !is_user))
 		return ATTACH_AUTO;
 	if (router->wanted == ATTACH_EXITS && (!is_return || is_user))
 		return ATTACH_AUTO;
@@ -143,6 +144,8 @@ order_for(const struct router *router, const struct plan_site *site, const struc
 
 	if (site->kind == SITE_TRACEPOINT)
 		return for_tracepoints;
+	if (site->kind == SITE_WATCH)
+		return for_watches;
 	if (image == IMAGE_USER)
 		return router->wanted == ATTACH_URETPROBE && site->kind == SITE_RETURN &&
 				       !site->is_inlined
@@ -152,6 +155,17 @@ order_for(const struct router *router, const struct plan_site *site, const struc
 	    census->module_entries <= FEW_IN_MODULES)
 		return pmu_first;
 	return router->has_few_functions || stands_out ? for_few : for_many;
+}
+
+/* A module that is being loaded takes no fentry, and its code cannot be read before. */
+static void keep_to_kprobes(const struct router *router, const struct census *census,
+			    struct route *route)
+{
+	route->obstacles[index_of(&fentry_type)] = route->obstacles[index_of(&kprobe_exits_type)] =
+		"its module is not loaded yet";
+	if (router->wanted == ATTACH_AUTO && census->absent_sites <= FEW_IN_MODULES)
+		route->obstacles[index_of(&kprobe_multi_type)] =
+			"it would keep its module from unloading";
 }
 
 static void find_obstacles(struct router *router, const struct plan_site *site,
@@ -178,6 +192,8 @@ static void find_obstacles(struct router *router, const struct plan_site *site,
 		if (attach_types[i]->is_user == is_user && attach_types[i]->obstacle)
 			route->obstacles[i] = attach_types[i]->obstacle(&candidate);
 	}
+	if (census->is_absent && census->is_absent[site->image])
+		keep_to_kprobes(router, census, route);
 	route->cheapest_first = order_for(router, site, census);
 	census->pooled_returns += site->kind == SITE_RETURN && route->cheapest_first == for_many &&
 				  !route->obstacles[index_of(&kprobe_multi_type)];
@@ -241,7 +257,13 @@ void router_init(struct router *router, struct kernel_addresses *addresses)
 	struct census census = {0};
 
 	router->routes = arena_alloc(&router->arena, plan_site_room(plan), sizeof(*router->routes));
+	census.is_absent = arena_alloc(&router->arena, plan->images.count, sizeof(bool));
+	for (uint32_t i = 0; router->features && i < plan->images.count; i++)
+		census.is_absent[i] =
+			plan_module(plan, i) &&
+			!kernel_module_is_loaded(addresses->kernel, plan_module(plan, i));
 	vector_for_each(site, &plan->sites) {
+		census.absent_sites += census.is_absent[site->image];
 		if (!site_is_user(plan, site) && site_starts_function(site))
 			count_site(router, site, &census);
 		else if (site->frame && !site_is_user(plan, site))
@@ -331,7 +353,7 @@ const struct attach_type *router_next(const struct router *router, const struct 
 	const struct attach_type *type =
 		first_usable(router, site, route->cheapest_first, tried | route->lossy);
 
-	if (type || site_is_user(router->plan, site) || site->kind == SITE_TRACEPOINT)
+	if (type || site_is_user(router->plan, site) || !site_is_in_code(site))
 		return type;
 	return first_usable(router, site, pmu_first, tried);
 }
@@ -339,8 +361,8 @@ const struct attach_type *router_next(const struct router *router, const struct 
 /* The method to speak of when no type is left: the PMU can take all code. */
 static enum attach_method last_resort(const struct router *router, const struct plan_site *site)
 {
-	if (site->kind == SITE_TRACEPOINT)
-		return ATTACH_TRACEPOINT;
+	if (!site_is_in_code(site))
+		return route_of(router, site)->cheapest_first[0]->method;
 	return wanted_for(router, site) == ATTACH_AUTO ? ATTACH_PMU : router->wanted;
 }
 
@@ -372,7 +394,7 @@ struct error *router_refusal(const struct router *router, const struct plan_site
 	}
 	error = error_hint(error_new("cannot attach %s: %s", label, obstacle.cause), "%s",
 			   obstacle.remedy);
-	if (site_is_user(router->plan, site) || site->kind == SITE_TRACEPOINT)
+	if (site_is_user(router->plan, site) || !site_is_in_code(site))
 		return error;
 
 	const char *fentry = find_obstacle(router, site, &fentry_type).cause;

@@ -51,9 +51,9 @@ static void add_probe(struct text *list, const struct plan *plan, const struct p
 	add_number(list, site->place.offset);
 	add_text(list, image->kind == IMAGE_VMLINUX ? NULL : image->name);
 	add_text(list, site->source);
-	if (image->kind == IMAGE_MODULE && site->kind != SITE_TRACEPOINT)
+	if (image->kind == IMAGE_MODULE && site_is_in_code(site))
 		text_printf(list, "%s:", image->name);
-	if (image->kind != IMAGE_USER && site->kind != SITE_TRACEPOINT)
+	if (image->kind != IMAGE_USER && site_is_in_code(site))
 		text_printf(list, "%s+%" PRIu64, site->place.anchor, site->place.anchor_offset);
 	text_add_char(list, '\0');
 	add_number(list, image->kind == IMAGE_USER ? site->place.anchor_offset : 0);

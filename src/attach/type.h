@@ -4,6 +4,7 @@
 #include <linux/bpf.h>
 
 #include "attach/options.h"
+#include "bpf/abi.h"
 #include "kernel/features.h"
 #include "kernel/traits.h"
 #include "plan/plan.h"
@@ -49,7 +50,15 @@ struct link_request {
 	size_t count; /* 1, unless the type `takes_many` */
 	struct kernel_addresses *addresses;
 	const struct kernel_settings *settings;
-	pid_t uprobe_pid; /* the only process to put uprobes in, or 0 */
+	pid_t uprobe_pid;        /* the only process to put uprobes in, or 0 */
+	struct watched *watched; /* for a watchpoint */
+	uint32_t watched_size;
+	pid_t watched_pid; /* 0 for the kernel's memory */
+};
+
+struct link_set {
+	struct arena arena;
+	VECTOR(int) fds;
 };
 
 /* Where the kernel counts the hits for which it did not run a program. */
@@ -57,6 +66,7 @@ enum miss_counts {
 	MISSES_NOWHERE,
 	MISSES_IN_PROGRAM,
 	MISSES_IN_LINK_AND_PROGRAM,
+	MISSES_AMONG_TRAPS, /* it counts them all, and the program counts its runs */
 };
 
 struct attach_type {
@@ -80,6 +90,8 @@ struct attach_type {
 	bool (*loses_calls)(const struct candidate *candidate);
 	/* Gives the link's descriptor or a negative errno. */
 	int (*link)(const struct link_request *request);
+	/* In place of that, where a place takes several. Gives 0 or a negative errno. */
+	int (*link_several)(const struct link_request *request, struct link_set *links);
 };
 
 /* Why no BPF link can take a kernel site, or NULL. `known` is the plan's reason for this type. */

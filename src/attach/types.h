@@ -9,9 +9,10 @@ extern const struct attach_type fentry_type;                           /* fentry
 extern const struct attach_type kprobe_multi_type, uprobe_multi_type;  /* multi.c */
 extern const struct attach_type uretprobe_multi_type;                  /* multi.c */
 extern const struct attach_type tracepoint_type;                       /* tracepoint.c */
+extern const struct attach_type watchpoint_type;                       /* watchpoint.c */
 
 enum {
-	ATTACH_TYPES = 9
+	ATTACH_TYPES = 10
 };
 
 extern const struct attach_type *const attach_types[ATTACH_TYPES];

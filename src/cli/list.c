@@ -79,7 +79,7 @@ static struct error *list_running(struct lister *lister)
 		if (!is_wanted(lister, &probe))
 			continue;
 		if (!probe.source && running->attach != ATTACH_TRACEPOINT &&
-		    (running->place || running->image))
+		    running->attach != ATTACH_WATCHPOINT && (running->place || running->image))
 			locate(lister, running->place, running->file_offset, &probe);
 		add_listed_probe(lister->out, lister->syntax, &probe);
 	}

@@ -18,6 +18,8 @@ static struct error *add_site(const struct renewal *renewal, struct plan_site si
 	struct plan *plan = renewal->plan;
 	const breakpoint_vector breakpoints = site.breakpoints;
 
+	if (site.kind == SITE_WATCH)
+		return NULL;
 	if (plan->sites.count == plan_site_room(plan))
 		return error_new("this trace has no room for more sites");
 	site.image = renewal->new;

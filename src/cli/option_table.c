@@ -147,7 +147,8 @@ static const char usage[] =
 	"\n"
 	"  SPEC  = [EVENT=]POINT [VALUE]... [if CONDITION], as for perf probe; or a\n"
 	"          kprobe_events line. Put it in single quotes.\n"
-	"  POINT = FUNC, FUNC%return, FUNC+OFFSET, FUNC:LINE, SRC:LINE or a glob\n"
+	"  POINT = FUNC, FUNC%return, FUNC+OFFSET, FUNC:LINE, SRC:LINE or a glob;\n"
+	"          sys_NAME, a tracepoint as SYSTEM:NAME, or a variable as @NAME%write\n"
 	"  VALUE = [NAME=]FETCH[:TYPE], as in count, file->f_flags:x32, $retval, $latency,\n"
 	"          $arg2:string, file:path, sk:sock, how->flags:flags(O_), +0(%di):u64 or\n"
 	"          (count - $retval); or $params, $vars\n";

@@ -66,6 +66,13 @@ static struct error *plan_actions(struct plan *plan, const struct options *optio
 					    });
 	plan->has_kernel_stack = style->kernel_stack;
 	plan->has_user_stack = style->user_stack;
+	vector_for_each(site, &plan->sites) {
+		if (!site->shows_stack)
+			return NULL;
+	}
+	vector_for_each(site, &plan->sites)
+		*(site_is_user(plan, site) ? &plan->has_user_stack : &plan->has_kernel_stack) =
+			true;
 	return NULL;
 }
 

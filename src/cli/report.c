@@ -15,7 +15,8 @@ static bool names_user_addresses(const struct planning *planning)
 	vector_for_each(site, &planning->plan.sites) {
 		if (!site_is_user(&planning->plan, site))
 			continue;
-		if (aggregation ? aggregation->by_caller : site->kind == SITE_RETURN)
+		if (aggregation ? aggregation->by_caller
+				: site->kind == SITE_RETURN || site->kind == SITE_WATCH)
 			return true;
 		vector_for_each(value, &site->values)
 			if (format_shows_symbol(&value->format))
@@ -69,6 +70,8 @@ void report_init(struct report *report, const struct options *options,
 		.symbolizer = symbolizer_for_options(planning->kernel, options),
 		.may_fault_early = find_early_readers(plan),
 	};
+	report->style.kernel_stack |= plan->has_kernel_stack && !plan->aggregation;
+	report->style.user_stack |= plan->has_user_stack && !plan->aggregation;
 	sink_init(&report->sink, destination->fd, destination->name, plan->events.count);
 	symbolizer_set_kernel_namer(report->symbolizer, tracer_name_address, tracer);
 	if (report->watches_processes)

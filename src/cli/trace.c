@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/command.h"
+#include "cli/command_steps.h"
 #include "cli/new_builds.h"
 #include "cli/report.h"
 #include "cli/signals.h"
@@ -79,7 +80,7 @@ static struct error *prepare(struct trace *trace)
 	TRY(planning_init(planning, options));
 	planning->trace.scope.command = trace->command.pid;
 	planning->trace.scope.command_is_alone = trace->command.pid &&
-						 plan_has_user_sites(&planning->plan) &&
+						 plan_has_uprobes(&planning->plan) &&
 						 program_stays_one_process(trace->command.path);
 	TRY(tracer_create(&planning->plan, planning->kernel, &planning->trace, &trace->tracer));
 	TRY(destination_open(&trace->destination, options));
@@ -173,7 +174,7 @@ static void announce(size_t site_count)
 		log_write(&line);
 }
 
-static void start(struct trace *trace)
+static struct error *start(struct trace *trace)
 {
 	const struct options *options = trace->options;
 
@@ -186,7 +187,10 @@ static void start(struct trace *trace)
 	trace->deadline_ns = options->duration_ns ? now + options->duration_ns : NEVER;
 	trace->next_interval_ns = options->interval_ns ? now + options->interval_ns : NEVER;
 	announce(tracer_site_count(trace->tracer));
+	if (tracer_awaits_command(trace->tracer))
+		return command_release_to_watch(&trace->command, trace->tracer);
 	command_release(&trace->command);
+	return NULL;
 }
 
 static int milliseconds_until(uint64_t time_ns)
@@ -256,8 +260,7 @@ static struct error *run(struct trace *trace, int *status)
 		return NULL;
 	}
 	TRY(destination_claim(&trace->destination));
-	start(trace);
-	struct error *error = collect(trace);
+	struct error *error = start(trace) ?: collect(trace);
 
 	stop(trace);
 	error = error_first(error, report_finish(&trace->report));

@@ -163,7 +163,7 @@ static void call_handler(struct assembler *out, bool context_is_in_r1, bool is_r
 /* Whether a rejected hit needs only to be counted. */
 static bool rejection_is_simple(const struct settings *settings)
 {
-	return !settings->measures_time &&
+	return !settings->measures_time && !settings->watch_size &&
 	       !(settings->is_return && (settings->has_pairs || settings->is_graph));
 }
 

@@ -18,7 +18,7 @@ enum node_kind {
 	NODE_TASK,   /* the enum task_field `number` */
 	NODE_RECALL, /* fetches what the entry probe saved for the frame `left`; gives the latency
 		      */
-	NODE_SAVED,  /* saved value `number`, after the NODE_RECALL `left` */
+	NODE_SAVED, /* saved value `number`, after the NODE_RECALL `left`; or a watchpoint's cell */
 
 	/* These are as in expr.h. */
 	NODE_LOAD,

@@ -38,7 +38,7 @@ static struct node *word(struct lowering *lowering, uint64_t index)
 static struct node *register_word(struct lowering *lowering, uint64_t number)
 {
 	if (lowering->position.is_trampoline || lowering->position.kind == SITE_TRACEPOINT ||
-	    !register_name(number))
+	    lowering->position.kind == SITE_WATCH || !register_name(number))
 		return unavailable(lowering);
 	return word(lowering, register_offset(number) / WORD_SIZE);
 }
@@ -109,12 +109,21 @@ static struct node *lower_result(struct lowering *lowering)
 				       : register_word(lowering, REGISTER_RESULT);
 }
 
+static struct node *watched_cell(struct lowering *lowering, uint64_t cell)
+{
+	return make(lowering, (struct node_key){.kind = NODE_SAVED,
+						.number = cell,
+						.left = graph_constant(&lowering->graph, 0)});
+}
+
 /* A program can be mapped anywhere, so its addresses are reckoned from the probed instruction. */
 static struct node *lower_address(struct lowering *lowering, const struct expr *expr)
 {
 	const struct position *position = &lowering->position;
 	uint64_t address = 0;
 
+	if (!expr->name && position->kind == SITE_WATCH)
+		return plus(lowering, watched_cell(lowering, WATCHED_BIAS), expr->number);
 	if (!expr->name && position->is_user && position->kind != SITE_RETURN)
 		return plus(lowering, register_word(lowering, REGISTER_INSTRUCTION_POINTER),
 			    expr->number - position->place->link_address);
@@ -399,6 +408,8 @@ struct node *lower(struct lowering *lowering, const struct expr *expr)
 		return make(lowering, (struct node_key){.kind = NODE_TASK, .number = expr->number});
 	case EXPR_LATENCY:
 		return lower_latency(lowering);
+	case EXPR_WRITTEN:
+		return watched_cell(lowering, expr->number ? WATCHED_NEW : WATCHED_OLD);
 	case EXPR_AT_ENTRY:
 		return lower_at_entry(lowering, expr->left);
 	case EXPR_LOAD:

@@ -269,7 +269,7 @@ static struct error *measure_site(const struct code_source *source, const struct
 
 	TRY(steps_of_site(source, site, NULL, false, patterns, &own));
 	TRY(steps_of_entry_probe(&own, site, NULL, patterns, &at_entry));
-	needs->has_user_sites |= site_is_user(source->plan, site);
+	needs->has_user_sites |= site_has_uprobes(source->plan, site);
 	needs->has_syscall_sites |=
 		site->place.symbol && syscall_of_symbol(site->place.symbol, &abi);
 	vector_for_each(breakpoint, &site->breakpoints)
@@ -285,6 +285,8 @@ struct error *steps_measure(const struct code_source *source, struct code_needs 
 	struct error *error = NULL;
 
 	*needs = (struct code_needs){0};
+	vector_for_each(image, &source->plan->images)
+		needs->has_modules |= image->kind == IMAGE_MODULE;
 	for (size_t i = 0; !error && i < source->plan->sites.count; i++)
 		error = measure_site(source, &source->plan->sites.items[i], &patterns, needs);
 	arena_deinit(&patterns.arena);

@@ -60,7 +60,7 @@ struct code_needs {
 	size_t fixed_size;    /* the same if every text were empty */
 	size_t item_room;     /* the most that one fetch writes */
 	size_t entry_values;
-	bool has_pairs, has_user_sites, has_syscall_sites;
+	bool has_pairs, has_user_sites, has_syscall_sites, has_modules;
 	uint32_t texts,
 		task_fields; /* a bit for each enum capture_kind, and each enum task_field */
 };

@@ -20,7 +20,7 @@ void file_watch_init(struct file_watch *watch)
 	sigset_t signals;
 
 	watch->events = watch->notices = watch->signals = -1;
-	if (!plan_has_user_sites(watch->plan))
+	if (!plan_has_uprobes(watch->plan))
 		return;
 	sigemptyset(&signals);
 	sigaddset(&signals, LEASE_SIGNAL);
@@ -133,7 +133,8 @@ static void add_image(struct file_watch *watch, uint32_t index)
 void file_watch_add_new(struct file_watch *watch)
 {
 	for (; watch->known_images < watch->plan->images.count; watch->known_images++) {
-		if (watch->plan->images.items[watch->known_images].kind == IMAGE_USER)
+		if (watch->plan->images.items[watch->known_images].kind == IMAGE_USER &&
+		    plan_has_uprobes(watch->plan))
 			add_image(watch, (uint32_t)watch->known_images);
 	}
 }

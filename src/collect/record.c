@@ -140,7 +140,8 @@ static bool take_stacks(struct decoder *decoder, struct cursor *cursor, struct h
 
 	own->starts_in_tracer = site->kind == SITE_TRACEPOINT;
 	own->starts_at_return =
-		own->starts_in_tracer || (site->kind == SITE_RETURN && !site->is_inlined);
+		!site_is_in_code(site) || (site->kind == SITE_RETURN && !site->is_inlined);
+	hit->kernel_stack.starts_at_return |= site->kind == SITE_WATCH;
 	return true;
 }
 
@@ -154,7 +155,7 @@ void decoder_add_sites(struct decoder *decoder)
 		if (site->captures.count > PLAN_MAX_CAPTURES)
 			return;
 		decoder->sites[decoder->site_count] =
-			(struct record_layout){site, count_numbers(site)};
+			(struct record_layout){.site = site, .number_count = count_numbers(site)};
 	}
 }
 
@@ -211,6 +212,8 @@ const struct hit *record_decode(struct decoder *decoder, const void *bytes, size
 	hit->pid = header->is.pid;
 	hit->time_ns = header->is.time_ns;
 	hit->caller = header->is.caller;
+	hit->has_raced = layout->watched && hit->time_ns >= layout->watched->raced_from_ns &&
+			 hit->time_ns <= layout->watched->raced_until_ns;
 	memcpy(decoder->comm, header->is.comm, COMM_SIZE);
 	decoder->comm[COMM_SIZE - 1] = '\0';
 	if (layout->site->action.kind != HIT_EMIT ||

@@ -7,7 +7,8 @@
 
 struct record_layout {
 	const struct plan_site *site;
-	size_t number_count; /* in a record or a key */
+	const struct watched *watched; /* at a watchpoint, once the maps are there; else NULL */
+	size_t number_count;           /* in a record or a key */
 };
 
 /* Holds the last hit decoded, and all that it points to but the record itself. */

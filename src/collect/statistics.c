@@ -1,7 +1,7 @@
 #include "collect/statistics.h"
 
+#include "attach/watchpoint.h"
 #include "base/clock.h"
-#include "kernel/bpf_links.h"
 
 enum {
 	/* The kernel gives a return probe twice as many slots as CPUs, and at least this many. */
@@ -58,22 +58,6 @@ static struct counters read_site(const struct statistics *statistics, uint32_t s
 	return sum;
 }
 
-/* A link that has been closed keeps the count that it had. */
-static bool read_misses(struct probes *probes, struct attachment *attachment, bool is_link)
-{
-	if (attachment->type->misses == MISSES_NOWHERE)
-		return false;
-	if (!is_link)
-		return program_read_misses(attachment->fd, &attachment->misses);
-	if (attachment->type->misses == MISSES_IN_PROGRAM)
-		return true;
-	if (attachment->fd >= 0)
-		attachment->counts_misses = link_read_misses(attachment->fd, &attachment->misses) ||
-					    kprobe_misses(&probes->kernel_counts,
-							  &attachment->kprobe, &attachment->misses);
-	return attachment->counts_misses;
-}
-
 static bool is_kprobe_of_same_site(const struct attachment *link, const struct attachment *other)
 {
 	return other->kprobe.address && other->sites.items[0] == link->sites.items[0] &&
@@ -95,9 +79,11 @@ static bool count_firings(const struct statistics *statistics, const struct atta
 			  uint64_t *total)
 {
 	vector_for_each(other, &statistics->probes->links) {
-		uint64_t firings = 0;
+		uint64_t firings = other->last_firings;
 
-		if (is_kprobe_of_same_site(link, other) &&
+		if (!is_kprobe_of_same_site(link, other))
+			continue;
+		if (other->fd >= 0 &&
 		    !kprobe_firings(&statistics->probes->kernel_counts, &other->kprobe,
 				    statistics->maps->cpu_count, &firings))
 			return false;
@@ -116,8 +102,7 @@ static struct skip_bounds read_skips(const struct statistics *statistics,
 				     const struct attachment *link, int64_t expected)
 {
 	struct skip_bounds skips = {0, INT64_MAX,
-				    link->fd >= 0 && link->kprobe.address &&
-					    is_first_kprobe(statistics, link)};
+				    link->kprobe.address && is_first_kprobe(statistics, link)};
 
 	for (int i = 0; i < SKIP_READINGS && skips.is_known && skips.most > expected; i++) {
 		uint64_t firings = 0;
@@ -137,8 +122,34 @@ static struct skip_bounds read_skips(const struct statistics *statistics,
 	return skips;
 }
 
+/* A trap that comes while its CPU is in a BPF program or a map operation runs no program. */
+static void count_missed_traps(struct statistics *statistics, uint32_t site)
+{
+	struct attachment *first = NULL;
+	uint64_t total = 0;
+
+	vector_for_each(link, &statistics->probes->links) {
+		uint64_t traps = 0;
+
+		if (link->sites.items[0] != site)
+			continue;
+		first = first ?: link;
+		first->has_uncounted_loss |= !watchpoint_stop(link->fd, &traps);
+		total += traps;
+	}
+
+	const uint64_t runs = read_site(statistics, site).runs;
+
+	if (first)
+		first->misses = total - SMALLER(total, runs);
+}
+
 void statistics_stop(struct statistics *statistics)
 {
+	for (uint32_t site = 0; site < statistics->plan->sites.count; site++) {
+		if (statistics->plan->sites.items[site].kind == SITE_WATCH)
+			count_missed_traps(statistics, site);
+	}
 	vector_for_each(link, &statistics->probes->links) {
 		struct skip_bounds start = link->skips;
 		struct skip_bounds end = read_skips(statistics, link, start.least);
@@ -157,11 +168,11 @@ void statistics_start(struct statistics *statistics)
 		statistics->baselines[site] = read_site(statistics, site);
 	vector_for_each(link, &statistics->probes->links) {
 		link->skips = read_skips(statistics, link, 0);
-		read_misses(statistics->probes, link, true);
+		attachment_read_misses(statistics->probes, link, true);
 		link->misses_at_start = link->misses;
 	}
 	vector_for_each(program, &statistics->probes->programs) {
-		read_misses(statistics->probes, program, false);
+		attachment_read_misses(statistics->probes, program, false);
 		program->misses_at_start = program->misses;
 	}
 }
@@ -209,7 +220,7 @@ static void add_misses(struct statistics *statistics, struct attachment *attachm
 	    attachment->sites.count == 1)
 		return;
 
-	bool is_known = read_misses(statistics->probes, attachment, is_link) ||
+	bool is_known = attachment_read_misses(statistics->probes, attachment, is_link) ||
 			statistics->probes->sites[first].counts_calls;
 	uint64_t misses = attachment->misses - attachment->misses_at_start;
 
@@ -264,11 +275,13 @@ static void add_site(struct statistics *statistics, uint32_t site)
 	add_counters(&counters, &statistics->baselines[site], UINT64_MAX);
 	add_counters(&event->counters, &counters, 1);
 	event->missed_is_known = true;
+	if (!state->counted_type)
+		return;
 	event->cost_ns += counters.spent_ns +
 			  (counters.filtered + counters.limited + counters.passed) *
 				  (site_starts_function(&statistics->plan->sites.items[site])
-					   ? state->type->function_cost_ns
-					   : state->type->body_cost_ns);
+					   ? state->counted_type->function_cost_ns
+					   : state->counted_type->body_cost_ns);
 	event->may_lack_exits |= statistics->maps->control->has_evicted &&
 				 has_shared_exit(&statistics->plan->sites.items[site]);
 	event->has_doubt |= event->may_lack_exits;
@@ -289,7 +302,8 @@ void statistics_update(struct statistics *statistics)
 	for (uint32_t site = 0; site < statistics->plan->sites.count; site++) {
 		enum site_status status = statistics->probes->sites[site].status;
 
-		if (status == SITE_LIVE || status == SITE_RETIRED)
+		if (status == SITE_LIVE || status == SITE_RETIRED || status == SITE_ABSENT ||
+		    statistics->probes->sites[site].counted_type)
 			add_site(statistics, site);
 	}
 	vector_for_each(link, &statistics->probes->links) {

@@ -6,9 +6,11 @@
 #include "attach/link.h"
 #include "attach/running.h"
 #include "attach/scope.h"
+#include "attach/watchpoint.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "collect/aggregation.h"
+#include "collect/module_watch.h"
 #include "collect/patch_watch.h"
 #include "collect/rebuilds.h"
 #include "collect/ring.h"
@@ -38,6 +40,7 @@ struct tracer {
 	struct rebuilds rebuilds;
 	struct patch_watch patches;
 	struct file_watch files;
+	struct module_watch modules;
 	struct decoder decoder;
 	struct ring ring;
 	bool has_started, has_stopped;
@@ -73,10 +76,38 @@ static struct error *check_machine(struct tracer *tracer)
 	if (bpf->availability == AVAILABILITY_YES)
 		return attach_check(&tracer->router);
 	vector_for_each(site, &plan->sites) {
-		if (!site_is_user(plan, site) && !tracer->features.settings.kprobe.exists)
+		if (!site_is_user(plan, site) && site_is_in_code(site) &&
+		    !tracer->features.settings.kprobe.exists)
 			return router_refusal(&tracer->router, site);
 	}
 	return error_hint(error_new("cannot trace: %s", bpf->cause), "%s", bpf->remedy);
+}
+
+static bool watches_program(const struct plan *plan, const struct plan_site *site)
+{
+	return site->kind == SITE_WATCH && site_is_user(plan, site);
+}
+
+/* Each process has its own copy of a program's variable. */
+static struct error *choose_watched_process(struct tracer *tracer)
+{
+	const struct trace_scope *scope = &tracer->options.scope;
+
+	vector_for_each(site, &tracer->plan->sites) {
+		if (site->kind == SITE_WATCH && site_watch_index(tracer->plan, site) >= ABI_WATCHES)
+			return error_new("the CPU's watchpoints are used up: it has four");
+		if (!watches_program(tracer->plan, site))
+			continue;
+		if (scope->pid_count > 1 || (!scope->pid_count && !scope->command))
+			return error_hint(
+				error_usage("each process has its own %s", site->place.symbol),
+				"name one, with -p PID or as COMMAND");
+		tracer->probes.watched_pid = scope->pid_count ? scope->pids[0] : scope->command;
+	}
+	if (tracer->probes.watched_pid && (!scope->pid_count || scope->follow))
+		log_note("only process %d is watched: a child has its own variables",
+			 tracer->probes.watched_pid);
+	return NULL;
 }
 
 static struct error *prepare(struct tracer *tracer)
@@ -94,6 +125,7 @@ static struct error *prepare(struct tracer *tracer)
 	TRY(probes_reserve_descriptors(BASE_DESCRIPTORS + plan->images.count));
 	file_watch_add_new(&tracer->files);
 	TRY(builds_check(plan, kernel));
+	TRY(choose_watched_process(tracer));
 	TRY(check_machine(tracer));
 	TRY(patch_watch_init(&tracer->patches, plan, &tracer->addresses));
 	TRY(steps_measure(&tracer->source, &tracer->needs));
@@ -105,7 +137,7 @@ static struct error *prepare(struct tracer *tracer)
 	settings->stack_limit = most_frames >= 0 ? (uint32_t)SMALLER(most_frames, ABI_STACK_FRAMES)
 						 : ABI_STACK_FRAMES;
 	TRY(scope_settings_init(settings, &options->scope));
-	if (plan_has_user_sites(plan))
+	if (plan_has_uprobes(plan))
 		scope_narrow_uprobes(&settings->scope, &options->scope);
 	tracer->probes.uprobe_pid = (pid_t)settings->scope.uprobe_pid;
 	return NULL;
@@ -153,6 +185,7 @@ void tracer_destroy(struct tracer *tracer)
 		return;
 	cleanup_close(&tracer->listing);
 	rebuilds_deinit(&tracer->rebuilds);
+	module_watch_deinit(&tracer->modules);
 	patch_watch_deinit(&tracer->patches);
 	probes_deinit(&tracer->probes);
 	file_watch_deinit(&tracer->files);
@@ -173,6 +206,76 @@ static void publish(struct tracer *tracer)
 	tracer->listing = running_probes_publish(tracer->source.plan, &tracer->probes);
 }
 
+bool tracer_awaits_command(const struct tracer *tracer)
+{
+	return tracer->probes.watched_pid &&
+	       tracer->probes.watched_pid == tracer->options.scope.command;
+}
+
+static struct error *locate_watch(struct tracer *tracer, const struct plan_site *site)
+{
+	struct watched *watched =
+		&tracer->maps.control->watched[site_watch_index(tracer->plan, site)];
+
+	tracer->decoder.sites[site - tracer->plan->sites.items].watched = watched;
+	return watchpoint_locate(tracer->plan, site, &tracer->addresses, tracer->probes.watched_pid,
+				 watched);
+}
+
+static struct error *attach_waiting(struct tracer *tracer, struct progress *progress)
+{
+	for (size_t i = 0; i < tracer->plan->sites.count; i++) {
+		const struct plan_site *site = &tracer->plan->sites.items[i];
+
+		if (site->kind == SITE_WATCH && tracer->probes.sites[i].status == SITE_WAITING)
+			TRY(locate_watch(tracer, site));
+	}
+	return attach_sites(&tracer->source, &tracer->router, &tracer->maps, progress,
+			    &tracer->probes);
+}
+
+/* A site that the kernel refuses now is only skipped, so its hits are not known. */
+static struct error *attach_for_module(void *context, struct progress *progress)
+{
+	struct tracer *tracer = context;
+	struct error *error = attach_waiting(tracer, progress);
+
+	for (size_t i = 0; i < tracer->plan->sites.count; i++) {
+		const struct plan_site *site = &tracer->plan->sites.items[i];
+		struct site_state *state = &tracer->probes.sites[i];
+
+		if (state->status == SITE_WAITING)
+			state->status = SITE_SKIPPED;
+		if (state->status == SITE_SKIPPED && !site->from_glob)
+			tracer->statistics.events[site->event].was_silenced = true;
+	}
+	return error;
+}
+
+struct error *tracer_locate_watches(struct tracer *tracer)
+{
+	vector_for_each(site, &tracer->plan->sites) {
+		if (watches_program(tracer->plan, site))
+			TRY(locate_watch(tracer, site));
+	}
+	return NULL;
+}
+
+struct error *tracer_attach_watches(struct tracer *tracer)
+{
+	for (uint32_t i = 0; i < tracer->plan->sites.count; i++) {
+		if (watches_program(tracer->plan, &tracer->plan->sites.items[i]))
+			probes_recall(&tracer->probes, i);
+	}
+	tracer->probes.has_started = false;
+
+	struct error *error = attach_waiting(tracer, &(struct progress){.verb = "attached"});
+
+	tracer->probes.has_started = true;
+	publish(tracer);
+	return error;
+}
+
 struct error *tracer_attach(struct tracer *tracer, interruption_check *interrupted, void *context)
 {
 	struct progress progress = {
@@ -187,8 +290,18 @@ struct error *tracer_attach(struct tracer *tracer, interruption_check *interrupt
 		TRY(ring_open(&tracer->ring));
 	}
 	TRY(follower_start(&tracer->follower, &tracer->options.scope, &tracer->maps));
-	TRY(attach_sites(&tracer->source, &tracer->router, &tracer->maps, &progress,
-			 &tracer->probes));
+	tracer->modules = (struct module_watch){.plan = tracer->plan,
+						.statistics = &tracer->statistics,
+						.addresses = &tracer->addresses,
+						.attach = attach_for_module,
+						.context = tracer};
+	module_watch_init(&tracer->modules);
+	for (uint32_t i = 0; tracer_awaits_command(tracer) && i < tracer->plan->sites.count; i++) {
+		if (watches_program(tracer->plan, &tracer->plan->sites.items[i]))
+			probes_set_aside(&tracer->probes, i);
+	}
+	TRY(attach_waiting(tracer, &progress));
+	module_watch_start(&tracer->modules);
 	kernel_close_btf(tracer->addresses.kernel);
 	publish(tracer);
 	return NULL;
@@ -236,7 +349,7 @@ struct file_watch *tracer_files(struct tracer *tracer)
 
 size_t tracer_site_count(const struct tracer *tracer)
 {
-	return tracer->probes.live_count;
+	return tracer->probes.live_count + tracer->probes.absent_count;
 }
 
 void tracer_start(struct tracer *tracer)
@@ -245,7 +358,7 @@ void tracer_start(struct tracer *tracer)
 		rebuilds_start(&tracer->rebuilds, tracer->source.plan, &tracer->probes);
 	statistics_start(&tracer->statistics);
 	watch_start(&tracer->watch);
-	tracer->has_started = true;
+	tracer->has_started = tracer->probes.has_started = true;
 	tracer->has_stopped = false;
 	tracer->ring.recorded = tracer->maps.control->admitted = 0;
 	__atomic_store_n(&tracer->maps.control->is_running, true, __ATOMIC_SEQ_CST);
@@ -304,9 +417,15 @@ static void widen_if_outgrown(struct tracer *tracer)
 
 void tracer_check_if_due(struct tracer *tracer)
 {
-	if (is_running(tracer))
-		widen_if_outgrown(tracer);
-	if (is_running(tracer) && clock_now_ns() - tracer->watch.checked_ns >= NS_PER_SECOND)
+	if (!is_running(tracer))
+		return;
+
+	const bool is_due = clock_now_ns() - tracer->watch.checked_ns >= NS_PER_SECOND;
+
+	widen_if_outgrown(tracer);
+	if (module_watch_check(&tracer->modules, is_due))
+		publish(tracer);
+	if (is_due)
 		check(tracer);
 }
 
@@ -324,7 +443,7 @@ bool tracer_is_finished(const struct tracer *tracer)
 			? __atomic_load_n(&tracer->maps.control->admitted, __ATOMIC_RELAXED)
 			: tracer->ring.recorded;
 
-	return (tracer->probes.live_count == 0 && !tracer->files.has_changed) ||
+	return (tracer_site_count(tracer) == 0 && !tracer->files.has_changed) ||
 	       (most && taken >= most);
 }
 
@@ -333,6 +452,7 @@ void tracer_stop(struct tracer *tracer)
 {
 	if (!is_running(tracer))
 		return;
+	module_watch_stop(&tracer->modules);
 	tracer->has_stopped = true;
 	__atomic_store_n(&tracer->maps.control->is_running, false, __ATOMIC_SEQ_CST);
 	maps_wait_for_hits(&tracer->maps);
@@ -380,6 +500,7 @@ void tracer_detach(struct tracer *tracer, interruption_check *interrupted, void 
 
 	tracer_stop(tracer);
 	follower_deinit(&tracer->follower);
+	module_watch_deinit(&tracer->modules);
 	rebuilds_deinit(&tracer->rebuilds);
 	probes_close(&tracer->probes, &progress);
 }

@@ -35,10 +35,15 @@ struct error *tracer_attach(struct tracer *tracer, interruption_check *interrupt
  * they may be in part attached.
  */
 struct error *tracer_attach_more(struct tracer *tracer, size_t first) MUST_CHECK;
+/* Whether it watches variables of the command, which has yet to load them. */
+bool tracer_awaits_command(const struct tracer *tracer);
+/* For those: fails until the command has loaded them all. They can then be attached. */
+struct error *tracer_locate_watches(struct tracer *tracer) MUST_CHECK;
+struct error *tracer_attach_watches(struct tracer *tracer) MUST_CHECK;
 /* The watch on the files of its programs. The caller checks it, and its `events` wake the tracer.
  */
 struct file_watch *tracer_files(struct tracer *tracer);
-/* The sites that are attached. */
+/* The sites that are attached, or will be when their module or the command is there. */
 size_t tracer_site_count(const struct tracer *tracer);
 /* From here on hits count. Let the command exec after it. */
 void tracer_start(struct tracer *tracer);

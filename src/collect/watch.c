@@ -2,24 +2,9 @@
 
 #include <bpf/bpf.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
-#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/log.h"
-
-/* A module that is loaded again gets a new folder, so this tells one load from the next. */
-static uint64_t module_inode(const struct plan_image *image)
-{
-	char path[PATH_MAX];
-	struct stat status;
-
-	if (image->kind != IMAGE_MODULE)
-		return 0;
-	snprintf(path, sizeof(path), "/sys/module/%s", image->name);
-	return stat(path, &status) ? 0 : status.st_ino;
-}
 
 void watch_start(struct watch *watch)
 {
@@ -29,31 +14,6 @@ void watch_start(struct watch *watch)
 	watch->checked_ns = clock_now_ns();
 	watch->kprobes_switch = debugfs_file(arena, KPROBES_SWITCH);
 	watch->costs_ns = arena_alloc(arena, plan->events.count, sizeof(*watch->costs_ns));
-	watch->module_inodes =
-		arena_alloc(arena, plan->images.count, sizeof(*watch->module_inodes));
-	for (size_t i = 0; i < plan->images.count; i++)
-		watch->module_inodes[i] = module_inode(&plan->images.items[i]);
-}
-
-static void check_modules(struct watch *watch)
-{
-	const struct plan *plan = watch->statistics->plan;
-
-	for (size_t i = 0; i < plan->images.count; i++) {
-		const struct plan_image *image = &plan->images.items[i];
-
-		if (image->kind != IMAGE_MODULE || !watch->module_inodes[i] ||
-		    module_inode(image) == watch->module_inodes[i])
-			continue;
-		log_warning(
-			"module %s was unloaded; its probes are gone, even if it is loaded again",
-			image->name);
-		watch->module_inodes[i] = 0;
-		for (uint32_t site = 0; site < plan->sites.count; site++) {
-			if (plan->sites.items[site].image == i)
-				probes_retire(watch->statistics->probes, site);
-		}
-	}
 }
 
 static void check_switches(const struct watch *watch)
@@ -155,6 +115,19 @@ static void report_overrun(struct watch *watch)
 	watch->has_reported_overrun = true;
 }
 
+static void report_races(const struct statistics *statistics)
+{
+	const struct plan *plan = statistics->plan;
+
+	vector_for_each(site, &plan->sites) {
+		if (site->kind == SITE_WATCH &&
+		    statistics->maps->control->watched[site_watch_index(plan, site)].raced_from_ns)
+			log_warning("writers of %s raced, so $old and $new are unsure: events are "
+				    "marked, but filters and totals took the values as read",
+				    site->place.symbol);
+	}
+}
+
 static void report_unpaired(const struct statistics *statistics)
 {
 	for (size_t i = 0; i < statistics->plan->events.count; i++) {
@@ -241,13 +214,13 @@ void watch_check(struct watch *watch, bool has_stopped)
 {
 	uint64_t now = clock_now_ns();
 
-	check_modules(watch);
 	check_switches(watch);
 	report_overrun(watch);
 	/* The summary that follows has the rest, unless it cannot say whose they were. */
 	if (!has_stopped || !(watch->dropped || watch->missed) || watch->statistics->shared_misses)
 		report_loss(watch);
 	if (has_stopped) {
+		report_races(watch->statistics);
 		report_unpaired(watch->statistics);
 		report_lost_exits(watch->statistics);
 	} else if (watch->options->max_overhead > 0) {

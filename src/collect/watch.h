@@ -1,5 +1,4 @@
-/* The checks made while tracing: loss, --max-overhead, modules that leave and hooks switched off.
- */
+/* The checks made while tracing: loss, --max-overhead and hooks switched off. */
 #pragma once
 
 #include "collect/statistics.h"
@@ -14,7 +13,6 @@ struct watch {
 	bool has_reported_overrun;
 	const char *kprobes_switch; /* its path, or NULL */
 	uint64_t *costs_ns;         /* for each event, as last seen */
-	uint64_t *module_inodes;    /* for each image; 0 if it is no loaded module */
 };
 
 void watch_start(struct watch *watch);

@@ -53,6 +53,26 @@ struct error *code_mappings_read(struct arena *arena, uint32_t pid, code_mapping
 	return NULL;
 }
 
+bool process_may_write(uint32_t pid, uint64_t address)
+{
+	CLEANUP_ARENA struct arena arena = {0};
+	CLEANUP_TEXT struct text text = {0};
+	CLEANUP_ERROR struct error *error = file_read(
+		arena_printf(&arena, "/proc/%" PRIu32 "/maps", pid), MAX_MAPS_SIZE, &text);
+
+	text_string(&text);
+	for (char *rest = error ? NULL : text.data; rest;) {
+		uint64_t start, end;
+		char rights[5];
+
+		if (sscanf(strsep(&rest, "\n"), "%" SCNx64 "-%" SCNx64 " %4s", &start, &end,
+			   rights) == 3 &&
+		    start <= address && address < end)
+			return rights[1] == 'w';
+	}
+	return false;
+}
+
 const char *process_root(struct arena *arena, uint32_t pid)
 {
 	return arena_printf(arena, "/proc/%" PRIu32 "/root", pid);

@@ -21,5 +21,6 @@ struct error *code_mappings_read(struct arena *arena, uint32_t pid, code_mapping
  * namespace: its own name if that will do, else one under /proc. NULL if this user has none.
  */
 const char *code_mapping_path(struct arena *arena, const struct code_mapping *mapping);
+bool process_may_write(uint32_t pid, uint64_t address);
 /* The path of a process's root folder: "/proc/PID/root". */
 const char *process_root(struct arena *arena, uint32_t pid);

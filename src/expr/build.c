@@ -151,6 +151,7 @@ static uint64_t compute(enum expr_kind kind, bool is_signed, uint64_t a, uint64_
 	case EXPR_CURRENT:
 	case EXPR_TASK:
 	case EXPR_LATENCY:
+	case EXPR_WRITTEN:
 	case EXPR_AT_ENTRY:
 	case EXPR_LOAD:
 	case EXPR_NOT_NULL:

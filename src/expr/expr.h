@@ -53,6 +53,7 @@ enum expr_kind {
 	EXPR_CURRENT, /* the task_struct */
 	EXPR_TASK,    /* the enum task_field `number` */
 	EXPR_LATENCY, /* ns since entry, at a return site */
+	EXPR_WRITTEN, /* the watched memory: before the write if `number` is 0, and after it if 1 */
 
 	/* Operations on `left`. */
 	EXPR_AT_ENTRY, /* `left` as it was when this call of the function began; does not nest */

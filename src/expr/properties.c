@@ -18,6 +18,7 @@ struct expr_properties expr_properties(enum expr_kind kind)
 		return ROW(0);
 	case EXPR_UNAVAILABLE:
 	case EXPR_LATENCY:
+	case EXPR_WRITTEN:
 	case EXPR_MATCH:
 		return ROW(0, .can_fail = true);
 	case EXPR_AT_ENTRY:

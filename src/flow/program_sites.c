@@ -143,7 +143,7 @@ void program_sites_prepare(struct plan *plan, size_t first,
 	for (size_t i = first; i < plan->sites.count; i++) {
 		struct plan_site *site = &plan->sites.items[i];
 		struct program_code *program =
-			site_is_user(plan, site) ? program_set_open(&set, site->image) : NULL;
+			site_has_uprobes(plan, site) ? program_set_open(&set, site->image) : NULL;
 
 		if (!program)
 			continue;

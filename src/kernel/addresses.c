@@ -9,6 +9,12 @@ void kernel_addresses_deinit(struct kernel_addresses *addresses)
 	arena_deinit(&addresses->arena);
 }
 
+void kernel_addresses_forget_modules(struct kernel_addresses *addresses)
+{
+	addresses->known = (struct table){0};
+	kernel_forget_modules(addresses->kernel);
+}
+
 static struct error *look_up(struct kernel_addresses *addresses, const char *module,
 			     const char *name, uint64_t *address)
 {
@@ -61,6 +67,9 @@ struct error *kernel_address(struct kernel_addresses *addresses, const char *mod
 		*address = *known;
 		return NULL;
 	}
+	*address = 0;
+	if (module && !kernel_module_is_loaded(addresses->kernel, module))
+		return NULL;
 	TRY(look_up(addresses, module, name, address));
 	*table_slot_string(&addresses->arena, &addresses->known, key) =
 		arena_new(&addresses->arena, uint64_t, *address);

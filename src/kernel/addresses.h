@@ -17,6 +17,8 @@ struct kernel_addresses {
 };
 
 void kernel_addresses_deinit(struct kernel_addresses *addresses);
-/* Of a symbol that is unique in `module`, or in vmlinux if that is NULL. */
+/* After a module has loaded. */
+void kernel_addresses_forget_modules(struct kernel_addresses *addresses);
+/* Of a symbol that is unique in `module`, or in vmlinux if that is NULL; 0 in an absent module. */
 struct error *kernel_address(struct kernel_addresses *addresses, const char *module,
 			     const char *name, uint64_t *address) MUST_CHECK;

@@ -140,6 +140,13 @@ bool kernel_hides_addresses(const struct kernel *kernel)
 	return kernel->kallsyms.hides_addresses;
 }
 
+void kernel_forget_modules(struct kernel *kernel)
+{
+	kallsyms_deinit(&kernel->kallsyms);
+	kernel->kallsyms = (struct kallsyms){0};
+	kernel->build_ids = (struct table){0};
+}
+
 bool kernel_module_is_loaded(struct kernel *kernel, const char *module)
 {
 	/* Built-in code with parameters has a folder too, but not this file. */
@@ -167,6 +174,15 @@ bool kernel_module_is_built_in(struct kernel *kernel, const char *module)
 void kernel_installed_modules(struct kernel *kernel, struct arena *arena, string_vector *names)
 {
 	module_files_list(arena, modules_folder(kernel), "modules.dep", names);
+}
+
+bool kernel_module_is_installed(struct kernel *kernel, const char *module)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	string_vector names = {0};
+
+	kernel_installed_modules(kernel, &scratch, &names);
+	return string_vector_contains(&names, module);
 }
 
 const char *kernel_module_defining(struct kernel *kernel, const char *function)

@@ -32,10 +32,13 @@ bool kernel_hides_addresses(const struct kernel *kernel);
 struct btf_info *kernel_btf(struct kernel *kernel);
 void kernel_close_btf(struct kernel *kernel);
 
+/* After a module has loaded: its symbols and build ID are to be read anew. */
+void kernel_forget_modules(struct kernel *kernel);
 /* Module names are given and taken with underscores. */
 bool kernel_module_is_loaded(struct kernel *kernel, const char *module);
 /* Whether what could be a module of that name is a part of vmlinux. */
 bool kernel_module_is_built_in(struct kernel *kernel, const char *module);
+bool kernel_module_is_installed(struct kernel *kernel, const char *module);
 /* Appends the names of the modules on disk for this kernel. */
 void kernel_installed_modules(struct kernel *kernel, struct arena *arena, string_vector *names);
 /* The name of a module on disk, not loaded, that defines `function`; or NULL. For error paths. */

@@ -51,6 +51,7 @@ void loading_prepare(void)
 	libbpf_set_print(log_library_message);
 	libbpf_register_prog_handler("adjusted_kprobe", BPF_PROG_TYPE_KPROBE, 0, &options);
 	libbpf_register_prog_handler("adjusted_raw_tp", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, &options);
+	libbpf_register_prog_handler("adjusted_perf_event", BPF_PROG_TYPE_PERF_EVENT, 0, &options);
 	libbpf_register_prog_handler("adjusted_tracing", BPF_PROG_TYPE_TRACING, 0, &options);
 }
 

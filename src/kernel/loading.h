@@ -1,7 +1,7 @@
 /*
  * Loads a skeleton through libbpf, and changes its program at the last moment: once libbpf has
- * joined it with its functions, and before the kernel gets it. Such a program is in the section
- * "adjusted_kprobe" or "adjusted_tracing". Its type must stay as that says, since libbpf 1.2 and
+ * joined it with its functions, and before the kernel gets it. Such a program is in a section
+ * like "adjusted_kprobe". Its type must stay as that says, since libbpf 1.2 and
  * later forget the section of a program whose type is changed.
  */
 #pragma once

@@ -160,7 +160,7 @@ static enum refusal check_place(const struct refusal_rules *rules, const struct 
 	if (function->kind != SYMBOL_CODE)
 		return REFUSAL_OUT_OF_TEXT;
 	if (starts_with(module_section(rules, function), ".init"))
-		return REFUSAL_INIT_TEXT;
+		return rules->kernel ? REFUSAL_INIT_TEXT : REFUSAL_NONE;
 	if (function->module)
 		return equals(function->module, "bpf") ||
 				       starts_with(function->module, "__builtin__")

@@ -114,6 +114,31 @@ static void add_frames_at(struct text *out, enum syntax syntax, const struct add
 	add_frame(out, syntax, name->text, "", count ? &frames[count - 1] : NULL);
 }
 
+/* The trap comes after the instruction, so the line is that of the byte before. */
+void add_writer(struct text *out, struct address_printer *printer, const struct hit *hit)
+{
+	const struct address_name *name = look_up(printer, hit, hit->caller, ADDRESS_RETURN);
+	const struct source_frame *source =
+		name->frames.count && name->frames.items->file ? name->frames.items : NULL;
+	const bool is_json = printer->syntax == SYNTAX_JSON;
+	const size_t skipped = name->function ? strlen(name->function) : 0;
+
+	text_add(out, is_json ? "\"site\":\"" : "");
+	add_escaped(out, printer->syntax, name->text,
+		    is_json ? skipped + strcspn(name->text + skipped, "/ ") : name->length);
+	if (is_json) {
+		text_add_char(out, '"');
+		add_json_member_if_set(out, "module", name->image);
+	}
+	if (!source)
+		return;
+	text_add(out, is_json ? ",\"source\":\"" : " at ");
+	add_part(out, printer->syntax, source->file);
+	text_add_char(out, ':');
+	add_decimal(out, source->line);
+	text_add(out, is_json ? "\"" : "");
+}
+
 void add_stack(struct text *out, struct address_printer *printer, const struct hit *hit,
 	       enum stack_kind kind)
 {

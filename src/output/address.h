@@ -59,3 +59,8 @@ void add_folded_stack(struct text *out, struct address_printer *printer, const s
 		      enum stack_kind kind);
 /* Any text as one such frame. */
 void add_folded_frame(struct text *out, const char *name, size_t length);
+/*
+ * The code that wrote at a watchpoint: in text "f+0x12/0x80 at FILE:LINE", and in JSON the members
+ * "site", "module" and "source".
+ */
+void add_writer(struct text *out, struct address_printer *printer, const struct hit *hit);

@@ -110,11 +110,11 @@ static void add_key_part(struct text *out, struct aggregation_printer *printer,
 		add_decimal(out, hit->pid);
 	} else if (is_stack(key)) {
 		add_stack_key(out, values, key, hit);
-	} else if (key->kind == KEY_CALLER && !hit->caller) {
+	} else if (key->kind == KEY_CALLER && (!hit->caller || site->kind == SITE_WATCH)) {
 		text_add(out, *quote ? "null" : "[unknown]");
 	} else {
 		text_add(out, quote);
-		if (key->kind == KEY_CALLER)
+		if (key->kind == KEY_CALLER || site->kind == SITE_WATCH)
 			add_address(out, &values->addresses, hit, hit->caller);
 		else
 			add_site_name(out, values->syntax, site);

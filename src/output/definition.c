@@ -228,8 +228,9 @@ static struct error *add_line(struct definition_writer *writer, const struct pla
 	CLEANUP_TEXT struct text types = {0};
 	size_t start = out->length;
 
-	if (site->kind == SITE_TRACEPOINT)
-		return error_new("it is a tracepoint");
+	if (!site_is_in_code(site))
+		return error_new("it is a %s",
+				 site->kind == SITE_WATCH ? "watchpoint" : "tracepoint");
 	/* A filter of the spec's own is refused at the 64-bit entry. */
 	if (site->is_compat && site->filter) {
 		omit(&writer->compat_sites, site, NULL);

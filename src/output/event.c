@@ -26,7 +26,8 @@ struct site_snippets {
 	struct text ending;        /* after the values; text only */
 	const struct plan_site *site;
 	const struct plan_value *latency;
-	bool shows_tail_call; /* a value of the site is marked if the event comes at one */
+	struct site_snippets *raced; /* at a watchpoint: those that mark what was written */
+	bool shows_tail_call;        /* a value of the site is marked if the event comes at one */
 	struct labelled_value {
 		struct text label; /* all that is between this value and what came before */
 		value_function *add;
@@ -135,7 +136,7 @@ void event_printer_finish(struct event_printer *printer)
 void add_site_name(struct text *out, enum syntax syntax, const struct plan_site *site)
 {
 	add_escaped(out, syntax, site->place.symbol, strlen(site->place.symbol));
-	if (site->kind == SITE_TRACEPOINT)
+	if (!site_is_in_code(site))
 		return;
 	text_add_char(out, '+');
 	add_hex(out, site->place.offset);
@@ -173,6 +174,8 @@ static void prepare_text(struct event_printer *printer, const struct plan_site *
 		snippets->before_caller = take_snippet(&printer->arena, &text);
 		text_add(&text, " <- ");
 		add_name(&text, site->inlined_name ?: site->place.symbol);
+	} else if (site->kind == SITE_WATCH) {
+		snippets->before_caller = take_snippet(&printer->arena, &text);
 	} else {
 		add_site_name(&text, SYNTAX_TEXT, site);
 		if (image->kind == IMAGE_MODULE) {
@@ -203,6 +206,12 @@ static void add_site_members(struct text *out, const struct plan *plan,
 {
 	const struct plan_image *image = &plan->images.items[site->image];
 
+	if (site->kind == SITE_WATCH) {
+		text_add(out, "\"watched\":");
+		add_json_string(out, site->place.symbol);
+		text_add_char(out, ',');
+		return;
+	}
 	text_add(out, "\"site\":\"");
 	add_site_name(out, SYNTAX_JSON, site);
 	text_add_char(out, '"');
@@ -386,6 +395,9 @@ static void print_text(struct text *out, struct event_printer *printer, const st
 			add_address(out, addresses, hit, hit->caller);
 		else
 			text_add(out, "[unknown]");
+	} else if (site->kind == SITE_WATCH) {
+		text_add_text(out, &snippets->before_caller);
+		add_writer(out, addresses, hit);
 	}
 	add_values(out, printer, hit, snippets);
 	if (hit->is_at_jump && !snippets->shows_tail_call)
@@ -410,6 +422,8 @@ static inline void add_json_site(struct text *out, struct event_printer *printer
 		text_add_char(out, '"');
 	} else if (site->kind == SITE_RETURN) {
 		text_add(out, "null");
+	} else if (site->kind == SITE_WATCH) {
+		add_writer(out, &printer->values.addresses, hit);
 	}
 }
 
@@ -545,14 +559,48 @@ print_trace_event(struct text *out, struct event_printer *printer, const struct 
 	text_add(out, "}}}\n");
 }
 
+static bool shows_written(const struct plan_site *site, const struct plan_format *format)
+{
+	vector_for_each(child, &format->children) {
+		if (shows_written(site, child))
+			return true;
+	}
+	return format_reads_capture(format) &&
+	       expr_contains(site->captures.items[format->capture].source, EXPR_WRITTEN);
+}
+
+static __attribute__((noinline)) struct site_snippets *raced_snippets(struct event_printer *printer,
+								      struct site_snippets *plain)
+{
+	static const char reason[] = "writers raced";
+
+	if (plain->raced)
+		return plain->raced;
+
+	struct plan_site *site = arena_copy(&printer->arena, plain->site, sizeof(*site));
+
+	site->values = (typeof(site->values)){0};
+	vector_for_each(value, &plain->site->values) {
+		struct plan_value *copy = vector_push(&printer->arena, &site->values, *value);
+
+		copy->doubt = shows_written(site, &value->format) ? reason : value->doubt;
+	}
+	if (expr_contains(site->filter, EXPR_WRITTEN))
+		site->filter_doubt = reason;
+	plain->raced = prepare_site(printer, site);
+	return plain->raced;
+}
+
 void event_printer_print(struct event_printer *printer, const struct hit *hit)
 {
-	const struct site_snippets *snippets = printer->sites[hit->site];
+	struct site_snippets *snippets = printer->sites[hit->site];
 	struct text *out = &printer->sink->buffer;
 
 	if (!snippets)
 		snippets = printer->sites[hit->site] =
 			prepare_site(printer, &printer->plan->sites.items[hit->site]);
+	if (hit->has_raced)
+		snippets = raced_snippets(printer, snippets);
 
 	const struct plan_site *site = snippets->site;
 

@@ -172,6 +172,9 @@ void expr_describe(const struct expr *expr, struct text *out)
 	case EXPR_TASK:
 		text_printf(out, "$%s", task_field_names[expr->number]);
 		break;
+	case EXPR_WRITTEN:
+		text_add(out, expr->number ? "$new" : "$old");
+		break;
 	case EXPR_LATENCY:
 		text_add(out, "$latency");
 		break;

@@ -156,6 +156,7 @@ static struct error *print_word(struct fetch_writer *writer, const struct expr *
 	case EXPR_CURRENT:
 	case EXPR_TASK:
 	case EXPR_LATENCY:
+	case EXPR_WRITTEN:
 	case EXPR_AT_ENTRY:
 	case EXPR_NOT_NULL:
 	case EXPR_BITS:

@@ -170,7 +170,7 @@ static void plan_action(struct plan *plan, struct plan_aggregation *aggregation,
 			struct plan_site *site)
 {
 	bool *is_in_key = arena_alloc(&plan->arena, site->captures.count, sizeof(*is_in_key));
-	bool has_address = aggregation->by_caller;
+	bool has_address = false;
 
 	vector_for_each(key, &aggregation->keys) {
 		const struct plan_value *value =
@@ -181,6 +181,9 @@ static void plan_action(struct plan *plan, struct plan_aggregation *aggregation,
 			has_address |= format_shows_symbol(&value->format);
 		}
 	}
+	vector_for_each(key, &aggregation->keys)
+		aggregation->by_caller |= key->kind == KEY_SITE && site->kind == SITE_WATCH;
+	has_address |= aggregation->by_caller;
 	aggregation->by_pid |= has_address && site_is_user(plan, site);
 	site->action = (struct plan_action){.kind = HIT_AGGREGATE, .is_in_key = is_in_key};
 	if (aggregation->histogram)

@@ -312,6 +312,8 @@ struct error *plan_from_json(json_t *json, struct plan *plan)
 		if (site->kind == SITE_RETURN && !json_is_true(json_object_get(flags, "at_entry")))
 			return error_new("sites[%zu]: a return probe is not at a function's entry",
 					 index);
+		if (site->watched && site->kind == SITE_BODY)
+			site->kind = SITE_WATCH;
 		forget_user_errnos(plan, site);
 	}
 	/* A path through /proc would mean nothing on another machine, so none is stored. */

@@ -40,7 +40,8 @@ struct hit {
 	uint32_t tid, pid; /* in the tracer's PID namespace; 0 for a task outside it */
 	uint64_t time_ns;  /* CLOCK_MONOTONIC */
 	const char *comm;  /* COMM_SIZE bytes, terminated */
-	uint64_t caller;   /* at a return site; 0 if it cannot be known */
+	uint64_t caller;   /* at a return, 0 if it cannot be known; at a watchpoint, the writer */
+	bool has_raced;    /* at a watchpoint: another CPU wrote at about the same time */
 	bool is_at_jump; /* the event of a return has come at a tail call that cannot be followed */
 	struct call_stack kernel_stack, user_stack; /* when asked for */
 	const struct datum *data;                   /* one for each of the site's captures */

@@ -9,7 +9,7 @@ const char *site_label(struct arena *arena, const struct plan *plan, const struc
 
 	if (site->place.offset)
 		label = arena_printf(arena, "%s+0x%" PRIx64, label, site->place.offset);
-	if (image->kind != IMAGE_VMLINUX && site->kind != SITE_TRACEPOINT)
+	if (image->kind != IMAGE_VMLINUX && site_is_in_code(site))
 		label = arena_printf(arena, "%s:%s", image->name, label);
 	return site->kind == SITE_RETURN ? arena_printf(arena, "%s%%return", label) : label;
 }
@@ -29,7 +29,7 @@ void plan_reserve_sites(struct plan *plan)
 	size_t user_sites = 0;
 
 	vector_for_each(site, &plan->sites)
-		user_sites += site_is_user(plan, site);
+		user_sites += site_has_uprobes(plan, site);
 	if (!user_sites)
 		return;
 	plan->sites.capacity = plan->site_limit =
@@ -39,13 +39,57 @@ void plan_reserve_sites(struct plan *plan)
 		plan->sites.items, plan->sites.count * sizeof(*plan->sites.items));
 }
 
-bool plan_has_user_sites(const struct plan *plan)
+bool plan_has_uprobes(const struct plan *plan)
 {
 	vector_for_each(site, &plan->sites) {
-		if (site_is_user(plan, site))
+		if (site_has_uprobes(plan, site))
 			return true;
 	}
 	return false;
+}
+
+static bool has_address_in(const struct expr *expr, uint32_t image)
+{
+	const struct expr *operands[EXPR_OPERANDS];
+
+	if (!expr)
+		return false;
+	expr_operands(expr, operands);
+	for (size_t i = 0; i < EXPR_OPERANDS; i++) {
+		if (has_address_in(operands[i], image))
+			return true;
+	}
+	return expr->kind == EXPR_ADDRESS && expr->image == image;
+}
+
+bool site_needs_image(const struct plan_site *site, uint32_t image)
+{
+	vector_for_each(capture, &site->captures) {
+		if (has_address_in(capture->source, image) ||
+		    has_address_in(capture->length, image))
+			return true;
+	}
+	return site->image == image || has_address_in(site->filter, image) ||
+	       has_address_in(site->watched, image);
+}
+
+uint32_t site_watch_index(const struct plan *plan, const struct plan_site *site)
+{
+	uint32_t index = 0;
+
+	while (site-- != plan->sites.items)
+		index += site->kind == SITE_WATCH;
+	return index;
+}
+
+bool watch_address_is_fixed(const struct expr *address)
+{
+	if (address->kind == EXPR_ADD)
+		return address->right->kind == EXPR_CONSTANT &&
+		       watch_address_is_fixed(address->left);
+	if (address->kind == EXPR_LOAD)
+		return address->left->kind == EXPR_ADDRESS && !address->left->name;
+	return address->kind == EXPR_ADDRESS || address->kind == EXPR_CONSTANT;
 }
 
 const struct plan_value *site_value(const struct plan_site *site, const char *name)

@@ -33,7 +33,7 @@ struct plan_image {
 	const char *name;     /* "vmlinux", a module with underscores, or a program's own path */
 	const char *path;     /* IMAGE_USER: where the tracer opens it, perhaps under /proc */
 	const char *build_id; /* in hex, or NULL if it has none */
-	const char *asked_as; /* IMAGE_USER: the -x that led to it, or NULL. It is not saved. */
+	const char *asked_as; /* the -x or -m PATH that led to it, or NULL. It is not saved. */
 };
 
 /* The instruction at which a probe goes. */
@@ -138,6 +138,8 @@ enum site_kind {
 	SITE_ENTRY,  /* a function is called; `place` is its first instruction */
 	SITE_RETURN, /* a function or an inlined copy returns; `place` is its first instruction */
 	SITE_TRACEPOINT, /* `place` has its SYSTEM:NAME as the symbol, and its NAME as the anchor */
+	SITE_WATCH, /* memory has been written; `place` has its name, and in a program a byte of
+		       code */
 };
 
 /* What it means that a task has come to a breakpoint. */
@@ -208,7 +210,10 @@ struct plan_site {
 	const char *source;       /* "fs/read_write.c:462", or NULL */
 	const char *inlined_name; /* at the return of an inlined copy: the function's name */
 	uint32_t max_active;
-	uint64_t semaphore; /* file offset of a USDT semaphore, or 0 */
+	uint64_t semaphore;         /* file offset of a USDT semaphore, or 0 */
+	const struct expr *watched; /* at SITE_WATCH: the address */
+	uint32_t watched_size;
+	bool shows_stack; /* without being asked */
 
 	/*
 	 * For EXPR_AT_ENTRY in the body of a function: the entry of the function that owns the
@@ -311,6 +316,17 @@ static inline bool site_is_user(const struct plan *plan, const struct plan_site 
 	return plan->images.items[site->image].kind == IMAGE_USER;
 }
 
+static inline bool site_has_uprobes(const struct plan *plan, const struct plan_site *site)
+{
+	return site_is_user(plan, site) && site->kind != SITE_WATCH;
+}
+
+/* Whether `place` is an instruction, and not only a name. */
+static inline bool site_is_in_code(const struct plan_site *site)
+{
+	return site->kind != SITE_TRACEPOINT && site->kind != SITE_WATCH;
+}
+
 /* The name of the image if it is a module, else NULL. */
 static inline const char *plan_image_module(const struct plan_image *image)
 {
@@ -357,7 +373,13 @@ const char *site_label(struct arena *arena, const struct plan *plan, const struc
 bool site_breaks_for(const struct plan_site *site, enum breakpoint_role role);
 /* Makes room for the sites of later builds of its programs. No site moves after this. */
 void plan_reserve_sites(struct plan *plan);
-bool plan_has_user_sites(const struct plan *plan);
+bool plan_has_uprobes(const struct plan *plan);
+/* Whether the site is in the image, or reads one of its variables. */
+bool site_needs_image(const struct plan_site *site, uint32_t image);
+/* How many sites before this one are watchpoints. */
+uint32_t site_watch_index(const struct plan *plan, const struct plan_site *site);
+/* Whether the tracer can work the address out beforehand. A load is from a program's GOT. */
+bool watch_address_is_fixed(const struct expr *address);
 /* The site's value of that name, or NULL. */
 const struct plan_value *site_value(const struct plan_site *site, const char *name);
 /* Whether the format's own `capture` means anything. */

@@ -168,6 +168,10 @@ static struct error *check_kind(struct expr_context context, const struct expr *
 		REQUIRE(site->kind == SITE_RETURN && !context.under_entry,
 			"a result or a latency is read away from a return");
 		return NULL;
+	case EXPR_WRITTEN:
+		REQUIRE(site->kind == SITE_WATCH && expr->number <= 1,
+			"watched memory is read away from a watchpoint");
+		return NULL;
 	case EXPR_TASK:
 		REQUIRE(expr->number < TASK_FIELDS && !context.under_entry,
 			"there is no such field of the task here");
@@ -414,6 +418,12 @@ static struct error *check_attachment(struct expr_context context)
 	REQUIRE(site->kind != SITE_TRACEPOINT ||
 			(!is_user_site(context) && !site->frame && !site->is_inlined),
 		"a tracepoint is in the kernel, has no frame and is not inlined");
+	TRY(check_expr(context, site->watched));
+	REQUIRE(!site->watched || (site->kind == SITE_WATCH && !site->frame && !site->is_inlined &&
+				   watch_address_is_fixed(site->watched) && site->watched_size &&
+				   site->watched_size <= WORD_SIZE),
+		"a watchpoint is on 1 to %d bytes at a fixed address, and in no function",
+		WORD_SIZE);
 	REQUIRE(site->max_active <= MAX_ACTIVE, "max_active is above %d", MAX_ACTIVE);
 	REQUIRE(site->argument_words <= MAX_ARGUMENT_WORDS, "argument_words is above %d",
 		MAX_ARGUMENT_WORDS);

@@ -188,6 +188,7 @@ struct error *plan_add_drafts(struct resolver *resolver, struct plan *plan,
 					 .image = plan_image(&copier, found->image),
 					 .place = copy_place(&copier, found->place),
 					 .kind = found->is_tracepoint   ? SITE_TRACEPOINT
+						 : found->is_watch      ? SITE_WATCH
 						 : found->is_return     ? SITE_RETURN
 						 : site_is_entry(found) ? SITE_ENTRY
 									: SITE_BODY,
@@ -196,6 +197,9 @@ struct error *plan_add_drafts(struct resolver *resolver, struct plan *plan,
 						    (found->sdt || point_names_lines(&spec->point)),
 					 .from_glob = spec->point.is_glob,
 					 .is_compat = found->compat != NULL,
+					 .watched = copy_expr(&copier, found->watched),
+					 .watched_size = found->watched_size,
+					 .shows_stack = found->is_watch && !spec->values.count,
 					 .max_active = spec->max_active};
 
 		if (found->point.file)

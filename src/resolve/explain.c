@@ -15,6 +15,8 @@ struct error *scope_no_parameters(struct scope *scope, struct error *error)
 {
 	const struct site *site = scope->site;
 
+	if (site->is_watch)
+		return error_hint(error, "a watchpoint has $old and $new, and globals as @NAME");
 	if (site->is_syscall)
 		error_hint(error, "$arg1 to $arg6 are the arguments of a system call");
 	else if (site->is_tracepoint)

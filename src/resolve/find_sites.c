@@ -7,6 +7,8 @@
 #include "resolve/prologue.h"
 #include "resolve/sdt_sites.h"
 #include "resolve/tracepoint_sites.h"
+#include "resolve/unknown_module.h"
+#include "resolve/watch_sites.h"
 #include "spec/point.h"
 #include "spec/spec.h"
 
@@ -96,11 +98,36 @@ static struct error *blame_slots(const struct finder *finder, const struct spec 
 	return spec_too_many_slots(overfull->text);
 }
 
+/* A tracepoint that is there now goes before a function of a module that is not. */
+static bool prefers_tracepoints(struct finder *finder)
+{
+	struct resolver *resolver = finder->resolver;
+	const char *module = finder->spec->point.module;
+	struct finder other = *finder;
+
+	if (!module || finder->target.kind != TARGET_KERNEL ||
+	    !module_is_awaitable(resolver, module))
+		return false;
+
+	CLEANUP_ERROR struct error *error =
+		find_tracepoints_instead(&other, finder->spec, error_new("it names none"));
+
+	if (!error)
+		error = check_sites(&other);
+	if (!error)
+		*finder = other;
+	return !error;
+}
+
 struct error *finder_run(struct finder *finder)
 {
 	const struct spec *first = finder->spec, *overfull = first->overfull;
 	struct error *error = NULL;
 
+	if (first->point.kind == POINT_WATCH)
+		return error_at(find_watch_site(finder), first->text, first->point.span);
+	if (prefers_tracepoints(finder))
+		return NULL;
 	for (const struct spec *reading = finder->spec; reading; reading = reading->alternative) {
 		*finder = (struct finder){
 			.resolver = finder->resolver, .target = finder->target, .spec = reading};

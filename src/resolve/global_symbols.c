@@ -49,7 +49,7 @@ struct error *scope_find_symbol(struct scope *scope, const char *name, struct gl
 	TRY(find_in_image(scope, image, name, out));
 	if (out->symbol || image->kind == IMAGE_USER)
 		return NULL;
-	if (image->kind == IMAGE_MODULE && (image->is_live || resolver->options.vmlinux)) {
+	if (image->kind == IMAGE_MODULE && image_knows_its_kernel(resolver, image)) {
 		TRY(image_vmlinux(resolver, &image));
 		TRY(find_in_image(scope, image, name, out));
 	}

@@ -16,6 +16,16 @@ static struct image *find_image(struct resolver *resolver, enum image_kind kind,
 	return NULL;
 }
 
+bool image_is_open(struct resolver *resolver, const char *module)
+{
+	return find_image(resolver, IMAGE_MODULE, module_name_normalize(&resolver->arena, module));
+}
+
+bool image_knows_its_kernel(const struct resolver *resolver, const struct image *module)
+{
+	return module->is_live || module->is_awaited || resolver->options.vmlinux;
+}
+
 static struct image *new_image(struct resolver *resolver, enum image_kind kind, const char *name)
 {
 	return arena_new(&resolver->arena, struct image, .kind = kind, .name = name,
@@ -151,10 +161,22 @@ static struct error *open_module_file(struct resolver *resolver, struct image *i
 	image->name = arena_strdup(&resolver->arena, name);
 	if (kernel_module_is_loaded(resolver->kernel, name))
 		return compare_builds(resolver, image, kernel_build_id(resolver->kernel, name));
-	if (!resolver->options.will_trace)
-		return NULL;
-	return error_hint(error_new("the module %s is not loaded", name),
-			  "load it first: modprobe %s, or insmod %s", name, image->asked_as);
+	image->is_awaited = resolver->options.will_trace;
+	return NULL;
+}
+
+static struct error *open_awaited_module(struct resolver *resolver, struct image *image)
+{
+	if (!module_is_awaitable(resolver, image->name))
+		return module_not_loaded(resolver, image->name);
+	image->is_awaited = true;
+	TRY(search_module(&image->search, kernel_release(resolver->kernel), NULL, image->name, NULL,
+			  &image->binary));
+	return image->binary ? NULL
+			     : error_hint(error_new("the module %s is not loaded, and its file "
+						    "cannot be found",
+						    image->name),
+					  "load it first, or give its file with -m PATH");
 }
 
 /* "6.1.0-9-amd64" from ".../vmlinux-6.1.0-9-amd64", or NULL. */
@@ -182,7 +204,7 @@ static struct error *open_module(struct resolver *resolver, struct image *image)
 						  "leave its name out");
 	}
 	if (!kernel_module_is_loaded(resolver->kernel, image->name))
-		return module_not_loaded(resolver, image->name);
+		return open_awaited_module(resolver, image);
 	image->is_live = true;
 	image->build_id = kernel_build_id(resolver->kernel, image->name);
 	return search_live_file(resolver, image);
@@ -265,7 +287,7 @@ static struct error *open_btf(struct resolver *resolver, struct image *image)
 		struct image *vmlinux;
 
 		/* A module's BTF only makes sense on that of the kernel it was built for. */
-		if (!image->is_live && !resolver->options.vmlinux)
+		if (!image_knows_its_kernel(resolver, image))
 			return NULL;
 		TRY(image_vmlinux(resolver, &vmlinux));
 		TRY(image_btf(resolver, vmlinux, &base));

@@ -14,6 +14,7 @@ struct image {
 	const char *asked_as;               /* the -x or -m PATH that led to it, or NULL */
 	const char *name, *path, *build_id; /* as in a plan_image */
 	bool is_live;                       /* part of the running kernel */
+	bool is_awaited;                    /* a module for that kernel, which is not loaded */
 	bool is_go;
 	struct debug_search search;
 	struct binary *binary;        /* or NULL */
@@ -39,6 +40,9 @@ struct error *image_download_dwarf(struct resolver *resolver, struct image *imag
 /* Adds to the error how to get the image's DWARF, and has the attempt made again if we can. */
 struct error *resolver_wants_dwarf(struct resolver *resolver, struct image *image,
 				   struct error *error);
+bool image_is_open(struct resolver *resolver, const char *module);
+/* Whether the resolver's vmlinux is the one that a module was built for. */
+bool image_knows_its_kernel(const struct resolver *resolver, const struct image *module);
 void image_close(struct image *image);
 
 /* The image's BTF. `*out` is NULL if it has none, or with --no-btf. */

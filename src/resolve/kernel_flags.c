@@ -80,7 +80,7 @@ static const struct flag_table *table_for(const struct scope *scope, const char 
 	const struct image *image = scope->site->image;
 
 	if (image->kind == IMAGE_USER ||
-	    (image->kind == IMAGE_MODULE && !image->is_live && !scope->resolver->options.vmlinux))
+	    (image->kind == IMAGE_MODULE && !image_knows_its_kernel(scope->resolver, image)))
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
 		if (starts_with(name + strspn(name, "_"), tables[i].prefix))

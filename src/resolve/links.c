@@ -51,6 +51,10 @@ static const char *against_any_link(struct resolver *resolver, const struct site
 		return "it is not at a function's entry";
 	if (refusal_lacks_ftrace_entry(site->image->rules, site->symbol))
 		return "it does not start with an ftrace call";
+	if (site->image->kind == IMAGE_MODULE && site->image->binary &&
+	    starts_with(binary_section_at(site->image->binary, site->symbol->address)->name,
+			".init"))
+		return "it is init text, which is soon freed";
 	if (!image_name_is_unique(resolver, site->image, site->symbol->name))
 		return "several functions have its name";
 	return NULL;
@@ -88,7 +92,7 @@ struct error *draft_allow_links(struct draft *draft)
 	const struct site *found = draft->scope.site;
 	struct plan_site *site = &draft->site;
 
-	if (found->is_tracepoint)
+	if (found->is_tracepoint || found->is_watch)
 		return NULL;
 	if (found->image->kind == IMAGE_USER) {
 		site->no_fentry = "it is in a program";

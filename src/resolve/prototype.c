@@ -93,7 +93,7 @@ struct error *scope_load_prototype(struct scope *scope)
 	const struct site *site = scope->site;
 	const struct instance *instance = site->point.instance;
 
-	if (scope->has_prototype || site->is_tracepoint)
+	if (scope->has_prototype || site->is_tracepoint || site->is_watch)
 		return NULL;
 	if (instance)
 		TRY(debug_info_prototype(site->image->debug, instance, &scope->prototype));

@@ -121,8 +121,7 @@ static struct error *add_layout(struct resolver *resolver, struct plan *plan)
 {
 	/* A module on its own is for some other kernel, of which its DWARF is all that we know. */
 	vector_for_each(image, &resolver->images)
-		if ((*image)->kind == IMAGE_MODULE && !(*image)->is_live &&
-		    !resolver->options.vmlinux)
+		if ((*image)->kind == IMAGE_MODULE && !image_knows_its_kernel(resolver, *image))
 			return layout_fill(resolver, *image, &plan->layout);
 	return fill_from_vmlinux(resolver, plan);
 }

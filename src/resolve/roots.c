@@ -128,6 +128,18 @@ static struct object fetch_number(struct scope *scope, const struct fetch *fetch
 	return object;
 }
 
+static struct error *fetch_written(struct scope *scope, const char *name, struct object *out)
+{
+	if (!scope->site->is_watch)
+		return error_hint(error_new("$%s exists only where a variable is watched", name),
+				  "the point is then @NAME%%write");
+	*out = scope->site->written;
+	out->location =
+		object_value(expr_leaf(scope->arena, EXPR_WRITTEN, equals(name, "new")), NULL)
+			.location;
+	return NULL;
+}
+
 static bool needs_function(enum fetch_kind kind)
 {
 	return kind == FETCH_RETVAL || kind == FETCH_LATENCY || kind == FETCH_REGISTER ||
@@ -140,7 +152,12 @@ struct error *scope_root(struct scope *scope, const struct fetch *fetch, struct 
 		return error_hint(error_new("a tracepoint has parameters, but no registers, stack, "
 					    "result or latency"),
 				  "-V %s shows them", scope->site->place.symbol);
+	if (scope->site->is_watch && (needs_function(fetch->kind) || fetch->kind == FETCH_ARGUMENT))
+		return error_new("a watchpoint has $old and $new, but no arguments, registers, "
+				 "result or latency");
 	switch (fetch->kind) {
+	case FETCH_WRITTEN:
+		return fetch_written(scope, fetch->name, out);
 	case FETCH_RETVAL:
 		return scope_result(scope, out);
 	case FETCH_ARGUMENT:

@@ -6,7 +6,7 @@
 
 bool site_is_entry(const struct site *site)
 {
-	if (site->is_unnamed)
+	if (site->is_unnamed || site->is_watch)
 		return site->is_return;
 	return site->offset == 0 && !symbol_is_cold(site->symbol);
 }

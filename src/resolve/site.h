@@ -4,6 +4,7 @@
 #include "arch/syscalls.h"
 #include "elf/sdt.h"
 #include "resolve/image.h"
+#include "resolve/object.h"
 
 struct site {
 	struct image *image;
@@ -14,10 +15,14 @@ struct site {
 	bool is_return;
 	bool is_literal; /* named by its own symbol or address, not as a function of the source */
 	bool is_syscall; /* named as sys_NAME */
-	bool is_in_syscall;      /* named as sys_NAME+OFFSET */
-	bool is_trusted;         /* known to be on an instruction boundary */
-	bool is_unnamed;         /* `symbol` is only the start of the text or of a section */
-	bool is_tracepoint;      /* `symbol` is its __traceiter_NAME, and `function` its NAME */
+	bool is_in_syscall;         /* named as sys_NAME+OFFSET */
+	bool is_trusted;            /* known to be on an instruction boundary */
+	bool is_unnamed;            /* `symbol` is only the start of the text or of a section */
+	bool is_tracepoint;         /* `symbol` is its __traceiter_NAME, and `function` its NAME */
+	bool is_watch;              /* `symbol` is only a name */
+	const struct expr *watched; /* its address */
+	uint32_t watched_size;
+	struct object written;   /* what $old and $new are, but for their location */
 	const char *system;      /* of a tracepoint, or NULL */
 	struct code_point point; /* `instance` is NULL where DWARF describes no function */
 	const struct instance *inlined_here; /* at an offset, the innermost inlined copy; or NULL */

@@ -181,6 +181,21 @@ struct error *find_tracepoints_instead(struct finder *finder, const struct spec 
 
 	struct error *failure = find_tracepoint_sites(&other);
 
+	/* The module has been opened as a place for functions, and may have its own. */
+	if (failure && image_is_open(resolver, point->module) &&
+	    module_is_awaitable(resolver, point->module)) {
+		struct finder awaited = {.resolver = resolver,
+					 .target = {TARGET_MODULE, point->module},
+					 .spec = reading};
+		CLEANUP_ERROR struct error *absent = find_tracepoint_sites(&awaited);
+
+		if (!absent) {
+			error_destroy(failure);
+			failure = NULL;
+			other = awaited;
+		}
+	}
+
 	/* Where a module has the name too, a misspelt function is as likely. */
 	if (failure && !other.sites.count &&
 	    (!other.names_something || kernel_module_is_loaded(resolver->kernel, point->module))) {

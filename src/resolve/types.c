@@ -13,8 +13,8 @@ static const struct code_point *point_in(const struct scope *scope, const struct
 /* The image to try after `image`, or NULL. */
 static struct error *next_image(struct scope *scope, struct image **image)
 {
-	bool has_vmlinux = (*image)->kind == IMAGE_MODULE &&
-			   ((*image)->is_live || scope->resolver->options.vmlinux);
+	bool has_vmlinux =
+		(*image)->kind == IMAGE_MODULE && image_knows_its_kernel(scope->resolver, *image);
 
 	*image = NULL;
 	return has_vmlinux ? image_vmlinux(scope->resolver, image) : NULL;

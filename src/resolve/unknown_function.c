@@ -1,6 +1,5 @@
 #include "resolve/unknown_function.h"
 
-#include "resolve/tracepoint_sites.h"
 #include <sys/stat.h>
 
 #include "arch/registers.h"
@@ -9,6 +8,7 @@
 #include "resolve/successors.h"
 #include "resolve/symbol_names.h"
 #include "resolve/syscall_names.h"
+#include "resolve/tracepoint_sites.h"
 
 static struct suggestion suggest_function(struct arena *arena, struct image *image,
 					  const char *name)
@@ -85,7 +85,8 @@ struct error *no_such_function(struct finder *finder, struct image *image)
 	if (module)
 		return error_hint(
 			error_new("%s is in the module %s, which is not loaded", name, module),
-			"load it first: modprobe %s", module);
+			"load it first, with modprobe %s; or write %s:%s to wait for it", module,
+			module, name);
 	struct error *error = error_new("%s has no function '%s'", where, name);
 	struct suggestion near = suggest_function(&resolver->arena, image, name);
 

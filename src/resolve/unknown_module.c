@@ -5,14 +5,18 @@
 
 bool module_exists(struct resolver *resolver, const char *name)
 {
-	string_vector installed = {0};
-
 	name = module_name_normalize(&resolver->arena, name);
 	if (equals(name, "vmlinux") || kernel_module_is_loaded(resolver->kernel, name) ||
 	    kernel_module_is_built_in(resolver->kernel, name))
 		return true;
-	kernel_installed_modules(resolver->kernel, &resolver->arena, &installed);
-	return string_vector_contains(&installed, name);
+	return kernel_module_is_installed(resolver->kernel, name);
+}
+
+bool module_is_awaitable(struct resolver *resolver, const char *name)
+{
+	name = module_name_normalize(&resolver->arena, name);
+	return !kernel_module_is_loaded(resolver->kernel, name) &&
+	       kernel_module_is_installed(resolver->kernel, name);
 }
 
 static bool is_program(struct resolver *resolver, const char *name)
@@ -37,8 +41,6 @@ struct error *module_not_loaded(struct resolver *resolver, const char *module)
 	struct error *error = error_new("the module %s is not loaded", module);
 
 	kernel_installed_modules(resolver->kernel, &resolver->arena, &installed);
-	if (string_vector_contains(&installed, module))
-		return error_hint(error, "load it first: modprobe %s", module);
 	const char *near = suggest_among(module, &installed);
 
 	if (is_program(resolver, module))
@@ -48,6 +50,6 @@ struct error *module_not_loaded(struct resolver *resolver, const char *module)
 	if (!installed.count)
 		return error_hint(error, "load it first: modprobe %s", module);
 	error_hint(error,
-		   "this kernel has none of that name installed; insmod loads one from a file");
+		   "this kernel has none of that name installed; -m PATH waits for one in a file");
 	return near ? error_hint(error, "did you mean '%s'?", near) : error;
 }

@@ -7,3 +7,5 @@
 bool module_exists(struct resolver *resolver, const char *name);
 /* Why the running kernel has not loaded `module`, and what to do. */
 struct error *module_not_loaded(struct resolver *resolver, const char *module) MUST_CHECK;
+/* Whether it is installed for the running kernel, but not loaded. */
+bool module_is_awaitable(struct resolver *resolver, const char *name);

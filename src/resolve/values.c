@@ -55,7 +55,7 @@ static const char *natural_name(struct arena *arena, const struct fetch *fetch, 
 
 	fetch = named_part(fetch);
 	if (fetch->kind == FETCH_VARIABLE || fetch->kind == FETCH_TASK ||
-	    fetch->kind == FETCH_ARROW || fetch->kind == FETCH_DOT)
+	    fetch->kind == FETCH_WRITTEN || fetch->kind == FETCH_ARROW || fetch->kind == FETCH_DOT)
 		return fetch->name;
 	if (fetch->kind == FETCH_ARGUMENT || fetch->kind == FETCH_STACK_WORD)
 		return arena_printf(arena, "%s%" PRIu64,
@@ -234,8 +234,14 @@ static struct error *add_own_values(struct draft *draft)
 {
 	static const struct spec_value parameters = {.kind = VALUE_PARAMS};
 	static const struct fetch result = {.kind = FETCH_RETVAL};
+	static const struct fetch old = {.kind = FETCH_WRITTEN, .name = "old"};
+	static const struct fetch new = {.kind = FETCH_WRITTEN, .name = "new"};
 	struct scope *scope = &draft->scope;
 
+	if (scope->site->is_watch) {
+		TRY(add_fetch(draft, &(struct spec_value){.fetch = &old}, old.name));
+		return add_fetch(draft, &(struct spec_value){.fetch = &new}, new.name);
+	}
 	if (scope->site->sdt)
 		return add_sdt_arguments(draft, &(struct table){0});
 	if (!scope->site->is_tracepoint && !scope->spec->point.is_syscall_event)

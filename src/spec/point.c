@@ -1,5 +1,6 @@
 #include "spec/point.h"
 
+#include "spec/fetch.h"
 #include "spec/point_text.h"
 
 #define DELIMITERS ":@+%"
@@ -109,6 +110,10 @@ static struct error *take_return(struct parser *cursor, struct point *point)
 	point->is_return = true;
 	if (equals(word, "return"))
 		return NULL;
+	if (equals(word, "write"))
+		return error_hint(parser_error(cursor, parser_since(cursor, start),
+					       "%%write is for a variable"),
+				  "put @ before its name, and for a module's give -m");
 	return error_hint(
 		parser_error(cursor, parser_since(cursor, start), "unknown suffix '%%%s'", word),
 		"did you mean '%%return'? a register needs a space before it");
@@ -317,6 +322,33 @@ static struct error *read_tracepoint(const struct point_text *text, struct parse
 	return NULL;
 }
 
+static struct error *read_watch(const struct point_text *text, struct parser cursor,
+				struct point point, struct point_readings *readings)
+{
+	struct spec_value value = {0};
+
+	point.kind = POINT_WATCH;
+	TRY(parse_typed_fetch(&cursor, &value));
+	point.watched = value.fetch;
+	point.name_span = parser_since(&cursor, text->start);
+	point.name = parser_copy(&cursor, point.name_span);
+	if (value.show.kind != SHOW_DEFAULT)
+		return error_hint(parser_error(&cursor, value.show.span, "a point takes no :TYPE"),
+				  "give it to the values, as in $new:s32");
+	if (parser_accept(&cursor, "/")) {
+		TRY(parser_number(&cursor, "the bytes to watch", &point.offset));
+		if (!point.offset)
+			return parser_error(&cursor, point.span,
+					    "a watchpoint covers 1 to 8 bytes");
+	}
+	if (!parser_accept(&cursor, "%write"))
+		return error_hint(parser_expected(&cursor, "%write"),
+				  "a watched variable is written @NAME[.MEMBER][/BYTES]%%write");
+	TRY(expect_end(text, &cursor, "a space after %write"));
+	add_reading(readings, &point);
+	return NULL;
+}
+
 /* PATH:OFFSET, then %return and (SEMAPHORE) in either order. */
 static struct error *read_file_offset(const struct point_text *text, struct parser cursor,
 				      struct point point, struct point_readings *readings)
@@ -362,7 +394,9 @@ static struct error *parse_any(struct parser *parser, bool is_place,
 	};
 
 	readings->count = 0;
-	if (is_place && (strchr(mask, '/') || (colon && is_digit(colon[1])))) {
+	if (!is_place && *mask == '@' && strchr(mask, '%')) {
+		TRY(read_watch(&text, cursor, point, readings));
+	} else if (is_place && (strchr(mask, '/') || (colon && is_digit(colon[1])))) {
 		TRY(read_file_offset(&text, cursor, point, readings));
 	} else if (starts_with(mask, "0x") || starts_with(mask, "0X") ||
 		   (is_place && !colon && is_digit(*mask))) {

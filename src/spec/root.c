@@ -14,6 +14,7 @@ const struct dollar_word dollar_words[] = {
 	{"ppid", FETCH_TASK},       {"uid", FETCH_TASK},
 	{"gid", FETCH_TASK},        {"cpu", FETCH_TASK},
 	{"cgroup", FETCH_TASK},     {"now", FETCH_TASK},
+	{"old", FETCH_WRITTEN},     {"new", FETCH_WRITTEN},
 	{NULL, FETCH_VARIABLE},
 };
 
@@ -59,7 +60,9 @@ static struct error *parse_dollar_word(struct parser *parser, struct fetch *fetc
 	for (const struct dollar_word *known = dollar_words; known->name; known++) {
 		if (equals(known->name, word)) {
 			fetch->kind = known->kind;
-			fetch->name = known->kind == FETCH_TASK ? known->name : NULL;
+			fetch->name = known->kind == FETCH_TASK || known->kind == FETCH_WRITTEN
+					      ? known->name
+					      : NULL;
 			return NULL;
 		}
 	}

@@ -24,6 +24,7 @@ enum point_kind {
 	POINT_FILE_OFFSET, /* PATH:OFFSET of a uprobe_events line */
 	POINT_SDT,         /* [%]sdt_PROVIDER:NAME */
 	POINT_TRACEPOINT,  /* tp:[SYSTEM:]NAME */
+	POINT_WATCH,       /* @NAME[/SIZE]%write */
 };
 
 struct point {
@@ -39,8 +40,9 @@ struct point {
 	bool has_line, has_offset, is_return;
 	bool is_syscall_event; /* sys_NAME, written as syscalls:sys_enter_NAME or sys_exit_NAME */
 	uint32_t line;         /* from the function's first line in FUNC:LINE, else of the file */
-	uint64_t offset;       /* +OFFSET, the address, or the offset in PATH */
-	uint64_t semaphore;    /* PATH:OFFSET(SEMAPHORE), or 0 */
+	uint64_t offset;       /* +OFFSET, the address, the offset in PATH, or SIZE */
+	const struct fetch *watched; /* POINT_WATCH; `name` is its text */
+	uint64_t semaphore;          /* PATH:OFFSET(SEMAPHORE), or 0 */
 };
 
 /*
@@ -157,6 +159,7 @@ enum fetch_kind {
 	FETCH_CURRENT,
 	FETCH_LATENCY,
 	FETCH_TASK,        /* $name, such as $pid or $now */
+	FETCH_WRITTEN,     /* $old, $new: name */
 	FETCH_REGISTER,    /* %name */
 	FETCH_SYMBOL,      /* @name, plus number */
 	FETCH_ADDRESS,     /* @number */

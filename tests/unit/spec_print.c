@@ -224,6 +224,7 @@ static void print_fetch(const struct fetch *fetch, bool is_open, struct text *ou
 	case FETCH_CURRENT:
 	case FETCH_LATENCY:
 	case FETCH_TASK:
+	case FETCH_WRITTEN:
 		print_dollar_word(fetch, out);
 		break;
 	case FETCH_ARGUMENT:
@@ -367,6 +368,12 @@ static void print_point(const struct point *point, bool is_place, struct text *o
 		text_printf(out, ":0x%" PRIx64, point->offset);
 		if (point->semaphore)
 			text_printf(out, "(0x%" PRIx64 ")", point->semaphore);
+		break;
+	case POINT_WATCH:
+		text_add(out, point->name);
+		if (point->offset)
+			text_printf(out, "/%" PRIu64, point->offset);
+		text_add(out, "%write");
 		break;
 	case POINT_TRACEPOINT:
 		text_add(out, "tp:");

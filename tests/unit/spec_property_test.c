@@ -124,6 +124,7 @@ static const struct fetch *any_fetch(uint32_t depth)
 		fetch.name = any_word();
 		break;
 	case FETCH_TASK:
+	case FETCH_WRITTEN:
 		fetch.name = ONE_OF(const char *, "pid", "now", "cgroup");
 		break;
 	case FETCH_ARGUMENT:
