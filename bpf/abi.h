@@ -37,6 +37,13 @@ enum {
 	ABI_HISTOGRAM_ZERO = 64,
 	ABI_NAME_WORDS = 64, /* of a kernel symbol */
 	ABI_READ_SIZE = 16384,
+	ABI_FINE_BITS = 5,
+	ABI_FINE_ZERO = 1024,
+	ABI_UNREAD_BUCKET = 4095,
+	ABI_MEASURES = 8,
+	ABI_KEY_WORDS = 9, /* of a pair: what its specs give, and the process */
+	ABI_KEPT = 64,
+	ABI_TAG_IS_BUSY = 1,
 	ABI_WATCHES = 16,
 	ABI_MODULE_NAME_SIZE = 64,
 	ABI_GATED_MODULES = 1024,
@@ -80,6 +87,8 @@ enum task_id {
 	ID_PPID,
 	ID_UID,
 	ID_GID,
+	ID_THREAD_KEY = ID_GID + 2,
+	ID_PROCESS_KEY,
 };
 
 /* What a routine's body gives. */
@@ -93,11 +102,14 @@ enum verdict {
 /* A link's cookie has the site in its low 16 bits, and these above. */
 enum {
 	COOKIE_STARTS_FUNCTION = 1 << 16,
-	COOKIE_PAIRS = 1 << 17, /* the site's entry probe saves values or the time for it */
+	COOKIE_SAVES_ENTRY = 1 << 17, /* the site's entry probe saves values or the time for it */
 	COOKIE_ENTRY_ROUTINE_SHIFT = 18, /* in a session, the entry probe's routine; up to bit 31 */
 	COOKIE_EVENT_SHIFT = 32,
-	COOKIE_ROUTINE_SHIFT = 48,
+	COOKIE_ROUTINE_SHIFT = 50,
 };
+
+#define COOKIE_STARTS_PAIR (1ULL << 48)
+#define COOKIE_ENDS_PAIR (1ULL << 49)
 
 /* In a load of breakpoints, which is never a session, a cookie has these too. */
 enum {
@@ -148,9 +160,8 @@ struct pattern {
 
 /*
  * A record is this header and then its contents: 8 bytes for each number, a byte of status for each
- * number, an item for each text or run of bytes, and an item for each stack. A histogram's bucket
- * is the last number. In an aggregation's key, the comm, pid and caller that it needs stand in for
- * the header.
+ * number, an item for each text or run of bytes, and an item for each stack. In an aggregation's
+ * key, the comm, pid, caller and site of the stacks stand in for the header, where it needs them.
  */
 struct record_header {
 	__u64 time_ns;
@@ -169,11 +180,74 @@ struct item {
 
 /*
  * A key of any length is cut into chunks. Each but the last is given a number in the map
- * `prefixes`, which the next one names as its parent; the last is a key of the map `counts`.
+ * `prefixes`, which the next one names as its parent; the last is a key of the maps `totals` and
+ * `counts`.
  */
 struct chunk_header {
 	__u32 parent; /* 0 in the first */
-	__u32 owner;  /* twice the site, plus the epoch */
+	__u32 owner;  /* twice the site, plus the epoch; in `counts` with the two below */
+};
+
+enum {
+	OWNER_BUCKET_SHIFT = 17,
+	OWNER_MEASURE_SHIFT = 29,
+};
+
+/* What a measure keeps. With both it is --stats, and its buckets are fine. */
+enum {
+	ABI_HAS_SUM = 1,
+	ABI_HAS_BUCKETS = 2,
+};
+
+/* The extremes are ranks, in which signed numbers have their top bit flipped. */
+struct running_total {
+	__u64 low, high, unread;
+	__u64 highest, lowest; /* the second with all bits flipped, so that both start at 0 */
+};
+
+/* The map holds only as many as the plan has measures. */
+struct running_totals {
+	__u64 count;
+	struct running_total of[ABI_MEASURES];
+};
+
+/* The tables of an aggregation. */
+enum {
+	FULL_COUNTS,
+	FULL_TOTALS,
+	FULL_PREFIXES,
+	FULL_KINDS,
+};
+
+struct start_head {
+	struct record_header header; /* but for its time and site, only if the settings ask */
+	__u32 from, size;            /* of the part of its hit's contents that it has */
+	__u32 stacks_at, unused;     /* in that part */
+};
+
+/* An open start. Its contents follow as many cells as the plan needs. */
+struct start {
+	struct start_head head;
+	struct cell cells[]; /* each a number, or the offset of an item */
+};
+
+/* Followed by the rest of the key, and then by a struct start. */
+struct start_place {
+	__u64 tag;        /* the key's hash, or 0 if the place is free */
+	__u64 overflowed; /* starts that found it taken, and are in the hash map */
+	__u64 key[];      /* the pair's number first */
+};
+
+/* The part of a hit's working memory that is for pairs. */
+struct pairing {
+	struct cell key_cells[ABI_KEY_WORDS];
+	__u64 key[ABI_KEY_WORDS + 1];
+	/* At an end. */
+	struct start_head origin;
+	struct cell latency, found[ABI_KEPT];
+	/* At a start. The status of `staged` is good once the routine has put the pair there. */
+	struct cell from, staged, kept[ABI_KEPT];
+	__u64 stacks_at;
 };
 
 struct entry_key {
@@ -197,13 +271,16 @@ struct open_call {
 struct counters {
 	__u64 rejected; /* by the guard, and counted nowhere else */
 	__u64 filtered, limited, passed;
-	__u64 dropped;  /* of `passed` */
-	__u64 crowded;  /* of `dropped`, those that found no scratch slot */
-	__u64 unpaired; /* hits that found nothing saved by their entry probe */
+	__u64 dropped;    /* of `passed` */
+	__u64 crowded;    /* of `dropped`, those that found no scratch slot */
+	__u64 unrecalled; /* hits that found nothing saved by their entry probe */
 	__u64 calls, unhooked;
 	__u64 runs; /* of the program, in the trace or not; only if the settings ask */
 	__u64 spent_ns;
 	__u64 astray; /* jumps through the GOT that have not come where they should */
+	__u64 replaced, no_room, no_start, no_key; /* of pairs */
+	__u64 unkept;                              /* of `passed`, the starts that were lost */
+	__u64 unused[3];
 	/* Not counts. */
 	__u64 entering;    /* runs of the entry probe that are under way */
 	__u64 good_caller; /* the last return address that proved to be no hook's */
@@ -218,7 +295,7 @@ struct limits {
 	__u64 is_muted;
 };
 
-/* The cells that a hit of a watchpoint has in place of entry values. */
+/* The cells of a hit at a watchpoint. */
 enum {
 	WATCHED_OLD,
 	WATCHED_NEW,
@@ -266,6 +343,7 @@ struct control {
 	__u64 has_overrun; /* some task's shadow stack has been too full for a call */
 	__u64 overflowed;  /* calls that were put in the map `entries` and not taken out again */
 	__u64 has_evicted; /* that number has been more than the map holds */
+	__u32 is_full[FULL_KINDS + 1]; /* the last only fills a word */
 	struct watched watched[ABI_WATCHES];
 };
 
@@ -332,6 +410,10 @@ struct scratch {
 	struct cached_folio folio;
 	__u64 copied; /* bytes of a text that is read page by page */
 	struct entry_state entry;
+	struct cell written[WATCHED_CELLS];
+	struct pairing pairing;
+	struct cell measured[ABI_MEASURES], signs; /* a bit for each measure that is signed */
+	struct running_totals zeros;
 	struct cell cells[ABI_CELLS];       /* results that a routine uses more than once */
 	__u64 temporaries[ABI_TEMPORARIES]; /* left operands that wait for their right ones */
 	struct record_header header;
@@ -376,6 +458,16 @@ struct scope_settings {
 	__u64 cpus[ABI_CPU_WORDS];
 };
 
+struct start_settings {
+	__u8 key_words; /* 0 if the plan has no pairs */
+	__u8 kept_count;
+	__u8 keeps_task; /* and the stacks that the plan has */
+	__u8 keeps_caller, lists_unmatched;
+	__u32 room, size; /* of a start's contents; of all of it */
+	__u32 place_mask;
+	__u32 spare_at; /* in a scratch slot */
+};
+
 /* Read-only in a loaded program, so that what is not used can be pruned. */
 struct settings {
 	/* Of this load. */
@@ -385,13 +477,14 @@ struct settings {
 	__u8 is_return, is_entry_probe;
 	__u8 counts_runs;
 	__u8 counts_calls;    /* the entry probe checks that the return probe has hooked the call */
-	__u8 has_pairs;       /* some cookie has COOKIE_PAIRS */
+	__u8 saves_entries;   /* some cookie has COOKIE_SAVES_ENTRY */
 	__u8 reads_task;      /* members of the current task can be read with no helper */
 	__u8 has_one_site;    /* whose cookie is `cookie` */
 	__u8 has_breakpoints; /* which see a function before it returns, where a hook sees it after
 			       */
 	__u8 has_unsure;      /* some cookie has COOKIE_IS_UNSURE */
 	__u8 has_goroutines;  /* some cookie has COOKIE_IN_GO */
+	__u8 has_starts, has_ends;
 	__u64 cookie;
 	/* For fexit where programs are preempted: the per-CPU count of the entry probe's skips. */
 	__u64 entry_skips, cpu_offsets;
@@ -399,6 +492,7 @@ struct settings {
 	/* Of the whole run. */
 	__u8 kernel_stack, user_stack, measures_time, reads_now;
 	__u8 aggregates, by_comm, by_pid, by_caller, has_prefixes;
+	__u8 has_sums, measures[ABI_MEASURES]; /* ABI_HAS_* */
 	__u32 cpu_count, slot_count, site_count;
 	__u32 row_mask;    /* gives a CPU's row of counters */
 	__u32 stack_limit; /* frames */
@@ -409,6 +503,7 @@ struct settings {
 	__u32 chunk_size;
 	__u64 ring_size, rate, sample, max_events;
 	struct cgroup_place cgroup_root; /* of the tracer's cgroup namespace */
+	struct start_settings starts;
 	struct page_cache_settings page_cache;
 	struct scope_settings scope;
 	struct kernel_offsets offsets;

@@ -177,7 +177,7 @@ INLINE bool recall_entry(struct scratch *scratch)
 
 	if (UNLIKELY(!saved || may_be_stale(saved, counters) ||
 		     (settings.has_breakpoints && saved->time_ns == STAMP_NO_VALUES))) {
-		COUNT(counters->unpaired);
+		COUNT(counters->unrecalled);
 		return false;
 	}
 	scratch->entry.time_ns = saved->time_ns;

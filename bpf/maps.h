@@ -47,6 +47,7 @@ MAP(calls, BPF_MAP_TYPE_ARRAY, 4, sizeof(struct open_call));
 MAP(entries, BPF_MAP_TYPE_LRU_HASH, sizeof(struct entry_key), sizeof(struct entry_state));
 MAP(prefixes, BPF_MAP_TYPE_HASH, sizeof(struct chunk_header), 4);
 MAP(counts, BPF_MAP_TYPE_PERCPU_HASH, sizeof(struct chunk_header), 8);
+MAP(totals, BPF_MAP_TYPE_PERCPU_HASH, sizeof(struct chunk_header), 8);
 
 /*
  * Gives 0 for a number above `most`, which the verifier needs to see though it never happens. In C,
@@ -91,7 +92,7 @@ INLINE __u32 event_of(__u64 cookie)
 /* Whether a hit reads the clock before its routine runs. Else it does so only if it passes. */
 INLINE bool is_timed_first(void)
 {
-	return settings.has_pairs || settings.reads_now;
+	return settings.saves_entries || settings.reads_now;
 }
 
 /* Where the bytes of the next item go. */

@@ -8,6 +8,7 @@
 #include "limits.h"
 #include "match.h"
 #include "packet.h"
+#include "starts.h"
 #include "strings.h"
 #include "task.h"
 
@@ -183,6 +184,21 @@ SEPARATE long text_strings(__u32 slot, __u64 limit, __u64 address, __u64 how, __
 	return finish_text(scratch, next_bytes(scratch), text, how);
 }
 
+/* `offset` is that of an item which the start of this pair has kept. */
+SEPARATE long text_kept(__u32 slot, __u64 limit, __u64 offset, __u64 how)
+{
+	struct scratch *scratch = array_at(&slots, slot);
+
+	if (!scratch)
+		return -STATUS_UNAVAILABLE;
+
+	__u8 *out = next_bytes(scratch);
+
+	return finish_text(scratch, out,
+			   fetch_kept(scratch, out, limit_in_record(scratch, limit, how), offset),
+			   how);
+}
+
 /* Adds the item of a text whose address or length could not be computed. */
 RUNTIME long text_failure(struct scratch *scratch, __u64 status)
 {
@@ -211,7 +227,8 @@ RUNTIME long begin_hit(struct scratch *scratch, __u64 cookie)
 		return VERDICT_NO_HIT;
 	if (mark_of(cookie) && take_mark(scratch->key.task, scratch->key.frame, cookie))
 		return VERDICT_NO_HIT;
-	return is_in_scope(*(__u64 *)&scratch->header.tid) ? VERDICT_PASSED : VERDICT_FILTERED;
+	return is_end(cookie) || is_in_scope(*(__u64 *)&scratch->header.tid) ? VERDICT_PASSED
+									     : VERDICT_FILTERED;
 }
 
 RUNTIME long is_admitted(struct scratch *scratch, __u64 cookie)
@@ -232,26 +249,6 @@ SEPARATE __u64 divide_signed(__u64 left, __u64 right, __u64 wants_remainder)
 	if ((__s64)(left ^ right) < 0)
 		quotient = -quotient;
 	return wants_remainder ? left - quotient * right : quotient;
-}
-
-/* src/plan/hit.h describes the buckets. */
-SEPARATE __u64 bucket_of(__u64 value, __u64 is_signed)
-{
-	bool is_negative = is_signed && (__s64)value < 0;
-	__u64 bits = 0;
-
-	if (is_negative)
-		value = -value;
-#pragma unroll
-	for (int shift = 32; shift; shift /= 2) {
-		if (value >> shift) {
-			value >>= shift;
-			bits += shift;
-			PIN(value);
-		}
-	}
-	bits += value;
-	return is_negative ? ABI_HISTOGRAM_ZERO - bits : ABI_HISTOGRAM_ZERO + bits;
 }
 
 RUNTIME struct scratch *scratch_at(__u32 slot)
@@ -291,6 +288,7 @@ RUNTIME long routine_body(void *context, struct scratch *scratch, __u64 cookie)
 	       text_packet(any, any, any, any) + text_strings(any, any, any, any, any) +
 	       (long)task_id(any) + match_text(any, any, any) + recall(scratch, any) +
 	       is_admitted(scratch, cookie) + (long)divide_signed(any, any, any) +
-	       (long)bucket_of(any, any) + begin_hit(scratch, cookie) + page_in(any, any) +
-	       (long)scratch_at(any) + routine_part(any, any);
+	       text_kept(any, any, any, any) + digest_text(any, any) +
+	       end_pair(scratch, cookie, any, any) + begin_hit(scratch, cookie) +
+	       page_in(any, any) + (long)scratch_at(any) + routine_part(any, any);
 }

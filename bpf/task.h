@@ -20,6 +20,12 @@ INLINE __u32 parent_id(void)
 /* Only the first user namespace may trace, so the kernel's own user IDs are the tracer's. */
 RUNTIME __u64 task_id(__u64 which)
 {
+	if (which == ID_PROCESS_KEY)
+		return bpf_get_current_pid_tgid() >> 32;
+	/* The idle tasks all have the ID 0. */
+	if (which == ID_THREAD_KEY)
+		return (__u32)bpf_get_current_pid_tgid()
+			       ?: (bpf_get_smp_processor_id() + 1ULL) << 32;
 	if (which == ID_PPID)
 		return parent_id();
 	if (which == ID_UID || which == ID_GID)

@@ -11,6 +11,7 @@
 #include "runtime.h"
 #include "scope.h"
 #include "stacks.h"
+#include "totals.h"
 #include "watched.h"
 
 char LICENSE[] SEC("license") = "GPL";
@@ -83,57 +84,128 @@ INLINE void copy_comm(char *out)
 	((__u64 *)out)[1] = comm[1];
 }
 
-/* The parts of an aggregation's key that stand in for a header. The routine left room for them. */
-INLINE void start_key(void *context, struct scratch *scratch, __u64 cookie,
-		      struct counters *counters)
+INLINE void add_stacks(void *context, struct scratch *scratch, __u64 cookie,
+		       struct counters *counters)
 {
-	__u8 *out = scratch->contents;
-
-	if (settings.by_comm) {
-		((__u64 *)out)[0] = ((__u64 *)out)[1] = 0;
-		bpf_get_current_comm(out, ABI_COMM_SIZE);
-		out += ABI_COMM_SIZE;
-	}
-	if (settings.by_pid) {
-		*(__u32 *)out = scratch->header.pid;
-		out += 4;
-	}
-	if (settings.by_caller)
-		*(__u64 *)out = find_caller(context, scratch, cookie, counters);
-}
-
-INLINE bool deliver(void *context, struct scratch *scratch, __u64 cookie, struct counters *counters)
-{
-	struct record_header *header = &scratch->header;
-
 	if (settings.kernel_stack)
 		add_kernel_stack(context, scratch, cookie, counters);
 	if (settings.user_stack)
 		add_user_stack(context, scratch, cookie);
-	header->site = site_of(cookie);
-	if (settings.aggregates) {
-		start_key(context, scratch, cookie, counters);
-		return count_record(scratch);
-	}
+}
+
+INLINE bool has_stacks(void)
+{
+	return settings.kernel_stack || settings.user_stack;
+}
+
+INLINE void add_stacks_of_start(struct scratch *scratch)
+{
+	const struct start_head *origin = &scratch->pairing.origin;
+	const __u64 size = bounded(origin->size - origin->stacks_at, settings.item_room);
+
+	bpf_probe_read_kernel(next_bytes(scratch) - sizeof(struct item), size,
+			      found_contents(scratch) +
+				      bounded(origin->stacks_at, settings.starts.room));
+	scratch->used += size;
+}
+
+/*
+ * The parts of an aggregation's key that stand in for a header. The routine left room for them. A
+ * pair counts under the task and the stacks of its start.
+ */
+INLINE void complete_key(void *context, struct scratch *scratch, __u64 cookie,
+			 struct counters *counters)
+{
+	const struct record_header *origin = &scratch->pairing.origin.header;
+	__u8 *out = scratch->contents;
+
+	if (has_stacks() && is_end(cookie))
+		add_stacks_of_start(scratch);
+	else
+		add_stacks(context, scratch, cookie, counters);
+	if (settings.by_comm && is_end(cookie))
+		__builtin_memcpy((__u64 *)out, (const __u64 *)origin->comm, ABI_COMM_SIZE);
+	else if (settings.by_comm)
+		copy_comm((char *)out);
+	out += settings.by_comm ? ABI_COMM_SIZE : 0;
+	if (settings.by_pid)
+		*(__u32 *)out = is_end(cookie) ? origin->pid : scratch->header.pid;
+	out += settings.by_pid ? sizeof(__u32) : 0;
+	if (settings.by_caller)
+		*(__u64 *)out = is_end(cookie) ? origin->caller
+					       : find_caller(context, scratch, cookie, counters);
+	out += settings.by_caller ? sizeof(__u64) : 0;
+	if (settings.starts.key_words && has_stacks())
+		*(__u32 *)out = site_of(is_end(cookie) ? origin->site : cookie);
+}
+
+INLINE void complete_header(void *context, struct scratch *scratch, __u64 cookie,
+			    struct counters *counters, bool wants_caller)
+{
+	struct record_header *header = &scratch->header;
+
 	if (settings.has_breakpoints && cookie & COOKIE_AT_JUMP)
 		header->site |= RECORD_AT_JUMP;
-	if (!is_timed_first() && !settings.rate)
-		header->time_ns = bpf_ktime_get_ns();
-	header->caller = settings.is_return || settings.watch_size
+	header->caller = wants_caller || settings.is_return || settings.watch_size
 				 ? find_caller(context, scratch, cookie, counters)
 				 : 0;
 	copy_comm(header->comm);
+}
+
+INLINE bool deliver(void *context, struct scratch *scratch, __u64 cookie, struct counters *counters)
+{
+	scratch->header.site = site_of(cookie);
+	if (settings.aggregates) {
+		complete_key(context, scratch, cookie, counters);
+		return count_record(scratch);
+	}
+	add_stacks(context, scratch, cookie, counters);
+	if (!is_timed_first() && !settings.rate && !is_end(cookie))
+		scratch->header.time_ns = bpf_ktime_get_ns();
+	complete_header(context, scratch, cookie, counters, false);
 	return send_record(scratch);
+}
+
+/* What is to be kept follows the hit's own record, which is left as it was. */
+INLINE bool start_pair(void *context, struct scratch *scratch, __u64 cookie,
+		       struct counters *counters)
+{
+	scratch->header.site = site_of(cookie);
+	if (settings.starts.keeps_task) {
+		scratch->pairing.stacks_at = scratch->used;
+		add_stacks(context, scratch, cookie, counters);
+		complete_header(context, scratch, cookie, counters, settings.starts.keeps_caller);
+	}
+	if (!is_timed_first() && !is_end(cookie))
+		scratch->header.time_ns = bpf_ktime_get_ns();
+
+	const bool is_kept = keep_start(scratch, counters);
+
+	scratch->used = scratch->pairing.from.value;
+	return is_kept;
+}
+
+INLINE bool is_delivered(__u64 cookie)
+{
+	return !settings.starts.lists_unmatched && (!is_start(cookie) || is_end(cookie));
 }
 
 INLINE void capture_hit(void *context, struct scratch *scratch, __u64 cookie,
 			struct counters *counters)
 {
-	long verdict = routine_body(context, scratch, cookie);
+	if (settings.has_starts)
+		scratch->pairing.staged.status = STATUS_UNAVAILABLE;
+
+	const long verdict = routine_body(context, scratch, cookie);
+	const bool is_lost = is_start(cookie) && scratch->pairing.staged.status == STATUS_OK &&
+			     !start_pair(context, scratch, cookie, counters);
 
 	if (verdict == VERDICT_PASSED) {
 		COUNT(counters->passed);
-		if (!deliver(context, scratch, cookie, counters)) {
+		if (!is_delivered(cookie)) {
+			if (is_lost && !is_end(cookie))
+				COUNT(counters->unkept);
+		} else if (!deliver(context, scratch, cookie, counters)) {
 			COUNT(counters->dropped);
 			take_back_admission();
 		}
@@ -143,20 +215,21 @@ INLINE void capture_hit(void *context, struct scratch *scratch, __u64 cookie,
 		COUNT(counters->limited);
 	}
 	if (is_unsure(cookie) && verdict != VERDICT_NO_HIT && settings.is_return &&
-	    cookie & COOKIE_PAIRS)
+	    cookie & COOKIE_SAVES_ENTRY)
 		forget_entry(&scratch->key);
 }
 
-/* `key` is set only if the load has pairs, and `written` at a watchpoint. */
+/* `key` is set only if the load saves entries, and `written` at a watchpoint. */
 INLINE void handle_hit(void *context, __u64 cookie, struct counters *counters, __u32 cpu,
 		       __u64 task, const struct entry_key *key, const struct cell *written)
 {
 	__u64 task_ids = current_ids(task);
 
+	/* An end is in scope if its start was. */
 	if (is_unsure(cookie)) {
-		if (!task_is_wanted(task_ids, true))
+		if (!is_end(cookie) && !task_is_wanted(task_ids, true))
 			return;
-	} else if (!is_in_scope(task_ids)) {
+	} else if (!is_end(cookie) && !is_in_scope(task_ids)) {
 		COUNT(counters->filtered);
 		return;
 	}
@@ -177,10 +250,10 @@ INLINE void handle_hit(void *context, __u64 cookie, struct counters *counters, _
 		*(__u64 *)&scratch->header.tid = task_ids;
 		if (is_timed_first())
 			scratch->header.time_ns = bpf_ktime_get_ns();
-		if (settings.has_pairs)
+		if (settings.saves_entries)
 			set_key(scratch, key, context, task);
 		if (settings.watch_size)
-			__builtin_memcpy(scratch->entry.values, written,
+			__builtin_memcpy(scratch->written, written,
 					 WATCHED_CELLS * sizeof(*written));
 		capture_hit(context, scratch, cookie, counters);
 	}
@@ -194,8 +267,8 @@ INLINE void handle_entry(void *context, __u64 cookie, struct counters *counters,
 	/* Calls are set against returns, which count only while the trace runs. */
 	if (settings.counts_calls && READ_ONCE(control.is_running))
 		count_call(context, counters);
-	if (!settings.has_pairs || !(cookie & COOKIE_PAIRS) ||
-	    !task_is_wanted(current_ids(task), true))
+	if (!settings.saves_entries || !(cookie & COOKIE_SAVES_ENTRY) ||
+	    (!is_end(cookie) && !task_is_wanted(current_ids(task), true)))
 		return;
 	if (settings.has_breakpoints && !has_work_at_breakpoint(key, cookie))
 		return;
@@ -268,9 +341,9 @@ RUNTIME int handle(void *context, __u64 cookie, __u64 is_rejected)
 	const __u64 task = bpf_get_current_pid_tgid();
 	struct entry_key key = {0};
 
-	if (settings.has_pairs)
+	if (settings.saves_entries)
 		make_entry_key(&key, context, cookie, task);
-	if (settings.has_pairs && settings.has_goroutines && cookie & COOKIE_IN_GO)
+	if (settings.saves_entries && settings.has_goroutines && cookie & COOKIE_IN_GO)
 		key_by_goroutine(&key, context);
 	if (settings.is_entry_probe) {
 		if (settings.is_trampoline)
@@ -283,7 +356,7 @@ RUNTIME int handle(void *context, __u64 cookie, __u64 is_rejected)
 			COUNT(counters->filtered);
 		else
 			handle_hit(context, cookie, counters, cpu, task, &key, written);
-		if (settings.has_pairs && settings.is_return && (cookie & COOKIE_PAIRS) &&
+		if (settings.saves_entries && settings.is_return && (cookie & COOKIE_SAVES_ENTRY) &&
 		    !is_unsure(cookie))
 			forget_entry(&key);
 	}

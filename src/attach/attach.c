@@ -15,7 +15,7 @@ enum {
 	/* Up to this many sites of a batch get a program each: faster, and with its own misses. */
 	SEPARATE_PROGRAMS = 4,
 	/* While a program is loaded it has a descriptor for each map. */
-	SPARE_DESCRIPTORS = 24,
+	SPARE_DESCRIPTORS = 28,
 	NAMES_IN_NOTE = 5,
 };
 

@@ -13,7 +13,7 @@ static const char *obstacle(const struct candidate *candidate)
 		return "fentry has the arguments, but no registers";
 	/* An fexit trampoline calls the function itself, in a frame that the entry probe never saw.
 	 */
-	if (!cause && site->kind == SITE_RETURN && candidate->has_paired_line)
+	if (!cause && site->kind == SITE_RETURN && candidate->has_recalling_line)
 		return "fexit would hide the function's entry values from a probe in its body";
 	return cause;
 }

@@ -178,7 +178,9 @@ static struct error *load_skeleton(struct trace_bpf *skeleton, const struct maps
 	*settings = load->settings;
 	settings->has_one_site = load->site_count == 1;
 	for (size_t i = 0; i < load->site_count; i++) {
-		settings->has_pairs |= (load->sites[i].cookie & COOKIE_PAIRS) != 0;
+		settings->saves_entries |= (load->sites[i].cookie & COOKIE_SAVES_ENTRY) != 0;
+		settings->has_starts |= (load->sites[i].cookie & COOKIE_STARTS_PAIR) != 0;
+		settings->has_ends |= (load->sites[i].cookie & COOKIE_ENDS_PAIR) != 0;
 		settings->has_unsure |= (load->sites[i].cookie & COOKIE_IS_UNSURE) != 0;
 		settings->has_goroutines |= (load->sites[i].cookie & COOKIE_IN_GO) != 0;
 	}

@@ -17,6 +17,10 @@ enum {
 	SHORT_CHUNK = 56,
 	MAX_COUNTERS_SIZE = 64 << 20, /* beyond which CPUs share rows */
 	STACK_ITEM_SIZE = sizeof(struct item) + sizeof(uint64_t) * (ABI_STACK_FRAMES + 1),
+	MAX_TOTALS_SIZE = 128 << 20, /* beyond which there are fewer keys */
+	FINE_BUCKETS_FACTOR = 4,
+	MOST_START_PLACES = 4096,
+	START_PLACES_SIZE = 2 << 20,
 	SLOT_WAIT_SECONDS = 2,
 	SLOT_POLL_MICROSECONDS = 200,
 };
@@ -28,12 +32,20 @@ struct shape {
 };
 
 static const char *const map_names[SHARED_MAPS] = {
-	[MAP_CONTROL] = ".bss",        [MAP_RING] = "ring",
-	[MAP_SLOTS] = "slots",         [MAP_COUNTERS] = "site_counters",
-	[MAP_LIMITS] = "event_limits", [MAP_CALLS] = "calls",
-	[MAP_ENTRIES] = "entries",     [MAP_PREFIXES] = "prefixes",
-	[MAP_COUNTS] = "counts",       [MAP_IDS] = "ids",
+	[MAP_CONTROL] = ".bss",
+	[MAP_RING] = "ring",
+	[MAP_SLOTS] = "slots",
+	[MAP_COUNTERS] = "site_counters",
+	[MAP_LIMITS] = "event_limits",
+	[MAP_CALLS] = "calls",
+	[MAP_ENTRIES] = "entries",
+	[MAP_PREFIXES] = "prefixes",
+	[MAP_COUNTS] = "counts",
+	[MAP_IDS] = "ids",
 	[MAP_TASKS] = "tasks",
+	[MAP_TOTALS] = "totals",
+	[MAP_START_PLACES] = "start_places",
+	[MAP_STARTS] = "starts",
 };
 
 void maps_init(struct maps *maps)
@@ -48,8 +60,15 @@ static size_t counters_size(const struct settings *settings)
 	return sizeof(struct counters) * settings->site_count * (settings->row_mask + 1);
 }
 
+static size_t start_places_size(const struct start_settings *settings)
+{
+	return start_place_size(settings) * (settings->place_mask + 1);
+}
+
 void maps_deinit(struct maps *maps)
 {
+	if (maps->start_places)
+		munmap((void *)maps->start_places, start_places_size(&maps->settings.starts));
 	if (maps->counters)
 		munmap(maps->counters, counters_size(&maps->settings));
 	if (maps->control)
@@ -66,8 +85,8 @@ static void size_records(struct settings *settings, const struct code_needs *nee
 	settings->text_room = needs->contents_size > RECORD_TEXT_LIMIT ? RECORD_TEXT_LIMIT : 0;
 	settings->contents_room = (uint32_t)SMALLER(longest, RECORD_TEXT_LIMIT + needs->fixed_size +
 								     stacks * STACK_ITEM_SIZE);
-	settings->item_room =
-		(uint32_t)LARGER(needs->item_room, stacks ? STACK_ITEM_SIZE : ABI_MAX_CHUNK);
+	settings->item_room = (uint32_t)LARGER(needs->item_room,
+					       stacks ? stacks * STACK_ITEM_SIZE : ABI_MAX_CHUNK);
 	settings->chunk_size = (uint32_t)SMALLER(longest, stacks ? ABI_MAX_CHUNK : SHORT_CHUNK);
 	settings->has_prefixes = settings->aggregates && longest > settings->chunk_size;
 }
@@ -82,6 +101,66 @@ static uint32_t row_count(size_t cpu_count, size_t site_count)
 	return rows;
 }
 
+static void choose_totals(struct maps *maps, const struct plan *plan)
+{
+	static const __u8 needs[MEASURE_KINDS] = {[MEASURE_SUM] = ABI_HAS_SUM,
+						  [MEASURE_STATS] = ABI_HAS_SUM | ABI_HAS_BUCKETS,
+						  [MEASURE_HISTOGRAM] = ABI_HAS_BUCKETS};
+	const struct plan_aggregation *aggregation = plan->aggregation;
+	struct settings *settings = &maps->settings;
+	size_t counts = aggregation->measures.count ? 0 : MAX_AGGREGATION_KEYS;
+
+	settings->aggregates = true;
+	settings->by_comm = aggregation->by_comm;
+	settings->by_pid = aggregation->by_pid;
+	settings->by_caller = aggregation->by_caller;
+	for (size_t i = 0; i < aggregation->measures.count; i++) {
+		const enum measure_kind kind = aggregation->measures.items[i].kind;
+
+		settings->measures[i] = needs[kind];
+		settings->has_sums |= kind != MEASURE_HISTOGRAM;
+		if (kind != MEASURE_SUM)
+			counts += (size_t)MAX_AGGREGATION_KEYS *
+				  (kind == MEASURE_STATS ? FINE_BUCKETS_FACTOR : 1);
+	}
+	maps->room[FULL_COUNTS] =
+		SMALLER(counts, (size_t)MAX_AGGREGATION_KEYS * FINE_BUCKETS_FACTOR);
+	if (settings->has_sums)
+		maps->room[FULL_TOTALS] =
+			SMALLER(MAX_AGGREGATION_KEYS,
+				MAX_TOTALS_SIZE / running_totals_size(plan) / maps->cpu_count);
+}
+
+/* It makes each scratch slot larger. */
+static void choose_starts(struct maps *maps, const struct code_source *source, uint64_t most,
+			  const struct code_needs *needs)
+{
+	const struct plan *plan = source->plan;
+	const struct plan_aggregation *aggregation = plan->aggregation;
+	struct start_settings *starts = &maps->settings.starts;
+	const size_t stacks = (size_t)plan->has_kernel_stack + plan->has_user_stack;
+	size_t places = MOST_START_PLACES;
+
+	starts->key_words = (__u8)source->key_words;
+	starts->kept_count = (__u8)source->kept_count;
+	starts->lists_unmatched = plan->lists_unmatched;
+	starts->keeps_caller = aggregation && aggregation->by_caller;
+	starts->keeps_task = plan->lists_unmatched ||
+			     (aggregation && (aggregation->by_comm || aggregation->by_pid ||
+					      aggregation->by_caller || stacks));
+	starts->room = (__u32)SMALLER(needs->kept_size +
+					      (starts->keeps_task ? stacks * STACK_ITEM_SIZE : 0),
+				      maps->settings.contents_room);
+	starts->size = (__u32)(sizeof(struct start) + starts->kept_count * sizeof(struct cell) +
+			       (starts->room + 7) / 8 * 8);
+	while (places > 1 &&
+	       (places * start_place_size(starts) > START_PLACES_SIZE || 16 * places > most))
+		places /= 2;
+	starts->place_mask = (__u32)places - 1;
+	starts->spare_at = (__u32)(maps->slot_size + 7) / 8 * 8;
+	maps->slot_size = starts->spare_at + 2 * (size_t)starts->size;
+}
+
 static void choose_settings(struct maps *maps, const struct plan *plan,
 			    const struct trace_options *options, const struct code_needs *needs)
 {
@@ -92,24 +171,22 @@ static void choose_settings(struct maps *maps, const struct plan *plan,
 	settings->user_stack = plan->has_user_stack;
 	settings->reads_now = needs_task_field(needs, TASK_NOW);
 	settings->measures_time = options->max_overhead > 0;
-	if (plan->aggregation) {
-		settings->aggregates = true;
-		settings->by_comm = plan->aggregation->by_comm;
-		settings->by_pid = plan->aggregation->by_pid;
-		settings->by_caller = plan->aggregation->by_caller;
-	}
+	if (plan_adds_up_in_kernel(plan))
+		choose_totals(maps, plan);
 	settings->cpu_count = (uint32_t)maps->cpu_count;
 	settings->site_count = (uint32_t)plan_site_room(plan);
 	settings->row_mask = row_count(maps->cpu_count, plan_site_room(plan)) - 1;
 	settings->slot_count = (uint32_t)(maps->cpu_count * ABI_CPU_SLOTS + spare_slots);
 	settings->entry_size = (uint32_t)(offsetof(struct entry_state, values) +
 					  needs->entry_values * sizeof(struct cell));
-	/* A later build of a program may need pairs, though this one does not. */
+	/* A later build of a program may need to save entries, though this one does not. */
 	if (needs->has_user_sites)
-		settings->entry_room = needs->has_pairs ? MAX_OPEN_USER_CALLS : 1 << ABI_CALL_BITS;
+		settings->entry_room =
+			needs->saves_entries ? MAX_OPEN_USER_CALLS : 1 << ABI_CALL_BITS;
 	else
-		settings->entry_room = needs->has_pairs ? MAX_OPEN_CALLS : 0;
-	settings->ring_size = plan->aggregation ? (uint64_t)getpagesize() : options->buffer_size;
+		settings->entry_room = needs->saves_entries ? MAX_OPEN_CALLS : 0;
+	settings->ring_size = plan->aggregation || plan->lists_unmatched ? (uint64_t)getpagesize()
+									 : options->buffer_size;
 	settings->rate = SMALLER(options->rate, INT32_MAX);
 	settings->sample = options->sample;
 	settings->max_events = options->max_events;
@@ -138,13 +215,17 @@ static struct error *create_map(struct maps *maps, enum shared_map map, const st
 
 	if (fd == -ENOMEM)
 		error_hint(error, "it needs less memory with a smaller %s",
-			   map == MAP_RING ? "--buffer" : "--string-max");
+			   map == MAP_RING     ? "--buffer"
+			   : map == MAP_STARTS ? "--max-starts"
+					       : "--string-max");
 	return error;
 }
 
-struct error *maps_create(struct maps *maps, const struct plan *plan,
+struct error *maps_create(struct maps *maps, const struct code_source *source,
 			  const struct trace_options *options, const struct code_needs *needs)
 {
+	const struct plan *plan = source->plan;
+	const struct start_settings *starts = &maps->settings.starts;
 	const struct settings *settings = &maps->settings;
 	const struct trace_scope *scope = &options->scope;
 	int cpu_count = libbpf_num_possible_cpus();
@@ -154,6 +235,9 @@ struct error *maps_create(struct maps *maps, const struct plan *plan,
 				  "is /sys mounted?");
 	maps->cpu_count = (size_t)cpu_count;
 	choose_settings(maps, plan, options, needs);
+	if (source->key_words)
+		choose_starts(maps, source, options->max_starts, needs);
+	maps->room[FULL_PREFIXES] = settings->has_prefixes ? 2 * MAX_AGGREGATION_KEYS : 0;
 
 	size_t chunk_key = sizeof(struct chunk_header) + settings->chunk_size;
 	const struct shape shapes[SHARED_MAPS] = {
@@ -174,9 +258,18 @@ struct error *maps_create(struct maps *maps, const struct plan *plan,
 					 : 0,
 				 0},
 		[MAP_PREFIXES] = {BPF_MAP_TYPE_HASH, chunk_key, sizeof(uint32_t),
-				  settings->has_prefixes ? 2 * MAX_AGGREGATION_KEYS : 0, 0},
+				  maps->room[FULL_PREFIXES], 0},
 		[MAP_COUNTS] = {BPF_MAP_TYPE_PERCPU_HASH, chunk_key, sizeof(uint64_t),
-				settings->aggregates ? MAX_AGGREGATION_KEYS : 0, 0},
+				maps->room[FULL_COUNTS], 0},
+		[MAP_TOTALS] = {BPF_MAP_TYPE_PERCPU_HASH, chunk_key, running_totals_size(plan),
+				maps->room[FULL_TOTALS], 0},
+		[MAP_START_PLACES] = {BPF_MAP_TYPE_ARRAY, 4, start_place_size(starts),
+				      starts->place_mask + 1, BPF_F_MMAPABLE},
+		[MAP_STARTS] = {BPF_MAP_TYPE_HASH, (1 + source->key_words) * sizeof(uint64_t),
+				LARGER(starts->size, 1),
+				source->key_words ? options->max_starts - starts->place_mask - 1
+						  : 0,
+				source->key_words ? BPF_F_NO_PREALLOC : 0},
 		[MAP_IDS] = {BPF_MAP_TYPE_HASH, 8, 1, scope->pid_count + scope->tid_count, 0},
 		[MAP_TASKS] = {BPF_MAP_TYPE_HASH, 8, 1,
 			       settings->scope.follows ? MAX_FOLLOWED_TASKS : 0, 0},
@@ -198,6 +291,15 @@ struct error *maps_create(struct maps *maps, const struct plan *plan,
 	if (counters == MAP_FAILED)
 		return error_system(errno, "cannot map the programs' counters");
 	maps->counters = counters;
+	if (!source->key_words)
+		return NULL;
+
+	void *places = mmap(NULL, start_places_size(starts), PROT_READ, MAP_SHARED,
+			    maps->fds[MAP_START_PLACES], 0);
+
+	if (places == MAP_FAILED)
+		return error_system(errno, "cannot map the open starts");
+	maps->start_places = places;
 	return NULL;
 }
 

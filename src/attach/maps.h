@@ -14,6 +14,9 @@ enum shared_map {
 	MAP_ENTRIES,
 	MAP_PREFIXES,
 	MAP_COUNTS,
+	MAP_TOTALS,
+	MAP_START_PLACES,
+	MAP_STARTS,
 	MAP_IDS,
 	MAP_TASKS,
 	SHARED_MAPS,
@@ -34,13 +37,28 @@ struct maps {
 	struct settings settings;  /* those of the whole run */
 	size_t cpu_count;          /* of possible CPUs */
 	size_t slot_size;
+	size_t room[FULL_KINDS];     /* entries of an aggregation's tables */
+	const uint8_t *start_places; /* NULL if there are no pairs */
 };
+
+static inline size_t start_place_size(const struct start_settings *settings)
+{
+	return sizeof(struct start_place) + (1 + (size_t)settings->key_words) * sizeof(uint64_t) +
+	       settings->size;
+}
+
+/* The bytes of each CPU's value in the map of totals. */
+static inline size_t running_totals_size(const struct plan *plan)
+{
+	return offsetof(struct running_totals, of) +
+	       plan_measure_count(plan) * sizeof(struct running_total);
+}
 
 /* Makes it safe to call maps_deinit(). */
 void maps_init(struct maps *maps);
 void maps_deinit(struct maps *maps);
 /* `settings.scope` must be set. */
-struct error *maps_create(struct maps *maps, const struct plan *plan,
+struct error *maps_create(struct maps *maps, const struct code_source *source,
 			  const struct trace_options *options, const struct code_needs *needs)
 	MUST_CHECK;
 

@@ -25,6 +25,9 @@ enum {
 	TRACE_MAX_BUFFER = 1 << 30,
 	TRACE_DEFAULT_STRING = 4096,
 	TRACE_MAX_STRING = 32768,
+	TRACE_DEFAULT_KEPT_STRING = 1024,
+	TRACE_DEFAULT_STARTS = 262144,
+	TRACE_MAX_STARTS = 1 << 26,
 	TRACE_MAX_TASKS = 4096, /* in `pids` and `tids` together */
 	TRACE_MAX_CPUS = 8192,
 };
@@ -61,6 +64,7 @@ struct trace_options {
 	uint64_t rate;       /* most events a second, for each event of the plan */
 	uint64_t sample;     /* keep one in this many */
 	uint64_t max_events; /* in all; aggregated hits count too */
+	uint64_t max_starts; /* that are open at once */
 	double max_overhead; /* percent of one CPU */
 	struct trace_scope scope;
 };

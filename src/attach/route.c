@@ -31,8 +31,8 @@ struct census {
 	size_t module_entries, absent_sites;
 	bool *is_absent; /* for each image: it is a module that is not loaded */
 	size_t pooled_returns;
-	struct table paired_lines; /* the names of functions whose bodies read entry values */
-	struct table returns;      /* for a function's name, a struct returns */
+	struct table recalling_lines; /* the names of functions whose bodies read entry values */
+	struct table returns;         /* for a function's name, a struct returns */
 };
 
 static const struct attach_type *const for_few[] = {&fentry_type, &kprobe_pmu_type,
@@ -107,12 +107,14 @@ static struct demands demands_of(const struct plan_site *site)
 		add_demands(&demands, capture->length, is_at_entry);
 	}
 	add_demands(&demands, site->filter, is_at_entry);
+	for (size_t i = 0; site_key_word(site, i); i++)
+		add_demands(&demands, site_key_word(site, i), is_at_entry);
 	return demands;
 }
 
 static bool has_work(const struct plan_site *site)
 {
-	return site->filter || site->captures.count;
+	return site->filter || site->captures.count || site_key_word(site, 0);
 }
 
 static void count_site(struct router *router, const struct plan_site *site, struct census *census)
@@ -185,8 +187,8 @@ static void find_obstacles(struct router *router, const struct plan_site *site,
 	 */
 	if (returns && wanted_for(router, site) == ATTACH_AUTO) {
 		candidate.demands.at_return = returns->registers;
-		candidate.has_paired_line =
-			table_get_string(&census->paired_lines, site->place.symbol);
+		candidate.has_recalling_line =
+			table_get_string(&census->recalling_lines, site->place.symbol);
 	}
 	for (size_t i = 0; i < ATTACH_TYPES; i++) {
 		if (attach_types[i]->is_user == is_user && attach_types[i]->obstacle)
@@ -267,7 +269,7 @@ void router_init(struct router *router, struct kernel_addresses *addresses)
 		if (!site_is_user(plan, site) && site_starts_function(site))
 			count_site(router, site, &census);
 		else if (site->frame && !site_is_user(plan, site))
-			*table_slot_string(&router->arena, &census.paired_lines,
+			*table_slot_string(&router->arena, &census.recalling_lines,
 					   site->entry.symbol) = router;
 	}
 	if (router->features && census.functions)

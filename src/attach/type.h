@@ -29,9 +29,9 @@ struct candidate {
 	const struct plan_site *site;
 	struct demands demands;
 	const struct traits *traits;
-	size_t return_count;  /* at a kernel function's return, the plan's sites there; else 0 */
-	bool has_paired_line; /* some site in the body of its function reads entry values */
-	bool has_ample_slots; /* for the plan's returns, if they share a kprobe_multi link */
+	size_t return_count;     /* at a kernel function's return, the plan's sites there; else 0 */
+	bool has_recalling_line; /* some site in the body of its function reads entry values */
+	bool has_ample_slots;    /* for the plan's returns, if they share a kprobe_multi link */
 };
 
 /* A place to link a program to. */

@@ -77,6 +77,7 @@ static void set_flag(struct options *options, enum option_id id)
 		[OPTION_STACK] = &options->style.kernel_stack,
 		[OPTION_USER_STACK] = &options->style.user_stack,
 		[OPTION_WALL_CLOCK] = &options->style.wall_clock,
+		[OPTION_UNMATCHED] = &options->unmatched,
 		[OPTION_QUIET] = &options->quiet,
 		[OPTION_VERBOSE] = &options->verbose,
 	};
@@ -99,7 +100,6 @@ static const char **place_of_string(struct options *options, enum option_id id)
 		[OPTION_COMM] = &options->trace.scope.comm,
 		[OPTION_CGROUP] = &options->trace.scope.cgroup,
 		[OPTION_OUTPUT] = &options->output_path,
-		[OPTION_HIST] = &options->hist,
 	};
 
 	return places[id];
@@ -170,6 +170,16 @@ static struct error *parse_argument(struct option_parser *parser, enum option_id
 		return argument_percent(text, &trace->max_overhead);
 	case OPTION_COUNT_BY:
 		return argument_names(&options->arena, text, &options->count_by);
+	case OPTION_SUM:
+		return argument_names(&options->arena, text, &options->measures[MEASURE_SUM]);
+	case OPTION_STATS:
+		return argument_names(&options->arena, text, &options->measures[MEASURE_STATS]);
+	case OPTION_HIST:
+		return argument_names(&options->arena, text, &options->measures[MEASURE_HISTOGRAM]);
+	case OPTION_TOP:
+		return argument_number(text, 1, INT32_MAX, &options->style.top);
+	case OPTION_MAX_STARTS:
+		return argument_number(text, 2, TRACE_MAX_STARTS, &trace->max_starts);
 	case OPTION_ATTACH:
 		TRY(argument_choice(text, attach_names, &choice));
 		trace->attach = (enum attach_method)choice;
@@ -220,7 +230,7 @@ static struct error *parse_argument(struct option_parser *parser, enum option_id
 	case OPTION_WALL_CLOCK:
 	case OPTION_QUIET:
 	case OPTION_VERBOSE:
-	case OPTION_HIST:
+	case OPTION_UNMATCHED:
 	case OPTION_COUNT:
 		break; /* these take no argument, or take_option() keeps it as it is */
 	}

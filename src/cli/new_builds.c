@@ -80,6 +80,8 @@ static struct error *resolve_again(const struct renewal *renewal, struct resolve
 	size_t unknown = 0;
 
 	TRY(spec_parse(&plan->arena, request.text, &parsed));
+	if (parsed->starts.span.length || parsed->after)
+		return error_new("a pair is not followed into another build");
 	if (names_offset(parsed))
 		return error_new("an offset means nothing in another build");
 

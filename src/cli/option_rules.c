@@ -11,6 +11,9 @@ static const struct {
 	{OPTION_LINE, OPTION_NO_DWARF, "only DWARF knows source lines"},
 	{OPTION_SYSTEM_WIDE, OPTION_PID, "one asks for everyone's events, the other for a few"},
 	{OPTION_SYSTEM_WIDE, OPTION_TID, "one asks for everyone's events, the other for a few"},
+	{OPTION_UNMATCHED, OPTION_RATE, "starts that were left out could not be listed"},
+	{OPTION_UNMATCHED, OPTION_SAMPLE, "starts that were left out could not be listed"},
+	{OPTION_UNMATCHED, OPTION_MAX_EVENTS, "there are no events to count; use --duration"},
 	{OPTION_PLAN, OPTION_MODULE, "a plan is resolved already"},
 	{OPTION_PLAN, OPTION_EXEC, "a plan is resolved already"},
 	{OPTION_PLAN, OPTION_SOURCE, "a plan is resolved already"},
@@ -144,21 +147,30 @@ static struct error *check_tracing(const struct options *options)
 	if (scope->pid_count + scope->tid_count > TRACE_MAX_TASKS)
 		return error_usage("-p and -t name more than the limit of %d tasks",
 				   TRACE_MAX_TASKS);
-	if (options->interval_ns && !options_aggregate(options))
-		return error_hint(error_usage("--interval needs --count-by or --hist"),
+	if (options->interval_ns && !options_aggregate(options) && !options->unmatched)
+		return error_hint(error_usage("--interval needs --count-by, --sum, --stats, --hist "
+					      "or --unmatched"),
 				  "to stop after a time, use --duration");
 	if (format == OUTPUT_TRACE_EVENT && options_aggregate(options))
 		return error_hint(
 			error_usage("--format trace-event shows events, not the totals of "
-				    "--count-by or --hist"),
+				    "--count-by, --sum, --stats or --hist"),
 			"use --json for those");
 	if (options->style.wall_clock && options_aggregate(options) &&
 	    (!options->interval_ns || format == OUTPUT_FOLDED))
 		return error_hint(error_usage("--wall-clock has no time to show in these totals"),
 				  "text and JSON totals have one for each --interval");
-	if (format == OUTPUT_FOLDED && options->hist)
-		return error_hint(error_usage("--format folded shows counts, not --hist"),
-				  "use text or --json for a histogram");
+	if (format == OUTPUT_FOLDED &&
+	    (options->measures[MEASURE_HISTOGRAM].count || options->measures[MEASURE_STATS].count ||
+	     options->measures[MEASURE_SUM].count > 1))
+		return error_hint(
+			error_usage(
+				"--format folded shows counts or one --sum, not --hist or --stats"),
+			"use text or --json for those");
+	if (options->style.top && !options_aggregate(options))
+		return error_hint(
+			error_usage("--top needs --count-by, for the rows to choose from"),
+			"to stop after some events, use --max-events");
 	return NULL;
 }
 

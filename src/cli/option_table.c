@@ -134,10 +134,21 @@ const struct option_entry option_table[OPTION_COUNT] = {
 	[OPTION_COUNT_BY] = {0, "count-by", "KEY,...", TRACING,
 		.help = "count by expressions, comm, caller, site or stack", .may_repeat = true,
 		.heading = "Summing up, in the kernel"},
-	[OPTION_HIST] = {0, "hist", "KEY", TRACING,
-		.help = "a histogram of a value, in powers of two"},
+	[OPTION_SUM] = {0, "sum", "KEY,...", TRACING,
+		.help = "add up values", .may_repeat = true},
+	[OPTION_STATS] = {0, "stats", "KEY,...", TRACING,
+		.help = "their sum, extremes, mean and percentiles", .may_repeat = true},
+	[OPTION_HIST] = {0, "hist", "KEY,...", TRACING,
+		.help = "a histogram of each, in powers of two", .may_repeat = true},
+	[OPTION_TOP] = {0, "top", "N", TRACING,
+		.help = "only the N largest rows, by --sum or count"},
 	[OPTION_INTERVAL] = {0, "interval", "TIME", TRACING,
 		.help = "print the totals and start afresh every TIME"},
+
+	[OPTION_UNMATCHED] = {0, "unmatched", NULL, TRACING,
+		.help = "show the starts that never ended", .heading = "Pairs"},
+	[OPTION_MAX_STARTS] = {0, "max-starts", "N", TRACING,
+		.help = "room for N open starts (262144)"},
 };
 /* clang-format on */
 
@@ -151,7 +162,9 @@ static const char usage[] =
 	"          sys_NAME, a tracepoint as SYSTEM:NAME, or a variable as @NAME%write\n"
 	"  VALUE = [NAME=]FETCH[:TYPE], as in count, file->f_flags:x32, $retval, $latency,\n"
 	"          $arg2:string, file:path, sk:sock, how->flags:flags(O_), +0(%di):u64 or\n"
-	"          (count - $retval); or $params, $vars\n";
+	"          (count - $retval); or $params, $vars\n"
+	"  Among the values, key(EXPR,...) starts a pair and after(EVENT,EXPR,...) ends it.\n"
+	"  The end has $start.NAME, and $latency since the start.\n";
 
 static const char examples[] =
 	"\n"
@@ -164,6 +177,8 @@ static const char examples[] =
 	"    varsnoop '*mount*%return $retval if $retval == -EINVAL'\n"
 	"  Read times for each program:\n"
 	"    varsnoop 'vfs_read%return $latency' --hist latency --count-by comm\n"
+	"  Bytes read by each program:\n"
+	"    varsnoop 'vfs_read%return $retval if $retval > 0' --sum retval --count-by comm\n"
 	"  A library call:\n"
 	"    varsnoop -x libc 'getenv%return $retval:string' -- date\n"
 	"  What there is to probe:\n"

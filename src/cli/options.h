@@ -56,7 +56,8 @@ struct options {
 	bool quiet, verbose;
 
 	string_vector count_by;
-	const char *hist;
+	string_vector measures[MEASURE_KINDS];
+	bool unmatched;
 	uint64_t interval_ns;
 };
 
@@ -67,5 +68,9 @@ static inline void options_deinit(struct options *options)
 
 static inline bool options_aggregate(const struct options *options)
 {
-	return options->count_by.count || options->hist || options->style.format == OUTPUT_FOLDED;
+	for (size_t kind = 0; kind < MEASURE_KINDS; kind++) {
+		if (options->measures[kind].count)
+			return true;
+	}
+	return options->count_by.count || options->style.format == OUTPUT_FOLDED;
 }

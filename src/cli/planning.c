@@ -52,18 +52,49 @@ static struct error *load_plan(struct resolver *resolver, const struct options *
 	return options->action == ACTION_TRACE ? resolver_refresh_layout(resolver, plan) : NULL;
 }
 
+static bool has_end(const struct plan *plan, uint32_t pair)
+{
+	vector_for_each(site, &plan->sites) {
+		if (site_is_end(site) && site->ends.pair == pair)
+			return true;
+	}
+	return false;
+}
+
+static struct error *check_pairs(const struct plan *plan)
+{
+	vector_for_each(site, &plan->sites) {
+		const char *spec = plan->specs.items[plan->events.items[site->event].spec];
+
+		if (plan->lists_unmatched && !site_key_word(site, 0))
+			return error_hint(error_usage("--unmatched lists the starts of pairs, and "
+						      "'%s' is in none",
+						      spec),
+					  "give a start key(KEY), and its end after(EVENT, KEY)");
+		if (!plan->lists_unmatched && site_is_start(site) &&
+		    !has_end(plan, site->starts.pair))
+			return error_hint(
+				error_usage("'%s' starts a pair, and nothing ends it", spec),
+				"add a spec with after(EVENT, KEY), or list the starts with "
+				"--unmatched");
+	}
+	return NULL;
+}
+
 static struct error *plan_actions(struct plan *plan, const struct options *options)
 {
 	const struct output_style *style = &options->style;
 	bool folds_stacks = style->format == OUTPUT_FOLDED && !options->count_by.count;
+	struct aggregation_request request = {.count_by = &options->count_by,
+					      .by_stack = style->kernel_stack || folds_stacks,
+					      .by_user_stack = style->user_stack};
 
+	memcpy(request.measures, options->measures, sizeof(request.measures));
+	plan->lists_unmatched = options->unmatched;
+	if (options->action == ACTION_TRACE || options->action == ACTION_DRY_RUN)
+		TRY(check_pairs(plan));
 	if (options_aggregate(options))
-		return plan_aggregate(plan, &(struct aggregation_request){
-						    .count_by = &options->count_by,
-						    .histogram = options->hist,
-						    .by_stack = style->kernel_stack || folds_stacks,
-						    .by_user_stack = style->user_stack,
-					    });
+		return plan_aggregate(plan, &request);
 	plan->has_kernel_stack = style->kernel_stack;
 	plan->has_user_stack = style->user_stack;
 	vector_for_each(site, &plan->sites) {
@@ -101,8 +132,10 @@ static void list_keys(struct arena *arena, const struct options *options, string
 		if (!key_is_built_in(*key))
 			vector_push(arena, keys, *key);
 	}
-	if (options->hist)
-		vector_push(arena, keys, options->hist);
+	for (size_t kind = 0; kind < MEASURE_KINDS; kind++) {
+		vector_for_each(key, &options->measures[kind])
+			vector_push(arena, keys, *key);
+	}
 }
 
 struct error *planning_init(struct planning *planning, const struct options *options)

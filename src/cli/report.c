@@ -72,6 +72,8 @@ void report_init(struct report *report, const struct options *options,
 	};
 	report->style.kernel_stack |= plan->has_kernel_stack && !plan->aggregation;
 	report->style.user_stack |= plan->has_user_stack && !plan->aggregation;
+	report->style.redraws =
+		options->style.top && isatty(destination->fd) && !same_text(getenv("TERM"), "dumb");
 	sink_init(&report->sink, destination->fd, destination->name, plan->events.count);
 	symbolizer_set_kernel_namer(report->symbolizer, tracer_name_address, tracer);
 	if (report->watches_processes)
@@ -130,13 +132,28 @@ static void take_row(void *printer, const struct aggregation_row *row)
 	aggregation_printer_add(printer, row);
 }
 
-struct error *report_aggregation(struct report *report)
+static bool take_unmatched(void *context, const struct hit *hit)
 {
-	uint64_t time_ns = report->has_intervals ? clock_now_ns() : 0;
+	struct report *report = context;
+
+	if (!report->aggregation)
+		return take_hit(report, hit);
+	aggregation_printer_add_hit(report->aggregation, hit);
+	return true;
+}
+
+struct error *report_totals(struct report *report, bool is_last)
+{
+	const uint64_t time_ns = report->has_intervals ? clock_now_ns() : 0;
 	struct error *error =
 		tracer_read_aggregation(report->tracer, take_row, report->aggregation);
 
-	aggregation_printer_print(report->aggregation, time_ns);
+	if (report->events && time_ns && report->style.format == OUTPUT_TEXT)
+		add_interval_heading(&report->sink.buffer, &report->wall_clock, time_ns);
+	if (report->planning->plan.lists_unmatched)
+		tracer_list_unmatched(report->tracer, take_unmatched, report);
+	if (report->aggregation)
+		aggregation_printer_print(report->aggregation, time_ns, is_last);
 	sink_flush(&report->sink);
 	return error;
 }
@@ -179,12 +196,11 @@ static void print_summary(struct report *report)
 
 struct error *report_finish(struct report *report)
 {
-	struct error *error = NULL;
-
 	report_hits(report);
-	if (report->aggregation)
-		error = report_aggregation(report);
-	else
+
+	struct error *error = report_totals(report, true);
+
+	if (report->events)
 		event_printer_finish(report->events);
 	sink_flush(&report->sink);
 	print_summary(report);

@@ -16,6 +16,7 @@ struct report {
 	bool has_intervals;
 	bool drops_the_rest; /* set it to print no more events, but still the summary */
 	struct sink sink;
+	struct wall_clock wall_clock;
 	struct symbolizer *symbolizer;
 	struct event_printer *events; /* one of these two */
 	struct aggregation_printer *aggregation;
@@ -31,7 +32,7 @@ void report_deinit(struct report *report);
 
 /* Prints a batch of hits. */
 void report_hits(struct report *report);
-/* Prints what was aggregated since the last time. */
-struct error *report_aggregation(struct report *report) MUST_CHECK;
+/* Prints what was aggregated since the last time, or the starts that are open. */
+struct error *report_totals(struct report *report, bool is_last) MUST_CHECK;
 /* After tracer_stop(): prints all that is left, and the summary. */
 struct error *report_finish(struct report *report) MUST_CHECK;

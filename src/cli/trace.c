@@ -228,7 +228,7 @@ static struct error *print_aggregation_if_due(struct trace *trace)
 	if (now < trace->next_interval_ns || now >= trace->deadline_ns || trace->has_stopped)
 		return NULL;
 	trace->next_interval_ns += ((now - trace->next_interval_ns) / interval + 1) * interval;
-	return report_aggregation(&trace->report);
+	return report_totals(&trace->report, false);
 }
 
 static struct error *collect(struct trace *trace)

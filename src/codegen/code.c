@@ -74,11 +74,13 @@ static struct routine_options writing_for(const struct plan_site *site,
 	};
 }
 
-static uint64_t site_cookie(const struct plan_site *planned, uint32_t site, bool pairs)
+static uint64_t site_cookie(const struct plan_site *planned, uint32_t site, bool saves_entry)
 {
 	return site | (uint64_t)planned->event << COOKIE_EVENT_SHIFT |
 	       (site_starts_function(planned) ? COOKIE_STARTS_FUNCTION : 0) |
-	       (pairs ? COOKIE_PAIRS : 0);
+	       (saves_entry ? COOKIE_SAVES_ENTRY : 0) |
+	       (site_is_start(planned) ? COOKIE_STARTS_PAIR : 0) |
+	       (site_is_end(planned) ? COOKIE_ENDS_PAIR : 0);
 }
 
 struct error *code_add_site(const struct code_source *source, uint32_t site,
@@ -92,12 +94,13 @@ struct error *code_add_site(const struct code_source *source, uint32_t site,
 	TRY(steps_of_site(source, planned, NULL, options->form.is_trampoline, &code->patterns,
 			  &steps));
 
-	bool pairs = steps.lowering.recall != NULL;
-	const struct site_code added = {.site = site, .cookie = site_cookie(planned, site, pairs)};
+	bool saves_entry = steps.lowering.recall != NULL;
+	const struct site_code added = {.site = site,
+					.cookie = site_cookie(planned, site, saves_entry)};
 
 	if (!of_entry_probe)
 		return add_routine(code, &steps, &writing, added);
-	if (!pairs && !options->counts_calls)
+	if (!saves_entry && !options->counts_calls)
 		return NULL;
 	TRY(steps_of_entry_probe(&steps, planned, NULL, &code->patterns, &entry_steps));
 	return add_routine(code, &entry_steps, &writing, added);
@@ -149,14 +152,14 @@ struct error *code_add_breakpoints(const struct code_source *source, uint32_t si
 	writing.is_alone = false;
 
 	bool uses_entry = own.lowering.recall || planned->needs_entry || site_leaves_copy(planned);
-	bool pairs = uses_entry || site_breaks_for(planned, BREAK_ARRIVAL);
+	bool saves_entry = uses_entry || site_breaks_for(planned, BREAK_ARRIVAL);
 
 	vector_for_each(at, &planned->breakpoints) {
 		if (at->role != role ||
 		    (!uses_entry && (role == BREAK_ENTRY || at->mark == MARK_TO_ENTRY)))
 			continue;
 
-		uint64_t cookie = site_cookie(planned, site, pairs || at->mark != MARK_NONE);
+		uint64_t cookie = site_cookie(planned, site, saves_entry || at->mark != MARK_NONE);
 
 		TRY(add_breakpoint(
 			source, &own, &writing,

@@ -164,7 +164,7 @@ static void call_handler(struct assembler *out, bool context_is_in_r1, bool is_r
 static bool rejection_is_simple(const struct settings *settings)
 {
 	return !settings->measures_time && !settings->watch_size &&
-	       !(settings->is_return && (settings->has_pairs || settings->is_graph));
+	       !(settings->is_return && (settings->saves_entries || settings->is_graph));
 }
 
 /* With a guard the handler is a function of its own, so that a rejected hit saves no registers. */

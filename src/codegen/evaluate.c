@@ -9,7 +9,9 @@ _Static_assert((int)SPACE_BY_ADDRESS == IN_EITHER && (int)SPACE_KERNEL == IN_KER
 	       "enum space must follow enum memory_space");
 
 _Static_assert((int)TASK_PID == ID_PID && (int)TASK_TID == ID_TID && (int)TASK_PPID == ID_PPID &&
-		       (int)TASK_UID == ID_UID && (int)TASK_GID == ID_GID,
+		       (int)TASK_UID == ID_UID && (int)TASK_GID == ID_GID &&
+		       (int)TASK_THREAD_KEY == ID_THREAD_KEY &&
+		       (int)TASK_PROCESS_KEY == ID_PROCESS_KEY,
 	       "enum task_id must follow enum task_field");
 
 static bool is_constant(const struct node *node)
@@ -204,6 +206,34 @@ static void emit_task_field(struct assembler *out, uint64_t field)
 	asm_call_function(out, RUNTIME_TASK_ID);
 }
 
+static void get_slot(struct assembler *out)
+{
+	asm_load(out, BPF_DW, R1, SCRATCH, offsetof(struct scratch, slot));
+}
+
+/* R0 holds a result, or a negated status. */
+static void fail_if_negative(struct assembler *out, struct failure *failure)
+{
+	struct label is_result = {0};
+
+	asm_jump_if(out, R0, BPF_JSGE, 0, &is_result);
+	asm_negate(out, R0);
+	asm_jump(out, failure_label_in_r0(failure));
+	asm_place(out, &is_result);
+}
+
+static void emit_digest(struct emitter *emitter, const struct node *text, struct failure *failure)
+{
+	struct assembler *out = &emitter->out;
+
+	emit_text(emitter, text, false, failure);
+	fail_if_negative(out, failure);
+	get_slot(out);
+	asm_with_register(out, BPF_MOV, R2, R0);
+	asm_call_function(out, RUNTIME_DIGEST_TEXT);
+	fail_if_negative(out, failure);
+}
+
 void emit_value(struct emitter *emitter, const struct node *node, struct failure *failure)
 {
 	struct assembler *out = &emitter->out;
@@ -266,21 +296,16 @@ void emit_value(struct emitter *emitter, const struct node *node, struct failure
 	case NODE_MATCH:
 		emit_truth(emitter, node, failure);
 		return;
-	case NODE_BUCKET:
-		emit_value(emitter, is->left, failure);
-		asm_with_register(out, BPF_MOV, R1, R0);
-		asm_with_number(out, BPF_MOV, R2, is->is_signed);
-		asm_call_function(out, RUNTIME_BUCKET_OF);
+	case NODE_CELL:
+		read_cell(emitter, is->number, true, failure);
+		return;
+	case NODE_DIGEST:
+		emit_digest(emitter, is->left, failure);
 		return;
 	case NODE_TEXT:
 		break;
 	}
 	abort();
-}
-
-static void get_slot(struct assembler *out)
-{
-	asm_load(out, BPF_DW, R1, SCRATCH, offsetof(struct scratch, slot));
 }
 
 static uint64_t strings_options(const struct node_key *text)
@@ -308,6 +333,7 @@ void emit_text(struct emitter *emitter, const struct node *text, bool emits,
 		[CAPTURE_SOCK] = RUNTIME_TEXT_SOCK,
 		[CAPTURE_PACKET] = RUNTIME_TEXT_PACKET,
 		[CAPTURE_STRINGS] = RUNTIME_TEXT_STRINGS,
+		[CAPTURE_KEPT] = RUNTIME_TEXT_KEPT,
 	};
 	const struct node_key *is = &text->is;
 	struct assembler *out = &emitter->out;
@@ -332,17 +358,6 @@ void emit_text(struct emitter *emitter, const struct node *text, bool emits,
 	asm_call_function(out, is->text == CAPTURE_STRING && emits && !is->size
 				       ? RUNTIME_TEXT_STRING_ITEM
 				       : functions[is->text]);
-}
-
-/* R0 holds a result, or a negated status. */
-static void fail_if_negative(struct assembler *out, struct failure *failure)
-{
-	struct label is_result = {0};
-
-	asm_jump_if(out, R0, BPF_JSGE, 0, &is_result);
-	asm_negate(out, R0);
-	asm_jump(out, failure_label_in_r0(failure));
-	asm_place(out, &is_result);
 }
 
 static void match_by_pattern(struct emitter *emitter, const struct node *match,

@@ -42,13 +42,16 @@ static void describe(struct node *node)
 		break;
 	case NODE_CPU:
 	case NODE_CURRENT:
-	case NODE_BUCKET:
 		node->calls = true;
 		break;
 	case NODE_TASK:
 		node->calls = true;
 		node->needs_scratch = is->number == TASK_NOW;
 		break;
+	case NODE_CELL:
+		node->can_fail = node->needs_scratch = true;
+		break;
+	case NODE_DIGEST:
 	case NODE_RECALL:
 	case NODE_SAVED:
 		node->can_fail = node->calls = node->needs_scratch = true;

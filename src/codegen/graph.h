@@ -18,7 +18,9 @@ enum node_kind {
 	NODE_TASK,   /* the enum task_field `number` */
 	NODE_RECALL, /* fetches what the entry probe saved for the frame `left`; gives the latency
 		      */
-	NODE_SAVED, /* saved value `number`, after the NODE_RECALL `left`; or a watchpoint's cell */
+	NODE_SAVED,  /* saved value `number`, after the NODE_RECALL `left` */
+	NODE_CELL, /* the cell of the scratch slot at the offset `number`, which the run time fills
+		    */
 
 	/* These are as in expr.h. */
 	NODE_LOAD,
@@ -29,7 +31,7 @@ enum node_kind {
 	NODE_SELECT,
 	NODE_HOLDS,
 
-	NODE_BUCKET, /* of a histogram */
+	NODE_DIGEST, /* of the NODE_TEXT `left` */
 	NODE_MATCH, /* the NODE_TEXT `left` against `pattern`, which is pattern `number` of the load
 		     */
 	/*

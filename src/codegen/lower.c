@@ -4,6 +4,11 @@
 #include "arch/registers.h"
 #include "plan/pattern.h"
 
+enum {
+	/* The same at a start and at its end, whatever is kept or shown of the text. */
+	DIGEST_LIMIT = 4096
+};
+
 static struct node *make(struct lowering *lowering, struct node_key key)
 {
 	return graph_node(&lowering->graph, key);
@@ -109,11 +114,15 @@ static struct node *lower_result(struct lowering *lowering)
 				       : register_word(lowering, REGISTER_RESULT);
 }
 
+static struct node *cell_at(struct lowering *lowering, size_t array, uint64_t index)
+{
+	return make(lowering, (struct node_key){.kind = NODE_CELL,
+						.number = array + index * sizeof(struct cell)});
+}
+
 static struct node *watched_cell(struct lowering *lowering, uint64_t cell)
 {
-	return make(lowering, (struct node_key){.kind = NODE_SAVED,
-						.number = cell,
-						.left = graph_constant(&lowering->graph, 0)});
+	return cell_at(lowering, offsetof(struct scratch, written), cell);
 }
 
 /* A program can be mapped anywhere, so its addresses are reckoned from the probed instruction. */
@@ -298,6 +307,8 @@ static uint32_t text_limit(const struct capture *capture, uint32_t string_max)
 		return ABI_ENDPOINTS_SIZE;
 	case CAPTURE_STRINGS:
 		return strings_limit(capture->length, string_max);
+	case CAPTURE_KEPT:
+		return LARGER(string_max, PLAN_MAX_BYTES);
 	}
 	abort();
 }
@@ -328,6 +339,8 @@ static struct node *text_node(struct lowering *lowering, const struct capture *c
 					    : graph_constant(graph, ABI_NO_LENGTH);
 	if (key.text == CAPTURE_STRINGS)
 		key.number = string_max;
+	if (lowering->is_keeping)
+		key.limit = (uint16_t)SMALLER(key.limit, LARGER(string_max, PLAN_MAX_BYTES));
 	return make(lowering, key);
 }
 
@@ -410,6 +423,14 @@ struct node *lower(struct lowering *lowering, const struct expr *expr)
 		return lower_latency(lowering);
 	case EXPR_WRITTEN:
 		return watched_cell(lowering, expr->number ? WATCHED_NEW : WATCHED_OLD);
+	case EXPR_SINCE_START:
+		return cell_at(lowering, offsetof(struct scratch, pairing.latency), 0);
+	case EXPR_KEPT:
+		return cell_at(lowering, offsetof(struct scratch, pairing.found), expr->number);
+	case EXPR_DIGEST:
+		return make(lowering, (struct node_key){.kind = NODE_DIGEST,
+							.left = text_node(lowering, expr->capture,
+									  DIGEST_LIMIT)});
 	case EXPR_AT_ENTRY:
 		return lower_at_entry(lowering, expr->left);
 	case EXPR_LOAD:

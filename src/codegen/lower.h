@@ -31,6 +31,7 @@ struct lowering {
 	struct pattern_set *patterns;
 	struct position position;
 	uint32_t string_max;
+	bool is_keeping; /* the texts are for a start, which keeps less */
 
 	bool needs_whole_latency; /* nothing could mark a part of it */
 	struct graph graph;

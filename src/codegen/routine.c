@@ -210,10 +210,23 @@ static void write_step(struct writer *writer, const struct step *step)
 	case STEP_TEXT:
 		write_text(emitter, step->node);
 		break;
-	case STEP_SAVE:
-		emit_into_cell(emitter, step->node,
-			       offsetof(struct scratch, entry.values) +
-				       step->index * sizeof(struct cell));
+	case STEP_CELL:
+		emit_into_cell(emitter, step->node, step->index);
+		break;
+	case STEP_PLACE:
+		asm_load(out, BPF_DW, R0, SCRATCH, offsetof(struct scratch, used));
+		asm_store(out, BPF_DW, SCRATCH, step->index + offsetof(struct cell, value), R0);
+		asm_store_number(out, BPF_DW, SCRATCH, step->index + offsetof(struct cell, status),
+				 STATUS_OK);
+		break;
+	case STEP_END:
+	case STEP_END_IF_STARTED:
+		asm_with_register(out, BPF_MOV, R1, SCRATCH);
+		asm_with_register(out, BPF_MOV, R2, COOKIE);
+		asm_with_number(out, BPF_MOV, R3, step->index);
+		asm_with_number(out, BPF_MOV, R4, step->kind == STEP_END_IF_STARTED);
+		asm_call_function(out, RUNTIME_END_PAIR);
+		asm_jump_if(out, R0, BPF_JNE, VERDICT_PASSED, &writer->filtered);
 		break;
 	}
 }
@@ -246,8 +259,7 @@ static void start_record(struct writer *writer)
 	struct assembler *out = &writer->emitter.out;
 	size_t count = writer->steps->number_count;
 
-	writer->numbers =
-		offsetof(struct scratch, contents) + key_start_size(writer->steps->lowering.plan);
+	writer->numbers = offsetof(struct scratch, contents) + writer->steps->key_start;
 	writer->statuses = writer->numbers + count * sizeof(uint64_t);
 	asm_store_number(out, BPF_DW, SCRATCH, offsetof(struct scratch, used),
 			 (int32_t)(writer->statuses + count - offsetof(struct scratch, contents)));

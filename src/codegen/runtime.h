@@ -26,7 +26,9 @@
 	X(PAGE_IN, "page_in")                                                                      \
 	X(IS_ADMITTED, "is_admitted")                                                              \
 	X(DIVIDE_SIGNED, "divide_signed")                                                          \
-	X(BUCKET_OF, "bucket_of")
+	X(TEXT_KEPT, "text_kept")                                                                  \
+	X(DIGEST_TEXT, "digest_text")                                                              \
+	X(END_PAIR, "end_pair")
 
 enum runtime_function {
 #define RUNTIME_ENUMERATOR(name, symbol) RUNTIME_##name,

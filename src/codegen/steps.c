@@ -26,33 +26,55 @@ static bool is_boolean(const struct expr *expr)
 	       kind == EXPR_LESS_EQUAL || kind == EXPR_HOLDS || kind == EXPR_MATCH;
 }
 
-/* Each part of a conjunction is a step, so that the guard can take those that suit it. */
-static void require(struct steps *steps, const struct expr *condition)
+static bool reads_start(const struct expr *expr)
 {
+	return expr_contains(expr, EXPR_KEPT) || expr_contains(expr, EXPR_SINCE_START);
+}
+
+/*
+ * Each part of a conjunction is a step, so that the guard can take those that suit it. This adds
+ * those that read a start, or else the others.
+ */
+static void require(struct steps *steps, const struct expr *condition, bool of_start)
+{
+	if (!condition)
+		return;
+
 	bool is_choice_of_zero = condition->kind == EXPR_SELECT &&
 				 condition->right->kind == EXPR_CONSTANT &&
 				 !condition->right->number;
 
 	if (condition->kind == EXPR_HOLDS) {
-		require(steps, condition->left);
+		require(steps, condition->left, of_start);
 	} else if (is_choice_of_zero) {
-		require(steps, condition->condition);
-		require(steps, condition->left);
+		require(steps, condition->condition, of_start);
+		require(steps, condition->left, of_start);
 	} else if (condition->kind == EXPR_AND && is_boolean(condition)) {
-		require(steps, condition->left);
-		require(steps, condition->right);
-	} else {
+		require(steps, condition->left, of_start);
+		require(steps, condition->right, of_start);
+	} else if (reads_start(condition) == of_start) {
 		add_step(steps, STEP_REQUIRE, 0, lower(&steps->lowering, condition));
 	}
 }
 
-static void require_comm(struct steps *steps, const char *glob)
+/* NULL if there is no glob. */
+static const struct expr *comm_matches(struct arena *arena, const char *glob)
 {
 	static const struct capture comm = {.kind = CAPTURE_COMM};
 
-	require(steps,
-		&(struct expr){
-			.kind = EXPR_MATCH, .is_glob = true, .name = glob, .capture = &comm});
+	return glob ? arena_new(arena, struct expr, .kind = EXPR_MATCH, .is_glob = true,
+				.name = glob, .capture = &comm)
+		    : NULL;
+}
+
+static uint32_t cell_in(size_t array, size_t index)
+{
+	return (uint32_t)(array + index * sizeof(struct cell));
+}
+
+static void set_cell(struct steps *steps, size_t cell, uint64_t number)
+{
+	add_step(steps, STEP_CELL, (uint32_t)cell, graph_constant(&steps->lowering.graph, number));
 }
 
 static bool is_plain_latency(const struct capture *capture)
@@ -64,27 +86,129 @@ static bool is_plain_latency(const struct capture *capture)
 		       EXPR_LATENCY;
 }
 
-static void add_captures(struct steps *steps, const struct plan_site *site)
+static void add_capture(struct steps *steps, const struct capture *capture)
 {
 	struct lowering *lowering = &steps->lowering;
 
-	vector_for_each(capture, &site->captures) {
-		if (!site_keeps_capture(site, (size_t)(capture - site->captures.items)))
-			continue;
-		lowering->needs_whole_latency = !is_plain_latency(capture);
-		if (capture->kind == CAPTURE_NUMBER)
-			add_step(steps, STEP_NUMBER, steps->number_count++,
-				 lower(lowering, capture->source));
-		else
-			add_step(steps, STEP_TEXT, 0, lower_text(lowering, capture));
-	}
-	if (site->action.histogram)
+	lowering->needs_whole_latency = !is_plain_latency(capture) || lowering->is_keeping;
+	if (capture->kind == CAPTURE_NUMBER)
 		add_step(steps, STEP_NUMBER, steps->number_count++,
-			 graph_node(&lowering->graph,
-				    (struct node_key){
-					    .kind = NODE_BUCKET,
-					    .is_signed = site->action.is_signed,
-					    .left = lower(lowering, site->action.histogram)}));
+			 lower(lowering, capture->source));
+	else
+		add_step(steps, STEP_TEXT, 0, lower_text(lowering, capture));
+}
+
+static void add_captures(struct steps *steps, const struct plan_site *site)
+{
+	const size_t measures = plan_measure_count(steps->lowering.plan);
+
+	vector_for_each(capture, &site->captures) {
+		if (site_keeps_capture(site, (size_t)(capture - site->captures.items)))
+			add_capture(steps, capture);
+	}
+	for (size_t i = 0; i < measures; i++)
+		add_step(steps, STEP_CELL, cell_in(offsetof(struct scratch, measured), i),
+			 lower(&steps->lowering, site->action.measured[i]));
+	if (measures)
+		set_cell(steps, offsetof(struct scratch, signs), site->action.signs);
+}
+
+/* All keys have as many words as the longest. */
+static void add_key(struct steps *steps, const expr_vector *key, size_t words)
+{
+	steps->lowering.needs_whole_latency = true;
+	for (size_t i = 0; i < words; i++)
+		add_step(steps, STEP_CELL, cell_in(offsetof(struct scratch, pairing.key_cells), i),
+			 i < key->count ? lower(&steps->lowering, key->items[i])
+					: graph_constant(&steps->lowering.graph, 0));
+}
+
+/* Fills in the cells by which ends read the capture. Gives whether any does. */
+static bool keep_capture(struct steps *steps, const struct plan_site *site, size_t index)
+{
+	const struct capture *capture = &site->captures.items[index];
+	bool is_read = false;
+
+	for (size_t i = 0; i < site->kept.count; i++) {
+		const uint32_t cell = cell_in(offsetof(struct scratch, pairing.kept), i);
+
+		if (site->kept.items[i] != index + 1)
+			continue;
+		is_read = true;
+		if (capture->kind == CAPTURE_NUMBER)
+			add_step(steps, STEP_CELL, cell, lower(&steps->lowering, capture->source));
+		else
+			add_step(steps, STEP_PLACE, cell, NULL);
+	}
+	return is_read;
+}
+
+/* A start keeps the texts that its ends read, or all its record if that may be listed. */
+static void add_start(const struct code_source *source, const struct plan_site *site,
+		      struct steps *steps)
+{
+	struct lowering *lowering = &steps->lowering;
+	const bool is_whole = source->plan->lists_unmatched;
+
+	steps->first_kept = steps->list.count;
+	if (is_whole)
+		set_cell(steps, offsetof(struct scratch, pairing.from), 0);
+	else
+		add_step(steps, STEP_PLACE, offsetof(struct scratch, pairing.from), NULL);
+	lowering->is_keeping = lowering->needs_whole_latency = true;
+	lowering->string_max = source->kept_string_max;
+	for (size_t i = 0; i < site->captures.count; i++) {
+		const struct capture *capture = &site->captures.items[i];
+
+		if ((keep_capture(steps, site, i) && capture->kind != CAPTURE_NUMBER) || is_whole)
+			add_capture(steps, capture);
+	}
+	lowering->is_keeping = false;
+	lowering->string_max = source->string_max;
+	for (size_t i = 0; i < source->kept_count; i++) {
+		if (i >= site->kept.count || !site->kept.items[i])
+			add_step(steps, STEP_CELL,
+				 cell_in(offsetof(struct scratch, pairing.kept), i),
+				 lower(lowering, expr_unavailable()));
+	}
+	add_key(steps, &site->starts.key, source->key_words);
+	set_cell(steps, offsetof(struct scratch, pairing.staged), site->starts.pair);
+}
+
+/*
+ * The tests that read no start say whether a hit is an end at all. The others, and the limits,
+ * come once the start is used up and any next one is staged.
+ */
+static void add_work(const struct code_source *source, const struct plan_site *site,
+		     struct steps *steps)
+{
+	struct arena *arena = &steps->lowering.graph.arena;
+	const struct expr *comm = comm_matches(arena, source->comm);
+	const struct expr *has_start = expr_holds(
+		arena, expr_binary(arena, EXPR_OR, false, expr_leaf(arena, EXPR_SINCE_START, 0),
+				   expr_constant(arena, 1)));
+	const bool restarts =
+		site_is_end(site) && site_is_start(site) && site->ends.pair == site->starts.pair;
+	const bool delivers = site_delivers(source->plan, site);
+
+	require(steps, site_is_end(site) ? NULL : comm, false);
+	require(steps, site->filter, false);
+	if (site_is_end(site)) {
+		add_key(steps, &site->ends.key, source->key_words);
+		add_step(steps, restarts ? STEP_END_IF_STARTED : STEP_END, site->ends.pair, NULL);
+	}
+	if (restarts && comm)
+		require(steps, expr_select(arena, has_start, expr_constant(arena, 1), comm), true);
+	if (site_is_start(site) && delivers)
+		add_captures(steps, site);
+	if (site_is_start(site))
+		add_start(source, site, steps);
+	require(steps, restarts ? has_start : NULL, true);
+	require(steps, site->filter, true);
+	if (delivers && source->has_limits)
+		add_step(steps, STEP_ADMIT, 0, NULL);
+	if (delivers && !site_is_start(site))
+		add_captures(steps, site);
 }
 
 /* A kprobe just past the landing pad is where its entry probe would be, and might run before it. */
@@ -158,13 +282,9 @@ struct error *steps_of_site(const struct code_source *source, const struct plan_
 		add_breakpoint_steps(steps, at);
 		add_step(steps, STEP_BEGIN, 0, NULL);
 	}
-	if (source->comm)
-		require_comm(steps, source->comm);
-	if (site->filter)
-		require(steps, site->filter);
-	if (source->has_limits)
-		add_step(steps, STEP_ADMIT, 0, NULL);
-	add_captures(steps, site);
+	steps->key_start = key_start_size(source->plan, source->key_words);
+	steps->first_kept = SIZE_MAX;
+	add_work(source, site, steps);
 	return finish(steps, site);
 }
 
@@ -187,19 +307,22 @@ struct error *steps_of_entry_probe(const struct steps *of_site, const struct pla
 	if (at)
 		add_breakpoint_steps(steps, at);
 	for (uint32_t i = 0; (!at || at->role == BREAK_ENTRY) && i < own->entry_values.count; i++)
-		add_step(steps, STEP_SAVE, i, lower(&steps->lowering, own->entry_values.items[i]));
+		add_step(steps, STEP_CELL, cell_in(offsetof(struct scratch, entry.values), i),
+			 lower(&steps->lowering, own->entry_values.items[i]));
 	return finish(steps, site);
 }
 
-size_t key_start_size(const struct plan *plan)
+size_t key_start_size(const struct plan *plan, bool has_pairs)
 {
 	const struct plan_aggregation *aggregation = plan->aggregation;
 
-	if (!aggregation)
+	if (!plan_adds_up_in_kernel(plan))
 		return 0;
 	return (aggregation->by_comm ? ABI_COMM_SIZE : 0) +
 	       (aggregation->by_pid ? sizeof(uint32_t) : 0) +
-	       (aggregation->by_caller ? sizeof(uint64_t) : 0);
+	       (aggregation->by_caller ? sizeof(uint64_t) : 0) +
+	       (has_pairs && (plan->has_kernel_stack || plan->has_user_stack) ? sizeof(uint32_t)
+									      : 0);
 }
 
 /* The bytes that a fetch may touch after the header of its item. */
@@ -209,6 +332,7 @@ static size_t fetch_room(const struct node_key *text)
 	case CAPTURE_NUMBER:
 	case CAPTURE_STRING:
 	case CAPTURE_BYTES:
+	case CAPTURE_KEPT:
 		return text->limit + 2U;
 	case CAPTURE_PATH:
 	case CAPTURE_DENTRY_PATH:
@@ -234,15 +358,18 @@ static size_t fetch_room(const struct node_key *text)
 static void measure(const struct steps *steps, struct code_needs *needs)
 {
 	const struct lowering *lowering = &steps->lowering;
-	size_t fixed =
-		key_start_size(lowering->plan) + steps->number_count * (sizeof(uint64_t) + 1);
-	size_t texts = 0;
+	size_t fixed = steps->key_start + steps->number_count * (sizeof(uint64_t) + 1);
+	size_t texts = 0, kept = lowering->plan->lists_unmatched ? fixed : 0;
 
 	vector_for_each(node, &lowering->graph.nodes) {
 		const struct node_key *is = &(*node)->is;
 
 		if (is->kind == NODE_TASK)
 			needs->task_fields |= 1U << is->number;
+		/* The digest is of whole words. */
+		if (is->kind == NODE_DIGEST)
+			needs->item_room =
+				LARGER(needs->item_room, fetch_room(&is->left->is) + WORD_SIZE);
 		if (is->kind != NODE_TEXT)
 			continue;
 		needs->item_room = LARGER(needs->item_room, fetch_room(is));
@@ -253,11 +380,15 @@ static void measure(const struct steps *steps, struct code_needs *needs)
 			fixed += sizeof(struct item);
 			texts += step->node->is.limit;
 		}
+		if (step->kind == STEP_TEXT &&
+		    (size_t)(step - steps->list.items) >= steps->first_kept)
+			kept += sizeof(struct item) + step->node->is.limit;
 	}
+	needs->kept_size = LARGER(needs->kept_size, kept);
 	needs->fixed_size = LARGER(needs->fixed_size, fixed);
 	needs->contents_size = LARGER(needs->contents_size, fixed + texts);
 	needs->entry_values = LARGER(needs->entry_values, lowering->entry_values.count);
-	needs->has_pairs |= lowering->recall != NULL;
+	needs->saves_entries |= lowering->recall != NULL;
 }
 
 /* With registers a site needs all that it does with a trampoline, and perhaps more. */
@@ -273,7 +404,7 @@ static struct error *measure_site(const struct code_source *source, const struct
 	needs->has_syscall_sites |=
 		site->place.symbol && syscall_of_symbol(site->place.symbol, &abi);
 	vector_for_each(breakpoint, &site->breakpoints)
-		needs->has_pairs |= breakpoint_is_unsure(breakpoint);
+		needs->saves_entries |= breakpoint_is_unsure(breakpoint);
 	measure(&own, needs);
 	measure(&at_entry, needs);
 	return NULL;

@@ -8,8 +8,9 @@ struct code_source {
 	const struct plan *plan;
 	struct kernel_addresses *addresses;
 	const char *comm; /* a glob that the task's name must match, or NULL */
-	uint32_t string_max;
-	bool has_limits; /* --rate, --sample or --max-events */
+	uint32_t string_max, kept_string_max;
+	size_t key_words, kept_count; /* the most that a pair's key has, and that an end reads */
+	bool has_limits;              /* --rate, --sample or --max-events */
 };
 
 enum step_kind {
@@ -20,7 +21,11 @@ enum step_kind {
 	STEP_ADMIT,   /* the hit is held back if a limit says so; it has no node */
 	STEP_NUMBER,  /* the node is number `index` of the record */
 	STEP_TEXT,    /* the node is the record's next item */
-	STEP_SAVE,    /* at an entry probe: the node is saved value `index` */
+	STEP_CELL,    /* the node goes into the scratch slot's cell at the offset `index` */
+	STEP_PLACE,   /* so does the length of the record so far; it has no node */
+	/* The start of the pair `index` is used up, and without one the hit is filtered out. */
+	STEP_END,
+	STEP_END_IF_STARTED, /* the same, but it goes on if it is in scope */
 };
 
 struct step {
@@ -33,6 +38,8 @@ struct steps {
 	struct lowering lowering;
 	VECTOR(struct step) list;
 	uint32_t number_count;
+	size_t key_start;  /* bytes before the numbers */
+	size_t first_kept; /* at a start: the step from which on the record is what it keeps */
 };
 
 void steps_deinit(struct steps *steps);
@@ -60,7 +67,8 @@ struct code_needs {
 	size_t fixed_size;    /* the same if every text were empty */
 	size_t item_room;     /* the most that one fetch writes */
 	size_t entry_values;
-	bool has_pairs, has_user_sites, has_syscall_sites, has_modules;
+	size_t kept_size; /* the most contents that a start keeps */
+	bool saves_entries, has_user_sites, has_syscall_sites, has_modules;
 	uint32_t texts,
 		task_fields; /* a bit for each enum capture_kind, and each enum task_field */
 };
@@ -78,4 +86,4 @@ static inline bool needs_task_field(const struct code_needs *needs, enum task_fi
 /* Fails as steps_of_site() would for any site. */
 struct error *steps_measure(const struct code_source *source, struct code_needs *needs) MUST_CHECK;
 /* The bytes at the start of an aggregation's key that stand in for a record's header. */
-size_t key_start_size(const struct plan *plan);
+size_t key_start_size(const struct plan *plan, bool has_pairs);

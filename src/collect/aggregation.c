@@ -18,6 +18,10 @@ typedef VECTOR(struct chunk) chunk_vector;
 struct reader {
 	struct arena arena;
 	const struct maps *maps;
+	struct statistics *statistics;
+	struct decoder *decoder;
+	row_handler *handler;
+	void *context;
 	uint32_t epoch;
 	struct table prefixes; /* from a number to its chunk */
 	uint8_t *key;
@@ -77,34 +81,93 @@ static bool join_key(struct reader *reader, const struct chunk *chunk, size_t *s
 	return false;
 }
 
-static struct error *take_rows(struct reader *reader, struct statistics *statistics,
-			       struct decoder *decoder, row_handler *handler, void *context)
+static bool decode_key(struct reader *reader, const struct chunk *chunk, struct hit *key)
 {
+	const uint32_t site = chunk->header.owner % (1U << OWNER_BUCKET_SHIFT) / 2;
+	size_t start;
+
+	return join_key(reader, chunk, &start) &&
+	       record_decode_key(reader->decoder, site, reader->key + start,
+				 reader->key_room - start, key);
+}
+
+static void hand_over(struct reader *reader, const struct aggregation_row *row)
+{
+	const struct statistics *statistics = reader->statistics;
+
+	reader->handler(reader->context, row);
+	statistics->events[statistics->plan->sites.items[row->key.site].event].recorded +=
+		row->count;
+}
+
+/* The hits are counted with their sums, or else in the buckets of the first measure. */
+static struct error *take_counts(struct reader *reader)
+{
+	const struct settings *settings = &reader->maps->settings;
 	uint64_t *by_cpu = arena_alloc(&reader->arena, reader->maps->cpu_count, sizeof(*by_cpu));
-	uint64_t buckets[HISTOGRAM_BUCKETS + 1] = {0};
-	bool has_histogram = decoder->plan->aggregation->histogram != NULL;
 	chunk_vector chunks = {0};
 
-	TRY(take_prefixes(reader));
 	TRY(list_chunks(reader, MAP_COUNTS, &chunks));
 	vector_for_each(chunk, &chunks) {
-		struct aggregation_row row = {.buckets = has_histogram ? buckets : NULL};
-		uint32_t bucket;
-		size_t start;
+		struct aggregation_row row = {.measure = chunk->header.owner >> OWNER_MEASURE_SHIFT,
+					      .bucket = chunk->header.owner >> OWNER_BUCKET_SHIFT &
+							UNREAD_BUCKET};
+		uint64_t count = 0;
 
 		TRY(take_value(reader, MAP_COUNTS, chunk, by_cpu));
 		for (size_t cpu = 0; cpu < reader->maps->cpu_count; cpu++)
-			row.count += by_cpu[cpu];
-		if (!row.count || !join_key(reader, chunk, &start) ||
-		    !record_decode_key(decoder, chunk->header.owner / 2, reader->key + start,
-				       reader->key_room - start, &row.key, &bucket))
+			count += by_cpu[cpu];
+		row.count = settings->has_sums || row.measure ? 0 : count;
+		row.in_bucket = settings->measures[0] ? count : 0;
+		if (count && decode_key(reader, chunk, &row.key))
+			hand_over(reader, &row);
+	}
+	return NULL;
+}
+
+static wide_number number_of_rank(uint64_t rank, bool is_signed)
+{
+	return is_signed ? (wide_number)rank + INT64_MIN : rank;
+}
+
+static void add_running(struct total *total, const struct running_total *running, uint64_t count,
+			bool is_signed)
+{
+	total_add(total, &(struct total){
+				 .read = count - running->unread,
+				 .unread = running->unread,
+				 .sum = (wide_number)((unsigned __int128)running->high << 64 |
+						      running->low),
+				 .min = number_of_rank(~running->lowest, is_signed),
+				 .max = number_of_rank(running->highest, is_signed),
+			 });
+}
+
+static struct error *take_totals(struct reader *reader)
+{
+	const struct plan *plan = reader->statistics->plan;
+	const size_t size = running_totals_size(plan);
+	uint8_t *by_cpu = arena_alloc(&reader->arena, reader->maps->cpu_count, size);
+	chunk_vector chunks = {0};
+
+	TRY(list_chunks(reader, MAP_TOTALS, &chunks));
+	vector_for_each(chunk, &chunks) {
+		struct total totals[PLAN_MAX_MEASURES] = {0};
+		struct aggregation_row row = {.totals = totals};
+
+		TRY(take_value(reader, MAP_TOTALS, chunk, by_cpu));
+		if (!decode_key(reader, chunk, &row.key))
 			continue;
-		buckets[bucket] = row.count;
-		row.unread = has_histogram ? buckets[HISTOGRAM_BUCKETS] : 0;
-		handler(context, &row);
-		buckets[bucket] = 0;
-		statistics->events[statistics->plan->sites.items[row.key.site].event].recorded +=
-			row.count;
+		for (size_t cpu = 0; cpu < reader->maps->cpu_count; cpu++) {
+			struct running_totals own = {0};
+
+			memcpy(&own, by_cpu + cpu * size, size);
+			row.count += own.count;
+			for (size_t i = 0; i < plan_measure_count(plan); i++)
+				add_running(&totals[i], &own.of[i], own.count,
+					    plan->sites.items[row.key.site].action.signs >> i & 1);
+		}
+		hand_over(reader, &row);
 	}
 	return NULL;
 }
@@ -113,14 +176,19 @@ struct error *aggregation_take(struct statistics *statistics, struct decoder *de
 			       row_handler *handler, void *context)
 {
 	struct control *control = statistics->maps->control;
-	struct reader reader = {.maps = statistics->maps, .epoch = control->epoch};
+	struct reader reader = {.maps = statistics->maps,
+				.statistics = statistics,
+				.decoder = decoder,
+				.handler = handler,
+				.context = context,
+				.epoch = control->epoch};
 
 	reader.key_room = statistics->maps->settings.contents_room + ABI_MAX_CHUNK;
 	reader.key = arena_alloc(&reader.arena, reader.key_room, 1);
 	__atomic_store_n(&control->epoch, !reader.epoch, __ATOMIC_SEQ_CST);
 	maps_wait_for_hits(statistics->maps);
 
-	struct error *error = take_rows(&reader, statistics, decoder, handler, context);
+	struct error *error = take_prefixes(&reader) ?: take_totals(&reader) ?: take_counts(&reader);
 
 	arena_deinit(&reader.arena);
 	return error;

@@ -5,8 +5,12 @@ _Static_assert((int)DATUM_OK == STATUS_OK && (int)DATUM_CUT == STATUS_CUT &&
 		       (int)DATUM_UNAVAILABLE == STATUS_UNAVAILABLE &&
 		       (int)DATUM_TAIL_CALL == STATUS_TAIL_CALL,
 	       "enum status must follow enum datum_status");
-_Static_assert((int)COMM_SIZE == ABI_COMM_SIZE && (int)HISTOGRAM_ZERO == ABI_HISTOGRAM_ZERO,
-	       "abi.h must follow hit.h");
+_Static_assert((int)COMM_SIZE == ABI_COMM_SIZE && (int)HISTOGRAM_ZERO == ABI_HISTOGRAM_ZERO &&
+		       (int)FINE_BITS == ABI_FINE_BITS && (int)FINE_ZERO == ABI_FINE_ZERO &&
+		       (int)UNREAD_BUCKET == ABI_UNREAD_BUCKET &&
+		       (int)PLAN_MAX_MEASURES == ABI_MEASURES &&
+		       (int)PLAN_MAX_KEY_WORDS == ABI_KEY_WORDS && (int)PLAN_MAX_KEPT == ABI_KEPT,
+	       "abi.h must follow plan/");
 
 struct cursor {
 	const uint8_t *next;
@@ -71,7 +75,7 @@ static inline bool take_number(struct numbers *numbers, struct datum *datum)
 
 static size_t count_numbers(const struct plan_site *site)
 {
-	size_t count = site->action.histogram != NULL;
+	size_t count = 0;
 
 	for (size_t i = 0; i < site->captures.count; i++)
 		count += site->captures.items[i].kind == CAPTURE_NUMBER &&
@@ -79,18 +83,17 @@ static size_t count_numbers(const struct plan_site *site)
 	return count;
 }
 
-/*
- * `kept` says which captures are there; NULL means all. Leaves `numbers` at the histogram's bucket,
- * if there is one.
- */
+/* `kept` says which captures are there; NULL means all. */
 static inline __attribute__((always_inline)) bool
 take_captures(struct cursor *cursor, const struct plan_site *site, const bool *kept,
-	      size_t number_count, struct numbers *numbers, struct datum *datum)
+	      size_t number_count, struct datum *datum)
 {
 	if (cursor->left < number_count * (sizeof(uint64_t) + 1))
 		return false;
-	*numbers = (struct numbers){cursor->next, cursor->next + number_count * sizeof(uint64_t)};
-	cursor->next = numbers->statuses + number_count;
+
+	struct numbers numbers = {cursor->next, cursor->next + number_count * sizeof(uint64_t)};
+
+	cursor->next = numbers.statuses + number_count;
 	cursor->left -= number_count * (sizeof(uint64_t) + 1);
 
 	const struct capture *capture = site->captures.items;
@@ -98,7 +101,7 @@ take_captures(struct cursor *cursor, const struct plan_site *site, const bool *k
 	for (size_t left = site->captures.count; left; left--, capture++, datum++) {
 		if (kept && !*kept++)
 			*datum = (struct datum){.status = DATUM_UNAVAILABLE};
-		else if (capture->kind == CAPTURE_NUMBER ? !take_number(numbers, datum)
+		else if (capture->kind == CAPTURE_NUMBER ? !take_number(&numbers, datum)
 							 : !take_text(cursor, capture, datum))
 			return false;
 	}
@@ -125,10 +128,12 @@ static bool take_stack(struct cursor *cursor, uint64_t *frames, struct call_stac
 	return true;
 }
 
-static bool take_stacks(struct decoder *decoder, struct cursor *cursor, struct hit *hit)
+/* `origin` is the site at which they were taken. */
+static bool take_stacks(struct decoder *decoder, struct cursor *cursor, uint32_t origin,
+			struct hit *hit)
 {
 	const struct plan *plan = decoder->plan;
-	const struct plan_site *site = &decoder->plan->sites.items[hit->site];
+	const struct plan_site *site = &decoder->plan->sites.items[origin];
 
 	if ((plan->has_kernel_stack &&
 	     !take_stack(cursor, decoder->kernel_frames, &hit->kernel_stack)) ||
@@ -163,6 +168,7 @@ void decoder_init(struct decoder *decoder, const struct plan *plan)
 {
 	decoder->plan = plan;
 	decoder->site_count = 0;
+	decoder->has_pairs = plan_key_words(plan);
 	decoder->sites = xcalloc(plan_site_room(plan) + 1, sizeof(*decoder->sites));
 	decoder->hit = (struct hit){.comm = decoder->comm, .data = decoder->data};
 	decoder_add_sites(decoder);
@@ -183,7 +189,7 @@ static __attribute__((noinline)) bool ends_with_stacks(struct decoder *decoder,
 						       struct cursor cursor)
 {
 	decoder->hit.kernel_stack = decoder->hit.user_stack = (struct call_stack){0};
-	return take_stacks(decoder, &cursor, &decoder->hit) && cursor.left == 0;
+	return take_stacks(decoder, &cursor, decoder->hit.site, &decoder->hit) && cursor.left == 0;
 }
 
 const struct hit *record_decode(struct decoder *decoder, const void *bytes, size_t size)
@@ -192,7 +198,6 @@ const struct hit *record_decode(struct decoder *decoder, const void *bytes, size
 		struct record_header is;
 	} *header = bytes;
 	struct hit *hit = &decoder->hit;
-	struct numbers numbers;
 
 	if (size < sizeof(*header))
 		return NULL;
@@ -217,47 +222,34 @@ const struct hit *record_decode(struct decoder *decoder, const void *bytes, size
 	memcpy(decoder->comm, header->is.comm, COMM_SIZE);
 	decoder->comm[COMM_SIZE - 1] = '\0';
 	if (layout->site->action.kind != HIT_EMIT ||
-	    !take_captures(&cursor, layout->site, NULL, layout->number_count, &numbers,
-			   decoder->data))
+	    !take_captures(&cursor, layout->site, NULL, layout->number_count, decoder->data))
 		return NULL;
 	if (has_stacks(decoder->plan))
 		return ends_with_stacks(decoder, cursor) ? hit : NULL;
 	return cursor.left ? NULL : hit;
 }
 
-static bool take_bucket(struct numbers *numbers, uint32_t *bucket)
-{
-	struct datum datum;
-	uint64_t value;
-
-	if (!take_number(numbers, &datum))
-		return false;
-	if (datum.status != DATUM_OK)
-		return true;
-	memcpy(&value, datum.bytes, sizeof(value));
-	*bucket = (uint32_t)value;
-	return value < HISTOGRAM_BUCKETS;
-}
-
 bool record_decode_key(struct decoder *decoder, uint32_t site_index, const void *bytes, size_t size,
-		       struct hit *key, uint32_t *bucket)
+		       struct hit *key)
 {
 	const struct plan_aggregation *aggregation = decoder->plan->aggregation;
 	const struct plan_site *site =
 		site_index < decoder->site_count ? decoder->sites[site_index].site : NULL;
 	struct cursor cursor = {bytes, size};
-	struct numbers numbers;
+	uint32_t origin = site_index;
 
 	*key = (struct hit){.site = site_index, .comm = decoder->comm, .data = decoder->data};
-	*bucket = HISTOGRAM_BUCKETS;
 	memset(decoder->comm, 0, COMM_SIZE);
-	if (!site || (aggregation->by_comm && !take(&cursor, decoder->comm, COMM_SIZE)) ||
+	if (!site || site->action.kind != HIT_AGGREGATE ||
+	    (aggregation->by_comm && !take(&cursor, decoder->comm, COMM_SIZE)) ||
 	    (aggregation->by_pid && !take(&cursor, &key->pid, sizeof(key->pid))) ||
-	    (aggregation->by_caller && !take(&cursor, &key->caller, sizeof(key->caller))))
+	    (aggregation->by_caller && !take(&cursor, &key->caller, sizeof(key->caller))) ||
+	    (decoder->has_pairs && has_stacks(decoder->plan) &&
+	     !take(&cursor, &origin, sizeof(origin))))
 		return false;
 	decoder->comm[COMM_SIZE - 1] = '\0';
-	return take_captures(&cursor, site, site->action.is_in_key,
-			     decoder->sites[site_index].number_count, &numbers, decoder->data) &&
-	       (!site->action.histogram || take_bucket(&numbers, bucket)) &&
-	       (!has_stacks(decoder->plan) || take_stacks(decoder, &cursor, key));
+	return origin < decoder->site_count &&
+	       take_captures(&cursor, site, site->action.is_in_key,
+			     decoder->sites[site_index].number_count, decoder->data) &&
+	       (!has_stacks(decoder->plan) || take_stacks(decoder, &cursor, origin, key));
 }

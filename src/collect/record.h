@@ -16,6 +16,7 @@ struct decoder {
 	const struct plan *plan;
 	struct record_layout *sites;
 	size_t site_count;
+	bool has_pairs;
 	struct hit hit;
 	char comm[COMM_SIZE];
 	struct datum data[PLAN_MAX_CAPTURES];
@@ -28,9 +29,6 @@ void decoder_add_sites(struct decoder *decoder);
 void decoder_deinit(struct decoder *decoder);
 /* NULL if the bytes are not a whole record of one of the plan's sites. */
 const struct hit *record_decode(struct decoder *decoder, const void *bytes, size_t size);
-/*
- * False if they are not a key, which may be padded. `bucket` is the histogram's, or
- * HISTOGRAM_BUCKETS if its value was not read or there is none.
- */
+/* False if they are not a key, which may be padded. */
 bool record_decode_key(struct decoder *decoder, uint32_t site, const void *bytes, size_t size,
-		       struct hit *key, uint32_t *bucket);
+		       struct hit *key);

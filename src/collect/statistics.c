@@ -31,10 +31,15 @@ static void add_counters(struct counters *sum, const struct counters *part, uint
 	sum->passed += sign * part->passed;
 	sum->dropped += sign * part->dropped;
 	sum->crowded += sign * part->crowded;
-	sum->unpaired += sign * part->unpaired;
+	sum->unrecalled += sign * part->unrecalled;
 	sum->calls += sign * part->calls;
 	sum->unhooked += sign * part->unhooked;
 	sum->runs += sign * part->runs;
+	sum->replaced += sign * part->replaced;
+	sum->no_room += sign * part->no_room;
+	sum->no_start += sign * part->no_start;
+	sum->no_key += sign * part->no_key;
+	sum->unkept += sign * part->unkept;
 	sum->astray += sign * part->astray;
 	sum->spent_ns += sign * part->spent_ns;
 }
@@ -274,6 +279,8 @@ static void add_site(struct statistics *statistics, uint32_t site)
 
 	add_counters(&counters, &statistics->baselines[site], UINT64_MAX);
 	add_counters(&event->counters, &counters, 1);
+	if (!site_delivers(statistics->plan, &statistics->plan->sites.items[site]))
+		event->paired += counters.passed - counters.dropped - counters.unkept;
 	event->missed_is_known = true;
 	if (!state->counted_type)
 		return;

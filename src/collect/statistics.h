@@ -15,6 +15,7 @@ struct event_statistics {
 	bool was_silenced; /* its hook has been switched off, so no count of misses is true */
 	uint64_t cost_ns;  /* in the programs, with an allowance for getting there */
 	uint64_t recorded;
+	uint64_t paired; /* hits that have done their work by keeping or ending a start */
 };
 
 /* Set the first four members, then call statistics_init(). */

@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "collect/aggregation.h"
 #include "collect/module_watch.h"
+#include "collect/open_starts.h"
 #include "collect/patch_watch.h"
 #include "collect/rebuilds.h"
 #include "collect/ring.h"
@@ -18,7 +19,7 @@
 
 enum {
 	/* For the shared maps, the ring, and the programs that follow tasks and name addresses. */
-	BASE_DESCRIPTORS = 40
+	BASE_DESCRIPTORS = 44
 };
 
 struct tracer {
@@ -44,6 +45,7 @@ struct tracer {
 	struct decoder decoder;
 	struct ring ring;
 	bool has_started, has_stopped;
+	uint64_t stopped_ns;
 };
 
 static struct error *complete_options(struct trace_options *options)
@@ -59,6 +61,8 @@ static struct error *complete_options(struct trace_options *options)
 		options->buffer_size *= 2;
 	if (!options->string_max)
 		options->string_max = TRACE_DEFAULT_STRING;
+	if (!options->max_starts)
+		options->max_starts = TRACE_DEFAULT_STARTS;
 	return NULL;
 }
 
@@ -110,6 +114,16 @@ static struct error *choose_watched_process(struct tracer *tracer)
 	return NULL;
 }
 
+static bool has_end_in_other_process(const struct plan *plan)
+{
+	vector_for_each(site, &plan->sites) {
+		if (site_has_uprobes(plan, site) && site_is_end(site) &&
+		    !site_ends_nearby(site, true))
+			return true;
+	}
+	return false;
+}
+
 static struct error *prepare(struct tracer *tracer)
 {
 	const struct plan *plan = tracer->source.plan;
@@ -118,6 +132,9 @@ static struct error *prepare(struct tracer *tracer)
 	struct settings *settings = &tracer->maps.settings;
 	int most_frames = tracer->features.settings.perf_event_max_stack;
 
+	tracer->source.kept_string_max = options->string_max ?: TRACE_DEFAULT_KEPT_STRING;
+	tracer->source.key_words = plan_key_words(plan);
+	tracer->source.kept_count = plan_kept_count(plan);
 	TRY(complete_options(&tracer->options));
 	tracer->source.string_max = options->string_max;
 	tracer->source.comm = options->scope.comm;
@@ -137,7 +154,7 @@ static struct error *prepare(struct tracer *tracer)
 	settings->stack_limit = most_frames >= 0 ? (uint32_t)SMALLER(most_frames, ABI_STACK_FRAMES)
 						 : ABI_STACK_FRAMES;
 	TRY(scope_settings_init(settings, &options->scope));
-	if (plan_has_uprobes(plan))
+	if (plan_has_uprobes(plan) && !has_end_in_other_process(plan))
 		scope_narrow_uprobes(&settings->scope, &options->scope);
 	tracer->probes.uprobe_pid = (pid_t)settings->scope.uprobe_pid;
 	return NULL;
@@ -285,8 +302,7 @@ struct error *tracer_attach(struct tracer *tracer, interruption_check *interrupt
 	if (!tracer->router.has_few_functions)
 		kernel_close_btf(tracer->addresses.kernel);
 	if (!tracer->maps.control) {
-		TRY(maps_create(&tracer->maps, tracer->source.plan, &tracer->options,
-				&tracer->needs));
+		TRY(maps_create(&tracer->maps, &tracer->source, &tracer->options, &tracer->needs));
 		TRY(ring_open(&tracer->ring));
 	}
 	TRY(follower_start(&tracer->follower, &tracer->options.scope, &tracer->maps));
@@ -456,6 +472,7 @@ void tracer_stop(struct tracer *tracer)
 	tracer->has_stopped = true;
 	__atomic_store_n(&tracer->maps.control->is_running, false, __ATOMIC_SEQ_CST);
 	maps_wait_for_hits(&tracer->maps);
+	tracer->stopped_ns = clock_now_ns();
 	statistics_stop(&tracer->statistics);
 	statistics_await_jumps(&tracer->statistics);
 	check(tracer);
@@ -469,26 +486,38 @@ void tracer_counts(struct tracer *tracer, struct event_counts *counts)
 		const struct event_statistics *event = &tracer->statistics.events[i];
 		const struct counters *counters = &event->counters;
 		/* In the end, all that passed and was not recorded is lost, wherever it was. */
-		uint64_t passed = LARGER(counters->passed, event->recorded);
+		uint64_t recorded = event->recorded + event->paired;
+		uint64_t passed = LARGER(counters->passed, recorded);
 
 		counts[i] = (struct event_counts){
 			.hits = counters->filtered + counters->limited + passed,
 			.filtered = counters->filtered,
 			.limited = counters->limited,
-			.recorded = event->recorded,
-			.dropped =
-				is_running(tracer) ? counters->dropped : passed - event->recorded,
+			.recorded = recorded,
+			.dropped = is_running(tracer) ? counters->dropped : passed - recorded,
+			.replaced = counters->replaced,
+			.no_room = counters->no_room,
+			.no_start = counters->no_start,
+			.no_key = counters->no_key,
 			.missed = event->missed,
 			.missed_is_known = event->missed_is_known && !event->was_silenced &&
 					   (event->missed || !event->has_doubt) &&
 					   !tracer->patches.misses_calls[i],
 		};
 	}
+	open_starts_count(&tracer->statistics, counts);
+}
+
+void tracer_list_unmatched(struct tracer *tracer, hit_handler *handler, void *context)
+{
+	open_starts_list(&tracer->statistics, &tracer->decoder,
+			 tracer->has_stopped ? tracer->stopped_ns : clock_now_ns(), handler,
+			 context);
 }
 
 struct error *tracer_read_aggregation(struct tracer *tracer, row_handler *handler, void *context)
 {
-	if (!tracer->has_started || !tracer->source.plan->aggregation)
+	if (!tracer->has_started || !plan_adds_up_in_kernel(tracer->source.plan))
 		return NULL;
 	return aggregation_take(&tracer->statistics, &tracer->decoder, handler, context);
 }

@@ -80,6 +80,9 @@ void tracer_counts(struct tracer *tracer, struct event_counts *counts);
 struct error *tracer_read_aggregation(struct tracer *tracer, row_handler *handler, void *context)
 	MUST_CHECK;
 
+/* Hands over the starts of pairs that have not ended, oldest first. */
+void tracer_list_unmatched(struct tracer *tracer, hit_handler *handler, void *context);
+
 /*
  * Can take a tenth of a second for each PMU site, so print the results first.
  * The tracer can then be attached and started again, and counts afresh.

@@ -43,6 +43,25 @@ static void check_switches(const struct watch *watch)
 		log_warning("%s, so an unknown number of hits is missed", cause);
 }
 
+static void describe_full_table(const struct maps *maps, struct text *line)
+{
+	const __u32 *is_full = maps->control->is_full;
+
+	if (is_full[FULL_PREFIXES])
+		text_printf(
+			line,
+			"with no room for the text of long keys, which share %zu KiB: shorten them "
+			"with --string-max",
+			maps->room[FULL_PREFIXES] * maps->settings.chunk_size >> 10);
+	else if (is_full[FULL_TOTALS] || !maps->settings.measures[0])
+		text_printf(line, "with no room among %zu keys: count by less",
+			    maps->room[is_full[FULL_TOTALS] ? FULL_TOTALS : FULL_COUNTS]);
+	else
+		text_printf(line, "with no room among the %zu buckets of all keys: count by less",
+			    maps->room[FULL_COUNTS]);
+	text_add(line, ", or use --interval");
+}
+
 static void describe_drops(const struct watch *watch, uint64_t count, bool were_crowded,
 			   struct text *line)
 {
@@ -51,8 +70,7 @@ static void describe_drops(const struct watch *watch, uint64_t count, bool were_
 		text_add(line, "while too many others were asleep or preempted in a probe: narrow "
 			       "the scope, or read less of user memory");
 	else if (watch->statistics->plan->aggregation)
-		text_printf(line, "with no room among %d keys: count by less, or use --interval",
-			    MAX_AGGREGATION_KEYS);
+		describe_full_table(watch->statistics->maps, line);
 	else
 		text_add(line, "with the buffer full: try a larger --buffer, a filter, --rate or "
 			       "--count-by");
@@ -106,6 +124,22 @@ static void report_loss(struct watch *watch)
 	watch->missed_returns = missed_returns;
 }
 
+static void report_lost_starts(struct watch *watch)
+{
+	const struct statistics *statistics = watch->statistics;
+	uint64_t count = 0;
+
+	for (size_t i = 0; i < statistics->plan->events.count; i++)
+		count += statistics->events[i].counters.no_room;
+	if (count > watch->no_room)
+		log_warning("%" PRIu64 " start%s found no room among %" PRIu64
+			    " open ones, or no memory at that moment: raise --max-starts, or "
+			    "filter them",
+			    count - watch->no_room, plural(count - watch->no_room),
+			    watch->options->max_starts);
+	watch->no_room = count;
+}
+
 static void report_overrun(struct watch *watch)
 {
 	if (watch->has_reported_overrun || !watch->statistics->maps->control->has_overrun)
@@ -128,10 +162,10 @@ static void report_races(const struct statistics *statistics)
 	}
 }
 
-static void report_unpaired(const struct statistics *statistics)
+static void report_unrecalled(const struct statistics *statistics)
 {
 	for (size_t i = 0; i < statistics->plan->events.count; i++) {
-		uint64_t count = statistics->events[i].counters.unpaired;
+		uint64_t count = statistics->events[i].counters.unrecalled;
 
 		if (count)
 			log_note("%s: %" PRIu64
@@ -216,12 +250,13 @@ void watch_check(struct watch *watch, bool has_stopped)
 
 	check_switches(watch);
 	report_overrun(watch);
+	report_lost_starts(watch);
 	/* The summary that follows has the rest, unless it cannot say whose they were. */
 	if (!has_stopped || !(watch->dropped || watch->missed) || watch->statistics->shared_misses)
 		report_loss(watch);
 	if (has_stopped) {
 		report_races(watch->statistics);
-		report_unpaired(watch->statistics);
+		report_unrecalled(watch->statistics);
 		report_lost_exits(watch->statistics);
 	} else if (watch->options->max_overhead > 0) {
 		check_overhead(watch, now - watch->checked_ns);

@@ -9,7 +9,7 @@ struct watch {
 	const struct trace_options *options;
 
 	uint64_t checked_ns;
-	uint64_t dropped, crowded, missed, missed_returns; /* as last reported */
+	uint64_t dropped, crowded, missed, missed_returns, no_room; /* as last reported */
 	bool has_reported_overrun;
 	const char *kprobes_switch; /* its path, or NULL */
 	uint64_t *costs_ns;         /* for each event, as last seen */

@@ -130,13 +130,13 @@ static enum list_item read_tagged(struct list_reader *reader)
 static bool read_next(struct list_reader *reader)
 {
 	struct byte_cursor *cursor = &reader->cursor;
-	bool has_pairs = reader->section == SECTION_RANGES ||
-			 (reader->section == SECTION_LOC && reader->file->role != FILE_SPLIT);
+	bool saves_entries = reader->section == SECTION_RANGES ||
+			     (reader->section == SECTION_LOC && reader->file->role != FILE_SPLIT);
 	enum list_item item;
 
 	reader->entry = (struct location_entry){0};
 	do
-		item = has_pairs ? read_pair(reader) : read_tagged(reader);
+		item = saves_entries ? read_pair(reader) : read_tagged(reader);
 	while (item == ITEM_BASE || item == ITEM_VIEWS);
 	if (item != ITEM_END && holds_locations(reader))
 		reader->entry.expression = cursor_bytes(cursor, reader->section == SECTION_LOC

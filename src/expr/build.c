@@ -152,6 +152,9 @@ static uint64_t compute(enum expr_kind kind, bool is_signed, uint64_t a, uint64_
 	case EXPR_TASK:
 	case EXPR_LATENCY:
 	case EXPR_WRITTEN:
+	case EXPR_SINCE_START:
+	case EXPR_KEPT:
+	case EXPR_DIGEST:
 	case EXPR_AT_ENTRY:
 	case EXPR_LOAD:
 	case EXPR_NOT_NULL:

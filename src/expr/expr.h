@@ -28,6 +28,9 @@ enum task_field {
 	TASK_UID,
 	TASK_GID,
 	TASK_NOW, /* the event's time */
+	/* For the keys of pairs: numbers that no other thread or process has, in any namespace. */
+	TASK_THREAD_KEY,
+	TASK_PROCESS_KEY,
 	TASK_FIELDS,
 };
 
@@ -54,6 +57,9 @@ enum expr_kind {
 	EXPR_TASK,    /* the enum task_field `number` */
 	EXPR_LATENCY, /* ns since entry, at a return site */
 	EXPR_WRITTEN, /* the watched memory: before the write if `number` is 0, and after it if 1 */
+	/* At the end of a pair. */
+	EXPR_SINCE_START, /* ns */
+	EXPR_KEPT,        /* number `number` of those that its start keeps; see CAPTURE_KEPT too */
 
 	/* Operations on `left`. */
 	EXPR_AT_ENTRY, /* `left` as it was when this call of the function began; does not nest */
@@ -92,6 +98,7 @@ enum expr_kind {
 	 * (* ? [a-z] [!a-z] and backslash). Fails as the capture does.
 	 */
 	EXPR_MATCH,
+	EXPR_DIGEST, /* 63 bits that stand for the text of `capture`. Fails if that is cut. */
 };
 
 struct expr {
@@ -134,6 +141,7 @@ enum capture_kind {
 	 * byte of status, its bytes and a zero.
 	 */
 	CAPTURE_STRINGS,
+	CAPTURE_KEPT, /* the text or bytes that a start has kept; `source` is an EXPR_KEPT */
 };
 
 /* Something to copy out of a hit. A `length` that is negative as an int64_t counts as 0. */

@@ -19,6 +19,9 @@ struct expr_properties expr_properties(enum expr_kind kind)
 	case EXPR_UNAVAILABLE:
 	case EXPR_LATENCY:
 	case EXPR_WRITTEN:
+	case EXPR_SINCE_START:
+	case EXPR_KEPT:
+	case EXPR_DIGEST:
 	case EXPR_MATCH:
 		return ROW(0, .can_fail = true);
 	case EXPR_AT_ENTRY:
@@ -74,6 +77,8 @@ bool expr_can_fail(const struct expr *expr)
 }
 
 const char *const task_field_names[TASK_FIELDS] = {
-	[TASK_PID] = "pid", [TASK_TID] = "tid", [TASK_PPID] = "ppid",
-	[TASK_UID] = "uid", [TASK_GID] = "gid", [TASK_NOW] = "now",
+	[TASK_PID] = "pid",           [TASK_TID] = "tid",
+	[TASK_PPID] = "ppid",         [TASK_UID] = "uid",
+	[TASK_GID] = "gid",           [TASK_NOW] = "now",
+	[TASK_THREAD_KEY] = "thread", [TASK_PROCESS_KEY] = "process",
 };

@@ -8,33 +8,33 @@
 #include <inttypes.h>
 
 #include "base/table.h"
-#include "output/digits.h"
-#include "output/event.h"
+#include "output/datum.h"
 #include "output/histogram.h"
-#include "output/value.h"
+#include "output/row_key.h"
+#include "output/totals.h"
 #include "output/wall_clock.h"
 
 enum {
-	MAX_COLUMN_WIDTH = 48 /* a longer cell pushes the rest of its own row to the right */
+	MAX_COLUMN_WIDTH = 48, /* a longer cell pushes the rest of its own row to the right */
+	STATS_COLUMNS = 7,
 };
 
-/* In a text key, it ends each cell; the lines of any stacks follow the last. Values escape it. */
-#define CELL_END "\t"
+#define CLEAR_SCREEN "\033[H\033[2J"
 
 struct row {
 	uint32_t event;
-	const char *key;
-	const char *mark; /* in text, what is uncertain besides the key; may be empty */
-	uint64_t count, unread;
-	uint64_t *buckets; /* under --hist */
-	bool is_time;
+	const char *key, *mark; /* as add_row_key() gives them */
+	uint64_t count;
+	wide_number weight; /* by which it is sorted: its first --sum, or else its count */
+	struct measured measured[];
 };
 
 struct aggregation_printer {
 	const struct plan *plan;
+	const struct plan_aggregation *aggregation;
 	struct output_style style;
 	struct sink *sink;
-	struct value_printer values;
+	struct key_printer keys;
 	struct wall_clock wall_clock;
 	struct text scratch;
 	bool has_printed;
@@ -51,9 +51,13 @@ struct aggregation_printer *aggregation_printer_create(const struct plan *plan,
 {
 	struct aggregation_printer *printer = xcalloc(1, sizeof(*printer));
 
-	*printer = (struct aggregation_printer){.plan = plan, .style = *style, .sink = sink};
-	value_printer_init(&printer->values, style, symbolizer);
-	printer->values.color = false; /* it would count in the width of a column */
+	*printer = (struct aggregation_printer){.plan = plan,
+						.aggregation = plan->aggregation,
+						.style = *style,
+						.sink = sink,
+						.keys = {.plan = plan, .format = style->format}};
+	value_printer_init(&printer->keys.values, style, symbolizer);
+	printer->keys.values.color = false; /* it would count in the width of a column */
 	return printer;
 }
 
@@ -61,240 +65,208 @@ void aggregation_printer_destroy(struct aggregation_printer *printer)
 {
 	if (!printer)
 		return;
-	value_printer_deinit(&printer->values);
+	value_printer_deinit(&printer->keys.values);
 	text_deinit(&printer->scratch);
 	arena_deinit(&printer->arena);
 	free(printer);
 }
 
-static bool is_stack(const struct aggregation_key *key)
+static size_t count_measures(const struct aggregation_printer *printer, enum measure_kind kind)
 {
-	return key->kind == KEY_STACK || key->kind == KEY_USER_STACK;
-}
+	size_t count = 0;
 
-static void add_comm(struct text *out, struct value_printer *values,
-		     const struct aggregation_key *key, const struct hit *hit)
-{
-	size_t length = strnlen(hit->comm, COMM_SIZE);
-
-	if (values->syntax == SYNTAX_TEXT)
-		add_escaped(out, SYNTAX_TEXT, hit->comm, length);
-	else if (add_quoted(out, SYNTAX_JSON, hit->comm, length))
-		remarks_flag(&values->remarks, key->name, FLAG_ESCAPED);
-}
-
-static void add_stack_key(struct text *out, struct value_printer *values,
-			  const struct aggregation_key *key, const struct hit *hit)
-{
-	bool is_user = key->kind == KEY_USER_STACK;
-
-	add_stack(out, &values->addresses, hit, is_user ? STACK_USER : STACK_KERNEL);
-	if (values->syntax == SYNTAX_JSON)
-		remarks_flag(&values->remarks, key->name,
-			     status_flag((is_user ? hit->user_stack : hit->kernel_stack).status));
-}
-
-static void add_key_part(struct text *out, struct aggregation_printer *printer,
-			 const struct aggregation_key *key, const struct hit *hit)
-{
-	const struct plan_site *site = &printer->plan->sites.items[hit->site];
-	const struct plan_value missing = {.name = key->name, .format.kind = FORMAT_UNAVAILABLE};
-	struct value_printer *values = &printer->values;
-	const char *quote = values->syntax == SYNTAX_JSON ? "\"" : "";
-
-	if (key->kind == KEY_VALUE) {
-		add_value(out, values, hit, site_value(site, key->name) ?: &missing);
-	} else if (key->kind == KEY_COMM) {
-		add_comm(out, values, key, hit);
-	} else if (key->kind == KEY_PID) {
-		add_decimal(out, hit->pid);
-	} else if (is_stack(key)) {
-		add_stack_key(out, values, key, hit);
-	} else if (key->kind == KEY_CALLER && (!hit->caller || site->kind == SITE_WATCH)) {
-		text_add(out, *quote ? "null" : "[unknown]");
-	} else {
-		text_add(out, quote);
-		if (key->kind == KEY_CALLER || site->kind == SITE_WATCH)
-			add_address(out, &values->addresses, hit, hit->caller);
-		else
-			add_site_name(out, values->syntax, site);
-		text_add(out, quote);
-	}
-}
-
-static void add_text_key(struct text *out, struct aggregation_printer *printer,
-			 const struct hit *hit)
-{
-	vector_for_each(key, &printer->plan->aggregation->keys) {
-		if (!is_stack(key)) {
-			add_key_part(out, printer, key, hit);
-			text_add(out, CELL_END);
-		}
-	}
-	vector_for_each(key, &printer->plan->aggregation->keys)
-		if (is_stack(key))
-			add_key_part(out, printer, key, hit);
-}
-
-static const struct plan_site *site_of(const struct aggregation_printer *printer,
-				       const struct hit *hit)
-{
-	return &printer->plan->sites.items[hit->site];
-}
-
-/* The value of --hist, if it is uncertain at the hit's site; else NULL. */
-static const char *doubted_histogram(const struct aggregation_printer *printer,
-				     const struct hit *hit)
-{
-	const char *name = printer->plan->aggregation->histogram;
-	const struct plan_value *value = name ? site_value(site_of(printer, hit), name) : NULL;
-
-	return value && value->doubt ? name : NULL;
-}
-
-static bool is_key(const struct aggregation_printer *printer, const char *name)
-{
-	vector_for_each(key, &printer->plan->aggregation->keys)
-		if (key->kind == KEY_VALUE && equals(key->name, name))
-			return true;
-	return false;
-}
-
-static void add_json_key(struct text *out, struct aggregation_printer *printer,
-			 const struct hit *hit)
-{
-	const char *doubted = doubted_histogram(printer, hit);
-
-	text_add(out, ",\"key\":{");
-	vector_for_each(key, &printer->plan->aggregation->keys) {
-		if (key != printer->plan->aggregation->keys.items)
-			text_add_char(out, ',');
-		add_json_string(out, key->name);
-		text_add_char(out, ':');
-		add_key_part(out, printer, key, hit);
-	}
-	text_add_char(out, '}');
-	if (doubted && !is_key(printer, doubted))
-		remarks_flag(&printer->values.remarks, doubted, FLAG_UNCERTAIN);
-	remarks_flag_site(&printer->values.remarks, site_of(printer, hit), false);
-	add_remarks(out, &printer->values.remarks);
-}
-
-/* From the root: the event if the stacks would not tell it, the other keys, user, kernel. */
-static void add_folded_key(struct text *out, struct aggregation_printer *printer,
-			   const struct hit *hit)
-{
-	const struct plan *plan = printer->plan;
-	const char *event = plan->events.items[plan->sites.items[hit->site].event].name;
-	CLEANUP_TEXT struct text frame = {0};
-	size_t start = out->length;
-
-	if (plan->events.count > 1 || (!plan->has_kernel_stack && !plan->has_user_stack))
-		add_folded_frame(out, event, strlen(event));
-	if (site_mark(site_of(printer, hit)))
-		text_printf(out, "[%s];", site_mark(site_of(printer, hit)));
-	vector_for_each(key, &printer->plan->aggregation->keys) {
-		if (!is_stack(key)) {
-			frame.length = 0;
-			add_key_part(&frame, printer, key, hit);
-			add_folded_frame(out, frame.data, frame.length);
-		}
-	}
-	if (plan->has_user_stack)
-		add_folded_stack(out, &printer->values.addresses, hit, STACK_USER);
-	if (plan->has_kernel_stack)
-		add_folded_stack(out, &printer->values.addresses, hit, STACK_KERNEL);
-	if (out->length == start)
-		add_folded_frame(out, event, strlen(event));
-	out->length--; /* the last ";" */
-}
-
-/* Appends a zero byte and the row's mark, which keeps sure hits and uncertain ones apart. */
-static void add_mark(struct text *out, const struct aggregation_printer *printer,
-		     const struct hit *hit)
-{
-	const char *of_site = site_mark(site_of(printer, hit));
-
-	text_add_char(out, '\0');
-	if (doubted_histogram(printer, hit))
-		text_add(out, " (uncertain)");
-	if (of_site)
-		text_printf(out, " (%s)", of_site);
+	vector_for_each(measure, &printer->aggregation->measures)
+		count += measure->kind == kind;
+	return count;
 }
 
 static struct row *find_row(struct aggregation_printer *printer, const struct hit *hit)
 {
-	uint32_t event = printer->plan->sites.items[hit->site].event;
+	const struct plan_site *site = &printer->plan->sites.items[hit->site];
+	const size_t measures = printer->aggregation->measures.count;
 	struct text *key = &printer->scratch;
 
 	key->length = 0;
-	text_add_bytes(key, &event, sizeof(event));
-	if (printer->style.format == OUTPUT_JSON)
-		add_json_key(key, printer, hit);
-	else if (printer->style.format == OUTPUT_FOLDED)
-		add_folded_key(key, printer, hit);
-	else
-		add_text_key(key, printer, hit);
-	add_mark(key, printer, hit);
+	text_add_bytes(key, &site->event, sizeof(site->event));
+	add_row_key(key, &printer->keys, hit);
+
 	void **slot = table_slot(&printer->arena, &printer->index, key->data, key->length);
+	struct row *row = *slot;
 
-	if (!*slot) {
-		const char *shown = text_string(key) + sizeof(event);
+	if (!row) {
+		const char *shown = text_string(key) + sizeof(site->event);
 
-		*slot = arena_new(&printer->arena, struct row, .event = event,
-				  .key = arena_strdup(&printer->arena, shown),
-				  .mark = arena_strdup(&printer->arena, shown + strlen(shown) + 1));
-		vector_push(&printer->arena, &printer->rows, *slot);
+		row = *slot = arena_alloc(&printer->arena, 1,
+					  sizeof(*row) + measures * sizeof(*row->measured));
+		row->event = site->event;
+		row->key = arena_strdup(&printer->arena, shown);
+		row->mark = arena_strdup(&printer->arena, shown + strlen(shown) + 1);
+		vector_push(&printer->arena, &printer->rows, row);
 	}
-	return *slot;
+	for (size_t i = 0; i < measures; i++) {
+		const struct plan_value *value =
+			site_value(site, printer->aggregation->measures.items[i].name);
+
+		row->measured[i].is_time |=
+			value && (value->is_time || value->format.kind == FORMAT_DURATION);
+		row->measured[i].is_signed |= value && format_is_signed(&value->format);
+	}
+	return row;
+}
+
+static void add_to_bucket(struct aggregation_printer *printer, struct measured *measured,
+			  uint32_t bucket, uint64_t count)
+{
+	vector_push(&printer->arena, &measured->buckets, (struct bucket_count){bucket, count});
 }
 
 void aggregation_printer_add(struct aggregation_printer *printer,
 			     const struct aggregation_row *added)
 {
-	const char *histogram = printer->plan->aggregation->histogram;
+	const size_t measures = printer->aggregation->measures.count;
 
-	if (!added->count)
+	if (!added->count && !added->in_bucket)
 		return;
+
 	struct row *row = find_row(printer, &added->key);
 
 	row->count += added->count;
-	if (!histogram)
-		return;
-	const struct plan_value *value =
-		site_value(&printer->plan->sites.items[added->key.site], histogram);
-
-	row->is_time |= value && (value->is_time || value->format.kind == FORMAT_DURATION);
-	row->unread += added->unread;
-	if (!row->buckets)
-		row->buckets = arena_alloc(&printer->arena, HISTOGRAM_BUCKETS, sizeof(uint64_t));
-	for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++)
-		row->buckets[i] += added->buckets[i];
+	for (size_t i = 0; added->totals && i < measures; i++)
+		total_add(&row->measured[i].total, &added->totals[i]);
+	if (added->in_bucket && added->measure < measures)
+		add_to_bucket(printer, &row->measured[added->measure], added->bucket,
+			      added->in_bucket);
 }
 
-/* By event, and then the largest count first. */
+static bool read_integer(const struct hit *hit, const struct plan_value *value, wide_number *out)
+{
+	const struct plan_format *format = value ? &value->format : NULL;
+	uint64_t bits;
+
+	if (!format || !format_is_integer(format) || !read_number(hit, format, &bits))
+		return false;
+	if (format->kind == FORMAT_BIG_ENDIAN)
+		bits = __builtin_bswap64(bits) >> (64 - format->bits);
+	*out = bits;
+	if (format_is_signed(format) && bits >> (format->bits - 1))
+		*out -= (wide_number)1 << format->bits;
+	return true;
+}
+
+void aggregation_printer_add_hit(struct aggregation_printer *printer, const struct hit *hit)
+{
+	const struct plan_site *site = &printer->plan->sites.items[hit->site];
+	struct row *row = find_row(printer, hit);
+
+	row->count++;
+	for (size_t i = 0; i < printer->aggregation->measures.count; i++) {
+		const struct plan_measure *measure = &printer->aggregation->measures.items[i];
+		wide_number number = 0;
+		const bool is_read = read_integer(hit, site_value(site, measure->name), &number);
+
+		total_add(&row->measured[i].total,
+			  &(struct total){is_read, !is_read, number, number, number});
+		if (measure->kind != MEASURE_SUM)
+			add_to_bucket(printer, &row->measured[i],
+				      is_read ? bucket_of(measure->kind, number) : UNREAD_BUCKET,
+				      1);
+	}
+}
+
+/* By event, and then the largest first. */
 static int compare_rows(const void *left, const void *right)
 {
 	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
 
-	return COMPARE(a->event, b->event) ?: COMPARE(b->count, a->count) ?: strverscmp(a->key, b->key);
+	return COMPARE(a->event, b->event) ?: COMPARE(b->weight, a->weight) ?: strverscmp(a->key, b->key);
 }
 
-static void print_json_row(struct aggregation_printer *printer, const struct row *row,
-			   uint64_t time_ns)
+/* Open starts are counted in the summary whether or not they are listed. */
+static void end_row(struct aggregation_printer *printer, const struct row *row)
+{
+	sink_end_record(printer->sink, row->event, printer->plan->lists_unmatched ? 0 : row->count);
+}
+
+/* Adds the flag "overflow" for the measures of one kind, or for just `only`, to the row's mark. */
+static void add_json_mark(struct aggregation_printer *printer, const struct row *row,
+			  enum measure_kind kind, const struct plan_measure *only)
+{
+	static const char opening[] = ",\"flags\":{";
+	struct text *out = &printer->sink->buffer;
+	const char *rest = row->mark;
+	bool is_open = false;
+
+	for (size_t i = 0; kind != MEASURE_HISTOGRAM && i < printer->aggregation->measures.count;
+	     i++) {
+		const struct plan_measure *measure = &printer->aggregation->measures.items[i];
+
+		if (measure->kind != kind || (only && measure != only) ||
+		    !measured_overflows(&row->measured[i]))
+			continue;
+		text_add(out, is_open ? "," : opening);
+		is_open = true;
+		add_json_string(out, arena_printf(&printer->arena, "sum.%s", measure->name));
+		text_add(out, ":[\"overflow\"]");
+	}
+	if (is_open) {
+		text_add(out, starts_with(rest, opening) ? "," : "}");
+		rest += starts_with(rest, opening) ? strlen(opening) : 0;
+	}
+	text_add(out, rest);
+}
+
+static void add_json_sums(struct aggregation_printer *printer, const struct row *row,
+			  bool of_unread)
 {
 	struct text *out = &printer->sink->buffer;
+	bool is_open = false;
 
-	text_printf(out, "{\"type\":\"%s\",\"event\":", row->buckets ? "hist" : "count");
-	add_json_string(out, printer->plan->events.items[row->event].name);
-	add_json_member_if_set(out, "name", printer->plan->aggregation->histogram);
-	text_add(out, row->key);
-	if (row->buckets) {
-		text_add(out, ",\"buckets\":");
-		add_json_buckets(out, row->buckets);
-		text_printf(out, ",\"unread\":%" PRIu64, row->unread);
+	for (size_t i = 0; i < count_measures(printer, MEASURE_SUM); i++) {
+		const struct total *total = &row->measured[i].total;
+
+		if (of_unread && !total->unread)
+			continue;
+		text_add(out, is_open ? "," : of_unread ? ",\"unread\":{" : ",\"sum\":{");
+		is_open = true;
+		add_json_string(out, printer->aggregation->measures.items[i].name);
+		text_add_char(out, ':');
+		add_wide_number(out, of_unread ? total->unread : total->sum, false);
 	}
-	text_printf(out, ",\"count\":%" PRIu64, row->count);
+	text_add(out, is_open ? "}" : "");
+}
+
+/* With no `measure`, the line of the count and the sums. */
+static void print_json_line(struct aggregation_printer *printer, struct row *row,
+			    const struct plan_measure *measure, uint64_t time_ns)
+{
+	static const char *const types[] = {
+		[MEASURE_SUM] = "count", [MEASURE_STATS] = "stats", [MEASURE_HISTOGRAM] = "hist"};
+	const enum measure_kind kind = measure ? measure->kind : MEASURE_SUM;
+	struct measured *measured =
+		measure ? &row->measured[measure - printer->aggregation->measures.items] : NULL;
+	struct text *out = &printer->sink->buffer;
+	uint64_t buckets[HISTOGRAM_BUCKETS];
+
+	text_printf(out, "{\"type\":\"%s\",\"event\":", types[kind]);
+	add_json_string(out, printer->plan->events.items[row->event].name);
+	add_json_member_if_set(out, "name", measure ? measure->name : NULL);
+	text_add(out, row->key);
+	add_json_mark(printer, row, kind, measure);
+	if (measure && kind == MEASURE_HISTOGRAM) {
+		const uint64_t unread = measured_histogram(measured, buckets);
+
+		text_add(out, ",\"buckets\":");
+		add_json_buckets(out, buckets);
+		text_printf(out, ",\"unread\":%" PRIu64, unread);
+	}
+	if (measure && kind == MEASURE_STATS)
+		add_json_stats(out, measured);
+	else
+		text_printf(out, ",\"count\":%" PRIu64, row->count);
+	if (!measure) {
+		add_json_sums(printer, row, false);
+		add_json_sums(printer, row, true);
+	}
 	if (time_ns)
 		text_printf(out, ",\"time_ns\":%" PRIu64, time_ns);
 	if (time_ns && printer->style.wall_clock) {
@@ -303,6 +275,16 @@ static void print_json_row(struct aggregation_printer *printer, const struct row
 		text_add_char(out, '"');
 	}
 	text_add(out, "}\n");
+}
+
+static void print_json_row(struct aggregation_printer *printer, struct row *row, uint64_t time_ns)
+{
+	if (!printer->aggregation->measures.count || count_measures(printer, MEASURE_SUM))
+		print_json_line(printer, row, NULL, time_ns);
+	vector_for_each(measure, &printer->aggregation->measures) {
+		if (measure->kind != MEASURE_SUM)
+			print_json_line(printer, row, measure, time_ns);
+	}
 }
 
 /* Starts a paragraph of text. */
@@ -324,17 +306,19 @@ static void add_title(struct aggregation_printer *printer, uint32_t event)
 	text_add_char(out, ':');
 }
 
-static void print_chart(struct aggregation_printer *printer, const struct row *row)
+static void print_chart(struct aggregation_printer *printer, const struct row *row, size_t measure)
 {
 	struct text *out = &printer->sink->buffer;
 	const char *cell = row->key;
+	uint64_t buckets[HISTOGRAM_BUCKETS];
+	const uint64_t unread = measured_histogram(&row->measured[measure], buckets);
 
 	add_title(printer, row->event);
 	text_add_char(out, ' ');
-	add_name(out, printer->plan->aggregation->histogram);
+	add_name(out, printer->aggregation->measures.items[measure].name);
 	text_printf(out, ", %" PRIu64 " hit%s", row->count, plural(row->count));
-	vector_for_each(key, &printer->plan->aggregation->keys) {
-		if (is_stack(key))
+	vector_for_each(key, &printer->aggregation->keys) {
+		if (key_is_stack(key))
 			continue;
 		size_t length = strcspn(cell, CELL_END);
 
@@ -344,12 +328,12 @@ static void print_chart(struct aggregation_printer *printer, const struct row *r
 		cell += length + 1;
 	}
 	text_printf(out, "%s\n%s", row->mark, cell);
-	add_bar_chart(out, row->buckets, row->is_time);
-	if (row->unread)
-		text_printf(out, "  %" PRIu64 " could not be read\n", row->unread);
+	add_bar_chart(out, buckets, row->measured[measure].is_time);
+	if (unread)
+		text_printf(out, "  %" PRIu64 " could not be read\n", unread);
 }
 
-/* `widths` has one for each key. */
+/* `widths` has one for each cell. */
 static void widen_columns(size_t *widths, const char *cells)
 {
 	for (const char *end; (end = strstr(cells, CELL_END)); cells = end + 1, widths++) {
@@ -359,94 +343,153 @@ static void widen_columns(size_t *widths, const char *cells)
 	}
 }
 
-/* Gives what follows the cells. */
-static const char *add_cells(struct text *out, const size_t *widths, const char *cells)
+/* The first cells are `numbers`, which stand to the right. Gives what follows the cells. */
+static const char *add_cells(struct text *out, const size_t *widths, size_t numbers,
+			     const char *cells)
 {
-	size_t padding = 0;
+	size_t padding = 0, index = 0;
 
-	for (const char *end; (end = strstr(cells, CELL_END)); cells = end + 1, widths++) {
-		size_t length = (size_t)(end - cells), columns = count_columns(cells, length);
+	for (const char *end; (end = strstr(cells, CELL_END)); cells = end + 1, index++) {
+		const size_t length = (size_t)(end - cells), columns = count_columns(cells, length);
+		const size_t spare = widths[index] - SMALLER(widths[index], columns);
 
-		text_printf(out, "  %*s%.*s", (int)padding, "", (int)length, cells);
-		padding = *widths - SMALLER(*widths, columns);
+		text_printf(out, "  %*s%.*s", (int)(index < numbers ? spare : padding), "",
+			    (int)length, cells);
+		padding = index < numbers ? 0 : spare;
 	}
 	return cells;
 }
 
-static void print_table(struct aggregation_printer *printer, struct row *const *rows, size_t count)
+/* The cells of the row's totals and of its key; with no row, their headings. */
+static const char *line_of(struct aggregation_printer *printer, struct row *row)
 {
-	struct text *out = &printer->sink->buffer, *heading = &printer->scratch;
-	size_t *widths = arena_alloc(&printer->arena, printer->plan->aggregation->keys.count,
-				     sizeof(*widths));
+	struct text *line = &printer->scratch;
 
-	heading->length = 0;
-	vector_for_each(key, &printer->plan->aggregation->keys) {
-		if (!is_stack(key)) {
-			add_name(heading, key->name);
-			text_add(heading, CELL_END);
+	line->length = 0;
+	for (size_t i = 0; i < printer->aggregation->measures.count; i++) {
+		const struct plan_measure *measure = &printer->aggregation->measures.items[i];
+
+		if (measure->kind == MEASURE_STATS && row) {
+			add_stats_cells(line, &row->measured[i]);
+		} else if (measure->kind == MEASURE_STATS) {
+			add_stats_headings(line, measure->name);
+		} else if (measure->kind == MEASURE_SUM && row) {
+			add_sum_cell(line, &row->measured[i]);
+		} else if (measure->kind == MEASURE_SUM) {
+			text_add(line, "sum(");
+			add_name(line, measure->name);
+			text_add(line, ")" CELL_END);
 		}
 	}
-	widen_columns(widths, text_string(heading));
+	vector_for_each(key, &printer->aggregation->keys) {
+		if (!row && !key_is_stack(key)) {
+			add_name(line, key->name);
+			text_add(line, CELL_END);
+		}
+	}
+	text_add(line, row ? row->key : "");
+	return text_string(line);
+}
+
+static void print_table(struct aggregation_printer *printer, struct row *const *rows, size_t count)
+{
+	struct text *out = &printer->sink->buffer;
+	const size_t numbers = count_measures(printer, MEASURE_SUM) +
+			       STATS_COLUMNS * count_measures(printer, MEASURE_STATS);
+	size_t *widths = arena_alloc(&printer->arena, numbers + printer->aggregation->keys.count,
+				     sizeof(*widths));
+
+	widen_columns(widths, line_of(printer, NULL));
 	for (size_t i = 0; i < count; i++)
-		widen_columns(widths, rows[i]->key);
+		widen_columns(widths, line_of(printer, rows[i]));
 	add_title(printer, rows[0]->event);
 	text_add_char(out, '\n');
 	add_color(out, &printer->style, COLOR_NAME);
 	text_printf(out, "%10s", "hits");
-	add_cells(out, widths, heading->data);
+	add_cells(out, widths, numbers, line_of(printer, NULL));
 	add_color(out, &printer->style, COLOR_END);
 	text_add_char(out, '\n');
 	for (size_t i = 0; i < count; i++) {
 		text_printf(out, "%10" PRIu64, rows[i]->count);
-		const char *stacks = add_cells(out, widths, rows[i]->key);
+
+		const char *stacks = add_cells(out, widths, numbers, line_of(printer, rows[i]));
 
 		text_printf(out, "%s\n%s", rows[i]->mark, stacks);
-		sink_end_record(printer->sink, rows[i]->event, rows[i]->count);
+		end_row(printer, rows[i]);
 	}
 }
 
-static void print_tables(struct aggregation_printer *printer)
+static void print_text(struct aggregation_printer *printer, struct row *const *rows, size_t count)
+{
+	const size_t measures = printer->aggregation->measures.count;
+	const size_t first_chart = measures - count_measures(printer, MEASURE_HISTOGRAM);
+	const bool has_table = first_chart || !measures;
+
+	if (has_table)
+		print_table(printer, rows, count);
+	for (size_t i = 0; first_chart < measures && i < count; i++) {
+		for (size_t measure = first_chart; measure < measures; measure++)
+			print_chart(printer, rows[i], measure);
+		sink_end_record(printer->sink, rows[i]->event,
+				has_table || printer->plan->lists_unmatched ? 0 : rows[i]->count);
+	}
+}
+
+/* The rows of one event. */
+static void print_rows(struct aggregation_printer *printer, struct row *const *rows, size_t count,
+		       uint64_t time_ns)
+{
+	const size_t shown = printer->style.top ? SMALLER(count, printer->style.top) : count;
+	struct text *out = &printer->sink->buffer;
+
+	if (printer->style.format == OUTPUT_TEXT) {
+		print_text(printer, rows, shown);
+		if (shown < count)
+			text_printf(out, "  and %zu more\n", count - shown);
+		return;
+	}
+	for (size_t i = 0; i < shown; i++) {
+		if (printer->style.format == OUTPUT_JSON) {
+			print_json_row(printer, rows[i], time_ns);
+		} else {
+			text_printf(out, "%s ", rows[i]->key);
+			add_wide_number(out, rows[i]->weight, false);
+			text_add_char(out, '\n');
+		}
+		end_row(printer, rows[i]);
+	}
+}
+
+void add_interval_heading(struct text *out, struct wall_clock *clock, uint64_t time_ns)
+{
+	text_add(out, "--- ");
+	add_wall_clock(out, clock, time_ns, 3);
+	text_add_char(out, '\n');
+}
+
+void aggregation_printer_print(struct aggregation_printer *printer, uint64_t time_ns, bool is_last)
 {
 	struct row *const *rows = printer->rows.items;
 
+	if (printer->style.format == OUTPUT_TEXT && time_ns) {
+		/* The last interval is a short one, so the whole one before it stays. */
+		if (printer->style.redraws && !is_last)
+			text_add(&printer->sink->buffer, CLEAR_SCREEN);
+		else
+			add_gap(printer);
+		add_interval_heading(&printer->sink->buffer, &printer->wall_clock, time_ns);
+		printer->has_printed = printer->rows.count == 0;
+	}
+	vector_for_each(row, &printer->rows)
+		(*row)->weight = count_measures(printer, MEASURE_SUM)
+					 ? (*row)->measured[0].total.sum
+					 : (*row)->count;
+	vector_sort(&printer->rows, compare_rows);
 	for (size_t first = 0, end = 0; first < printer->rows.count; first = end) {
 		while (end < printer->rows.count && rows[end]->event == rows[first]->event)
 			end++;
-		print_table(printer, rows + first, end - first);
+		print_rows(printer, rows + first, end - first, time_ns);
 	}
-}
-
-static void print_rows(struct aggregation_printer *printer, uint64_t time_ns)
-{
-	vector_for_each(row, &printer->rows) {
-		if (printer->style.format == OUTPUT_JSON)
-			print_json_row(printer, *row, time_ns);
-		else if (printer->style.format == OUTPUT_FOLDED)
-			text_printf(&printer->sink->buffer, "%s %" PRIu64 "\n", (*row)->key,
-				    (*row)->count);
-		else
-			print_chart(printer, *row);
-		sink_end_record(printer->sink, (*row)->event, (*row)->count);
-	}
-}
-
-void aggregation_printer_print(struct aggregation_printer *printer, uint64_t time_ns)
-{
-	bool is_text = printer->style.format == OUTPUT_TEXT;
-	struct text *out = &printer->sink->buffer;
-
-	if (is_text && time_ns) {
-		add_gap(printer);
-		text_add(out, "--- ");
-		add_wall_clock(out, &printer->wall_clock, time_ns, 3);
-		text_add_char(out, '\n');
-		printer->has_printed = printer->rows.count == 0;
-	}
-	vector_sort(&printer->rows, compare_rows);
-	if (is_text && !printer->plan->aggregation->histogram)
-		print_tables(printer);
-	else
-		print_rows(printer, time_ns);
 	arena_deinit(&printer->arena);
 	printer->index = (struct table){0};
 	memset(&printer->rows, 0, sizeof(printer->rows));

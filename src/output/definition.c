@@ -228,6 +228,8 @@ static struct error *add_line(struct definition_writer *writer, const struct pla
 	CLEANUP_TEXT struct text types = {0};
 	size_t start = out->length;
 
+	if (site_key_word(site, 0))
+		return error_new("it is in a pair");
 	if (!site_is_in_code(site))
 		return error_new("it is a %s",
 				 site->kind == SITE_WATCH ? "watchpoint" : "tracepoint");

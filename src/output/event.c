@@ -7,6 +7,7 @@
 
 #include "output/datum.h"
 #include "output/digits.h"
+#include "output/notation.h"
 #include "output/value.h"
 #include "output/wall_clock.h"
 
@@ -59,6 +60,7 @@ struct event_printer {
 	struct text second_text;    /* with room for the fraction */
 	struct task *named_threads; /* those whose names a trace file has been told */
 	bool has_records;
+	uint64_t span_count; /* of the pairs in a trace file */
 };
 
 static void add_spaces(struct text *out, size_t count)
@@ -240,7 +242,8 @@ static void prepare_json(struct event_printer *printer, const struct plan_site *
 	const struct plan_event *event = &printer->plan->events.items[site->event];
 	CLEANUP_TEXT struct text text = {0};
 
-	text_add(&text, "{\"type\":\"event\",\"event\":");
+	text_printf(&text, "{\"type\":\"%s\",\"event\":",
+		    printer->plan->lists_unmatched ? "unmatched" : "event");
 	add_json_string(&text, event->name);
 	add_json_member_if_set(&text, "group", event->group);
 	text_add(&text, ",\"time_ns\":");
@@ -248,6 +251,14 @@ static void prepare_json(struct event_printer *printer, const struct plan_site *
 	add_site_members(&text, printer->plan, site);
 	snippets->before_caller = take_snippet(&printer->arena, &text);
 	prepare_json_labels(&printer->arena, site, snippets, ",\"args\":{");
+}
+
+/* Whether the time is that from the site's entry or start, and not one that a start has kept. */
+static bool is_duration_of(const struct plan_site *site, const struct plan_value *value)
+{
+	return format_reads_capture(&value->format) &&
+	       expr_contains(site->captures.items[value->format.capture].source,
+			     site_is_end(site) ? EXPR_SINCE_START : EXPR_LATENCY);
 }
 
 static void prepare_trace_event(struct event_printer *printer, const struct plan_site *site,
@@ -264,7 +275,7 @@ static void prepare_trace_event(struct event_printer *printer, const struct plan
 	snippets->before_caller = take_snippet(&printer->arena, &text);
 	prepare_json_labels(&printer->arena, site, snippets, "");
 	vector_for_each(value, &site->values)
-		if (value->is_time && site->kind == SITE_RETURN)
+		if (value->is_time && is_duration_of(site, value))
 			snippets->latency = value;
 }
 
@@ -402,6 +413,10 @@ static void print_text(struct text *out, struct event_printer *printer, const st
 	add_values(out, printer, hit, snippets);
 	if (hit->is_at_jump && !snippets->shows_tail_call)
 		text_add(out, " (tail_call)");
+	if (printer->plan->lists_unmatched) {
+		text_add(out, " age=");
+		add_duration(out, hit->age_ns, false);
+	}
 	if (snippets->ending.length)
 		text_add_text(out, &snippets->ending);
 	text_add_char(out, '\n');
@@ -437,6 +452,10 @@ static inline void add_json_extras(struct text *out, struct event_printer *print
 	if (site->doubt || site->filter_doubt || hit->is_at_jump)
 		remarks_flag_site(&values->remarks, site,
 				  hit->is_at_jump && !snippets->shows_tail_call);
+	if (printer->plan->lists_unmatched) {
+		text_add(out, ",\"age_ns\":");
+		add_decimal(out, hit->age_ns);
+	}
 	if (printer->style.wall_clock) {
 		text_add(out, ",\"wall_clock\":\"");
 		add_wall_clock(out, &printer->wall_clock, hit->time_ns, 9);
@@ -526,22 +545,43 @@ static void add_microseconds(struct text *out, uint64_t ns)
 	out->length += 3;
 }
 
+static void add_span_end(struct text *out, const struct event_printer *printer, char phase,
+			 uint64_t time_ns)
+{
+	text_printf(out, ",\"ph\":\"%c\",\"id\":", phase);
+	add_decimal(out, printer->span_count);
+	text_add(out, ",\"ts\":");
+	add_microseconds(out, time_ns);
+}
+
 /* Viewers show only "args", so all that is not a value goes there too, under "$event". */
 static __attribute__((noinline)) void
 print_trace_event(struct text *out, struct event_printer *printer, const struct hit *hit,
 		  const struct plan_site *site, const struct site_snippets *snippets)
 {
 	struct hit on_track = *hit;
-	uint64_t latency;
+	uint64_t latency = 0;
 
 	if (is_idle(hit))
 		on_track.tid = FIRST_IDLE_TRACK + hit->cpu;
 	name_thread(out, printer, &on_track);
 	start_record(out, printer);
 	text_add_text(out, &snippets->opening);
-	/* Tasks outside the namespace share a track, where their spans would cross. */
-	if (on_track.tid && snippets->latency &&
-	    read_number(hit, &snippets->latency->format, &latency) && latency <= hit->time_ns) {
+
+	const bool is_span = snippets->latency &&
+			     read_number(hit, &snippets->latency->format, &latency) &&
+			     latency <= hit->time_ns;
+
+	/* Pairs by key would cross on a thread's track, and so would tasks outside the namespace.
+	 */
+	if (is_span && site_is_end(site) && !site_ends_nearby(site, false)) {
+		add_span_end(out, printer, 'b', hit->time_ns - latency);
+		add_task(out, printer, &on_track, SYNTAX_JSON);
+		text_add(out, "\"args\":{}}\n,");
+		text_add_text(out, &snippets->opening);
+		add_span_end(out, printer, 'e', hit->time_ns);
+		printer->span_count++;
+	} else if (is_span && on_track.tid) {
 		text_add(out, ",\"ph\":\"X\",\"ts\":");
 		add_microseconds(out, hit->time_ns - latency);
 		text_add(out, ",\"dur\":");
@@ -610,5 +650,5 @@ void event_printer_print(struct event_printer *printer, const struct hit *hit)
 		print_json(out, printer, hit, site, snippets);
 	else
 		print_trace_event(out, printer, hit, site, snippets);
-	sink_end_record(printer->sink, site->event, 1);
+	sink_end_record(printer->sink, site->event, !printer->plan->lists_unmatched);
 }

@@ -175,6 +175,13 @@ void expr_describe(const struct expr *expr, struct text *out)
 	case EXPR_WRITTEN:
 		text_add(out, expr->number ? "$new" : "$old");
 		break;
+	case EXPR_KEPT:
+		text_printf(out, "$start[%" PRIu64 "]", expr->number);
+		break;
+	case EXPR_DIGEST:
+		text_add(out, "text");
+		break;
+	case EXPR_SINCE_START:
 	case EXPR_LATENCY:
 		text_add(out, "$latency");
 		break;

@@ -157,6 +157,9 @@ static struct error *print_word(struct fetch_writer *writer, const struct expr *
 	case EXPR_TASK:
 	case EXPR_LATENCY:
 	case EXPR_WRITTEN:
+	case EXPR_SINCE_START:
+	case EXPR_KEPT:
+	case EXPR_DIGEST:
 	case EXPR_AT_ENTRY:
 	case EXPR_NOT_NULL:
 	case EXPR_BITS:

@@ -72,6 +72,7 @@ static void describe_capture(struct text *out, const struct plan_site *site,
 		[CAPTURE_SOCK] = "sock at ",
 		[CAPTURE_PACKET] = "sk_buff at ",
 		[CAPTURE_STRINGS] = "strings at ",
+		[CAPTURE_KEPT] = "",
 	};
 
 	if (capture->kind == CAPTURE_BYTES && !capture->length)
@@ -110,6 +111,20 @@ static const char *describe_filter(struct text *out, const struct plan_site *sit
 	out->length = 0;
 	describe(out, site, site->filter);
 	return text_string(out);
+}
+
+static const char *describe_key(struct text *out, const struct plan_site *site,
+				const struct plan_pairing *pairing)
+{
+	out->length = 0;
+	vector_for_each(word, &pairing->key) {
+		text_add(out, out->length ? ", " : "");
+		if ((*word)->kind == EXPR_DIGEST)
+			describe_capture(out, site, (*word)->capture);
+		else
+			describe(out, site, *word);
+	}
+	return pairing->key.count ? text_string(out) : NULL;
 }
 
 static const char *module_of(const struct plan *plan, const struct plan_site *site)
@@ -180,6 +195,8 @@ static void add_json_site(struct text *out, const struct plan *plan, const struc
 		text_add(out, ",\"inlined\":true");
 	add_json_member(out, "attach", attach);
 	add_json_member_if_set(out, "filter", describe_filter(&scratch, site));
+	add_json_member_if_set(out, "key", describe_key(&scratch, site, &site->starts));
+	add_json_member_if_set(out, "after", describe_key(&scratch, site, &site->ends));
 	add_json_member_if_set(out, "uncertain", site->doubt);
 	add_json_member_if_set(out, "uncertain_filter", site->filter_doubt);
 	add_json_member_if_set(out, "unseen", site->unseen);
@@ -243,6 +260,8 @@ static void add_text_values(struct text *out, const struct plan_site *site)
 		add_detail(out, " (uncertain: ", site->filter_doubt, ")");
 		text_add_char(out, '\n');
 	}
+	add_detail(out, "    ends a pair by ", describe_key(&scratch, site, &site->ends), "\n");
+	add_detail(out, "    starts a pair by ", describe_key(&scratch, site, &site->starts), "\n");
 	add_detail(out, "    uncertain: ", site->doubt, "\n");
 	add_detail(out, "    some calls are not seen: ", site->unseen, "\n");
 }

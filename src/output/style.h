@@ -15,6 +15,8 @@ struct output_style {
 	bool color; /* text only */
 	bool wall_clock;
 	bool kernel_stack, user_stack;
+	uint64_t top; /* the most rows of totals for each event, or 0 */
+	bool redraws; /* the totals of each interval replace those before */
 };
 
 #define COLOR_EVENT "\033[1m"

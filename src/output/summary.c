@@ -13,6 +13,7 @@ enum {
 /* What the plan knows of an event that the kernel's counts cannot show. */
 struct caveats {
 	bool has_unseen, has_uncertain_filter;
+	bool is_start, is_end;
 };
 
 /* One for each event, to be freed. */
@@ -21,6 +22,8 @@ static struct caveats *caveats_of(const struct plan *plan)
 	struct caveats *caveats = xcalloc(plan->events.count, sizeof(*caveats));
 
 	vector_for_each(site, &plan->sites) {
+		caveats[site->event].is_start |= site_is_start(site);
+		caveats[site->event].is_end |= site_is_end(site);
 		caveats[site->event].has_unseen |= site->unseen != NULL;
 		caveats[site->event].has_uncertain_filter |= site->filter_doubt != NULL;
 	}
@@ -34,6 +37,29 @@ static void add_missed(struct text *out, const struct event_counts *counts, stru
 		add_decimal(out, counts->missed);
 	else
 		text_add(out, unknown);
+}
+
+static void add_pair_counts(struct text *out, const struct event_counts *counts,
+			    struct caveats caveats, bool is_json)
+{
+	const struct {
+		const char *name;
+		uint64_t count;
+		bool is_shown;
+	} rows[] = {
+		{"replaced", counts->replaced, caveats.is_start},
+		{"no_room", counts->no_room, caveats.is_start},
+		{"open", counts->open, caveats.is_start},
+		{"no_start", counts->no_start, caveats.is_end},
+		{"no_key", counts->no_key,
+		 counts->no_key || (is_json && (caveats.is_start || caveats.is_end))},
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		if (rows[i].is_shown)
+			text_printf(out, is_json ? ",\"%s\":%" PRIu64 : " %s=%" PRIu64,
+				    rows[i].name, rows[i].count);
+	}
 }
 
 void add_json_summary(struct text *out, const struct plan *plan, const struct event_counts *counts)
@@ -54,6 +80,7 @@ void add_json_summary(struct text *out, const struct plan *plan, const struct ev
 			    count->hits, count->filtered, count->limited, count->recorded,
 			    count->dropped);
 		add_missed(out, count, caveats[i], "null");
+		add_pair_counts(out, count, caveats[i], true);
 		if (caveats[i].has_uncertain_filter)
 			text_add(out, ",\"flags\":{\"filtered\":[\"uncertain\"]}");
 		text_add_char(out, '}');
@@ -63,7 +90,7 @@ void add_json_summary(struct text *out, const struct plan *plan, const struct ev
 
 static bool has_loss(const struct event_counts *counts)
 {
-	return counts->dropped || (counts->missed_is_known && counts->missed);
+	return counts->dropped || counts->no_room || (counts->missed_is_known && counts->missed);
 }
 
 void add_text_summary(struct text *out, const struct plan *plan, const struct event_counts *counts)
@@ -87,6 +114,7 @@ void add_text_summary(struct text *out, const struct plan *plan, const struct ev
 			    count->hits, count->filtered, count->limited, count->recorded,
 			    count->dropped);
 		add_missed(out, count, caveats[i], "unknown");
+		add_pair_counts(out, count, caveats[i], false);
 		if (caveats[i].has_uncertain_filter)
 			text_add(out, " (uncertain filter)");
 		text_add_char(out, '\n');

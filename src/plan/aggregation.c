@@ -104,20 +104,35 @@ static struct error *look_up_key(struct arena *arena, const struct plan *plan, c
 	return NULL;
 }
 
-static struct error *check_histogram(const struct plan *plan, const char *name)
+static struct error *add_measure(struct plan *plan, enum measure_kind kind, const char *name,
+				 struct plan_aggregation *aggregation)
 {
+	static const char *const options[] = {[MEASURE_SUM] = "--sum",
+					      [MEASURE_STATS] = "--stats",
+					      [MEASURE_HISTOGRAM] = "--hist"};
+
 	if (!plan_has_value(plan, key_name(name)))
-		return unknown_name(plan, "--hist", name, false);
+		return unknown_name(plan, options[kind], name, false);
 	name = key_name(name);
 	vector_for_each(site, &plan->sites) {
 		const struct plan_value *value = site_value(site, name);
 
 		if (value && value->format.kind != FORMAT_UNAVAILABLE &&
 		    !format_is_integer(&value->format))
-			return error_hint(error_usage("--hist: '%s' of %s is not an integer", name,
+			return error_hint(error_usage("%s: '%s' of %s is not an integer",
+						      options[kind], name,
 						      plan->events.items[site->event].name),
 					  "to count each of its values, use --count-by %s", name);
 	}
+	vector_for_each(known, &aggregation->measures) {
+		if (known->kind == kind && equals(known->name, name))
+			return NULL;
+	}
+	if (aggregation->measures.count == PLAN_MAX_MEASURES)
+		return error_usage(
+			"--sum, --stats and --hist name more than the limit of %d values",
+			PLAN_MAX_MEASURES);
+	vector_push(&plan->arena, &aggregation->measures, (struct plan_measure){kind, name});
 	return NULL;
 }
 
@@ -142,27 +157,25 @@ static const struct expr *load_field(struct arena *arena, const struct capture *
 	return size <= 8 ? expr_load(arena, address, size, capture->space) : expr_unavailable();
 }
 
-/* Sets the number that the site's histogram counts; unavailable if the site has no such value. */
-static void plan_histogram(struct arena *arena, struct plan_site *site, const char *name)
+/* The number that the site adds up for a measure; unavailable if it has no such value. */
+static const struct expr *measured_number(struct arena *arena, const struct plan_site *site,
+					  const struct plan_value *shown)
 {
-	const struct plan_value *shown = site_value(site, name);
-	struct plan_action *action = &site->action;
-
-	action->histogram = expr_unavailable();
 	if (!shown || !format_is_integer(&shown->format))
-		return;
+		return expr_unavailable();
 
 	const struct plan_format *format = &shown->format;
 	const struct capture *capture = &site->captures.items[format->capture];
-	const struct expr *value = capture->source;
+	const struct expr *value =
+		capture->kind == CAPTURE_NUMBER ? capture->source : expr_unavailable();
 	uint32_t first_bit = format->first_bit;
 
 	if (capture->kind == CAPTURE_BYTES)
 		value = load_field(arena, capture, &first_bit, format->bits);
-	action->is_signed = format->kind == FORMAT_SIGNED || format->is_signed;
-	action->histogram = expr_bits(arena, value, first_bit, format->bits, action->is_signed);
-	if (format->kind == FORMAT_BIG_ENDIAN && format->bits > 8)
-		action->histogram = expr_swap(arena, action->histogram, format->bits / 8);
+	value = expr_bits(arena, value, first_bit, format->bits, format_is_signed(format));
+	return format->kind == FORMAT_BIG_ENDIAN && format->bits > 8
+		       ? expr_swap(arena, value, format->bits / 8)
+		       : value;
 }
 
 /* An address in a program means something only with its process, so the pid then joins the key. */
@@ -185,9 +198,20 @@ static void plan_action(struct plan *plan, struct plan_aggregation *aggregation,
 		aggregation->by_caller |= key->kind == KEY_SITE && site->kind == SITE_WATCH;
 	has_address |= aggregation->by_caller;
 	aggregation->by_pid |= has_address && site_is_user(plan, site);
-	site->action = (struct plan_action){.kind = HIT_AGGREGATE, .is_in_key = is_in_key};
-	if (aggregation->histogram)
-		plan_histogram(&plan->arena, site, aggregation->histogram);
+	if (!site_delivers(plan, site))
+		return;
+
+	const struct expr **measured =
+		arena_alloc(&plan->arena, aggregation->measures.count, sizeof(*measured));
+
+	site->action = (struct plan_action){HIT_AGGREGATE, is_in_key, measured, 0};
+	for (size_t i = 0; i < aggregation->measures.count; i++) {
+		const struct plan_value *value =
+			site_value(site, aggregation->measures.items[i].name);
+
+		measured[i] = measured_number(&plan->arena, site, value);
+		site->action.signs |= (uint32_t)(value && format_is_signed(&value->format)) << i;
+	}
 }
 
 static struct error *complete_keys(struct plan *plan, struct plan_aggregation *aggregation)
@@ -224,9 +248,9 @@ struct error *plan_aggregate(struct plan *plan, const struct aggregation_request
 		add_built_in(arena, plan, aggregation, KEY_STACK);
 	if (request->by_user_stack)
 		add_built_in(arena, plan, aggregation, KEY_USER_STACK);
-	if (request->histogram) {
-		TRY(check_histogram(plan, request->histogram));
-		aggregation->histogram = key_name(request->histogram);
+	for (enum measure_kind kind = 0; kind < MEASURE_KINDS; kind++) {
+		vector_for_each(name, &request->measures[kind])
+			TRY(add_measure(plan, kind, *name, aggregation));
 	}
 	TRY(complete_keys(plan, aggregation));
 	vector_for_each(site, &plan->sites)

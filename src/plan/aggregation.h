@@ -4,10 +4,10 @@
 #include "base/error.h"
 #include "plan/plan.h"
 
-/* --count-by and --hist, with the names as the user typed them. */
+/* --count-by, --sum, --stats and --hist, with the names as the user typed them. */
 struct aggregation_request {
 	const string_vector *count_by;
-	const char *histogram;        /* or NULL */
+	string_vector measures[MEASURE_KINDS];
 	bool by_stack, by_user_stack; /* as keys after those of `count_by` */
 };
 

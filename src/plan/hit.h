@@ -1,7 +1,7 @@
 /* What running a plan gives: the tracer fills these in, and the output reads them. */
 #pragma once
 
-#include "base/common.h"
+#include "plan/totals.h"
 
 enum datum_status {
 	DATUM_OK,
@@ -39,6 +39,7 @@ struct hit {
 	uint32_t cpu;
 	uint32_t tid, pid; /* in the tracer's PID namespace; 0 for a task outside it */
 	uint64_t time_ns;  /* CLOCK_MONOTONIC */
+	uint64_t age_ns;   /* of a start that has not ended */
 	const char *comm;  /* COMM_SIZE bytes, terminated */
 	uint64_t caller;   /* at a return, 0 if it cannot be known; at a watchpoint, the writer */
 	bool has_raced;    /* at a watchpoint: another CPU wrote at about the same time */
@@ -47,21 +48,16 @@ struct hit {
 	const struct datum *data;                   /* one for each of the site's captures */
 };
 
-/* Bucket 64 holds 0; 64 + n holds 2^(n-1) to 2^n - 1; 64 - n holds -(2^n - 1) to -2^(n-1). */
-enum {
-	HISTOGRAM_ZERO = 64,
-	HISTOGRAM_BUCKETS = 129
-};
-
 /*
- * The hits of one site that have one key. Only the key's parts of `key` mean anything. Several
- * rows may have the same key; the reader adds them up.
+ * Some of what the hits of one site with one key come to. Only the key's parts of `key` mean
+ * anything. Several rows may have the same key; the reader adds them up.
  */
 struct aggregation_row {
 	struct hit key;
 	uint64_t count;
-	const uint64_t *buckets; /* HISTOGRAM_BUCKETS counts under --hist, else NULL */
-	uint64_t unread; /* hits of `count` in no bucket, as their value could not be read */
+	const struct total *totals; /* one for each measure, or NULL */
+	uint32_t measure, bucket;
+	uint64_t in_bucket; /* hits; apart from `count` */
 };
 
 /* A handler gives false if the output is gone: this hit and all later ones count as dropped. */
@@ -72,4 +68,7 @@ typedef void row_handler(void *context, const struct aggregation_row *row);
 struct event_counts {
 	uint64_t hits, filtered, limited, recorded, dropped, missed;
 	bool missed_is_known;
+	uint64_t replaced, no_room, open; /* starts */
+	uint64_t no_start;                /* ends */
+	uint64_t no_key;                  /* either, whose key could not be read */
 };

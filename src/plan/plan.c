@@ -69,8 +69,41 @@ bool site_needs_image(const struct plan_site *site, uint32_t image)
 		    has_address_in(capture->length, image))
 			return true;
 	}
+	for (size_t i = 0; site_key_word(site, i); i++) {
+		if (has_address_in(site_key_word(site, i), image))
+			return true;
+	}
 	return site->image == image || has_address_in(site->filter, image) ||
 	       has_address_in(site->watched, image);
+}
+
+size_t plan_key_words(const struct plan *plan)
+{
+	size_t most = 0;
+
+	vector_for_each(site, &plan->sites)
+		most = LARGER(most, LARGER(site->starts.key.count, site->ends.key.count));
+	return most;
+}
+
+size_t plan_kept_count(const struct plan *plan)
+{
+	size_t most = 0;
+
+	vector_for_each(site, &plan->sites)
+		most = LARGER(most, site->kept.count);
+	return most;
+}
+
+bool site_ends_nearby(const struct plan_site *site, bool may_be_in_process)
+{
+	vector_for_each(word, &site->ends.key) {
+		if ((*word)->kind == EXPR_TASK &&
+		    ((*word)->number == TASK_THREAD_KEY ||
+		     (may_be_in_process && (*word)->number == TASK_PROCESS_KEY)))
+			return true;
+	}
+	return false;
 }
 
 uint32_t site_watch_index(const struct plan *plan, const struct plan_site *site)

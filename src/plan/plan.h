@@ -8,6 +8,7 @@
 #include "base/vector.h"
 #include "expr/expr.h"
 #include "plan/layout.h"
+#include "plan/totals.h"
 
 enum {
 	PLAN_MAX_VALUES = 256,   /* of a site */
@@ -19,6 +20,9 @@ enum {
 	PLAN_MAX_SITES = 65536,
 	PLAN_MAX_BREAKPOINTS = 4096, /* of a site */
 	PLAN_MAX_KEY_VALUES = 16,    /* among the keys of an aggregation */
+	PLAN_MAX_MEASURES = 8,
+	PLAN_MAX_KEY_WORDS = 9, /* of a pair */
+	PLAN_MAX_KEPT = 64,     /* captures that a start keeps for its ends */
 };
 
 enum image_kind {
@@ -194,9 +198,17 @@ enum hit_action {
 struct plan_action {
 	enum hit_action kind;
 	/* The fields below are for HIT_AGGREGATE. */
-	const bool *is_in_key;        /* for each of the site's captures */
-	const struct expr *histogram; /* the number whose bucket joins the key, or NULL */
-	bool is_signed;               /* whether `histogram` is signed */
+	const bool *is_in_key;              /* for each of the site's captures */
+	const struct expr *const *measured; /* a number for each of the aggregation's measures */
+	uint32_t signs;                     /* a bit for each of those that is signed */
+};
+
+typedef VECTOR(const struct expr *) expr_vector;
+
+/* A site's part in a pair. With no `key` it has none. */
+struct plan_pairing {
+	uint32_t pair; /* the index of the first spec that starts it */
+	expr_vector key;
 };
 
 struct plan_site {
@@ -251,6 +263,8 @@ struct plan_site {
 	const struct expr *filter; /* never fails; NULL lets every hit through */
 	VECTOR(struct capture) captures;
 	VECTOR(struct plan_value) values;
+	struct plan_pairing starts, ends;
+	VECTOR(uint32_t) kept;     /* for each EXPR_KEPT of its ends: 1 + a capture's index, or 0 */
 	struct plan_action action; /* comes from a run's options, so no plan file holds it */
 };
 
@@ -276,10 +290,15 @@ struct aggregation_key {
 	const char *name; /* as shown; no two keys share one */
 };
 
-/* --count-by and --hist, with their names looked up. */
+struct plan_measure {
+	enum measure_kind kind;
+	const char *name; /* of a value */
+};
+
+/* --count-by, --sum, --stats and --hist, with their names looked up. */
 struct plan_aggregation {
-	VECTOR(struct aggregation_key) keys; /* in the user's order */
-	const char *histogram;               /* the name of a value, or NULL */
+	VECTOR(struct aggregation_key) keys;  /* in the user's order */
+	VECTOR(struct plan_measure) measures; /* by their kinds */
 	bool by_comm, by_caller;
 	bool by_pid; /* also where a key holds an address in a program, and no pid is shown */
 };
@@ -294,6 +313,7 @@ struct plan {
 
 	/* The fields below come from a run's options, so no plan file holds them. */
 	const struct plan_aggregation *aggregation; /* NULL if the sites emit events */
+	bool lists_unmatched; /* the open starts take the place of all events, in totals too */
 	size_t site_limit; /* if not 0, sites may be added during the run, up to so many in all */
 	bool has_kernel_stack, has_user_stack; /* in each event, or each key */
 };
@@ -361,6 +381,41 @@ static inline const struct plan_place *site_function_start(const struct plan_sit
 	return site->kind == SITE_BODY ? &site->entry : &site->place;
 }
 
+static inline bool site_is_start(const struct plan_site *site)
+{
+	return site->starts.key.count;
+}
+
+static inline bool site_is_end(const struct plan_site *site)
+{
+	return site->ends.key.count;
+}
+
+/* Whether the site's hits become events or totals as they come. */
+static inline bool site_delivers(const struct plan *plan, const struct plan_site *site)
+{
+	return !plan->lists_unmatched && (!site_is_start(site) || site_is_end(site));
+}
+
+static inline bool plan_adds_up_in_kernel(const struct plan *plan)
+{
+	return plan->aggregation && !plan->lists_unmatched;
+}
+
+static inline size_t plan_measure_count(const struct plan *plan)
+{
+	return plan->aggregation ? plan->aggregation->measures.count : 0;
+}
+
+/* The words of the site's keys, first as a start and then as an end; NULL after the last. */
+static inline const struct expr *site_key_word(const struct plan_site *site, size_t index)
+{
+	if (index < site->starts.key.count)
+		return site->starts.key.items[index];
+	index -= site->starts.key.count;
+	return index < site->ends.key.count ? site->ends.key.items[index] : NULL;
+}
+
 /* Whether the site's action needs that capture. */
 static inline bool site_keeps_capture(const struct plan_site *site, size_t capture)
 {
@@ -374,6 +429,13 @@ bool site_breaks_for(const struct plan_site *site, enum breakpoint_role role);
 /* Makes room for the sites of later builds of its programs. No site moves after this. */
 void plan_reserve_sites(struct plan *plan);
 bool plan_has_uprobes(const struct plan *plan);
+/* The most words that the key of a pair has; 0 if there are no pairs. */
+size_t plan_key_words(const struct plan *plan);
+/* The most captures that a start keeps for its ends. */
+size_t plan_kept_count(const struct plan *plan);
+/* Whether the site is an end that is in the thread of its start; or, if that will do, the process.
+ */
+bool site_ends_nearby(const struct plan_site *site, bool may_be_in_process);
 /* Whether the site is in the image, or reads one of its variables. */
 bool site_needs_image(const struct plan_site *site, uint32_t image);
 /* How many sites before this one are watchpoints. */
@@ -384,6 +446,11 @@ bool watch_address_is_fixed(const struct expr *address);
 const struct plan_value *site_value(const struct plan_site *site, const char *name);
 /* Whether the format's own `capture` means anything. */
 bool format_reads_capture(const struct plan_format *format);
+static inline bool format_is_signed(const struct plan_format *format)
+{
+	return format->kind == FORMAT_SIGNED || format->is_signed;
+}
+
 /* Whether the format shows a whole number. */
 bool format_is_integer(const struct plan_format *format);
 /* Whether the format, or any part of it, names an address. */

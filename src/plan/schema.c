@@ -103,6 +103,10 @@ static const struct json_shape value = RECORD(struct plan_value,
 	OPTIONAL("may_be_pointer", plan_value, may_be_pointer, flag),
 	REQUIRED("format", plan_value, format, format));
 
+static const struct json_shape pairing = RECORD(struct plan_pairing,
+	OPTIONAL("pair", plan_pairing, pair, u32),
+	REQUIRED("key", plan_pairing, key, LIST(expr)));
+
 static const struct json_shape site = RECORD(struct plan_site,
 	REQUIRED("event", plan_site, event, u32),
 	OPTIONAL("image", plan_site, image, u32),
@@ -131,6 +135,9 @@ static const struct json_shape site = RECORD(struct plan_site,
 	OPTIONAL("filter_doubt", plan_site, filter_doubt, text),
 	OPTIONAL("unseen", plan_site, unseen, text),
 	OPTIONAL("filter", plan_site, filter, expr),
+	OPTIONAL("starts", plan_site, starts, pairing),
+	OPTIONAL("ends", plan_site, ends, pairing),
+	OPTIONAL("kept", plan_site, kept, LIST(u32)),
 	OPTIONAL("captures", plan_site, captures, LIST(capture)),
 	OPTIONAL("values", plan_site, values, LIST(value)));
 
@@ -154,6 +161,8 @@ const struct operation expr_operations[] = {
 	[EXPR_TASK] = {"task", "n", ""},
 	[EXPR_LATENCY] = {"latency", "", ""},
 	[EXPR_WRITTEN] = {"written", "n", ""},
+	[EXPR_SINCE_START] = {"since_start", "", ""},
+	[EXPR_KEPT] = {"kept", "n", ""},
 	[EXPR_AT_ENTRY] = {"at_entry", "l", ""},
 	[EXPR_LOAD] = {"load", "lnz", "ku"},
 	[EXPR_NOT_NULL] = {"not_null", "l", ""},
@@ -176,6 +185,7 @@ const struct operation expr_operations[] = {
 	[EXPR_SELECT] = {"select", "clr", ""},
 	[EXPR_HOLDS] = {"holds", "l", ""},
 	[EXPR_MATCH] = {"match", "pt", "g"},
+	[EXPR_DIGEST] = {"digest", "p", ""},
 	{0},
 };
 
@@ -193,5 +203,6 @@ const struct operation capture_operations[] = {
 	[CAPTURE_SOCK] = {"sock", "l", ""},
 	[CAPTURE_PACKET] = {"packet", "l", ""},
 	[CAPTURE_STRINGS] = {"strings", "lzr", "ku"},
+	[CAPTURE_KEPT] = {"kept", "l", ""},
 	{0},
 };

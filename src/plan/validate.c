@@ -116,6 +116,8 @@ static bool captures_text(const struct capture *capture)
 static struct error *check_capture(const struct capture *capture)
 {
 	REQUIRE(capture->source || !capture_has_source(capture->kind), "a capture has no source");
+	REQUIRE(capture->kind != CAPTURE_KEPT || capture->source->kind == EXPR_KEPT,
+		"a kept text has no other source");
 	REQUIRE(capture->kind != CAPTURE_STRINGS || capture->size == 4 || capture->size == 8,
 		"a pointer has 4 or 8 bytes");
 	REQUIRE(capture->kind != CAPTURE_BYTES ||
@@ -168,6 +170,14 @@ static struct error *check_kind(struct expr_context context, const struct expr *
 		REQUIRE(site->kind == SITE_RETURN && !context.under_entry,
 			"a result or a latency is read away from a return");
 		return NULL;
+	case EXPR_SINCE_START:
+	case EXPR_KEPT:
+		REQUIRE(site_is_end(site) && !context.under_entry && expr->number < PLAN_MAX_KEPT,
+			"a start is read away from an end, or past what it can keep");
+		return NULL;
+	case EXPR_DIGEST:
+		REQUIRE(expr->capture && captures_text(expr->capture), "only text has a digest");
+		return check_capture(expr->capture);
 	case EXPR_WRITTEN:
 		REQUIRE(site->kind == SITE_WATCH && expr->number <= 1,
 			"watched memory is read away from a watchpoint");
@@ -305,6 +315,9 @@ static struct error *check_reading(const struct plan_site *site, const struct pl
 
 	REQUIRE(has_fitting_width(format), "the format cannot have %u bits from bit %u",
 		format->bits, format->first_bit);
+	/* The start knows its size, and the reader of a hit looks at the length. */
+	if (capture->kind == CAPTURE_KEPT)
+		return NULL;
 	REQUIRE(captures_text(capture) == ((format->kind == FORMAT_STRING ||
 					    format->kind == FORMAT_ENDPOINTS) &&
 					   !format->bits) &&
@@ -433,6 +446,26 @@ static struct error *check_attachment(struct expr_context context)
 	return check_text(site->no_multi, "reason");
 }
 
+static struct error *check_pairings(struct expr_context context)
+{
+	const struct plan_site *site = context.site;
+
+	REQUIRE(LARGER(site->starts.key.count, site->ends.key.count) <= PLAN_MAX_KEY_WORDS,
+		"a key has at most %d words", PLAN_MAX_KEY_WORDS);
+	REQUIRE(LARGER(site->starts.pair, site->ends.pair) < context.plan->specs.count,
+		"a pair has the number of a spec");
+	for (size_t i = 0; site_key_word(site, i); i++)
+		TRY(check_expr(context, site_key_word(site, i)));
+	vector_for_each(word, &site->ends.key)
+		REQUIRE(!expr_contains(*word, EXPR_KEPT) && !expr_contains(*word, EXPR_SINCE_START),
+			"the key that finds a start cannot come from that start");
+	REQUIRE(site->kept.count <= (site_is_start(site) ? PLAN_MAX_KEPT : 0),
+		"a start keeps at most %d captures, and no other site any", PLAN_MAX_KEPT);
+	vector_for_each(capture, &site->kept)
+		REQUIRE(*capture <= site->captures.count, "there is no capture %u", *capture - 1);
+	return NULL;
+}
+
 static struct error *check_site(const struct plan *plan, const struct plan_site *site)
 {
 	struct expr_context context = {.plan = plan, .site = site};
@@ -447,6 +480,7 @@ static struct error *check_site(const struct plan *plan, const struct plan_site 
 	TRY(check_text(site->unseen, "reason"));
 	TRY(check_attachment(context));
 	TRY(check_breakpoints(context));
+	TRY(check_pairings(context));
 	TRY(error_prefix(check_frame(context), "frame"));
 	TRY(error_prefix(check_expr(context, site->filter), "filter"));
 	REQUIRE(!expr_can_fail(site->filter), "the filter can fail");

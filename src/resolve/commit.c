@@ -75,6 +75,15 @@ static struct plan_format copy_format(const struct copier *copier, const struct 
 	return copy;
 }
 
+static struct plan_pairing copy_pairing(struct copier *copier, const struct plan_pairing *pairing)
+{
+	struct plan_pairing copy = {.pair = pairing->pair};
+
+	vector_for_each(word, &pairing->key)
+		vector_push(&copier->plan->arena, &copy.key, copy_expr(copier, *word));
+	return copy;
+}
+
 static void copy_contents(struct copier *copier, const struct plan_site *from, struct plan_site *to)
 {
 	struct arena *arena = &copier->plan->arena;
@@ -88,6 +97,10 @@ static void copy_contents(struct copier *copier, const struct plan_site *from, s
 	to->filter_doubt = copy_string(copier, from->filter_doubt);
 	to->unseen = copy_string(copier, from->unseen);
 	to->argument_words = from->argument_words;
+	to->starts = copy_pairing(copier, &from->starts);
+	to->ends = copy_pairing(copier, &from->ends);
+	vector_for_each(capture, &from->kept)
+		vector_push(arena, &to->kept, *capture);
 	vector_for_each(capture, &from->captures) {
 		struct capture *copy = vector_push(arena, &to->captures, *capture);
 
@@ -199,7 +212,8 @@ struct error *plan_add_drafts(struct resolver *resolver, struct plan *plan,
 					 .is_compat = found->compat != NULL,
 					 .watched = copy_expr(&copier, found->watched),
 					 .watched_size = found->watched_size,
-					 .shows_stack = found->is_watch && !spec->values.count,
+					 .shows_stack = found->is_watch && !spec->values.count &&
+							!site_key_word(&draft->site, 0),
 					 .max_active = spec->max_active};
 
 		if (found->point.file)

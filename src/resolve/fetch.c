@@ -22,8 +22,6 @@ enum {
 	MOST_TERMS_BY_CHOICE = 16,
 };
 
-typedef VECTOR(const struct expr *) expr_vector;
-
 static struct error *evaluate(struct scope *scope, const struct name_query *query,
 			      struct operand *out);
 

@@ -18,6 +18,7 @@ struct finder {
 	struct resolver *resolver;
 	struct target target;
 	const struct spec *spec;
+	struct pair *after; /* the pair that the spec ends, once its sites are found; or NULL */
 	site_vector sites;
 	skipped_vector skipped;
 	struct table unseen;    /* by a site's `function`, why some of its calls pass no site */

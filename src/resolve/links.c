@@ -39,6 +39,8 @@ static bool all_fit(const struct plan_site *site, const struct widths *widths)
 {
 	bool fits = fits_trampoline(site->filter, 64, widths);
 
+	for (size_t i = 0; site_key_word(site, i); i++)
+		fits &= fits_trampoline(site_key_word(site, i), 64, widths);
 	vector_for_each(capture, &site->captures)
 		fits &= fits_trampoline(capture->source, 64, widths) &&
 			fits_trampoline(capture->length, 64, widths);

@@ -9,7 +9,8 @@ enum object_kind {
 	OBJECT_DATA,
 	OBJECT_COMM,
 	OBJECT_CGROUP,
-	OBJECT_TEXT, /* a literal */
+	OBJECT_TEXT,      /* a literal */
+	OBJECT_KEPT_TEXT, /* of a start; the expression of its location is the EXPR_KEPT */
 };
 
 /* How to show an object that has no :TYPE, unless it has been cast. A number gets a gloss. */

@@ -11,6 +11,8 @@
 #include "resolve/finder.h"
 #include "resolve/image.h"
 #include "resolve/layout.h"
+#include "resolve/pair_keys.h"
+#include "resolve/pairs.h"
 #include "resolve/requests.h"
 #include "resolve/scope.h"
 #include "resolve/syscall_names.h"
@@ -23,6 +25,8 @@ struct parsed_request {
 	const struct request *request;
 	const struct spec *spec;
 	draft_vector drafts;
+	struct pair *starts, *ends; /* or NULL */
+	bool is_begun, is_drafted;
 };
 
 struct resolver *resolver_create(struct kernel *kernel, const struct resolver_options *options)
@@ -75,6 +79,7 @@ static struct error *draft_request(struct resolver *resolver, void *context)
 	parsed->drafts.count = 0;
 	look_past_builtin_module(&finder);
 	TRY(finder_run(&finder));
+	finder.after = parsed->ends;
 	TRY(draft_sites(&finder, &parsed->drafts));
 	finder_report_skipped(&finder);
 	return NULL;
@@ -194,6 +199,45 @@ static struct error *check_implied_keys(struct resolver *resolver)
 	return NULL;
 }
 
+/* An end needs the types of its starts' values, so those are drafted first. */
+static struct error *draft_in_order(struct resolver *resolver, struct parsed_request *all,
+				    size_t count, struct parsed_request *parsed)
+{
+	if (parsed->is_drafted)
+		return NULL;
+	if (parsed->is_begun)
+		return error_hint(error_usage("the pair %s comes after itself, through another",
+					      parsed->starts->name),
+				  "give its start a spec of its own, with no after()");
+	parsed->is_begun = true;
+	for (size_t i = 0; parsed->ends && i < count; i++) {
+		if (all[i].starts == parsed->ends && &all[i] != parsed)
+			TRY(draft_in_order(resolver, all, count, &all[i]));
+	}
+	parsed->is_drafted = true;
+	return from_origin(resolver_attempt(resolver, draft_request, parsed), parsed->request);
+}
+
+static struct error *draft_all(struct resolver *resolver, struct parsed_request *parsed,
+			       size_t count)
+{
+	struct arena *arena = &resolver->arena;
+	struct pair_set set = {0};
+
+	for (uint32_t i = 0; i < count; i++)
+		parsed[i].starts =
+			pairs_add_start(arena, &set, parsed[i].spec, i, &parsed[i].drafts);
+	for (size_t i = 0; i < count; i++)
+		TRY(from_origin(pairs_add_end(arena, &set, parsed[i].spec, &parsed[i].drafts,
+					      &parsed[i].ends),
+				parsed[i].request));
+	for (size_t i = 0; i < count; i++)
+		TRY(draft_in_order(resolver, parsed, count, &parsed[i]));
+	vector_for_each(pair, &set.pairs)
+		TRY(pair_settle_keys(arena, *pair));
+	return NULL;
+}
+
 static struct error *plan_requests(struct resolver *resolver, const struct request *requests,
 				   size_t count, struct plan *plan)
 {
@@ -211,9 +255,8 @@ static struct error *plan_requests(struct resolver *resolver, const struct reque
 			TRY(add_implied_key(resolver, *key));
 	}
 	announce_names(resolver, parsed, count);
+	TRY(draft_all(resolver, parsed, count));
 	for (size_t i = 0; i < count; i++) {
-		TRY(from_origin(resolver_attempt(resolver, draft_request, &parsed[i]),
-				&requests[i]));
 		TRY(plan_add_drafts(resolver, plan, &event_names, &parsed[i].drafts));
 		if (i)
 			note_word_like_value(&parsed[i - 1], &requests[i]);

@@ -4,6 +4,7 @@
 #include "expr/properties.h"
 #include "resolve/globals.h"
 #include "resolve/prototype.h"
+#include "resolve/start_values.h"
 #include "resolve/types.h"
 #include "resolve/variables.h"
 #include "type/builtin.h"
@@ -62,11 +63,13 @@ static struct error *fetch_current(struct scope *scope, struct object *out)
 
 static struct error *fetch_latency(struct scope *scope, struct object *out)
 {
-	if (!scope->site->is_return)
-		return error_hint(error_new("$latency exists only when a function returns"),
-				  "probe %s%%return", scope->site->function);
-	*out = object_value(expr_leaf(scope->arena, EXPR_LATENCY, 0),
-			    type_builtin(scope->arena, "u64"));
+	if (!scope->site->is_return && !scope->after)
+		return error_hint(
+			error_new("$latency exists only when a function returns, or a pair ends"),
+			"probe %s%%return", scope->site->function);
+	*out = object_value(
+		expr_leaf(scope->arena, scope->after ? EXPR_SINCE_START : EXPR_LATENCY, 0),
+		type_builtin(scope->arena, "u64"));
 	out->is_time = true;
 	return NULL;
 }
@@ -105,7 +108,7 @@ static struct object fetch_task_field(struct scope *scope, const char *name)
 		[TASK_PID] = "pid_t", [TASK_TID] = "pid_t", [TASK_PPID] = "pid_t",
 		[TASK_UID] = "uid_t", [TASK_GID] = "gid_t", [TASK_NOW] = "u64"};
 
-	for (size_t field = 0; field < TASK_FIELDS; field++) {
+	for (size_t field = 0; field <= TASK_NOW; field++) {
 		if (equals(name, task_field_names[field]))
 			return object_value(expr_leaf(scope->arena, EXPR_TASK, field),
 					    type_builtin(scope->arena, types[field]));
@@ -148,6 +151,8 @@ static bool needs_function(enum fetch_kind kind)
 
 struct error *scope_root(struct scope *scope, const struct fetch *fetch, struct object *out)
 {
+	if (fetch->kind == FETCH_LATENCY && scope->after)
+		return fetch_latency(scope, out);
 	if (scope->site->is_tracepoint && needs_function(fetch->kind))
 		return error_hint(error_new("a tracepoint has parameters, but no registers, stack, "
 					    "result or latency"),
@@ -156,6 +161,8 @@ struct error *scope_root(struct scope *scope, const struct fetch *fetch, struct 
 		return error_new("a watchpoint has $old and $new, but no arguments, registers, "
 				 "result or latency");
 	switch (fetch->kind) {
+	case FETCH_START:
+		return scope_start_value(scope, fetch->name, out);
 	case FETCH_WRITTEN:
 		return fetch_written(scope, fetch->name, out);
 	case FETCH_RETVAL:

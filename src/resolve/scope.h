@@ -23,13 +23,16 @@ enum caller_memory {
 	CALLER_MEMORY_CAST,
 };
 
-/* The caller sets the first five fields and zeroes the rest. */
+struct pair;
+
+/* The caller sets the first six fields and zeroes the rest. */
 struct scope {
 	struct resolver *resolver;
 	struct arena *arena;
 	const struct spec *spec;
 	const struct site *site;
 	const string_vector *value_names; /* of the spec's values, in their order; or NULL */
+	struct pair *after;               /* the pair that the spec ends, or NULL */
 
 	bool has_prototype, has_variables, has_frame; /* the parts below are found on first use */
 	bool knows_syscall;            /* its parameters, which are then the variables */

@@ -275,7 +275,9 @@ struct error *text_capture(struct scope *scope, const struct show *show, struct 
 	*out = (struct capture){.kind = object.kind == OBJECT_COMM     ? CAPTURE_COMM
 					: object.kind == OBJECT_CGROUP ? CAPTURE_CGROUP
 								       : CAPTURE_STRING};
-	if (!capture_has_source(out->kind))
+	if (object.kind == OBJECT_KEPT_TEXT)
+		*out = (struct capture){.kind = CAPTURE_KEPT, .source = object.location.expr};
+	if (out->kind != CAPTURE_STRING)
 		return NULL;
 	if (show->kind == SHOW_FD)
 		return descriptor_capture(scope, &object, out);

@@ -6,11 +6,13 @@
 
 #include <inttypes.h>
 
+#include "plan/aggregation.h"
 #include "resolve/compat_layout.h"
 #include "resolve/explain.h"
 #include "resolve/fetch.h"
 #include "resolve/links.h"
 #include "resolve/locations.h"
+#include "resolve/pair_keys.h"
 #include "resolve/show.h"
 #include "resolve/syscall_arguments.h"
 #include "resolve/variables.h"
@@ -55,7 +57,8 @@ static const char *natural_name(struct arena *arena, const struct fetch *fetch, 
 
 	fetch = named_part(fetch);
 	if (fetch->kind == FETCH_VARIABLE || fetch->kind == FETCH_TASK ||
-	    fetch->kind == FETCH_WRITTEN || fetch->kind == FETCH_ARROW || fetch->kind == FETCH_DOT)
+	    fetch->kind == FETCH_WRITTEN || fetch->kind == FETCH_START ||
+	    fetch->kind == FETCH_ARROW || fetch->kind == FETCH_DOT)
 		return fetch->name;
 	if (fetch->kind == FETCH_ARGUMENT || fetch->kind == FETCH_STACK_WORD)
 		return arena_printf(arena, "%s%" PRIu64,
@@ -140,11 +143,28 @@ static struct error *add_object(struct draft *draft, const struct spec_value *va
 		doubt_wide_words(&draft->scope, draft->site.captures.items[i].source);
 	shown.may_be_pointer = draft->scope.guesses_text;
 	shown.doubt = scope_take_doubt(&draft->scope);
-	if (error)
+	if (error) {
 		draft->site.captures.count = captures;
-	else
-		vector_push(draft->scope.arena, &draft->site.values, shown);
-	return error;
+		return error;
+	}
+	vector_push(draft->scope.arena, &draft->site.values, shown);
+	if (draft->scope.spec->starts.span.length && object.type &&
+	    (value->show.kind == SHOW_DEFAULT || object_type_kind(&object) == TYPE_POINTER))
+		*table_slot_string(draft->scope.arena, &draft->types, name) = (void *)object.type;
+	return NULL;
+}
+
+static struct error *add_start_value(struct draft *draft, const char *kept, const char *name)
+{
+	struct plan_value shown;
+
+	TRY(draft_show_start_value(draft, kept, &shown));
+	shown.name = name;
+	vector_push(draft->scope.arena, &draft->site.values, shown);
+	if (start_value_type(draft->scope.after, kept))
+		*table_slot_string(draft->scope.arena, &draft->types, name) =
+			(void *)start_value_type(draft->scope.after, kept);
+	return NULL;
 }
 
 static struct error *add_fetch(struct draft *draft, const struct spec_value *value,
@@ -153,6 +173,10 @@ static struct error *add_fetch(struct draft *draft, const struct spec_value *val
 	struct spec_value shown = *value;
 	struct operand operand;
 
+	if (value->fetch->kind == FETCH_START && value->show.kind == SHOW_DEFAULT)
+		return scope_error_at(&draft->scope,
+				      add_start_value(draft, value->fetch->name, name),
+				      value->span);
 	TRY(scope_value(&draft->scope, value, &operand));
 	shown.show = operand.show;
 	shown.is_user = operand.is_user;
@@ -229,15 +253,18 @@ static struct error *add_variables(struct draft *draft, const struct spec_value 
 	return NULL;
 }
 
-/* What a point that is made for tracing shows, if the spec names no value. */
+/* What an end, or a point that is made for tracing, shows if the spec names no value. */
 static struct error *add_own_values(struct draft *draft)
 {
 	static const struct spec_value parameters = {.kind = VALUE_PARAMS};
 	static const struct fetch result = {.kind = FETCH_RETVAL};
 	static const struct fetch old = {.kind = FETCH_WRITTEN, .name = "old"};
 	static const struct fetch new = {.kind = FETCH_WRITTEN, .name = "new"};
+	static const struct fetch latency = {.kind = FETCH_LATENCY};
 	struct scope *scope = &draft->scope;
 
+	if (scope->after)
+		return add_fetch(draft, &(struct spec_value){.fetch = &latency}, "latency");
 	if (scope->site->is_watch) {
 		TRY(add_fetch(draft, &(struct spec_value){.fetch = &old}, old.name));
 		return add_fetch(draft, &(struct spec_value){.fetch = &new}, new.name);
@@ -356,6 +383,59 @@ static struct error *draft_filter(struct finder *finder, draft_vector *drafts)
 	return NULL;
 }
 
+static struct error *draft_pairing(struct finder *finder, draft_vector *drafts, bool is_end)
+{
+	const struct spec_key *key = is_end ? &finder->spec->ends : &finder->spec->starts;
+	struct arena *arena = &finder->resolver->arena;
+
+	for (size_t i = 0; key->span.length && i < LARGER(key->parts.count, 1); i++) {
+		struct outcome outcome = {0};
+
+		vector_for_each(draft, drafts) {
+			struct key_part part = {0};
+			const struct expr *word =
+				key->parts.count ? NULL : thread_key_part(arena, &part);
+			struct error *error =
+				word ? NULL
+				     : scope_key_part(&draft->scope, key->parts.items[i], &part,
+						      &word);
+
+			if (!error && is_end &&
+			    (expr_contains(word, EXPR_KEPT) ||
+			     expr_contains(word, EXPR_SINCE_START)))
+				error = error_new(
+					"the key that finds a start cannot come from that start");
+			draft->site.filter_doubt =
+				scope_take_doubt(&draft->scope) ?: draft->site.filter_doubt;
+			vector_push(arena, is_end ? &draft->end_key : &draft->start_key,
+				    error ? (struct key_part){0} : part);
+			vector_push(arena, is_end ? &draft->site.ends.key : &draft->site.starts.key,
+				    error ? expr_unavailable() : word);
+			record(&outcome, &draft->scope, error);
+		}
+		TRY(conclude(finder, &outcome, key->span, "cannot be read"));
+	}
+	return NULL;
+}
+
+/* An end is totalled by its start's task, and by the values that only its start has. */
+static void add_keys_of_start(struct draft *draft, bool only_of_task)
+{
+	static const char *const task_words[] = {"tid", "ppid", "uid", "gid", "cgroup"};
+	const struct scope *scope = &draft->scope;
+
+	vector_for_each(key, &scope->resolver->options.keys) {
+		const char *name = key_name(*key);
+		bool is_wanted = !only_of_task;
+
+		for (size_t i = 0; i < ARRAY_SIZE(task_words); i++)
+			is_wanted |= equals(name, task_words[i]);
+		if (is_wanted && scope->after && !site_value(&draft->site, name) &&
+		    (only_of_task || pair_has_value(scope->after, name)))
+			error_destroy(add_start_value(draft, name, name));
+	}
+}
+
 /* A site at which a key means nothing counts its hits as unavailable. */
 static void add_key(struct draft *draft, struct implied_key *key)
 {
@@ -425,6 +505,10 @@ static struct error *finish(struct draft *draft)
 			"spread them over several specs");
 	doubt_inlined_result(draft);
 	TRY(finish_expr(draft, &site->filter));
+	vector_for_each(word, &site->starts.key)
+		TRY(finish_expr(draft, word));
+	vector_for_each(word, &site->ends.key)
+		TRY(finish_expr(draft, word));
 	vector_for_each(capture, &site->captures) {
 		TRY(finish_expr(draft, &capture->source));
 		TRY(finish_expr(draft, &capture->length));
@@ -436,6 +520,7 @@ struct error *draft_sites(struct finder *finder, draft_vector *drafts)
 {
 	struct arena *arena = &finder->resolver->arena;
 	const struct spec *spec = finder->spec;
+	const bool is_chained = spec->after && spec->starts.span.length;
 	struct doubt_statistics statistics = {0};
 	string_vector names = {0};
 
@@ -446,17 +531,26 @@ struct error *draft_sites(struct finder *finder, draft_vector *drafts)
 						     .arena = arena,
 						     .spec = spec,
 						     .site = site,
+						     .after = finder->after,
 						     .value_names = arena_copy(arena, &names,
 									       sizeof(names))}});
-	if (spec->filter)
+	/* A spec may start the pair that it ends, and its filter then reads the values that it
+	 * keeps. */
+	if (spec->filter && !is_chained)
 		TRY(draft_filter(finder, drafts));
 	for (size_t i = 0; i < spec->values.count; i++)
 		TRY(draft_value(finder, drafts, &names, i));
+	if (spec->filter && is_chained)
+		TRY(draft_filter(finder, drafts));
+	TRY(draft_pairing(finder, drafts, false));
+	TRY(draft_pairing(finder, drafts, true));
 	vector_for_each(draft, drafts) {
 		if (!spec->values.count)
 			TRY(add_own_values(draft));
+		add_keys_of_start(draft, true);
 		vector_for_each(key, &finder->resolver->keys)
 			add_key(draft, key);
+		add_keys_of_start(draft, false);
 		TRY(error_at(finish(draft), spec->text, spec->point.span));
 		draft->site.doubt = draft->scope.site->doubt;
 		draft->site.unseen = finder_unseen(finder, draft->scope.site);

@@ -425,3 +425,12 @@ struct error *parse_filter(struct parser *parser, const struct fetch **out)
 	return parser_peek(parser) ? parser_missing_operator(parser, "the end of the filter")
 				   : NULL;
 }
+
+struct error *parse_key_part(struct parser *parser, const struct fetch **out)
+{
+	parser->terms = 0;
+	TRY(parse_expression(parser, out));
+	parser_skip_space(parser);
+	return is_one_of(parser_peek(parser), ",)") ? NULL
+						    : parser_missing_operator(parser, "',' or ')'");
+}

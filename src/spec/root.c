@@ -38,7 +38,7 @@ static struct error *unknown_dollar_word(const struct parser *parser, const char
 	hint_suggestion(error, "$", suggestion.best);
 	error_hint(error, "of the task: $comm $current $pid $tid $ppid $uid $gid $cgroup");
 	return error_hint(error, "others: $retval $argN $stack $stackN $latency $cpu $now "
-				 "$params $vars; a variable takes no $");
+				 "$params $vars $old $new $start.NAME; a variable takes no $");
 }
 
 static bool is_numbered(const char *word, const char *stem, uint64_t *number)
@@ -65,6 +65,14 @@ static struct error *parse_dollar_word(struct parser *parser, struct fetch *fetc
 					      : NULL;
 			return NULL;
 		}
+	}
+	if (equals(word, "start")) {
+		fetch->kind = FETCH_START;
+		if (!parser_accept(parser, ".") || !is_name_start(parser_peek(parser)))
+			return error_hint(parser_expected(parser, "'.' and a name after $start"),
+					  "$start.NAME is a value of the spec that has the key()");
+		fetch->name = parser_word(parser);
+		return NULL;
 	}
 	if (is_numbered(word, "arg", &fetch->number))
 		fetch->kind = FETCH_ARGUMENT;

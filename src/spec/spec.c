@@ -43,6 +43,38 @@ static struct error *parse_value(struct parser *parser, struct spec_value *value
 			: "a value is [NAME=]fetch[:TYPE][@user]; spaces separate values");
 }
 
+/* key([EXPR, ...]) or after(EVENT[, EXPR, ...]) */
+static struct error *parse_pairing(struct parser *parser, struct spec *spec)
+{
+	const uint32_t start = parser->at;
+	const char *word = parser_word(parser);
+	const bool is_end = equals(word, "after");
+	struct spec_key *key = is_end ? &spec->ends : &spec->starts;
+
+	if (key->span.length)
+		return parser_error(parser, parser_since(parser, start), "a spec has one %s()",
+				    word);
+	parser_open(parser);
+	if (is_end && !is_name_start(parser_peek(parser)))
+		return parser_expected(parser, "the name of the start's event");
+	/* A group or a tracepoint's system may come first. */
+	while (is_end && (!spec->after || parser_accept(parser, ":")))
+		spec->after = parser_word(parser);
+	for (parser_skip_space(parser); parser_peek(parser) != ')';) {
+		if ((is_end || key->parts.count) && !parser_accept(parser, ","))
+			return parser_expected(parser, "',' or ')'");
+		parser_skip_space(parser);
+		TRY(parse_key_part(parser, vector_push(parser->arena, &key->parts, NULL)));
+	}
+	TRY(parser_close(parser, ")"));
+	key->span = parser_since(parser, start);
+	if (key->parts.count > SPEC_MAX_KEY)
+		return parser_error(parser, key->span, "a key has at most %d parts", SPEC_MAX_KEY);
+	return !parser_peek(parser) || is_space(parser_peek(parser))
+		       ? NULL
+		       : parser_expected(parser, "a space after the key");
+}
+
 static struct error *parse_values(struct parser *parser, struct spec *spec)
 {
 	for (parser_skip_space(parser); parser_peek(parser); parser_skip_space(parser)) {
@@ -51,6 +83,11 @@ static struct error *parse_values(struct parser *parser, struct spec *spec)
 		if (!starts_with(parser_rest(parser), "if=") &&
 		    !starts_with(parser_rest(parser), "if::") && parser_accept_word(parser, "if"))
 			return parse_filter(parser, &spec->filter);
+		if (starts_with(parser_rest(parser), "key(") ||
+		    starts_with(parser_rest(parser), "after(")) {
+			TRY(parse_pairing(parser, spec));
+			continue;
+		}
 		if (spec->values.count && is_one_of(parser_peek(parser), "-*%&") &&
 		    is_space(parser_rest(parser)[1]))
 			return error_hint(

@@ -14,6 +14,7 @@ enum {
 	SPEC_MAX_TERMS = 256,   /* that operators join, in a value or a filter */
 	SPEC_MAX_COUNT = 4095,  /* in TYPE[N]: with the array itself, all the parts of a value */
 	SPEC_MAX_WORD = 2048,   /* in $argN and $stackN */
+	SPEC_MAX_KEY = 8,       /* expressions in key() or after() */
 	SPEC_MAX_ACTIVE = 4096, /* in rN, as in the kernel */
 };
 
@@ -160,6 +161,7 @@ enum fetch_kind {
 	FETCH_LATENCY,
 	FETCH_TASK,        /* $name, such as $pid or $now */
 	FETCH_WRITTEN,     /* $old, $new: name */
+	FETCH_START,       /* $start.name */
 	FETCH_REGISTER,    /* %name */
 	FETCH_SYMBOL,      /* @name, plus number */
 	FETCH_ADDRESS,     /* @number */
@@ -223,6 +225,12 @@ static inline struct spec_value value_of_fetch(const struct fetch *fetch)
 				   .is_user = fetch->kind == FETCH_TYPED && fetch->is_user};
 }
 
+/* key(...) or after(EVENT, ...). If the spec has none, the span is empty. */
+struct spec_key {
+	struct span span;
+	VECTOR(const struct fetch *) parts;
+};
+
 struct spec {
 	const char *text;
 	bool is_kernel_syntax;     /* a kprobe_events or uprobe_events line */
@@ -230,6 +238,8 @@ struct spec {
 	uint32_t max_active;       /* rN, or 0 */
 	struct point point;
 	VECTOR(struct spec_value) values;
+	struct spec_key starts, ends;
+	const char *after;          /* the EVENT, or NULL */
 	const struct fetch *filter; /* or NULL */
 	/* The next way to read the same text, to be taken if this one names nothing that exists. */
 	const struct spec *alternative;

@@ -84,10 +84,12 @@ static void make_plan(struct plan *plan, uint8_t flags)
 		names[keys.count++] = "$caller";
 	if (flags & IS_KEY)
 		require(succeeds(plan_aggregate(
-				plan, &(struct aggregation_request){.count_by = &keys,
-								    .histogram = flags & HISTOGRAM
-											 ? "latency"
-											 : NULL})),
+				plan,
+				&(struct aggregation_request){
+					.count_by = &keys,
+					.measures[MEASURE_HISTOGRAM] =
+						{.items = (const char *[]){"latency"},
+						 .count = (flags & HISTOGRAM) != 0}})),
 			"the kept plan has those values");
 }
 
@@ -102,7 +104,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const uint8_t flags = data[0] % PLAN_FORMS;
 	struct plan *plan = &plans[flags];
 	struct decoder *decoder = &decoders[flags];
-	uint32_t bucket = 0;
 	const struct hit *hit = NULL;
 	struct hit key;
 
@@ -112,11 +113,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	if (!(flags & IS_KEY))
 		hit = record_decode(decoder, data + 1, size - 1);
-	else if (record_decode_key(decoder, data[0] / PLAN_FORMS, data + 1, size - 1, &key,
-				   &bucket))
+	else if (record_decode_key(decoder, data[0] / PLAN_FORMS, data + 1, size - 1, &key))
 		hit = &key;
 	if (hit) {
-		require(bucket <= HISTOGRAM_BUCKETS, "a bucket is in the histogram");
 		print_values(plan, hit, OUTPUT_TEXT);
 		print_values(plan, hit, OUTPUT_JSON);
 	}

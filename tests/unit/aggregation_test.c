@@ -33,7 +33,15 @@ static const uint64_t small[HISTOGRAM_BUCKETS] = {[62] = 1, [64] = 2};
 static const uint64_t large[HISTOGRAM_BUCKETS] = {[64] = 2, [75] = 1};
 static const uint64_t extreme[HISTOGRAM_BUCKETS] = {[0] = 1, [128] = 1};
 
-static const struct aggregation_row rows[] = {
+/* The hits of one key, with all its buckets. */
+struct test_row {
+	struct hit key;
+	uint64_t count;
+	const uint64_t *buckets;
+	uint64_t unread;
+};
+
+static const struct test_row rows[] = {
 	{{.site = 2, .comm = cat, .pid = 9}, .count = 2, .buckets = extreme},
 	{{.comm = shell, .data = faulted, .kernel_stack.status = DATUM_FAULT}, 3, small, 0},
 	{{.comm = cat, .pid = 9, .data = named, .kernel_stack = {stack, 2, DATUM_OK, false}},
@@ -69,12 +77,26 @@ static struct error *aggregate(const struct plan *of, const char *count_by, cons
 		TRY(argument_names(&copy->arena, count_by, &names));
 	return plan_aggregate(copy, &(struct aggregation_request){
 					    .count_by = &names,
-					    .histogram = hist,
+					    .measures[MEASURE_HISTOGRAM] = {.items = &hist,
+									    .count = hist != NULL},
 					    .by_stack = format == OUTPUT_FOLDED && !count_by});
 }
 
+static void add_row(struct aggregation_printer *printer, const struct test_row *row)
+{
+	aggregation_printer_add(printer, &(struct aggregation_row){.key = row->key,
+								   .count = row->count,
+								   .bucket = UNREAD_BUCKET,
+								   .in_bucket = row->unread});
+	for (uint32_t i = 0; row->buckets && i < HISTOGRAM_BUCKETS; i++)
+		aggregation_printer_add(printer,
+					&(struct aggregation_row){.key = row->key,
+								  .bucket = i,
+								  .in_bucket = row->buckets[i]});
+}
+
 /* In JSON `expected` has ' for ". */
-static void check_rows(const struct plan *of, const struct aggregation_row *added, size_t count,
+static void check_rows(const struct plan *of, const struct test_row *added, size_t count,
 		       enum output_format format, const char *count_by, const char *hist,
 		       const char *expected)
 {
@@ -88,9 +110,9 @@ static void check_rows(const struct plan *of, const struct aggregation_row *adde
 		aggregation_printer_create(&copy, &style, fake_symbolizer, &sink);
 
 	for (size_t i = 0; i < count; i++)
-		aggregation_printer_add(printer, &added[i]);
-	aggregation_printer_print(printer, 0);
-	aggregation_printer_print(printer, 0); /* which has nothing left to print */
+		add_row(printer, &added[i]);
+	aggregation_printer_print(printer, 0, true);
+	aggregation_printer_print(printer, 0, true); /* which has nothing left to print */
 	for (size_t i = 0; format == OUTPUT_JSON && i < sink.buffer.length; i++)
 		if (sink.buffer.data[i] == '"')
 			sink.buffer.data[i] = '\'';
@@ -108,7 +130,7 @@ static void check(enum output_format format, const char *count_by, const char *h
 
 static void test_a_cut_stack_has_a_marked_row_of_its_own(void **state)
 {
-	const struct aggregation_row pair[] = {
+	const struct test_row pair[] = {
 		{{.kernel_stack = {stack, 1, DATUM_OK, false}}, .count = 2},
 		{{.kernel_stack = {stack, 1, DATUM_CUT, false}}, .count = 1},
 	};
@@ -135,7 +157,7 @@ static void test_uncertain_hits_have_marked_rows_of_their_own(void **state)
 			{.values = ITEMS(struct plan_value,
 					 {.name = "pid", .doubt = "a clone", .format.bits = 32})}),
 	};
-	const struct aggregation_row three[] = {
+	const struct test_row three[] = {
 		{{.site = 0, .data = named}, .count = 3},
 		{{.site = 1, .data = named}, .count = 2},
 		{{.site = 2, .data = named},
@@ -158,6 +180,23 @@ static void test_uncertain_hits_have_marked_rows_of_their_own(void **state)
 		&doubtful, three + 2, 1, OUTPUT_JSON, NULL, "pid",
 		"{'type':'hist','event':'read','name':'pid','key':{},'flags':{'pid':['uncertain']},"
 		"'buckets':[{'min':0,'max':0,'count':1}],'unread':0,'count':1}\n");
+}
+
+static void test_a_fine_bucket_is_near_each_of_its_numbers(void **state)
+{
+	uint32_t last = 0;
+
+	(void)state;
+	for (wide_number number = 0; number <= UINT64_MAX; number += number / 97 + 1) {
+		const uint32_t bucket = bucket_of(MEASURE_STATS, number);
+		const wide_number error = fine_bucket_middle(bucket) - number;
+
+		assert_true(bucket >= last && bucket < UNREAD_BUCKET);
+		assert_true(32 * error <= number && -32 * error <= number);
+		assert_true(fine_bucket_middle(bucket_of(MEASURE_STATS, -number)) ==
+			    -(number + error));
+		last = bucket;
+	}
 }
 
 static void test_tables(void **state)
@@ -247,6 +286,7 @@ static void test_bad_names(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_a_fine_bucket_is_near_each_of_its_numbers),
 		cmocka_unit_test(test_tables),
 		cmocka_unit_test(test_json_counts),
 		cmocka_unit_test(test_folded_stacks),

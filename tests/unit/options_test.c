@@ -143,7 +143,7 @@ static void test_refusals(void **state)
 		{"f --check", "use -n"},
 		{"--file - --file -", "read once"},
 		{"f --follow", "needs -p or -t"},
-		{"f --interval 1s", "needs --count-by or --hist"},
+		{"f --interval 1s", "needs --count-by, --sum"},
 		{"f --hist x --format folded", "not --hist"},
 		{"f --count-by x --format trace-event", "not the totals"},
 	};

@@ -225,6 +225,7 @@ static void print_fetch(const struct fetch *fetch, bool is_open, struct text *ou
 	case FETCH_LATENCY:
 	case FETCH_TASK:
 	case FETCH_WRITTEN:
+	case FETCH_START:
 		print_dollar_word(fetch, out);
 		break;
 	case FETCH_ARGUMENT:
@@ -403,6 +404,18 @@ static void print_kernel_event(const struct spec *spec, struct text *out)
 	text_add_char(out, ' ');
 }
 
+static void print_key(const struct spec_key *key, const char *after, struct text *out)
+{
+	if (!key->span.length)
+		return;
+	text_printf(out, " %s(%s", after ? "after" : "key", after ?: "");
+	vector_for_each(part, &key->parts) {
+		text_add(out, after || part != key->parts.items ? ", " : "");
+		print_fetch(*part, true, out);
+	}
+	text_add_char(out, ')');
+}
+
 void spec_print(const struct spec *spec, struct text *out)
 {
 	if (spec->is_kernel_syntax)
@@ -417,6 +430,8 @@ void spec_print(const struct spec *spec, struct text *out)
 		text_add_char(out, ' ');
 		print_value(value, out);
 	}
+	print_key(&spec->starts, NULL, out);
+	print_key(&spec->ends, spec->after, out);
 	if (spec->filter) {
 		text_add(out, " if ");
 		print_fetch(spec->filter, true, out);

@@ -125,6 +125,7 @@ static const struct fetch *any_fetch(uint32_t depth)
 		break;
 	case FETCH_TASK:
 	case FETCH_WRITTEN:
+	case FETCH_START:
 		fetch.name = ONE_OF(const char *, "pid", "now", "cgroup");
 		break;
 	case FETCH_ARGUMENT:

@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import expressions, flood, lifetime, printing, quiet, resolving
+from . import expressions, flood, lifetime, points, printing, quiet, resolving
 from .figure import Figure, Unsound, as_markdown, as_text, cells, number
 from .tracers import TRACEFS, Place
 
@@ -43,6 +43,9 @@ SECTIONS = {
     "filter": Section(quiet.filters),
     "expression": Section(expressions.expressions),
     "aggregate": Section(quiet.aggregations),
+    "tracepoint": Section(points.tracepoints),
+    "syscalls": Section(points.system_calls, needs=("kprobe_multi",)),
+    "pairs": Section(points.pairs),
     "uprobe": Section(printing.user_return),
     "start": Section(lifetime.start_and_exit),
     "glob": Section(lifetime.start_with_a_glob, needs=("kprobe_multi",)),

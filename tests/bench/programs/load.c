@@ -1,8 +1,9 @@
 /*
- * The benchmark's workload: load open|read|call|drop COUNT [flood]
+ * The benchmark's workload: load open|read|call|drop|rename|nap COUNT [flood]
  *
  * Makes COUNT ordinary calls and prints the CPU time they took, in nanoseconds. Unless flooding, it
- * pauses after every hundred, so that the slowest tracer keeps up. It ends with one call unlike the
+ * pauses after every hundred, so that the slowest tracer keeps up; a flood also prints
+ * the time by the clock. It ends with one call unlike the
  * others, which a filter that rejected them must let through.
  */
 #include <arpa/inet.h>
@@ -12,12 +13,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <time.h>
 #include <unistd.h>
 
 enum {
 	BURST = 100,
 	PAUSE_US = 5000,
+	NAP_US = 100,
 	USUAL_SIZE = 5,
 	ODD_SIZE = 77,
 	PORT = 41000,
@@ -68,24 +71,34 @@ static bool drop_once(bool is_odd)
 	return write(fd, payload, is_odd ? ODD_SIZE : USUAL_SIZE) > 0;
 }
 
+static bool rename_once(bool is_odd)
+{
+	return is_odd || prctl(PR_SET_NAME, "load") == 0;
+}
+
+static bool nap_once(bool is_odd)
+{
+	return is_odd || usleep(NAP_US) == 0;
+}
+
 static const struct action {
 	const char *name;
 	bool (*once)(bool is_odd);
-} actions[] = {{"open", open_once}, {"read", read_once}, {"call", call_once}, {"drop", drop_once}};
+} actions[] = {{"open", open_once}, {"read", read_once},     {"call", call_once},
+	       {"drop", drop_once}, {"rename", rename_once}, {"nap", nap_once}};
 
-static long long cpu_time_ns(void)
+static long long time_ns(clockid_t clock)
 {
 	struct timespec time;
 
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+	clock_gettime(clock, &time);
 	return time.tv_sec * 1000000000LL + time.tv_nsec;
 }
 
 static bool repeat(const struct action *action, long count, bool floods)
 {
-	cpu_time_ns(); /* faults its pages in */
-
-	long long start = cpu_time_ns();
+	const long long began = time_ns(CLOCK_MONOTONIC); /* which also faults its pages in */
+	const long long start = time_ns(CLOCK_THREAD_CPUTIME_ID);
 
 	for (long done = 1; done <= count; done++) {
 		if (!action->once(false))
@@ -93,7 +106,9 @@ static bool repeat(const struct action *action, long count, bool floods)
 		if (!floods && done % BURST == 0)
 			usleep(PAUSE_US);
 	}
-	printf("%lld\n", cpu_time_ns() - start);
+	printf("%lld\n", time_ns(CLOCK_THREAD_CPUTIME_ID) - start);
+	if (floods)
+		printf("elapsed %lld\n", time_ns(CLOCK_MONOTONIC) - began);
 	return action->once(true);
 }
 
@@ -108,6 +123,6 @@ int main(int argc, char **argv)
 		fprintf(stderr, "load: a call of '%s' had an unexpected result\n", argv[1]);
 		return 1;
 	}
-	fputs("usage: load open|read|call|drop COUNT [flood]\n", stderr);
+	fputs("usage: load open|read|call|drop|rename|nap COUNT [flood]\n", stderr);
 	return 2;
 }

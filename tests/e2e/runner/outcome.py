@@ -88,9 +88,10 @@ class Outcome:
             return
         if types["summary"] != 1 or self.objects[-1]["type"] != "summary":
             raise Mismatch("the trace does not end with its one summary")
-        if types["count"] or types["hist"]:
+        if types["count"] or types["hist"] or types["stats"] or types["unmatched"]:
             return
         written = Counter(line["event"] for line in self.objects if line["type"] == "event")
-        recorded = Counter({name: row["recorded"] for name, row in summary.items()})
+        recorded = Counter({name: row["recorded"] for name, row in summary.items()
+                            if "open" not in row or "no_start" in row})
         if written != recorded:
             raise Mismatch(f"the summary records {dict(recorded)}; written: {dict(written)}")

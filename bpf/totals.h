@@ -1,0 +1,197 @@
+/* Adds a finished record to the totals of its key. */
+#pragma once
+
+#include "maps.h"
+
+#define SIGN_BIT (1ULL << 63)
+
+enum {
+	RAISE_TRIES = 8
+};
+
+struct numbering {
+	struct scratch *scratch;
+};
+
+/* The key that ends with the chunk at `offset`. Its header overwrites bytes that are done with. */
+INLINE struct chunk_header *chunk_at(struct scratch *scratch, __u64 offset, __u32 parent)
+{
+	struct chunk_header *chunk =
+		(void *)(scratch->contents + bounded(offset, settings.contents_room) -
+			 sizeof(*chunk));
+
+	chunk->parent = parent;
+	chunk->owner = scratch->header.site;
+	return chunk;
+}
+
+/* Another CPU may add the key at the same time, so what counts is what a lookup then finds. */
+INLINE void *find_or_add(void *map, const void *key, const void *first_value, __u32 *is_full)
+{
+	void *value = bpf_map_lookup_elem(map, key);
+
+	if (LIKELY(value))
+		return value;
+	bpf_map_update_elem(map, key, first_value, BPF_NOEXIST);
+	value = bpf_map_lookup_elem(map, key);
+	if (!value)
+		*is_full = true;
+	return value;
+}
+
+/* Keeps the number of the chunks so far in `outcome`; 0 if there was no room for them. */
+static long number_prefix(__u32 index, const struct numbering *numbering)
+{
+	struct scratch *scratch = numbering->scratch;
+	const void *key = chunk_at(scratch, (__u64)index * settings.chunk_size, scratch->outcome);
+	const __u32 *number = bpf_map_lookup_elem(&prefixes, key);
+
+	if (!number) {
+		__u32 fresh = __sync_fetch_and_add(&control.prefix_count, 1) | 1U << 31;
+
+		number = find_or_add(&prefixes, key, &fresh, &control.is_full[FULL_PREFIXES]);
+	}
+	scratch->outcome = number ? *number : 0;
+	return !number;
+}
+
+/* The record's last chunk, or NULL if those before it found no room. */
+INLINE struct chunk_header *key_of_record(struct scratch *scratch)
+{
+	__u8 *end = next_bytes(scratch) - sizeof(struct item);
+	__u64 whole_chunks = 0;
+	__u32 parent = 0;
+
+	/* The epoch is read once, and only while the slot is held. */
+	scratch->header.site = 2 * scratch->header.site + READ_ONCE(control.epoch);
+	if (scratch->used != settings.chunk_size) {
+#pragma unroll
+		for (__u32 i = 0; i < ABI_MAX_CHUNK; i += 8) {
+			if (i < settings.chunk_size)
+				*(volatile __u64 *)(end + i) = 0;
+		}
+	}
+	if (settings.has_prefixes && scratch->used > settings.chunk_size) {
+		struct numbering numbering = {scratch};
+
+		whole_chunks = (scratch->used - 1) / settings.chunk_size;
+		scratch->outcome = 0;
+		LOOP(whole_chunks, number_prefix, &numbering);
+		parent = READ_ONCE(scratch->outcome);
+		if (!parent)
+			return NULL;
+	}
+	return chunk_at(scratch, whole_chunks * settings.chunk_size, parent);
+}
+
+/* src/plan/totals.h describes the buckets. */
+SEPARATE __u64 bucket_of(__u64 value, __u64 is_signed, __u64 is_fine)
+{
+	const bool is_negative = is_signed && (__s64)value < 0;
+	const __u64 magnitude = is_negative ? -value : value;
+	__u64 bits = 0, rest = magnitude;
+
+#pragma unroll
+	for (int shift = 32; shift; shift /= 2) {
+		if (rest >> shift) {
+			rest >>= shift;
+			bits += shift;
+			PIN(rest);
+		}
+	}
+	bits += rest;
+	if (!is_fine)
+		return is_negative ? ABI_HISTOGRAM_ZERO - bits : ABI_HISTOGRAM_ZERO + bits;
+
+	const __u64 dropped = bits > ABI_FINE_BITS ? bits - ABI_FINE_BITS : 0;
+	const __u64 step = (dropped << (ABI_FINE_BITS - 1)) + (magnitude >> dropped);
+
+	return is_negative ? ABI_FINE_ZERO - step : ABI_FINE_ZERO + step;
+}
+
+/* The totals are this CPU's own, so only a hit that interrupts this one can get in between. */
+INLINE void raise_to(__u64 *word, __u64 number)
+{
+#pragma nounroll
+	for (int i = 0; i < RAISE_TRIES; i++) {
+		const __u64 old = READ_ONCE(*word);
+
+		if (old >= number || __sync_val_compare_and_swap(word, old, number) == old)
+			break;
+	}
+}
+
+INLINE void add_to_total(struct running_total *total, const struct cell *cell, bool is_signed,
+			 bool has_extremes)
+{
+	const __u64 value = cell->value;
+
+	if (UNLIKELY(cell->status != STATUS_OK)) {
+		COUNT(total->unread);
+		return;
+	}
+
+	const __u64 old = __sync_fetch_and_add(&total->low, value);
+	const __u64 carry = (__u64)(old + value < old) - (is_signed && (__s64)value < 0);
+
+	if (UNLIKELY(carry))
+		__sync_fetch_and_add(&total->high, carry);
+	if (!has_extremes)
+		return;
+
+	const __u64 rank = is_signed ? value ^ SIGN_BIT : value;
+
+	raise_to(&total->highest, rank);
+	raise_to(&total->lowest, ~rank);
+}
+
+INLINE bool has_buckets(int measure)
+{
+	return settings.measures[measure] & ABI_HAS_BUCKETS;
+}
+
+/* Every entry is found before any is changed, so a hit is in all of its totals or in none. */
+INLINE bool count_record(struct scratch *scratch)
+{
+	struct chunk_header *key = key_of_record(scratch);
+	const __u64 signs = scratch->signs.value;
+	__u64 *buckets[ABI_MEASURES] = {0};
+	struct running_totals *sums = NULL;
+
+	if (!key)
+		return false;
+	if (settings.has_sums) {
+		sums = find_or_add(&totals, key, &scratch->zeros, &control.is_full[FULL_TOTALS]);
+		if (!sums)
+			return false;
+	}
+#pragma unroll
+	for (int i = 0; i < ABI_MEASURES; i++) {
+		const struct cell *cell = &scratch->measured[i];
+
+		if (!has_buckets(i) && (i || settings.measures[0]))
+			continue;
+		if (has_buckets(i))
+			key->owner = scratch->header.site | (__u32)i << OWNER_MEASURE_SHIFT |
+				     (cell->status != STATUS_OK
+					      ? ABI_UNREAD_BUCKET
+					      : bucket_of(cell->value, signs >> i & 1,
+							  settings.measures[i] & ABI_HAS_SUM))
+					     << OWNER_BUCKET_SHIFT;
+		buckets[i] =
+			find_or_add(&counts, key, &scratch->zeros, &control.is_full[FULL_COUNTS]);
+		if (!buckets[i])
+			return false;
+	}
+	if (sums)
+		COUNT(sums->count);
+#pragma unroll
+	for (int i = 0; i < ABI_MEASURES; i++) {
+		if (buckets[i])
+			COUNT(*buckets[i]);
+		if (sums && settings.measures[i] & ABI_HAS_SUM)
+			add_to_total(&sums->of[i], &scratch->measured[i], signs >> i & 1,
+				     has_buckets(i));
+	}
+	return true;
+}
