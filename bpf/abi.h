@@ -211,6 +211,23 @@ struct running_totals {
 	struct running_total of[ABI_MEASURES];
 };
 
+enum {
+	ABI_QUICK_BITS = 5,
+	ABI_QUICK_WORDS = 4,
+	ABI_QUICK_MEASURES = 2,
+};
+
+/*
+ * A slot's own totals for a short key, which spare it the hash map. Each slot has 1 <<
+ * ABI_QUICK_BITS for either epoch. The first key that comes to one in a round keeps it.
+ */
+struct quick_totals {
+	__u32 round, owner; /* `owner` as in chunk_header; a round that has passed means free */
+	__u64 key[ABI_QUICK_WORDS];
+	__u64 count;
+	struct running_total of[ABI_QUICK_MEASURES];
+};
+
 /* The tables of an aggregation. */
 enum {
 	FULL_COUNTS,
@@ -328,7 +345,8 @@ struct gate {
 /* Mapped into the tracer. */
 struct control {
 	__u32 is_running;
-	__u32 epoch; /* 0 or 1: keys go under one while the other's are read */
+	__u32 round; /* from 1. Its last bit is the epoch: keys go under one while the other's are
+			read */
 	__u32 wants_wakeup;
 	__u32 command_started;
 	__u64 check_bytes; /* a slot looks at the ring when it has sent so many since it last did */
@@ -343,6 +361,7 @@ struct control {
 	__u64 has_overrun; /* some task's shadow stack has been too full for a call */
 	__u64 overflowed;  /* calls that were put in the map `entries` and not taken out again */
 	__u64 has_evicted; /* that number has been more than the map holds */
+	__u64 cold_texts;  /* reads at a good address whose page was not at hand */
 	__u32 is_full[FULL_KINDS + 1]; /* the last only fills a word */
 	struct watched watched[ABI_WATCHES];
 };
@@ -443,6 +462,7 @@ struct kernel_offsets {
 
 struct page_cache_settings {
 	__u64 first_page, direct_map; /* the addresses of the kernel's pointers to those */
+	__u64 top_shift; /* and of the bits that an entry of the first page table covers, or 0 */
 	__u32 uptodate_bit;
 };
 
@@ -501,6 +521,7 @@ struct settings {
 	__u32 item_room;              /* no fetch writes more than this */
 	__u32 entry_size, entry_room; /* of each value of `entries`, and how many it surely holds */
 	__u32 chunk_size;
+	__u32 quick_at; /* where a slot has its quick_totals, or 0 */
 	__u64 ring_size, rate, sample, max_events;
 	struct cgroup_place cgroup_root; /* of the tracer's cgroup namespace */
 	struct start_settings starts;

@@ -46,11 +46,9 @@ INLINE void make_entry_key(struct entry_key *key, void *context, __u64 cookie, _
 
 INLINE struct open_call *place_of(const struct entry_key *key)
 {
-	const __u64 golden_ratio = 0x9e3779b97f4a7c15;
 	const __u64 stack = settings.is_user ? key->frame >> STACK_BITS << STACK_BITS : 0;
 
-	return array_at(&calls,
-			(key->task + stack + key->site) * golden_ratio >> (64 - ABI_CALL_BITS));
+	return array_at(&calls, (key->task + stack + key->site) * MIXER >> (64 - ABI_CALL_BITS));
 }
 
 INLINE bool holds_place(const struct entry_key *key, const struct open_call *call)

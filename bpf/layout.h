@@ -134,6 +134,8 @@ enum offset_group {
 	X(CACHED_FILE, PAGE_CACHE, "vm_area_struct", "vm_file")                                    \
 	X(CACHED_FIRST_PAGE, PAGE_CACHE, "vm_area_struct", "vm_pgoff")                             \
 	X(CACHED_COPIES, PAGE_CACHE, "vm_area_struct", "anon_vma")                                 \
+	X(CACHED_MEMORY, PAGE_CACHE, "vm_area_struct", "vm_mm")                                    \
+	X(MEMORY_TABLES, PAGE_CACHE, "mm_struct", "pgd")                                           \
 	X(CACHED_OPERATIONS, PAGE_CACHE, "vm_area_struct", "vm_ops")                               \
 	X(CACHED_MAP_PAGES, PAGE_CACHE, "vm_operations_struct", "map_pages")                       \
 	X(FILE_CACHE, PAGE_CACHE, "file", "f_mapping")                                             \

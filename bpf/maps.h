@@ -20,6 +20,8 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), true)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), false)
 #define READ_ONCE(place) (*(volatile typeof(place) *)&(place))
+/* A product with it has well mixed high bits: 2^64 divided by the golden ratio. */
+#define MIXER 0x9e3779b97f4a7c15ULL
 #define COUNT(counter) ((void)__sync_fetch_and_add(&(counter), 1))
 
 #define MAP(name, kind, key_bytes, value_bytes)                                                    \

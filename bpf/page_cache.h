@@ -10,6 +10,7 @@
 enum {
 	MAX_STRING_PAGES = 10,
 	MAPPING_IS_READABLE = 1,
+	MAPPINGS_BUSY = 16, /* EBUSY: another thread is changing them */
 	PAGE_SHIFT = 12,
 	XARRAY_SLOTS = 64,
 	XARRAY_DEPTH = 6,
@@ -19,22 +20,44 @@ enum {
 
 struct file_page {
 	__u64 address, cache, index;
+	__u64 tables; /* the task's, if the mapping has private copies of some pages */
+	bool is_mapped;
 };
 
-/*
- * A mapping with no anon_vma has no private copy of any page. With map_pages, its file system lets
- * cached pages be mapped as they are.
+/* Whether the page tables hold nothing for the address: no page, and no copy that is swapped out.
  */
+SEPARATE int has_no_entry(__u64 table, __u64 address)
+{
+	const __u64 top = settings.page_cache.top_shift;
+	__u64 shift = top ? kernel_u16(top) : PAGE_SHIFT + 3 * ARCH_TABLE_BITS, entry;
+
+#pragma nounroll
+	for (int i = 0; i < ARCH_TABLE_LEVELS; i++, shift -= ARCH_TABLE_BITS) {
+		const __u64 slot = table + 8 * ((address >> shift) % (1 << ARCH_TABLE_BITS));
+
+		if (bpf_probe_read_kernel(&entry, sizeof(entry), (const void *)slot))
+			return false;
+		if (!entry || shift == PAGE_SHIFT || !arch_next_table(entry))
+			return !entry;
+		table = kernel_word(settings.page_cache.direct_map) + arch_next_table(entry);
+	}
+	return false;
+}
+
+/* With map_pages, a file system lets cached pages be mapped as they are. */
 static long locate_in_file(void *task __attribute__((unused)), void *found, struct file_page *page)
 {
 	const __u64 mapping = (__u64)found, file = kernel_word(mapping + OFFSET(CACHED_FILE));
 
-	if (!file || !(kernel_word(mapping + OFFSET(CACHED_FLAGS)) & MAPPING_IS_READABLE) ||
-	    kernel_word(mapping + OFFSET(CACHED_COPIES)) ||
+	page->is_mapped = kernel_word(mapping + OFFSET(CACHED_FLAGS)) & MAPPING_IS_READABLE;
+	if (!file || !page->is_mapped ||
 	    !kernel_word(kernel_word(mapping + OFFSET(CACHED_OPERATIONS)) +
 			 OFFSET(CACHED_MAP_PAGES)) ||
 	    (KNOWS(USERFAULTFD) && kernel_word(mapping + OFFSET(MAPPING_USERFAULTFD))))
 		return 0;
+	if (kernel_word(mapping + OFFSET(CACHED_COPIES)))
+		page->tables = kernel_word(kernel_word(mapping + OFFSET(CACHED_MEMORY)) +
+					   OFFSET(MEMORY_TABLES));
 	page->cache = kernel_word(file + OFFSET(FILE_CACHE));
 	page->index = kernel_word(mapping + OFFSET(CACHED_FIRST_PAGE)) +
 		      ((page->address - kernel_word(mapping + OFFSET(CACHED_START))) >> PAGE_SHIFT);
@@ -71,12 +94,9 @@ INLINE bool is_cached(const struct cached_folio *folio)
 }
 
 /* Where the kernel has the byte of the task's address, or 0. Fills in `scratch->folio`. */
-INLINE __u64 find_in_cache(struct scratch *scratch, __u64 address)
+INLINE __u64 find_in_cache(struct scratch *scratch, struct file_page page)
 {
-	struct file_page page = {.address = address};
-
-	bpf_find_vma(bpf_get_current_task_btf(), address, locate_in_file, &page, 0);
-	if (!page.cache ||
+	if (!page.cache || (page.tables && !has_no_entry(page.tables, page.address)) ||
 	    page.index << PAGE_SHIFT >=
 		    kernel_word(kernel_word(page.cache + OFFSET(CACHE_INODE)) + OFFSET(INODE_SIZE)))
 		return 0;
@@ -102,7 +122,7 @@ INLINE __u64 find_in_cache(struct scratch *scratch, __u64 address)
 			    page.index - folio->index;
 
 	return kernel_word(settings.page_cache.direct_map) + (frame << PAGE_SHIFT) +
-	       address % PAGE_SIZE;
+	       page.address % PAGE_SIZE;
 }
 
 /* Copies what lies in one page to `done` bytes into the next item. */
@@ -112,11 +132,20 @@ INLINE bool copy_from_page(struct scratch *scratch, __u64 done, __u64 size, __u6
 
 	if (!bpf_probe_read_user(out, bounded(size, PAGE_SIZE), (const void *)address))
 		return true;
-	address = find_in_cache(scratch, address);
+
+	struct file_page page = {.address = address};
+	const bool is_busy = bpf_find_vma(bpf_get_current_task_btf(), address, locate_in_file,
+					  &page, 0) == -MAPPINGS_BUSY;
+
+	address = find_in_cache(scratch, page);
 	/* The page may be evicted during the copy. */
-	return address &&
-	       !bpf_probe_read_kernel(out, bounded(size, PAGE_SIZE), (const void *)address) &&
-	       is_cached(&scratch->folio);
+	if (address &&
+	    !bpf_probe_read_kernel(out, bounded(size, PAGE_SIZE), (const void *)address) &&
+	    is_cached(&scratch->folio))
+		return true;
+	if (page.is_mapped || is_busy)
+		COUNT(control.cold_texts);
+	return false;
 }
 
 /*

@@ -8,8 +8,6 @@
 
 #include "scope.h"
 
-#define MIXER 0x9e3779b97f4a7c15ULL
-
 enum {
 	TAG_IS_USED = 2,
 	FEW_CELLS = 4,

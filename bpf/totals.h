@@ -56,14 +56,13 @@ static long number_prefix(__u32 index, const struct numbering *numbering)
 }
 
 /* The record's last chunk, or NULL if those before it found no room. */
-INLINE struct chunk_header *key_of_record(struct scratch *scratch)
+INLINE struct chunk_header *key_of_record(struct scratch *scratch, __u32 round)
 {
 	__u8 *end = next_bytes(scratch) - sizeof(struct item);
 	__u64 whole_chunks = 0;
 	__u32 parent = 0;
 
-	/* The epoch is read once, and only while the slot is held. */
-	scratch->header.site = 2 * scratch->header.site + READ_ONCE(control.epoch);
+	scratch->header.site = 2 * scratch->header.site + round % 2;
 	if (scratch->used != settings.chunk_size) {
 #pragma unroll
 		for (__u32 i = 0; i < ABI_MAX_CHUNK; i += 8) {
@@ -150,10 +149,58 @@ INLINE bool has_buckets(int measure)
 	return settings.measures[measure] & ABI_HAS_BUCKETS;
 }
 
+INLINE struct quick_totals *quick_totals_for(struct scratch *scratch, const __u64 *key, __u32 round)
+{
+	__u64 hash = scratch->header.site;
+
+#pragma unroll
+	for (__u32 i = 0; i < ABI_QUICK_WORDS; i++)
+		hash = 8 * i < settings.chunk_size ? (hash + key[i]) * MIXER : hash;
+	return (struct quick_totals *)((__u8 *)scratch + settings.quick_at) +
+	       bounded((round % 2) << ABI_QUICK_BITS | hash >> (64 - ABI_QUICK_BITS),
+		       (2 << ABI_QUICK_BITS) - 1);
+}
+
+/* Gives whether the hit was counted. */
+INLINE bool add_quickly(struct scratch *scratch, struct quick_totals *quick, const __u64 *key,
+			__u32 round)
+{
+	if (quick->round != round || quick->owner != scratch->header.site)
+		return false;
+#pragma unroll
+	for (__u32 i = 0; i < ABI_QUICK_WORDS; i++) {
+		if (8 * i < settings.chunk_size && quick->key[i] != key[i])
+			return false;
+	}
+	quick->count++;
+#pragma unroll
+	for (int i = 0; i < ABI_QUICK_MEASURES; i++) {
+		if (settings.measures[i])
+			add_to_total(&quick->of[i], &scratch->measured[i],
+				     scratch->signs.value >> i & 1, false);
+	}
+	return true;
+}
+
+/* Only for a key that has its row in the map, so that a full map never drops just some of its hits.
+ */
+INLINE void claim(struct scratch *scratch, struct quick_totals *quick, const __u64 *key,
+		  __u32 round)
+{
+	*quick = (struct quick_totals){.round = round, .owner = scratch->header.site};
+#pragma unroll
+	for (__u32 i = 0; i < ABI_QUICK_WORDS; i++) {
+		if (8 * i < settings.chunk_size)
+			quick->key[i] = key[i];
+	}
+}
+
 /* Every entry is found before any is changed, so a hit is in all of its totals or in none. */
 INLINE bool count_record(struct scratch *scratch)
 {
-	struct chunk_header *key = key_of_record(scratch);
+	/* The round is read once, and only while the slot is held. */
+	const __u32 round = READ_ONCE(control.round);
+	struct chunk_header *key = key_of_record(scratch, round);
 	const __u64 signs = scratch->signs.value;
 	__u64 *buckets[ABI_MEASURES] = {0};
 	struct running_totals *sums = NULL;
@@ -161,9 +208,17 @@ INLINE bool count_record(struct scratch *scratch)
 	if (!key)
 		return false;
 	if (settings.has_sums) {
+		const __u64 *words = (const __u64 *)(key + 1);
+		struct quick_totals *quick =
+			settings.quick_at ? quick_totals_for(scratch, words, round) : NULL;
+
+		if (settings.quick_at && add_quickly(scratch, quick, words, round))
+			return true;
 		sums = find_or_add(&totals, key, &scratch->zeros, &control.is_full[FULL_TOTALS]);
 		if (!sums)
 			return false;
+		if (settings.quick_at && quick->round != round)
+			claim(scratch, quick, words, round);
 	}
 #pragma unroll
 	for (int i = 0; i < ABI_MEASURES; i++) {

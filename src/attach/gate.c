@@ -81,6 +81,12 @@ bool gate_is_holding(const struct load_gate *gate, size_t index)
 		       module_at(gate, index)->answered;
 }
 
+bool gate_is_coming(const struct load_gate *gate, size_t index)
+{
+	return gate->can_hold &&
+	       __atomic_load_n(&module_at(gate, index)->coming_ns, __ATOMIC_SEQ_CST);
+}
+
 bool gate_close_link(struct load_gate *gate, int link)
 {
 	bool is_quiet = true;
@@ -147,15 +153,13 @@ void gate_keep(struct load_gate *gate, size_t index)
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
 }
 
-bool gate_release(struct load_gate *gate, size_t index)
+void gate_release(struct load_gate *gate, size_t index)
 {
 	struct gated_module *module = module_at(gate, index);
-	const bool has_waited = !__atomic_load_n(&module->is_given_up, __ATOMIC_SEQ_CST);
 
 	__atomic_store_n(&gate->held, NULL, __ATOMIC_SEQ_CST);
 	__atomic_store_n(&module->answered, module->asked, __ATOMIC_SEQ_CST);
 	if (gate->has_nudger)
 		pthread_join(gate->nudger, NULL);
 	gate->has_nudger = false;
-	return has_waited;
 }

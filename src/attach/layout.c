@@ -138,7 +138,7 @@ static struct error *find_page_cache(struct kernel_addresses *addresses,
 {
 	struct btf_info *btf = kernel_btf(addresses->kernel);
 	const struct enumerator *uptodate = NULL;
-	uint64_t first_page, direct_map;
+	uint64_t first_page, direct_map, top_shift = 0;
 	bool is_signed;
 
 	if (btf)
@@ -147,7 +147,10 @@ static struct error *find_page_cache(struct kernel_addresses *addresses,
 		return error_new("BTF has no PG_uptodate");
 	TRY(kernel_address(addresses, NULL, "vmemmap_base", &first_page));
 	TRY(kernel_address(addresses, NULL, "page_offset_base", &direct_map));
-	*out = (struct page_cache_settings){first_page, direct_map, (uint32_t)uptodate->value};
+	/* A kernel with four levels of page tables only has no such variable. */
+	error_destroy(kernel_address(addresses, NULL, "pgdir_shift", &top_shift));
+	*out = (struct page_cache_settings){first_page, direct_map, top_shift,
+					    (uint32_t)uptodate->value};
 	return NULL;
 }
 

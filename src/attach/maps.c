@@ -196,6 +196,13 @@ static void choose_settings(struct maps *maps, const struct plan *plan,
 	/* The verifier must find room for a page's copy wherever in an item it starts. */
 	if (settings->offsets.knows[OFFSETS_FOR_PAGE_CACHE])
 		maps->slot_size += (size_t)getpagesize();
+	if (settings->has_sums && !maps->room[FULL_COUNTS] &&
+	    !settings->measures[ABI_QUICK_MEASURES] && !settings->has_prefixes &&
+	    settings->chunk_size <= ABI_QUICK_WORDS * sizeof(uint64_t)) {
+		settings->quick_at = (__u32)(maps->slot_size + 7) / 8 * 8;
+		maps->slot_size =
+			settings->quick_at + (2 * sizeof(struct quick_totals) << ABI_QUICK_BITS);
+	}
 }
 
 static struct error *create_map(struct maps *maps, enum shared_map map, const struct shape *shape)
@@ -284,6 +291,7 @@ struct error *maps_create(struct maps *maps, const struct code_source *source,
 	if (control == MAP_FAILED)
 		return error_system(errno, "cannot map the programs' shared state");
 	maps->control = control;
+	maps->control->round = 1;
 
 	void *counters = mmap(NULL, counters_size(settings), PROT_READ, MAP_SHARED,
 			      maps->fds[MAP_COUNTERS], 0);

@@ -4,7 +4,6 @@
  */
 #include "attach/watchpoint.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/hw_breakpoint.h>
@@ -112,7 +111,8 @@ static struct error *locate(const struct memory *memory, const struct plan_site 
 struct error *watchpoint_locate(const struct plan *plan, const struct plan_site *site,
 				struct kernel_addresses *addresses, pid_t pid, struct watched *out)
 {
-	const struct memory memory = {plan, addresses, site_is_user(plan, site) ? pid : 0};
+	const struct memory memory = {plan, addresses,
+				      site_is_user(plan, site) ? process_live_thread(pid) : 0};
 
 	return error_prefix(locate(&memory, site, out), "cannot watch %s", site->place.symbol);
 }
@@ -147,18 +147,6 @@ static int add_event(const struct link_request *request, pid_t tid, int cpu, str
 		       : 0;
 }
 
-static void list_threads(struct arena *arena, pid_t pid, string_vector *threads)
-{
-	DIR *folder = opendir(arena_printf(arena, "/proc/%d/task", pid));
-
-	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-		if (*entry->d_name != '.')
-			vector_push(arena, threads, arena_strdup(arena, entry->d_name));
-	}
-	if (folder)
-		closedir(folder);
-}
-
 /* A thread that starts meanwhile may or may not inherit one, so all is then done again. */
 static int watch_threads(const struct link_request *request, struct link_set *links)
 {
@@ -166,7 +154,7 @@ static int watch_threads(const struct link_request *request, struct link_set *li
 		string_vector before = {0}, after = {0};
 		bool has_new = false;
 
-		list_threads(&links->arena, request->watched_pid, &before);
+		process_list_threads(&links->arena, request->watched_pid, &before);
 		error_destroy(probes_reserve_descriptors(2 * before.count));
 		vector_for_each(thread, &before) {
 			int failure =
@@ -175,7 +163,7 @@ static int watch_threads(const struct link_request *request, struct link_set *li
 			if (failure)
 				return failure;
 		}
-		list_threads(&links->arena, request->watched_pid, &after);
+		process_list_threads(&links->arena, request->watched_pid, &after);
 		vector_for_each(thread, &after)
 			has_new |= !string_vector_contains(&before, *thread);
 		if (!has_new)
@@ -199,7 +187,9 @@ static int watch_cpus(const struct link_request *request, struct link_set *links
 
 static int link_watchpoints(const struct link_request *request, struct link_set *links)
 {
-	const struct memory memory = {NULL, request->addresses, request->watched_pid};
+	const struct memory memory = {
+		NULL, request->addresses,
+		request->watched_pid ? process_live_thread(request->watched_pid) : 0};
 	struct watched *watched = request->watched;
 	__u64 first = watched->value;
 	uint64_t value;

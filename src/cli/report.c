@@ -49,7 +49,8 @@ static bool *find_early_readers(const struct plan *plan)
 	bool *readers = xcalloc(plan_site_room(plan), sizeof(*readers));
 
 	vector_for_each(site, &plan->sites)
-		if (site->kind != SITE_RETURN)
+		if (site->kind != SITE_RETURN && site->kind != SITE_WATCH &&
+		    site->kind != SITE_TRACEPOINT)
 			vector_for_each(capture, &site->captures)
 				readers[site - plan->sites.items] |= may_be_user_text(capture);
 	return readers;

@@ -22,7 +22,7 @@ struct reader {
 	struct decoder *decoder;
 	row_handler *handler;
 	void *context;
-	uint32_t epoch;
+	uint32_t round;
 	struct table prefixes; /* from a number to its chunk */
 	uint8_t *key;
 	size_t key_room;
@@ -35,7 +35,7 @@ static struct error *list_chunks(struct reader *reader, enum shared_map map, chu
 	for (const struct chunk *previous = NULL;
 	     bpf_map_get_next_key(reader->maps->fds[map], previous, &chunk) == 0;
 	     previous = &chunk) {
-		if (chunk.header.owner % 2 == reader->epoch)
+		if (chunk.header.owner % 2 == reader->round % 2)
 			vector_push(&reader->arena, chunks, chunk);
 	}
 	return errno == ENOENT ? NULL
@@ -172,6 +172,38 @@ static struct error *take_totals(struct reader *reader)
 	return NULL;
 }
 
+static void take_quick(struct reader *reader, const struct quick_totals *quick)
+{
+	const struct plan *plan = reader->statistics->plan;
+	struct total totals[PLAN_MAX_MEASURES] = {0};
+	struct aggregation_row row = {.count = quick->count, .totals = totals};
+	struct chunk chunk = {.header.owner = quick->owner};
+
+	memcpy(chunk.bytes, quick->key, sizeof(quick->key));
+	if (quick->round != reader->round || !quick->count || !decode_key(reader, &chunk, &row.key))
+		return;
+	for (size_t i = 0; i < plan_measure_count(plan); i++)
+		add_running(&totals[i], &quick->of[i], quick->count,
+			    plan->sites.items[row.key.site].action.signs >> i & 1);
+	hand_over(reader, &row);
+}
+
+static struct error *take_quick_totals(struct reader *reader)
+{
+	const struct maps *maps = reader->maps;
+	uint64_t *words = arena_alloc(&reader->arena, maps->slot_size / 8 + 1, sizeof(*words));
+	const struct quick_totals *all = (const void *)(words + maps->settings.quick_at / 8);
+
+	for (uint32_t slot = 0; maps->settings.quick_at && slot < maps->settings.slot_count;
+	     slot++) {
+		if (bpf_map_lookup_elem(maps->fds[MAP_SLOTS], &slot, words))
+			return error_system(errno, "cannot read the totals");
+		for (size_t i = 0; i < 2 << ABI_QUICK_BITS; i++)
+			take_quick(reader, &all[i]);
+	}
+	return NULL;
+}
+
 struct error *aggregation_take(struct statistics *statistics, struct decoder *decoder,
 			       row_handler *handler, void *context)
 {
@@ -181,14 +213,14 @@ struct error *aggregation_take(struct statistics *statistics, struct decoder *de
 				.decoder = decoder,
 				.handler = handler,
 				.context = context,
-				.epoch = control->epoch};
+				.round = control->round};
 
 	reader.key_room = statistics->maps->settings.contents_room + ABI_MAX_CHUNK;
 	reader.key = arena_alloc(&reader.arena, reader.key_room, 1);
-	__atomic_store_n(&control->epoch, !reader.epoch, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&control->round, reader.round + 1, __ATOMIC_SEQ_CST);
 	maps_wait_for_hits(statistics->maps);
 
-	struct error *error = take_prefixes(&reader) ?: take_totals(&reader) ?: take_counts(&reader);
+	struct error *error = take_prefixes(&reader) ?: take_totals(&reader) ?: take_quick_totals(&reader) ?: take_counts(&reader);
 
 	arena_deinit(&reader.arena);
 	return error;

@@ -1,5 +1,6 @@
 #include "collect/module_watch.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -20,6 +21,17 @@ static uint64_t read_inode(const struct plan_image *image)
 
 	snprintf(path, sizeof(path), "/sys/module/%s/initstate", image->name);
 	return stat(path, &status) ? 0 : status.st_ino;
+}
+
+static bool is_live(const struct plan_image *image)
+{
+	char path[PATH_MAX], state = 0;
+
+	snprintf(path, sizeof(path), "/sys/module/%s/initstate", image->name);
+
+	CLEANUP_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return fd >= 0 && read(fd, &state, 1) == 1 && state == 'l';
 }
 
 static bool lacks_module(const struct module_watch *watch, const struct plan_site *site)
@@ -118,6 +130,7 @@ static void leave(struct module_watch *watch, struct watched_module *module)
 	log_note("the module %s was unloaded; its probes come back when it does",
 		 image_of(watch, module)->name);
 	module->inode = 0;
+	module->awaits_init = false;
 	set_aside(watch);
 	doubt_events(watch, module, true);
 }
@@ -136,22 +149,47 @@ static struct error *attach_module(struct module_watch *watch, const struct watc
 								.context = watch});
 }
 
-/* While its load is held, the file that has its build ID may be still to come. */
+/* Older kernels find a module's tracepoints only when it is live. */
+static bool defer_tracepoints(struct module_watch *watch, const struct watched_module *module)
+{
+	struct probes *probes = watch->statistics->probes;
+	bool has_any = false;
+
+	for (uint32_t i = 0; i < watch->plan->sites.count; i++) {
+		const struct plan_site *site = &watch->plan->sites.items[i];
+
+		if (site->kind != SITE_TRACEPOINT || site->image != module->image ||
+		    probes->sites[i].status != SITE_SKIPPED)
+			continue;
+		probes_set_aside(probes, i);
+		watch->statistics->events[site->event].was_silenced = true;
+		has_any = true;
+	}
+	return has_any;
+}
+
+/* Until its init function runs, the file that has its build ID may be still to come. */
 static bool arrive(struct module_watch *watch, struct watched_module *module, uint64_t inode)
 {
 	const struct plan_image *image = image_of(watch, module);
+	const bool was_live = is_live(image);
 
 	kernel_addresses_forget_modules(watch->addresses);
-	if (watch->gate.held && image->build_id &&
-	    !kernel_build_id(watch->addresses->kernel, image->name))
+	if (!was_live && image->build_id && !kernel_build_id(watch->addresses->kernel, image->name))
 		return false;
 	module->inode = inode;
 
 	CLEANUP_ERROR struct error *error = attach_module(watch, module);
 
+	module->awaits_init = !error && !was_live && defer_tracepoints(watch, module);
 	if (error) {
 		log_warning("the module %s is not traced: %s", image->name, error->message);
 		doubt_events(watch, module, false);
+	} else if (module->awaits_init) {
+		log_warning(
+			"this kernel takes the tracepoints of %s only after its init function, so "
+			"an unknown number of hits is missed",
+			image->name);
 	} else {
 		log_note("the module %s is loaded, and its probes are in", image->name);
 	}
@@ -172,7 +210,7 @@ static bool check_module(struct module_watch *watch, size_t index, bool is_thoro
 	const bool is_held = gate_is_holding(&watch->gate, index);
 	const uint32_t loads = gate_loads(&watch->gate, index);
 
-	if (!is_thorough && !is_held && loads == module->loads)
+	if (!is_thorough && !is_held && loads == module->loads && !module->awaits_init)
 		return false;
 	if (loads - module->loads > module->is_covered)
 		report_late(watch, module);
@@ -190,11 +228,13 @@ static bool check_module(struct module_watch *watch, size_t index, bool is_thoro
 		leave(watch, module);
 	if (has_changed && inode)
 		has_arrived = arrive(watch, module, inode);
-
-	const bool is_in_time = gate_loads(&watch->gate, index) == loads;
-
-	if (is_held && gate_release(&watch->gate, index) && has_arrived)
-		module->is_covered = is_in_time;
+	else if (module->awaits_init && is_live(image_of(watch, module)))
+		return arrive(watch, module, inode);
+	if (has_arrived)
+		module->is_covered = gate_is_coming(&watch->gate, index) &&
+				     gate_loads(&watch->gate, index) == loads;
+	if (is_held)
+		gate_release(&watch->gate, index);
 	if (has_arrived && !watch->gate.skeleton)
 		report_late(watch, module);
 	return has_changed;

@@ -8,8 +8,10 @@ struct watched_module {
 	uint32_t image;
 	uint64_t
 		inode; /* of its folder in sysfs, which tells one load from the next; 0 if absent */
-	uint32_t loads;  /* as the gate last counted them */
-	bool is_covered; /* the probes are in for the load that is under way */
+	uint32_t loads;   /* as the gate last counted them */
+	bool is_covered;  /* the probes are in for the load that is under way */
+	bool awaits_init; /* some of its tracepoints are set aside until its init function has ended
+			   */
 };
 
 /* Set the first five members, then call module_watch_init(). */

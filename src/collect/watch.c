@@ -162,6 +162,21 @@ static void report_races(const struct statistics *statistics)
 	}
 }
 
+static void report_cold_texts(const struct statistics *statistics)
+{
+	const uint64_t count = statistics->maps->control->cold_texts;
+	bool has_filter = false;
+
+	vector_for_each(site, &statistics->plan->sites)
+		has_filter |= site->filter != NULL;
+	if (count && has_filter)
+		log_warning(
+			"%" PRIu64
+			" text%s of system calls lay on pages that were not in memory, and "
+			"a filter takes such text as no match: at %%return the call has read it in",
+			count, plural(count));
+}
+
 static void report_unrecalled(const struct statistics *statistics)
 {
 	for (size_t i = 0; i < statistics->plan->events.count; i++) {
@@ -256,6 +271,7 @@ void watch_check(struct watch *watch, bool has_stopped)
 		report_loss(watch);
 	if (has_stopped) {
 		report_races(watch->statistics);
+		report_cold_texts(watch->statistics);
 		report_unrecalled(watch->statistics);
 		report_lost_exits(watch->statistics);
 	} else if (watch->options->max_overhead > 0) {

@@ -1,5 +1,6 @@
 #include "elf/mappings.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -35,9 +36,36 @@ static void add_line(struct arena *arena, uint32_t pid, const char *line,
 	vector_push(arena, mappings, mapping);
 }
 
+void process_list_threads(struct arena *arena, pid_t pid, string_vector *threads)
+{
+	DIR *folder = opendir(arena_printf(arena, "/proc/%d/task", pid));
+
+	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+		if (*entry->d_name != '.')
+			vector_push(arena, threads, arena_strdup(arena, entry->d_name));
+	}
+	if (folder)
+		closedir(folder);
+}
+
+pid_t process_live_thread(pid_t pid)
+{
+	CLEANUP_ARENA struct arena arena = {0};
+	string_vector threads = {0};
+	char byte;
+
+	if (readlink(arena_printf(&arena, "/proc/%d/exe", pid), &byte, 1) < 0 && errno == ENOENT)
+		process_list_threads(&arena, pid, &threads);
+	vector_for_each(thread, &threads) {
+		if (readlink(arena_printf(&arena, "/proc/%s/exe", *thread), &byte, 1) > 0)
+			return (pid_t)strtol(*thread, NULL, 10);
+	}
+	return pid;
+}
+
 struct error *code_mappings_read(struct arena *arena, uint32_t pid, code_mapping_vector *mappings)
 {
-	const char *path = arena_printf(arena, "/proc/%" PRIu32 "/maps", pid);
+	const char *path = arena_printf(arena, "/proc/%d/maps", process_live_thread((pid_t)pid));
 	CLEANUP_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 	CLEANUP_TEXT struct text text = {0};
 
@@ -75,7 +103,7 @@ bool process_may_write(uint32_t pid, uint64_t address)
 
 const char *process_root(struct arena *arena, uint32_t pid)
 {
-	return arena_printf(arena, "/proc/%" PRIu32 "/root", pid);
+	return arena_printf(arena, "/proc/%d/root", process_live_thread((pid_t)pid));
 }
 
 static bool has_inode(const char *path, uint64_t inode)

@@ -1,6 +1,8 @@
 /* The files that a process has mapped as code. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/error.h"
 #include "base/vector.h"
 
@@ -13,6 +15,9 @@ struct code_mapping {
 
 typedef VECTOR(struct code_mapping) code_mapping_vector;
 
+void process_list_threads(struct arena *arena, pid_t pid, string_vector *threads);
+/* The process's ID; or if its first thread has ended, and so has no memory, that of another. */
+pid_t process_live_thread(pid_t pid);
 /* Appends a process's executable file mappings in address order. */
 struct error *code_mappings_read(struct arena *arena, uint32_t pid, code_mapping_vector *mappings)
 	MUST_CHECK;

@@ -31,6 +31,8 @@ static const struct {
 	{"sys_epoll_ctl", "op", SHOW_ENUM, "EPOLL_CTL_"},
 	{"sys_@(getrlimit|setrlimit|prlimit64)", "resource", SHOW_ENUM, "RLIMIT_"},
 	{"sys_*", "which_clock", SHOW_ENUM, "CLOCK_"},
+	{"sys_mount", "@(dev_name|dir_name|type)", SHOW_STRING, NULL},
+	{"sys_?(old)umount", "name", SHOW_STRING, NULL},
 	{"sys_execve?(at)", "argv", SHOW_STRING, NULL},
 	{"sys_@(connect|bind|sendto)", "@(uservaddr|umyaddr|addr)", SHOW_SOCKADDR, NULL},
 };
@@ -44,7 +46,7 @@ const struct usual_show *syscall_usual_show(struct arena *arena, const char *cal
 			return arena_new(arena, struct usual_show, .type = type,
 					 .show = {.kind = usual_shows[i].kind,
 						  .family = usual_shows[i].family,
-						  .is_open = usual_shows[i].kind == SHOW_STRING});
+						  .is_open = equals(name, "argv")});
 	}
 	return NULL;
 }

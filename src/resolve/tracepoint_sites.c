@@ -132,7 +132,7 @@ static struct error *no_such_tracepoint(struct finder *finder)
 	return error_hint(error, "-F 'tp:*:*' lists those of the kernel and its loaded modules");
 }
 
-struct error *find_tracepoint_sites(struct finder *finder)
+static struct error *find_in_target(struct finder *finder)
 {
 	const struct point *point = &finder->spec->point;
 	struct catalog catalog;
@@ -162,6 +162,32 @@ struct error *find_tracepoint_sites(struct finder *finder)
 	return finder->names_something ? NULL : no_such_tracepoint(finder);
 }
 
+/* A system is often named after its module, which may be still to load. */
+static struct error *find_in_module(struct finder *finder, struct error *error)
+{
+	const char *system = finder->spec->point.provider;
+
+	if (!error || !system || finder->target.kind != TARGET_KERNEL ||
+	    !module_is_awaitable(finder->resolver, system))
+		return error;
+
+	struct finder awaited = {.resolver = finder->resolver,
+				 .target = {TARGET_MODULE, system},
+				 .spec = finder->spec};
+	CLEANUP_ERROR struct error *absent = find_in_target(&awaited);
+
+	if (absent)
+		return error;
+	error_destroy(error);
+	*finder = awaited;
+	return NULL;
+}
+
+struct error *find_tracepoint_sites(struct finder *finder)
+{
+	return find_in_module(finder, find_in_target(finder));
+}
+
 struct error *find_tracepoints_instead(struct finder *finder, const struct spec *spec,
 				       struct error *error)
 {
@@ -179,22 +205,11 @@ struct error *find_tracepoints_instead(struct finder *finder, const struct spec 
 	reading->point.provider = point->module;
 	reading->point.module = NULL;
 
-	struct error *failure = find_tracepoint_sites(&other);
+	struct error *failure = find_in_target(&other);
 
 	/* The module has been opened as a place for functions, and may have its own. */
-	if (failure && image_is_open(resolver, point->module) &&
-	    module_is_awaitable(resolver, point->module)) {
-		struct finder awaited = {.resolver = resolver,
-					 .target = {TARGET_MODULE, point->module},
-					 .spec = reading};
-		CLEANUP_ERROR struct error *absent = find_tracepoint_sites(&awaited);
-
-		if (!absent) {
-			error_destroy(failure);
-			failure = NULL;
-			other = awaited;
-		}
-	}
+	if (image_is_open(resolver, point->module))
+		failure = find_in_module(&other, failure);
 
 	/* Where a module has the name too, a misspelt function is as likely. */
 	if (failure && !other.sites.count &&

@@ -1,5 +1,6 @@
 #include "resolve/watch_sites.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "arch/kernel_text.h"
@@ -99,7 +100,9 @@ static struct error *find_memory(struct scope *scope, struct site *site)
 	    (address->number < KERNEL_ADDRESS_LOWEST) != (site->image->kind == IMAGE_USER))
 		return error_hint(error_new("the address is not in %s", site->image->name),
 				  "a program's address follows -x, and the kernel's does not");
-	if (same_text(root_of(point->watched)->name, "idt_table"))
+	if (site->image->kind != IMAGE_USER &&
+	    fnmatch("@(idt_table|init_stack|init_thread_union|__start_init_@(task|stack))",
+		    root_of(point->watched)->name ?: "", FNM_EXTMATCH) == 0)
 		return error_new("the debug exception itself uses that memory");
 	TRY(find_size(scope, object, &size));
 	if (size > WORD_SIZE)

@@ -138,3 +138,15 @@ static inline __u64 arch_trampoline_origin(__u64 address, struct arch_code code)
 		return ARCH_ANY_ADDRESS;
 	return address + (__u64)((__s64)code.before >> 32);
 }
+
+/* Page tables: each level has 512 entries, and an entry holds the next one's physical address. */
+enum {
+	ARCH_TABLE_BITS = 9,
+	ARCH_TABLE_LEVELS = 5, /* at most */
+};
+
+/* The physical address of the table that the entry leads to; 0 if it is absent or a huge page. */
+static inline __u64 arch_next_table(__u64 entry)
+{
+	return (entry & 0x81) == 1 ? entry & 0x000ffffffffff000 : 0;
+}
