@@ -228,11 +228,12 @@ struct quick_totals {
 	struct running_total of[ABI_QUICK_MEASURES];
 };
 
-/* The tables of an aggregation. */
+/* The tables of an aggregation, and that of pairs. */
 enum {
 	FULL_COUNTS,
 	FULL_TOTALS,
 	FULL_PREFIXES,
+	FULL_STARTS,
 	FULL_KINDS,
 };
 
@@ -354,7 +355,8 @@ struct control {
 	__u32 is_outgrown;  /* the one process that has the uprobes is no longer all that needs them
 			     */
 	__u32 is_wide;      /* the uprobes with COOKIE_IS_WIDE count, and the others no longer */
-	__u64 unused[3];    /* keeps what hits write off the cache line that they all read */
+	__u64 has_more_starts; /* the map `more_starts` has been used */
+	__u64 unused[2];       /* keeps what hits write off the cache line that they all read */
 	__u64 admitted;
 	__u64 prefix_count;
 	__u64 unfollowed;  /* new tasks that found no room */
@@ -362,7 +364,7 @@ struct control {
 	__u64 overflowed;  /* calls that were put in the map `entries` and not taken out again */
 	__u64 has_evicted; /* that number has been more than the map holds */
 	__u64 cold_texts;  /* reads at a good address whose page was not at hand */
-	__u32 is_full[FULL_KINDS + 1]; /* the last only fills a word */
+	__u32 is_full[FULL_KINDS];
 	struct watched watched[ABI_WATCHES];
 };
 
@@ -483,6 +485,7 @@ struct start_settings {
 	__u8 kept_count;
 	__u8 keeps_task; /* and the stacks that the plan has */
 	__u8 keeps_caller, lists_unmatched;
+	__u8 can_grow;    /* into the map `more_starts` */
 	__u32 room, size; /* of a start's contents; of all of it */
 	__u32 place_mask;
 	__u32 spare_at; /* in a scratch slot */

@@ -2,7 +2,8 @@
  * The starts of pairs, each kept under its key until an end uses it up.
  *
  * A key's hash picks a place in an array, which needs no lock and no allocation. Only a start that
- * finds its place taken goes into a hash map, which takes memory as it is used.
+ * finds its place taken goes into a hash map whose memory is ready. Past that comes one which takes
+ * memory as it is used, but cannot get it quickly while interrupts are off.
  */
 #pragma once
 
@@ -12,10 +13,12 @@ enum {
 	TAG_IS_USED = 2,
 	FEW_CELLS = 4,
 	ERROR_EXISTS = -17,
+	ERROR_FULL = -7,
 };
 
 MAP(start_places, BPF_MAP_TYPE_ARRAY, 4, sizeof(struct start_place));
 MAP(starts, BPF_MAP_TYPE_HASH, 8, sizeof(struct start));
+MAP(more_starts, BPF_MAP_TYPE_HASH, 8, sizeof(struct start));
 
 INLINE bool is_start(__u64 cookie)
 {
@@ -149,34 +152,43 @@ INLINE void read_start(struct scratch *scratch, struct start *from)
 
 INLINE bool remove_overflowed(struct start_place *place, const __u64 *key)
 {
-	if (bpf_map_delete_elem(&starts, key))
+	if (bpf_map_delete_elem(&starts, key) &&
+	    (!READ_ONCE(control.has_more_starts) || bpf_map_delete_elem(&more_starts, key)))
 		return false;
 	__sync_fetch_and_add(&place->overflowed, -1);
 	return true;
 }
 
-/* An older start must not outlive one that could not replace it. */
+/* An older start goes first, so that it does not outlive one that finds no room. */
 INLINE bool overflow(struct scratch *scratch, struct start_place *place, struct counters *counters)
 {
 	const __u64 *key = scratch->pairing.key;
 	struct start *start = spare_start(scratch);
 
+	if (READ_ONCE(place->overflowed) && remove_overflowed(place, key))
+		COUNT(counters->replaced);
 	write_start(start, scratch);
 	COUNT(place->overflowed);
 
-	long failure = bpf_map_update_elem(&starts, key, start, BPF_NOEXIST);
+	/* Before Linux 6.4 only the low half of the result is set. */
+	int failure = (int)bpf_map_update_elem(&starts, key, start, BPF_NOEXIST);
 
-	if (failure)
-		__sync_fetch_and_add(&place->overflowed, -1);
+	if (failure && failure != ERROR_EXISTS && settings.starts.can_grow) {
+		control.has_more_starts = true;
+		failure = (int)bpf_map_update_elem(&more_starts, key, start, BPF_NOEXIST);
+	}
+	if (!failure)
+		return true;
+	__sync_fetch_and_add(&place->overflowed, -1);
+	/* Another CPU's start with this key has come in between, and counts as the later one. */
 	if (failure == ERROR_EXISTS) {
 		COUNT(counters->replaced);
-		failure = bpf_map_update_elem(&starts, key, start, BPF_EXIST);
-		if (failure)
-			remove_overflowed(place, key);
+		return true;
 	}
-	if (failure)
-		COUNT(counters->no_room);
-	return !failure;
+	if (failure == ERROR_FULL)
+		control.is_full[FULL_STARTS] = true;
+	COUNT(counters->no_room);
+	return false;
 }
 
 /* Keeps the start that the routine has staged. */
@@ -225,6 +237,8 @@ INLINE bool take_start(struct scratch *scratch, __u64 tag)
 	struct start *start =
 		READ_ONCE(place->overflowed) ? bpf_map_lookup_elem(&starts, key) : NULL;
 
+	if (!start && READ_ONCE(control.has_more_starts))
+		start = bpf_map_lookup_elem(&more_starts, key);
 	if (start)
 		read_start(scratch, start);
 	return start && remove_overflowed(place, key);
@@ -291,12 +305,19 @@ INLINE long fetch_kept(struct scratch *scratch, __u8 *out, __u64 limit, __u64 of
 			     item->detail);
 }
 
+/* Every bit of the word reaches every bit of the result, so no later word can cancel it by chance.
+ */
+INLINE __u64 mix_fully(__u64 hash, __u64 word)
+{
+	return mix(mix(mix(hash, word), 0), 0);
+}
+
 static long digest_word(__u32 index, struct scratch *const *shared)
 {
 	struct scratch *scratch = *shared;
 	const __u8 *word = next_bytes(scratch) + bounded(8ULL * index, settings.item_room - 8);
 
-	scratch->outcome = mix(scratch->outcome, *(const __u64 *)word);
+	scratch->outcome = mix_fully(scratch->outcome, *(const __u64 *)word);
 	return 0;
 }
 

@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <sys/mman.h>
 
 #include "base/clock.h"
@@ -21,6 +22,10 @@ enum {
 	FINE_BUCKETS_FACTOR = 4,
 	MOST_START_PLACES = 4096,
 	START_PLACES_SIZE = 2 << 20,
+	/* The memory that is taken beforehand, for each of --max-starts. */
+	READY_BYTES = 32,
+	READY_BYTES_AT_ALLOCATOR = 512,
+	HASH_ELEMENT_SIZE = 64, /* what the kernel adds to an entry */
 	SLOT_WAIT_SECONDS = 2,
 	SLOT_POLL_MICROSECONDS = 200,
 };
@@ -46,6 +51,7 @@ static const char *const map_names[SHARED_MAPS] = {
 	[MAP_TOTALS] = "totals",
 	[MAP_START_PLACES] = "start_places",
 	[MAP_STARTS] = "starts",
+	[MAP_MORE_STARTS] = "more_starts",
 };
 
 void maps_init(struct maps *maps)
@@ -131,9 +137,21 @@ static void choose_totals(struct maps *maps, const struct plan *plan)
 				MAX_TOTALS_SIZE / running_totals_size(plan) / maps->cpu_count);
 }
 
-/* It makes each scratch slot larger. */
-static void choose_starts(struct maps *maps, const struct code_source *source, uint64_t most,
-			  const struct code_needs *needs)
+/* A table that grew would there trace its own allocations, and each would make it grow again. */
+static bool starts_in_allocator(const struct plan *plan)
+{
+	vector_for_each(site, &plan->sites) {
+		if (site_is_start(site) && !site_is_user(plan, site) &&
+		    fnmatch("@(kmem:*|*alloc*|*slab*|*memcg*)", site->place.symbol, FNM_EXTMATCH) ==
+			    0)
+			return true;
+	}
+	return false;
+}
+
+/* It makes each scratch slot larger. Gives the entries of the hash map whose memory is ready. */
+static size_t choose_starts(struct maps *maps, const struct code_source *source, uint64_t most,
+			    const struct code_needs *needs)
 {
 	const struct plan *plan = source->plan;
 	const struct plan_aggregation *aggregation = plan->aggregation;
@@ -159,6 +177,16 @@ static void choose_starts(struct maps *maps, const struct code_source *source, u
 	starts->place_mask = (__u32)places - 1;
 	starts->spare_at = (__u32)(maps->slot_size + 7) / 8 * 8;
 	maps->slot_size = starts->spare_at + 2 * (size_t)starts->size;
+	starts->can_grow = !starts_in_allocator(plan);
+
+	const size_t bytes = LARGER(most, TRACE_DEFAULT_STARTS) *
+			     (starts->can_grow ? READY_BYTES : READY_BYTES_AT_ALLOCATOR);
+	const size_t ready = SMALLER(
+		most - places, LARGER(bytes / (start_place_size(starts) + HASH_ELEMENT_SIZE), 1));
+
+	starts->can_grow &= places + ready < most;
+	maps->room[FULL_STARTS] = starts->can_grow ? most : places + ready;
+	return ready;
 }
 
 static void choose_settings(struct maps *maps, const struct plan *plan,
@@ -222,9 +250,9 @@ static struct error *create_map(struct maps *maps, enum shared_map map, const st
 
 	if (fd == -ENOMEM)
 		error_hint(error, "it needs less memory with a smaller %s",
-			   map == MAP_RING     ? "--buffer"
-			   : map == MAP_STARTS ? "--max-starts"
-					       : "--string-max");
+			   map == MAP_RING                               ? "--buffer"
+			   : map == MAP_STARTS || map == MAP_MORE_STARTS ? "--max-starts"
+									 : "--string-max");
 	return error;
 }
 
@@ -242,8 +270,11 @@ struct error *maps_create(struct maps *maps, const struct code_source *source,
 				  "is /sys mounted?");
 	maps->cpu_count = (size_t)cpu_count;
 	choose_settings(maps, plan, options, needs);
-	if (source->key_words)
-		choose_starts(maps, source, options->max_starts, needs);
+
+	const size_t ready_starts =
+		source->key_words ? choose_starts(maps, source, options->max_starts, needs) : 0;
+	const size_t start_key = (1 + source->key_words) * sizeof(uint64_t);
+
 	maps->room[FULL_PREFIXES] = settings->has_prefixes ? 2 * MAX_AGGREGATION_KEYS : 0;
 
 	size_t chunk_key = sizeof(struct chunk_header) + settings->chunk_size;
@@ -272,11 +303,13 @@ struct error *maps_create(struct maps *maps, const struct code_source *source,
 				maps->room[FULL_TOTALS], 0},
 		[MAP_START_PLACES] = {BPF_MAP_TYPE_ARRAY, 4, start_place_size(starts),
 				      starts->place_mask + 1, BPF_F_MMAPABLE},
-		[MAP_STARTS] = {BPF_MAP_TYPE_HASH, (1 + source->key_words) * sizeof(uint64_t),
-				LARGER(starts->size, 1),
-				source->key_words ? options->max_starts - starts->place_mask - 1
-						  : 0,
-				source->key_words ? BPF_F_NO_PREALLOC : 0},
+		[MAP_STARTS] = {BPF_MAP_TYPE_HASH, start_key, LARGER(starts->size, 1), ready_starts,
+				0},
+		[MAP_MORE_STARTS] = {BPF_MAP_TYPE_HASH, start_key, LARGER(starts->size, 1),
+				     starts->can_grow ? options->max_starts - starts->place_mask -
+								1 - ready_starts
+						      : 0,
+				     starts->can_grow ? BPF_F_NO_PREALLOC : 0},
 		[MAP_IDS] = {BPF_MAP_TYPE_HASH, 8, 1, scope->pid_count + scope->tid_count, 0},
 		[MAP_TASKS] = {BPF_MAP_TYPE_HASH, 8, 1,
 			       settings->scope.follows ? MAX_FOLLOWED_TASKS : 0, 0},

@@ -47,7 +47,8 @@ static bool copy_place(const struct start_place *place, const struct start_setti
 	return false;
 }
 
-static void visit_overflowed(const struct maps *maps, start_visitor *visit, void *context)
+static void visit_overflowed(const struct maps *maps, enum shared_map map, start_visitor *visit,
+			     void *context)
 {
 	const struct start_settings *settings = &maps->settings.starts;
 	CLEANUP_FREE uint64_t *keys = xcalloc(BATCH * (1UL + settings->key_words), sizeof(*keys));
@@ -58,7 +59,7 @@ static void visit_overflowed(const struct maps *maps, start_visitor *visit, void
 	for (uint32_t *from = NULL; !failure; from = &position) {
 		uint32_t count = BATCH;
 
-		failure = bpf_map_lookup_batch(maps->fds[MAP_STARTS], from, &position, keys, values,
+		failure = bpf_map_lookup_batch(maps->fds[map], from, &position, keys, values,
 					       &count, NULL);
 		if (failure && failure != -ENOENT)
 			log_warning("cannot read all the open starts: %s", strerror(-failure));
@@ -82,7 +83,9 @@ static void visit_all(const struct maps *maps, start_visitor *visit, void *conte
 			visit(context, copy);
 	}
 	if (has_overflowed)
-		visit_overflowed(maps, visit, context);
+		visit_overflowed(maps, MAP_STARTS, visit, context);
+	if (has_overflowed && maps->control->has_more_starts)
+		visit_overflowed(maps, MAP_MORE_STARTS, visit, context);
 }
 
 static void count_start(void *context, const struct start *start)

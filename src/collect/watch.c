@@ -131,13 +131,37 @@ static void report_lost_starts(struct watch *watch)
 
 	for (size_t i = 0; i < statistics->plan->events.count; i++)
 		count += statistics->events[i].counters.no_room;
-	if (count > watch->no_room)
-		log_warning("%" PRIu64 " start%s found no room among %" PRIu64
-			    " open ones, or no memory at that moment: raise --max-starts, or "
-			    "filter them",
-			    count - watch->no_room, plural(count - watch->no_room),
-			    watch->options->max_starts);
+
+	const uint64_t fresh = count - watch->no_room;
+
+	if (fresh && statistics->maps->control->is_full[FULL_STARTS])
+		log_warning("%" PRIu64 " start%s found no room among %zu open ones: raise "
+			    "--max-starts, or filter them",
+			    fresh, plural(fresh), statistics->maps->room[FULL_STARTS]);
+	else if (fresh)
+		log_warning("%" PRIu64 " start%s came faster than the kernel gave memory: a larger "
+			    "--max-starts takes more of it beforehand",
+			    fresh, plural(fresh));
 	watch->no_room = count;
+}
+
+static void report_missed_ends(const struct statistics *statistics)
+{
+	const struct plan *plan = statistics->plan;
+	CLEANUP_FREE bool *is_end = xcalloc(plan->events.count, sizeof(*is_end));
+	uint64_t count = 0;
+
+	vector_for_each(site, &plan->sites)
+		is_end[site->event] |= site_is_end(site);
+	for (size_t i = 0; i < plan->events.count; i++)
+		count += is_end[i] ? statistics->events[i].missed +
+					     statistics->events[i].counters.crowded
+				   : 0;
+	if (count && plan->lists_unmatched)
+		log_warning(
+			"%" PRIu64
+			" end%s not seen, so up to as many of the listed starts have in fact ended",
+			count, count == 1 ? " was" : "s were");
 }
 
 static void report_overrun(struct watch *watch)
@@ -272,6 +296,7 @@ void watch_check(struct watch *watch, bool has_stopped)
 	if (has_stopped) {
 		report_races(watch->statistics);
 		report_cold_texts(watch->statistics);
+		report_missed_ends(watch->statistics);
 		report_unrecalled(watch->statistics);
 		report_lost_exits(watch->statistics);
 	} else if (watch->options->max_overhead > 0) {

@@ -214,6 +214,24 @@ static void plan_action(struct plan *plan, struct plan_aggregation *aggregation,
 	}
 }
 
+/* Totals are of ends, or with --unmatched of starts. */
+static struct error *check_counted(const struct plan *plan, const char *name)
+{
+	vector_for_each(site, &plan->sites) {
+		if (site_value(site, name) &&
+		    (plan->lists_unmatched ? site_is_start(site)
+					   : !site_is_start(site) || site_is_end(site)))
+			return NULL;
+	}
+	if (plan->lists_unmatched)
+		return error_hint(
+			error_usage("'%s' is no value of a start, and --unmatched totals those",
+				    name),
+			"add it to the spec that has key()");
+	return error_hint(error_usage("the start's '%s' is not kept for the end", name),
+			  "add $start.%s to the spec that has after()", name);
+}
+
 static struct error *complete_keys(struct plan *plan, struct plan_aggregation *aggregation)
 {
 	string_vector values = {0};
@@ -227,6 +245,10 @@ static struct error *complete_keys(struct plan *plan, struct plan_aggregation *a
 		if (key->kind == KEY_VALUE)
 			vector_push(&plan->arena, &values, key->name);
 	}
+	vector_for_each(name, &values)
+		TRY(check_counted(plan, *name));
+	vector_for_each(measure, &aggregation->measures)
+		TRY(check_counted(plan, measure->name));
 	if (values.count > PLAN_MAX_KEY_VALUES)
 		return error_usage("--count-by names more than the limit of %d values",
 				   PLAN_MAX_KEY_VALUES);

@@ -14,6 +14,7 @@ enum key_part_kind {
 
 /* What a part of a pair's key is. Zeroed, it has failed at this site. */
 struct key_part {
+	bool is_address; /* a pointer, or a number that is meant as one */
 	enum key_part_kind kind;
 	uint32_t bits;
 	const struct type *target; /* of a pointer */

@@ -37,6 +37,9 @@ struct error *scope_key_part(struct scope *scope, const struct fetch *fetch, str
 	part->kind = operand.is_pointer                      ? KEY_IS_POINTER
 		     : operand.is_typed || operand.bits < 64 ? KEY_IS_INTEGER
 							     : KEY_IS_WORD;
+	part->is_address =
+		operand.is_pointer || operand.show.kind == SHOW_HEX ||
+		(operand.object.type && type_has_typedef(operand.object.type, "uintptr_t"));
 	part->bits = operand.bits;
 	part->type_name = operand_type_name(scope, &operand);
 	part->target = operand.is_pointer ? type_strip(operand.object.type)->target : NULL;
@@ -112,12 +115,13 @@ static struct error *compare_part(const struct pair *pair, const side_vector *si
 static bool match_widths(struct arena *arena, const side_vector *sides, size_t index)
 {
 	uint32_t widest = 0;
-	bool has_text = false;
+	bool has_text = false, has_address = false;
 
 	vector_for_each(side, sides) {
 		const struct key_part *part = &side->parts->items[index];
 
 		has_text |= part->text && part->kind == KEY_IS_TEXT;
+		has_address |= part->is_address;
 		if (part->kind != KEY_IS_WORD)
 			widest = LARGER(widest, part->bits);
 	}
@@ -127,7 +131,7 @@ static bool match_widths(struct arena *arena, const side_vector *sides, size_t i
 		if (widest && widest < 64 && side->parts->items[index].kind != KEY_IS_THREAD)
 			*word = expr_bits(arena, *word, 0, widest, false);
 	}
-	return !has_text && (!widest || widest == 64);
+	return !has_text && (!widest || (widest == 64 && has_address));
 }
 
 static void list_sides(struct arena *arena, const struct pair *pair, side_vector *sides)

@@ -239,7 +239,8 @@ struct error *scope_start_value(struct scope *scope, const char *name, struct ob
 		*out = number_object(scope->arena, kept);
 	else
 		return error_hint(error_new("$start.%s can only be shown whole", name),
-				  "keep the member or the element by itself, or a pointer to it");
+				  "an expression takes integers and text: keep a member or an "
+				  "element by itself, or a pointer");
 	return NULL;
 }
 
