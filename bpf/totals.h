@@ -212,12 +212,12 @@ INLINE bool count_record(struct scratch *scratch)
 		struct quick_totals *quick =
 			settings.quick_at ? quick_totals_for(scratch, words, round) : NULL;
 
-		if (settings.quick_at && add_quickly(scratch, quick, words, round))
+		if (quick && add_quickly(scratch, quick, words, round))
 			return true;
 		sums = find_or_add(&totals, key, &scratch->zeros, &control.is_full[FULL_TOTALS]);
 		if (!sums)
 			return false;
-		if (settings.quick_at && quick->round != round)
+		if (quick && quick->round != round)
 			claim(scratch, quick, words, round);
 	}
 #pragma unroll

@@ -1,5 +1,7 @@
 #include "resolve/start_values.h"
 
+#include <assert.h>
+
 #include "base/suggest.h"
 #include "expr/properties.h"
 #include "type/builtin.h"
@@ -224,6 +226,7 @@ struct error *scope_start_value(struct scope *scope, const char *name, struct ob
 	const struct kept_value *kept = NULL;
 
 	TRY(keep_value(scope, name, &kept));
+	assert(kept);
 
 	const struct plan_format *format = &kept->shown.format;
 
@@ -251,6 +254,7 @@ struct error *draft_show_start_value(struct draft *draft, const char *name, stru
 	capture_list indexes = {0};
 
 	TRY(keep_value(&draft->scope, name, &kept));
+	assert(kept);
 	*out = kept->shown;
 	out->label = NULL;
 	out->result = RESULT_NONE;

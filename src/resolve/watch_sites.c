@@ -1,5 +1,6 @@
 #include "resolve/watch_sites.h"
 
+#include <assert.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 
@@ -96,6 +97,7 @@ static struct error *find_memory(struct scope *scope, struct site *site)
 			: NULL;
 
 	TRY(check_fixed(point->watched, address));
+	assert(address);
 	if (address->kind == EXPR_CONSTANT &&
 	    (address->number < KERNEL_ADDRESS_LOWEST) != (site->image->kind == IMAGE_USER))
 		return error_hint(error_new("the address is not in %s", site->image->name),

@@ -44,7 +44,7 @@ struct test_row {
 static const struct test_row rows[] = {
 	{{.site = 2, .comm = cat, .pid = 9}, .count = 2, .buckets = extreme},
 	{{.comm = shell, .data = faulted, .kernel_stack.status = DATUM_FAULT}, 3, small, 0},
-	{{.comm = cat, .pid = 9, .data = named, .kernel_stack = {stack, 2, DATUM_OK, false}},
+	{{.comm = cat, .pid = 9, .data = named, .kernel_stack = {stack, 2, DATUM_OK, false, false}},
 	 3,
 	 small,
 	 0},
@@ -52,7 +52,7 @@ static const struct test_row rows[] = {
 	  .comm = cat,
 	  .pid = 9,
 	  .data = named,
-	  .kernel_stack = {twin_stack, 2, DATUM_OK, false}},
+	  .kernel_stack = {twin_stack, 2, DATUM_OK, false, false}},
 	 8,
 	 large,
 	 5},
@@ -131,8 +131,8 @@ static void check(enum output_format format, const char *count_by, const char *h
 static void test_a_cut_stack_has_a_marked_row_of_its_own(void **state)
 {
 	const struct test_row pair[] = {
-		{{.kernel_stack = {stack, 1, DATUM_OK, false}}, .count = 2},
-		{{.kernel_stack = {stack, 1, DATUM_CUT, false}}, .count = 1},
+		{{.kernel_stack = {stack, 1, DATUM_OK, false, false}}, .count = 2},
+		{{.kernel_stack = {stack, 1, DATUM_CUT, false, false}}, .count = 1},
 	};
 
 	(void)state;

@@ -173,7 +173,7 @@ static void test_stacks(void **state)
 
 	(void)state;
 	hit.kernel_stack = (struct call_stack){(uint64_t[]){FAKE_TEXT + 1, FAKE_TEXT + 0x105}, 2,
-					       DATUM_CUT, false};
+					       DATUM_CUT, false, false};
 	hit.user_stack.status = DATUM_FAULT;
 	assert_string_equal(strchr(print(&out, style, &hit, 1), '\n'),
 			    "\n => f0+0x1/0x100\n => f1+0x5/0x100\n => ...\n => (no user stack)\n");
@@ -309,7 +309,7 @@ static void test_wall_clock(void **state)
 
 static void test_summary(void **state)
 {
-	const struct event_counts counts[] = {{90, 70, 0, 19, 1, 0, false},
+	const struct event_counts counts[] = {{90, 70, 0, 19, 1, 0, .missed_is_known = false},
 					      {.missed_is_known = true}};
 	CLEANUP_TEXT struct text out = {0};
 

@@ -20,7 +20,8 @@ def tracepoints(place: Place) -> Iterator[Figure]:
         for tracer in (
             Varsnoop(place, "task:task_rename name=comm pid=task->pid"),
             Bpftrace(place, 'rawtracepoint:task_rename { printf("%s-%d [%d] %llu: name=%s pid=%d'
-                     '\\n", comm, tid, cpu, nsecs, str(arg1), ((struct task_struct *)arg0)->pid); }')))
+                     '\\n", comm, tid, cpu, nsecs, str(arg1), '
+                     '((struct task_struct *)arg0)->pid); }')))
     yield Figure("A tracepoint printed to a file", INSTRUCTIONS, ours.total, peer_name(place),
                  theirs.total, 1 / 7)
 
