@@ -34,6 +34,8 @@ static const struct plan plan = {
 			.source = "d.c:7"},
 		       {.place.symbol = "getname",
 			.kind = SITE_RETURN,
+			.captures = ITEMS(struct capture,
+					  {.source = &(const struct expr){.kind = EXPR_LATENCY}}),
 			.values = ITEMS(struct plan_value,
 					{.name = "latency", .is_time = true, .format.bits = 64})}),
 };

@@ -219,7 +219,7 @@ static void files_alone_tell_what_is_refused(void **state)
 		assert_refusal(vmlinux, "entry_SYSCALL_64", REFUSAL_BLACKLISTED);
 		assert_refusal(vmlinux, "ktime_get_mono_fast_ns", REFUSAL_NOTRACE);
 		assert_refusal(kvm, "svm_set_efer", REFUSAL_NONE);
-		assert_refusal(kvm, "init_module", REFUSAL_INIT_TEXT);
+		assert_refusal(kvm, "init_module", REFUSAL_NONE);
 		assert_refusal(kvm, "cleanup_module", REFUSAL_NOTRACE);
 		assert_refusal(kvm, "svm_vcpu_enter_exit", REFUSAL_BLACKLISTED);
 	}

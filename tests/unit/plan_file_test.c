@@ -113,6 +113,16 @@ static void version_1_keeps_its_meaning(void **state)
 	assert_true(plan.layout.known[LAYOUT_UPID_SIZE] && !plan.layout.known[LAYOUT_UPID_NR]);
 }
 
+static const char *written_back(const char *plan)
+{
+	const char *text = rewritten(plan, strlen(plan));
+	json_auto_t *read = json_loads(plan, 0, NULL), *written = json_loads(text, 0, NULL);
+
+	if (!json_equal(read, written))
+		fail_msg("it came back as: %.400s", text);
+	return text;
+}
+
 static void every_kind_is_written_as_it_was_read(void **state)
 {
 	const char *kept = content(KEPT_FILE);
@@ -121,12 +131,19 @@ static void every_kind_is_written_as_it_was_read(void **state)
 		"-8, 8]]\n", "-8, 8]], [\"descriptor\", [\"task\", 0]], [\"cgroup\"], "
 			     "[\"sockaddr.user\", [\"retval\"], 16], [\"sock\", [\"retval\"]], "
 			     "[\"packet\", [\"retval\"]], [\"strings.user\", [\"retval\"], 8, 4]");
-	const char *text = rewritten(all, strlen(all));
-	json_auto_t *read = json_loads(all, 0, NULL), *written = json_loads(text, 0, NULL);
+	/* Those of pairs and of watchpoints need sites of their own. */
+	const char *more = forged(
+		"\"sites\": [",
+		"\"sites\": [{\"event\": 0, \"place\": {\"symbol\": \"v\", \"anchor\": \"_text\"}, "
+		"\"watched\": [\"constant\", 8], \"watched_size\": 8, "
+		"\"starts\": {\"key\": [[\"digest\", [\"comm\"]]]}, "
+		"\"ends\": {\"key\": [[\"digest\", [\"comm\"]]]}, \"kept\": [1], "
+		"\"captures\": [[\"comm\"], [\"number\", [\"written\", 1]], "
+		"[\"number\", [\"since_start\"]], [\"kept\", [\"kept\", 0]]]}, ");
+	const char *text = arena_printf(&arena, "%s%s", written_back(all), written_back(more));
 
 	(void)state;
 	assert_string_equal(rewritten(kept, strlen(kept)), kept);
-	assert_true(json_equal(read, written));
 	for (const struct operation *known = &expr_operations[EXPR_ARGUMENT]; known->name; known++)
 		assert_non_null(strstr(text, arena_printf(&arena, "[\"%s", known->name)));
 	for (const struct operation *known = capture_operations; known->name; known++)

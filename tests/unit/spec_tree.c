@@ -69,10 +69,33 @@ static void add_show(struct text *out, const struct show *show, bool is_user)
 static void add_fetch(struct text *out, const struct fetch *fetch)
 {
 	static const char *const kinds[] = {
-		"var",     "retval", "arg",     "sp",       "stack", "comm",  "current",
-		"latency", "task",   "reg",     "symbol",   "at",    "file",  "number",
-		"text",    "memory", "arrow",   "dot",      "index", "deref", "address",
-		"cast",    "sizeof", "cpu_ptr", "cpu_read",
+		[FETCH_VARIABLE] = "var",
+		[FETCH_RETVAL] = "retval",
+		[FETCH_ARGUMENT] = "arg",
+		[FETCH_STACK_POINTER] = "sp",
+		[FETCH_STACK_WORD] = "stack",
+		[FETCH_COMM] = "comm",
+		[FETCH_CURRENT] = "current",
+		[FETCH_LATENCY] = "latency",
+		[FETCH_TASK] = "task",
+		[FETCH_WRITTEN] = "written",
+		[FETCH_START] = "start",
+		[FETCH_REGISTER] = "reg",
+		[FETCH_SYMBOL] = "symbol",
+		[FETCH_ADDRESS] = "at",
+		[FETCH_FILE_OFFSET] = "file",
+		[FETCH_NUMBER] = "number",
+		[FETCH_TEXT] = "text",
+		[FETCH_MEMORY] = "memory",
+		[FETCH_ARROW] = "arrow",
+		[FETCH_DOT] = "dot",
+		[FETCH_INDEX] = "index",
+		[FETCH_DEREFERENCE] = "deref",
+		[FETCH_ADDRESS_OF] = "address",
+		[FETCH_CAST] = "cast",
+		[FETCH_SIZEOF] = "sizeof",
+		[FETCH_THIS_CPU_PTR] = "cpu_ptr",
+		[FETCH_THIS_CPU_READ] = "cpu_read",
 	};
 	static const char *const literals[] = {" raw", "", " unsigned", " long", " unsigned long"};
 	const struct fetch *const operands[] = {fetch->operand, fetch->right, fetch->otherwise};
