@@ -45,6 +45,7 @@ enum {
 	ABI_KEPT = 64,
 	ABI_TAG_IS_BUSY = 1,
 	ABI_WATCHES = 16,
+	ABI_ROOT_BITS = 8, /* of an index into the counters of open root calls */
 	ABI_MODULE_NAME_SIZE = 64,
 	ABI_GATED_MODULES = 1024,
 	/* A module's load waits so long for a sign of life from the tracer, and so long in all. */
@@ -105,7 +106,16 @@ enum {
 	COOKIE_SAVES_ENTRY = 1 << 17, /* the site's entry probe saves values or the time for it */
 	COOKIE_ENTRY_ROUTINE_SHIFT = 18, /* in a session, the entry probe's routine; up to bit 31 */
 	COOKIE_EVENT_SHIFT = 32,
-	COOKIE_ROUTINE_SHIFT = 50,
+	COOKIE_ROLE_SHIFT = 50, /* two bits */
+	COOKIE_ROUTINE_SHIFT = 52,
+};
+
+/* A site's part in a trace of calls. The first three are the values of enum call_role. */
+enum {
+	COOKIE_INNER,
+	COOKIE_ROOT,
+	COOKIE_CALLEE,
+	COOKIE_INNER_AT_ROOT, /* on an instruction at which a call of the root begins */
 };
 
 #define COOKIE_STARTS_PAIR (1ULL << 48)
@@ -285,6 +295,44 @@ struct open_call {
 	struct entry_state state;
 };
 
+enum {
+	ROOT_PASSES = 1 << 0, /* its condition */
+	ROOT_IS_NESTED = 1 << 1,
+	ROOT_HAS_PASSING = 1 << 2, /* among the calls of the root that are nested in it */
+	ROOT_IS_UNFINISHED = 1 << 3,
+};
+
+/* The last bytes of a root's record. That of an unfinished call has only a header before them. */
+struct root_end {
+	__u32 flags;
+	__u32 first_chunk;  /* of its hold, or 0 */
+	__u32 lost;         /* entries that found no room there */
+	__s32 open_callees; /* that were seen to begin and not to return */
+};
+
+/* An open call of the root. */
+struct root_call {
+	struct record_header header; /* of its entry */
+	struct root_end end;
+	__u64 frame; /* as in an entry_key; 0 until the root's own entry probe has run */
+	__u64 stack_pointer;
+	__u64 return_address; /* in a program, what the word at `frame` holds; else 0 */
+	__u32 last_chunk, chunks;
+	__u64 is_in_program;
+};
+
+/* Followed by entries, each a struct held and its bytes, in whole words. */
+struct hold_chunk {
+	__u64 is_taken;
+	__u32 next, used; /* `used` counts this header too */
+};
+
+/* Followed by a record. With a size of 0 it marks where a call of `site` begins. */
+struct held {
+	__u32 size, site;
+	__u64 frame;
+};
+
 /* For one site in one row. Each CPU has a row, unless that would take too much memory. */
 struct counters {
 	__u64 rejected; /* by the guard, and counted nowhere else */
@@ -366,6 +414,10 @@ struct control {
 	__u64 cold_texts;  /* reads at a good address whose page was not at hand */
 	__u32 is_full[FULL_KINDS];
 	struct watched watched[ABI_WATCHES];
+	__u64 unopened_roots; /* calls of the root that could not be filed */
+	struct {
+		__u64 count, unused[7];
+	} open_roots[1 << ABI_ROOT_BITS]; /* by a hash of the task */
 };
 
 struct path_walk {
@@ -430,6 +482,10 @@ struct scratch {
 	struct stack_walk stack;
 	struct cached_folio folio;
 	__u64 copied; /* bytes of a text that is read page by page */
+	__u64 root_key, stack_pointer;
+	__u32 placement, chunk_hint;
+	struct cell passes; /* at a root's return: its condition */
+	struct root_end root_end;
 	struct entry_state entry;
 	struct cell written[WATCHED_CELLS];
 	struct pairing pairing;
@@ -491,6 +547,17 @@ struct start_settings {
 	__u32 spare_at; /* in a scratch slot */
 };
 
+struct root_settings {
+	__u8 is_on, in_go;
+	__u8 holds;            /* the events inside a call wait for its return */
+	__u8 reports;          /* the tracer wants the record of each call that passes */
+	__u8 follows_calls;    /* and of the nested ones; only the root's have stacks */
+	__u8 marks_callees;    /* a hold tells where each callee begins */
+	__u8 shows_unfinished; /* the hold of a call that never returns is wanted */
+	__u32 chunk_shift, chunk_mask, most_chunks; /* the last is for one hold */
+	__u64 preempt_count, cpu_offsets;           /* per CPU, and where each CPU's is; or 0 */
+};
+
 /* Read-only in a loaded program, so that what is not used can be pruned. */
 struct settings {
 	/* Of this load. */
@@ -507,7 +574,8 @@ struct settings {
 			       */
 	__u8 has_unsure;      /* some cookie has COOKIE_IS_UNSURE */
 	__u8 has_goroutines;  /* some cookie has COOKIE_IN_GO */
-	__u8 has_starts, has_ends;
+	__u8 has_starts, has_ends, has_root, has_callees, has_inner_at_root;
+	__u8 is_session;
 	__u64 cookie;
 	/* For fexit where programs are preempted: the per-CPU count of the entry probe's skips. */
 	__u64 entry_skips, cpu_offsets;
@@ -528,6 +596,7 @@ struct settings {
 	__u64 ring_size, rate, sample, max_events;
 	struct cgroup_place cgroup_root; /* of the tracer's cgroup namespace */
 	struct start_settings starts;
+	struct root_settings roots;
 	struct page_cache_settings page_cache;
 	struct scope_settings scope;
 	struct kernel_offsets offsets;

@@ -1,7 +1,9 @@
 /*
- * Keeps the set of followed tasks. They are known by the address of their task_struct, which needs
- * no knowledge of its layout and holds until the task is freed, so its last calls count too.
+ * Keeps the set of followed tasks, and ends the root calls of those that die. They are known by the
+ * address of their task_struct, which needs no knowledge of its layout and holds until the task is
+ * freed, so its last calls count too.
  */
+#include "roots.h"
 #include "scope.h"
 
 char LICENSE[] SEC("license") = "GPL";
@@ -9,8 +11,15 @@ char LICENSE[] SEC("license") = "GPL";
 SEC("raw_tp/sched_process_exec")
 int on_exec(void *context __attribute__((unused)))
 {
-	if (current_ids(bpf_get_current_pid_tgid()) >> 32 == settings.scope.command)
+	if (settings.scope.command &&
+	    current_ids(bpf_get_current_pid_tgid()) >> 32 == settings.scope.command)
 		control.command_started = true;
+
+	const __u64 task = bpf_get_current_task();
+	const struct root_call *root = bpf_map_lookup_elem(&roots, &task);
+
+	if (settings.roots.is_on && root && root->is_in_program)
+		abandon_root(task);
 	return 0;
 }
 
@@ -64,5 +73,7 @@ int on_free(const __u64 *arguments)
 	__u64 task = arguments[0];
 
 	bpf_map_delete_elem(&tasks, &task);
+	if (settings.roots.is_on)
+		abandon_root(task);
 	return 0;
 }

@@ -28,7 +28,8 @@ enum offset_group {
 	OFFSETS_FOR_UNIX_SOCKETS,
 	OFFSETS_FOR_PACKETS,
 	OFFSETS_FOR_PAGE_CACHE,
-	OFFSETS_FOR_MODULE_LOADS, /* with a node's parent, as for cgroups */
+	OFFSETS_FOR_MODULE_LOADS,  /* with a node's parent, as for cgroups */
+	OFFSETS_FOR_TASK_SOFTIRQS, /* under PREEMPT_RT */
 	OFFSET_GROUPS,
 };
 
@@ -146,7 +147,8 @@ enum offset_group {
 	X(XARRAY_NODE_SLOTS, PAGE_CACHE, "xa_node", "slots")                                       \
 	X(FOLIO_CACHE, PAGE_CACHE, "folio", "mapping")                                             \
 	X(FOLIO_INDEX, PAGE_CACHE, "folio", "index")                                               \
-	X(PAGE_STRUCT_SIZE, PAGE_CACHE, "page", "")
+	X(PAGE_STRUCT_SIZE, PAGE_CACHE, "page", "")                                                \
+	X(TASK_SOFTIRQS, TASK_SOFTIRQS, "task_struct", "softirq_disable_cnt")
 
 enum layout_field {
 #define LAYOUT_ENUMERATOR(name, group, type, member) LAYOUT_##name,

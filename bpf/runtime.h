@@ -8,6 +8,7 @@
 #include "limits.h"
 #include "match.h"
 #include "packet.h"
+#include "roots.h"
 #include "starts.h"
 #include "strings.h"
 #include "task.h"
@@ -227,8 +228,12 @@ RUNTIME long begin_hit(struct scratch *scratch, __u64 cookie)
 		return VERDICT_NO_HIT;
 	if (mark_of(cookie) && take_mark(scratch->key.task, scratch->key.frame, cookie))
 		return VERDICT_NO_HIT;
-	return is_end(cookie) || is_in_scope(*(__u64 *)&scratch->header.tid) ? VERDICT_PASSED
-									     : VERDICT_FILTERED;
+	if (is_end(cookie) || is_root(cookie))
+		return VERDICT_PASSED;
+	if (settings.roots.is_on && scratch->placement != INSIDE_ROOT)
+		return VERDICT_FILTERED;
+	return is_callee(cookie) || is_in_scope(*(__u64 *)&scratch->header.tid) ? VERDICT_PASSED
+										: VERDICT_FILTERED;
 }
 
 RUNTIME long is_admitted(struct scratch *scratch, __u64 cookie)

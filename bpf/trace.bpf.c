@@ -159,11 +159,77 @@ INLINE bool deliver(void *context, struct scratch *scratch, __u64 cookie, struct
 		complete_key(context, scratch, cookie, counters);
 		return count_record(scratch);
 	}
-	add_stacks(context, scratch, cookie, counters);
-	if (!is_timed_first() && !settings.rate && !is_end(cookie))
+	if (!settings.roots.follows_calls)
+		add_stacks(context, scratch, cookie, counters);
+	if (!is_timed_first() && (!settings.rate || settings.roots.holds) && !is_end(cookie))
 		scratch->header.time_ns = bpf_ktime_get_ns();
 	complete_header(context, scratch, cookie, counters, false);
-	return send_record(scratch);
+	return settings.roots.holds ? hold_record(scratch->slot) : send_record(scratch);
+}
+
+/* A nested call's record goes where the other events inside the outermost do. */
+INLINE bool send_root(void *context, struct scratch *scratch, __u64 cookie,
+		      struct counters *counters)
+{
+	scratch->header.site = site_of(cookie);
+	add_stacks(context, scratch, cookie, counters);
+	complete_header(context, scratch, cookie, counters, false);
+	add_root_end(scratch, &scratch->root_end);
+	if (settings.roots.holds && scratch->root_end.flags & ROOT_IS_NESTED)
+		return hold_record(scratch->slot);
+	if (!send_record(scratch))
+		return false;
+	/* The pool of holds fills long before the ring would wake the tracer. */
+	if (settings.roots.holds && READ_ONCE(control.wants_wakeup)) {
+		control.wants_wakeup = false;
+		wake_tracer();
+	}
+	return true;
+}
+
+/* Every return of the root counts as passed or limited. The tracer knows which it has shown. */
+INLINE void leave_root(void *context, struct scratch *scratch, __u64 cookie,
+		       struct counters *counters)
+{
+	struct root_call *root = bpf_map_lookup_elem(&roots, &scratch->root_key);
+
+	if (!root || scratch->placement != INSIDE_ROOT) {
+		COUNT(counters->filtered);
+		return;
+	}
+
+	const bool is_nested = root->frame && (root->frame != scratch->key.frame ||
+					       root->header.site != site_of(cookie));
+	__u32 flags = is_nested ? ROOT_IS_NESTED : root->end.flags;
+
+	if (scratch->passes.status == STATUS_OK && scratch->passes.value &&
+	    task_is_wanted(*(__u64 *)&scratch->header.tid, true)) {
+		flags |= ROOT_PASSES;
+		root->end.flags |= ROOT_HAS_PASSING;
+	}
+	scratch->root_end = root->end;
+	scratch->root_end.flags = flags;
+
+	const bool is_wanted =
+		settings.roots.reports &&
+		(flags & (ROOT_PASSES | ROOT_HAS_PASSING) ||
+		 (is_nested && (settings.roots.follows_calls || settings.roots.holds)));
+	const bool is_limited = is_wanted && !is_nested && settings.roots.holds &&
+				!admit(scratch, event_of(cookie));
+	const bool is_sent =
+		is_wanted && !is_limited && send_root(context, scratch, cookie, counters);
+
+	if (is_limited)
+		COUNT(counters->limited);
+	else
+		COUNT(counters->passed);
+	if (is_wanted && !is_limited && !is_sent && !is_nested)
+		COUNT(counters->dropped);
+	if (is_nested)
+		return;
+	if (settings.roots.holds && !is_sent)
+		free_hold(scratch->root_key);
+	remove_root(scratch->root_key);
 }
 
 /* What is to be kept follows the hit's own record, which is left as it was. */
@@ -200,7 +266,11 @@ INLINE void capture_hit(void *context, struct scratch *scratch, __u64 cookie,
 	const bool is_lost = is_start(cookie) && scratch->pairing.staged.status == STATUS_OK &&
 			     !start_pair(context, scratch, cookie, counters);
 
-	if (verdict == VERDICT_PASSED) {
+	if (is_callee(cookie) && verdict != VERDICT_NO_HIT && scratch->placement == INSIDE_ROOT)
+		count_open_callee(scratch->root_key, -1);
+	if (is_root(cookie) && verdict != VERDICT_NO_HIT) {
+		leave_root(context, scratch, cookie, counters);
+	} else if (verdict == VERDICT_PASSED) {
 		COUNT(counters->passed);
 		if (!is_delivered(cookie)) {
 			if (is_lost && !is_end(cookie))
@@ -219,17 +289,42 @@ INLINE void capture_hit(void *context, struct scratch *scratch, __u64 cookie,
 		forget_entry(&scratch->key);
 }
 
+INLINE bool may_open_root(__u64 cookie)
+{
+	return settings.has_inner_at_root && role_of(cookie) == COOKIE_INNER_AT_ROOT;
+}
+
+/* False if the hit is surely one, and outside every call of the root. */
+INLINE bool place_in_root(void *context, struct scratch *scratch, __u64 cookie, __u32 cpu,
+			  __u64 task)
+{
+	locate_hit(context, scratch, cpu, task);
+	scratch->placement = place_hit(scratch->slot);
+	if (scratch->placement == NO_ROOT && may_open_root(cookie) &&
+	    open_root_early(scratch->slot))
+		scratch->placement = INSIDE_ROOT;
+	return scratch->placement == INSIDE_ROOT || is_unsure(cookie) || is_end(cookie);
+}
+
 /* `key` is set only if the load saves entries, and `written` at a watchpoint. */
 INLINE void handle_hit(void *context, __u64 cookie, struct counters *counters, __u32 cpu,
 		       __u64 task, const struct entry_key *key, const struct cell *written)
 {
+	/* An end is in scope if its start was, and what belongs to a root call if its entry was. */
+	const bool has_scope = !is_end(cookie) && !is_root(cookie) && !is_callee(cookie);
+
+	if (settings.roots.is_on && !is_end(cookie) && !is_unsure(cookie) &&
+	    !may_open_root(cookie) && !may_be_in_root()) {
+		COUNT(counters->filtered);
+		return;
+	}
+
 	__u64 task_ids = current_ids(task);
 
-	/* An end is in scope if its start was. */
 	if (is_unsure(cookie)) {
-		if (!is_end(cookie) && !task_is_wanted(task_ids, true))
+		if (has_scope && !task_is_wanted(task_ids, true))
 			return;
-	} else if (!is_end(cookie) && !is_in_scope(task_ids)) {
+	} else if (has_scope && !is_in_scope(task_ids)) {
 		COUNT(counters->filtered);
 		return;
 	}
@@ -255,9 +350,27 @@ INLINE void handle_hit(void *context, __u64 cookie, struct counters *counters, _
 		if (settings.watch_size)
 			__builtin_memcpy(scratch->written, written,
 					 WATCHED_CELLS * sizeof(*written));
-		capture_hit(context, scratch, cookie, counters);
+		if (!settings.roots.is_on || place_in_root(context, scratch, cookie, cpu, task))
+			capture_hit(context, scratch, cookie, counters);
+		else
+			COUNT(counters->filtered);
 	}
 	release_scratch(scratch);
+}
+
+/* After the entry probe of the root or of a callee has saved its values. */
+INLINE void begin_call(struct scratch *scratch, __u64 cookie, __u64 task)
+{
+	if (is_callee(cookie)) {
+		count_open_callee(scratch->root_key, 1);
+		if (settings.roots.marks_callees)
+			hold_entry(scratch->slot, site_of(cookie));
+	} else if (is_root(cookie) && READ_ONCE(control.is_running)) {
+		const __u64 task_ids = current_ids(task);
+
+		if (is_in_scope(task_ids))
+			enter_root(scratch->slot, site_of(cookie), task_ids);
+	}
 }
 
 /* Under a hook it runs before the trace has started too, for the calls that will then return. */
@@ -280,6 +393,12 @@ INLINE void handle_entry(void *context, __u64 cookie, struct counters *counters,
 		return;
 	}
 	set_key(scratch, key, context, task);
+	if (is_root(cookie) || is_callee(cookie))
+		locate_hit(context, scratch, cpu, task);
+	if (is_callee(cookie) && place_hit(scratch->slot) != INSIDE_ROOT) {
+		release_scratch(scratch);
+		return;
+	}
 	if (settings.has_breakpoints)
 		scratch->outcome = true;
 
@@ -289,6 +408,9 @@ INLINE void handle_entry(void *context, __u64 cookie, struct counters *counters,
 		save_entry(scratch, STAMP_NOW);
 	else if (verdict == VERDICT_PASSED)
 		save_at_breakpoint(scratch->slot, cookie);
+	if (!settings.has_breakpoints ||
+	    (verdict == VERDICT_PASSED && !(cookie & (COOKIE_IS_ARRIVAL | COOKIE_SETS_MARK))))
+		begin_call(scratch, cookie, task);
 	release_scratch(scratch);
 }
 
@@ -320,6 +442,15 @@ RUNTIME int handle(void *context, __u64 cookie, __u64 is_rejected)
 	if (settings.is_user && settings.scope.uprobe_pid &&
 	    !(bpf_get_attach_cookie(context) & COOKIE_IS_WIDE) != !READ_ONCE(control.is_wide))
 		return 0;
+
+	/* In a session, 1 tells the kernel not to hook the call's return. */
+	if (is_callee(cookie) && !may_be_in_root()) {
+		if (settings.counts_runs)
+			COUNT(counters_of(bpf_get_smp_processor_id(), site_of(cookie))->runs);
+		if (settings.measures_time)
+			COUNT(counters_of(bpf_get_smp_processor_id(), site_of(cookie))->filtered);
+		return settings.is_session && settings.is_entry_probe;
+	}
 
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct counters *counters = counters_of(cpu, site_of(cookie));

@@ -72,6 +72,8 @@ static bool is_wanted(enum offset_group group, const struct code_needs *needs,
 		return needs_text(needs, CAPTURE_SOCK) || needs_text(needs, CAPTURE_PACKET);
 	case OFFSETS_FOR_PACKETS:
 		return needs_text(needs, CAPTURE_PACKET);
+	case OFFSETS_FOR_TASK_SOFTIRQS:
+		return needs->has_root;
 	case OFFSET_GROUPS:
 		break;
 	}
@@ -165,6 +167,40 @@ void layout_find_page_cache(struct kernel_addresses *addresses, struct settings 
 		log_verbose("text on a page that is not yet touched cannot be read: %s",
 			    error->message);
 	settings->offsets.knows[OFFSETS_FOR_PAGE_CACHE] = !error;
+}
+
+/* From Linux 6.2 to 6.14 the count is a member of the struct pcpu_hot. */
+static struct error *find_preempt_count(struct kernel_addresses *addresses,
+					struct root_settings *out)
+{
+	struct btf_info *btf = kernel_btf(addresses->kernel);
+	uint32_t offset = 0;
+	const bool is_member = btf && btf_info_offset(btf, "pcpu_hot", "preempt_count", &offset);
+	uint64_t count, cpu_offsets;
+
+	TRY(kernel_address(addresses, NULL, is_member ? "pcpu_hot" : "__preempt_count", &count));
+	TRY(kernel_address(addresses, NULL, "__per_cpu_offset", &cpu_offsets));
+	out->preempt_count = count + offset;
+	out->cpu_offsets = cpu_offsets;
+	return NULL;
+}
+
+void layout_find_interrupts(struct kernel_addresses *addresses, const struct plan *plan,
+			    struct settings *settings)
+{
+	bool has_kernel_sites = false;
+
+	vector_for_each(site, &plan->sites)
+		has_kernel_sites |= !site_is_user(plan, site);
+	if (!plan->view || !has_kernel_sites)
+		return;
+
+	CLEANUP_ERROR struct error *error = find_preempt_count(addresses, &settings->roots);
+
+	/* Inside a kernel function an interrupt has a stack of its own, which tells it apart. */
+	if (error && site_is_user(plan, plan->sites.items))
+		log_warning("the work of interrupts cannot be told from that of the program: %s",
+			    error->message);
 }
 
 struct error *layout_find_cgroup_root(struct kernel_memory *memory, struct settings *settings)

@@ -16,3 +16,6 @@ struct error *layout_find_cgroup_root(struct kernel_memory *memory, struct setti
 	MUST_CHECK;
 /* Completes what reading the page cache takes, or else leaves that out of the run. */
 void layout_find_page_cache(struct kernel_addresses *addresses, struct settings *settings);
+/* Finds what tells the programs that a hit is in an interrupt, if the plan has a root. */
+void layout_find_interrupts(struct kernel_addresses *addresses, const struct plan *plan,
+			    struct settings *settings);

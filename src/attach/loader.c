@@ -177,7 +177,13 @@ static struct error *load_skeleton(struct trace_bpf *skeleton, const struct maps
 
 	*settings = load->settings;
 	settings->has_one_site = load->site_count == 1;
+	settings->is_session = load->entry_sites != NULL;
 	for (size_t i = 0; i < load->site_count; i++) {
+		const uint64_t role = load->sites[i].cookie >> COOKIE_ROLE_SHIFT;
+
+		settings->has_root |= role == COOKIE_ROOT;
+		settings->has_callees |= role == COOKIE_CALLEE;
+		settings->has_inner_at_root |= role == COOKIE_INNER_AT_ROOT;
 		settings->saves_entries |= (load->sites[i].cookie & COOKIE_SAVES_ENTRY) != 0;
 		settings->has_starts |= (load->sites[i].cookie & COOKIE_STARTS_PAIR) != 0;
 		settings->has_ends |= (load->sites[i].cookie & COOKIE_ENDS_PAIR) != 0;

@@ -26,6 +26,10 @@ enum {
 	READY_BYTES = 32,
 	READY_BYTES_AT_ALLOCATOR = 512,
 	HASH_ELEMENT_SIZE = 64, /* what the kernel adds to an entry */
+	SMALLEST_CHUNK_SHIFT = 12,
+	FEWEST_CHUNKS = 64,
+	LARGEST_HOLD_POOL = 256 << 20, /* as far as the verifier lets a pointer move */
+	HOLD_SHARE = 4,                /* one call can take a quarter of the pool */
 	SLOT_WAIT_SECONDS = 2,
 	SLOT_POLL_MICROSECONDS = 200,
 };
@@ -46,6 +50,8 @@ static const char *const map_names[SHARED_MAPS] = {
 	[MAP_ENTRIES] = "entries",
 	[MAP_PREFIXES] = "prefixes",
 	[MAP_COUNTS] = "counts",
+	[MAP_ROOTS] = "roots",
+	[MAP_HOLDS] = "holds",
 	[MAP_IDS] = "ids",
 	[MAP_TASKS] = "tasks",
 	[MAP_TOTALS] = "totals",
@@ -73,6 +79,8 @@ static size_t start_places_size(const struct start_settings *settings)
 
 void maps_deinit(struct maps *maps)
 {
+	if (maps->holds)
+		munmap(maps->holds, hold_pool_size(&maps->settings.roots));
 	if (maps->start_places)
 		munmap((void *)maps->start_places, start_places_size(&maps->settings.starts));
 	if (maps->counters)
@@ -91,6 +99,8 @@ static void size_records(struct settings *settings, const struct code_needs *nee
 	settings->text_room = needs->contents_size > RECORD_TEXT_LIMIT ? RECORD_TEXT_LIMIT : 0;
 	settings->contents_room = (uint32_t)SMALLER(longest, RECORD_TEXT_LIMIT + needs->fixed_size +
 								     stacks * STACK_ITEM_SIZE);
+	if (settings->roots.is_on)
+		settings->contents_room += sizeof(struct root_end);
 	settings->item_room = (uint32_t)LARGER(needs->item_room,
 					       stacks ? stacks * STACK_ITEM_SIZE : ABI_MAX_CHUNK);
 	settings->chunk_size = (uint32_t)SMALLER(longest, stacks ? ABI_MAX_CHUNK : SHORT_CHUNK);
@@ -189,6 +199,38 @@ static size_t choose_starts(struct maps *maps, const struct code_source *source,
 	return ready;
 }
 
+static void choose_roots(struct root_settings *roots, const struct plan *plan)
+{
+	const struct plan_site *root = plan->sites.items;
+
+	roots->is_on = true;
+	roots->in_go = root->is_go;
+	roots->holds = plan->holds_events;
+	roots->follows_calls = view_follows_calls(plan->view);
+	roots->reports =
+		roots->holds || roots->follows_calls || (root->is_shown && !plan->aggregation);
+	roots->marks_callees = plan->view == CALLS_TREE;
+	roots->shows_unfinished = plan->view == CALLS_TREE && !plan_has_root_condition(plan);
+}
+
+/* A chunk has room for any record. */
+static void size_holds(struct settings *settings, uint64_t buffer_size)
+{
+	struct root_settings *roots = &settings->roots;
+
+	roots->chunk_shift = SMALLEST_CHUNK_SHIFT;
+	while (1U << roots->chunk_shift < sizeof(struct hold_chunk) + sizeof(struct held) +
+						  sizeof(struct record_header) +
+						  settings->contents_room + sizeof(uint64_t))
+		roots->chunk_shift++;
+
+	const size_t chunks = LARGER(
+		SMALLER(2 * buffer_size, LARGEST_HOLD_POOL) >> roots->chunk_shift, FEWEST_CHUNKS);
+
+	roots->chunk_mask = (__u32)chunks - 1;
+	roots->most_chunks = (__u32)chunks / HOLD_SHARE;
+}
+
 static void choose_settings(struct maps *maps, const struct plan *plan,
 			    const struct trace_options *options, const struct code_needs *needs)
 {
@@ -213,12 +255,17 @@ static void choose_settings(struct maps *maps, const struct plan *plan,
 			needs->saves_entries ? MAX_OPEN_USER_CALLS : 1 << ABI_CALL_BITS;
 	else
 		settings->entry_room = needs->saves_entries ? MAX_OPEN_CALLS : 0;
-	settings->ring_size = plan->aggregation || plan->lists_unmatched ? (uint64_t)getpagesize()
-									 : options->buffer_size;
+	settings->ring_size = plan_adds_up_in_kernel(plan) || plan->lists_unmatched
+				      ? (uint64_t)getpagesize()
+				      : options->buffer_size;
 	settings->rate = SMALLER(options->rate, INT32_MAX);
 	settings->sample = options->sample;
-	settings->max_events = options->max_events;
+	settings->max_events = plan->holds_events ? 0 : options->max_events;
+	if (plan->view)
+		choose_roots(&settings->roots, plan);
 	size_records(settings, needs);
+	if (plan->holds_events)
+		size_holds(settings, options->buffer_size);
 	maps->slot_size = sizeof(struct scratch) + settings->contents_room + sizeof(struct item) +
 			  settings->item_room;
 	/* The verifier must find room for a page's copy wherever in an item it starts. */
@@ -250,7 +297,7 @@ static struct error *create_map(struct maps *maps, enum shared_map map, const st
 
 	if (fd == -ENOMEM)
 		error_hint(error, "it needs less memory with a smaller %s",
-			   map == MAP_RING                               ? "--buffer"
+			   map == MAP_RING || map == MAP_HOLDS           ? "--buffer"
 			   : map == MAP_STARTS || map == MAP_MORE_STARTS ? "--max-starts"
 									 : "--string-max");
 	return error;
@@ -310,6 +357,14 @@ struct error *maps_create(struct maps *maps, const struct code_source *source,
 								1 - ready_starts
 						      : 0,
 				     starts->can_grow ? BPF_F_NO_PREALLOC : 0},
+		[MAP_ROOTS] = {BPF_MAP_TYPE_HASH, sizeof(uint64_t), sizeof(struct root_call),
+			       plan->view ? MAX_OPEN_ROOTS : 0, 0},
+		/* The verifier must find room for a whole record wherever in the last chunk it
+		   starts. */
+		[MAP_HOLDS] = {BPF_MAP_TYPE_ARRAY, 4,
+			       hold_pool_size(&settings->roots) +
+				       (2U << settings->roots.chunk_shift) + sizeof(struct held),
+			       1, BPF_F_MMAPABLE},
 		[MAP_IDS] = {BPF_MAP_TYPE_HASH, 8, 1, scope->pid_count + scope->tid_count, 0},
 		[MAP_TASKS] = {BPF_MAP_TYPE_HASH, 8, 1,
 			       settings->scope.follows ? MAX_FOLLOWED_TASKS : 0, 0},
@@ -332,6 +387,14 @@ struct error *maps_create(struct maps *maps, const struct code_source *source,
 	if (counters == MAP_FAILED)
 		return error_system(errno, "cannot map the programs' counters");
 	maps->counters = counters;
+	if (plan->holds_events) {
+		void *holds = mmap(NULL, hold_pool_size(&settings->roots), PROT_READ | PROT_WRITE,
+				   MAP_SHARED, maps->fds[MAP_HOLDS], 0);
+
+		if (holds == MAP_FAILED)
+			return error_system(errno, "cannot map the events that are held");
+		maps->holds = holds;
+	}
 	if (!source->key_words)
 		return NULL;
 

@@ -18,6 +18,8 @@ enum shared_map {
 	MAP_START_PLACES,
 	MAP_STARTS,
 	MAP_MORE_STARTS,
+	MAP_ROOTS,
+	MAP_HOLDS,
 	MAP_IDS,
 	MAP_TASKS,
 	SHARED_MAPS,
@@ -27,6 +29,7 @@ enum {
 	MAX_AGGREGATION_KEYS = 32768,
 	MAX_FOLLOWED_TASKS = 32768,
 	MAX_OPEN_CALLS = 16384,
+	MAX_OPEN_ROOTS = 16384,
 	MAX_OPEN_USER_CALLS = 131072,  /* since programs recurse deeper, and have goroutines */
 	RECORD_TEXT_LIMIT = 128 << 10, /* text and bytes beyond this many in one hit are cut */
 };
@@ -40,12 +43,18 @@ struct maps {
 	size_t slot_size;
 	size_t room[FULL_KINDS];     /* entries of an aggregation's tables */
 	const uint8_t *start_places; /* NULL if there are no pairs */
+	uint8_t *holds;              /* the pool of chunks; NULL if nothing is held */
 };
 
 static inline size_t start_place_size(const struct start_settings *settings)
 {
 	return sizeof(struct start_place) + (1 + (size_t)settings->key_words) * sizeof(uint64_t) +
 	       settings->size;
+}
+
+static inline size_t hold_pool_size(const struct root_settings *settings)
+{
+	return (size_t)(settings->chunk_mask + 1) << settings->chunk_shift;
 }
 
 /* The bytes of each CPU's value in the map of totals. */

@@ -135,14 +135,17 @@ static void count_site(struct router *router, const struct plan_site *site, stru
 	returns->registers |= demands_of(site).at_return;
 }
 
-/* Beside many others, the few sites that were named, or that read values, keep a cheap hook. */
+/*
+ * Beside many others, the few sites that were named, or that read values, keep a cheap hook. A root
+ * goes with its callees, so that one which it ends in is seen to return first.
+ */
 static const struct attach_type *const *
 order_for(const struct router *router, const struct plan_site *site, const struct census *census)
 {
 	enum image_kind image = router->plan->images.items[site->image].kind;
-	bool stands_out =
-		!site->from_glob && (census->named <= FEW_FUNCTIONS ||
-				     (has_work(site) && census->named_with_work <= FEW_FUNCTIONS));
+	bool stands_out = !site->from_glob && !view_has_callees(router->plan->view) &&
+			  (census->named <= FEW_FUNCTIONS ||
+			   (has_work(site) && census->named_with_work <= FEW_FUNCTIONS));
 
 	if (site->kind == SITE_TRACEPOINT)
 		return for_tracepoints;

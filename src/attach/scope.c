@@ -141,7 +141,9 @@ struct error *follower_start(struct follower *follower, const struct trace_scope
 	}
 	const struct scope_settings *settings = &maps->settings.scope;
 
-	if (!settings->follows && !settings->uprobe_pid)
+	const bool has_roots = maps->settings.roots.is_on;
+
+	if (!settings->follows && !settings->uprobe_pid && !has_roots)
 		return NULL;
 
 	struct follow_bpf *skeleton = follower->skeleton = follow_bpf__open();
@@ -149,9 +151,9 @@ struct error *follower_start(struct follower *follower, const struct trace_scope
 	if (!skeleton)
 		return error_system(errno, "cannot open the program that follows new tasks");
 	skeleton->rodata->settings = maps->settings;
-	bpf_program__set_autoload(skeleton->progs.on_exec, settings->command != 0);
+	bpf_program__set_autoload(skeleton->progs.on_exec, settings->command || has_roots);
 	bpf_program__set_autoload(skeleton->progs.on_fork, settings->follows);
-	bpf_program__set_autoload(skeleton->progs.on_free, settings->follows);
+	bpf_program__set_autoload(skeleton->progs.on_free, settings->follows || has_roots);
 	bpf_program__set_autoload(skeleton->progs.on_exit, settings->uprobe_pid != 0);
 	bpf_program__set_autoload(skeleton->progs.on_new_task,
 				  settings->uprobe_pid && settings->command);

@@ -7,7 +7,7 @@
 #include "base/suggest.h"
 #include "cli/argument.h"
 #include "cli/option_rules.h"
-#include "plan/plan.h"
+#include "plan/call_tree.h"
 #include "spec/point.h"
 
 enum {
@@ -36,13 +36,29 @@ static const struct {
 	{"demangle-kernel", "kernel symbols are shown as the kernel has them"},
 };
 
+static struct operand take_operand(struct option_parser *parser, struct operand operand)
+{
+	operand.target = parser->options->target;
+	parser->target_is_unused = false;
+	return operand;
+}
+
 static void add_operand(struct option_parser *parser, struct operand operand)
+{
+	vector_push(&parser->options->arena, &parser->options->operands,
+		    take_operand(parser, operand));
+}
+
+static struct error *set_root(struct option_parser *parser, enum call_view view, const char *text)
 {
 	struct options *options = parser->options;
 
-	operand.target = options->target;
-	vector_push(&options->arena, &options->operands, operand);
-	parser->target_is_unused = false;
+	if (options->resolver.view && options->resolver.view != view)
+		return error_usage("it does not go with %s: give one at a time",
+				   view_option(options->resolver.view));
+	options->resolver.view = view;
+	options->root = take_operand(parser, (struct operand){.text = text});
+	return NULL;
 }
 
 static struct error *unused_target(const struct options *options)
@@ -140,7 +156,27 @@ static struct error *parse_argument(struct option_parser *parser, enum option_id
 	case OPTION_MAX_PROBES:
 		TRY(argument_number(text, 1, PLAN_MAX_SITES, &number));
 		options->resolver.max_probes = (uint32_t)number;
+		options->has_max_probes = true;
 		return NULL;
+	case OPTION_EXCLUDE:
+		vector_push(&options->arena, &options->resolver.excluded, text);
+		return NULL;
+	case OPTION_DEPTH:
+		TRY(argument_number(text, 1, CALL_TREE_MAX_DEPTH, &number));
+		options->depth = (uint32_t)number;
+		return NULL;
+	case OPTION_CALLEES:
+		vector_push(&options->arena, &options->callees,
+			    take_operand(parser, (struct operand){.text = text}));
+		return NULL;
+	case OPTION_WHY:
+		return set_root(parser, CALLS_WHY, text);
+	case OPTION_STEP:
+		return set_root(parser, CALLS_STEP, text);
+	case OPTION_TREE:
+		return set_root(parser, CALLS_TREE, text);
+	case OPTION_WITHIN:
+		return set_root(parser, CALLS_WITHIN, text);
 	case OPTION_STRING_MAX:
 		TRY(argument_size(text, 1, TRACE_MAX_STRING, &number));
 		trace->string_max = (uint32_t)number;
@@ -433,6 +469,8 @@ static struct error *settle_last_target(struct option_parser *parser)
 	struct options *options = parser->options;
 	bool takes_specs = option_table[OPTION_ADD].actions & ACTION_BIT(options->action);
 
+	if (parser->target_is_unused && options->resolver.view)
+		return unused_target(options);
 	if (!parser->target_is_unused || !options->operands.count)
 		return NULL;
 	vector_for_each(operand, &options->operands) {

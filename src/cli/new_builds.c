@@ -82,6 +82,8 @@ static struct error *resolve_again(const struct renewal *renewal, struct resolve
 	TRY(spec_parse(&plan->arena, request.text, &parsed));
 	if (parsed->starts.span.length || parsed->after)
 		return error_new("a pair is not followed into another build");
+	if (plan->view)
+		return error_new("%s is not followed into another build", view_option(plan->view));
 	if (names_offset(parsed))
 		return error_new("an offset means nothing in another build");
 

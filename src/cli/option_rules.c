@@ -19,6 +19,9 @@ static const struct {
 	{OPTION_PLAN, OPTION_SOURCE, "a plan is resolved already"},
 	{OPTION_PLAN, OPTION_NO_INLINES, "a plan is resolved already"},
 	{OPTION_PLAN, OPTION_MAX_PROBES, "a plan is resolved already"},
+	{OPTION_PLAN, OPTION_EXCLUDE, "a plan is resolved already"},
+	{OPTION_PLAN, OPTION_CALLEES, "a plan is resolved already"},
+	{OPTION_STEP, OPTION_NO_DWARF, "only DWARF knows source lines"},
 };
 
 static struct error *check_conflicts(struct options *options, const given_options given)
@@ -89,6 +92,7 @@ static struct error *check_operands(const struct options *options)
 {
 	bool takes_specs = option_table[OPTION_ADD].actions & ACTION_BIT(options->action);
 	size_t count = options->operands.count, inputs = 0;
+	const enum call_view view = options->resolver.view;
 
 	if (options->action == ACTION_CHECK && count)
 		return error_hint(error_usage("--check takes no spec, but got '%s'",
@@ -97,7 +101,16 @@ static struct error *check_operands(const struct options *options)
 	if (options->plan_path && count)
 		return error_hint(error_usage("--plan does not go with more specs"),
 				  "save all of them in one plan");
-	if (takes_specs && !count && !options->plan_path)
+	if (view_follows_calls(view) && count)
+		return error_hint(error_usage("%s takes no other spec, but got '%s'",
+					      view_option(view), options->operands.items[0].text),
+				  "put a condition in the quotes of its ROOT; for other events "
+				  "inside it, use --within");
+	if (view == CALLS_WITHIN && !count && !options->plan_path)
+		return error_hint(
+			error_usage("--within needs the specs that are to be traced inside it"),
+			"--tree shows all that a function calls");
+	if (takes_specs && !count && !options->plan_path && !view)
 		return error_hint(
 			error_hint(error_usage("no spec is given"),
 				   "try: varsnoop 'do_sys_openat2%%return filename:string "

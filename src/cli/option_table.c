@@ -5,6 +5,7 @@ enum {
 	TRACING = ACTION_BIT(ACTION_TRACE) | ACTION_BIT(ACTION_DRY_RUN),
 	WITH_PLAN = TRACING | ACTION_BIT(ACTION_DEFINITION),
 	WITH_SPECS = WITH_PLAN | ACTION_BIT(ACTION_SAVE_PLAN),
+	WITH_ROOT = TRACING | ACTION_BIT(ACTION_SAVE_PLAN),
 	VARIABLES = ACTION_BIT(ACTION_VARIABLES),
 	RESOLVING =
 		WITH_SPECS | VARIABLES | ACTION_BIT(ACTION_FUNCTIONS) | ACTION_BIT(ACTION_LINES),
@@ -76,6 +77,8 @@ const struct option_entry option_table[OPTION_COUNT] = {
 		.help = "leave out inlined copies"},
 	[OPTION_MAX_PROBES] = {0, "max-probes", "N", RESOLVING,
 		.help = "most sites for one spec (1024)"},
+	[OPTION_EXCLUDE] = {0, "exclude", "GLOB", WITH_SPECS,
+		.help = "leave these functions out of globs and callees", .may_repeat = true},
 
 	[OPTION_PID] = {'p', "pid", "PID,...", RESOLVING,
 		.help = "these processes, with all their threads", .may_repeat = true,
@@ -149,6 +152,20 @@ const struct option_entry option_table[OPTION_COUNT] = {
 		.help = "show the starts that never ended", .heading = "Pairs"},
 	[OPTION_MAX_STARTS] = {0, "max-starts", "N", TRACING,
 		.help = "room for N open starts (262144)"},
+
+	[OPTION_WHY] = {0, "why", "ROOT", WITH_ROOT,
+		.help = "for each call that fails, where its error began",
+		.heading = "Inside a call (ROOT is FUNC, or 'FUNC%return if CONDITION')"},
+	[OPTION_STEP] = {0, "step", "ROOT", WITH_ROOT,
+		.help = "each line that it runs, and the variables that change"},
+	[OPTION_TREE] = {0, "tree", "ROOT", WITH_ROOT,
+		.help = "what it calls, with parameters, results and times"},
+	[OPTION_WITHIN] = {0, "within", "ROOT", WITH_ROOT,
+		.help = "the specs' events, only inside its calls"},
+	[OPTION_DEPTH] = {0, "depth", "N", WITH_ROOT,
+		.help = "with --tree: only N levels of callees"},
+	[OPTION_CALLEES] = {0, "callees", "GLOB", WITH_ROOT,
+		.help = "with --tree or --why: these, and no search", .may_repeat = true},
 };
 /* clang-format on */
 
@@ -158,7 +175,7 @@ static const char usage[] =
 	"\n"
 	"  SPEC  = [EVENT=]POINT [VALUE]... [if CONDITION], as for perf probe; or a\n"
 	"          kprobe_events line. Put it in single quotes.\n"
-	"  POINT = FUNC, FUNC%return, FUNC+OFFSET, FUNC:LINE, SRC:LINE or a glob;\n"
+	"  POINT = FUNC, FUNC%return, FUNC+OFFSET, FUNC:LINE, FUNC:*, SRC:LINE or a glob;\n"
 	"          sys_NAME, a tracepoint as SYSTEM:NAME, or a variable as @NAME%write\n"
 	"  VALUE = [NAME=]FETCH[:TYPE], as in count, file->f_flags:x32, $retval, $latency,\n"
 	"          $arg2:string, file:path, sk:sock, how->flags:flags(O_), +0(%di):u64 or\n"
@@ -174,7 +191,7 @@ static const char examples[] =
 	"  Slow reads, with the file:\n"
 	"    varsnoop 'vfs_read%return file:path $retval if $latency > 10ms'\n"
 	"  Where an error begins:\n"
-	"    varsnoop '*mount*%return $retval if $retval == -EINVAL'\n"
+	"    varsnoop --why sys_mount -- mount -t tmpfs -o size=banana none /mnt\n"
 	"  Read times for each program:\n"
 	"    varsnoop 'vfs_read%return $latency' --hist latency --count-by comm\n"
 	"  Bytes read by each program:\n"

@@ -40,6 +40,10 @@ struct options {
 	struct arena arena;
 	enum action action;
 	VECTOR(struct operand) operands;
+	struct operand root; /* of `resolver.view` */
+	VECTOR(struct operand) callees;
+	uint32_t depth; /* 0: any */
+	bool has_max_probes;
 	struct target target; /* the last -m or -x */
 	char *const *command; /* what follows "--", or NULL */
 	const char *plan_path, *saved_plan_path;
@@ -72,5 +76,6 @@ static inline bool options_aggregate(const struct options *options)
 		if (options->measures[kind].count)
 			return true;
 	}
-	return options->count_by.count || options->style.format == OUTPUT_FOLDED;
+	return options->count_by.count || (options->style.format == OUTPUT_FOLDED &&
+					   !view_has_callees(options->resolver.view));
 }

@@ -1,6 +1,7 @@
 #include "cli/planning.h"
 
 #include "base/file.h"
+#include "cli/call_plan.h"
 #include "flow/program_sites.h"
 #include "plan/aggregation.h"
 #include "plan/plan_file.h"
@@ -27,12 +28,19 @@ static struct error *read_spec_file(struct arena *arena, const struct operand *f
 	return NULL;
 }
 
-static struct error *resolve_specs(struct resolver *resolver, const struct options *options,
-				   struct plan *plan)
+static struct error *resolve_specs(struct resolver *resolver, struct kernel *kernel,
+				   const struct options *options, struct plan *plan)
 {
 	CLEANUP_ARENA struct arena arena = {0};
 	request_vector requests = {0};
 
+	const struct request root = {
+		.text = options->root.text, .target = options->root.target, .role = ROLE_ROOT};
+
+	if (options->resolver.view)
+		vector_push(&arena, &requests, root);
+	if (options->resolver.view == CALLS_STEP)
+		vector_push(&arena, &requests, root)->role = ROLE_INNER;
 	vector_for_each(operand, &options->operands) {
 		if (operand->is_file)
 			TRY(read_spec_file(&arena, operand, &requests));
@@ -42,7 +50,8 @@ static struct error *resolve_specs(struct resolver *resolver, const struct optio
 						     .target = operand->target,
 						     .is_bare = operand->is_bare});
 	}
-	return resolver_plan(resolver, requests.items, requests.count, plan);
+	TRY(resolver_plan(resolver, requests.items, requests.count, plan));
+	return view_has_callees(plan->view) ? plan_callees(resolver, kernel, options, plan) : NULL;
 }
 
 static struct error *load_plan(struct resolver *resolver, const struct options *options,
@@ -66,7 +75,7 @@ static struct error *check_pairs(const struct plan *plan)
 	vector_for_each(site, &plan->sites) {
 		const char *spec = plan->specs.items[plan->events.items[site->event].spec];
 
-		if (plan->lists_unmatched && !site_key_word(site, 0))
+		if (plan->lists_unmatched && !site_key_word(site, 0) && site->role != ROLE_ROOT)
 			return error_hint(error_usage("--unmatched lists the starts of pairs, and "
 						      "'%s' is in none",
 						      spec),
@@ -93,17 +102,18 @@ static struct error *plan_actions(struct plan *plan, const struct options *optio
 	plan->lists_unmatched = options->unmatched;
 	if (options->action == ACTION_TRACE || options->action == ACTION_DRY_RUN)
 		TRY(check_pairs(plan));
-	if (options_aggregate(options))
+	TRY(settle_call_view(plan, options));
+	if (options_aggregate(options) && !view_has_callees(plan->view))
 		return plan_aggregate(plan, &request);
 	plan->has_kernel_stack = style->kernel_stack;
 	plan->has_user_stack = style->user_stack;
 	vector_for_each(site, &plan->sites) {
-		if (!site->shows_stack)
+		if (!site->shows_stack && (site->role != ROLE_ROOT || plan->view != CALLS_WITHIN))
 			return NULL;
 	}
 	vector_for_each(site, &plan->sites)
-		*(site_is_user(plan, site) ? &plan->has_user_stack : &plan->has_kernel_stack) =
-			true;
+		*(site_is_user(plan, site) ? &plan->has_user_stack : &plan->has_kernel_stack) |=
+			site->shows_stack;
 	return NULL;
 }
 
@@ -147,10 +157,12 @@ struct error *planning_init(struct planning *planning, const struct options *opt
 	planning->resolving = options->resolver;
 	list_keys(&planning->plan.arena, options, &planning->resolving.keys);
 
+	TRY(check_call_options(options));
+
 	struct resolver *resolver = resolver_create(planning->kernel, &planning->resolving);
-	struct error *error = options->plan_path
-				      ? load_plan(resolver, options, &planning->plan)
-				      : resolve_specs(resolver, options, &planning->plan);
+	struct error *error = options->plan_path ? load_plan(resolver, options, &planning->plan)
+						 : resolve_specs(resolver, planning->kernel,
+								 options, &planning->plan);
 
 	resolver_destroy(resolver);
 	TRY(error);

@@ -56,9 +56,8 @@ static bool *find_early_readers(const struct plan *plan)
 	return readers;
 }
 
-void report_init(struct report *report, const struct options *options,
-		 const struct planning *planning, struct tracer *tracer,
-		 const struct destination *destination)
+void report_init(struct report *report, const struct options *options, struct planning *planning,
+		 struct tracer *tracer, const struct destination *destination)
 {
 	const struct plan *plan = &planning->plan;
 
@@ -79,18 +78,25 @@ void report_init(struct report *report, const struct options *options,
 	symbolizer_set_kernel_namer(report->symbolizer, tracer_name_address, tracer);
 	if (report->watches_processes)
 		watch_processes(report->symbolizer, &planning->trace.scope);
-	if (plan->aggregation)
+	if (view_has_callees(plan->view) ||
+	    (plan->view == CALLS_STEP && report->style.format != OUTPUT_TRACE_EVENT))
+		report->calls = call_report_create(planning, options, tracer,
+						   &(struct call_output){plan, &report->style,
+									 report->symbolizer,
+									 &report->sink});
+	else if (plan->aggregation)
 		report->aggregation = aggregation_printer_create(plan, &report->style,
 								 report->symbolizer, &report->sink);
 	else
 		report->events = event_printer_create(plan, &report->style, report->symbolizer,
 						      &report->sink);
 	if (report->style.format == OUTPUT_TRACE_EVENT)
-		sink_end_opening(&report->sink, "]}\n");
+		sink_end_opening(&report->sink, TRACE_FILE_CLOSING);
 }
 
 void report_deinit(struct report *report)
 {
+	call_report_destroy(report->calls);
 	event_printer_destroy(report->events);
 	aggregation_printer_destroy(report->aggregation);
 	if (report->symbolizer)
@@ -109,15 +115,41 @@ static void look_for_fault(struct report *report, const struct hit *hit)
 			report->early_fault = site;
 }
 
+/* Under a root whose calls are not shown themselves. */
+static void take_inside_root(struct report *report, const struct hit *hit)
+{
+	const struct plan *plan = &report->planning->plan;
+	const struct plan_site *site = &plan->sites.items[hit->site];
+	const bool is_end = hit->part == PART_END;
+
+	if (report->aggregation) {
+		if (site->role == ROLE_INNER)
+			aggregation_printer_add_hit(report->aggregation, hit);
+		return;
+	}
+	if (is_end && hit->overflow)
+		event_printer_mark_overflow(report->events, hit);
+	if (site->role == ROLE_INNER || (is_end && site->is_shown) ||
+	    (plan->view == CALLS_STEP && hit->part != PART_ENTRY))
+		event_printer_print(report->events, hit);
+}
+
 static bool take_hit(void *context, const struct hit *hit)
 {
 	struct report *report = context;
 
 	if (report->sink.failure || report->drops_the_rest)
 		return false;
+	if (report->calls) {
+		call_report_add(report->calls, hit);
+		return true;
+	}
 	if (report->may_fault_early[hit->site])
 		look_for_fault(report, hit);
-	event_printer_print(report->events, hit);
+	if (report->planning->plan.view)
+		take_inside_root(report, hit);
+	else
+		event_printer_print(report->events, hit);
 	return true;
 }
 
@@ -203,6 +235,8 @@ struct error *report_finish(struct report *report)
 
 	if (report->events)
 		event_printer_finish(report->events);
+	if (report->calls)
+		call_report_finish(report->calls);
 	sink_flush(&report->sink);
 	print_summary(report);
 	if (report->early_fault)

@@ -1,6 +1,7 @@
 /* What a trace prints: its events or aggregations, and the summary. */
 #pragma once
 
+#include "cli/call_report.h"
 #include "cli/destination.h"
 #include "cli/planning.h"
 #include "collect/tracer.h"
@@ -18,16 +19,16 @@ struct report {
 	struct sink sink;
 	struct wall_clock wall_clock;
 	struct symbolizer *symbolizer;
-	struct event_printer *events; /* one of these two */
+	struct call_report *calls; /* one of these three */
+	struct event_printer *events;
 	struct aggregation_printer *aggregation;
 	bool *may_fault_early; /* for each site: it reads user text before the kernel has */
 	const struct plan_site *early_fault;
 };
 
 /* Sets up the report of an attached tracer that has not started. The report must not move. */
-void report_init(struct report *report, const struct options *options,
-		 const struct planning *planning, struct tracer *tracer,
-		 const struct destination *destination);
+void report_init(struct report *report, const struct options *options, struct planning *planning,
+		 struct tracer *tracer, const struct destination *destination);
 void report_deinit(struct report *report);
 
 /* Prints a batch of hits. */

@@ -43,6 +43,9 @@ struct error *action_definition(const struct options *options, struct text *out)
 	CLEANUP_PLANNING struct planning planning;
 
 	TRY(planning_init(&planning, options));
+	if (planning.plan.view)
+		return error_usage("-D cannot say %s, with which the plan was saved",
+				   view_option(planning.plan.view));
 	return definition_print(&planning.plan, out);
 }
 

@@ -3,7 +3,8 @@
 _Static_assert(PLAN_MAX_SITES <= 1 << 16, "a cookie has 16 bits for the site and for the event");
 
 _Static_assert((int)MARK_TO_CALLEE == ABI_MARK_TO_CALLEE && (int)WHEN_LIKELY == ABI_WHEN_LIKELY &&
-		       PLAN_MAX_IMPORTS < 1 << ABI_IMPORT_BITS,
+		       PLAN_MAX_IMPORTS < 1 << ABI_IMPORT_BITS && (int)ROLE_ROOT == COOKIE_ROOT &&
+		       (int)ROLE_CALLEE == COOKIE_CALLEE,
 	       "abi.h must follow plan.h");
 
 void code_deinit(struct code *code)
@@ -70,13 +71,39 @@ static struct routine_options writing_for(const struct plan_site *site,
 		.form = options->form,
 		.argument_words = site->argument_words,
 		.is_alone = options->is_alone,
+		/* Most hits of a callee are outside the root, which is the quicker test. */
+		.has_no_guard = site->role != ROLE_INNER,
 		.guard_may_read = !options->form.is_sleepable && !options->times_every_hit,
 	};
 }
 
-static uint64_t site_cookie(const struct plan_site *planned, uint32_t site, bool saves_entry)
+static bool is_same_place(const struct plan_place *a, const struct plan_place *b)
 {
-	return site | (uint64_t)planned->event << COOKIE_EVENT_SHIFT |
+	return same_text(a->anchor, b->anchor) && a->anchor_offset == b->anchor_offset;
+}
+
+/* The root's sites are the first of a plan, and of each build of a program that it gains. */
+static uint64_t role_in_cookie(const struct plan *plan, const struct plan_site *site)
+{
+	if (site->role != ROLE_INNER || !plan->view || site->kind == SITE_RETURN ||
+	    !site_is_in_code(site))
+		return site->role;
+	vector_for_each(root, &plan->sites) {
+		if (root->role == ROLE_ROOT && root->image == site->image &&
+		    is_same_place(&root->place, &site->place))
+			return COOKIE_INNER_AT_ROOT;
+		if (root->role != ROLE_ROOT && !site_is_user(plan, site))
+			break;
+	}
+	return COOKIE_INNER;
+}
+
+static uint64_t site_cookie(const struct plan *plan, uint32_t site, bool saves_entry)
+{
+	const struct plan_site *planned = &plan->sites.items[site];
+
+	return role_in_cookie(plan, planned) << COOKIE_ROLE_SHIFT | site |
+	       (uint64_t)planned->event << COOKIE_EVENT_SHIFT |
 	       (site_starts_function(planned) ? COOKIE_STARTS_FUNCTION : 0) |
 	       (saves_entry ? COOKIE_SAVES_ENTRY : 0) |
 	       (site_is_start(planned) ? COOKIE_STARTS_PAIR : 0) |
@@ -96,7 +123,7 @@ struct error *code_add_site(const struct code_source *source, uint32_t site,
 
 	bool saves_entry = steps.lowering.recall != NULL;
 	const struct site_code added = {.site = site,
-					.cookie = site_cookie(planned, site, saves_entry)};
+					.cookie = site_cookie(source->plan, site, saves_entry)};
 
 	if (!of_entry_probe)
 		return add_routine(code, &steps, &writing, added);
@@ -159,7 +186,8 @@ struct error *code_add_breakpoints(const struct code_source *source, uint32_t si
 		    (!uses_entry && (role == BREAK_ENTRY || at->mark == MARK_TO_ENTRY)))
 			continue;
 
-		uint64_t cookie = site_cookie(planned, site, saves_entry || at->mark != MARK_NONE);
+		uint64_t cookie =
+			site_cookie(source->plan, site, saves_entry || at->mark != MARK_NONE);
 
 		TRY(add_breakpoint(
 			source, &own, &writing,

@@ -6,7 +6,8 @@ enum {
 	SEARCH_SIZE = 6, /* instructions of the two searches, for each routine */
 };
 
-_Static_assert(MAX_SHARED_SIZE / SEARCH_SIZE < 1 << (32 - COOKIE_ENTRY_ROUTINE_SHIFT),
+_Static_assert(MAX_SHARED_SIZE / SEARCH_SIZE < 1 << (32 - COOKIE_ENTRY_ROUTINE_SHIFT) &&
+		       MAX_SHARED_SIZE / SEARCH_SIZE < 1 << (64 - COOKIE_ROUTINE_SHIFT),
 	       "a cookie has room for the number of each routine");
 
 struct routines {

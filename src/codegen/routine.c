@@ -35,7 +35,7 @@ struct writer {
 static bool suits_guard(const struct step *step, const struct routine_options *options)
 {
 	return step->kind == STEP_REQUIRE && !step->node->needs_scratch &&
-	       step->node->temporaries <= GUARD_TEMPORARIES &&
+	       step->node->temporaries <= GUARD_TEMPORARIES && !options->has_no_guard &&
 	       (options->guard_may_read || !step->node->reads_memory);
 }
 

@@ -27,7 +27,8 @@ struct routine {
 struct routine_options {
 	struct program_form form;
 	uint32_t argument_words;
-	bool is_alone;       /* no other routine will share its program */
+	bool is_alone; /* no other routine will share its program */
+	bool has_no_guard;
 	bool guard_may_read; /* memory, and not only the context */
 };
 

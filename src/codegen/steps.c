@@ -175,6 +175,21 @@ static void add_start(const struct code_source *source, const struct plan_site *
 	set_cell(steps, offsetof(struct scratch, pairing.staged), site->starts.pair);
 }
 
+/* A call of the root ends whether or not it passes, so the run time is given the condition. */
+static void add_root_work(const struct plan_site *site, const struct expr *comm,
+			  struct steps *steps)
+{
+	struct arena *arena = &steps->lowering.graph.arena;
+	const struct expr *passes = site->filter ?: expr_constant(arena, 1);
+
+	steps->key_start = 0;
+	add_step(steps, STEP_CELL, offsetof(struct scratch, passes),
+		 lower(&steps->lowering,
+		       comm ? expr_select(arena, comm, passes, expr_constant(arena, 0)) : passes));
+	vector_for_each(capture, &site->captures)
+		add_capture(steps, capture);
+}
+
 /*
  * The tests that read no start say whether a hit is an end at all. The others, and the limits,
  * come once the start is used up and any next one is staged.
@@ -191,7 +206,11 @@ static void add_work(const struct code_source *source, const struct plan_site *s
 		site_is_end(site) && site_is_start(site) && site->ends.pair == site->starts.pair;
 	const bool delivers = site_delivers(source->plan, site);
 
-	require(steps, site_is_end(site) ? NULL : comm, false);
+	if (site->role == ROLE_ROOT) {
+		add_root_work(site, comm, steps);
+		return;
+	}
+	require(steps, site_is_end(site) || site->role == ROLE_CALLEE ? NULL : comm, false);
 	require(steps, site->filter, false);
 	if (site_is_end(site)) {
 		add_key(steps, &site->ends.key, source->key_words);
@@ -205,7 +224,7 @@ static void add_work(const struct code_source *source, const struct plan_site *s
 		add_start(source, site, steps);
 	require(steps, restarts ? has_start : NULL, true);
 	require(steps, site->filter, true);
-	if (delivers && source->has_limits)
+	if (delivers && source->has_limits && !source->plan->holds_events)
 		add_step(steps, STEP_ADMIT, 0, NULL);
 	if (delivers && !site_is_start(site))
 		add_captures(steps, site);
@@ -415,7 +434,7 @@ struct error *steps_measure(const struct code_source *source, struct code_needs 
 	struct pattern_set patterns = {0};
 	struct error *error = NULL;
 
-	*needs = (struct code_needs){0};
+	*needs = (struct code_needs){.has_root = source->plan->view != CALLS_NONE};
 	vector_for_each(image, &source->plan->images)
 		needs->has_modules |= image->kind == IMAGE_MODULE;
 	for (size_t i = 0; !error && i < source->plan->sites.count; i++)

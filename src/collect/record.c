@@ -224,7 +224,8 @@ const struct hit *record_decode(struct decoder *decoder, const void *bytes, size
 	if (layout->site->action.kind != HIT_EMIT ||
 	    !take_captures(&cursor, layout->site, NULL, layout->number_count, decoder->data))
 		return NULL;
-	if (has_stacks(decoder->plan))
+	if (has_stacks(decoder->plan) &&
+	    (layout->site->role == ROLE_ROOT || !view_follows_calls(decoder->plan->view)))
 		return ends_with_stacks(decoder, cursor) ? hit : NULL;
 	return cursor.left ? NULL : hit;
 }

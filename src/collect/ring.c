@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 
 #include "base/log.h"
+#include "collect/root_calls.h"
 
 enum {
 	MAX_WAIT_FDS = TRACE_MAX_TASKS + 16,
@@ -130,22 +131,99 @@ static __attribute__((noinline)) const void *join_wrapped(struct ring *ring, siz
 	return ring->joined.data;
 }
 
+struct taker {
+	struct ring *ring;
+	hit_handler *handler;
+	void *context;
+};
+
+static struct event_statistics *event_of_hit(const struct ring *ring, const struct hit *hit)
+{
+	return &ring->statistics->events[ring->statistics->plan->sites.items[hit->site].event];
+}
+
+static void report_undecoded(struct ring *ring)
+{
+	if (!ring->undecoded++)
+		log_warning("a record makes no sense, and counts as dropped");
+}
+
+/* Whether the hit is one of the events that --max-events counts. */
+static bool is_output(const struct plan *plan, const struct hit *hit)
+{
+	const struct plan_site *site = &plan->sites.items[hit->site];
+	const bool ends_call = hit->part == PART_END || hit->part == PART_UNFINISHED;
+
+	if (view_has_callees(plan->view))
+		return ends_call;
+	return site->role == ROLE_INNER || (ends_call && site->is_shown && !plan->aggregation);
+}
+
+static void take_part_of_call(void *context, const struct hit *hit)
+{
+	const struct taker *taker = context;
+	struct ring *ring = taker->ring;
+	const struct plan *plan = ring->statistics->plan;
+
+	if (!hit) {
+		report_undecoded(ring);
+		return;
+	}
+
+	struct event_statistics *event = event_of_hit(ring, hit);
+	const bool is_counted = plan->sites.items[hit->site].role == ROLE_ROOT
+					? hit->part == PART_END || hit->part == PART_UNFINISHED
+					: hit->part == PART_EVENT;
+
+	event->unfinished += hit->part == PART_UNFINISHED;
+	if (ring->max_events && ring->recorded >= ring->max_events) {
+		event->past_limit += is_counted;
+	} else if (!ring->output_is_gone && taker->handler(taker->context, hit)) {
+		event->recorded += is_counted;
+		ring->recorded += is_output(plan, hit);
+		ring->overflow +=
+			hit->part == PART_END || hit->part == PART_UNFINISHED ? hit->overflow : 0;
+	} else {
+		event->refused += is_counted;
+		ring->output_is_gone = true;
+	}
+}
+
+static struct root_reader reader_for(struct taker *taker)
+{
+	return (struct root_reader){taker->ring->statistics->maps, taker->ring->decoder,
+				    take_part_of_call, taker};
+}
+
 static void take_record(struct ring *ring, const void *bytes, size_t size, hit_handler *handler,
 			void *context)
 {
+	if (ring->statistics->plan->view) {
+		struct taker taker = {ring, handler, context};
+		const struct root_reader reader = reader_for(&taker);
+
+		root_calls_take(&reader, bytes, size);
+		return;
+	}
+
 	const struct hit *hit = record_decode(ring->decoder, bytes, size);
 
 	if (!hit) {
-		if (!ring->undecoded++)
-			log_warning("a record of %zu bytes makes no sense, and counts as dropped",
-				    size);
+		report_undecoded(ring);
 	} else if (!ring->output_is_gone && handler(context, hit)) {
-		ring->statistics->events[ring->statistics->plan->sites.items[hit->site].event]
-			.recorded++;
+		event_of_hit(ring, hit)->recorded++;
 		ring->recorded++;
 	} else {
 		ring->output_is_gone = true;
 	}
+}
+
+void ring_take_open_calls(struct ring *ring, hit_handler *handler, void *context)
+{
+	struct taker taker = {ring, handler, context};
+	const struct root_reader reader = reader_for(&taker);
+
+	root_calls_take_open(&reader);
 }
 
 void ring_drain(struct ring *ring, bool to_the_end, hit_handler *handler, void *context)

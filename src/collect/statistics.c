@@ -282,6 +282,7 @@ static void add_site(struct statistics *statistics, uint32_t site)
 	if (!site_delivers(statistics->plan, &statistics->plan->sites.items[site]))
 		event->paired += counters.passed - counters.dropped - counters.unkept;
 	event->missed_is_known = true;
+	event->role = statistics->plan->sites.items[site].role;
 	if (!state->counted_type)
 		return;
 	event->cost_ns += counters.spent_ns +
@@ -305,7 +306,10 @@ void statistics_update(struct statistics *statistics)
 	for (size_t i = 0; i < statistics->plan->events.count; i++)
 		statistics->events[i] = (struct event_statistics){
 			.was_silenced = statistics->events[i].was_silenced,
-			.recorded = statistics->events[i].recorded};
+			.recorded = statistics->events[i].recorded,
+			.refused = statistics->events[i].refused,
+			.past_limit = statistics->events[i].past_limit,
+			.unfinished = statistics->events[i].unfinished};
 	for (uint32_t site = 0; site < statistics->plan->sites.count; site++) {
 		enum site_status status = statistics->probes->sites[site].status;
 

@@ -7,6 +7,7 @@
 
 struct event_statistics {
 	struct counters counters; /* since the start */
+	enum call_role role;
 	uint64_t missed;
 	bool missed_is_known;
 	uint64_t missed_returns; /* of `missed`, those at returns of the PMU or a multi link */
@@ -15,7 +16,10 @@ struct event_statistics {
 	bool was_silenced; /* its hook has been switched off, so no count of misses is true */
 	uint64_t cost_ns;  /* in the programs, with an allowance for getting there */
 	uint64_t recorded;
-	uint64_t paired; /* hits that have done their work by keeping or ending a start */
+	/* Of the hits that have passed in the kernel, under a plan with a root. */
+	uint64_t refused, past_limit;
+	uint64_t unfinished; /* calls of the root that are recorded, and never were a hit */
+	uint64_t paired;     /* hits that have done their work by keeping or ending a start */
 };
 
 /* Set the first four members, then call statistics_init(). */

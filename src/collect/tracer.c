@@ -132,6 +132,10 @@ static struct error *prepare(struct tracer *tracer)
 	struct settings *settings = &tracer->maps.settings;
 	int most_frames = tracer->features.settings.perf_event_max_stack;
 
+	if (view_has_callees(plan->view) && !options->string_max)
+		tracer->options.string_max = TRACE_DEFAULT_CALL_STRING;
+	tracer->ring.max_events =
+		plan->holds_events || plan->sites.items->is_shown ? options->max_events : 0;
 	tracer->source.kept_string_max = options->string_max ?: TRACE_DEFAULT_KEPT_STRING;
 	tracer->source.key_words = plan_key_words(plan);
 	tracer->source.kept_count = plan_kept_count(plan);
@@ -149,6 +153,7 @@ static struct error *prepare(struct tracer *tracer)
 	TRY(layout_offsets(&plan->layout, kernel, &tracer->needs, &tracer->router.traits,
 			   &settings->offsets));
 	layout_find_page_cache(&tracer->addresses, settings);
+	layout_find_interrupts(&tracer->addresses, plan, settings);
 	if (needs_text(&tracer->needs, CAPTURE_CGROUP))
 		TRY(layout_find_cgroup_root(&tracer->addresses.memory, settings));
 	settings->stack_limit = most_frames >= 0 ? (uint32_t)SMALLER(most_frames, ABI_STACK_FRAMES)
@@ -363,6 +368,11 @@ struct file_watch *tracer_files(struct tracer *tracer)
 	return &tracer->files;
 }
 
+bool tracer_has_site(const struct tracer *tracer, uint32_t site)
+{
+	return tracer->probes.sites[site].status == SITE_LIVE;
+}
+
 size_t tracer_site_count(const struct tracer *tracer)
 {
 	return tracer->probes.live_count + tracer->probes.absent_count;
@@ -383,7 +393,7 @@ void tracer_start(struct tracer *tracer)
 void tracer_wait(struct tracer *tracer, struct pollfd *fds, size_t count, int timeout_ms,
 		 bool may_doze)
 {
-	bool counts_to_limit = tracer->source.plan->aggregation && tracer->options.max_events;
+	bool counts_to_limit = plan_adds_up_in_kernel(tracer->plan) && tracer->options.max_events;
 
 	ring_wait(&tracer->ring, fds, count, timeout_ms, may_doze && !counts_to_limit);
 }
@@ -448,6 +458,8 @@ void tracer_check_if_due(struct tracer *tracer)
 void tracer_drain(struct tracer *tracer, hit_handler *handler, void *context)
 {
 	ring_drain(&tracer->ring, tracer->has_stopped, handler, context);
+	if (tracer->has_stopped && tracer->plan->holds_events)
+		ring_take_open_calls(&tracer->ring, handler, context);
 	tracer_check_if_due(tracer);
 }
 
@@ -455,12 +467,12 @@ bool tracer_is_finished(const struct tracer *tracer)
 {
 	uint64_t most = tracer->options.max_events;
 	uint64_t taken =
-		tracer->source.plan->aggregation
+		plan_adds_up_in_kernel(tracer->plan)
 			? __atomic_load_n(&tracer->maps.control->admitted, __ATOMIC_RELAXED)
 			: tracer->ring.recorded;
 
 	return (tracer_site_count(tracer) == 0 && !tracer->files.has_changed) ||
-	       (most && taken >= most);
+	       (most && taken >= most) || tracer->watch.has_lost_root;
 }
 
 /* The counters are not read again, so the probes that still fire add nothing. */
@@ -476,6 +488,29 @@ void tracer_stop(struct tracer *tracer)
 	statistics_stop(&tracer->statistics);
 	statistics_await_jumps(&tracer->statistics);
 	check(tracer);
+}
+
+/* What has passed in the kernel and was not handed over belongs to a call that did not pass. */
+static void count_in_calls(const struct tracer *tracer, const struct event_statistics *event,
+			   struct event_counts *counts)
+{
+	const struct counters *counters = &event->counters;
+
+	counts->hits =
+		counters->filtered + counters->limited + counters->passed + event->unfinished;
+	counts->limited += event->past_limit;
+	counts->dropped = counters->dropped + event->refused;
+	if (event->role == ROLE_CALLEE)
+		counts->dropped = tracer->ring.overflow + counters->crowded;
+	if (event == tracer->statistics.events)
+		counts->dropped += tracer->maps.control->unopened_roots;
+	if (!tracer->maps.settings.roots.reports)
+		counts->recorded = counters->passed - counters->dropped;
+
+	const uint64_t explained = counts->limited + counts->recorded + counts->dropped;
+
+	counts->hits = LARGER(counts->hits, explained);
+	counts->filtered = counts->hits - explained;
 }
 
 void tracer_counts(struct tracer *tracer, struct event_counts *counts)
@@ -504,6 +539,8 @@ void tracer_counts(struct tracer *tracer, struct event_counts *counts)
 					   (event->missed || !event->has_doubt) &&
 					   !tracer->patches.misses_calls[i],
 		};
+		if (tracer->plan->holds_events || event->role != ROLE_INNER || event->past_limit)
+			count_in_calls(tracer, event, &counts[i]);
 	}
 	open_starts_count(&tracer->statistics, counts);
 }

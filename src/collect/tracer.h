@@ -43,6 +43,8 @@ struct error *tracer_attach_watches(struct tracer *tracer) MUST_CHECK;
 /* The watch on the files of its programs. The caller checks it, and its `events` wake the tracer.
  */
 struct file_watch *tracer_files(struct tracer *tracer);
+/* Whether the site is attached now. */
+bool tracer_has_site(const struct tracer *tracer, uint32_t site);
 /* The sites that are attached, or will be when their module or the command is there. */
 size_t tracer_site_count(const struct tracer *tracer);
 /* From here on hits count. Let the command exec after it. */

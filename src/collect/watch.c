@@ -69,6 +69,9 @@ static void describe_drops(const struct watch *watch, uint64_t count, bool were_
 	if (were_crowded)
 		text_add(line, "while too many others were asleep or preempted in a probe: narrow "
 			       "the scope, or read less of user memory");
+	else if (watch->statistics->plan->holds_events)
+		text_add(line, "with no room to hold them until their call returns: try a larger "
+			       "--buffer, or a filter");
 	else if (watch->statistics->plan->aggregation)
 		describe_full_table(watch->statistics->maps, line);
 	else
@@ -106,7 +109,10 @@ static void report_loss(struct watch *watch)
 	CLEANUP_TEXT struct text line = {0};
 
 	for (size_t i = 0; i < statistics->plan->events.count; i++) {
-		dropped += statistics->events[i].counters.dropped;
+		/* Only the call that is shown tells whether a callee that found no room matters. */
+		dropped += statistics->events[i].role == ROLE_CALLEE
+				   ? statistics->events[i].counters.crowded
+				   : statistics->events[i].counters.dropped;
 		crowded += statistics->events[i].counters.crowded;
 		missed += statistics->events[i].missed;
 		missed_returns += statistics->events[i].missed_returns;
@@ -171,6 +177,17 @@ static void report_overrun(struct watch *watch)
 	log_warning("a task has had more probed calls open than the kernel's shadow stack holds, "
 		    "about 60, and the deeper ones were missed; how many is unknown");
 	watch->has_reported_overrun = true;
+}
+
+static void report_unopened_roots(struct watch *watch)
+{
+	if (watch->has_reported_roots || !watch->statistics->maps->control->unopened_roots)
+		return;
+	log_warning(
+		"some calls of the root are not traced, and count as dropped: more than %d were "
+		"open, or they began in an interrupt of another",
+		MAX_OPEN_ROOTS);
+	watch->has_reported_roots = true;
 }
 
 static void report_races(const struct statistics *statistics)
@@ -272,6 +289,14 @@ static void check_overhead(struct watch *watch, uint64_t elapsed_ns)
 		}
 		if (percents[costliest] == 0)
 			break;
+		if (statistics->events[costliest].role != ROLE_INNER) {
+			log_warning("probes took %.2f%% of a CPU, more than --max-overhead %g; "
+				    "stopped, "
+				    "since the calls cannot be shown without them",
+				    total, watch->options->max_overhead);
+			watch->has_lost_root = true;
+			break;
+		}
 		log_warning(
 			"probes took %.2f%% of a CPU, more than --max-overhead %g; detached the "
 			"costliest, %s (%.2f%%)",
@@ -290,6 +315,7 @@ void watch_check(struct watch *watch, bool has_stopped)
 	check_switches(watch);
 	report_overrun(watch);
 	report_lost_starts(watch);
+	report_unopened_roots(watch);
 	/* The summary that follows has the rest, unless it cannot say whose they were. */
 	if (!has_stopped || !(watch->dropped || watch->missed) || watch->statistics->shared_misses)
 		report_loss(watch);

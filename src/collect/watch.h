@@ -10,7 +10,8 @@ struct watch {
 
 	uint64_t checked_ns;
 	uint64_t dropped, crowded, missed, missed_returns, no_room; /* as last reported */
-	bool has_reported_overrun;
+	bool has_reported_overrun, has_reported_roots;
+	bool has_lost_root;         /* to --max-overhead, so the trace must end */
 	const char *kprobes_switch; /* its path, or NULL */
 	uint64_t *costs_ns;         /* for each event, as last seen */
 };

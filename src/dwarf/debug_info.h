@@ -169,7 +169,8 @@ struct variable {
 	 * no `name`, entry values are EXPR_AT_ENTRY, and loads are in SPACE_BY_ADDRESS.
 	 */
 	struct location location;
-	uint64_t key; /* for debug_info_ranges() */
+	uint32_t line; /* of its declaration, or 0 */
+	uint64_t key;  /* for debug_info_ranges() */
 	/*
 	 * debug_info_global() sets `is_private` for a static variable, and `is_hidden` too if that
 	 * is in a C file other than the point's.

@@ -50,6 +50,7 @@ struct variable variable_of(const struct eval_context *context, const struct die
 		.kind = kind,
 		.type = die_type(info, die),
 		.location = die_location(context, die, is_in_scope),
+		.line = (uint32_t)die_find_number(die, DW_AT_decl_line),
 		.key = info->variable_dies.count,
 	};
 	struct location *location = &variable.location;

@@ -2,7 +2,6 @@
 #include "flow/kernel_sites.h"
 
 #include "base/log.h"
-#include "bpf/abi.h"
 #include "flow/exits.h"
 #include "kernel/kprobe_table.h"
 #include "kernel/live_patches.h"
@@ -48,19 +47,9 @@ static bool extent_at(struct code_image *image, uint64_t address, struct extent 
 static const uint8_t *bytes(struct code_image *image, uint64_t address, size_t size)
 {
 	struct kernel_code *kernel = kernel_of(image);
-	uint8_t *code = arena_alloc_unset(&kernel->arena, size, 1);
 
-	for (size_t done = 0; done < size; done += ABI_READ_SIZE) {
-		size_t count = SMALLER(size - done, ABI_READ_SIZE);
-		const uint8_t *read =
-			kernel_read(&kernel->addresses->memory, address + done, count);
-
-		if (!read)
-			return NULL;
-		memcpy(code + done, read, count);
-	}
-	kprobes_undo(&kernel->kprobes, code, address, size);
-	return code;
+	return kprobes_read_code(&kernel->addresses->memory, &kernel->kprobes, &kernel->arena,
+				 address, size);
 }
 
 static void cold_parts(struct code_image *image, const struct extent *function, struct arena *arena,

@@ -1,5 +1,7 @@
 #include "kernel/kprobe_table.h"
 
+#include "bpf/abi.h"
+
 enum {
 	BUCKETS = 64,
 	MAX_IN_BUCKET = 1 << 16, /* a list that changes under the reader may seem endless */
@@ -93,4 +95,21 @@ void kprobes_undo(const planted_kprobe_vector *kprobes, uint8_t *code, uint64_t 
 			memcpy(code + offset, kprobe->original,
 			       SMALLER(kprobe->size, size - offset));
 	}
+}
+
+const uint8_t *kprobes_read_code(struct kernel_memory *memory, const planted_kprobe_vector *kprobes,
+				 struct arena *arena, uint64_t address, size_t size)
+{
+	uint8_t *code = arena_alloc_unset(arena, size, 1);
+
+	for (size_t done = 0; done < size; done += ABI_READ_SIZE) {
+		size_t count = SMALLER(size - done, ABI_READ_SIZE);
+		const uint8_t *read = kernel_read(memory, address + done, count);
+
+		if (!read)
+			return NULL;
+		memcpy(code + done, read, count);
+	}
+	kprobes_undo(kprobes, code, address, size);
+	return code;
 }

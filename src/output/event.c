@@ -7,16 +7,13 @@
 
 #include "output/datum.h"
 #include "output/digits.h"
+#include "output/heading.h"
 #include "output/notation.h"
 #include "output/value.h"
-#include "output/wall_clock.h"
 
 enum {
 	TASK_CACHE_SIZE = 64, /* by CPU */
 	NAMED_THREADS = 1024, /* by thread ID */
-	COMM_COLUMNS = 16,
-	SECONDS_COLUMNS = 5,
-	TEXT_TIME_DIGITS = 6,
 	JSON_TIME_DIGITS = 9,
 	FIRST_IDLE_TRACK = 1 << 22, /* PID_MAX_LIMIT: no thread has this ID or a higher one */
 };
@@ -34,11 +31,6 @@ struct site_snippets {
 		value_function *add;
 		const struct plan_value *value; /* NULL after the last */
 	} values[];
-};
-
-struct task {
-	uint32_t cpu, tid, pid;
-	char comm[COMM_SIZE];
 };
 
 struct task_snippet {
@@ -62,24 +54,6 @@ struct event_printer {
 	bool has_records;
 	uint64_t span_count; /* of the pairs in a trace file */
 };
-
-static void add_spaces(struct text *out, size_t count)
-{
-	memset(text_reserve(out, count), ' ', count);
-	out->length += count;
-}
-
-/* Moves what was appended from `start` on to the right, so that it fills `columns`. */
-static void align_right(struct text *out, size_t start, size_t columns)
-{
-	size_t length = out->length - start, used = count_columns(out->data + start, length);
-
-	if (used >= columns)
-		return;
-	add_spaces(out, columns - used);
-	memmove(out->data + start + columns - used, out->data + start, length);
-	memset(out->data + start, ' ', columns - used);
-}
 
 static __attribute__((noinline)) void make_second(struct event_printer *printer, uint64_t second)
 {
@@ -112,7 +86,7 @@ struct event_printer *event_printer_create(const struct plan *plan,
 	if (style->format == OUTPUT_TRACE_EVENT) {
 		printer->named_threads =
 			arena_alloc(&printer->arena, NAMED_THREADS, sizeof(struct task));
-		text_add(&sink->buffer, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n");
+		text_add(&sink->buffer, TRACE_FILE_OPENING);
 	}
 	return printer;
 }
@@ -132,7 +106,7 @@ void event_printer_destroy(struct event_printer *printer)
 void event_printer_finish(struct event_printer *printer)
 {
 	if (printer->style.format == OUTPUT_TRACE_EVENT)
-		text_add(&printer->sink->buffer, "]}\n");
+		text_add(&printer->sink->buffer, TRACE_FILE_CLOSING);
 }
 
 void add_site_name(struct text *out, enum syntax syntax, const struct plan_site *site)
@@ -282,6 +256,14 @@ static void prepare_trace_event(struct event_printer *printer, const struct plan
 static __attribute__((noinline)) struct site_snippets *prepare_site(struct event_printer *printer,
 								    const struct plan_site *site)
 {
+	/* The last value of these is only for the tracer. */
+	if (printer->plan->view == (site->role == ROLE_ROOT ? CALLS_WITHIN : CALLS_STEP)) {
+		struct plan_site *shown = arena_copy(&printer->arena, site, sizeof(*site));
+
+		shown->values.count--;
+		site = shown;
+	}
+
 	struct site_snippets *snippets = arena_alloc(
 		&printer->arena, 1,
 		sizeof(*snippets) + (site->values.count + 1) * sizeof(*snippets->values));
@@ -301,38 +283,6 @@ static __attribute__((noinline)) struct site_snippets *prepare_site(struct event
 	else
 		prepare_text(printer, site, snippets);
 	return snippets;
-}
-
-/* As ftrace has it: "             cat-162     [001] ". */
-static void make_text_task(struct text *out, const struct task *task)
-{
-	const size_t tid_columns = 7;
-
-	add_escaped(out, SYNTAX_TEXT, task->comm, strnlen(task->comm, COMM_SIZE));
-	align_right(out, 0, COMM_COLUMNS);
-	text_add_char(out, '-');
-	size_t end = out->length + tid_columns;
-
-	add_decimal(out, task->tid);
-	add_spaces(out, end > out->length ? end - out->length : 0);
-	text_add(out, task->cpu < 10 ? " [00" : task->cpu < 100 ? " [0" : " [");
-	add_decimal(out, task->cpu);
-	text_add(out, "] ");
-}
-
-static bool make_json_task(struct text *out, const struct task *task)
-{
-	text_add(out, ",\"cpu\":");
-	add_decimal(out, task->cpu);
-	text_add(out, ",\"pid\":");
-	add_decimal(out, task->pid);
-	text_add(out, ",\"tid\":");
-	add_decimal(out, task->tid);
-	text_add(out, ",\"comm\":");
-	bool escaped = add_quoted(out, SYNTAX_JSON, task->comm, strnlen(task->comm, COMM_SIZE));
-
-	text_add_char(out, ',');
-	return escaped;
 }
 
 static bool is_task_of(const struct task *task, const struct hit *hit)
@@ -537,14 +487,6 @@ static void name_thread(struct text *out, struct event_printer *printer, const s
 	add_name_record(out, printer, hit, "thread_name");
 }
 
-static void add_microseconds(struct text *out, uint64_t ns)
-{
-	add_decimal(out, ns / 1000);
-	text_add_char(out, '.');
-	put_fixed_digits(text_reserve(out, 3), (uint32_t)(ns % 1000), 3);
-	out->length += 3;
-}
-
 static void add_span_end(struct text *out, const struct event_printer *printer, char phase,
 			 uint64_t time_ns)
 {
@@ -651,4 +593,21 @@ void event_printer_print(struct event_printer *printer, const struct hit *hit)
 	else
 		print_trace_event(out, printer, hit, site, snippets);
 	sink_end_record(printer->sink, site->event, !printer->plan->lists_unmatched);
+}
+
+void event_printer_mark_overflow(struct event_printer *printer, const struct hit *end)
+{
+	const char *function = printer->plan->sites.items[end->site].place.symbol;
+	struct text *out = &printer->sink->buffer;
+
+	if (printer->style.format == OUTPUT_TRACE_EVENT) {
+		start_record(out, printer);
+		text_add(out, "{\"name\":\"overflow\",\"ph\":\"i\",\"s\":\"t\",\"ts\":");
+		add_microseconds(out, end->time_ns);
+		add_task(out, printer, end, SYNTAX_JSON);
+		text_printf(out, "\"args\":{\"lost\":%u}}\n", end->overflow);
+	} else {
+		add_overflow(out, &printer->style, &printer->wall_clock, end, function);
+	}
+	sink_end_record(printer->sink, 0, 0);
 }

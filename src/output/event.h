@@ -16,6 +16,8 @@ struct event_printer *event_printer_create(const struct plan *plan,
 void event_printer_destroy(struct event_printer *printer);
 
 void event_printer_print(struct event_printer *printer, const struct hit *hit);
+/* Takes the end of a root call whose hold was full. */
+void event_printer_mark_overflow(struct event_printer *printer, const struct hit *end);
 /* Closes the document, for the format that is one. */
 void event_printer_finish(struct event_printer *printer);
 

@@ -177,6 +177,12 @@ static void add_json_breakpoints(struct text *out, const struct plan *plan,
 	text_add_char(out, ']');
 }
 
+/* NULL for a site that gives events. */
+static const char *role_name(const struct plan_site *site)
+{
+	return site->role == ROLE_ROOT ? "root" : site->role == ROLE_CALLEE ? "callee" : NULL;
+}
+
 static void add_json_site(struct text *out, const struct plan *plan, const struct plan_site *site,
 			  const char *attach)
 {
@@ -194,6 +200,7 @@ static void add_json_site(struct text *out, const struct plan *plan, const struc
 	if (site->is_inlined)
 		text_add(out, ",\"inlined\":true");
 	add_json_member(out, "attach", attach);
+	add_json_member_if_set(out, "role", role_name(site));
 	add_json_member_if_set(out, "filter", describe_filter(&scratch, site));
 	add_json_member_if_set(out, "key", describe_key(&scratch, site, &site->starts));
 	add_json_member_if_set(out, "after", describe_key(&scratch, site, &site->ends));
@@ -298,6 +305,7 @@ void add_site(struct text *out, const struct output_style *style, const struct p
 	add_site_name(out, SYNTAX_TEXT, site);
 	add_detail(out, " [", module_of(plan, site), "]");
 	add_detail(out, " at ", site->source, "");
+	add_detail(out, ", as ", role_name(site), "");
 	text_printf(out, ", by %s\n", attach);
 	add_text_values(out, site);
 	add_text_breakpoints(out, plan, site);

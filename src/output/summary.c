@@ -14,6 +14,7 @@ enum {
 struct caveats {
 	bool has_unseen, has_uncertain_filter;
 	bool is_start, is_end;
+	enum call_role apart; /* ROLE_INNER unless its hits are no lines of output */
 };
 
 /* One for each event, to be freed. */
@@ -22,6 +23,9 @@ static struct caveats *caveats_of(const struct plan *plan)
 	struct caveats *caveats = xcalloc(plan->events.count, sizeof(*caveats));
 
 	vector_for_each(site, &plan->sites) {
+		if (site->role == ROLE_CALLEE ||
+		    (!view_has_callees(plan->view) && (!site->is_shown || plan->aggregation)))
+			caveats[site->event].apart = site->role;
 		caveats[site->event].is_start |= site_is_start(site);
 		caveats[site->event].is_end |= site_is_end(site);
 		caveats[site->event].has_unseen |= site->unseen != NULL;
@@ -62,30 +66,48 @@ static void add_pair_counts(struct text *out, const struct event_counts *counts,
 	}
 }
 
-void add_json_summary(struct text *out, const struct plan *plan, const struct event_counts *counts)
+static void add_json_counts(struct text *out, const struct plan_event *event,
+			    const struct event_counts *count, struct caveats caveats)
 {
-	CLEANUP_FREE struct caveats *caveats = caveats_of(plan);
-
-	text_add(out, "{\"type\":\"summary\",\"events\":[");
-	for (size_t i = 0; i < plan->events.count; i++) {
-		const struct plan_event *event = &plan->events.items[i];
-		const struct event_counts *count = &counts[i];
-
-		text_add(out, i ? ",{\"event\":" : "{\"event\":");
-		add_json_string(out, event->name);
-		add_json_member_if_set(out, "group", event->group);
+	text_add(out, "{\"event\":");
+	add_json_string(out, event->name);
+	add_json_member_if_set(out, "group", event->group);
+	if (caveats.apart != ROLE_CALLEE)
 		text_printf(out,
 			    ",\"hits\":%" PRIu64 ",\"filtered\":%" PRIu64 ",\"limited\":%" PRIu64
-			    ",\"recorded\":%" PRIu64 ",\"dropped\":%" PRIu64 ",\"missed\":",
-			    count->hits, count->filtered, count->limited, count->recorded,
-			    count->dropped);
-		add_missed(out, count, caveats[i], "null");
-		add_pair_counts(out, count, caveats[i], true);
-		if (caveats[i].has_uncertain_filter)
-			text_add(out, ",\"flags\":{\"filtered\":[\"uncertain\"]}");
-		text_add_char(out, '}');
+			    ",\"recorded\":%" PRIu64,
+			    count->hits, count->filtered, count->limited, count->recorded);
+	text_printf(out, ",\"dropped\":%" PRIu64 ",\"missed\":", count->dropped);
+	add_missed(out, count, caveats, "null");
+	add_pair_counts(out, count, caveats, true);
+	if (caveats.has_uncertain_filter)
+		text_add(out, ",\"flags\":{\"filtered\":[\"uncertain\"]}");
+	text_add_char(out, '}');
+}
+
+void add_json_summary(struct text *out, const struct plan *plan, const struct event_counts *counts)
+{
+	static const char *const keys[] = {
+		[ROLE_INNER] = "events", [ROLE_ROOT] = "roots", [ROLE_CALLEE] = "callees"};
+	CLEANUP_FREE struct caveats *caveats = caveats_of(plan);
+
+	text_add(out, "{\"type\":\"summary\"");
+	for (enum call_role role = 0; role < ARRAY_SIZE(keys); role++) {
+		const size_t before = out->length;
+		size_t count = 0;
+
+		text_printf(out, ",\"%s\":[", keys[role]);
+		for (size_t i = 0; i < plan->events.count; i++) {
+			if (caveats[i].apart != role)
+				continue;
+			text_add(out, count++ ? "," : "");
+			add_json_counts(out, &plan->events.items[i], &counts[i], caveats[i]);
+		}
+		text_add_char(out, ']');
+		if (!count && role != ROLE_INNER)
+			out->length = before;
 	}
-	text_add(out, "]}\n");
+	text_add(out, "}\n");
 }
 
 static bool has_loss(const struct event_counts *counts)
@@ -108,13 +130,16 @@ void add_text_summary(struct text *out, const struct plan *plan, const struct ev
 		}
 		text_add(out, "  ");
 		add_name(out, plan->events.items[i].name);
-		text_printf(out,
-			    " hits=%" PRIu64 " filtered=%" PRIu64 " limited=%" PRIu64
-			    " recorded=%" PRIu64 " dropped=%" PRIu64 " missed=",
-			    count->hits, count->filtered, count->limited, count->recorded,
-			    count->dropped);
+		if (caveats[i].apart != ROLE_CALLEE)
+			text_printf(out,
+				    " hits=%" PRIu64 " filtered=%" PRIu64 " limited=%" PRIu64
+				    " recorded=%" PRIu64,
+				    count->hits, count->filtered, count->limited, count->recorded);
+		text_printf(out, " dropped=%" PRIu64 " missed=", count->dropped);
 		add_missed(out, count, caveats[i], "unknown");
 		add_pair_counts(out, count, caveats[i], false);
+		if (caveats[i].apart == ROLE_ROOT)
+			text_add(out, " (root)");
 		if (caveats[i].has_uncertain_filter)
 			text_add(out, " (uncertain filter)");
 		text_add_char(out, '\n');

@@ -198,7 +198,7 @@ static void plan_action(struct plan *plan, struct plan_aggregation *aggregation,
 		aggregation->by_caller |= key->kind == KEY_SITE && site->kind == SITE_WATCH;
 	has_address |= aggregation->by_caller;
 	aggregation->by_pid |= has_address && site_is_user(plan, site);
-	if (!site_delivers(plan, site))
+	if (!site_delivers(plan, site) || plan->holds_events || site->role == ROLE_ROOT)
 		return;
 
 	const struct expr **measured =

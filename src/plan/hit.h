@@ -33,6 +33,15 @@ enum {
 	COMM_SIZE = 16
 };
 
+/* What a hit is to the call of the root that it comes with. */
+enum hit_part {
+	PART_EVENT,
+	PART_ENTRY,      /* a call of the site's function begins; only `site` and `frame` are set */
+	PART_END,        /* the return of the call that is shown, after all that was inside it */
+	PART_UNFINISHED, /* the same for one that has not returned; it has the entry's time and no
+			    data */
+};
+
 /* One event. It and all it points to hold only until the callback that receives it returns. */
 struct hit {
 	uint32_t site; /* index into the plan */
@@ -46,6 +55,11 @@ struct hit {
 	bool is_at_jump; /* the event of a return has come at a tail call that cannot be followed */
 	struct call_stack kernel_stack, user_stack; /* when asked for */
 	const struct datum *data;                   /* one for each of the site's captures */
+	enum hit_part part;
+	uint64_t frame; /* in a hold: it is the same at a call's entry and at its return */
+	/* At the end of a call. */
+	uint32_t overflow; /* the hold had no room for its last so many entries */
+	bool lacks_calls;  /* the kernel has missed some of its callees */
 };
 
 /*

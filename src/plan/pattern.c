@@ -1,5 +1,7 @@
 #include "plan/pattern.h"
 
+#include <fnmatch.h>
+
 #include "plan/plan.h"
 
 _Static_assert(PLAN_MAX_PATTERN < 64 * ABI_PATTERN_WORDS, "a pattern needs a state for each byte");
@@ -129,4 +131,19 @@ bool pattern_is_plain(const struct pattern *pattern, uint8_t *text, size_t size,
 	}
 	*is_prefix = has_state(pattern->stars, pattern->last);
 	return true;
+}
+
+bool name_is_excluded(const string_vector *globs, const char *name)
+{
+	if (!globs->count)
+		return false;
+
+	CLEANUP_FREE char *stem = xstrdup(name);
+
+	stem[strcspn(stem, ".@")] = '\0';
+	vector_for_each(glob, globs) {
+		if (fnmatch(*glob, name, 0) == 0 || fnmatch(*glob, stem, 0) == 0)
+			return true;
+	}
+	return false;
 }

@@ -1,6 +1,7 @@
 /* Text and globs, as the tables that bpf/match.h runs. */
 #pragma once
 
+#include "base/vector.h"
 #include "base/common.h"
 #include "bpf/abi.h"
 
@@ -18,3 +19,5 @@ uint32_t pattern_reach(const struct pattern *pattern, uint32_t most);
  * to `text`, unterminated; it is `pattern->last` bytes long, and must be shorter than `size`.
  */
 bool pattern_is_plain(const struct pattern *pattern, uint8_t *text, size_t size, bool *is_prefix);
+/* Whether one of the globs of --exclude matches a function's name, with or without its suffix. */
+bool name_is_excluded(const string_vector *globs, const char *name);

@@ -208,3 +208,22 @@ bool format_shows_symbol(const struct plan_format *format)
 	}
 	return format->kind == FORMAT_SYMBOL || format->gloss == GLOSS_SYMBOL;
 }
+
+const char *view_option(enum call_view view)
+{
+	static const char *const options[] = {[CALLS_WITHIN] = "--within",
+					      [CALLS_TREE] = "--tree",
+					      [CALLS_WHY] = "--why",
+					      [CALLS_STEP] = "--step"};
+
+	return options[view];
+}
+
+bool plan_has_root_condition(const struct plan *plan)
+{
+	vector_for_each(site, &plan->sites) {
+		if (site->role == ROLE_ROOT && site->filter)
+			return true;
+	}
+	return false;
+}

@@ -17,6 +17,7 @@ enum {
 	PLAN_MAX_FORMATS = 4096, /* in the tree of a value */
 	PLAN_MAX_FORMAT_DEPTH = 16,
 	PLAN_MAX_PATTERN = 256, /* bytes in the text of an EXPR_MATCH */
+	PLAN_MAX_LINE = 1024,   /* bytes of a step's text */
 	PLAN_MAX_SITES = 65536,
 	PLAN_MAX_BREAKPOINTS = 4096, /* of a site */
 	PLAN_MAX_KEY_VALUES = 16,    /* among the keys of an aggregation */
@@ -211,21 +212,49 @@ struct plan_pairing {
 	expr_vector key;
 };
 
+/* What a trace shows of the calls of a root function. */
+enum call_view {
+	CALLS_NONE,
+	CALLS_WITHIN,
+	CALLS_TREE,
+	CALLS_WHY,
+	CALLS_STEP,
+};
+
+/*
+ * The root and the callees are returns. Their last value is CALL_LATENCY, and before it comes
+ * CALL_RESULT, if there is one.
+ */
+enum call_role {
+	ROLE_INNER, /* it counts only inside a call of the root, if the plan has one */
+	ROLE_ROOT,  /* its filter is the condition on the whole call */
+	ROLE_CALLEE,
+};
+
+#define CALL_RESULT "$retval"
+#define CALL_LATENCY "$latency"
+#define STEP_FRAME_NAME "$frame" /* the last value at each line of CALLS_STEP */
+
 struct plan_site {
 	enum site_kind kind;
+	enum call_role role;
 	uint32_t event, image; /* indexes into the plan */
 	struct plan_place place;
-	bool is_inlined;          /* in an inlined copy of the function that the spec named */
-	bool from_glob;           /* if the kernel refuses it, skip it and go on */
-	bool is_compat;           /* an entry for 32-bit programs, added for a system call's name */
-	bool is_line;             /* at SITE_ENTRY: a loop that comes back here is a new hit */
-	const char *source;       /* "fs/read_write.c:462", or NULL */
-	const char *inlined_name; /* at the return of an inlined copy: the function's name */
+	bool is_inlined;    /* in an inlined copy of the function that the spec named */
+	bool from_glob;     /* if the kernel refuses it, skip it and go on */
+	bool is_compat;     /* an entry for 32-bit programs, added for a system call's name */
+	bool is_line;       /* at SITE_ENTRY: a loop that comes back here is a new hit */
+	const char *source; /* "fs/read_write.c:462", or NULL */
+	const char *text;   /* of that line, for CALLS_STEP; or NULL */
+	const char *
+		inlined_name; /* at the return of an inlined copy, or a step: the function's name */
 	uint32_t max_active;
 	uint64_t semaphore;         /* file offset of a USDT semaphore, or 0 */
 	const struct expr *watched; /* at SITE_WATCH: the address */
 	uint32_t watched_size;
 	bool shows_stack; /* without being asked */
+	bool is_test;     /* a line of CALLS_STEP that decides where the call goes on */
+	bool is_shown;    /* a root under CALLS_WITHIN whose returns are events too */
 
 	/*
 	 * For EXPR_AT_ENTRY in the body of a function: the entry of the function that owns the
@@ -310,9 +339,14 @@ struct plan {
 	VECTOR(struct plan_event) events;
 	VECTOR(struct plan_site) sites;
 	struct kernel_layout layout;
+	enum call_view view;
+	/* Among the callees is every function that a pointer in the kernel, or the program, can
+	 * reach. */
+	bool has_whole_kernel, has_pointed_functions;
 
 	/* The fields below come from a run's options, so no plan file holds them. */
 	const struct plan_aggregation *aggregation; /* NULL if the sites emit events */
+	bool holds_events;    /* those inside a root call wait for its return */
 	bool lists_unmatched; /* the open starts take the place of all events, in totals too */
 	size_t site_limit; /* if not 0, sites may be added during the run, up to so many in all */
 	bool has_kernel_stack, has_user_stack; /* in each event, or each key */
@@ -397,9 +431,20 @@ static inline bool site_delivers(const struct plan *plan, const struct plan_site
 	return !plan->lists_unmatched && (!site_is_start(site) || site_is_end(site));
 }
 
+static inline bool view_has_callees(enum call_view view)
+{
+	return view == CALLS_TREE || view == CALLS_WHY;
+}
+
+/* Whether the root's own records are part of what is shown, nested ones too. */
+static inline bool view_follows_calls(enum call_view view)
+{
+	return view_has_callees(view) || view == CALLS_STEP;
+}
+
 static inline bool plan_adds_up_in_kernel(const struct plan *plan)
 {
-	return plan->aggregation && !plan->lists_unmatched;
+	return plan->aggregation && !plan->lists_unmatched && !plan->holds_events;
 }
 
 static inline size_t plan_measure_count(const struct plan *plan)
@@ -424,6 +469,10 @@ static inline bool site_keeps_capture(const struct plan_site *site, size_t captu
 
 /* The site's name in messages: "vfs_read+0x12", "vfs_read%return", "dummy:dummy_xmit". */
 const char *site_label(struct arena *arena, const struct plan *plan, const struct plan_site *site);
+/* "--tree" */
+const char *view_option(enum call_view view);
+/* Whether some site of the root has a condition. */
+bool plan_has_root_condition(const struct plan *plan);
 /* Whether the site has a breakpoint with that role. */
 bool site_breaks_for(const struct plan_site *site, enum breakpoint_role role);
 /* Makes room for the sites of later builds of its programs. No site moves after this. */

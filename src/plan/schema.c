@@ -39,6 +39,13 @@ static const struct json_shape gloss = CHOICE(
 	[GLOSS_NONE] = "none", [GLOSS_OCTAL] = "octal", [GLOSS_FLAGS] = "flags", [GLOSS_SYMBOL] = "symbol",
 	[GLOSS_ENUM] = "enum");
 
+static const struct json_shape call_view = CHOICE(
+	[CALLS_NONE] = "none", [CALLS_WITHIN] = "within", [CALLS_TREE] = "tree", [CALLS_WHY] = "why",
+	[CALLS_STEP] = "step");
+
+static const struct json_shape call_role = CHOICE(
+	[ROLE_INNER] = "inner", [ROLE_ROOT] = "root", [ROLE_CALLEE] = "callee");
+
 static const struct json_shape image = RECORD(struct plan_image,
 	REQUIRED("kind", plan_image, kind, image_kind),
 	REQUIRED("name", plan_image, name, text),
@@ -112,6 +119,10 @@ static const struct json_shape site = RECORD(struct plan_site,
 	OPTIONAL("image", plan_site, image, u32),
 	REQUIRED("place", plan_site, place, place),
 	OPTIONAL("source", plan_site, source, text),
+	OPTIONAL("text", plan_site, text, text),
+	OPTIONAL("test", plan_site, is_test, flag),
+	OPTIONAL("role", plan_site, role, call_role),
+	OPTIONAL("shown", plan_site, is_shown, flag),
 	OPTIONAL("return", plan_site, kind, return_flag),
 	OPTIONAL("at_entry", plan_site, kind, entry_flag),
 	OPTIONAL("tracepoint", plan_site, kind, tracepoint_flag),
@@ -143,6 +154,8 @@ static const struct json_shape site = RECORD(struct plan_site,
 
 const struct json_shape plan_shape = RECORD(struct plan,
 	REQUIRED("specs", plan, specs, LIST(text)),
+	OPTIONAL("view", plan, view, call_view),
+	OPTIONAL("pointed_functions", plan, has_pointed_functions, flag),
 	REQUIRED("images", plan, images, LIST(image)),
 	REQUIRED("events", plan, events, LIST(event)),
 	REQUIRED("sites", plan, sites, LIST(site)),

@@ -466,6 +466,26 @@ static struct error *check_pairings(struct expr_context context)
 	return NULL;
 }
 
+static struct error *check_role(const struct plan *plan, const struct plan_site *site)
+{
+	const struct plan_value *last =
+		site->values.count ? &site->values.items[site->values.count - 1] : NULL;
+
+	if (site->role == ROLE_INNER) {
+		REQUIRE(!view_has_callees(plan->view), "a tree has only a root and callees");
+		REQUIRE(plan->view != CALLS_STEP ||
+				(last && same_text(last->name, STEP_FRAME_NAME)),
+			"the last value of a step is its frame");
+		return check_text(site->text, "line");
+	}
+	REQUIRE(site->role == ROLE_ROOT ? plan->view != CALLS_NONE : view_has_callees(plan->view),
+		"the plan's view has no such role");
+	REQUIRE(site->kind == SITE_RETURN && !site_key_word(site, 0) && last &&
+			same_text(last->name, CALL_LATENCY) && format_is_integer(&last->format),
+		"a root or a callee is a return in no pair, whose last value is its latency");
+	return NULL;
+}
+
 static struct error *check_site(const struct plan *plan, const struct plan_site *site)
 {
 	struct expr_context context = {.plan = plan, .site = site};
@@ -481,6 +501,7 @@ static struct error *check_site(const struct plan *plan, const struct plan_site 
 	TRY(check_attachment(context));
 	TRY(check_breakpoints(context));
 	TRY(check_pairings(context));
+	TRY(check_role(plan, site));
 	TRY(error_prefix(check_frame(context), "frame"));
 	TRY(error_prefix(check_expr(context, site->filter), "filter"));
 	REQUIRE(!expr_can_fail(site->filter), "the filter can fail");
@@ -504,6 +525,7 @@ static struct error *check_layout(const struct kernel_layout *layout)
 struct error *plan_validate(const struct plan *plan)
 {
 	REQUIRE(plan->sites.count, "it has no site");
+	REQUIRE(!plan->view || plan->sites.items->role == ROLE_ROOT, "its first site is no root");
 	REQUIRE(LARGER(LARGER(plan->sites.count, plan->events.count), plan->images.count) <=
 			PLAN_MAX_SITES,
 		"it has more than %d sites, events or images", PLAN_MAX_SITES);

@@ -257,6 +257,8 @@ static struct error *nothing_left(struct finder *finder)
 {
 	struct error *error = error_new("nothing that it names can be probed");
 
+	if (finder->has_excluded)
+		error_hint(error, "--exclude has left out some");
 	vector_for_each(skipped, &finder->skipped)
 		error_hint(error, "%s: %s", skipped->cause,
 			   string_vector_join(&finder->resolver->arena, &skipped->names, ", ", 4));
@@ -266,6 +268,7 @@ static struct error *nothing_left(struct finder *finder)
 struct error *check_sites(struct finder *finder)
 {
 	struct resolver *resolver = finder->resolver;
+	const bool is_listed = finder->request && finder->request->callees;
 	bool is_glob = finder->spec->point.is_glob;
 	CLEANUP_ERROR struct error *first = NULL;
 	site_vector usable = {0};
@@ -303,6 +306,11 @@ struct error *check_sites(struct finder *finder)
 	size_t kept = usable.count;
 
 	finder->sites = usable;
+	/* What a list of callees lacks is marked in the calls that are shown. */
+	if (is_listed || (!kept && finder->has_excluded && finder_role(finder) == ROLE_CALLEE)) {
+		finder->skipped.count = 0;
+		return NULL;
+	}
 	if (kept > resolver->options.max_probes)
 		return error_hint(error_new("that is %zu sites, more than the limit of %" PRIu32,
 					    kept, resolver->options.max_probes),

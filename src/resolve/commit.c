@@ -97,6 +97,10 @@ static void copy_contents(struct copier *copier, const struct plan_site *from, s
 	to->filter_doubt = copy_string(copier, from->filter_doubt);
 	to->unseen = copy_string(copier, from->unseen);
 	to->argument_words = from->argument_words;
+	to->role = from->role;
+	to->is_test = from->is_test;
+	to->is_shown = from->is_shown;
+	to->text = copy_string(copier, from->text);
 	to->starts = copy_pairing(copier, &from->starts);
 	to->ends = copy_pairing(copier, &from->ends);
 	vector_for_each(capture, &from->kept)
@@ -120,7 +124,7 @@ static void copy_contents(struct copier *copier, const struct plan_site *from, s
 
 static void copy_breakpoints(struct copier *copier, const struct site *from, struct plan_site *to)
 {
-	if (site_leaves_copy(to))
+	if (site_leaves_copy(to) || (copier->plan->view == CALLS_STEP && to->role == ROLE_INNER))
 		to->inlined_name = copy_string(copier, from->function);
 	vector_for_each(breakpoint, &from->breakpoints) {
 		struct plan_breakpoint *copy =
@@ -177,13 +181,24 @@ static struct error *semaphore_offset(const struct scope *scope, uint64_t *out)
 			 site->sdt->name, site->image->name);
 }
 
+/* All callees count as one event, which comes last. */
+static uint32_t event_of_callees(struct plan *plan)
+{
+	if (plan->sites.items[plan->sites.count - 1].role != ROLE_CALLEE)
+		vector_push(&plan->arena, &plan->events,
+			    (struct plan_event){.name = "callees",
+						.spec = (uint32_t)plan->specs.count - 1});
+	return (uint32_t)plan->events.count - 1;
+}
+
 struct error *plan_add_drafts(struct resolver *resolver, struct plan *plan,
 			      struct table *event_names, const draft_vector *drafts)
 {
 	struct copier copier = {resolver, plan};
 	struct table events = {0};
 
-	if (plan->sites.count + drafts->count > PLAN_MAX_SITES)
+	if (plan->sites.count + drafts->count > PLAN_MAX_SITES &&
+	    drafts->items->site.role != ROLE_CALLEE)
 		return error_new("all the specs together may have at most %d sites",
 				 PLAN_MAX_SITES);
 	vector_push(&plan->arena, &plan->specs,
@@ -194,9 +209,14 @@ struct error *plan_add_drafts(struct resolver *resolver, struct plan *plan,
 		void **event = table_slot(&resolver->arena, &events, &found->identity,
 					  sizeof(found->identity));
 
+		if (plan->sites.count == PLAN_MAX_SITES)
+			break;
 		if (!*event)
-			*event = arena_new(&resolver->arena, uint32_t,
-					   add_event(&copier, event_names, &draft->scope));
+			*event =
+				arena_new(&resolver->arena, uint32_t,
+					  draft->site.role == ROLE_CALLEE
+						  ? event_of_callees(plan)
+						  : add_event(&copier, event_names, &draft->scope));
 		struct plan_site site = {.event = *(uint32_t *)*event,
 					 .image = plan_image(&copier, found->image),
 					 .place = copy_place(&copier, found->place),
@@ -208,7 +228,8 @@ struct error *plan_add_drafts(struct resolver *resolver, struct plan *plan,
 					 .is_inlined = site_is_inlined(found),
 					 .is_line = !found->is_return && site_is_entry(found) &&
 						    (found->sdt || point_names_lines(&spec->point)),
-					 .from_glob = spec->point.is_glob,
+					 .from_glob = spec->point.is_glob ||
+						      draft->site.role == ROLE_CALLEE,
 					 .is_compat = found->compat != NULL,
 					 .watched = copy_expr(&copier, found->watched),
 					 .watched_size = found->watched_size,

@@ -35,6 +35,9 @@ struct resolver {
 	struct table flag_tables;          /* by their symbols, once read */
 	struct table families;             /* by the image and the name, once found */
 	VECTOR(struct implied_key) keys;
+	struct table call_sites; /* the functions that are the root or a callee */
+	struct table branches;   /* for each function, a table of the lines that have one */
+	struct table sources;    /* the lines of files, by their names */
 
 	/* The fields below belong to the attempt under way. */
 	VECTOR(struct notice) notices;

@@ -1,6 +1,7 @@
 #include "resolve/find_sites.h"
 
 #include "resolve/address_sites.h"
+#include "resolve/call_sites.h"
 #include "resolve/check.h"
 #include "resolve/function_sites.h"
 #include "resolve/line_sites.h"
@@ -16,6 +17,8 @@ static struct error *find_candidates(struct finder *finder)
 {
 	const struct point *point = &finder->spec->point;
 
+	if (finder->request && finder->request->callees)
+		return find_callee_sites(finder);
 	if (point->module && finder->target.kind == TARGET_USER)
 		return error_hint(
 			error_new("'%s' would be a kernel module, but -x is given", point->module),
@@ -69,6 +72,17 @@ static bool same_site(const struct site *a, const struct site *b)
 	return a->point.line == b->point.line;
 }
 
+/* Probes on one address run newest first, and lines that share one must come in their order. */
+static int compare_later_first(const void *left, const void *right)
+{
+	const struct site *a = left, *b = right;
+
+	if (a->image == b->image && a->point.address == b->point.address)
+		return COMPARE(b->point.view, a->point.view)
+			       ?: COMPARE(b->point.line, a->point.line);
+	return compare_sites(a, b);
+}
+
 static void sort_sites(site_vector *sites)
 {
 	size_t kept = 0;
@@ -119,6 +133,38 @@ static bool prefers_tracepoints(struct finder *finder)
 	return !error;
 }
 
+/* NAME:* is each line of a function, if NAME is neither a module nor a system of tracepoints. */
+static struct error *find_lines_instead(struct finder *finder, const struct spec *spec,
+					struct error *error)
+{
+	const struct point *point = &spec->point;
+
+	if (!point->module || !point->is_glob || !equals(point->name, "*") || point->is_return ||
+	    point->has_offset || point->file || point_names_lines(point) || spec->is_kernel_syntax)
+		return error;
+
+	struct spec *lines = arena_copy(&finder->resolver->arena, spec, sizeof(*spec));
+	struct finder other = {.resolver = finder->resolver,
+			       .request = finder->request,
+			       .target = finder->target,
+			       .spec = lines};
+
+	lines->point = (struct point){.span = point->span,
+				      .name = point->module,
+				      .name_span = {point->span.start, point->span.length - 2},
+				      .has_all_lines = true};
+
+	struct error *failure = find_candidates(&other);
+
+	if (failure && !other.names_something && finder->target.kind != TARGET_USER)
+		return error_first(
+			error_hint(error, "as for a function's lines, %s", failure->message),
+			failure);
+	error_destroy(error);
+	*finder = other;
+	return error_at(failure, spec->text, point->span);
+}
+
 struct error *finder_run(struct finder *finder)
 {
 	const struct spec *first = finder->spec, *overfull = first->overfull;
@@ -126,21 +172,28 @@ struct error *finder_run(struct finder *finder)
 
 	if (first->point.kind == POINT_WATCH)
 		return error_at(find_watch_site(finder), first->text, first->point.span);
-	if (prefers_tracepoints(finder))
+	if (finder_role(finder) == ROLE_INNER && prefers_tracepoints(finder))
 		return NULL;
 	for (const struct spec *reading = finder->spec; reading; reading = reading->alternative) {
-		*finder = (struct finder){
-			.resolver = finder->resolver, .target = finder->target, .spec = reading};
+		*finder = (struct finder){.resolver = finder->resolver,
+					  .request = finder->request,
+					  .target = finder->target,
+					  .spec = reading};
 		if (finder_prefer(finder, find_candidates(finder), &error))
 			break;
 	}
-	if (error && !finder->names_something)
+	if (error && !finder->names_something && finder_role(finder) == ROLE_INNER)
 		error = find_tracepoints_instead(finder, first, error);
+	if (error && !finder->names_something && finder_role(finder) == ROLE_INNER)
+		error = find_lines_instead(finder, first, error);
 	if (error && overfull && !finder->names_something)
 		return blame_slots(finder, overfull, error);
 	TRY(error);
 	TRY(skip_prologues(finder));
 	sort_sites(&finder->sites);
+	drop_unwanted_sites(finder);
+	if (finder->spec->point.has_all_lines)
+		vector_sort(&finder->sites, compare_later_first);
 	return error_at(check_sites(finder), finder->spec->text, finder->spec->point.span);
 }
 

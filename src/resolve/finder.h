@@ -16,15 +16,28 @@ typedef VECTOR(struct skipped_sites) skipped_vector;
 /* The search for one spec's sites. */
 struct finder {
 	struct resolver *resolver;
+	const struct request *request; /* NULL in a search that is for no plan */
 	struct target target;
 	const struct spec *spec;
 	struct pair *after; /* the pair that the spec ends, once its sites are found; or NULL */
 	site_vector sites;
 	skipped_vector skipped;
 	struct table unseen;    /* by a site's `function`, why some of its calls pass no site */
+	struct table lines;     /* under FUNC:*, the identity of each line */
 	const char *all_unseen; /* why some calls of every function that was found pass no site */
+	bool has_excluded;      /* drop_unwanted_sites() has taken some */
 	bool names_something;   /* the point does, even if that cannot be probed */
 };
+
+static inline enum call_role finder_role(const struct finder *finder)
+{
+	return finder->request ? finder->request->role : ROLE_INNER;
+}
+
+static inline bool finder_is_step(const struct finder *finder)
+{
+	return finder->resolver->options.view == CALLS_STEP && finder_role(finder) == ROLE_INNER;
+}
 
 /* The image that the point's MODULE: names, else the target's. */
 struct error *finder_image(struct finder *finder, struct image **out) MUST_CHECK;

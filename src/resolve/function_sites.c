@@ -57,6 +57,7 @@ static bool takes_inlined_copies(const struct function_search *search)
 {
 	return !(search->point->is_return && search->resolver->options.only_defines) &&
 	       !search->point->has_offset && !search->resolver->options.no_inlines &&
+	       !view_has_callees(search->resolver->options.view) &&
 	       !search->finder->spec->is_kernel_syntax && !search->match->is_syscall;
 }
 
@@ -306,6 +307,9 @@ static struct error *only_inlined(const struct function_search *search, const ch
 	if (point->has_offset)
 		error_hint(error, "an offset needs a symbol: probe a line instead (-L %s)",
 			   point->name);
+	else if (view_has_callees(search->resolver->options.view))
+		error_hint(error, "a tree starts at a real call: take one of those, or --step %s",
+			   point->name);
 	else if (search->resolver->options.no_inlines)
 		error_hint(error, "drop --no-inlines to probe its copies");
 	else
@@ -335,6 +339,11 @@ static struct error *report_unseen(struct function_search *search)
 	if (point->has_offset || search->resolver->options.no_inlines || search->match->is_syscall)
 		return NULL;
 	search->finder->all_unseen = "it is also inlined";
+	if (view_has_callees(search->resolver->options.view)) {
+		resolver_warn(search->resolver, "%s is also inlined, so calls from %s are not seen",
+			      point->name, callers);
+		return NULL;
+	}
 	resolver_warn(search->resolver,
 		      "%s is also inlined, so calls from %s are not seen; the spec '%s%s' "
 		      "probes those too",

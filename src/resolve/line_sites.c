@@ -168,9 +168,17 @@ static void add_line_site(struct finder *finder, const struct line_scope *scope,
 		site.function = written->name;
 	else
 		site.function = function ? function->name : "line";
-	if (scope->function && !written->pattern)
+	if (scope->function && !written->pattern && !finder_is_step(finder))
 		site.function = arena_printf(&finder->resolver->arena, "%s_L%" PRIu32,
-					     site.function, written->line);
+					     site.function, point->line - line_scope_base(scope));
+	/* Each line is an event. */
+	if (written->has_all_lines && !finder_is_step(finder)) {
+		const uint64_t key[] = {(uintptr_t)function, point->line};
+		void **slot =
+			table_slot(&finder->resolver->arena, &finder->lines, key, sizeof(key));
+
+		site.identity = *slot = *slot ?: (void *)site.function;
+	}
 	finder_add_point(finder, site);
 }
 
@@ -249,7 +257,8 @@ struct error *find_line_sites(struct finder *finder)
 			TRY(add_pattern_sites(finder, scope));
 			continue;
 		}
-		TRY(line_scope_points(finder->resolver, scope, written->line, written->line,
+		TRY(line_scope_points(finder->resolver, scope, written->line,
+				      written->has_all_lines ? UINT32_MAX : written->line,
 				      &points));
 		vector_for_each(point, &points)
 			add_line_site(finder, scope, point);

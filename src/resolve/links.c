@@ -47,7 +47,7 @@ static bool all_fit(const struct plan_site *site, const struct widths *widths)
 	return fits;
 }
 
-static const char *against_any_link(struct resolver *resolver, const struct site *site)
+static const char *against_any_link(const struct site *site)
 {
 	if (!site_is_entry(site) || site->is_unnamed)
 		return "it is not at a function's entry";
@@ -57,8 +57,6 @@ static const char *against_any_link(struct resolver *resolver, const struct site
 	    starts_with(binary_section_at(site->image->binary, site->symbol->address)->name,
 			".init"))
 		return "it is init text, which is soon freed";
-	if (!image_name_is_unique(resolver, site->image, site->symbol->name))
-		return "several functions have its name";
 	return NULL;
 }
 
@@ -100,6 +98,18 @@ struct error *draft_allow_links(struct draft *draft)
 		site->no_fentry = "it is in a program";
 		return NULL;
 	}
-	site->no_fentry = site->no_multi = against_any_link(draft->scope.resolver, found);
-	return site->no_multi ? NULL : allow_fentry(draft);
+	struct resolver *resolver = draft->scope.resolver;
+
+	site->no_fentry = site->no_multi = against_any_link(found);
+	if (site->no_multi)
+		return NULL;
+	if (image_name_is_unique(resolver, found->image, found->symbol->name))
+		return allow_fentry(draft);
+	site->no_fentry = "several functions have its name";
+	/* A link takes addresses too, and a PMU probe on each of such callees would take minutes.
+	 */
+	if (site->role != ROLE_CALLEE || resolver->options.will_save ||
+	    kernel_hides_addresses(resolver->kernel))
+		site->no_multi = site->no_fentry;
+	return NULL;
 }

@@ -69,6 +69,19 @@ static void match_symbols(struct arena *arena, struct symbol_table *table, const
 	}
 }
 
+/* A glob matches the whole path or what follows a slash, and its "*" takes slashes too. */
+static bool is_wanted_file(const char *path, const char *wanted)
+{
+	if (source_path_matches(path, wanted))
+		return true;
+	for (const char *rest = path; rest && strpbrk(wanted, "*?[");
+	     rest = strchr(rest + 1, '/')) {
+		if (fnmatch(wanted, rest + (*rest == '/' && *wanted != '/'), 0) == 0)
+			return true;
+	}
+	return false;
+}
+
 /* Keeps the functions of the file that @SRC names, and their symbols. */
 static struct error *keep_file(struct resolver *resolver, const char *file, struct match *match)
 {
@@ -79,7 +92,7 @@ static struct error *keep_file(struct resolver *resolver, const char *file, stru
 			resolver, match->image,
 			error_new("only DWARF tells which function is in %s", file));
 	vector_for_each(function, &match->functions)
-		if ((*function)->file && source_path_matches((*function)->file, file))
+		if ((*function)->file && is_wanted_file((*function)->file, file))
 			match->functions.items[kept++] = *function;
 	match->functions.count = kept;
 	kept = 0;
@@ -88,7 +101,7 @@ static struct error *keep_file(struct resolver *resolver, const char *file, stru
 
 		TRY(debug_info_instance_at(match->image->debug, (*symbol)->address, &instance));
 		if (instance && instance->function->file &&
-		    source_path_matches(instance->function->file, file))
+		    is_wanted_file(instance->function->file, file))
 			match->symbols.items[kept++] = *symbol;
 	}
 	match->symbols.count = kept;
@@ -116,6 +129,11 @@ static struct error *match_in_image(struct finder *finder, const char *name, str
 	if (!match.symbols.count && !match.functions.count)
 		return NULL;
 	finder->names_something = true;
+	if (point->file && point->is_glob && !image->debug && image->kind == IMAGE_MODULE &&
+	    !point->module && finder->target.kind == TARGET_KERNEL) {
+		finder_skip(finder, "a module with no DWARF", image->name);
+		return NULL;
+	}
 	if (point->file)
 		TRY(keep_file(finder->resolver, point->file, &match));
 	if (match.symbols.count || match.functions.count)

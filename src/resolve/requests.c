@@ -74,7 +74,7 @@ static enum request_reach try_request(struct resolver *resolver, const struct re
 	return reach;
 }
 
-static bool names_something(struct resolver *resolver, const struct request *request)
+bool request_names_something(struct resolver *resolver, const struct request *request)
 {
 	return try_request(resolver, request, REACH_POINT) == REACH_POINT;
 }
@@ -101,7 +101,7 @@ static struct error *settle_dialect(struct resolver *resolver, struct request *r
 		const char *rest = line.values + strspn(line.values, " \t\r\n");
 		bool is_hopeless = line.image || !*rest || dialect_starts_with_value(rest);
 
-		if (names_something(resolver, request))
+		if (request_names_something(resolver, request))
 			return NULL;
 		const struct request other = spell_out(resolver, *request, &line);
 
@@ -115,7 +115,7 @@ static struct error *settle_dialect(struct resolver *resolver, struct request *r
 	CLEANUP_ERROR struct error *refusal = dialect_refuse(request->text);
 
 	/* A program may well have a function f, and "f x" is then wrong for another reason. */
-	if ((!meant && !refusal) || names_something(resolver, request) ||
+	if ((!meant && !refusal) || request_names_something(resolver, request) ||
 	    (request->target.kind == TARGET_USER && request->text[1] == ' '))
 		return NULL;
 	if (!meant)
@@ -146,7 +146,7 @@ static void settle_words(struct resolver *resolver, const struct request *words,
 	size_t stray = 1; /* the first word, after the first of all, that is no spec */
 
 	while (stray < count && ((!may_join && !dialect_starts_with_value(words[stray].text)) ||
-				 names_something(resolver, &words[stray])))
+				 request_names_something(resolver, &words[stray])))
 		stray++;
 	if (stray < count && ((stray == 1 && dialect_starts_with_value(words[1].text)) ||
 			      try_request(resolver, &joined, REACH_PLAN) == REACH_PLAN)) {
@@ -177,6 +177,8 @@ struct error *requests_settle(struct resolver *resolver, const struct request *r
 		settle_words(resolver, requests + first, end - first, settled);
 	}
 	vector_for_each(request, settled)
-		TRY(settle_dialect(resolver, request));
+		TRY(request->role == ROLE_INNER && !view_follows_calls(resolver->options.view)
+			    ? settle_dialect(resolver, request)
+			    : NULL);
 	return NULL;
 }

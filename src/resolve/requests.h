@@ -8,3 +8,5 @@ struct error *requests_settle(struct resolver *resolver, const struct request *r
 			      size_t count, request_vector *settled) MUST_CHECK;
 /* Puts the request's file and line before the message. */
 struct error *request_blame(const struct request *request, struct error *error);
+/* Whether its point does, even if that cannot be probed. The user is told nothing. */
+bool request_names_something(struct resolver *resolver, const struct request *request);

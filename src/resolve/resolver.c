@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "plan/aggregation.h"
 #include "resolve/attempt.h"
+#include "resolve/call_sites.h"
 #include "resolve/commit.h"
 #include "resolve/context.h"
 #include "resolve/draft.h"
@@ -73,14 +74,17 @@ static struct error *from_origin(struct error *error, const struct request *requ
 static struct error *draft_request(struct resolver *resolver, void *context)
 {
 	struct parsed_request *parsed = context;
-	struct finder finder = {
-		.resolver = resolver, .target = parsed->request->target, .spec = parsed->spec};
+	struct finder finder = {.resolver = resolver,
+				.request = parsed->request,
+				.target = parsed->request->target,
+				.spec = parsed->spec};
 
 	parsed->drafts.count = 0;
 	look_past_builtin_module(&finder);
 	TRY(finder_run(&finder));
 	finder.after = parsed->ends;
 	TRY(draft_sites(&finder, &parsed->drafts));
+	claim_call_sites(&finder);
 	finder_report_skipped(&finder);
 	return NULL;
 }
@@ -248,6 +252,7 @@ static struct error *plan_requests(struct resolver *resolver, const struct reque
 		parsed[i].request = &requests[i];
 		TRY(from_origin(spec_parse(&resolver->arena, requests[i].text, &parsed[i].spec),
 				&requests[i]));
+		TRY(adapt_to_role(resolver, &requests[i], &parsed[i].spec));
 	}
 	resolver->keys.count = 0;
 	vector_for_each(key, &resolver->options.keys) {
@@ -257,6 +262,8 @@ static struct error *plan_requests(struct resolver *resolver, const struct reque
 	announce_names(resolver, parsed, count);
 	TRY(draft_all(resolver, parsed, count));
 	for (size_t i = 0; i < count; i++) {
+		if (!parsed[i].drafts.count)
+			continue;
 		TRY(plan_add_drafts(resolver, plan, &event_names, &parsed[i].drafts));
 		if (i)
 			note_word_like_value(&parsed[i - 1], &requests[i]);
@@ -270,12 +277,22 @@ struct error *resolver_plan(struct resolver *resolver, const struct request *req
 {
 	request_vector settled = {0};
 
+	plan->view = resolver->options.view;
 	TRY(requests_settle(resolver, requests, count, &settled));
 	TRY(plan_requests(resolver, settled.items, settled.count, plan));
 	/* Its BPF programs would otherwise stay loaded for the whole trace. */
 	kernel_addresses_deinit(&resolver->running);
 	resolver->running = (struct kernel_addresses){0};
 	return NULL;
+}
+
+struct error *resolver_kernel_files(struct resolver *resolver, struct kernel_files *out)
+{
+	struct image *vmlinux;
+
+	TRY(image_vmlinux(resolver, &vmlinux));
+	*out = (struct kernel_files){.binary = vmlinux->binary, .is_live = vmlinux->is_live};
+	return image_btf(resolver, vmlinux, &out->btf);
 }
 
 struct error *resolver_refresh_layout(struct resolver *resolver, struct plan *plan)

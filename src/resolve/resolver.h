@@ -12,8 +12,18 @@ struct resolver;
 struct resolver *resolver_create(struct kernel *kernel, const struct resolver_options *options);
 void resolver_destroy(struct resolver *resolver);
 
-/* Fills a zeroed plan, its layout too. The plan does not depend on the resolver afterwards. */
+/* Fills a zeroed plan, its layout too, or adds callees to one that has a root. The plan does not
+ * depend on the resolver afterwards. */
 struct error *resolver_plan(struct resolver *resolver, const struct request *requests, size_t count,
 			    struct plan *plan) MUST_CHECK;
+
+/* What there is of vmlinux. It lasts as long as the resolver. */
+struct kernel_files {
+	struct binary *binary; /* or NULL */
+	struct btf_info *btf;  /* or NULL */
+	bool is_live;
+};
+
+struct error *resolver_kernel_files(struct resolver *resolver, struct kernel_files *out) MUST_CHECK;
 /* For a stored plan: replaces a layout that is not the running kernel's. */
 struct error *resolver_refresh_layout(struct resolver *resolver, struct plan *plan) MUST_CHECK;

@@ -222,8 +222,8 @@ struct error *find_tracepoints_instead(struct finder *finder, const struct spec 
 	}
 	error_destroy(error);
 	*finder = other;
-	if (!failure && (point->is_return || point->has_offset || point->has_line || point->file ||
-			 point->pattern))
+	if (!failure && (point->is_return || point->has_offset || point->has_line ||
+			 point->has_all_lines || point->file || point->pattern))
 		failure = error_hint(error_new("a tracepoint has no return, lines or offsets"),
 				     "write %s:%s alone", point->module, point->name);
 	return error_at(failure, spec->text, point->span);

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 #include "plan/aggregation.h"
+#include "resolve/call_values.h"
 #include "resolve/compat_layout.h"
 #include "resolve/explain.h"
 #include "resolve/fetch.h"
@@ -343,11 +344,20 @@ static struct error *draft_value(struct finder *finder, draft_vector *drafts,
 	return conclude(finder, &outcome, value->span, "is unavailable");
 }
 
+static void remove_dropped(draft_vector *drafts)
+{
+	size_t kept = 0;
+
+	vector_for_each(draft, drafts)
+		if (!draft->is_dropped)
+			drafts->items[kept++] = *draft;
+	drafts->count = kept;
+}
+
 static struct error *draft_filter(struct finder *finder, draft_vector *drafts)
 {
 	bool is_glob = finder->spec->point.is_glob;
 	struct outcome outcome = {0};
-	size_t kept = 0;
 
 	vector_for_each(draft, drafts) {
 		struct scope *scope = &draft->scope;
@@ -376,10 +386,7 @@ static struct error *draft_filter(struct finder *finder, draft_vector *drafts)
 	}
 	TRY(conclude(finder, &outcome, finder->spec->filter->span,
 		     is_glob ? NULL : "cannot be evaluated, and rejects events,"));
-	vector_for_each(draft, drafts)
-		if (!draft->is_dropped)
-			drafts->items[kept++] = *draft;
-	drafts->count = kept;
+	remove_dropped(drafts);
 	return NULL;
 }
 
@@ -516,6 +523,36 @@ static struct error *finish(struct draft *draft)
 	return draft->scope.resolver->options.only_defines ? NULL : draft_allow_links(draft);
 }
 
+/* A call shows the parameters that are known, and that is all that there is to say of it. */
+static struct error *add_values_of_call(struct finder *finder, struct draft *draft)
+{
+	static const struct spec_value parameters = {.kind = VALUE_PARAMS};
+	struct scope *scope = &draft->scope;
+	const size_t notices = finder->resolver->notices.count;
+
+	if (finder_is_step(finder))
+		return draft_add_step_values(draft);
+	TRY(scope_load_variables(scope));
+	if (view_has_callees(finder->resolver->options.view) && !scope->spec->values.count &&
+	    scope_knows_parameters(scope))
+		TRY(add_variables(draft, &parameters, &(string_vector){0}));
+	finder->resolver->notices.count = notices;
+	return draft_add_call_values(draft, finder_role(finder));
+}
+
+static struct error *add_implied_values(struct finder *finder, struct draft *draft)
+{
+	if (finder_role(finder) != ROLE_INNER || finder_is_step(finder))
+		return add_values_of_call(finder, draft);
+	if (!finder->spec->values.count)
+		TRY(add_own_values(draft));
+	add_keys_of_start(draft, true);
+	vector_for_each(key, &finder->resolver->keys)
+		add_key(draft, key);
+	add_keys_of_start(draft, false);
+	return NULL;
+}
+
 struct error *draft_sites(struct finder *finder, draft_vector *drafts)
 {
 	struct arena *arena = &finder->resolver->arena;
@@ -545,17 +582,17 @@ struct error *draft_sites(struct finder *finder, draft_vector *drafts)
 	TRY(draft_pairing(finder, drafts, false));
 	TRY(draft_pairing(finder, drafts, true));
 	vector_for_each(draft, drafts) {
-		if (!spec->values.count)
-			TRY(add_own_values(draft));
-		add_keys_of_start(draft, true);
-		vector_for_each(key, &finder->resolver->keys)
-			add_key(draft, key);
-		add_keys_of_start(draft, false);
+		TRY(add_implied_values(finder, draft));
+		if (draft->is_dropped)
+			continue;
 		TRY(error_at(finish(draft), spec->text, spec->point.span));
 		draft->site.doubt = draft->scope.site->doubt;
 		draft->site.unseen = finder_unseen(finder, draft->scope.site);
 		doubt_statistics_add(&statistics, &draft->scope.doubts);
 	}
+	remove_dropped(drafts);
+	if (!drafts->count && finder_role(finder) == ROLE_ROOT)
+		return error_new("none of '%s' can return an error number", spec->text);
 	doubt_statistics_report(&statistics, finder->resolver);
 	return NULL;
 }

@@ -134,6 +134,9 @@ static struct error *take_suffixes(const struct point_text *text, struct parser 
 			point->has_offset = true;
 			TRY(error_hint(parser_number(cursor, "an offset", &point->offset),
 				       "write FUNC+OFFSET, or \\+ for a + in a name"));
+		} else if (starts_with(text->mask + cursor->at, ":*") && !point->has_all_lines) {
+			cursor->at += 2;
+			point->has_all_lines = true;
 		} else if (c == ':' && !point->has_line) {
 			cursor->at++;
 			point->has_line = true;
@@ -153,10 +156,10 @@ static struct error *check_suffixes(const struct parser *parser, struct point *p
 {
 	if (point->is_return && point->has_line && point->line == 0)
 		point->has_line = false;
-	if (point->has_offset + point->has_line + !!point->pattern > 1)
+	if (point->has_offset + point->has_line + point->has_all_lines + !!point->pattern > 1)
 		return parser_error(parser, point->span,
 				    "a point takes only one of +OFFSET, :LINE and ;PATTERN");
-	if (point->is_return && (point->has_line || point->pattern))
+	if (point->is_return && (point->has_line || point->has_all_lines || point->pattern))
 		return error_hint(parser_error(parser, point->span,
 					       "a return probe is on a whole function, not a line"),
 				  "write FUNC%%return, or probe the line without it");
@@ -426,7 +429,7 @@ struct error *parse_place(struct parser *parser, bool is_return, struct point_re
 	TRY(parse_any(parser, true, readings));
 	struct point *point = &readings->points[0];
 
-	if (point->pattern || point->has_line || point->file)
+	if (point->pattern || point->has_line || point->has_all_lines || point->file)
 		return error_hint(parser_error(parser, point->span,
 					       "a kprobe_events line cannot name source"),
 				  "leave out its first word, and write [EVENT=]FUNC@SRC");

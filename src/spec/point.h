@@ -32,5 +32,6 @@ struct error *line_range_parse(struct arena *arena, const char *text, const stru
 
 static inline bool point_names_lines(const struct point *point)
 {
-	return point->kind == POINT_SOURCE || point->pattern || (point->has_line && point->line);
+	return point->kind == POINT_SOURCE || point->pattern || point->has_all_lines ||
+	       (point->has_line && point->line);
 }

@@ -39,6 +39,7 @@ struct point {
 	const char *file;    /* SRC, or NULL */
 	const char *pattern; /* ;PATTERN, or NULL */
 	bool has_line, has_offset, is_return;
+	bool has_all_lines;    /* FUNC:* */
 	bool is_syscall_event; /* sys_NAME, written as syscalls:sys_enter_NAME or sys_exit_NAME */
 	uint32_t line;         /* from the function's first line in FUNC:LINE, else of the file */
 	uint64_t offset;       /* +OFFSET, the address, the offset in PATH, or SIZE */

@@ -187,6 +187,7 @@ static void name_in_file(struct arena *arena, struct named_image *image, uint64_
 	const uint64_t address = instruction + (use == ADDRESS_RETURN);
 	const struct symbol *symbol = symbol_table_at(image->symbols, instruction);
 
+	name->file_address = address;
 	if (use != ADDRESS_NAME_ONLY)
 		named_image_frames(image, instruction, arena, &name->frames);
 	if (symbol)

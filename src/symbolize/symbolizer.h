@@ -41,7 +41,8 @@ struct address_name {
 	const char *image;    /* "dummy", "libc.so.6"; NULL for vmlinux and when unknown */
 	/* The inlined calls there, innermost first, and last the function; none without DWARF. */
 	source_frame_vector frames;
-	bool will_last; /* it is in vmlinux; other kernel code can give way to new */
+	uint64_t file_address; /* of a user address in its file, or 0 */
+	bool will_last;        /* it is in vmlinux; other kernel code can give way to new */
 };
 
 const struct address_name *symbolizer_kernel(struct symbolizer *symbolizer, uint64_t address,

@@ -128,9 +128,10 @@ static void print_dollar_word(const struct fetch *fetch, struct text *out)
 {
 	const struct dollar_word *word = dollar_words;
 
-	while (word->kind != fetch->kind)
+	while (!fetch->name && word->kind != fetch->kind)
 		word++;
-	text_printf(out, "$%s", fetch->name ?: word->name);
+	text_printf(out, fetch->kind == FETCH_START ? "$start.%s" : "$%s",
+		    fetch->name ?: word->name);
 }
 
 static void print_typed(const struct fetch *fetch, const struct show *show, bool is_user,
@@ -350,6 +351,8 @@ static void print_function_or_source(const struct point *point, bool is_place, s
 	}
 	if (point->has_line)
 		text_printf(out, ":%u", point->line);
+	if (point->has_all_lines)
+		text_add(out, ":*");
 	if (point->pattern)
 		print_pattern(point->pattern, out);
 }

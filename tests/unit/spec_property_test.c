@@ -124,9 +124,13 @@ static const struct fetch *any_fetch(uint32_t depth)
 		fetch.name = any_word();
 		break;
 	case FETCH_TASK:
-	case FETCH_WRITTEN:
-	case FETCH_START:
 		fetch.name = ONE_OF(const char *, "pid", "now", "cgroup");
+		break;
+	case FETCH_WRITTEN:
+		fetch.name = ONE_OF(const char *, "old", "new");
+		break;
+	case FETCH_START:
+		fetch.name = any_word();
 		break;
 	case FETCH_ARGUMENT:
 	case FETCH_STACK_WORD:

@@ -31,6 +31,7 @@ const char *point_tree(struct arena *arena, const struct point *point)
 	add_if_set(&out, "pattern", point->pattern);
 	if (point->has_line)
 		text_printf(&out, " :%u", point->line);
+	text_add(&out, point->has_all_lines ? " :*" : "");
 	if (point->has_offset || point->offset)
 		text_printf(&out, " +%" PRId64, (int64_t)point->offset);
 	add_if_not_zero(&out, "semaphore=", point->semaphore);
