@@ -300,6 +300,7 @@ enum {
 	ROOT_IS_NESTED = 1 << 1,
 	ROOT_HAS_PASSING = 1 << 2, /* among the calls of the root that are nested in it */
 	ROOT_IS_UNFINISHED = 1 << 3,
+	ROOT_IS_TOO_DEEP = 1 << 4, /* for the shadow stack of the function graph tracer */
 };
 
 /* The last bytes of a root's record. That of an unfinished call has only a header before them. */
@@ -575,6 +576,7 @@ struct settings {
 	__u8 has_unsure;      /* some cookie has COOKIE_IS_UNSURE */
 	__u8 has_goroutines;  /* some cookie has COOKIE_IN_GO */
 	__u8 has_starts, has_ends, has_root, has_callees, has_inner_at_root;
+	__u8 has_other_roles; /* than the root */
 	__u8 is_session;
 	__u64 cookie;
 	/* For fexit where programs are preempted: the per-CPU count of the entry probe's skips. */

@@ -13,6 +13,7 @@ enum {
 	HOOK_FRAME_SIZE = 1024,
 	KERNEL_STACK_SIZE = 32768,
 	SERVING_SOFTIRQ = 0x100,
+	SHADOW_STACK_WORDS = 460, /* of 512: beyond these, the next call may find no room */
 };
 
 enum interrupt_level {
@@ -34,12 +35,12 @@ INLINE __u64 role_of(__u64 cookie)
 
 INLINE bool is_root(__u64 cookie)
 {
-	return settings.has_root && role_of(cookie) == COOKIE_ROOT;
+	return settings.has_root && (!settings.has_other_roles || role_of(cookie) == COOKIE_ROOT);
 }
 
 INLINE bool is_callee(__u64 cookie)
 {
-	return settings.has_callees && role_of(cookie) == COOKIE_CALLEE;
+	return settings.has_callees && !is_root(cookie);
 }
 
 /* Goroutines change threads, so they all share the first counter. */
@@ -224,8 +225,12 @@ SEPARATE int count_open_callee(__u64 key, int change)
 {
 	struct root_call *root = bpf_map_lookup_elem(&roots, &key);
 
-	if (root && !settings.is_user)
-		root->end.open_callees += change;
+	if (!root || settings.is_user)
+		return 0;
+	root->end.open_callees += change;
+	if (settings.is_graph && settings.is_entry_probe && KNOWS(SHADOW_STACK) &&
+	    kernel_u32(bpf_get_current_task() + OFFSET(TASK_SHADOW_TOP)) > SHADOW_STACK_WORDS)
+		root->end.flags |= ROOT_IS_TOO_DEEP;
 	return 0;
 }
 

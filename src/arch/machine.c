@@ -230,7 +230,7 @@ void machine_see_through_thunk(struct machine_step *step, const char *target)
 		return;
 	}
 	/* Some thunks are made at boot, and have no names. */
-	if (target && !starts_with(target, "__x86_indirect_") && !starts_with(target, "__SCT__"))
+	if (target && !strstr(target, "__x86_indirect_") && !starts_with(target, "__SCT__"))
 		return;
 	step->to = (struct machine_operand){.size = WORD_SIZE};
 	if (target && register_by_name(strrchr(target, '_') + 1, &number, &bits))

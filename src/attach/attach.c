@@ -229,6 +229,15 @@ static int compare_outer_first(const void *left, const void *right, void *contex
 		       COMPARE(*first, *second);
 }
 
+/* Then the few programs that a batch is split into do not each need all the routines. */
+static int compare_alike_together(const void *left, const void *right, void *context)
+{
+	const uint32_t *first = left, *second = right;
+	const struct plan_site *a = site_at(context, *first), *b = site_at(context, *second);
+
+	return COMPARE(a->role, b->role) ?: COMPARE(a->captures.count, b->captures.count) ?: COMPARE((uintptr_t)a->captures.items, (uintptr_t)b->captures.items) ?: COMPARE(*first, *second);
+}
+
 /* The sites that wait for the same type as the first that waits; none when all are done. */
 static struct batch next_batch(struct attacher *attacher, bool of_returns)
 {
@@ -248,6 +257,9 @@ static struct batch next_batch(struct attacher *attacher, bool of_returns)
 		if (state->type == batch.type && by_breakpoints == batch.by_breakpoints)
 			vector_push(&attacher->arena, &batch.sites, i);
 	}
+	if (!batch.by_breakpoints && view_has_callees(attacher->plan->view) && batch.sites.count)
+		qsort_r(batch.sites.items, batch.sites.count, sizeof(*batch.sites.items),
+			compare_alike_together, attacher);
 	if (batch.by_breakpoints && of_returns)
 		qsort_r(batch.sites.items, batch.sites.count, sizeof(*batch.sites.items),
 			compare_outer_first, attacher);

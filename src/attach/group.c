@@ -64,42 +64,87 @@ static struct error *guard_entry_values(struct attach_context *context, struct s
 		"--attach pmu or multi needs no such count");
 }
 
-/* Halves the sites until their code fits a program, which keeps the links' sizes alike. */
-static struct error *load_and_link(struct attach_context *context, struct load load)
+static bool first_sites_fit(const struct load *load, size_t count)
+{
+	return dispatch_fits(load->sites, count) &&
+	       (!load->entry_sites || dispatch_fits(load->entry_sites, count));
+}
+
+/* One site always fits. */
+static size_t most_that_fit(const struct load *load)
+{
+	size_t fitting = 1, too_many = load->site_count;
+
+	if (first_sites_fit(load, load->site_count))
+		return load->site_count;
+	while (too_many - fitting > 1) {
+		const size_t middle = SMALLER(fitting + (too_many - fitting) / 2, 4 * fitting);
+
+		*(first_sites_fit(load, middle) ? &fitting : &too_many) = middle;
+	}
+	return fitting;
+}
+
+static void discard_programs(struct attach_context *context, size_t kept)
+{
+	for (; context->unlinked.count > kept; context->unlinked.count--) {
+		const struct loaded_program *last =
+			&context->unlinked.items[context->unlinked.count - 1].program;
+
+		close(last->fd);
+		free(last->cookies);
+	}
+}
+
+/* The sites get as few programs as their code fits in. After an error they have none. */
+static struct error *load_programs(struct attach_context *context, struct load rest)
+{
+	struct arena *arena = &context->linking.probes->arena;
+	const size_t before = context->unlinked.count;
+
+	while (rest.site_count && !context->linking.has_given_up) {
+		struct unlinked_program next = {.load = rest};
+		const size_t count = next.load.site_count = most_that_fit(&rest);
+		struct error *error = load_program(context->maps, &next.load, &next.program);
+
+		if (error) {
+			discard_programs(context, before);
+			return error;
+		}
+		log_verbose("loaded a program for %zu site%s", count, plural(count));
+		next.load.sites = arena_copy(arena, rest.sites, count * sizeof(*rest.sites));
+		vector_push(arena, &context->unlinked, next);
+		rest.sites += count;
+		if (rest.entry_sites)
+			rest.entry_sites += count;
+		rest.site_count -= count;
+	}
+	return NULL;
+}
+
+/* The verifier is many times slower once its own functions are probed, so linking comes last. */
+static void link_programs(struct attach_context *context)
 {
 	struct probes *probes = context->linking.probes;
-	struct loaded_program loaded;
 
-	if (!load.site_count || context->linking.has_given_up)
-		return NULL;
-	if (!dispatch_fits(load.sites, load.site_count) ||
-	    (load.entry_sites && !dispatch_fits(load.entry_sites, load.site_count))) {
-		struct load upper = load;
+	vector_for_each(next, &context->unlinked) {
+		const struct load *load = &next->load;
+		struct attachment program = {.fd = next->program.fd,
+					     .type = load->type,
+					     .is_entry_probe = load->settings.is_entry_probe};
 
-		load.site_count /= 2;
-		upper.sites += load.site_count;
-		if (upper.entry_sites)
-			upper.entry_sites += load.site_count;
-		upper.site_count -= load.site_count;
-		TRY(load_and_link(context, load));
-		return load_and_link(context, upper);
+		link_program(&context->linking, load, &next->program);
+		free(next->program.cookies);
+		for (size_t i = 0; i < load->site_count; i++) {
+			if (!probes->sites[load->sites[i].site].failure)
+				vector_push(&probes->arena, &program.sites, load->sites[i].site);
+		}
+		if (program.sites.count)
+			vector_push(&probes->arena, &probes->programs, program);
+		else
+			close(program.fd);
 	}
-	TRY(load_program(context->maps, &load, &loaded));
-	link_program(&context->linking, &load, &loaded);
-	free(loaded.cookies);
-
-	struct attachment program = {
-		.fd = loaded.fd, .type = load.type, .is_entry_probe = load.settings.is_entry_probe};
-
-	for (size_t i = 0; i < load.site_count; i++) {
-		if (!probes->sites[load.sites[i].site].failure)
-			vector_push(&probes->arena, &program.sites, load.sites[i].site);
-	}
-	if (program.sites.count)
-		vector_push(&probes->arena, &probes->programs, program);
-	else
-		close(program.fd);
-	return NULL;
+	context->unlinked.count = 0;
 }
 
 static struct error *generate(const struct attach_context *context, const struct site_group *group,
@@ -124,11 +169,9 @@ static struct error *generate(const struct attach_context *context, const struct
 }
 
 /* Only the verifier knows what it lets a program read directly, so each try asks for less. */
-static struct error *attach_stage(struct attach_context *context, const struct site_group *group,
-				  struct stage stage)
+static struct error *load_stage(struct attach_context *context, const struct site_group *group,
+				struct stage stage)
 {
-	const attachment_vector *links = &context->linking.probes->links;
-	const size_t links_before = links->count;
 	enum reach *reach = &stage.options.form.reach;
 
 	for (;;) {
@@ -140,9 +183,9 @@ static struct error *attach_stage(struct attach_context *context, const struct s
 		stage.load.patterns = &code.patterns;
 		stage.load.settings.reads_task = *reach >= REACH_TASK;
 
-		struct error *error = load_and_link(context, stage.load);
+		struct error *error = load_programs(context, stage.load);
 
-		if (!error || *reach == REACH_NOTHING || links->count != links_before)
+		if (!error || *reach == REACH_NOTHING)
 			return error;
 		log_verbose("%s: trying with fewer direct reads", stage.load.function);
 		error_destroy(error);
@@ -154,12 +197,10 @@ static struct error *attach_stage(struct attach_context *context, const struct s
  * Gives returns and their entry probes one program and one link, if every one has an entry probe.
  * `*is_done` is false if they are still to be attached apart.
  */
-static struct error *attach_session(struct attach_context *context, const struct site_group *group,
-				    const struct stage *at_entry, const struct stage *own,
-				    bool *is_done)
+static struct error *load_session(struct attach_context *context, const struct site_group *group,
+				  const struct stage *at_entry, const struct stage *own,
+				  bool *is_done)
 {
-	const attachment_vector *links = &context->linking.probes->links;
-	const size_t links_before = links->count;
 	CLEANUP_CODE struct code entries = {0}, returns = {0};
 	struct load load = own->load;
 
@@ -185,11 +226,11 @@ static struct error *attach_session(struct attach_context *context, const struct
 	load.patterns = &returns.patterns;
 	load.settings.reads_task = own->options.form.reach >= REACH_TASK;
 
-	struct error *error = load_and_link(context, load);
+	struct error *error = load_programs(context, load);
 
-	*is_done = !error || links->count != links_before;
+	*is_done = !error;
 	if (*is_done)
-		return error;
+		return NULL;
 	log_verbose("%s; trying without a session", error->message);
 	error_destroy(error);
 	return NULL;
@@ -252,7 +293,8 @@ static struct error *link_breakpoints(struct attach_context *context,
 		stage.load.settings.is_entry_probe = !gives_events;
 		stage.load.settings.is_return = gives_events && own.is_return;
 		stage.load.settings.counts_runs = gives_events && own.counts_runs;
-		TRY(attach_stage(context, group, stage));
+		TRY(load_stage(context, group, stage));
+		link_programs(context);
 	}
 	return NULL;
 }
@@ -303,12 +345,19 @@ struct error *group_attach(struct attach_context *context, const struct site_gro
 
 	bool is_session;
 
-	TRY(attach_session(context, group, &at_entry, &own, &is_session));
-	if (is_session)
-		return NULL;
-	TRY(attach_stage(context, group, at_entry));
+	TRY(load_session(context, group, &at_entry, &own, &is_session));
+	if (!is_session)
+		TRY(load_stage(context, group, at_entry));
+	if (group->type->is_trampoline)
+		link_programs(context);
 	if (group->type->is_trampoline && context->router->traits.is_preemptible &&
 	    probes->programs.count != programs_before)
 		TRY(guard_entry_values(context, &own.load.settings));
-	return attach_stage(context, group, own);
+
+	struct error *error = is_session ? NULL : load_stage(context, group, own);
+
+	if (error)
+		discard_programs(context, 0);
+	link_programs(context);
+	return error;
 }

@@ -3,12 +3,19 @@
 
 #include "attach/link.h"
 
-/* What attaching needs. Set all but the last two members. */
+/* What attaching needs. Set all but the last two members, and `unlinked`. */
+/* Of its load's `entry_sites` and `patterns`, only whether they are NULL still means anything. */
+struct unlinked_program {
+	struct load load;
+	struct loaded_program program;
+};
+
 struct attach_context {
 	const struct code_source *source;
 	const struct router *router;
 	const struct maps *maps;
 	struct linking linking;
+	VECTOR(struct unlinked_program) unlinked;
 	bool has_asked_of_links, links_report_misses;
 };
 

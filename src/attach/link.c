@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "base/log.h"
+
 struct program_linking {
 	struct linking *linking;
 	const struct load *load;
@@ -101,6 +103,8 @@ static void link_or_halve(const struct program_linking *of, const struct link_ta
 			linking->done += count;
 		return;
 	}
+	log_verbose("a link to %zu places from %s on is refused (%s); halving it", count,
+		    targets->place->symbol, strerror(-fd));
 	link_or_halve(of, targets, count / 2);
 	link_or_halve(of, targets + count / 2, count - count / 2);
 }

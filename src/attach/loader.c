@@ -182,6 +182,7 @@ static struct error *load_skeleton(struct trace_bpf *skeleton, const struct maps
 		const uint64_t role = load->sites[i].cookie >> COOKIE_ROLE_SHIFT;
 
 		settings->has_root |= role == COOKIE_ROOT;
+		settings->has_other_roles |= role != COOKIE_ROOT;
 		settings->has_callees |= role == COOKIE_CALLEE;
 		settings->has_inner_at_root |= role == COOKIE_INNER_AT_ROOT;
 		settings->saves_entries |= (load->sites[i].cookie & COOKIE_SAVES_ENTRY) != 0;

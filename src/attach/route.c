@@ -2,6 +2,7 @@
 
 #include "arch/registers.h"
 #include "flow/kernel_sites.h"
+#include "plan/callees.h"
 
 enum {
 	/* Each function under fentry is a load of its own, so only this many get it by choice. */
@@ -124,7 +125,7 @@ static void count_site(struct router *router, const struct plan_site *site, stru
 	census->named_with_work += !site->from_glob && has_work(site);
 	census->module_entries +=
 		site->kind == SITE_ENTRY && plan_module(router->plan, site->image);
-	if (site->kind != SITE_RETURN || !site->place.symbol)
+	if (site->kind != SITE_RETURN || !site->place.symbol || site->role == ROLE_CALLEE)
 		return;
 
 	void **slot = table_slot_string(&router->arena, &census->returns, site->place.symbol);
@@ -173,6 +174,22 @@ static void keep_to_kprobes(const struct router *router, const struct census *ce
 			"it would keep its module from unloading";
 }
 
+/* A callee that a multi link refuses is then left out, and marked in the calls. */
+static void keep_to_multi(const struct router *router, struct route *route)
+{
+	if (router->wanted != ATTACH_AUTO || !router->features ||
+	    features_get(router->features, FEATURE_KPROBE_MULTI)->availability != AVAILABILITY_YES)
+		return;
+
+	const char *cause =
+		route->obstacles[index_of(&kprobe_multi_type)] ?: "kprobe_multi does not take it";
+
+	for (size_t i = 0; i < ATTACH_TYPES; i++) {
+		if (attach_types[i] != &kprobe_multi_type)
+			route->obstacles[i] = cause;
+	}
+}
+
 static void find_obstacles(struct router *router, const struct plan_site *site,
 			   struct census *census)
 {
@@ -181,7 +198,8 @@ static void find_obstacles(struct router *router, const struct plan_site *site,
 		.site = site, .demands = demands_of(site), .traits = &router->traits};
 	bool is_user = site_is_user(router->plan, site);
 	const struct returns *returns =
-		site->kind == SITE_RETURN && !site->is_inlined && !is_user && site->place.symbol
+		site->kind == SITE_RETURN && !site->is_inlined && !is_user && site->place.symbol &&
+				site->role != ROLE_CALLEE
 			? table_get_string(&census->returns, site->place.symbol)
 			: NULL;
 
@@ -199,6 +217,8 @@ static void find_obstacles(struct router *router, const struct plan_site *site,
 	}
 	if (census->is_absent && census->is_absent[site->image])
 		keep_to_kprobes(router, census, route);
+	if (site->role == ROLE_CALLEE && !is_user && census->functions > FEW_CALLEES)
+		keep_to_multi(router, route);
 	route->cheapest_first = order_for(router, site, census);
 	census->pooled_returns += site->kind == SITE_RETURN && route->cheapest_first == for_many &&
 				  !route->obstacles[index_of(&kprobe_multi_type)];

@@ -12,6 +12,18 @@ void *vector_grow(struct arena *arena, const void *items, size_t *capacity, size
 	return old ? memcpy(grown, items, old * item_size) : grown;
 }
 
+void *vector_widen(struct arena *arena, void *items, size_t count, size_t *capacity, size_t more,
+		   size_t item_size)
+{
+	if (*capacity - count >= more)
+		return items;
+	*capacity = LARGER(count + more, 2 * count);
+
+	void *widened = arena_alloc_unset(arena, *capacity, item_size);
+
+	return count ? memcpy(widened, items, count * item_size) : widened;
+}
+
 bool string_vector_contains(const string_vector *strings, const char *string)
 {
 	vector_for_each(item, strings)

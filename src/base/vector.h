@@ -24,6 +24,11 @@ typedef VECTOR(uint64_t) u64_vector;
 		&vector_->items[vector_->count++];                                                 \
 	})
 
+/* Makes room for `more` items at once, which spares a long vector the copies of its growth. */
+#define vector_reserve(arena, vector, more)                                                        \
+	((vector)->items = vector_widen(arena, (vector)->items, (vector)->count,                   \
+					&(vector)->capacity, more, sizeof(*(vector)->items)))
+
 /* Declares `item`, a pointer to each element in turn. */
 #define vector_for_each(item, vector)                                                              \
 	for (__typeof__(*(vector)->items) *(item) = (vector)->items;                               \
@@ -36,6 +41,9 @@ typedef VECTOR(uint64_t) u64_vector;
 
 void *vector_grow(struct arena *arena, const void *items, size_t *capacity, size_t item_size)
 	__attribute__((returns_nonnull));
+
+void *vector_widen(struct arena *arena, void *items, size_t count, size_t *capacity, size_t more,
+		   size_t item_size);
 
 bool string_vector_contains(const string_vector *strings, const char *string);
 /* Sorts the strings and drops repeats. */

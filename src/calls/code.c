@@ -88,10 +88,14 @@ bool call_code_can_probe(struct call_code *code, const struct symbol *symbol)
 {
 	if (code->program)
 		return code->program->image.can_probe(&code->program->image, symbol->address);
-	if (refusal_is_unsafe_in_glob(symbol->name) ||
+	if (refusal_is_unsafe_in_glob(symbol->name) || refusal_may_be_blacklisted(symbol->name) ||
 	    (symbol->module && !kernel_module_is_loaded(code->addresses->kernel, symbol->module)))
 		return false;
-	return refusal_check(facts_of(code, symbol->module)->rules, symbol, 0) == REFUSAL_NONE;
+
+	struct refusal_rules *rules = facts_of(code, symbol->module)->rules;
+
+	return refusal_check(rules, symbol, 0) == REFUSAL_NONE &&
+	       !refusal_lacks_ftrace_entry(rules, symbol);
 }
 
 static const struct symbol *symbol_holding(struct call_code *code, uint64_t address)

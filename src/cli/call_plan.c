@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "calls/search.h"
 #include "kernel/features.h"
+#include "plan/callees.h"
 #include "resolve/requests.h"
 
 struct callee_planning {
@@ -11,7 +12,7 @@ struct callee_planning {
 	struct plan *plan;
 	struct kernel_addresses addresses;
 	struct arena arena;
-	bool is_cut;
+	bool is_cut, has_multi_links;
 };
 
 static struct error *check_view(const struct options *options, enum call_view view)
@@ -136,11 +137,11 @@ static struct error *search_program(struct callee_planning *planning)
 	return search.found.count ? add_found(planning, &search.found, options->root.target) : NULL;
 }
 
-static bool has_multi_links(const struct options *options, const struct kernel_files *files)
+static bool has_multi_links(const struct options *options)
 {
 	struct features features;
 
-	if (!files->is_live || options->action == ACTION_SAVE_PLAN ||
+	if (options->action == ACTION_SAVE_PLAN ||
 	    (options->trace.attach != ATTACH_AUTO && options->trace.attach != ATTACH_MULTI))
 		return false;
 	features_init(&features);
@@ -180,7 +181,8 @@ static struct error *search_kernel(struct callee_planning *planning)
 
 	TRY(resolver_kernel_files(planning->resolver, &files));
 
-	const bool has_room = has_multi_links(options, &files) && !options->has_max_probes;
+	const bool has_room =
+		files.is_live && planning->has_multi_links && !options->has_max_probes;
 	const bool has_code =
 		(files.is_live &&
 		 call_code_of_running_kernel(&code, &planning->addresses, files.btf)) ||
@@ -220,6 +222,8 @@ static struct error *add_callees(struct callee_planning *planning)
 
 	const size_t count = planning->plan->sites.count - roots;
 
+	if (planning->has_multi_links && count > FEW_CALLEES)
+		plan_unify_callees(planning->plan);
 	log_note("%s %s takes %zu more function%s%s", view_option(planning->plan->view),
 		 planning->options->root.text, count, plural(count),
 		 planning->is_cut ? ", the likeliest within --max-probes"
@@ -232,7 +236,8 @@ static struct error *add_callees(struct callee_planning *planning)
 struct error *plan_callees(struct resolver *resolver, struct kernel *kernel,
 			   const struct options *options, struct plan *plan)
 {
-	struct callee_planning planning = {resolver, options, plan, .addresses.kernel = kernel};
+	struct callee_planning planning = {resolver, options, plan, .addresses.kernel = kernel,
+					   .has_multi_links = has_multi_links(options)};
 	struct error *error = add_callees(&planning);
 
 	kernel_addresses_deinit(&planning.addresses);

@@ -110,9 +110,9 @@ static uint64_t site_cookie(const struct plan *plan, uint32_t site, bool saves_e
 	       (site_is_end(planned) ? COOKIE_ENDS_PAIR : 0);
 }
 
-struct error *code_add_site(const struct code_source *source, uint32_t site,
-			    const struct code_options *options, bool of_entry_probe,
-			    struct code *code)
+static struct error *write_site(const struct code_source *source, uint32_t site,
+				const struct code_options *options, bool of_entry_probe,
+				struct code *code)
 {
 	const struct plan_site *planned = &source->plan->sites.items[site];
 	CLEANUP_STEPS struct steps steps = {0}, entry_steps = {0};
@@ -131,6 +131,33 @@ struct error *code_add_site(const struct code_source *source, uint32_t site,
 		return NULL;
 	TRY(steps_of_entry_probe(&steps, planned, NULL, &code->patterns, &entry_steps));
 	return add_routine(code, &entry_steps, &writing, added);
+}
+
+struct error *code_add_site(const struct code_source *source, uint32_t site,
+			    const struct code_options *options, bool of_entry_probe,
+			    struct code *code)
+{
+	const struct plan_site *planned = &source->plan->sites.items[site];
+	const void *const key[] = {planned->captures.items, planned->filter};
+
+	if (planned->role != ROLE_CALLEE)
+		return write_site(source, site, options, of_entry_probe, code);
+
+	/* A callee always has an entry probe, and those with the same captures have the same code.
+	 */
+	const struct routine *routine = table_get(&code->callee_routines, key, sizeof(key));
+
+	if (routine) {
+		vector_push(&code->arena, &code->sites,
+			    (struct site_code){.site = site,
+					       .cookie = site_cookie(source->plan, site, true),
+					       .routine = routine});
+		return NULL;
+	}
+	TRY(write_site(source, site, options, of_entry_probe, code));
+	*table_slot(&code->arena, &code->callee_routines, key, sizeof(key)) =
+		(void *)code->sites.items[code->sites.count - 1].routine;
+	return NULL;
 }
 
 bool role_gives_events(enum breakpoint_role role)

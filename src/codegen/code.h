@@ -16,7 +16,7 @@ typedef VECTOR(struct site_code) site_code_vector;
 struct code {
 	struct arena arena;
 	site_code_vector sites;
-	struct table routines; /* by their instructions */
+	struct table routines, callee_routines; /* by their instructions */
 	struct pattern_set patterns;
 	enum reach reached;
 };

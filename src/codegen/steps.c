@@ -420,8 +420,8 @@ static struct error *measure_site(const struct code_source *source, const struct
 	TRY(steps_of_site(source, site, NULL, false, patterns, &own));
 	TRY(steps_of_entry_probe(&own, site, NULL, patterns, &at_entry));
 	needs->has_user_sites |= site_has_uprobes(source->plan, site);
-	needs->has_syscall_sites |=
-		site->place.symbol && syscall_of_symbol(site->place.symbol, &abi);
+	needs->has_syscall_sites |= !view_has_callees(source->plan->view) && site->place.symbol &&
+				    syscall_of_symbol(site->place.symbol, &abi);
 	vector_for_each(breakpoint, &site->breakpoints)
 		needs->saves_entries |= breakpoint_is_unsure(breakpoint);
 	measure(&own, needs);
@@ -432,13 +432,24 @@ static struct error *measure_site(const struct code_source *source, const struct
 struct error *steps_measure(const struct code_source *source, struct code_needs *needs)
 {
 	struct pattern_set patterns = {0};
+	struct table measured = {0}; /* the lists of captures that callees share */
 	struct error *error = NULL;
 
 	*needs = (struct code_needs){.has_root = source->plan->view != CALLS_NONE};
 	vector_for_each(image, &source->plan->images)
 		needs->has_modules |= image->kind == IMAGE_MODULE;
-	for (size_t i = 0; !error && i < source->plan->sites.count; i++)
-		error = measure_site(source, &source->plan->sites.items[i], &patterns, needs);
+	for (size_t i = 0; !error && i < source->plan->sites.count; i++) {
+		const struct plan_site *site = &source->plan->sites.items[i];
+		void **twin = site->role == ROLE_CALLEE
+				      ? table_slot(&patterns.arena, &measured,
+						   &site->captures.items, sizeof(void *))
+				      : NULL;
+
+		if (!twin || !*twin)
+			error = measure_site(source, site, &patterns, needs);
+		if (twin)
+			*twin = needs;
+	}
 	arena_deinit(&patterns.arena);
 	return error;
 }

@@ -96,7 +96,7 @@ static void visit_end(const struct root_reader *reader, struct hit *hit, enum hi
 	if (hit) {
 		hit->overflow = overflow;
 		hit->lacks_calls = (part == PART_END && whole->open_callees) ||
-				   reader->maps->control->has_overrun;
+				   whole->flags & ROOT_IS_TOO_DEEP;
 	}
 	visit_as(reader, hit, part, 0);
 }

@@ -236,6 +236,10 @@ static void add_misses(struct statistics *statistics, struct attachment *attachm
 		if (!is_known || (is_shared && misses))
 			event_of(statistics, *site)->missed_is_known = false;
 	}
+	/* These are of interrupts that came in a probe, unless a call is marked as lacking some. */
+	if (attachment->type == &kprobe_multi_type && view_has_callees(statistics->plan->view) &&
+	    is_shared)
+		return;
 	if (attachment->type == &kprobe_multi_type && statistics->traits->has_graph_probes)
 		statistics->graph_misses += misses;
 	if (is_shared)

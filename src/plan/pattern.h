@@ -1,8 +1,8 @@
 /* Text and globs, as the tables that bpf/match.h runs. */
 #pragma once
 
-#include "base/vector.h"
 #include "base/common.h"
+#include "base/vector.h"
 #include "bpf/abi.h"
 
 /*

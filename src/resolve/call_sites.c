@@ -69,6 +69,10 @@ static struct error *add_callee(struct finder *finder, struct image *image,
 
 	if (symbol->kind != SYMBOL_CODE || !symbol_is_function(symbol))
 		return NULL;
+	/* Only a breakpoint could take these. */
+	if (image->rules && (refusal_may_be_blacklisted(symbol->name) ||
+			     refusal_lacks_ftrace_entry(image->rules, symbol)))
+		return NULL;
 	TRY(image_btf(resolver, image, &btf));
 	if (!btf)
 		return finder_add_symbol(finder, site);

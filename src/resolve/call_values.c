@@ -42,32 +42,26 @@ static void add_word(struct draft *draft, const struct expr *source, const char 
 		    (struct capture){.kind = CAPTURE_NUMBER, .source = source});
 }
 
-static const struct expr *is_among_errors(struct arena *arena, uint32_t bits, bool is_signed,
-					  uint64_t first)
-{
-	const struct expr *result = expr_leaf(arena, EXPR_RETURN_VALUE, 0);
-
-	return expr_binary(arena, EXPR_LESS, false,
-			   expr_offset(arena, expr_bits(arena, result, 0, bits, is_signed), -first),
-			   expr_constant(arena, MAX_ERRNO));
-}
-
-/* NULL if the result cannot be an error. One of no known type may be an int. */
-static const struct expr *error_test(struct arena *arena, const struct object *result)
+/* A result of no known type may be an error. */
+static bool can_be_error(const struct object *result)
 {
 	const struct type *type = result->type ? type_strip(result->type) : NULL;
-	const struct expr *is_wide = is_among_errors(arena, 64, false, (uint64_t)-MAX_ERRNO);
 
-	if (!type)
-		return expr_binary(arena, EXPR_OR, false, is_wide,
-				   is_among_errors(arena, 64, false, (uint32_t)-MAX_ERRNO));
-	if (type->kind != TYPE_POINTER && type->kind != TYPE_INTEGER && type->kind != TYPE_ENUM)
-		return NULL;
-	if (type_size(type) == WORD_SIZE)
-		return is_wide;
-	return type_size(type) == sizeof(int) && type->is_signed
-		       ? is_among_errors(arena, 32, true, (uint64_t)-MAX_ERRNO)
-		       : NULL;
+	return !type || ((type->kind == TYPE_POINTER || type->kind == TYPE_INTEGER ||
+			  type->kind == TYPE_ENUM) &&
+			 (type_size(type) == WORD_SIZE ||
+			  (type_size(type) == sizeof(int) && type->is_signed)));
+}
+
+/* Whether the result's low `bits` are an error number. */
+static const struct expr *error_test(struct arena *arena, uint32_t bits)
+{
+	const struct expr *result =
+		expr_bits(arena, expr_leaf(arena, EXPR_RETURN_VALUE, 0), 0, bits, true);
+
+	return expr_holds(arena, expr_binary(arena, EXPR_LESS, false,
+					     expr_offset(arena, result, MAX_ERRNO),
+					     expr_constant(arena, MAX_ERRNO)));
 }
 
 /* A clone returns what its function does, if anything. */
@@ -93,15 +87,16 @@ struct error *draft_add_call_values(struct draft *draft, enum call_role role)
 {
 	struct scope *scope = &draft->scope;
 	const enum call_view view = scope->resolver->options.view;
-	const struct expr *test = NULL;
 	struct object result = {0};
 	CLEANUP_ERROR struct error *no_result = scope_result(scope, &result);
 	bool has_result = !no_result && view != CALLS_WITHIN;
 
 	if (has_result && !result.type)
 		TRY(type_clone_result(scope, &result, &has_result));
-	if (has_result && add_shown(draft, result, CALL_RESULT))
-		test = error_test(scope->arena, &result);
+
+	const bool can_fail =
+		has_result && add_shown(draft, result, CALL_RESULT) && can_be_error(&result);
+
 	scope_take_doubt(scope);
 	scope->doubts = (struct doubts){0};
 	add_word(draft, expr_leaf(scope->arena, EXPR_LATENCY, 0), CALL_LATENCY, true);
@@ -109,9 +104,12 @@ struct error *draft_add_call_values(struct draft *draft, enum call_role role)
 	draft->site.is_shown = view == CALLS_WITHIN && scope->spec->values.count;
 	if (view != CALLS_WHY || draft->site.filter)
 		return NULL;
-	draft->is_dropped = !test;
-	draft->site.filter = test ? expr_holds(scope->arena, test) : NULL;
-	if (test || role == ROLE_CALLEE || scope->spec->point.is_glob)
+	draft->is_dropped = !can_fail;
+	/* One test serves all callees, since the tracer looks at their results again. */
+	draft->site.filter = error_test(
+		scope->arena,
+		role == ROLE_ROOT && result.type && type_size(result.type) == WORD_SIZE ? 64 : 32);
+	if (can_fail || role == ROLE_CALLEE || scope->spec->point.is_glob)
 		return NULL;
 	return error_hint(
 		error_new("the result of %s cannot be an error number", scope->site->function),

@@ -197,12 +197,9 @@ struct error *plan_add_drafts(struct resolver *resolver, struct plan *plan,
 	struct copier copier = {resolver, plan};
 	struct table events = {0};
 
-	if (plan->sites.count + drafts->count > PLAN_MAX_SITES &&
-	    drafts->items->site.role != ROLE_CALLEE)
-		return error_new("all the specs together may have at most %d sites",
-				 PLAN_MAX_SITES);
 	vector_push(&plan->arena, &plan->specs,
 		    copy_string(&copier, drafts->items[0].scope.spec->text));
+	vector_reserve(&plan->arena, &plan->sites, drafts->count);
 	vector_for_each(draft, drafts) {
 		const struct spec *spec = draft->scope.spec;
 		const struct site *found = draft->scope.site;

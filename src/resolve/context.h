@@ -35,6 +35,7 @@ struct resolver {
 	struct table flag_tables;          /* by their symbols, once read */
 	struct table families;             /* by the image and the name, once found */
 	VECTOR(struct implied_key) keys;
+	size_t drafted; /* sites, but for callees, of which those past the limit are left out */
 	struct table call_sites; /* the functions that are the root or a callee */
 	struct table branches;   /* for each function, a table of the lines that have one */
 	struct table sources;    /* the lines of files, by their names */

@@ -288,6 +288,7 @@ static struct error *add_match(struct function_search *search)
 	struct table seen = {0};
 
 	search->symbol_at = search->described = (struct table){0};
+	vector_reserve(arena, &search->finder->sites, search->match->symbols.count);
 	vector_for_each(symbol, &search->match->symbols)
 		*table_slot(arena, &search->symbol_at, &(*symbol)->address, sizeof(uint64_t)) =
 			(void *)*symbol;

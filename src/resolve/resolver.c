@@ -219,7 +219,12 @@ static struct error *draft_in_order(struct resolver *resolver, struct parsed_req
 			TRY(draft_in_order(resolver, all, count, &all[i]));
 	}
 	parsed->is_drafted = true;
-	return from_origin(resolver_attempt(resolver, draft_request, parsed), parsed->request);
+	TRY(from_origin(resolver_attempt(resolver, draft_request, parsed), parsed->request));
+	resolver->drafted += parsed->request->role == ROLE_CALLEE ? 0 : parsed->drafts.count;
+	return resolver->drafted > PLAN_MAX_SITES
+		       ? error_new("all the specs together may have at most %d sites",
+				   PLAN_MAX_SITES)
+		       : NULL;
 }
 
 static struct error *draft_all(struct resolver *resolver, struct parsed_request *parsed,

@@ -562,6 +562,7 @@ struct error *draft_sites(struct finder *finder, draft_vector *drafts)
 	string_vector names = {0};
 
 	name_values(arena, spec, &names);
+	vector_reserve(arena, drafts, finder->sites.count);
 	vector_for_each(site, &finder->sites)
 		vector_push(arena, drafts,
 			    (struct draft){.scope = {.resolver = finder->resolver,
