@@ -232,10 +232,10 @@ void machine_see_through_thunk(struct machine_step *step, const char *target)
 	/* Some thunks are made at boot, and have no names. */
 	if (target && !strstr(target, "__x86_indirect_") && !starts_with(target, "__SCT__"))
 		return;
-	step->to = (struct machine_operand){.size = WORD_SIZE};
-	if (target && register_by_name(strrchr(target, '_') + 1, &number, &bits))
-		step->to =
-			(struct machine_operand){0, MACHINE_REGISTER, (uint8_t)number, WORD_SIZE};
+	/* The first thunk of an array also has the array's name, and is the one most used. */
+	if (!target || !register_by_name(strrchr(target, '_') + 1, &number, &bits))
+		number = REGISTER_RESULT;
+	step->to = (struct machine_operand){0, MACHINE_REGISTER, (uint8_t)number, WORD_SIZE};
 }
 
 bool machine_is_tracing_call(const char *target, uint64_t offset)

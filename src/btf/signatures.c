@@ -3,7 +3,7 @@
 #include "btf/state.h"
 
 enum {
-	MOST_NESTING = 2 /* of the structs and unions in which a slot is looked for */
+	MOST_NESTING = 2 /* of the structs in which a slot is looked for */
 };
 
 static const struct btf_type nothing;
@@ -27,17 +27,21 @@ static uint64_t mix(uint64_t hash, uint64_t number)
 	return (hash ^ number) * fnv_prime + (hash >> 32);
 }
 
+static uint32_t hash_of_name(const struct btf_info *info, const struct btf_type *type)
+{
+	uint64_t hash = 0;
+
+	for (const char *name = btf__name_by_offset(info->btf, type->name_off); name && *name;
+	     name++)
+		hash = mix(hash, (uint8_t)*name);
+	return (uint32_t)hash;
+}
+
 static uint32_t struct_behind(const struct btf_info *info, const struct btf_type *type)
 {
 	const struct btf_type *target = btf_is_ptr(type) ? stripped(info, type->type) : &nothing;
-	const char *name = btf_is_composite(target) || btf_is_fwd(target)
-				   ? btf__name_by_offset(info->btf, target->name_off)
-				   : NULL;
-	uint64_t hash = 0;
 
-	for (; name && *name; name++)
-		hash = mix(hash, (uint8_t)*name);
-	return (uint32_t)hash;
+	return btf_is_composite(target) || btf_is_fwd(target) ? hash_of_name(info, target) : 0;
 }
 
 static uint64_t mix_type(const struct btf_info *info, uint64_t hash, const struct btf_type *type)
@@ -79,35 +83,41 @@ bool btf_info_signature(struct btf_info *info, const char *name, struct signatur
 	return btf_is_func_proto(prototype);
 }
 
-static void add_slots(const struct btf_info *info, const struct btf_type *holder, uint32_t start,
-		      unsigned nesting, struct arena *arena, pointer_slot_vector *slots)
+static void add_slots(const struct btf_info *info, const struct btf_type *holder,
+		      struct pointer_slot start, unsigned nesting, struct arena *arena,
+		      struct signature_lists *out)
 {
 	for (uint32_t i = 0; i < btf_vlen(holder); i++) {
 		const struct btf_type *type = stripped(info, btf_members(holder)[i].type);
-		const uint32_t offset = start + btf_member_bit_offset(holder, i) / 8;
+		const uint32_t offset = start.offset + btf_member_bit_offset(holder, i) / 8;
 
 		if (btf_is_ptr(type) && btf_is_func_proto(stripped(info, type->type)))
-			vector_push(
-				arena, slots,
-				(struct pointer_slot){
-					offset, signature_of(info, stripped(info, type->type))});
-		else if (btf_is_composite(type) && offset && nesting < MOST_NESTING)
-			add_slots(info, type, offset, nesting + 1, arena, slots);
+			vector_push(arena, &out->slots,
+				    (struct pointer_slot){
+					    start.holder, offset,
+					    signature_of(info, stripped(info, type->type))});
+		else if (btf_is_ptr(type) && struct_behind(info, type))
+			vector_push(arena, &out->links,
+				    (struct struct_link){start.holder, struct_behind(info, type)});
+		else if (btf_is_struct(type) && nesting < MOST_NESTING)
+			add_slots(info, type, (struct pointer_slot){start.holder, .offset = offset},
+				  nesting + 1, arena, out);
 	}
 }
 
-void btf_info_signatures(struct btf_info *info, struct arena *arena,
-			 named_signature_vector *functions, pointer_slot_vector *slots)
+void btf_info_signatures(struct btf_info *info, struct arena *arena, struct signature_lists *out)
 {
 	for (uint32_t id = info->first_id, end = btf__type_cnt(info->btf); id < end; id++) {
 		const struct btf_type *type = btf__type_by_id(info->btf, id);
 		const char *name =
 			btf_is_func(type) ? btf__name_by_offset(info->btf, type->name_off) : NULL;
 
-		if (btf_is_composite(type))
-			add_slots(info, type, 0, 0, arena, slots);
+		if (btf_is_struct(type) && type->name_off)
+			add_slots(info, type,
+				  (struct pointer_slot){.holder = hash_of_name(info, type)}, 0,
+				  arena, out);
 		else if (name && btf_is_func_proto(stripped(info, type->type)))
-			vector_push(arena, functions,
+			vector_push(arena, &out->functions,
 				    (struct named_signature){
 					    name, signature_of(info, stripped(info, type->type))});
 	}

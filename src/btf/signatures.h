@@ -22,15 +22,24 @@ struct named_signature {
 
 /* A member of some struct that points to a function. */
 struct pointer_slot {
-	uint32_t offset;
+	uint32_t holder, offset; /* the first is a hash of the struct's name */
 	struct signature signature;
 };
 
-typedef VECTOR(struct named_signature) named_signature_vector;
+/* A member of one struct that points to another, both by the hashes of their names. */
+struct struct_link {
+	uint32_t from, to;
+};
+
 typedef VECTOR(struct pointer_slot) pointer_slot_vector;
+
+struct signature_lists {
+	VECTOR(struct named_signature) functions;
+	pointer_slot_vector slots;
+	VECTOR(struct struct_link) links;
+};
 
 /* False if the image has no such function. */
 bool btf_info_signature(struct btf_info *info, const char *name, struct signature *out);
-/* Appends all the image's functions and slots, without those of its base. */
-void btf_info_signatures(struct btf_info *info, struct arena *arena,
-			 named_signature_vector *functions, pointer_slot_vector *slots);
+/* Appends all that the image has, without its base. */
+void btf_info_signatures(struct btf_info *info, struct arena *arena, struct signature_lists *out);

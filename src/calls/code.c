@@ -105,8 +105,8 @@ static const struct symbol *symbol_holding(struct call_code *code, uint64_t addr
 	return symbol && address - symbol->address < symbol->size ? symbol : NULL;
 }
 
-/* NULL if it cannot be read. */
-static const uint8_t *read_code(struct call_code *code, uint64_t address, size_t size)
+const uint8_t *call_code_bytes(struct call_code *code, struct arena *arena, uint64_t address,
+			       size_t size)
 {
 	size_t there = 0;
 
@@ -115,8 +115,7 @@ static const uint8_t *read_code(struct call_code *code, uint64_t address, size_t
 
 		return there >= size ? bytes : NULL;
 	}
-	return kprobes_read_code(&code->addresses->memory, &code->kprobes, &code->arena, address,
-				 size);
+	return kprobes_read_code(&code->addresses->memory, &code->kprobes, arena, address, size);
 }
 
 /* The function of a GOT's word. A library reaches even its own that way. */
@@ -250,9 +249,10 @@ const struct function_code *call_code_function(struct call_code *code, const str
 	vector_sort(&parts, compare_addresses);
 	vector_for_each(part, &parts) {
 		const size_t size = (*part)->size;
-		const uint8_t *bytes = size && size <= LARGEST_FUNCTION
-					       ? read_code(code, (*part)->address, size)
-					       : NULL;
+		const uint8_t *bytes =
+			size && size <= LARGEST_FUNCTION
+				? call_code_bytes(code, arena, (*part)->address, size)
+				: NULL;
 
 		function->is_whole &= bytes && machine_decode(bytes, size, (*part)->address, arena,
 							      &function->steps);

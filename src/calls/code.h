@@ -42,6 +42,9 @@ void call_code_deinit(struct call_code *code);
 /* The function that holds the address, also in a cold part; NULL if no symbol does. */
 const struct symbol *call_code_symbol(struct call_code *code, uint64_t address);
 const struct function_code *call_code_function(struct call_code *code, const struct symbol *symbol);
+/* NULL if they cannot be read. */
+const uint8_t *call_code_bytes(struct call_code *code, struct arena *arena, uint64_t address,
+			       size_t size);
 /* The BTF of vmlinux if `module` is NULL, else of that module; NULL if there is none. */
 struct btf_info *call_code_btf(struct call_code *code, const char *module);
 /* False if BTF does not tell. */

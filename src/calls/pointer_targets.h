@@ -14,8 +14,9 @@ typedef VECTOR(struct pointer_target) pointer_target_vector;
 struct pointer_guesser {
 	struct call_code *code;
 	bool is_ready;
-	struct table by_signature, by_offset;
-	symbol_vector taken; /* in a program, the functions whose addresses are used */
+	struct table by_signature, by_offset, links;
+	struct table in_data; /* the addresses of the functions that vmlinux has in tables */
+	symbol_vector taken;  /* in a program, the functions whose addresses are used */
 };
 
 /* Appends the guesses. In a program they are all that there can be, among its own functions. */

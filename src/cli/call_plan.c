@@ -103,10 +103,15 @@ static struct callee_search search_for(const struct callee_planning *planning,
 				       struct call_code *code)
 {
 	const struct options *options = planning->options;
+	/* Without multi links, each kernel function takes a probe at its entry and one at its
+	 * return. */
+	const size_t room =
+		options->resolver.max_probes /
+		(has_root_in_program(planning->plan) || planning->has_multi_links ? 1 : 2);
 
 	return (struct callee_search){.code = code,
 				      .excluded = &options->resolver.excluded,
-				      .budget = options->resolver.max_probes,
+				      .budget = room - SMALLER(room, planning->plan->sites.count),
 				      .depth = options->depth,
 				      .wants_errors = planning->plan->view == CALLS_WHY};
 }
@@ -155,7 +160,9 @@ static void list_kernel_roots(struct callee_planning *planning, struct callee_se
 	vector_for_each(site, &plan->sites) {
 		symbol_vector anchors = {0};
 
-		if (site->role == ROLE_ROOT)
+		/* An entry for 32-bit programs calls what the other does, and may serve many more.
+		 */
+		if (site->role == ROLE_ROOT && !site->is_compat)
 			symbol_table_find_stem(search->code->symbols, site->place.anchor,
 					       &planning->arena, &anchors);
 		vector_for_each(anchor, &anchors) {
