@@ -70,7 +70,7 @@ class Outcome:
                 key: int(value) if value.isdigit() else None
                 for key, value in re.findall(r"(\w+)=(\w+)", counts)
             }
-            for name, counts in re.findall(r"^ +(\S+) +(hits=.*)$", self.stderr, re.MULTILINE)
+            for name, counts in re.findall(r"^ +(\S+) +(hits=.*?)(?: \(root\))?$", self.stderr, re.MULTILINE)
         }
 
     def is_json(self) -> bool:
@@ -93,5 +93,8 @@ class Outcome:
         written = Counter(line["event"] for line in self.objects if line["type"] == "event")
         recorded = Counter({name: row["recorded"] for name, row in summary.items()
                             if "open" not in row or "no_start" in row})
+        if types["call"] or types["why"] or types["step"]:
+            written = Counter(calls=types["call"] + types["why"] + types["step"])
+            recorded = Counter(calls=recorded.total())
         if written != recorded:
             raise Mismatch(f"the summary records {dict(recorded)}; written: {dict(written)}")
