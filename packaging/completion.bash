@@ -48,7 +48,7 @@ _varsnoop() {
 	--format) words=(text json folded trace-event) ;;
 	--count-by) words=(comm pid tid ppid uid gid cpu cgroup caller site stack) ;;
 	-[tC] | --tid | --cpu | --comm | --duration | --interval | --buffer | --string-max | --rate | \
-		--sample | --max-* | --sum | --stats | --hist | --top | --filter) ;;
+		--sample | --max-* | --sum | --stats | --hist | --top | --filter | --depth) ;;
 	*)
 		if [[ $word != -* ]]; then
 			mapfile -t COMPREPLY < <(_varsnoop_functions "$program" "$word")

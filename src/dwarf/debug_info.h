@@ -116,7 +116,8 @@ struct code_point {
 	 */
 	uint64_t stands_for;
 	bool is_past_label;
-	bool is_entry; /* of `instance` */
+	bool is_entry;       /* of `instance` */
+	bool may_be_skipped; /* paths that have not run the statement come to its address too */
 	/* Other instructions whose probes would give the same events, the best first. */
 	VECTOR(struct detour) detours;
 	bool sees_callers; /* it was asked for by address, so no one function is meant */

@@ -1,5 +1,6 @@
 /* From source lines to the points that run them. */
 #include "dwarf/addresses.h"
+#include "dwarf/flow_graph.h"
 #include "dwarf/points.h"
 #include "dwarf/reference.h"
 #include "dwarf/runs.h"
@@ -59,6 +60,36 @@ static int compare_statements(const void *left, const void *right)
 	return order ? order : COMPARE(a, b);
 }
 
+/*
+ * The last statements of a block may have no code left. They then share the address of the
+ * statement after the block, which stands further left, and to which the paths around it lead.
+ */
+static bool may_be_skipped(struct body *body, const struct statement *statement,
+			   struct arena *arena)
+{
+	const struct statements *statements = body_statements(body);
+	const struct line_row *row = &statement->row;
+	flow_node_vector before = {0};
+	bool ends_block = false;
+
+	for (const struct statement *next = statement + 1;
+	     next < statements->all.items + statements->all.count &&
+	     next->row.address == row->address;
+	     next++)
+		ends_block |= next->owner == statement->owner && next->row.file == row->file &&
+			      next->row.is_statement && next->row.line > row->line &&
+			      next->row.column && next->row.column < row->column;
+	if (!ends_block || !statements->are_exact)
+		return false;
+
+	const struct flow_graph *graph = body_graph(body);
+	const uint32_t node = graph_node_at(graph, row->address);
+
+	if (node != NO_FLOW_NODE)
+		graph_predecessors(graph, node, arena, &before);
+	return before.count > 1;
+}
+
 static void search_body(struct line_query *query, struct body *body)
 {
 	const struct statements *statements = body_statements(body);
@@ -78,7 +109,8 @@ static void search_body(struct line_query *query, struct body *body)
 		keep_starts_of_runs(body, &group);
 		vector_for_each(statement, &group)
 			vector_push(query->arena, query->found,
-				    point_of_row((*statement)->owner, &(*statement)->row));
+				    point_of_row((*statement)->owner, &(*statement)->row))
+				->may_be_skipped = may_be_skipped(body, *statement, &scratch);
 	}
 }
 

@@ -193,8 +193,8 @@ static void print_line(struct step_printer *steps, struct stepping_task *task,
 	text_add(out, changes ? "\n" : "");
 	add_spaces(out, indent_of(call));
 	add_source(out, site, true);
-	if (site_mark(site))
-		add_call_mark(printer, "%s", site_mark(site));
+	if (site->doubt)
+		add_call_mark(printer, "uncertain: it may not have run");
 	text_add_char(out, '\n');
 }
 

@@ -146,7 +146,9 @@ void drop_unwanted_sites(struct finder *finder)
 				       symbol_display_name(&resolver->arena, site->symbol)))))
 			continue;
 		/* A call shows a system call's arguments, and not the registers that hold them. */
-		if (finder_role(finder) != ROLE_INNER && !finder->request->callees && !finder->spec->is_kernel_syntax && !finder->spec->values.count && !finder->spec->filter)
+		if (finder_role(finder) != ROLE_INNER && !finder->request->callees &&
+		    !finder->spec->is_kernel_syntax && !finder->spec->values.count &&
+		    !finder->spec->filter)
 			site->is_syscall |= site_is_syscall_entry(site);
 		if (!is_callee || !*claim_of(resolver, site))
 			finder->sites.items[kept++] = *site;

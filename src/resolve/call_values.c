@@ -194,7 +194,7 @@ struct error *draft_add_step_values(struct draft *draft)
 
 	TRY(scope_load_variables(scope));
 	vector_for_each(named, &scope->variables) {
-		if (is_in_view(scope->site, named) &&
+		if (!scope->site->point.may_be_skipped && is_in_view(scope->site, named) &&
 		    draft->site.values.count + 1 < PLAN_MAX_VALUES)
 			add_shown(draft, named->object, named->name);
 	}
@@ -202,6 +202,8 @@ struct error *draft_add_step_values(struct draft *draft)
 			     &frame));
 	add_word(draft, frame ?: expr_constant(scope->arena, 0), STEP_FRAME_NAME, false);
 	draft->site.text = text_of_line(scope);
+	if (scope->site->point.may_be_skipped)
+		return NULL;
 	if (!draft->site.text)
 		return line_has_branch(scope, &draft->site.is_test);
 	draft->site.is_test = fnmatch("*([ \t}])?(else )@(if|while|for|switch|match)[ (]*",

@@ -164,6 +164,9 @@ static void add_line_site(struct finder *finder, const struct line_scope *scope,
 
 	if (site_is_inlined(&site) && finder->resolver->options.no_inlines)
 		return;
+	if (point->may_be_skipped)
+		site.doubt = "the line has no code of its own, and paths that do not run it come "
+			     "here too";
 	if (scope->function && !written->is_glob)
 		site.function = written->name;
 	else
