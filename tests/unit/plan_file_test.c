@@ -135,7 +135,7 @@ static void every_kind_is_written_as_it_was_read(void **state)
 	const char *more = forged(
 		"\"sites\": [",
 		"\"sites\": [{\"event\": 0, \"place\": {\"symbol\": \"v\", \"anchor\": \"_text\"}, "
-		"\"watched\": [\"constant\", 8], \"watched_size\": 8, "
+		"\"watched\": 8, \"watched_size\": 8, "
 		"\"starts\": {\"key\": [[\"digest\", [\"comm\"]]]}, "
 		"\"ends\": {\"key\": [[\"digest\", [\"comm\"]]]}, \"kept\": [1], "
 		"\"captures\": [[\"comm\"], [\"number\", [\"written\", 1]], "
