@@ -37,7 +37,7 @@ spec too.
 
 ```
 spec  = [[GROUP:]EVENT=]point {value} [if EXPR]
-point = [MODULE:]FUNC[@SRC][+OFFSET | :LINE | ;PATTERN | %return]
+point = [MODULE:]FUNC[@SRC][+OFFSET | :LINE | :* | ;PATTERN | %return]
       | SRC:LINE | SRC;PATTERN | 0xADDRESS | sdt_PROVIDER:NAME
 value = [NAME=]fetch[:TYPE][@user] | $params | $vars
 fetch = root {->MEMBER | .MEMBER | [EXPR]}

@@ -39,9 +39,9 @@ static void number_registers(struct decoder *decoder)
 	};
 	/* clang-format on */
 
-	for (uint8_t number = 0; number < MACHINE_REGISTERS; number++) {
+	for (unsigned number = 0; number < MACHINE_REGISTERS; number++) {
 		for (size_t i = 0; i < ARRAY_SIZE(parts[number]) && parts[number][i]; i++)
-			decoder->numbers[parts[number][i]] = number + 1;
+			decoder->numbers[parts[number][i]] = (uint8_t)(number + 1);
 	}
 }
 

@@ -201,14 +201,15 @@ struct error_path find_error_path(struct coverage *coverage, struct arena *arena
 {
 	const struct inquiry inquiry = {coverage, arena};
 	struct error_path path = {0};
-	struct call_node *origin = root;
+	struct call_node *cause = root;
+	struct call_node *origin;
 
-	for (struct call_node *node = root; node;
-	     node = node->has_result ? find_cause(&inquiry, node) : NULL) {
-		find_source(&inquiry, node);
-		vector_push(arena, &path.calls, node);
-		origin = node;
-	}
+	do {
+		origin = cause;
+		find_source(&inquiry, origin);
+		vector_push(arena, &path.calls, origin);
+		cause = origin->has_result ? find_cause(&inquiry, origin) : NULL;
+	} while (cause);
 	path.doubt = doubt_of_origin(&inquiry, root, origin);
 	return path;
 }

@@ -144,6 +144,29 @@ static const char *const color_names[] = {
 	NULL,
 };
 
+/* The options that widen or narrow what a glob or a root's callees stand for. */
+static struct error *parse_choice_of_sites(struct option_parser *parser, enum option_id id,
+					   const char *text)
+{
+	struct options *options = parser->options;
+	uint64_t number;
+
+	if (id == OPTION_MAX_PROBES) {
+		TRY(argument_number(text, 1, PLAN_MAX_SITES, &number));
+		options->resolver.max_probes = (uint32_t)number;
+		options->has_max_probes = true;
+	} else if (id == OPTION_DEPTH) {
+		TRY(argument_number(text, 1, CALL_TREE_MAX_DEPTH, &number));
+		options->depth = (uint32_t)number;
+	} else if (id == OPTION_EXCLUDE) {
+		vector_push(&options->arena, &options->resolver.excluded, text);
+	} else {
+		vector_push(&options->arena, &options->callees,
+			    take_operand(parser, (struct operand){.text = text}));
+	}
+	return NULL;
+}
+
 static struct error *parse_argument(struct option_parser *parser, enum option_id id,
 				    const char *text)
 {
@@ -154,21 +177,10 @@ static struct error *parse_argument(struct option_parser *parser, enum option_id
 
 	switch (id) {
 	case OPTION_MAX_PROBES:
-		TRY(argument_number(text, 1, PLAN_MAX_SITES, &number));
-		options->resolver.max_probes = (uint32_t)number;
-		options->has_max_probes = true;
-		return NULL;
 	case OPTION_EXCLUDE:
-		vector_push(&options->arena, &options->resolver.excluded, text);
-		return NULL;
 	case OPTION_DEPTH:
-		TRY(argument_number(text, 1, CALL_TREE_MAX_DEPTH, &number));
-		options->depth = (uint32_t)number;
-		return NULL;
 	case OPTION_CALLEES:
-		vector_push(&options->arena, &options->callees,
-			    take_operand(parser, (struct operand){.text = text}));
-		return NULL;
+		return parse_choice_of_sites(parser, id, text);
 	case OPTION_WHY:
 		return set_root(parser, CALLS_WHY, text);
 	case OPTION_STEP:

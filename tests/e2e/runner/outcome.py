@@ -70,7 +70,9 @@ class Outcome:
                 key: int(value) if value.isdigit() else None
                 for key, value in re.findall(r"(\w+)=(\w+)", counts)
             }
-            for name, counts in re.findall(r"^ +(\S+) +(hits=.*?)(?: \(root\))?$", self.stderr, re.MULTILINE)
+            for name, counts in re.findall(
+                r"^ +(\S+) +(hits=.*?)(?: \(root\))?$", self.stderr, re.MULTILINE
+            )
         }
 
     def is_json(self) -> bool:
