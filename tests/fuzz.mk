@@ -12,7 +12,7 @@ FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=a
 # Only what the targets reach, which saves compiling the whole program once more.
 FUZZ_SOURCES := $(wildcard src/base/*.c src/spec/*.c src/expr/*.c src/plan/*.c) \
 	$(patsubst %,src/output/%.c,address definition digits escape expr_text kernel_fetch) \
-	src/output/notation.c src/output/remarks.c src/output/value.c \
+	src/output/notation.c src/output/remarks.c src/output/value.c src/output/leaf.c src/output/compound.c \
 	src/arch/registers.c src/dwarf/format.c src/dwarf/scan.c src/collect/record.c \
 	tests/unit/plan_checksum.c tests/unit/spec_print.c tests/unit/spec_tree.c
 FUZZ_OBJECTS := $(FUZZ_SOURCES:%.c=$(BUILD)/fuzz/%.o)

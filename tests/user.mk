@@ -1,6 +1,6 @@
 # The programs that the user-space cases trace, in build/user.
 
-PACKAGES += systemtap-sdt-dev rustc golang-go sqlite3
+PACKAGES += systemtap-sdt-dev rustc golang-go sqlite3 libc++-14-dev libc++abi-14-dev
 
 USER_FROM := tests/fixtures/user
 USER_TO := $(BUILD)/user
@@ -69,6 +69,22 @@ $(USER_TO)/queue: $(USER_FROM)/queue.go
 	@mkdir -p $(@D)
 	GOCACHE=$(abspath $(USER_TO))/go-cache CGO_ENABLED=0 go build -o $@ $<
 
+# The library types of each language: holdings/COMPILER_LEVEL_LIBRARY, holdings/rust and holdings/go.
+HOLDINGS := $(addprefix $(USER_TO)/holdings/,g++_O0_gnu g++_O2_gnu clang++_O0_gnu clang++_O2_llvm)
+
+$(HOLDINGS): $(USER_TO)/holdings/%: $(USER_FROM)/holdings.cc
+	@mkdir -p $(@D)
+	$(call variant,1) -std=c++20 -$(call variant,2) -g $(if $(filter %_llvm,$@),-stdlib=libc++) \
+		$(if $(filter g++,$(call variant,1)),-fno-ipa-sra -fno-ipa-cp) -o $@ $<
+
+$(USER_TO)/holdings/rust: $(USER_FROM)/holdings.rs
+	@mkdir -p $(@D)
+	MAKEFLAGS= rustc -g -o $@ $<
+
+$(USER_TO)/holdings/go: $(USER_FROM)/holdings.go
+	@mkdir -p $(@D)
+	GOCACHE=$(abspath $(USER_TO))/go-cache CGO_ENABLED=0 go build -o $@ $<
+
 # Programs that leave their functions in awkward ways: awkward/COMPILER_LEVEL_FORM/NAME.
 AWKWARD_FROM := $(USER_FROM)/awkward
 AWKWARD_BUILDS := gcc_O0_plain gcc_O1_plain gcc_O2_plain gcc_O3_lto gcc_O2_stripped gcc_Os_guarded \
@@ -126,7 +142,8 @@ $(USER_TO)/changing_%: $(USER_FROM)/changing.c
 	@mkdir -p $(@D)
 	gcc -O2 -g -pthread -DFACTOR=$* -Wl,--build-id -o $@ $<
 
-USER_PROGRAMS := $(SHOP_MATRIX) $(SHOP_LAYOUTS) $(CARTS) $(AWKWARD) \
+USER_PROGRAMS := $(SHOP_MATRIX) $(SHOP_LAYOUTS) $(CARTS) $(AWKWARD) $(HOLDINGS) \
+	$(addprefix $(USER_TO)/holdings/,rust go) \
 	$(addprefix $(USER_TO)/,buyer vector till queue served plain_values changing_100 changing_110)
 TEST_INPUTS += $(USER_PROGRAMS)
 

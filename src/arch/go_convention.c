@@ -90,3 +90,12 @@ struct error *go_place_results(struct arena *arena, const member_vector *results
 	}
 	return NULL;
 }
+
+/* %r14 points to the goroutine, which starts with the two bounds of its stack. */
+const struct expr *go_stack_top(struct arena *arena)
+{
+	const struct expr *goroutine = expr_leaf(arena, EXPR_REGISTER, 14);
+
+	return expr_load(arena, expr_offset(arena, goroutine, sizeof(uint64_t)), sizeof(uint64_t),
+			 SPACE_USER);
+}

@@ -10,6 +10,8 @@ enum {
 
 /* The register of a word of the arguments, or of the results. `index` is below GO_REGISTERS. */
 uint32_t go_register(uint64_t index);
+/* Where the stack of the running goroutine ends, at its high address. */
+const struct expr *go_stack_top(struct arena *arena);
 /*
  * Fills in where each of a function's results is when it returns. Floats, and results that are on
  * the stack, have no location.

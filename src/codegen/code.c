@@ -104,7 +104,8 @@ static uint64_t site_cookie(const struct plan *plan, uint32_t site, bool saves_e
 
 	return role_in_cookie(plan, planned) << COOKIE_ROLE_SHIFT | site |
 	       (uint64_t)planned->event << COOKIE_EVENT_SHIFT |
-	       (site_starts_function(planned) ? COOKIE_STARTS_FUNCTION : 0) |
+	       (site_starts_function(planned) || planned->is_frameless ? COOKIE_STARTS_FUNCTION
+								       : 0) |
 	       (saves_entry ? COOKIE_SAVES_ENTRY : 0) |
 	       (site_is_start(planned) ? COOKIE_STARTS_PAIR : 0) |
 	       (site_is_end(planned) ? COOKIE_ENDS_PAIR : 0);

@@ -1,8 +1,9 @@
 #include "dwarf/types.h"
 
 #include "dwarf/body.h"
-#include "dwarf/operation.h"
+#include "dwarf/members.h"
 #include "dwarf/reference.h"
+#include "type/library.h"
 
 /* What a struct or function needs in order to read its members later. */
 struct lazy_type {
@@ -26,83 +27,9 @@ static const struct type *read_target(struct debug_info *info, const struct die 
 	return attribute_die(&attribute, &target) ? read_type(info, &target, depth + 1) : &unknown;
 }
 
-/*
- * Reads a member's offset in bytes. False if that is computed at run time, as a virtual base
- * class's is.
- */
-static bool member_offset(const struct die *die, uint64_t *offset)
-{
-	struct dwarf_unit *unit = die->unit;
-	struct dwarf_operation operation;
-	struct die_attribute attribute;
-
-	*offset = 0;
-	if (!die_attribute(die, DW_AT_data_member_location, &attribute))
-		return true;
-	struct form_value value = attribute.value;
-	struct byte_cursor cursor = cursor_at(value.block, 0);
-
-	*offset = value.number;
-	if (!value.block.data)
-		return true;
-	if (!operation_read(&cursor, &unit->header.encoding, &operation))
-		return false;
-	*offset = operation.first;
-	return operation.code == DW_OP_plus_uconst && !cursor_left(&cursor);
-}
-
-/* Before DWARF 4, a bitfield is placed from the most significant bit of its storage. */
-static uint64_t bitfield_offset(const struct die *die, const struct member *member)
-{
-	struct die_attribute attribute;
-	uint64_t from_top;
-
-	if (!die_attribute(die, DW_AT_bit_offset, &attribute) ||
-	    !attribute_number(&attribute, &from_top))
-		return die_number(die, DW_AT_data_bit_offset, 0);
-	return 8 * die_number(die, DW_AT_byte_size, type_size(member->type)) - from_top -
-	       member->bits;
-}
-
-static void add_member(struct debug_info *info, struct type *type, const struct die *die)
-{
-	uint64_t offset;
-
-	/* A static member is only declared in its class. */
-	if (die_has(die, DW_AT_declaration) || !member_offset(die, &offset))
-		return;
-	struct member member = {
-		.name = die_string(die, DW_AT_name),
-		.type = die_type(info, die),
-		.bits = (uint32_t)die_number(die, DW_AT_bit_size, 0),
-	};
-
-	member.first_bit = 8 * offset + bitfield_offset(die, &member);
-	vector_push(&info->arena, &type->members, member);
-}
-
-static void add_children(struct debug_info *info, struct type *type, const struct die *parent,
-			 bool is_pack)
-{
-	struct die child;
-
-	for_each_child(child, parent) {
-		int tag = die_tag(&child);
-
-		if (tag == DW_TAG_member || tag == DW_TAG_inheritance)
-			add_member(info, type, &child);
-		else if (tag == DW_TAG_formal_parameter)
-			vector_push(&info->arena, &type->members,
-				    (struct member){.name = die_string(&child, DW_AT_name),
-						    .type = die_type(info, &child)});
-		else if (tag == DW_TAG_GNU_formal_parameter_pack && !is_pack)
-			add_children(info, type, &child, true);
-	}
-}
-
 static struct error *read_members(struct type *type)
 {
-	add_children(type->reader, type, &((struct lazy_type *)type)->die, false);
+	members_read(type->reader, &((struct lazy_type *)type)->die, type);
 	return take_failure(type->reader);
 }
 
@@ -300,12 +227,31 @@ static const struct type *read_record(struct debug_info *info, const struct die 
 {
 	fields.kind = die_tag(die) == DW_TAG_union_type ? TYPE_UNION : TYPE_STRUCT;
 	fields.alignment = (uint32_t)die_number(die, DW_AT_alignment, 0);
+	if (!language_is_c_like(die->unit->language))
+		fields.details = arena_alloc(&info->arena, 1, sizeof(*fields.details));
 	struct type *type = create_lazy(info, die, fields);
 
 	/* The class is recorded before it is complete, because its own methods refer to it. */
 	table_set_pointer(info, &info->type_by_die, die->addr, type);
 	type->is_passed_by_reference = is_passed_by_reference(info, die, type, depth);
+	if (type->is_declaration && type->name && starts_with(type->name, "basic_string<char,"))
+		library_define_string(type, die_qualified_name(die));
 	return type;
+}
+
+static const struct type *read_pointer(struct debug_info *info, const struct die *die,
+				       const char *name, unsigned int depth)
+{
+	struct type pointer = {
+		.kind = TYPE_POINTER,
+		.size = sizeof(uint64_t),
+		.target = read_target(info, die, depth),
+		.is_reference = die_tag(die) != DW_TAG_pointer_type,
+		.is_always_valid =
+			name && (name[0] == '&' || starts_with(name, "alloc::boxed::Box<")),
+	};
+
+	return arena_copy(&info->arena, &pointer, sizeof(pointer));
 }
 
 static const struct type *convert(struct debug_info *info, const struct die *die,
@@ -335,7 +281,7 @@ static const struct type *convert(struct debug_info *info, const struct die *die
 	case DW_TAG_pointer_type:
 	case DW_TAG_reference_type:
 	case DW_TAG_rvalue_reference_type:
-		return type_pointer_to(&info->arena, read_target(info, die, depth));
+		return read_pointer(info, die, type.name, depth);
 	case DW_TAG_unspecified_type:
 		return type.name && equals(type.name, "decltype(nullptr)")
 			       ? type_pointer_to(&info->arena, &type_void)

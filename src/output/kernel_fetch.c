@@ -335,6 +335,9 @@ static struct error *check_format(const struct plan_format *format)
 		return no_type_for("durations", ":u64");
 	case FORMAT_ENDPOINTS:
 		return no_type_for("sockets and packets", "their members");
+	case FORMAT_VARIANT:
+		return no_type_for("Rust enums and optionals", "their members");
+	case FORMAT_COUNTED:
 	case FORMAT_SEQUENCE:
 		return no_type_for("arrays of a computed length", "a constant length");
 	case FORMAT_STRINGS:

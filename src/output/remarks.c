@@ -28,7 +28,7 @@ static void add_way_down(struct text *out, const struct part *part)
 	const char *member = part->format->name;
 
 	add_way_down(out, part->parent);
-	if (whole->kind != FORMAT_STRUCT) {
+	if (whole->kind != FORMAT_STRUCT && whole->kind != FORMAT_VARIANT) {
 		text_add_char(out, '[');
 		add_decimal(out, part->index);
 		text_add_char(out, ']');

@@ -1,21 +1,7 @@
 /* Shows a captured value by its format tree, as text or as JSON. */
 #pragma once
 
-#include "output/address.h"
-#include "output/remarks.h"
-#include "output/style.h"
-
-struct value_printer {
-	enum syntax syntax;
-	bool color;
-	struct address_printer addresses;
-	struct error_text {
-		int64_t result;
-		const char *name;
-		struct text text;
-	} last_error;           /* the last result that was an error, as it was shown */
-	struct remarks remarks; /* in JSON they gather here until the caller takes them */
-};
+#include "output/leaf.h"
 
 void value_printer_init(struct value_printer *printer, const struct output_style *style,
 			struct symbolizer *symbolizer);

@@ -157,6 +157,8 @@ bool format_reads_capture(const struct plan_format *format)
 	case FORMAT_ENDPOINTS:
 	case FORMAT_SEQUENCE:
 	case FORMAT_STRINGS:
+	case FORMAT_COUNTED:
+	case FORMAT_VARIANT:
 		return true;
 	case FORMAT_LITERAL:
 	case FORMAT_UNAVAILABLE:
@@ -185,6 +187,8 @@ bool format_is_integer(const struct plan_format *format)
 	case FORMAT_ENDPOINTS:
 	case FORMAT_SEQUENCE:
 	case FORMAT_STRINGS:
+	case FORMAT_COUNTED:
+	case FORMAT_VARIANT:
 	case FORMAT_FLOAT:
 	case FORMAT_SYMBOL:
 	case FORMAT_IPV4:

@@ -79,6 +79,14 @@ enum format_kind {
 	FORMAT_ENDPOINTS, /* a whole capture of text, which needs no quotes */
 	FORMAT_SEQUENCE,  /* its one child, again every `bits`, as often as the capture holds it */
 	FORMAT_STRINGS,   /* a CAPTURE_STRINGS */
+	/* The number says how many elements there are, and the children show the first of them. */
+	FORMAT_COUNTED,
+	/*
+	 * The number picks the child that has the place of its enumerator, or else one more after
+	 * those. A child with a name has that variant's fields; one with `text` stands for no
+	 * value.
+	 */
+	FORMAT_VARIANT,
 };
 
 /* What text adds after a number, in parentheses. */
@@ -244,6 +252,8 @@ struct plan_site {
 	bool from_glob;     /* if the kernel refuses it, skip it and go on */
 	bool is_compat;     /* an entry for 32-bit programs, added for a system call's name */
 	bool is_line;       /* at SITE_ENTRY: a loop that comes back here is a new hit */
+	bool is_frameless;  /* at SITE_BODY in a program: the return address is on top of the stack
+			     */
 	const char *source; /* "fs/read_write.c:462", or NULL */
 	const char *text;   /* of that line, for CALLS_STEP; or NULL */
 	const char *

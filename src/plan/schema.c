@@ -33,7 +33,8 @@ static const struct json_shape format_kind = CHOICE(
 	[FORMAT_BYTES] = "bytes", [FORMAT_STRING] = "string", [FORMAT_LITERAL] = "literal",
 	[FORMAT_UNAVAILABLE] = "unavailable", [FORMAT_ARRAY] = "array", [FORMAT_STRUCT] = "struct",
 	[FORMAT_OCTAL] = "octal", [FORMAT_FLAGS] = "flags", [FORMAT_DURATION] = "duration",
-	[FORMAT_ENDPOINTS] = "endpoints", [FORMAT_SEQUENCE] = "sequence", [FORMAT_STRINGS] = "strings");
+	[FORMAT_ENDPOINTS] = "endpoints", [FORMAT_SEQUENCE] = "sequence", [FORMAT_STRINGS] = "strings",
+	[FORMAT_COUNTED] = "counted", [FORMAT_VARIANT] = "variant");
 
 static const struct json_shape gloss = CHOICE(
 	[GLOSS_NONE] = "none", [GLOSS_OCTAL] = "octal", [GLOSS_FLAGS] = "flags", [GLOSS_SYMBOL] = "symbol",
@@ -132,6 +133,7 @@ static const struct json_shape site = RECORD(struct plan_site,
 	OPTIONAL("inlined", plan_site, is_inlined, flag),
 	OPTIONAL("inlined_name", plan_site, inlined_name, text),
 	OPTIONAL("line", plan_site, is_line, flag),
+	OPTIONAL("frameless", plan_site, is_frameless, flag),
 	OPTIONAL("from_glob", plan_site, from_glob, flag),
 	OPTIONAL("compat", plan_site, is_compat, flag),
 	OPTIONAL("max_active", plan_site, max_active, u32),

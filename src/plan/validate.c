@@ -297,6 +297,8 @@ static bool has_fitting_width(const struct plan_format *format)
 	case FORMAT_ENUM:
 	case FORMAT_ERRNO:
 	case FORMAT_SYMBOL:
+	case FORMAT_COUNTED:
+	case FORMAT_VARIANT:
 		return format->bits && format->bits <= 64;
 	case FORMAT_LITERAL:
 	case FORMAT_UNAVAILABLE:
@@ -333,8 +335,7 @@ static bool is_sound_sequence(const struct plan_format *sequence)
 	const struct plan_format *element = sequence->children.items;
 
 	return sequence->children.count == 1 && format_reads_capture(element) &&
-	       element->kind != FORMAT_SEQUENCE && element->bits &&
-	       element->capture == sequence->capture &&
+	       !element->children.count && element->bits && element->capture == sequence->capture &&
 	       (uint64_t)element->first_bit + element->bits <= sequence->bits;
 }
 
@@ -345,7 +346,8 @@ static struct error *check_format(const struct plan_site *site, const struct pla
 		"a format has more than %d levels or %d parts", PLAN_MAX_FORMAT_DEPTH,
 		PLAN_MAX_FORMATS);
 	REQUIRE(format->kind == FORMAT_ARRAY || format->kind == FORMAT_STRUCT ||
-			format->kind == FORMAT_SEQUENCE || !format->children.count,
+			format->kind == FORMAT_SEQUENCE || format->kind == FORMAT_COUNTED ||
+			format->kind == FORMAT_VARIANT || !format->children.count,
 		"only an array or a struct has parts");
 	REQUIRE(format->kind != FORMAT_SEQUENCE || is_sound_sequence(format),
 		"a sequence has one part, which lies in its first element");

@@ -3,8 +3,10 @@
 #include <inttypes.h>
 
 #include "base/suggest.h"
+#include "resolve/base_classes.h"
 #include "resolve/compat_layout.h"
 #include "resolve/global_symbols.h"
+#include "resolve/library_values.h"
 #include "resolve/types.h"
 #include "type/name.h"
 
@@ -57,6 +59,23 @@ static struct error *ends_with_member(const struct type *type, const char *name,
 	return NULL;
 }
 
+/* A variant of a Rust enum is read as a member, and one with a single field stands for that. */
+static struct error *fetch_variant(struct scope *scope, const struct object *whole,
+				   const struct variant_part *part, const char *name,
+				   struct object *out)
+{
+	const struct variant *variant = variant_named(part, name);
+	const member_vector *fields;
+
+	if (!variant)
+		return no_such_variant(scope, whole, part, name);
+	*out = variant_payload(scope->arena, whole, part, variant);
+	TRY(type_members(out->type, &fields));
+	if (fields->count == 1 && same_text(fields->items->name, "__0"))
+		*out = object_member(scope->arena, out, fields->items);
+	return NULL;
+}
+
 struct error *scope_member(struct scope *scope, const struct object *whole, const char *name,
 			   struct object *out)
 {
@@ -65,6 +84,17 @@ struct error *scope_member(struct scope *scope, const struct object *whole, cons
 	struct member member;
 
 	TRY(scope_complete(scope, &type));
+	if (type_details(type)->choice.variants.count)
+		return fetch_variant(scope, whole, &type_details(type)->choice, name, out);
+	if (type_details(type)->has_bases) {
+		struct object inherited;
+
+		TRY(scope_inherited_member(scope, whole, name, &inherited));
+		if (inherited.type) {
+			*out = inherited;
+			return NULL;
+		}
+	}
 	TRY(type_find_member(type, name, &member));
 	if (member.type) {
 		bool may_run_on = whole->may_run_on;
@@ -286,6 +316,9 @@ static struct error *fetch_cast(struct scope *scope, const struct fetch *fetch,
 					    type_name(scope->arena, type)),
 				  "cast to a pointer, and put * before it");
 	TRY(operand_number(scope, fetch, operand, &number));
+	if (element_type(operand) && element_type(out))
+		TRY(scope_convert_pointer(scope, element_type(operand), element_type(out),
+					  &number));
 	if (object_type_kind(out) == TYPE_BOOL)
 		number = expr_binary(scope->arena, EXPR_NOT_EQUAL, false, number,
 				     expr_constant(scope->arena, 0));
@@ -348,12 +381,53 @@ static struct error *fetch_this_cpu(struct scope *scope, const struct fetch *fet
 	return NULL;
 }
 
+/*
+ * The pointer that a step takes for an operand that is none: a smart pointer's own, one to the
+ * value of an optional, or the reference that led to the operand.
+ */
+static struct object pointer_for(struct scope *scope, const struct fetch *fetch,
+				 const struct object *operand)
+{
+	const struct library_type library = library_type_of(operand->type);
+	const bool follows = fetch->kind == FETCH_ARROW || fetch->kind == FETCH_DEREFERENCE;
+
+	if (fetch->kind == FETCH_DOT || fetch->kind == FETCH_ADDRESS_OF)
+		return *operand;
+	if (library.kind == LIBRARY_POINTER)
+		return library_pointer(scope, operand, &library);
+	if (library.kind == LIBRARY_OPTIONAL && follows) {
+		const struct variant_part part = variants_of(scope->arena, operand->type);
+		const struct object value =
+			variant_payload(scope->arena, operand, &part, part.variants.items);
+
+		return (struct object){
+			.type = type_pointer_to(scope->arena, value.type),
+			.location = {.kind = LOCATION_POINTS_TO,
+				     .target = arena_copy(scope->arena, &value.location,
+							  sizeof(value.location)),
+				     .offset = value.first_bit / 8},
+			.at_entry = value.at_entry};
+	}
+	if (operand->reference && !element_type(operand) && (follows || !object_is_number(operand)))
+		return *operand->reference;
+	return *operand;
+}
+
 struct error *scope_access(struct scope *scope, const struct fetch *fetch,
 			   const struct object *operand, const struct expr *index,
 			   struct object *out)
 {
+	const struct library_type library = library_type_of(operand->type);
 	const struct expr *address = NULL;
 
+	if (fetch->kind == FETCH_INDEX && library_has_elements(&library)) {
+		*out = library_element(scope, operand, &library, index);
+		return NULL;
+	}
+
+	const struct object pointer = pointer_for(scope, fetch, operand);
+
+	operand = &pointer;
 	switch (fetch->kind) {
 	case FETCH_MEMORY:
 		if (scope->caller_memory && fetch->number &&

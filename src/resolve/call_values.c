@@ -3,10 +3,13 @@
 #include <fnmatch.h>
 
 #include "arch/flow.h"
+#include "arch/go_convention.h"
 #include "arch/registers.h"
 #include "base/errno_name.h"
+#include "resolve/library_values.h"
 #include "resolve/prototype.h"
 #include "resolve/show.h"
+#include "resolve/show_text.h"
 #include "resolve/source.h"
 #include "resolve/variables.h"
 
@@ -16,7 +19,8 @@ static bool add_shown(struct draft *draft, struct object object, const char *nam
 	const size_t captures = draft->site.captures.count;
 	struct plan_value shown = {.name = name};
 	CLEANUP_ERROR struct error *error =
-		show_value(&draft->scope, &draft->site, &(struct spec_value){0}, object, &shown);
+		show_value(&draft->scope, &draft->site, &(struct spec_value){0},
+			   scope_referent(&draft->scope, &object), &shown);
 
 	shown.doubt = scope_take_doubt(&draft->scope);
 	if (error || shown.format.kind == FORMAT_UNAVAILABLE) {
@@ -53,15 +57,20 @@ static bool can_be_error(const struct object *result)
 			  (type_size(type) == sizeof(int) && type->is_signed)));
 }
 
-/* Whether the result's low `bits` are an error number. */
-static const struct expr *error_test(struct arena *arena, uint32_t bits)
+/* Whether the result's low `bits` are an error number. With `or_unknown`, also if there is none. */
+static const struct expr *error_test(struct arena *arena, uint32_t bits, bool or_unknown)
 {
 	const struct expr *result =
 		expr_bits(arena, expr_leaf(arena, EXPR_RETURN_VALUE, 0), 0, bits, true);
+	const struct expr *shifted = expr_offset(arena, result, MAX_ERRNO);
+	const struct expr *count = expr_constant(arena, MAX_ERRNO);
 
-	return expr_holds(arena, expr_binary(arena, EXPR_LESS, false,
-					     expr_offset(arena, result, MAX_ERRNO),
-					     expr_constant(arena, MAX_ERRNO)));
+	if (!or_unknown)
+		return expr_holds(arena, expr_binary(arena, EXPR_LESS, false, shifted, count));
+	return expr_binary(
+		arena, EXPR_EQUAL, false,
+		expr_holds(arena, expr_binary(arena, EXPR_LESS_EQUAL, false, count, shifted)),
+		expr_constant(arena, 0));
 }
 
 /* A clone returns what its function does, if anything. */
@@ -93,6 +102,11 @@ struct error *draft_add_call_values(struct draft *draft, enum call_role role)
 
 	if (has_result && !result.type)
 		TRY(type_clone_result(scope, &result, &has_result));
+	/* Read as text, an error pointer would only be a fault. */
+	if (has_result && object_type_kind(&result) == TYPE_POINTER &&
+	    is_text_by_default(&result) &&
+	    (view == CALLS_WHY || scope->site->image->kind != IMAGE_USER))
+		result.type = type_pointer_to(scope->arena, &type_void);
 
 	const bool can_fail =
 		has_result && add_shown(draft, result, CALL_RESULT) && can_be_error(&result);
@@ -108,7 +122,8 @@ struct error *draft_add_call_values(struct draft *draft, enum call_role role)
 	/* One test serves all callees, since the tracer looks at their results again. */
 	draft->site.filter = error_test(
 		scope->arena,
-		role == ROLE_ROOT && result.type && type_size(result.type) == WORD_SIZE ? 64 : 32);
+		role == ROLE_ROOT && result.type && type_size(result.type) == WORD_SIZE ? 64 : 32,
+		role == ROLE_ROOT && scope->site->image->kind == IMAGE_USER);
 	if (can_fail || role == ROLE_CALLEE || scope->spec->point.is_glob)
 		return NULL;
 	return error_hint(
@@ -200,6 +215,10 @@ struct error *draft_add_step_values(struct draft *draft)
 	}
 	TRY(debug_info_frame(scope->site->image->debug, scope->site->point.address, &entry,
 			     &frame));
+	/* A goroutine's stack moves as it grows, so a frame goes by its distance from the top. */
+	if (frame && scope->site->image->is_go)
+		frame = expr_binary(scope->arena, EXPR_SUBTRACT, false, frame,
+				    go_stack_top(scope->arena));
 	add_word(draft, frame ?: expr_constant(scope->arena, 0), STEP_FRAME_NAME, false);
 	draft->site.text = text_of_line(scope);
 	if (scope->site->point.may_be_skipped)

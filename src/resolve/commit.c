@@ -99,6 +99,7 @@ static void copy_contents(struct copier *copier, const struct plan_site *from, s
 	to->argument_words = from->argument_words;
 	to->role = from->role;
 	to->is_test = from->is_test;
+	to->is_frameless = from->is_frameless;
 	to->is_shown = from->is_shown;
 	to->text = copy_string(copier, from->text);
 	to->starts = copy_pairing(copier, &from->starts);

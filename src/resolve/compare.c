@@ -6,6 +6,7 @@
 #include "plan/pattern.h"
 #include "resolve/arithmetic.h"
 #include "resolve/formatter.h"
+#include "resolve/library_values.h"
 #include "resolve/show_text.h"
 
 static struct error *compare_address(struct scope *scope, struct operand *operand, const char *text,
@@ -50,6 +51,23 @@ static const char *escape_addresses(struct arena *arena, const char *glob)
 	return arena_strdup(arena, text_string(&escaped));
 }
 
+static struct error *match_variant(struct scope *scope, const struct object *object,
+				   const struct variant_part *part, const char *name,
+				   const struct expr **out)
+{
+	const bool is_optional = !part->variants.items->payload.name;
+	const struct variant *variant = variant_named(part, name);
+
+	if (is_optional && !equals(name, NO_VALUE_WORD))
+		return error_hint(
+			error_new("an optional can only be compared with \"" NO_VALUE_WORD "\""),
+			"put * before it for its value");
+	if (!is_optional && !variant)
+		return no_such_variant(scope, object, part, name);
+	*out = variant_test(scope->arena, object, part, variant ?: &part->variants.items[1]);
+	return NULL;
+}
+
 static struct error *match_text(struct scope *scope, struct operand *operand, const char *text,
 				bool is_glob, const struct expr **out)
 {
@@ -71,6 +89,11 @@ static struct error *match_text(struct scope *scope, struct operand *operand, co
 	if (object->kind != OBJECT_DATA && show->kind != SHOW_DEFAULT && show->kind != SHOW_STRING)
 		return error_new("text takes no :TYPE but string");
 	TRY(operand_check_not_array(scope, operand));
+
+	const struct variant_part part = variants_of(scope->arena, object->type);
+
+	if (part.variants.count && !is_glob && show->kind == SHOW_DEFAULT)
+		return match_variant(scope, object, &part, text, out);
 	if (!is_glob && (show->kind == SHOW_IPV4 || show->kind == SHOW_IPV6))
 		return compare_address(scope, operand, text, out);
 	if ((show->kind == SHOW_SYMBOL || show->kind == SHOW_SYMSTR) &&
@@ -93,8 +116,9 @@ static struct error *match_text(struct scope *scope, struct operand *operand, co
 				? "write a constant's name with no quotes"
 				: "add :string, or :path for a file");
 	}
-	*out = capture->source && capture->source->kind == EXPR_UNAVAILABLE
-		       ? capture->source
+	*out = (capture->source && capture->source->kind == EXPR_UNAVAILABLE) ||
+			       (capture->length && capture->length->kind == EXPR_UNAVAILABLE)
+		       ? expr_unavailable()
 		       : arena_new(scope->arena, struct expr, .kind = EXPR_MATCH, .name = text,
 				   .is_glob = is_glob, .capture = capture);
 	return NULL;

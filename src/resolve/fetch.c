@@ -4,6 +4,7 @@
 #include "resolve/arithmetic.h"
 #include "resolve/compare.h"
 #include "resolve/formatter.h"
+#include "resolve/library_values.h"
 #include "resolve/names.h"
 #include "resolve/prototype.h"
 #include "resolve/roots.h"
@@ -69,6 +70,8 @@ static struct error *add_type(struct scope *scope, const struct show *show, bool
 	operand->is_user |= is_user;
 	if (show->kind == SHOW_DEFAULT)
 		return NULL;
+	if (show->kind == SHOW_RAW && operand->object.reference)
+		operand->object = *operand->object.reference;
 	if (!operand->is_named)
 		TRY(operand_apply_type(scope, operand));
 	operand->show = *show;
@@ -431,6 +434,9 @@ static struct error *evaluate(struct scope *scope, const struct name_query *quer
 			error_new("a value or filter may have at most %d steps", EXPR_MAX_NODES),
 			"split it up");
 	TRY(scope_error_at(scope, evaluate_kind(scope, query, out), fetch->span));
+	/* $argN is the word that was passed, and a :TYPE has had its say. */
+	if (fetch->kind != FETCH_ARGUMENT && out->show.kind == SHOW_DEFAULT)
+		out->object = scope_referent(scope, &out->object);
 	out->span = fetch->span;
 	out->untyped_symbol = scope->untyped_symbol;
 	out->caller_memory = scope->caller_memory;

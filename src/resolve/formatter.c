@@ -160,3 +160,29 @@ const struct expr *show_safe_length(struct arena *arena, const struct expr *leng
 				       expr_constant(arena, is_long ? INT64_MAX : INT32_MAX)),
 			   length, expr_unavailable());
 }
+
+/* A count that fills more than a capture holds is cut before it can overflow. */
+struct plan_format show_sequence(struct formatter *formatter, const struct object *memory,
+				 const struct expr *count, uint32_t stride,
+				 struct plan_format element)
+{
+	struct arena *arena = formatter->scope->arena;
+	const struct expr *most = expr_constant(arena, PLAN_MAX_BYTES + 1);
+	struct plan_format sequence = show_capture(
+		formatter, FORMAT_SEQUENCE, stride,
+		(struct capture){.kind = CAPTURE_BYTES,
+				 .space = memory->space,
+				 .size = PLAN_MAX_BYTES,
+				 .source = object_address(arena, memory),
+				 .length = expr_binary(arena, EXPR_MULTIPLY, false,
+						       expr_select(arena,
+								   expr_binary(arena, EXPR_LESS,
+									       false, count, most),
+								   count, most),
+						       expr_constant(arena, stride / 8))});
+
+	element.capture = sequence.capture;
+	if (sequence.kind == FORMAT_SEQUENCE)
+		vector_push(arena, &sequence.children, element);
+	return sequence;
+}

@@ -7,8 +7,11 @@
 struct formatter {
 	struct scope *scope;
 	struct plan_site *site;
-	size_t formats; /* in this value so far */
-	size_t strings; /* captures of text that the members of this value have taken */
+	size_t formats;       /* in this value so far */
+	size_t strings;       /* captures of text that the members of this value have taken */
+	size_t first_capture; /* of this value */
+	bool is_raw; /* library types and references are shown as the structs and pointers that they
+			are */
 };
 
 /* A format of `kind` for the whole of a new capture; FORMAT_UNAVAILABLE if it has no source. */
@@ -34,3 +37,7 @@ struct error *show_text_address(struct scope *scope, const struct object *object
  * int of -1 as 0xffffffff, and only one that `is_long` is sure not to.
  */
 const struct expr *show_safe_length(struct arena *arena, const struct expr *length, bool is_long);
+/* `count` numbers in memory, one every `stride` bits, each shown as `element`. */
+struct plan_format show_sequence(struct formatter *formatter, const struct object *memory,
+				 const struct expr *count, uint32_t stride,
+				 struct plan_format element);

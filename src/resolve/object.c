@@ -92,6 +92,51 @@ struct object object_target(struct arena *arena, const struct object *pointer,
 	return object_part(arena, &whole, 8 * pointer->location.offset, 0, type);
 }
 
+struct object object_member(struct arena *arena, const struct object *whole,
+			    const struct member *member)
+{
+	return object_part(arena, whole, member->first_bit, member->bits, member->type);
+}
+
+static struct location location_if(struct arena *arena, struct location location,
+				   const struct expr *condition)
+{
+	if (location.kind == LOCATION_VALUE || location.kind == LOCATION_MEMORY) {
+		location.expr = expr_select(arena, condition, location.expr, expr_unavailable());
+		return location.expr->kind == EXPR_UNAVAILABLE ? (struct location){0} : location;
+	}
+	if (location.kind == LOCATION_POINTS_TO) {
+		const struct location target = location_if(arena, *location.target, condition);
+
+		location.target = arena_copy(arena, &target, sizeof(target));
+	} else if (location.pieces.count) {
+		location.pieces.items =
+			arena_copy(arena, location.pieces.items,
+				   location.pieces.count * sizeof(*location.pieces.items));
+		location.pieces.capacity = location.pieces.count;
+		vector_for_each(piece, &location.pieces)
+			piece->location = location_if(arena, piece->location, condition);
+	}
+	return location;
+}
+
+struct object object_if(struct arena *arena, const struct object *object,
+			const struct expr *condition)
+{
+	struct object guarded = *object;
+
+	guarded.location = location_if(arena, object->location, condition);
+	return guarded;
+}
+
+struct object object_in_place(const struct object *object)
+{
+	struct object in_place = *object;
+
+	in_place.at_entry = false;
+	return in_place;
+}
+
 bool has_members(const struct type *type)
 {
 	return type &&

@@ -36,6 +36,7 @@ struct object {
 	bool is_computed;   /* by arithmetic other than a mask */
 	bool is_swapped;    /* computed from a big-endian number, in host order */
 	const struct object *counted_by; /* of a parameter: the next, if that is a length */
+	const struct object *reference;  /* that it was reached through, or NULL */
 	const struct usual_show *usual;  /* or NULL */
 	const struct expr *length;       /* the (LENGTH) or [COUNT] of its :TYPE, or NULL */
 	/*
@@ -54,6 +55,17 @@ struct object object_part(struct arena *arena, const struct object *whole, uint6
 /* What a pointer points to; NULL is flagged when it is read. */
 struct object object_target(struct arena *arena, const struct object *pointer,
 			    const struct type *type);
+
+struct object object_member(struct arena *arena, const struct object *whole,
+			    const struct member *member);
+/* The object where `condition` is not 0, and unavailable elsewhere. */
+struct object object_if(struct arena *arena, const struct object *object,
+			const struct expr *condition);
+/*
+ * The object as it is read at the moment that its location holds. An expression that is to be part
+ * of that location, such as a condition, is made from this.
+ */
+struct object object_in_place(const struct object *object);
 
 /* Whether the type is a struct or a union; false for NULL. */
 bool has_members(const struct type *type);

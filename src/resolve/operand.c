@@ -1,6 +1,7 @@
 #include "resolve/operand.h"
 
 #include "resolve/formatter.h"
+#include "resolve/library_values.h"
 #include "resolve/show_text.h"
 #include "type/builtin.h"
 #include "type/name.h"
@@ -67,6 +68,12 @@ static struct error *no_number(struct scope *scope, const struct operand *operan
 
 	if (object->kind != OBJECT_DATA || object_type_kind(object) == TYPE_ARRAY)
 		error_hint(error, "compare text with \"text\", and take one element with [0]");
+	else if (is_text_by_default(object))
+		error_hint(error, "compare text with \"text\", and take one byte with [0]");
+	else if (type_details(object->type)->choice.variants.count)
+		error_hint(error,
+			   "compare it with a variant's name in quotes, or read one, as in %s.%s",
+			   text, type_details(object->type)->choice.variants.items->payload.name);
 	else if (object_is_aggregate(object))
 		error_hint(error, "name a member, as in %s.MEMBER, or take its address with &",
 			   text);
@@ -87,6 +94,18 @@ struct error *operand_read_number(struct scope *scope, struct operand *operand)
 	TRY(operand_check_not_array(scope, operand));
 	if (object->kind != OBJECT_DATA)
 		return no_number(scope, operand);
+
+	const struct library_type library = library_type_of(object->type);
+
+	if (library.kind == LIBRARY_POINTER)
+		operand->object = library_pointer(scope, object, &library);
+	if (library.kind == LIBRARY_OPTIONAL)
+		return scope_error_at(
+			scope,
+			error_hint(
+				error_new("'%s' is an optional", scope_text(scope, operand->span)),
+				"put * before it for its value, or compare it with \"nullopt\""),
+			operand->span);
 	if (show_explicit_format(show, object, &format)) {
 		TRY(scope_error_at(
 			scope, show_explicit_number(scope, show, object, &format, &operand->number),

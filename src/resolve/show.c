@@ -93,32 +93,6 @@ static struct error *show_strings(struct formatter *formatter, const struct show
 	return NULL;
 }
 
-/* TYPE[EXPR]. A count that fills more than a capture holds is cut before it can overflow. */
-static struct plan_format show_sequence(struct formatter *formatter, const struct object *memory,
-					const struct expr *count, uint32_t stride,
-					struct plan_format element)
-{
-	struct arena *arena = formatter->scope->arena;
-	const struct expr *most = expr_constant(arena, PLAN_MAX_BYTES + 1);
-	struct plan_format sequence = show_capture(
-		formatter, FORMAT_SEQUENCE, stride,
-		(struct capture){.kind = CAPTURE_BYTES,
-				 .space = memory->space,
-				 .size = PLAN_MAX_BYTES,
-				 .source = object_address(arena, memory),
-				 .length = expr_binary(arena, EXPR_MULTIPLY, false,
-						       expr_select(arena,
-								   expr_binary(arena, EXPR_LESS,
-									       false, count, most),
-								   count, most),
-						       expr_constant(arena, stride / 8))});
-
-	element.capture = sequence.capture;
-	if (sequence.kind == FORMAT_SEQUENCE)
-		vector_push(arena, &sequence.children, element);
-	return sequence;
-}
-
 /* TYPE[N], TYPE[EXPR] and string[] */
 static struct error *show_array(struct formatter *formatter, const struct show *show,
 				const struct object *object, struct plan_format *out)
@@ -199,9 +173,10 @@ static struct error *show_data(struct formatter *formatter, const struct show *s
 
 	if (show_is_array(show))
 		return show_array(formatter, show, object, out);
-	/* Text that is not in memory is shown as the array that it is. */
-	if (is_text && object_is_aggregate(object) && !object_address(scope->arena, object))
-		is_text = false;
+	/* An array of text that is not in memory is shown as the array that it is. */
+	if (is_text && object_is_aggregate(object))
+		is_text = has_members(object->type) ? !formatter->is_raw
+						    : object_address(scope->arena, object) != NULL;
 	if (is_text || is_text_show(show->kind)) {
 		TRY(text_capture(scope, show, *object, &capture));
 		*out = show_capture(formatter,
@@ -284,7 +259,10 @@ struct error *show_value(struct scope *scope, struct plan_site *site,
 			 const struct spec_value *value, struct object object,
 			 struct plan_value *out)
 {
-	struct formatter formatter = {.scope = scope, .site = site};
+	struct formatter formatter = {.scope = scope,
+				      .site = site,
+				      .first_capture = site->captures.count,
+				      .is_raw = value->show.kind == SHOW_RAW};
 	const struct show *show = value->show.kind == SHOW_RAW ? &(struct show){0} : &value->show;
 
 	if (object.usual &&

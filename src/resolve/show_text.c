@@ -3,6 +3,7 @@
 #include "resolve/access.h"
 #include "resolve/compat_layout.h"
 #include "resolve/formatter.h"
+#include "resolve/library_values.h"
 #include "resolve/types.h"
 #include "type/name.h"
 
@@ -24,7 +25,7 @@ bool is_text_by_default(const struct object *object)
 {
 	enum type_kind kind = object_type_kind(object);
 
-	if (object->kind != OBJECT_DATA)
+	if (object->kind != OBJECT_DATA || library_type_of(object->type).kind == LIBRARY_TEXT)
 		return true;
 	if (kind != TYPE_POINTER && kind != TYPE_ARRAY)
 		return false;
@@ -65,6 +66,8 @@ static struct error *enter_struct(struct scope *scope, struct object *object)
 
 		TRY(scope_complete(scope, &type));
 		TRY(type_members(type, &members));
+		if (library_type_of(type).kind == LIBRARY_TEXT)
+			return NULL;
 		if (!members->count)
 			break;
 		bool may_run_on = object->may_run_on &&
@@ -83,6 +86,34 @@ static struct error *enter_struct(struct scope *scope, struct object *object)
 			  "name the member that has it; a file, path or dentry takes :path");
 }
 
+/* A library's text or sequence of bytes, or a pointer to one, has its own length. Else gives false.
+ */
+static bool library_capture(struct scope *scope, struct object object, struct capture *out)
+{
+	struct arena *arena = scope->arena;
+	const struct expr *most = object.length;
+
+	if (object_type_kind(&object) == TYPE_POINTER)
+		object = object_target(arena, &object, type_strip(object.type)->target);
+
+	const struct library_type library = library_type_of(object.type);
+
+	if (!library_has_elements(&library) || type_size(library.element) != 1)
+		return false;
+
+	const struct object pointer = library_pointer(scope, &object, &library);
+	const struct expr *length = library_length(arena, &object, &library);
+
+	/* An empty one may have a NULL pointer, so nothing is read from another address. */
+	out->source =
+		expr_select(arena, length, object_number(arena, &pointer), expr_constant(arena, 1));
+	out->length = show_safe_length(arena, length, true);
+	if (most)
+		out->length = expr_select(arena, expr_binary(arena, EXPR_LESS, false, most, length),
+					  most, out->length);
+	return true;
+}
+
 static struct error *string_capture(struct scope *scope, const struct show *show,
 				    struct object object, struct capture *out)
 {
@@ -91,9 +122,13 @@ static struct error *string_capture(struct scope *scope, const struct show *show
 
 	out->space = show->kind == SHOW_USTRING ? SPACE_USER : object.space;
 	out->length = object.length;
+	if (library_capture(scope, object, out))
+		return NULL;
 	if (object.type && !show->length && has_members(target ?: object.type) &&
 	    !(object.is_raw && !target)) {
 		TRY(enter_struct(scope, &object));
+		if (library_capture(scope, object, out))
+			return NULL;
 		kind = object_type_kind(&object);
 	} else if (target && !show->length && type_strip(target)->kind == TYPE_POINTER) {
 		return error_hint(error_new("a %s points to a pointer, not to text",

@@ -6,11 +6,13 @@
 
 #include <inttypes.h>
 
+#include "arch/registers.h"
 #include "plan/aggregation.h"
 #include "resolve/call_values.h"
 #include "resolve/compat_layout.h"
 #include "resolve/explain.h"
 #include "resolve/fetch.h"
+#include "resolve/library_values.h"
 #include "resolve/links.h"
 #include "resolve/locations.h"
 #include "resolve/pair_keys.h"
@@ -246,7 +248,7 @@ static struct error *add_variables(struct draft *draft, const struct spec_value 
 
 		scope->caller_memory = CALLER_MEMORY_NONE;
 		CLEANUP_ERROR struct error *error =
-			add_object(draft, value, variable->object, name);
+			add_object(draft, value, scope_referent(scope, &variable->object), name);
 
 		if (error)
 			add_unavailable(draft, name);
@@ -494,6 +496,22 @@ static void doubt_inlined_result(struct draft *draft)
 		draft->scope.spec->point.is_glob ? "a function" : site->function);
 }
 
+/* A walk by frame pointers would miss the caller there. Go's entries are all such places. */
+static struct error *note_frameless(struct draft *draft)
+{
+	const struct site *site = draft->scope.site;
+	const struct expr *frame;
+	uint64_t entry;
+
+	if (site->image->kind != IMAGE_USER || !site->point.instance || site->is_return ||
+	    site_is_entry(site))
+		return NULL;
+	TRY(debug_info_frame(site->image->debug, site->point.address, &entry, &frame));
+	draft->site.is_frameless =
+		frame && frame->kind == EXPR_REGISTER && frame->number == REGISTER_STACK_POINTER;
+	return NULL;
+}
+
 static struct error *finish(struct draft *draft)
 {
 	struct plan_site *site = &draft->site;
@@ -511,6 +529,7 @@ static struct error *finish(struct draft *draft)
 				  PLAN_MAX_VALUES, PLAN_MAX_CAPTURES),
 			"spread them over several specs");
 	doubt_inlined_result(draft);
+	TRY(note_frameless(draft));
 	TRY(finish_expr(draft, &site->filter));
 	vector_for_each(word, &site->starts.key)
 		TRY(finish_expr(draft, word));

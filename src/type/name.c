@@ -52,7 +52,7 @@ static const char *add_suffix(struct name_builder *builder, const char *declarat
 {
 	struct arena *arena = builder->arena;
 
-	if (declarator[0] == '*')
+	if (declarator[0] == '*' || declarator[0] == '&')
 		declarator = arena_printf(arena, "(%s)", declarator);
 	if (type->kind == TYPE_FUNCTION)
 		return arena_printf(arena, "%s(%s)", declarator, parameter_list(builder, type));
@@ -72,9 +72,10 @@ static const char *name_of(struct name_builder *builder, const struct type *type
 		if (type->kind == TYPE_CONST) {
 			is_const = true;
 		} else if (type->kind == TYPE_POINTER) {
-			declarator =
-				arena_printf(builder->arena, "*%s%s%s", is_const ? "const" : "",
-					     is_const && *declarator ? " " : "", declarator);
+			declarator = arena_printf(builder->arena, "%c%s%s%s",
+						  type->is_reference ? '&' : '*',
+						  is_const ? "const" : "",
+						  is_const && *declarator ? " " : "", declarator);
 			is_const = false;
 		} else if (type->kind == TYPE_ARRAY || type->kind == TYPE_FUNCTION) {
 			declarator = add_suffix(builder, declarator, type);

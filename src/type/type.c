@@ -70,6 +70,19 @@ struct error *type_members(const struct type *type, const member_vector **out)
 	return error;
 }
 
+const struct class_details *type_details(const struct type *type)
+{
+	static const struct class_details none;
+	const member_vector *members;
+
+	if (!type || !type_strip(type)->details)
+		return &none;
+
+	CLEANUP_ERROR struct error *error = type_members(type, &members);
+
+	return error ? &none : type_strip(type)->details;
+}
+
 /* A walk over the members that a name can reach. `visit` returns true to end it. */
 struct member_walk {
 	bool (*visit)(struct member_walk *walk, const struct member *member);
@@ -78,7 +91,7 @@ struct member_walk {
 	struct arena *arena;
 	member_vector *members;
 	size_t visits;
-	bool is_done;
+	bool skips_bases, is_done;
 };
 
 /* Named members come first, since in C++ they hide those of a base class. */
@@ -101,7 +114,7 @@ static struct error *walk_members(struct member_walk *walk, const struct type *t
 		walk->is_done = member.name && walk->visit(walk, &member);
 	}
 	vector_for_each(member, members)
-		if (!member->name && !walk->is_done)
+		if (!member->name && !walk->is_done && !(member->is_base && walk->skips_bases))
 			TRY(walk_members(walk, member->type, first_bit + member->first_bit,
 					 depth + 1));
 	return NULL;
@@ -118,6 +131,15 @@ static bool take_if_wanted(struct member_walk *walk, const struct member *member
 struct error *type_find_member(const struct type *type, const char *name, struct member *out)
 {
 	struct member_walk walk = {.visit = take_if_wanted, .wanted = name, .found = out};
+
+	*out = (struct member){0};
+	return walk_members(&walk, type, 0, 0);
+}
+
+struct error *type_find_own_member(const struct type *type, const char *name, struct member *out)
+{
+	struct member_walk walk = {
+		.visit = take_if_wanted, .wanted = name, .found = out, .skips_bases = true};
 
 	*out = (struct member){0};
 	return walk_members(&walk, type, 0, 0);

@@ -28,6 +28,9 @@ struct member {
 	const struct type *type;
 	uint64_t first_bit; /* from the start of the struct, little-endian */
 	uint32_t bits;      /* of a bitfield, else 0 */
+	bool is_base;
+	/* Of a virtual base: how far before the vtable's first function its offset is kept. */
+	uint16_t vtable_slot;
 };
 
 typedef VECTOR(struct member) member_vector;
@@ -38,6 +41,31 @@ struct enumerator {
 	uint64_t value; /* sign-extended if the type `is_signed` */
 };
 
+/* One of the forms that a Rust enum can take. */
+struct variant {
+	struct member payload;
+	uint64_t value;  /* of the discriminant, zero-extended */
+	bool is_default; /* it has every value that no other has */
+};
+
+struct variant_part {
+	struct member discriminant; /* with no type if there is only one variant */
+	VECTOR(struct variant) variants;
+};
+
+/* What only the structs of other languages than C have. */
+struct class_details {
+	/* With its namespaces; GO_STRING or GO_SLICE for those kinds. */
+	const char *full_name;
+	const struct type *argument; /* its first template argument that is a type, or NULL */
+	bool has_bases;
+	member_vector virtual_bases; /* these are not among the members */
+	struct variant_part choice; /* with no variants unless it is a Rust enum that can be read */
+};
+
+#define GO_STRING "go string"
+#define GO_SLICE "go slice"
+
 struct type {
 	enum type_kind kind;
 	uint32_t alignment; /* where the source asked for one, else 0 */
@@ -47,6 +75,8 @@ struct type {
 	bool is_char;        /* char, signed char, unsigned char */
 	bool is_declaration; /* a struct, union or enum whose definition is elsewhere */
 	bool is_variadic;
+	bool is_reference;           /* a pointer that is a C++ reference */
+	bool is_always_valid;        /* a pointer that is a Rust reference or Box */
 	bool is_passed_by_reference; /* a C++ class that calls pass through a hidden pointer */
 	/*
 	 * What a pointer, array, typedef or const is of, or a function returns; NULL only for other
@@ -58,6 +88,7 @@ struct type {
 
 	/* A struct's members or a function's parameters. Use type_members(). */
 	member_vector members;
+	struct class_details *details; /* filled with the members; use type_details() */
 	/* Fills `members` of this very type; NULL once done. It may use the two fields below. */
 	struct error *(*read_members)(struct type *type);
 	void *reader;
@@ -90,6 +121,11 @@ struct error *type_members(const struct type *type, const member_vector **out) M
 /* Finds a member by name, also within anonymous ones. `out->type` is NULL if there is none. */
 struct error *type_find_member(const struct type *type, const char *name, struct member *out)
 	MUST_CHECK;
+/* The same, but not in base classes. */
+struct error *type_find_own_member(const struct type *type, const char *name, struct member *out)
+	MUST_CHECK;
+/* Empty for a type that has none, or whose members cannot be read. */
+const struct class_details *type_details(const struct type *type);
 /* The offset of a member, through dots; with "" the type's size. */
 struct error *type_offset_of(const struct type *type, const char *path, uint32_t *offset,
 			     bool *is_found) MUST_CHECK;
