@@ -111,11 +111,15 @@ SEPARATE int abandon_root(__u64 key)
 	if (!root)
 		return 0;
 	root->end.flags |= ROOT_IS_UNFINISHED;
-	if (settings.roots.holds &&
-	    (!(settings.roots.shows_unfinished || root->end.flags & ROOT_HAS_PASSING) ||
-	     !READ_ONCE(control.is_running) ||
-	     bpf_ringbuf_output(&ring, root, sizeof(root->header) + sizeof(root->end),
-				BPF_RB_FORCE_WAKEUP)))
+
+	const bool is_shown = settings.roots.shows_unfinished ||
+			      (settings.roots.holds && root->end.flags & ROOT_HAS_PASSING);
+	const bool is_sent =
+		is_shown && READ_ONCE(control.is_running) &&
+		!bpf_ringbuf_output(&ring, root, sizeof(root->header) + sizeof(root->end),
+				    BPF_RB_FORCE_WAKEUP);
+
+	if (settings.roots.holds && !is_sent)
 		free_hold(key);
 	remove_root(key);
 	return 0;
@@ -212,7 +216,7 @@ SEPARATE int enter_root(__u32 slot, __u32 site, __u64 ids)
 	root->header.time_ns = bpf_ktime_get_ns();
 	root->header.cpu = bpf_get_smp_processor_id();
 	*(__u64 *)&root->header.tid = ids;
-	if (settings.roots.holds)
+	if (settings.roots.holds || settings.roots.shows_unfinished)
 		bpf_get_current_comm(root->header.comm, ABI_COMM_SIZE);
 	if (settings.is_user && settings.has_breakpoints && !settings.roots.in_go)
 		bpf_probe_read_user(&root->return_address, sizeof(root->return_address),

@@ -19,9 +19,11 @@ enum {
 
 enum provenance {
 	FROM_ANYWHERE,
-	FROM_HANDING, /* unknown, from a call or a sum that had the given result as an input */
+	FROM_HANDING,  /* unknown, from a call or a sum that had the given result as an input */
+	FROM_FETCHING, /* unknown: negated, or written by a callee */
 	FROM_CONSTANT,
 	FROM_GIVEN,
+	FROM_LATER,
 	FROM_STACK, /* `bits` is the distance from the first stack pointer */
 	FROM_FRAME, /* the same for the frame pointer */
 };
@@ -41,12 +43,15 @@ struct state {
 	struct number registers[MACHINE_REGISTERS];
 	struct memory_cell cells[CELLS];
 	uint8_t knows_flags, is_zero, is_negative, has_carry, has_overflow;
-	uint8_t has_stored, unused[2];
+	uint8_t has_stored, is_past_later, unused;
 };
 
 struct exploration {
 	const machine_code *steps;
+	int64_t given;
 	int32_t wanted;
+	uint64_t later; /* where the later call returns to, or 0 */
+	bool seeks_fetched, returns_fetched;
 	struct arena arena;
 	VECTOR(struct state) pending;
 	struct table seen;
@@ -56,7 +61,8 @@ struct exploration {
 
 static bool is_known(struct number number)
 {
-	return number.provenance == FROM_CONSTANT || number.provenance == FROM_GIVEN;
+	return number.provenance == FROM_CONSTANT || number.provenance == FROM_GIVEN ||
+	       number.provenance == FROM_LATER;
 }
 
 static bool is_on_stack(struct number number)
@@ -90,6 +96,8 @@ static struct number unknown_from(struct number a, struct number b)
 
 static struct number narrowed(struct number number, unsigned size)
 {
+	if (number.provenance == FROM_FETCHING)
+		return number;
 	if (size > number.size || (!is_known(number) && size < WORD_SIZE))
 		return unknown_from(number, number);
 	return (struct number){low_bytes(number.bits, size), number.provenance, size};
@@ -138,7 +146,9 @@ static void store_in_register(struct number *place, unsigned size, struct number
 		*place = (struct number){low_bytes(number.bits, size), number.provenance,
 					 size < sizeof(uint32_t) ? size : WORD_SIZE};
 	else
-		*place = size == WORD_SIZE ? number : unknown_from(number, number);
+		*place = size == WORD_SIZE || number.provenance == FROM_FETCHING
+				 ? number
+				 : unknown_from(number, number);
 }
 
 static void store(struct state *state, const struct machine_operand *operand, struct number number)
@@ -213,7 +223,8 @@ static uint64_t compute(struct state *state, unsigned operation, unsigned size, 
 	return result;
 }
 
-static void run_arithmetic(struct state *state, const struct machine_step *step)
+static void run_arithmetic(const struct exploration *exploration, struct state *state,
+			   const struct machine_step *step)
 {
 	const struct number zero = {0, FROM_CONSTANT, WORD_SIZE};
 	const unsigned operation = step->operation, size = step->to.size ?: WORD_SIZE;
@@ -237,6 +248,8 @@ static void run_arithmetic(struct state *state, const struct machine_step *step)
 					 a.provenance, size};
 	else if (operation == MACHINE_OR && is_known(b) && with_sign(b.bits, size) == -1)
 		result = b;
+	else if (operation == MACHINE_NEGATE && exploration->seeks_fetched)
+		result = (struct number){.provenance = FROM_FETCHING};
 	if (operation != MACHINE_COMPARE && operation != MACHINE_TEST)
 		store(state, &step->to, result);
 }
@@ -262,11 +275,25 @@ static void spoil(struct state *state, unsigned registers)
 	forget_flags(state);
 }
 
-static void run_call(struct state *state)
+/* `state->address` is where the call returns to. */
+static void run_call(struct exploration *exploration, struct state *state)
 {
-	const struct number result = unknown_from(state->registers[argument_register(0)],
-						  state->registers[argument_register(1)]);
+	const bool is_later = exploration->later && state->address == exploration->later;
+	struct number result = unknown_from(state->registers[argument_register(0)],
+					    state->registers[argument_register(1)]);
 
+	if (is_later && !state->is_past_later && carries_result(result))
+		exploration->flow |= HANDS_IT_TO_LATER;
+	if (is_later) {
+		result = (struct number){(uint64_t)exploration->given, FROM_LATER, WORD_SIZE};
+		state->is_past_later = true;
+	}
+	for (uint32_t i = 0; exploration->seeks_fetched && i < ARGUMENT_REGISTERS; i++) {
+		const struct machine_operand variable = {
+			0, MACHINE_MEMORY, (uint8_t)argument_register(i), sizeof(int32_t)};
+
+		store(state, &variable, (struct number){.provenance = FROM_FETCHING});
+	}
 	spoil(state, ~(unsigned)PRESERVED);
 	state->registers[REGISTER_RESULT] = result;
 }
@@ -276,9 +303,16 @@ static void run_return(struct exploration *exploration, const struct state *stat
 	const struct number result = narrowed(state->registers[REGISTER_RESULT], sizeof(int32_t));
 	const int32_t number = (int32_t)result.bits;
 
+	if (exploration->later && !state->is_past_later)
+		return;
+	exploration->flow |= result.provenance == FROM_HANDING ? RETURNS_HANDED : 0;
+	exploration->returns_fetched |= result.provenance == FROM_FETCHING;
 	if (!is_known(result))
-		exploration->flow |= state->has_stored || carries_result(result) ? RETURNS_STORED
-										 : RETURNS_OTHER;
+		exploration->flow |= state->has_stored || carries_result(result)
+					     ? RETURNS_STORED
+					     : RETURNS_OTHER | RETURNS_UNRELATED;
+	else if (number == exploration->wanted && result.provenance == FROM_LATER)
+		exploration->flow |= RETURNS_LATER;
 	else if (number == exploration->wanted)
 		exploration->flow |= result.provenance == FROM_GIVEN ? RETURNS_IT : RETURNS_SAME;
 	else
@@ -300,7 +334,7 @@ static void run_jump(struct exploration *exploration, struct state state,
 	    machine_pointer_slot(exploration->steps, step) == MACHINE_NO_SLOT)
 		exploration->flow |= RETURNS_UNKNOWN;
 	if (step->from.kind != MACHINE_REGISTER)
-		run_call(&state);
+		run_call(exploration, &state);
 	run_return(exploration, &state);
 }
 
@@ -373,14 +407,14 @@ static bool run_step(struct exploration *exploration, struct state *state,
 	case MACHINE_SHIFT_RIGHT:
 	case MACHINE_COMPARE:
 	case MACHINE_TEST:
-		run_arithmetic(state, step);
+		run_arithmetic(exploration, state, step);
 		break;
 	case MACHINE_PUSH:
 	case MACHINE_POP:
 		run_stack_operation(state, step);
 		break;
 	case MACHINE_CALL:
-		run_call(state);
+		run_call(exploration, state);
 		break;
 	case MACHINE_JUMP:
 		run_jump(exploration, *state, step);
@@ -410,33 +444,56 @@ static bool is_new(struct exploration *exploration, const struct state *state,
 	return true;
 }
 
-unsigned result_flow(const machine_code *steps, uint64_t address, int64_t given, int64_t wanted)
+static void explore(struct exploration *exploration, uint64_t address, struct number result)
 {
-	struct exploration exploration = {.steps = steps, .wanted = (int32_t)wanted};
+	const machine_code *steps = exploration->steps;
 	struct state state = {.address = address};
 	size_t count = 0;
 
-	state.registers[REGISTER_RESULT] = (struct number){(uint64_t)given, FROM_GIVEN, WORD_SIZE};
+	state.registers[REGISTER_RESULT] = result;
 	state.registers[REGISTER_STACK_POINTER] = (struct number){0, FROM_STACK, WORD_SIZE};
 	state.registers[FRAME_POINTER] = (struct number){0, FROM_FRAME, WORD_SIZE};
-	exploration.visits = arena_alloc(&exploration.arena, steps->count + 1, 1);
-	vector_push(&exploration.arena, &exploration.pending, state);
+	exploration->visits = arena_alloc(&exploration->arena, steps->count + 1, 1);
+	vector_push(&exploration->arena, &exploration->pending, state);
 	/* Breadth first, so that a loop cannot use up the visits of what lies after it. */
-	for (size_t next = 0; next < exploration.pending.count && count < MOST_STEPS; next++) {
-		state = exploration.pending.items[next];
+	for (size_t next = 0; next < exploration->pending.count && count < MOST_STEPS; next++) {
+		state = exploration->pending.items[next];
 
 		const struct machine_step *step = machine_step_at(steps, state.address);
 
-		if (!step || !is_new(&exploration, &state, step))
+		if (!step || !is_new(exploration, &state, step))
 			continue;
 		for (; step < steps->items + steps->count && step->address == state.address;
 		     step++) {
 			count++;
 			if (reads_through_error(&state, step) ||
-			    !run_step(&exploration, &state, step))
+			    !run_step(exploration, &state, step))
 				break;
 		}
 	}
-	arena_deinit(&exploration.arena);
-	return exploration.flow | (count >= MOST_STEPS ? RETURNS_UNKNOWN : 0);
+	arena_deinit(&exploration->arena);
+	exploration->flow |= count >= MOST_STEPS ? RETURNS_UNKNOWN : 0;
+}
+
+unsigned result_flow_past(const machine_code *steps, uint64_t address, uint64_t later,
+			  int64_t given, int64_t wanted)
+{
+	struct exploration exploration = {
+		.steps = steps, .given = given, .wanted = (int32_t)wanted, .later = later};
+
+	explore(&exploration, address, (struct number){(uint64_t)given, FROM_GIVEN, WORD_SIZE});
+	return exploration.flow;
+}
+
+unsigned result_flow(const machine_code *steps, uint64_t address, int64_t given, int64_t wanted)
+{
+	return result_flow_past(steps, address, 0, given, wanted);
+}
+
+bool returns_fetched_number(const machine_code *steps, uint64_t entry)
+{
+	struct exploration exploration = {.steps = steps, .seeks_fetched = true};
+
+	explore(&exploration, entry, (struct number){0});
+	return exploration.returns_fetched;
 }

@@ -210,7 +210,8 @@ static void choose_roots(struct root_settings *roots, const struct plan *plan)
 	roots->reports =
 		roots->holds || roots->follows_calls || (root->is_shown && !plan->aggregation);
 	roots->marks_callees = plan->view == CALLS_TREE;
-	roots->shows_unfinished = plan->view == CALLS_TREE && !plan_has_root_condition(plan);
+	roots->shows_unfinished = (plan->view == CALLS_TREE || plan->view == CALLS_STEP) &&
+				  !plan_has_root_condition(plan);
 }
 
 /* A chunk has room for any record. */

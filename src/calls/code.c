@@ -296,7 +296,7 @@ bool call_may_pass_error(struct call_code *code, const struct function_code *fun
 
 	const unsigned flow = result_flow(&function->steps, call->next, error, error);
 
-	if (flow & (RETURNS_IT | RETURNS_UNKNOWN))
+	if (flow & (RETURNS_IT | RETURNS_UNKNOWN) || (or_cause && flow & RETURNS_HANDED))
 		return true;
 	return or_cause && flow && !(flow & RETURNS_OTHER) &&
 	       flow != result_flow(&function->steps, call->next, 0, error);

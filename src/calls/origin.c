@@ -17,6 +17,11 @@ enum link {
 	LINK_SURE,
 };
 
+/* The kernel's ENOPARAM. It only asks the caller to try the next parser. */
+enum {
+	NOT_MY_PARAMETER = 519
+};
+
 struct inquiry {
 	struct coverage *coverage;
 	struct arena *arena;
@@ -31,9 +36,12 @@ static enum link link_in_code(const struct code_place *caller, int64_t given, in
 
 	const machine_code *steps = &caller->function->steps;
 	const unsigned flow = result_flow(steps, caller->address, given, wanted);
+	const bool may_be_own =
+		(flow & RETURNS_SAME && flow & RETURNS_OTHER) ||
+		(flow & RETURNS_UNRELATED && machine_has_number(steps, (int32_t)wanted));
 
 	if (flow & RETURNS_IT)
-		return flow & RETURNS_SAME && flow & RETURNS_OTHER ? LINK_POSSIBLE : LINK_SURE;
+		return may_be_own ? LINK_POSSIBLE : LINK_SURE;
 	/* The failure leaves no way but to that error, where a success would have left others. */
 	if (flow & RETURNS_SAME && !(flow & ~(RETURNS_SAME | RETURNS_OTHER_ERROR)) &&
 	    flow != result_flow(steps, caller->address, 0, wanted))
@@ -77,7 +85,7 @@ static enum link link_of(const struct inquiry *inquiry, const struct code_place 
 	const struct code_place caller = coverage_caller(inquiry->coverage, inquiry->arena, child);
 	const bool is_same = (int32_t)child->result == (int32_t)parent->result;
 
-	if (!child->has_failed)
+	if (!child->has_failed || (child->result == -NOT_MY_PARAMETER && !is_same))
 		return LINK_NONE;
 	/* A library hands a system call's error on in errno. */
 	if (is_in_program(inquiry, parent) != is_in_program(inquiry, child))
@@ -103,25 +111,48 @@ static bool can_begin_error(const struct inquiry *inquiry, const struct call_nod
 	       machine_has_number(&place.function->steps, (int32_t)node->result);
 }
 
+/* What becomes of the error of `earlier` if `later` gives the same; 0 if the code does not tell. */
+static unsigned flow_between(const struct inquiry *inquiry, const struct code_place *own,
+			     const struct call_node *earlier, const struct call_node *later)
+{
+	const struct code_place first = coverage_caller(inquiry->coverage, inquiry->arena, earlier);
+	const struct code_place second = coverage_caller(inquiry->coverage, inquiry->arena, later);
+
+	if (!own->function || first.function != own->function || second.function != own->function ||
+	    earlier->result != later->result)
+		return 0;
+	return result_flow_past(&own->function->steps, first.address, second.address, later->result,
+				later->parent->result);
+}
+
 static struct call_node *find_cause(const struct inquiry *inquiry, const struct call_node *node)
 {
 	const struct code_place own = coverage_function(inquiry->coverage, node);
 	struct call_node *cause = NULL;
 	enum link best = LINK_NONE;
+	bool has_rival = false;
 
 	for (struct call_node *child = node->first_child; child; child = child->next) {
 		const enum link link = link_of(inquiry, &own, child);
-		const bool hands_back = cause && cause->result == child->result &&
-					!child->first_child && !can_begin_error(inquiry, child);
+		const unsigned flow = cause && link ? flow_between(inquiry, &own, cause, child) : 0;
+		const bool hands_back =
+			cause && cause->result == child->result && !child->first_child &&
+			(flow & HANDS_IT_TO_LATER || !can_begin_error(inquiry, child));
 
-		/* Had an earlier failure been returned, the function would not have come here. */
-		if (link && !hands_back && (link >= best || link >= LINK_POSSIBLE)) {
+		if (hands_back) {
+			best = best == LINK_GUESSED ? LARGER(best, link) : best;
+		} else if (flow & RETURNS_IT) {
+			/* The function keeps the first error while it goes on. */
+			has_rival |= flow & RETURNS_LATER;
+		} else if (link && (link >= best || link >= LINK_POSSIBLE)) {
 			cause = child;
 			best = link;
-		} else if (hands_back && best == LINK_GUESSED) {
-			best = LARGER(best, link);
+			has_rival = false;
 		}
 	}
+	if (has_rival)
+		cause->doubt = "a later call failed in the same way, and either error may be the "
+			       "one returned";
 	if (best == LINK_POSSIBLE)
 		cause->doubt =
 			"its caller can also deal with this error, and then fail with the same";
@@ -183,17 +214,25 @@ static const char *doubt_of_origin(const struct inquiry *inquiry, const struct c
 		return "more calls failed inside than could be held; raise --buffer";
 	if (root->hit.lacks_calls)
 		return "the kernel missed some of the calls inside";
+	if (root->hit.is_at_jump)
+		return "it ended with a jump through a pointer, so its result is not known";
 	if (!origin->has_failed)
 		return NULL;
 	find_suspects(inquiry, origin);
 	if (origin->untraced.count || origin->has_untraced_pointer)
 		return "it may have come from a call that is not traced";
-	if (!coverage_function(inquiry->coverage, origin).function)
+
+	const struct code_place own = coverage_function(inquiry->coverage, origin);
+
+	if (!own.function)
 		return "its code cannot be read, so it may have come from a call that takes no "
 		       "probe";
-	return can_begin_error(inquiry, origin)
-		       ? NULL
-		       : "its code has no such number, so it read or computed the error";
+	if (!can_begin_error(inquiry, origin))
+		return "its code has no such number, so it read or computed the error";
+	return returns_fetched_number(&own.function->steps, own.address)
+		       ? "it can also return a number that it negates, or that a callee stores for "
+			 "it"
+		       : NULL;
 }
 
 struct error_path find_error_path(struct coverage *coverage, struct arena *arena,

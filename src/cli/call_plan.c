@@ -271,9 +271,14 @@ struct error *settle_call_view(struct plan *plan, const struct options *options)
 					      view_option(given), options->root.text),
 				  "give that to --save-plan; --plan alone then runs it");
 	TRY(check_view(options, plan->view));
-	/* A goroutine's lines come from any thread, and only its hold brings them together. */
-	plan->holds_events = view_has_callees(plan->view) || plan_has_root_condition(plan) ||
-			     (plan->view == CALLS_STEP && root->is_go);
+	/*
+	 * A goroutine's lines come from any thread, and only its hold brings them together. Limits
+	 * must take or leave a call whole.
+	 */
+	plan->holds_events =
+		view_has_callees(plan->view) || plan_has_root_condition(plan) ||
+		(plan->view == CALLS_STEP && (root->is_go || options->trace.rate ||
+					      options->trace.sample || options->trace.max_events));
 	vector_for_each(site, &plan->sites) {
 		if (plan->holds_events && site_key_word(site, 0))
 			return error_hint(error_usage("a pair may end after its root call, so that "

@@ -1,5 +1,6 @@
 #include "cli/call_report.h"
 
+#include "base/log.h"
 #include "calls/origin.h"
 #include "calls/tree.h"
 #include "output/step.h"
@@ -13,6 +14,7 @@ struct call_report {
 	struct step_printer steps;
 	struct tree_builder builder;
 	struct coverage coverage;
+	bool has_warned;
 };
 
 struct call_report *call_report_create(struct planning *planning, const struct options *options,
@@ -64,6 +66,10 @@ void call_report_add(struct call_report *report, const struct hit *hit)
 
 	if (!root)
 		return;
+	if (root->hit.overflow && !report->has_warned)
+		log_warning("some calls had more inside than could be held, and are marked: try a "
+			    "larger --buffer, or fewer callees");
+	report->has_warned |= root->hit.overflow != 0;
 	if (report->view == CALLS_TREE) {
 		coverage_mark_tree(&report->coverage, &report->builder.arena, root, report->depth);
 		print_tree(&report->printer, root);

@@ -100,7 +100,8 @@ static void add_capture(struct steps *steps, const struct capture *capture)
 
 static void add_captures(struct steps *steps, const struct plan_site *site)
 {
-	const size_t measures = plan_measure_count(steps->lowering.plan);
+	const size_t measures =
+		site->action.kind == HIT_AGGREGATE ? plan_measure_count(steps->lowering.plan) : 0;
 
 	vector_for_each(capture, &site->captures) {
 		if (site_keeps_capture(site, (size_t)(capture - site->captures.items)))

@@ -154,7 +154,7 @@ static bool is_output(const struct plan *plan, const struct hit *hit)
 	const struct plan_site *site = &plan->sites.items[hit->site];
 	const bool ends_call = hit->part == PART_END || hit->part == PART_UNFINISHED;
 
-	if (view_has_callees(plan->view))
+	if (view_follows_calls(plan->view))
 		return ends_call;
 	return site->role == ROLE_INNER || (ends_call && site->is_shown && !plan->aggregation);
 }

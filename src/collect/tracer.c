@@ -458,7 +458,7 @@ void tracer_check_if_due(struct tracer *tracer)
 void tracer_drain(struct tracer *tracer, hit_handler *handler, void *context)
 {
 	ring_drain(&tracer->ring, tracer->has_stopped, handler, context);
-	if (tracer->has_stopped && tracer->plan->holds_events)
+	if (tracer->has_stopped && (tracer->plan->holds_events || tracer->plan->view == CALLS_STEP))
 		ring_take_open_calls(&tracer->ring, handler, context);
 	tracer_check_if_due(tracer);
 }

@@ -165,6 +165,11 @@ void add_text_call(struct call_printer *printer, const struct call_node *node)
 	add_arguments(printer, node);
 	text_add_char(out, ')');
 	add_call_result(printer, &node->hit);
+	/* An unsigned result, or one of no known type, does not name its error by itself. */
+	if (printer->plan->view == CALLS_WHY && call_errno_name(printer, node) &&
+	    site_value(site, CALL_RESULT)->result == RESULT_NONE &&
+	    !site_is_user(printer->plan, site))
+		text_printf(out, "(%s)", call_errno_name(printer, node));
 	if (!node->has_returned)
 		add_call_mark(printer, "no return");
 	if (site_mark(site))

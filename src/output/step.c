@@ -22,10 +22,12 @@ struct stepping_call {
 	struct arena arena;
 	VECTOR(struct seen_variable) variables;
 	const struct plan_site *last_test;
+	bool is_past_entry;
 };
 
 struct stepping_task {
 	struct stepping_call *call; /* the innermost, or NULL */
+	bool has_told_unfinished;   /* of a call whose own record is still to come */
 };
 
 static void leave_call(struct stepping_task *task)
@@ -145,6 +147,64 @@ static void name_task(struct step_printer *steps, const struct stepping_task *ta
 	text_add_char(printer->out, '\n');
 }
 
+/* The call was unwound, its task died, or the trace has ended. */
+static void print_unfinished(struct step_printer *steps, struct stepping_task *task,
+			     const struct hit *hit)
+{
+	struct call_printer *printer = steps->printer;
+	struct text *out = printer->out;
+
+	if (hit->overflow)
+		add_overflow(out, printer->style, &printer->wall_clock, hit,
+			     call_function_name(printer, hit));
+	if (printer->style->format == OUTPUT_JSON) {
+		add_call_heading(printer, "unfinished", hit, hit->time_ns);
+		text_add(out, "\"function\":");
+		add_json_string(out, call_function_name(printer, hit));
+		add_remarks(out, &printer->values.remarks);
+		text_add(out, "}\n");
+		return;
+	}
+	name_task(steps, task, hit);
+	add_spaces(out, INDENT - 1);
+	add_call_mark(printer, "no return");
+	text_add_char(out, '\n');
+}
+
+static bool jumps_to_entry(const struct plan *plan)
+{
+	vector_for_each(site, &plan->sites) {
+		vector_for_each(breakpoint, &site->breakpoints) {
+			if (site->role == ROLE_ROOT && breakpoint->mark == MARK_TO_ENTRY)
+				return true;
+		}
+	}
+	return false;
+}
+
+/*
+ * A line at a program's first instruction can be hit before the root's own probe, which would tell
+ * that the last call in that frame was unwound.
+ */
+static struct stepping_call *call_of_line(struct step_printer *steps, struct stepping_task *task,
+					  const struct hit *hit, uint64_t frame)
+{
+	const struct plan *plan = steps->printer->plan;
+	const struct plan_site *site = call_site_of(steps->printer, hit);
+	struct stepping_call *call = call_in(task, frame);
+
+	if (site->kind == SITE_ENTRY && frame && call->is_past_entry && site_is_user(plan, site) &&
+	    !jumps_to_entry(plan)) {
+		print_unfinished(steps, task, hit);
+		task->has_told_unfinished = !call->caller && !plan_has_root_condition(plan);
+		steps->last = NULL;
+		leave_call(task);
+		call = call_in(task, frame);
+	}
+	call->is_past_entry |= site->kind != SITE_ENTRY;
+	return call;
+}
+
 static void print_line(struct step_printer *steps, struct stepping_task *task,
 		       const struct hit *hit)
 {
@@ -159,7 +219,7 @@ static void print_line(struct step_printer *steps, struct stepping_task *task,
 
 	read_number(hit, &site->values.items[count].format, &frame);
 
-	struct stepping_call *call = call_in(task, frame);
+	struct stepping_call *call = call_of_line(steps, task, hit, frame);
 
 	call->last_test = site->is_test ? site : call->last_test;
 	for (size_t i = 0; i < count; i++) {
@@ -261,16 +321,23 @@ void step_printer_add(struct step_printer *steps, const struct hit *hit)
 
 	struct stepping_task *task = task_of(steps, hit);
 
+	if (hit->part == PART_UNFINISHED && task->has_told_unfinished) {
+		task->has_told_unfinished = false;
+		end_call_record(steps->printer, hit);
+		return;
+	}
 	if (call_site_of(steps->printer, hit)->role == ROLE_INNER) {
 		print_line(steps, task, hit);
+	} else if (hit->part == PART_UNFINISHED) {
+		print_unfinished(steps, task, hit);
 	} else {
 		print_result(steps, task, hit);
 		if (task->call)
 			leave_call(task);
 	}
-	while (hit->part == PART_END && task->call)
+	while (hit->part != PART_EVENT && task->call)
 		leave_call(task);
-	if (hit->part == PART_END)
+	if (hit->part != PART_EVENT)
 		steps->last = NULL;
 	end_call_record(steps->printer, hit);
 }

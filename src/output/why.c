@@ -89,7 +89,8 @@ static void print_text(struct call_printer *printer, const struct error_path *pa
 
 	add_call_heading(printer, "why", &root->hit, root->hit.time_ns);
 	add_name(out, call_function_name(printer, &root->hit));
-	text_printf(out, " failed%s%s\n", error ? " with " : "", error ?: "");
+	text_printf(out, " %s%s%s\n", root->hit.is_at_jump ? "may have failed" : "failed",
+		    error ? " with " : "", error ?: "");
 	vector_for_each(item, &path->calls) {
 		const struct call_node *node = *item;
 
