@@ -85,6 +85,21 @@ $(USER_TO)/holdings/go: $(USER_FROM)/holdings.go
 	@mkdir -p $(@D)
 	GOCACHE=$(abspath $(USER_TO))/go-cache CGO_ENABLED=0 go build -o $@ $<
 
+$(USER_TO)/holdings/go_stripped: $(USER_FROM)/holdings.go
+	@mkdir -p $(@D)
+	GOCACHE=$(abspath $(USER_TO))/go-cache CGO_ENABLED=0 go build -buildmode=pie -ldflags='-s -w' -o $@ $<
+
+# Its symbols are only in MiniDebugInfo, as Fedora ships them.
+$(USER_TO)/mini_debug: $(USER_TO)/layout/pie
+	objcopy --only-keep-debug $< $@.symbols && objcopy --strip-debug $@.symbols && xz -f $@.symbols
+	objcopy --strip-all --add-section .gnu_debugdata=$@.symbols.xz $< $@ && rm $@.symbols.xz
+
+PER_THREAD := $(addprefix $(USER_TO)/per_thread/,gcc_O2_pie gcc_O0_static clang_O2_lld)
+
+$(USER_TO)/per_thread/%: $(USER_FROM)/per_thread.c
+	@mkdir -p $(@D)
+	$(call variant,1) -$(call variant,2) -g -pthread $(LAYOUT_$(call variant,3)) -o $@ $<
+
 # Programs that leave their functions in awkward ways: awkward/COMPILER_LEVEL_FORM/NAME.
 AWKWARD_FROM := $(USER_FROM)/awkward
 AWKWARD_BUILDS := gcc_O0_plain gcc_O1_plain gcc_O2_plain gcc_O3_lto gcc_O2_stripped gcc_Os_guarded \
@@ -143,7 +158,7 @@ $(USER_TO)/changing_%: $(USER_FROM)/changing.c
 	gcc -O2 -g -pthread -DFACTOR=$* -Wl,--build-id -o $@ $<
 
 USER_PROGRAMS := $(SHOP_MATRIX) $(SHOP_LAYOUTS) $(CARTS) $(AWKWARD) $(HOLDINGS) \
-	$(addprefix $(USER_TO)/holdings/,rust go) \
+	$(addprefix $(USER_TO)/holdings/,rust go go_stripped) $(PER_THREAD) $(USER_TO)/mini_debug \
 	$(addprefix $(USER_TO)/,buyer vector till queue served plain_values changing_100 changing_110)
 TEST_INPUTS += $(USER_PROGRAMS)
 

@@ -289,6 +289,12 @@ static void run_operation(struct stack_machine *machine, const struct dwarf_oper
 		return push(machine, context->copy
 					     ? frame_address_at(context->info, context->address)
 					     : NULL);
+	case DW_OP_constx:
+		return push(machine, constant(machine, unit_address(machine->unit, first)));
+	case DW_OP_form_tls_address:
+		return push(machine,
+			    expr_binary(arena, EXPR_ADD, false,
+					expr_leaf(arena, EXPR_THREAD_BLOCK, 0), pop(machine).expr));
 	case DW_OP_entry_value:
 		return push(machine, entry_value(machine, operation->block));
 	case DW_OP_deref_size:

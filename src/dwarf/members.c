@@ -3,7 +3,6 @@
 #include "dwarf/body.h"
 #include "dwarf/operation.h"
 #include "dwarf/reference.h"
-#include "dwarf/types.h"
 
 /* Go's own attribute, and two of the values of its reflect.Kind. */
 enum {
@@ -69,34 +68,35 @@ static uint64_t bitfield_offset(const struct die *die, const struct member *memb
 }
 
 /* False for a static member, which its class only declares. */
-static bool read_member(struct debug_info *info, const struct die *die, struct member *member)
+static bool read_member(const struct member_reader *reader, const struct die *die,
+			struct member *member)
 {
 	*member = (struct member){.is_base = die_tag(die) == DW_TAG_inheritance};
 	if (die_has(die, DW_AT_declaration) || !read_place(die, member))
 		return false;
 	member->name = die_string(die, DW_AT_name);
-	member->type = die_type(info, die);
+	member->type = reader->type_of(reader->info, die);
 	member->bits = (uint32_t)die_number(die, DW_AT_bit_size, 0);
 	member->first_bit += bitfield_offset(die, member);
 	return true;
 }
 
-static void add_member(struct debug_info *info, struct type *type, const struct die *die)
+static void add_member(const struct member_reader *reader, struct type *type, const struct die *die)
 {
 	struct member member;
 
-	if (!read_member(info, die, &member))
+	if (!read_member(reader, die, &member))
 		return;
 	if (type->details)
 		type->details->has_bases |= member.is_base;
 	if (!member.vtable_slot)
-		vector_push(&info->arena, &type->members, member);
+		vector_push(&reader->info->arena, &type->members, member);
 	else if (type->details)
-		vector_push(&info->arena, &type->details->virtual_bases, member);
+		vector_push(&reader->info->arena, &type->details->virtual_bases, member);
 }
 
 /* Of a value of 128 bits it takes the low half. */
-static bool read_variant(struct debug_info *info, const struct die *die, uint64_t bits,
+static bool read_variant(const struct member_reader *reader, const struct die *die, uint64_t bits,
 			 struct variant *out)
 {
 	struct die_attribute attribute;
@@ -110,11 +110,11 @@ static bool read_variant(struct debug_info *info, const struct die *die, uint64_
 	if (bits && bits < 64)
 		out->value &= (UINT64_C(1) << bits) - 1;
 	return !die_has(die, DW_AT_discr_list) && die_first_child(die, &payload) &&
-	       read_member(info, &payload, &out->payload) && out->payload.name;
+	       read_member(reader, &payload, &out->payload) && out->payload.name;
 }
 
 /* A part that does not tell its variants apart for sure is left with none. */
-static void read_variant_part(struct debug_info *info, const struct die *die,
+static void read_variant_part(const struct member_reader *reader, const struct die *die,
 			      struct variant_part *out)
 {
 	struct variant_part part = {0};
@@ -123,7 +123,7 @@ static void read_variant_part(struct debug_info *info, const struct die *die,
 	struct die child;
 
 	if (die_reference(die, DW_AT_discr, &child) &&
-	    !read_member(info, &child, &part.discriminant))
+	    !read_member(reader, &child, &part.discriminant))
 		return;
 
 	const uint64_t bits = part.discriminant.type ? 8 * type_size(part.discriminant.type) : 0;
@@ -131,17 +131,17 @@ static void read_variant_part(struct debug_info *info, const struct die *die,
 	for_each_child(child, die) {
 		if (die_tag(&child) != DW_TAG_variant)
 			continue;
-		if (!read_variant(info, &child, bits, &variant))
+		if (!read_variant(reader, &child, bits, &variant))
 			return;
 		defaults += variant.is_default;
-		vector_push(&info->arena, &part.variants, variant);
+		vector_push(&reader->info->arena, &part.variants, variant);
 	}
 	if (bits ? defaults <= (bits <= 64) : part.variants.count == 1 && defaults)
 		*out = part;
 }
 
-static void add_children(struct debug_info *info, struct type *type, const struct die *parent,
-			 bool is_pack)
+static void add_children(const struct member_reader *reader, struct type *type,
+			 const struct die *parent, bool is_pack)
 {
 	struct class_details *details = type->details;
 	struct die child;
@@ -150,21 +150,21 @@ static void add_children(struct debug_info *info, struct type *type, const struc
 		int tag = die_tag(&child);
 
 		if (tag == DW_TAG_member || tag == DW_TAG_inheritance)
-			add_member(info, type, &child);
+			add_member(reader, type, &child);
 		else if (tag == DW_TAG_formal_parameter)
-			vector_push(&info->arena, &type->members,
+			vector_push(&reader->info->arena, &type->members,
 				    (struct member){.name = die_string(&child, DW_AT_name),
-						    .type = die_type(info, &child)});
+						    .type = reader->type_of(reader->info, &child)});
 		else if (tag == DW_TAG_GNU_formal_parameter_pack && !is_pack)
-			add_children(info, type, &child, true);
+			add_children(reader, type, &child, true);
 		else if (tag == DW_TAG_template_type_parameter && details && !details->argument)
-			details->argument = die_type(info, &child);
+			details->argument = reader->type_of(reader->info, &child);
 		else if (tag == DW_TAG_variant_part && details)
-			read_variant_part(info, &child, &details->choice);
+			read_variant_part(reader, &child, &details->choice);
 	}
 }
 
-void members_read(struct debug_info *info, const struct die *die, struct type *type)
+void members_read(const struct member_reader *reader, const struct die *die, struct type *type)
 {
 	if (type->details) {
 		const uint64_t go_kind = die_number(die, AT_GO_KIND, 0);
@@ -175,5 +175,5 @@ void members_read(struct debug_info *info, const struct die *die, struct type *t
 				     : go_kind || !type->name   ? NULL
 								: die_qualified_name(die)};
 	}
-	add_children(info, type, die, false);
+	add_children(reader, type, die, false);
 }

@@ -29,7 +29,8 @@ static const struct type *read_target(struct debug_info *info, const struct die 
 
 static struct error *read_members(struct type *type)
 {
-	members_read(type->reader, &((struct lazy_type *)type)->die, type);
+	members_read(&(struct member_reader){type->reader, die_type},
+		     &((struct lazy_type *)type)->die, type);
 	return take_failure(type->reader);
 }
 

@@ -95,6 +95,18 @@ static struct error *not_elf(const struct binary *binary, const uint8_t *start)
 	return error;
 }
 
+static struct error *take_unpacked(struct binary *binary)
+{
+	struct binary_state *state = binary->state;
+
+	if (state->unpacked.length < SELFMAG || memcmp(state->unpacked.data, ELFMAG, SELFMAG) != 0)
+		return error_new("%s does not unpack to an ELF file", binary->path);
+	state->image = (const uint8_t *)state->unpacked.data;
+	state->size = state->unpacked.length;
+	binary->elf = elf_memory(state->unpacked.data, state->unpacked.length);
+	return NULL;
+}
+
 static struct error *unpack(struct binary *binary, bool is_boot)
 {
 	struct binary_state *state = binary->state;
@@ -103,12 +115,7 @@ static struct error *unpack(struct binary *binary, bool is_boot)
 	TRY(file_read_fd(state->fd, binary->path, MAX_DECOMPRESSED_SIZE, &packed));
 	TRY((is_boot ? boot_image_unpack : decompress)(binary->path, (const uint8_t *)packed.data,
 						       packed.length, &state->unpacked));
-	if (state->unpacked.length < SELFMAG || memcmp(state->unpacked.data, ELFMAG, SELFMAG) != 0)
-		return error_new("%s does not unpack to an ELF file", binary->path);
-	state->image = (const uint8_t *)state->unpacked.data;
-	state->size = state->unpacked.length;
-	binary->elf = elf_memory(state->unpacked.data, state->unpacked.length);
-	return NULL;
+	return take_unpacked(binary);
 }
 
 static struct error *cannot_map(const struct binary *binary)
@@ -319,6 +326,30 @@ struct error *binary_open_code(const char *path, struct binary **out)
 	return open_file(path, true, out);
 }
 
+struct error *binary_open_embedded(struct binary *binary)
+{
+	size_t size;
+	const uint8_t *packed = binary_section_data(binary, ".gnu_debugdata", &size);
+
+	if (!packed || binary->state->embedded)
+		return NULL;
+
+	struct binary *embedded = xcalloc(1, sizeof(*embedded));
+
+	embedded->path = arena_printf(&embedded->arena, "the .gnu_debugdata of %s", binary->path);
+	embedded->state = arena_new(&embedded->arena, struct binary_state, .fd = -1);
+
+	struct error *error = decompress(embedded->path, packed, size, &embedded->state->unpacked);
+
+	error = error ?: take_unpacked(embedded);
+	error = error ?: read_structure(embedded);
+	if (error)
+		binary_close(embedded);
+	else
+		binary->state->embedded = embedded;
+	return error;
+}
+
 struct binary *binary_code_file(struct binary *binary)
 {
 	struct binary_state *state = binary->state;
@@ -338,6 +369,7 @@ void binary_close(struct binary *binary)
 
 	binary_close(binary->debug);
 	binary_close(state->code);
+	binary_close(state->embedded);
 	for (size_t i = 0; i < ARRAY_SIZE(state->symbols); i++) {
 		symbol_table_deinit(&state->symbols[i]);
 		free(state->symbols[i].items);

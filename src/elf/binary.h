@@ -36,7 +36,10 @@ void binary_close(struct binary *binary);
 /* Reads the rest of the file into memory, so that the file may then be overwritten. */
 void binary_let_go_of_file(struct binary *binary);
 
-/* The defined symbols of .symtab, .dynsym and the debug file, each once. */
+/*
+ * The defined symbols of .symtab, .dynsym and the debug file, each once. With no .symtab, those of
+ * MiniDebugInfo or of Go's table of functions take its place.
+ */
 struct error *binary_symbols(struct binary *binary, struct symbol_table **out) MUST_CHECK;
 const struct section *binary_section_at(const struct binary *binary, uint64_t address);
 /* The contents of any section by name, or NULL. */

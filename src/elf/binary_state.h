@@ -29,6 +29,7 @@ struct binary_state {
 	struct symbol_table symbols[2];
 	VECTOR(struct shared_variable) shared_variables;
 	bool has_shared_variables; /* they are read on first use */
+	struct binary *embedded;   /* MiniDebugInfo; owned, or NULL */
 
 	/* For a kernel's or a module's file that holds only debug info: see search_code.h. */
 	bool needs_code;
@@ -40,9 +41,13 @@ struct binary_state {
 
 /* As binary_open(), but a boot image gives the kernel that is packed in it. */
 struct error *binary_open_code(const char *path, struct binary **out) MUST_CHECK;
+/* Sets `embedded`, if the file has a .gnu_debugdata. */
+struct error *binary_open_embedded(struct binary *binary) MUST_CHECK;
 /* The file that has the contents of the loaded sections which this one lacks, or NULL. */
 struct binary *binary_code_file(struct binary *binary);
 struct error *binary_corrupt(const struct binary *binary, const char *what) MUST_CHECK;
+/* False for a position-independent program, and for a file with no sections. */
+bool binary_is_library(const struct binary *binary);
 /* The first section of a type, or NULL. */
 const Elf64_Shdr *binary_header_of_type(const struct binary *binary, uint32_t type);
 /* A section as an array of `*count` entries; NULL if it is not laid out as one. */

@@ -1,8 +1,10 @@
 /* A binary's symbols, and the references that a module makes through them. */
 #include "arch/registers.h"
+#include "base/log.h"
 #include "base/table.h"
 #include "elf/binary.h"
 #include "elf/binary_state.h"
+#include "elf/go_functions.h"
 
 enum {
 	VERSION_HIDDEN = 0x8000, /* in an entry of .gnu.version: not the default version */
@@ -267,18 +269,40 @@ static void measure_sizeless_code(struct table_builder *builder)
 	}
 }
 
+/* Damaged MiniDebugInfo must not keep the dynamic symbols from use. */
+static const struct binary *file_with_symbols(struct binary *binary)
+{
+	if (binary->debug && binary_header_of_type(binary->debug, SHT_SYMTAB))
+		return binary->debug;
+	if (binary_header_of_type(binary, SHT_SYMTAB))
+		return binary;
+
+	CLEANUP_ERROR struct error *error = binary_open_embedded(binary);
+
+	if (error)
+		log_warning("%s", error->message);
+	return binary->state->embedded ?: binary;
+}
+
 static struct error *build_table(struct table_builder *builder)
 {
-	const struct binary *binary = builder->binary;
-	bool debug_has_all = binary->debug && binary_header_of_type(binary->debug, SHT_SYMTAB);
+	struct binary *binary = builder->binary;
 	struct symbol_section dynamic, all;
+	go_function_vector go = {0};
 
 	TRY(symbol_section_init(&dynamic, binary, SHT_DYNSYM));
-	TRY(symbol_section_init(&all, debug_has_all ? binary->debug : binary, SHT_SYMTAB));
+	TRY(symbol_section_init(&all, file_with_symbols(binary), SHT_SYMTAB));
+	if (!all.count)
+		go_functions_read(binary, &builder->scratch, &go);
 	builder->table.items =
-		xreallocarray(NULL, dynamic.count + all.count, sizeof(struct symbol));
+		xreallocarray(NULL, dynamic.count + all.count + go.count, sizeof(struct symbol));
 	TRY(add_dynamic(builder, &dynamic));
 	TRY(add_static(builder, &all));
+	vector_for_each(function, &go) {
+		set_identity(&builder->key, function);
+		if (!table_get(&builder->dynamic, builder->key.data, builder->key.length))
+			builder->table.items[builder->table.count++] = *function;
+	}
 	measure_sizeless_code(builder);
 	return NULL;
 }
@@ -338,7 +362,7 @@ void binary_references(struct binary *binary, const char *section, struct arena 
 	}
 }
 
-static bool is_library(const struct binary *binary)
+bool binary_is_library(const struct binary *binary)
 {
 	const Elf64_Shdr *header = binary_header_of_type(binary, SHT_DYNAMIC);
 	size_t count;
@@ -381,7 +405,7 @@ static void read_shared_variables(struct binary *binary)
 	struct symbol symbol;
 
 	state->has_shared_variables = true;
-	if (error || !is_library(binary))
+	if (error || !binary_is_library(binary))
 		return;
 	uint64_t *slots = arena_alloc(&scratch, symbols.count, sizeof(*slots));
 

@@ -4,6 +4,12 @@
 #include "base/vector.h"
 #include "expr/expr.h"
 
+/*
+ * In a location from DWARF, the leaf for the task stands for the start of the file's thread-local
+ * storage in that task. The resolver works that address out.
+ */
+#define EXPR_THREAD_BLOCK EXPR_CURRENT
+
 enum location_kind {
 	LOCATION_NONE,
 	LOCATION_VALUE,  /* the object is the low bits of `expr`; the bits above it are arbitrary */

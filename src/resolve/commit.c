@@ -35,6 +35,11 @@ static const struct expr *renumber_image(const struct expr *node, void *context)
 {
 	const struct copier *copier = context;
 
+	/* What is read from the task goes by one kernel's types, also at a program's site. */
+	for (size_t i = 0; node->kind == EXPR_CURRENT && i < copier->resolver->images.count; i++) {
+		if (copier->resolver->images.items[i]->kind == IMAGE_VMLINUX)
+			plan_image(copier, copier->resolver->images.items[i]);
+	}
 	if (node->kind != EXPR_ADDRESS)
 		return node;
 	return expr_address(&copier->plan->arena,

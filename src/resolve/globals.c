@@ -7,6 +7,7 @@
 #include "resolve/global_symbols.h"
 #include "resolve/locations.h"
 #include "resolve/symbol_names.h"
+#include "resolve/thread_locals.h"
 
 enum {
 	/*
@@ -74,8 +75,11 @@ struct error *scope_global(struct scope *scope, const char *name, struct object 
 	struct variable variable = {0};
 	struct global_symbol global;
 
+	/* errno is a macro, so no variable hides it. */
+	*found = equals(name, "errno") && scope_thread_symbol(scope, name, out);
+	if (*found)
+		return NULL;
 	/* Where the function's own variables are unknown, one of them may hide the global. */
-	*found = false;
 	if (!site->point.instance && (!scope->prototype || site->is_syscall))
 		return NULL;
 	if (site->point.instance)
@@ -91,6 +95,8 @@ struct error *scope_global(struct scope *scope, const char *name, struct object 
 	}
 	TRY(scope_find_symbol(scope, name, &global));
 	*out = (struct object){.type = variable.type};
+	if (!global.symbol && variable.type && scope_thread_symbol(scope, name, out))
+		out->type = variable.type;
 	if (!global.symbol || (site->point.instance && !variable.type && !global.symbol->is_global))
 		return NULL;
 	if (!variable.type)
@@ -120,7 +126,7 @@ struct error *scope_symbol(struct scope *scope, const char *name, struct object 
 
 	TRY(scope_find_symbol(scope, name, &global));
 	if (!global.symbol)
-		return no_such_symbol(scope, name);
+		return scope_thread_symbol(scope, name, out) ? NULL : no_such_symbol(scope, name);
 	TRY(symbol_type(scope, global, &type));
 	return symbol_object(scope, global, type, out);
 }

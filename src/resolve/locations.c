@@ -4,6 +4,7 @@
 #include "resolve/anchor.h"
 #include "resolve/check.h"
 #include "resolve/global_symbols.h"
+#include "resolve/thread_locals.h"
 
 struct error *scope_load_frame(struct scope *scope)
 {
@@ -70,6 +71,8 @@ static const struct expr *anchor_node(const struct expr *node, void *context)
 {
 	struct scope *scope = context;
 
+	if (node->kind == EXPR_THREAD_BLOCK)
+		return scope_thread_block(scope);
 	if (node->kind != EXPR_ADDRESS)
 		return node;
 	return anchor_address(scope->resolver, scope->site->image, node->number);

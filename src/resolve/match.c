@@ -26,6 +26,9 @@ static bool matches_glob(const struct symbol *symbol, const char *glob, size_t l
 	CLEANUP_ARENA struct arena scratch = {0};
 	char stem[512];
 
+	/* The brackets in an instance of a Go generic are no class. */
+	if (equals(symbol->name, glob))
+		return true;
 	if (is_mangled(symbol->name)) {
 		const char *demangled = demangle(&scratch, symbol->name, DEMANGLE_SHORT);
 
@@ -41,6 +44,13 @@ static bool matches_glob(const struct symbol *symbol, const char *glob, size_t l
 	memcpy(stem, symbol->name, length);
 	stem[length] = '\0';
 	return fnmatch(glob, stem, 0) == 0;
+}
+
+/* Whether the symbol is NAME[TYPES]. */
+static bool is_go_instance(const struct symbol *symbol, const char *name)
+{
+	return starts_with(symbol->name, name) && symbol->name[strlen(name)] == '[' &&
+	       ends_with(symbol->name, "]");
 }
 
 /* Appends the functions in `table` that a name or a glob means. */
@@ -63,7 +73,9 @@ static void match_symbols(struct arena *arena, struct symbol_table *table, const
 		if (symbol->kind == SYMBOL_DATA)
 			continue;
 		if ((is_glob ? matches_glob(symbol, name, literal_length)
-			     : is_mangled(symbol->name) && demangle_matches(symbol->name, name)) &&
+			     : is_go_instance(symbol, name) ||
+				       (is_mangled(symbol->name) &&
+					demangle_matches(symbol->name, name))) &&
 		    symbol_is_function(symbol))
 			vector_push(arena, found, symbol);
 	}
@@ -119,6 +131,10 @@ static struct error *match_in_image(struct finder *finder, const char *name, str
 
 	match_symbols(arena, image->symbols, name, point->is_glob, image->kind == IMAGE_USER,
 		      &symbols);
+	/* A method that has only a const overload is known without the word. */
+	if (!symbols.count && !point->is_glob && image->kind == IMAGE_USER && ends_with(name, ")"))
+		match_symbols(arena, image->symbols, arena_printf(arena, "%s const", name), false,
+			      true, &symbols);
 	vector_for_each(symbol, &symbols)
 		if (image_owns(image, *symbol))
 			vector_push(arena, &match.symbols, *symbol);

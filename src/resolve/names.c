@@ -155,6 +155,11 @@ static struct error *unknown_name(struct scope *scope, const char *name)
 {
 	string_vector constants = {0};
 
+	if (equals(name, "errno") && scope->site->image->kind == IMAGE_USER)
+		return error_hint(error_new("%s does not hold errno, which is the C library's",
+					    scope->site->image->name),
+				  "probe a function of that, as in -x libc 'open%%return $retval "
+				  "errno:errno'");
 	if (!has_capital(name) || strpbrk(name, "abcdefghijklmnopqrstuvwxyz") ||
 	    scope->resolver->options.wants_no_advice)
 		return scope_unknown_variable(scope, name);

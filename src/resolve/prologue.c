@@ -2,11 +2,12 @@
  * A probe on a user function stays at its first instruction, where the calling convention says
  * where the parameters are. It moves past the prologue only if that shows more: floats that
  * unoptimized code has stored by then, and the parameters of a language with no fixed convention.
- * In Go it always moves, since the first instruction runs again whenever the stack has to grow.
+ * In Go it moves if the first instruction runs again whenever the stack has to grow.
  */
 #include "resolve/prologue.h"
 
 #include "arch/convention.h"
+#include "arch/flow.h"
 
 enum {
 	READS_VARIABLE = 1,
@@ -61,6 +62,24 @@ static struct error *convention_suffices(const struct site *site, bool *suffices
 	return NULL;
 }
 
+/* In a Go prologue, that is the test of the stack's size. */
+static bool has_branch_before(const struct site *site, uint64_t address)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	decoded_instruction_vector instructions = {0};
+	size_t size = 0;
+	const uint8_t *code = binary_bytes_at(site->image->binary, site->point.address, &size);
+
+	if (code)
+		instructions_decode(code, SMALLER(size, address - site->point.address),
+				    site->point.address, &scratch, &instructions);
+	vector_for_each(instruction, &instructions) {
+		if (instruction->flow == FLOW_BRANCH)
+			return true;
+	}
+	return !code;
+}
+
 struct error *skip_prologues(struct finder *finder)
 {
 	const struct spec *spec = finder->spec;
@@ -81,7 +100,13 @@ struct error *skip_prologues(struct finder *finder)
 			TRY(convention_suffices(site, &stays));
 		if (stays)
 			continue;
-		TRY(debug_info_skip_prologue(site->image->debug, &site->point));
+
+		struct code_point past = site->point;
+
+		TRY(debug_info_skip_prologue(site->image->debug, &past));
+		if (site->image->is_go && !has_branch_before(site, past.address))
+			past.address = site->point.address;
+		site->point = past;
 		site->offset = site->point.address - site->symbol->address;
 	}
 	return NULL;

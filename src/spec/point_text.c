@@ -35,6 +35,16 @@ static uint32_t name_punctuation(const char *text, uint32_t at)
 	return length;
 }
 
+/* Of the " const" in f(int) const; else 0. */
+static uint32_t qualifier_length(const char *text, uint32_t at)
+{
+	const uint32_t length = strlen(" const");
+
+	if (!follows(text, at, ")") || !starts_with(text + at, " const"))
+		return 0;
+	return !text[at + length] || is_one_of(text[at + length], " \t%:+@;") ? length : 0;
+}
+
 /* The brackets of operator[], f[abi:cxx11] and <[T]> are no wildcards. */
 static bool opens_class(const char *rest, const struct nesting *nesting)
 {
@@ -86,7 +96,9 @@ static struct error *mark_point(struct parser *parser, char *mask)
 	for (char c; (c = parser_peek(parser));) {
 		uint32_t at = parser->at, length = name_punctuation(parser->text, at);
 
-		if (is_outside(&nesting) && (is_space(c) || c == ';'))
+		if (is_outside(&nesting) && qualifier_length(parser->text, at))
+			length = qualifier_length(parser->text, at);
+		else if (is_outside(&nesting) && (is_space(c) || c == ';'))
 			break;
 		if (c == '\\') {
 			if (!parser->text[at + 1])

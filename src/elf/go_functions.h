@@ -1,0 +1,15 @@
+/* The table of functions that Go's run time needs, and so a stripped program keeps. */
+#pragma once
+
+#include "elf/symbols.h"
+
+struct binary;
+
+typedef VECTOR(struct symbol) go_function_vector;
+
+/*
+ * Gives none unless the table is that of Go 1.18 or later, says where the code starts, and is
+ * sound. Names last as long as the binary. Those of functions that take their arguments on the
+ * stack end in ".abi0", as in a .symtab.
+ */
+void go_functions_read(struct binary *binary, struct arena *arena, go_function_vector *out);

@@ -1,0 +1,80 @@
+#include "elf/thread_storage.h"
+
+#include "arch/registers.h"
+#include "elf/binary_state.h"
+
+static const Elf64_Phdr *segment_of_type(const struct binary *binary, uint32_t type)
+{
+	for (size_t i = 0; i < binary->state->segment_count; i++) {
+		if (binary->state->segments[i].p_type == type)
+			return &binary->state->segments[i];
+	}
+	return NULL;
+}
+
+/* Only a relocation with no symbol is sure to be for the library's own block. */
+static bool find_slot(const struct binary *binary, struct thread_block *out)
+{
+	for (size_t i = 1; i < binary->state->header_count; i++) {
+		const Elf64_Shdr *header = &binary->state->headers[i];
+		size_t count = 0;
+		const Elf64_Rela *entries =
+			header->sh_type == SHT_RELA
+				? binary_entries(binary, header, sizeof(*entries), &count)
+				: NULL;
+
+		for (size_t j = 0; entries && j < count; j++) {
+			if (entries[j].r_info != RELOCATION_THREAD)
+				continue;
+			*out = (struct thread_block){entries[j].r_offset,
+						     -(uint64_t)entries[j].r_addend};
+			return true;
+		}
+	}
+	return false;
+}
+
+/* A program's own block ends just below the thread pointer, and keeps its alignment. */
+bool binary_thread_block(const struct binary *binary, struct thread_block *out)
+{
+	const Elf64_Phdr *storage = segment_of_type(binary, PT_TLS);
+
+	if (!storage || !binary->sections.count)
+		return false;
+	if (binary_is_library(binary))
+		return find_slot(binary, out);
+
+	const uint64_t padding =
+		(-storage->p_vaddr - storage->p_memsz) & (LARGER(storage->p_align, 1) - 1);
+
+	*out = (struct thread_block){.offset = -(storage->p_memsz + padding)};
+	return true;
+}
+
+/* Gives how many places the name has in a table of symbols. */
+static size_t count_places(const struct binary *file, uint32_t type, const char *name,
+			   uint64_t *offset)
+{
+	const Elf64_Shdr *header = file ? binary_header_of_type(file, type) : NULL;
+	size_t count = 0, names_size = 0, places = 0;
+	const Elf64_Sym *entries =
+		header ? binary_entries(file, header, sizeof(*entries), &count) : NULL;
+	const char *names = entries ? binary_strings(file, header->sh_link, &names_size) : NULL;
+
+	for (size_t i = 0; names && i < count; i++) {
+		const Elf64_Sym *entry = &entries[i];
+
+		if (ELF64_ST_TYPE(entry->st_info) != STT_TLS || entry->st_shndx == SHN_UNDEF ||
+		    entry->st_name >= names_size || !equals(names + entry->st_name, name))
+			continue;
+		places += !places || *offset != entry->st_value;
+		*offset = entry->st_value;
+	}
+	return places;
+}
+
+bool binary_thread_variable(const struct binary *binary, const char *name, uint64_t *offset)
+{
+	return (count_places(binary, SHT_DYNSYM, name, offset) ?: count_places(binary, SHT_SYMTAB, name, offset)
+		?: count_places(binary->debug, SHT_SYMTAB, name, offset)) == 1;
+}
