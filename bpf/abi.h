@@ -21,6 +21,9 @@ enum {
 	ABI_ENTRY_VALUES = 128,
 	ABI_COMM_SIZE = 16,
 	ABI_STACK_FRAMES = 127,
+	ABI_REGISTERS_SIZE = 168, /* struct pt_regs, with which a copy of the user stack starts */
+	ABI_STACK_PAGE = 4096,
+	ABI_MAX_STACK_COPY = 15 * ABI_STACK_PAGE,
 	ABI_PATH_SIZE = 4096,
 	ABI_NAME_SIZE = 256,      /* of one part of a path */
 	ABI_SYMBOL_SIZE = 640,    /* of "function+0x1/0x2 [module]" */
@@ -589,6 +592,7 @@ struct settings {
 	__u32 cpu_count, slot_count, site_count;
 	__u32 row_mask;    /* gives a CPU's row of counters */
 	__u32 stack_limit; /* frames */
+	__u32 stack_copy;  /* bytes of the user stack that follow its frames in an event, or 0 */
 	__u32 text_room;   /* unless 0, text and bytes are cut when the contents reach this size */
 	__u32 contents_room;          /* no item starts beyond this */
 	__u32 item_room;              /* no fetch writes more than this */

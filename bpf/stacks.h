@@ -156,3 +156,37 @@ INLINE void add_user_stack(void *context, struct scratch *scratch, __u64 cookie)
 		frames[1] = caller;
 	add_stack(scratch, frames, stack_status(size), (__u64)size / 8 + 1, !caller);
 }
+
+/*
+ * The task's registers and the top of its user stack, for the tracer to unwind. A page that is not
+ * present is left as zeros, and the copy ends with the last that is.
+ */
+INLINE void add_stack_copy(void *context, struct scratch *scratch)
+{
+	__u8 *bytes = next_bytes(scratch);
+	__u64 done = 0, end = 0, top = 0;
+
+	_Static_assert(sizeof(struct pt_regs) == ABI_REGISTERS_SIZE,
+		       "the tracer reads them by place");
+	if (!settings.is_user && !settings.reads_task)
+		return;
+
+	const struct pt_regs *registers =
+		settings.is_user ? context : (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
+
+	if (bpf_probe_read_kernel(bytes, ABI_REGISTERS_SIZE, registers))
+		return;
+	bpf_probe_read_kernel(&top, sizeof(top), bytes + offsetof(struct pt_regs, sp));
+#pragma nounroll
+	for (__u64 page = 0; page < settings.stack_copy / ABI_STACK_PAGE; page++) {
+		const __u64 size = ABI_STACK_PAGE - (top + done) % ABI_STACK_PAGE;
+		const long failure = bpf_probe_read_user(
+			bytes + ABI_REGISTERS_SIZE + bounded(done, settings.stack_copy),
+			bounded(size, ABI_STACK_PAGE), (const void *)(top + done));
+
+		done += size;
+		/* With no branch, the verifier has one path to follow. */
+		end += (done - end) & ~(__u64)(failure >> 63);
+	}
+	add_item(scratch, bytes, describe_item(ABI_REGISTERS_SIZE + end, STATUS_OK, 0));
+}

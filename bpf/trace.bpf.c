@@ -91,6 +91,8 @@ INLINE void add_stacks(void *context, struct scratch *scratch, __u64 cookie,
 		add_kernel_stack(context, scratch, cookie, counters);
 	if (settings.user_stack)
 		add_user_stack(context, scratch, cookie);
+	if (settings.stack_copy)
+		add_stack_copy(context, scratch);
 }
 
 INLINE bool has_stacks(void)

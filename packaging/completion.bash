@@ -48,6 +48,7 @@ _varsnoop() {
 	--format) words=(text json folded trace-event) ;;
 	--count-by) words=(comm pid tid ppid uid gid cpu cgroup caller site stack) ;;
 	-[tC] | --tid | --cpu | --comm | --duration | --interval | --buffer | --string-max | --rate | \
+		--stack-size | \
 		--sample | --max-* | --sum | --stats | --hist | --top | --filter | --depth) ;;
 	*)
 		if [[ $word != -* ]]; then

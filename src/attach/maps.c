@@ -94,15 +94,20 @@ void maps_deinit(struct maps *maps)
 static void size_records(struct settings *settings, const struct code_needs *needs)
 {
 	size_t stacks = (size_t)settings->kernel_stack + settings->user_stack;
-	size_t longest = needs->contents_size + stacks * STACK_ITEM_SIZE;
+	size_t copy = settings->stack_copy
+			      ? sizeof(struct item) + ABI_REGISTERS_SIZE + settings->stack_copy
+			      : 0;
+	size_t longest = needs->contents_size + stacks * STACK_ITEM_SIZE + copy;
 
 	settings->text_room = needs->contents_size > RECORD_TEXT_LIMIT ? RECORD_TEXT_LIMIT : 0;
-	settings->contents_room = (uint32_t)SMALLER(longest, RECORD_TEXT_LIMIT + needs->fixed_size +
-								     stacks * STACK_ITEM_SIZE);
+	settings->contents_room = (uint32_t)SMALLER(
+		longest, RECORD_TEXT_LIMIT + needs->fixed_size + stacks * STACK_ITEM_SIZE + copy);
 	if (settings->roots.is_on)
 		settings->contents_room += sizeof(struct root_end);
 	settings->item_room = (uint32_t)LARGER(needs->item_room,
 					       stacks ? stacks * STACK_ITEM_SIZE : ABI_MAX_CHUNK);
+	if (copy)
+		settings->item_room = (uint32_t)LARGER(settings->item_room, copy + ABI_STACK_PAGE);
 	settings->chunk_size = (uint32_t)SMALLER(longest, stacks ? ABI_MAX_CHUNK : SHORT_CHUNK);
 	settings->has_prefixes = settings->aggregates && longest > settings->chunk_size;
 }
@@ -240,6 +245,7 @@ static void choose_settings(struct maps *maps, const struct plan *plan,
 
 	settings->kernel_stack = plan->has_kernel_stack;
 	settings->user_stack = plan->has_user_stack;
+	settings->stack_copy = options->stack_size;
 	settings->reads_now = needs_task_field(needs, TASK_NOW);
 	settings->measures_time = options->max_overhead > 0;
 	if (plan_adds_up_in_kernel(plan))

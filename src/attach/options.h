@@ -21,6 +21,9 @@ enum attach_method {
 
 enum {
 	TRACE_DEFAULT_BUFFER = 8 << 20,
+	TRACE_DEFAULT_STACK_BUFFER = 64 << 20, /* where user stacks are copied */
+	TRACE_DEFAULT_STACK = 32768,
+	TRACE_MAX_STACK = 61440,
 	TRACE_MIN_BUFFER = 4096,
 	TRACE_MAX_BUFFER = 1 << 30,
 	TRACE_DEFAULT_STRING = 4096,
@@ -62,6 +65,8 @@ struct trace_options {
 	enum attach_method attach;
 	uint64_t buffer_size; /* bytes; rounded up to a power of two */
 	uint32_t string_max;
+	uint32_t stack_size; /* bytes of a user stack that are copied, in whole pages */
+	bool has_stack_size;
 	uint64_t rate;       /* most events a second, for each event of the plan */
 	uint64_t sample;     /* keep one in this many */
 	uint64_t max_events; /* in all; aggregated hits count too */

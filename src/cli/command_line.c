@@ -193,6 +193,11 @@ static struct error *parse_argument(struct option_parser *parser, enum option_id
 		TRY(argument_size(text, 1, TRACE_MAX_STRING, &number));
 		trace->string_max = (uint32_t)number;
 		return NULL;
+	case OPTION_STACK_SIZE:
+		TRY(argument_size(text, 0, TRACE_MAX_STACK, &number));
+		trace->stack_size = (uint32_t)number;
+		trace->has_stack_size = true;
+		return NULL;
 	case OPTION_PID:
 		return argument_pids(&options->arena, text, &parser->pids);
 	case OPTION_TID:

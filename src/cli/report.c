@@ -134,12 +134,40 @@ static void take_inside_root(struct report *report, const struct hit *hit)
 		event_printer_print(report->events, hit);
 }
 
+/* Gives the hit with its whole user stack, which holds until the next call. */
+static __attribute__((noinline)) const struct hit *unwind(struct report *report,
+							  const struct hit *hit)
+{
+	struct call_stack *stack = &report->unwound_hit.user_stack;
+
+	report->unwound_hit = *hit;
+	symbolizer_unwind(report->symbolizer,
+			  &(struct stack_sample){.pid = hit->pid,
+						 .time_ns = hit->time_ns,
+						 .copy = hit->stack_copy.bytes,
+						 .size = hit->stack_copy.length,
+						 .walked = stack->frames,
+						 .walked_count = stack->count,
+						 .is_walk_cut = stack->status == DATUM_CUT,
+						 .starts_at_return = stack->starts_at_return},
+			  &report->unwound);
+	if (!report->unwound.count)
+		return hit;
+	stack->frames = report->unwound.frames;
+	stack->count = (uint32_t)report->unwound.count;
+	stack->cut_reason = report->unwound.cut_reason;
+	stack->status = stack->cut_reason ? DATUM_CUT : DATUM_OK;
+	return &report->unwound_hit;
+}
+
 static bool take_hit(void *context, const struct hit *hit)
 {
 	struct report *report = context;
 
 	if (report->sink.failure || report->drops_the_rest)
 		return false;
+	if (hit->stack_copy.length)
+		hit = unwind(report, hit);
 	if (report->calls) {
 		call_report_add(report->calls, hit);
 		return true;

@@ -189,7 +189,10 @@ static __attribute__((noinline)) bool ends_with_stacks(struct decoder *decoder,
 						       struct cursor cursor)
 {
 	decoder->hit.kernel_stack = decoder->hit.user_stack = (struct call_stack){0};
-	return take_stacks(decoder, &cursor, decoder->hit.site, &decoder->hit) && cursor.left == 0;
+	decoder->hit.stack_copy = (struct datum){0};
+	return take_stacks(decoder, &cursor, decoder->hit.site, &decoder->hit) &&
+	       (!cursor.left || take_item(&cursor, &decoder->hit.stack_copy, &(uint8_t){0})) &&
+	       cursor.left == 0;
 }
 
 const struct hit *record_decode(struct decoder *decoder, const void *bytes, size_t size)

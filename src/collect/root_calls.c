@@ -61,6 +61,7 @@ static struct hit *decode(const struct root_reader *reader, const void *record, 
 	if (read_root_end(reader->decoder->plan, record, size, &end))
 		size -= sizeof(end);
 	hit->kernel_stack = hit->user_stack = (struct call_stack){.status = DATUM_UNAVAILABLE};
+	hit->stack_copy = (struct datum){0};
 	return record_decode(reader->decoder, record, size) ? hit : NULL;
 }
 

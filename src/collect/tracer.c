@@ -48,9 +48,27 @@ struct tracer {
 	uint64_t stopped_ns;
 };
 
+/* Totals and the starts of pairs keep their stacks in the kernel, where no copy can be unwound. */
+static void choose_stack_size(struct trace_options *options, const struct plan *plan)
+{
+	_Static_assert((int)TRACE_MAX_STACK == (int)ABI_MAX_STACK_COPY, "an item holds any copy");
+
+	uint32_t wanted = options->has_stack_size ? options->stack_size : TRACE_DEFAULT_STACK;
+
+	/* A small buffer must still take several events. */
+	if (options->buffer_size && wanted > options->buffer_size / 4)
+		wanted = (uint32_t)(options->buffer_size / 4 / ABI_STACK_PAGE * ABI_STACK_PAGE);
+	options->stack_size =
+		plan->has_user_stack && !plan->aggregation && !plan->lists_unmatched
+			? (wanted + ABI_STACK_PAGE - 1) / ABI_STACK_PAGE * ABI_STACK_PAGE
+			: 0;
+}
+
 static struct error *complete_options(struct trace_options *options)
 {
-	uint64_t wanted = options->buffer_size ? options->buffer_size : TRACE_DEFAULT_BUFFER;
+	uint64_t wanted = options->buffer_size
+				  ?: options->stack_size ? TRACE_DEFAULT_STACK_BUFFER
+							 : TRACE_DEFAULT_BUFFER;
 
 	if (wanted > TRACE_MAX_BUFFER)
 		return error_usage("--buffer can be at most %d bytes", TRACE_MAX_BUFFER);
@@ -139,6 +157,7 @@ static struct error *prepare(struct tracer *tracer)
 	tracer->source.kept_string_max = options->string_max ?: TRACE_DEFAULT_KEPT_STRING;
 	tracer->source.key_words = plan_key_words(plan);
 	tracer->source.kept_count = plan_kept_count(plan);
+	choose_stack_size(&tracer->options, plan);
 	TRY(complete_options(&tracer->options));
 	tracer->source.string_max = options->string_max;
 	tracer->source.comm = options->scope.comm;

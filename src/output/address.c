@@ -163,8 +163,12 @@ void add_stack(struct text *out, struct address_printer *printer, const struct h
 	if (syntax == SYNTAX_JSON) {
 		out->length -= stack->count > first; /* the last comma */
 		text_add_char(out, ']');
+		add_json_member_if_set(out, "user_stack_end", stack->cut_reason);
 	} else if (stack->status == DATUM_CUT) {
-		text_add(out, " => ...\n");
+		text_add(out, " => ...");
+		if (stack->cut_reason)
+			text_printf(out, " (%s)", stack->cut_reason);
+		text_add_char(out, '\n');
 	}
 }
 

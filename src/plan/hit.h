@@ -27,6 +27,7 @@ struct call_stack {
 	enum datum_status status;
 	bool starts_at_return; /* else the first frame is the instruction at which the code stood */
 	bool starts_in_tracer; /* with the frames that lead from a tracepoint to its program */
+	const char *cut_reason; /* of DATUM_CUT, if it is known */
 };
 
 enum {
@@ -54,7 +55,8 @@ struct hit {
 	bool has_raced;    /* at a watchpoint: another CPU wrote at about the same time */
 	bool is_at_jump; /* the event of a return has come at a tail call that cannot be followed */
 	struct call_stack kernel_stack, user_stack; /* when asked for */
-	const struct datum *data;                   /* one for each of the site's captures */
+	struct datum stack_copy;  /* the user registers and the top of that stack; or empty */
+	const struct datum *data; /* one for each of the site's captures */
 	enum hit_part part;
 	uint64_t frame; /* in a hold: it is the same at a call's entry and at its return */
 	/* At the end of a call. */

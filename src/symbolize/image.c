@@ -1,6 +1,7 @@
 #include "symbolize/image.h"
 
 #include "base/log.h"
+#include "elf/program.h"
 
 bool warn_of_missing_names(struct error *error)
 {
@@ -24,7 +25,8 @@ void named_image_init(struct named_image *image, struct binary *binary,
 		image->symbols = NULL;
 		return;
 	}
-	image->binary = binary;
+	image->binary = image->rules.binary = binary;
+	image->is_go = program_is_go(binary);
 	image->wants_dwarf =
 		use_dwarf && (binary->has_dwarf || (binary->debug && binary->debug->has_dwarf));
 }
@@ -33,6 +35,7 @@ void named_image_deinit(struct named_image *image)
 {
 	if (image->dwarf)
 		debug_info_close(image->dwarf);
+	frame_rules_deinit(&image->rules);
 	binary_close(image->binary);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dwarf/debug_info.h"
+#include "dwarf/frame_step.h"
 
 struct named_image {
 	struct binary *binary;        /* or NULL */
@@ -10,6 +11,8 @@ struct named_image {
 	bool wants_dwarf; /* it has DWARF that has not been opened yet */
 	struct debug_info *dwarf;
 	bool is_faulty; /* its DWARF has given an error, and is asked no more */
+	struct frame_rules rules;
+	bool is_go;
 };
 
 /* Takes over `binary`, which may be NULL. The strings of `search` must outlive the image. */

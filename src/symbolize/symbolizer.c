@@ -5,6 +5,7 @@
 #include "elf/demangle.h"
 #include "symbolize/kernel_names.h"
 #include "symbolize/processes.h"
+#include "symbolize/unwinder.h"
 
 enum {
 	MAX_CACHED_NAMES = 16 * 1024 /* past this the cache starts afresh, so memory stays flat */
@@ -221,6 +222,12 @@ const struct address_name *symbolizer_user(struct symbolizer *symbolizer, uint32
 		name_in_file(&symbolizer->arena, image, offset, use, name);
 	}
 	return name;
+}
+
+void symbolizer_unwind(struct symbolizer *symbolizer, const struct stack_sample *sample,
+		       struct unwound_stack *out)
+{
+	unwind_user_stack(&symbolizer->processes, sample, out);
 }
 
 bool symbolizer_locate(struct symbolizer *symbolizer, const char *place, struct probe_location *out)

@@ -74,6 +74,10 @@ const struct address_name *symbolizer_user(struct symbolizer *symbolizer, uint32
 					   uint64_t time_ns, uint64_t address,
 					   enum address_use use);
 
+/* The processes must be watched, for a stack of one that has exited. */
+void symbolizer_unwind(struct symbolizer *symbolizer, const struct stack_sample *sample,
+		       struct unwound_stack *out);
+
 /*
  * Locates a place as kprobe_events shows it: "_text+123", "_stext+0x7b", "vfs_read", "MOD:sym+4" or
  * "0xffffffff81000000". False if this machine cannot tell where that is.

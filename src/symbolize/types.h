@@ -19,3 +19,25 @@ struct probe_location {
 	/* From DWARF: the innermost function there, perhaps an inlined one. Else NULL, NULL, 0. */
 	struct source_frame source;
 };
+
+enum {
+	MAX_UNWOUND_FRAMES = 512
+};
+
+/* What a hit has brought of a user stack. */
+struct stack_sample {
+	uint32_t pid;
+	uint64_t time_ns;
+	const uint8_t *copy; /* struct pt_regs, and then the memory from its stack pointer on */
+	size_t size;
+	const uint64_t *walked; /* the kernel's walk by frame pointers */
+	size_t walked_count;
+	bool is_walk_cut;
+	bool starts_at_return; /* the function that is about to return, if any, is left out */
+};
+
+struct unwound_stack {
+	uint64_t frames[MAX_UNWOUND_FRAMES];
+	size_t count;           /* 0 if the sample cannot be unwound, as in a 32-bit program */
+	const char *cut_reason; /* NULL if it is whole */
+};

@@ -1,0 +1,255 @@
+#include "dwarf/frame_step.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+enum {
+	MAX_CACHED_RULES = 16 * 1024, /* past this the cache starts afresh */
+	MAX_OPERANDS = 8,
+	WORD = sizeof(uint64_t),
+};
+
+struct operations {
+	const Dwarf_Op *items;
+	size_t count;
+};
+
+/* With no operations a register keeps its value, and the return address is undefined. */
+struct rule {
+	struct operations frame, registers[FRAME_REGISTERS];
+	bool is_signal_frame;
+};
+
+struct evaluation {
+	const struct stack_memory *memory;
+	const struct frame_registers *registers;
+	uint64_t frame; /* the canonical frame address */
+	uint64_t stack[MAX_OPERANDS];
+	size_t height;
+	enum step_result result;
+};
+
+void frame_rules_deinit(struct frame_rules *rules)
+{
+	if (rules->table)
+		dwarf_cfi_end(rules->table);
+	arena_deinit(&rules->arena);
+}
+
+bool stack_memory_read(const struct stack_memory *memory, uint64_t address, uint64_t *word)
+{
+	const uint64_t offset = address - memory->address;
+
+	if (offset >= memory->size || memory->size - offset < sizeof(*word))
+		return false;
+	memcpy(word, memory->bytes + offset, sizeof(*word));
+	return true;
+}
+
+static struct operations keep(struct arena *arena, const Dwarf_Op *items, size_t count)
+{
+	return (struct operations){count ? arena_copy(arena, items, count * sizeof(*items)) : NULL,
+				   count};
+}
+
+static void read_rule(struct frame_rules *rules, uint64_t address, struct rule *rule)
+{
+	CLEANUP_FREE Dwarf_Frame *frame = NULL;
+	Dwarf_Op room[3], *items;
+	size_t count;
+
+	if (dwarf_cfi_addrframe(rules->table, address, &frame) ||
+	    dwarf_frame_info(frame, NULL, NULL, &rule->is_signal_frame) != FRAME_ADDRESS)
+		return;
+	for (int i = 0; i < FRAME_REGISTERS; i++) {
+		if (dwarf_frame_register(frame, i, room, &items, &count))
+			return;
+		rule->registers[i] = keep(&rules->arena, items, count);
+	}
+	if (dwarf_frame_cfa(frame, &items, &count) == 0)
+		rule->frame = keep(&rules->arena, items, count);
+}
+
+/* NULL if the table has none. */
+static const struct rule *rule_at(struct frame_rules *rules, uint64_t address)
+{
+	if (!rules->is_open)
+		rules->table = dwarf_getcfi_elf(rules->binary->elf);
+	rules->is_open = true;
+	if (!rules->table)
+		return NULL;
+	if (rules->cache.count >= MAX_CACHED_RULES) {
+		arena_deinit(&rules->arena);
+		rules->cache = (struct table){0};
+	}
+
+	void **slot = table_slot(&rules->arena, &rules->cache, &address, sizeof(address));
+
+	if (!*slot) {
+		*slot = arena_alloc(&rules->arena, 1, sizeof(struct rule));
+		read_rule(rules, address, *slot);
+	}
+
+	const struct rule *rule = *slot;
+
+	return rule->frame.count ? rule : NULL;
+}
+
+static bool is_register_plus(struct operations frame, uint64_t number, uint64_t offset)
+{
+	return frame.count == 1 && frame.items->atom == DW_OP_bregx &&
+	       frame.items->number == number && frame.items->number2 == offset;
+}
+
+enum frame_form frame_form_at(struct frame_rules *rules, uint64_t address)
+{
+	const struct rule *rule = rule_at(rules, address);
+
+	if (!rule)
+		return FORM_UNKNOWN;
+	if (!rule->registers[FRAME_ADDRESS].count)
+		return FORM_OTHER;
+	if (is_register_plus(rule->frame, FRAME_BASE_POINTER, 2 * WORD))
+		return FORM_CHAINED;
+	return is_register_plus(rule->frame, FRAME_STACK_POINTER, WORD) ? FORM_FRAMELESS
+									: FORM_OTHER;
+}
+
+static void push(struct evaluation *evaluation, uint64_t value)
+{
+	if (evaluation->height < MAX_OPERANDS)
+		evaluation->stack[evaluation->height++] = value;
+	else
+		evaluation->result = STEP_NO_RULE;
+}
+
+static uint64_t pop(struct evaluation *evaluation)
+{
+	if (evaluation->height)
+		return evaluation->stack[--evaluation->height];
+	evaluation->result = STEP_NO_RULE;
+	return 0;
+}
+
+static uint64_t load(struct evaluation *evaluation, uint64_t address)
+{
+	uint64_t word = 0;
+
+	if (!stack_memory_read(evaluation->memory, address, &word))
+		evaluation->result = STEP_PAST_COPY;
+	return word;
+}
+
+static uint64_t register_value(struct evaluation *evaluation, uint64_t number)
+{
+	if (number < FRAME_REGISTERS)
+		return evaluation->registers->values[number];
+	evaluation->result = STEP_NO_RULE;
+	return 0;
+}
+
+/* These are the ones that compilers, the C library and the linker's PLT use. */
+static uint64_t run_binary(struct evaluation *evaluation, uint8_t code)
+{
+	const uint64_t right = pop(evaluation), left = pop(evaluation);
+
+	switch (code) {
+	case DW_OP_plus:
+		return left + right;
+	case DW_OP_minus:
+		return left - right;
+	case DW_OP_mul:
+		return left * right;
+	case DW_OP_and:
+		return left & right;
+	case DW_OP_shl:
+		return left << right % 64;
+	case DW_OP_ge:
+		return (int64_t)left >= (int64_t)right;
+	default:
+		evaluation->result = STEP_NO_RULE;
+		return 0;
+	}
+}
+
+static uint64_t run(struct evaluation *evaluation, const Dwarf_Op *operation)
+{
+	const uint8_t code = operation->atom;
+
+	if (code >= DW_OP_lit0 && code <= DW_OP_lit31)
+		return (uint64_t)code - DW_OP_lit0;
+	if (code >= DW_OP_const1u && code <= DW_OP_consts)
+		return operation->number;
+	if (code >= DW_OP_breg0 && code <= DW_OP_breg31)
+		return register_value(evaluation, (uint64_t)code - DW_OP_breg0) + operation->number;
+	switch (code) {
+	case DW_OP_regx:
+		return register_value(evaluation, operation->number);
+	case DW_OP_bregx:
+		return register_value(evaluation, operation->number) + operation->number2;
+	case DW_OP_call_frame_cfa:
+		return evaluation->frame;
+	case DW_OP_plus_uconst:
+		return pop(evaluation) + operation->number;
+	case DW_OP_deref:
+		return load(evaluation, pop(evaluation));
+	case DW_OP_stack_value:
+		return pop(evaluation);
+	default:
+		return run_binary(evaluation, code);
+	}
+}
+
+static uint64_t evaluate(struct evaluation *evaluation, struct operations operations)
+{
+	evaluation->height = 0;
+	for (size_t i = 0; i < operations.count; i++)
+		push(evaluation, run(evaluation, &operations.items[i]));
+	return pop(evaluation);
+}
+
+/*
+ * An epilogue's rules still name the slots that it has popped, which now lie below the copy. Those
+ * registers have their caller's values again.
+ */
+static uint64_t restore(struct evaluation *evaluation, const struct rule *rule, size_t number)
+{
+	const struct operations operations = rule->registers[number];
+	const uint64_t own = evaluation->registers->values[number];
+
+	if (!operations.count)
+		return own;
+
+	const uint8_t last = operations.items[operations.count - 1].atom;
+	const uint64_t value = evaluate(evaluation, operations);
+
+	if (last == DW_OP_stack_value || last == DW_OP_regx)
+		return value;
+	return value < evaluation->memory->address && number != FRAME_ADDRESS
+		       ? own
+		       : load(evaluation, value);
+}
+
+enum step_result frame_step(struct frame_rules *rules, uint64_t address,
+			    const struct stack_memory *memory, struct frame_registers *registers)
+{
+	const struct rule *rule = rule_at(rules, address);
+	struct evaluation evaluation = {
+		.memory = memory, .registers = registers, .result = STEP_TAKEN};
+
+	if (!rule)
+		return STEP_NO_RULE;
+	if (!rule->registers[FRAME_ADDRESS].count)
+		return STEP_OUTERMOST;
+
+	struct frame_registers caller = {.is_interrupted = rule->is_signal_frame};
+
+	evaluation.frame = evaluate(&evaluation, rule->frame);
+	for (size_t i = 0; i < FRAME_REGISTERS; i++)
+		caller.values[i] = restore(&evaluation, rule, i);
+	if (!rule->registers[FRAME_STACK_POINTER].count)
+		caller.values[FRAME_STACK_POINTER] = evaluation.frame;
+	if (evaluation.result == STEP_TAKEN)
+		*registers = caller;
+	return evaluation.result;
+}

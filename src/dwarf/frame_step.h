@@ -1,0 +1,55 @@
+/* Goes from a frame's registers to its caller's, by a program's .eh_frame. */
+#pragma once
+
+#include "base/table.h"
+#include "elf/binary.h"
+
+/* As DWARF numbers them. */
+enum frame_register {
+	FRAME_BASE_POINTER = 6,
+	FRAME_STACK_POINTER = 7,
+	FRAME_ADDRESS = 16,
+	FRAME_REGISTERS,
+};
+
+struct frame_registers {
+	uint64_t values[FRAME_REGISTERS];
+	bool is_interrupted; /* its address is of the next instruction to run, and no return address
+			      */
+};
+
+/* A copy of the memory from `address` on. */
+struct stack_memory {
+	const uint8_t *bytes;
+	uint64_t address, size;
+};
+
+/* Set `binary`, and zero the rest. */
+struct frame_rules {
+	struct binary *binary;
+	struct Dwarf_CFI_s *table;
+	bool is_open;
+	struct arena arena;
+	struct table cache; /* the rule at each address that was asked about */
+};
+
+enum step_result {
+	STEP_TAKEN,
+	STEP_OUTERMOST, /* the frame has no caller */
+	STEP_NO_RULE,
+	STEP_PAST_COPY,
+};
+
+enum frame_form {
+	FORM_UNKNOWN,
+	FORM_CHAINED,   /* the frame pointer leads to the caller's, and to the return address */
+	FORM_FRAMELESS, /* the return address is on top, and the frame pointer is the caller's */
+	FORM_OTHER,
+};
+
+void frame_rules_deinit(struct frame_rules *rules);
+bool stack_memory_read(const struct stack_memory *memory, uint64_t address, uint64_t *word);
+/* Both take the address in the file of an instruction of the frame. */
+enum frame_form frame_form_at(struct frame_rules *rules, uint64_t address);
+enum step_result frame_step(struct frame_rules *rules, uint64_t address,
+			    const struct stack_memory *memory, struct frame_registers *registers);
