@@ -81,6 +81,10 @@ $(USER_TO)/holdings/rust: $(USER_FROM)/holdings.rs
 	@mkdir -p $(@D)
 	MAKEFLAGS= rustc -g -o $@ $<
 
+$(USER_TO)/holdings/rust_optimized: $(USER_FROM)/holdings.rs
+	@mkdir -p $(@D)
+	MAKEFLAGS= rustc -g -O -o $@ $<
+
 $(USER_TO)/holdings/go: $(USER_FROM)/holdings.go
 	@mkdir -p $(@D)
 	GOCACHE=$(abspath $(USER_TO))/go-cache CGO_ENABLED=0 go build -o $@ $<
@@ -162,7 +166,7 @@ $(USER_TO)/changing_%: $(USER_FROM)/changing.c
 	gcc -O2 -g -pthread -DFACTOR=$* -Wl,--build-id -o $@ $<
 
 USER_PROGRAMS := $(SHOP_MATRIX) $(SHOP_LAYOUTS) $(CARTS) $(AWKWARD) $(HOLDINGS) \
-	$(addprefix $(USER_TO)/holdings/,rust go go_stripped) $(PER_THREAD) $(USER_TO)/mini_debug $(USER_TO)/stacked \
+	$(addprefix $(USER_TO)/holdings/,rust rust_optimized go go_stripped) $(PER_THREAD) $(USER_TO)/mini_debug $(USER_TO)/stacked \
 	$(addprefix $(USER_TO)/,buyer vector till queue served plain_values changing_100 changing_110)
 TEST_INPUTS += $(USER_PROGRAMS)
 

@@ -91,6 +91,53 @@ struct error *go_place_results(struct arena *arena, const member_vector *results
 	return NULL;
 }
 
+static uint64_t alignment_of(const struct type *type, uint32_t depth)
+{
+	uint64_t most = 1;
+
+	type = type_strip(type);
+	if (type->kind == TYPE_ARRAY && depth < TYPE_MAX_DEPTH)
+		return alignment_of(type->target, depth + 1);
+	if (type->kind != TYPE_STRUCT)
+		return type->size && type->size < WORD_SIZE ? type->size : WORD_SIZE;
+
+	const member_vector *members;
+
+	error_destroy(type_members(type, &members));
+	for (size_t i = 0; i < members->count && most < WORD_SIZE && depth < TYPE_MAX_DEPTH; i++) {
+		const uint64_t alignment = alignment_of(members->items[i].type, depth + 1);
+
+		most = LARGER(most, alignment);
+	}
+	return most;
+}
+
+struct error *go_place_on_stack(struct arena *arena, const member_vector *parameters,
+				uint64_t *offsets)
+{
+	struct assignment before = {.arena = arena};
+	uint64_t next = 0;
+
+	for (size_t i = 0; i < parameters->count; i++) {
+		const struct type *type = parameters->items[i].type;
+		struct assignment with = before;
+
+		TRY(assign(&with, type, 0, 0));
+		before.is_lost = with.is_lost;
+		offsets[i] = GO_NOT_ON_STACK;
+		if (!with.is_lost && with.is_on_stack) {
+			const uint64_t alignment = alignment_of(type, 0);
+
+			offsets[i] = (next + alignment - 1) / alignment * alignment;
+			next = offsets[i] + type_size(type);
+		} else {
+			before.integers = with.integers;
+			before.floats = with.floats;
+		}
+	}
+	return NULL;
+}
+
 /* %r14 points to the goroutine, which starts with the two bounds of its stack. */
 const struct expr *go_stack_top(struct arena *arena)
 {

@@ -44,6 +44,7 @@ struct instance {
 	 * says. (A clone's symbol name may still tell otherwise.)
 	 */
 	bool follows_convention;
+	bool is_rust;
 	/*
 	 * clang optimized the copy, so its callers may leave unset the arguments that it does not
 	 * use.

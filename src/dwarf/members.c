@@ -115,13 +115,14 @@ static bool read_variant(const struct member_reader *reader, const struct die *d
 
 /* A part that does not tell its variants apart for sure is left with none. */
 static void read_variant_part(const struct member_reader *reader, const struct die *die,
-			      struct variant_part *out)
+			      struct class_details *out)
 {
 	struct variant_part part = {0};
 	size_t defaults = 0;
 	struct variant variant;
 	struct die child;
 
+	out->has_variant_part = true;
 	if (die_reference(die, DW_AT_discr, &child) &&
 	    !read_member(reader, &child, &part.discriminant))
 		return;
@@ -137,7 +138,7 @@ static void read_variant_part(const struct member_reader *reader, const struct d
 		vector_push(&reader->info->arena, &part.variants, variant);
 	}
 	if (bits ? defaults <= (bits <= 64) : part.variants.count == 1 && defaults)
-		*out = part;
+		out->choice = part;
 }
 
 static void add_children(const struct member_reader *reader, struct type *type,
@@ -160,7 +161,7 @@ static void add_children(const struct member_reader *reader, struct type *type,
 		else if (tag == DW_TAG_template_type_parameter && details && !details->argument)
 			details->argument = reader->type_of(reader->info, &child);
 		else if (tag == DW_TAG_variant_part && details)
-			read_variant_part(reader, &child, &details->choice);
+			read_variant_part(reader, &child, details);
 	}
 }
 

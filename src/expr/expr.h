@@ -184,6 +184,8 @@ enum {
 void expr_operands(const struct expr *expr, const struct expr *operands[EXPR_OPERANDS]);
 /* Whether the tree is within EXPR_MAX_DEPTH and EXPR_MAX_NODES. Ask before any other walk. */
 bool expr_within_limits(const struct expr *expr);
+/* The number of nodes; UINT32_MAX past the limits. */
+uint32_t expr_size(const struct expr *expr);
 /* A NULL tree contains no kind, and equals only NULL. */
 bool expr_contains(const struct expr *expr, enum expr_kind kind);
 bool expr_equal(const struct expr *a, const struct expr *b);

@@ -32,6 +32,13 @@ bool expr_within_limits(const struct expr *expr)
 	return fits(expr, 1, &nodes);
 }
 
+uint32_t expr_size(const struct expr *expr)
+{
+	uint32_t nodes = 0;
+
+	return fits(expr, 1, &nodes) ? nodes : UINT32_MAX;
+}
+
 bool expr_contains(const struct expr *expr, enum expr_kind kind)
 {
 	const struct expr *operands[EXPR_OPERANDS];

@@ -140,6 +140,15 @@ static bool is_in_view(const struct site *site, const struct named_object *named
 				(!named->variable || named->variable->line != site->point.line)));
 }
 
+/* Destructors run on the line that closes a block. */
+static bool may_be_destroyed(const struct named_object *named, const char *line)
+{
+	const struct type *type = named->object.type;
+
+	return type && line && line[strspn(line, " \t")] == '}' &&
+	       (type_strip(type)->is_passed_by_reference || library_type_of(type).is_owner);
+}
+
 static const char *text_of_line(struct scope *scope)
 {
 	const struct code_point *point = &scope->site->point;
@@ -208,8 +217,10 @@ struct error *draft_add_step_values(struct draft *draft)
 	uint64_t entry;
 
 	TRY(scope_load_variables(scope));
+	draft->site.text = text_of_line(scope);
 	vector_for_each(named, &scope->variables) {
-		if (!scope->site->point.may_be_skipped && is_in_view(scope->site, named) &&
+		if (!scope->site->point.may_be_skipped &&
+		    !may_be_destroyed(named, draft->site.text) && is_in_view(scope->site, named) &&
 		    draft->site.values.count + 1 < PLAN_MAX_VALUES)
 			add_shown(draft, named->object, named->name);
 	}
@@ -220,7 +231,6 @@ struct error *draft_add_step_values(struct draft *draft)
 		frame = expr_binary(scope->arena, EXPR_SUBTRACT, false, frame,
 				    go_stack_top(scope->arena));
 	add_word(draft, frame ?: expr_constant(scope->arena, 0), STEP_FRAME_NAME, false);
-	draft->site.text = text_of_line(scope);
 	if (scope->site->point.may_be_skipped)
 		return NULL;
 	if (!draft->site.text)

@@ -52,6 +52,18 @@ static const struct expr *copy_expr(struct copier *copier, const struct expr *ex
 	return expr_rewrite(&copier->plan->arena, expr, renumber_image, copier);
 }
 
+/* Go's DWARF may not say where a function is declared, and then the line table tells. */
+static uint32_t line_of(const struct site *site)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	source_frame_vector frames = {0};
+
+	if (!site->point.line && site->image->is_go)
+		error_destroy(debug_info_frames_at(site->image->debug, site->point.address,
+						   &scratch, &frames));
+	return frames.count ? frames.items[frames.count - 1].line : site->point.line;
+}
+
 static struct plan_place copy_place(const struct copier *copier, struct plan_place place)
 {
 	place.symbol = copy_string(copier, place.symbol);
@@ -242,7 +254,7 @@ struct error *plan_add_drafts(struct resolver *resolver, struct plan *plan,
 
 		if (found->point.file)
 			site.source = arena_printf(&plan->arena, "%s:%" PRIu32, found->point.file,
-						   found->point.line);
+						   line_of(found));
 		TRY(semaphore_offset(&draft->scope, &site.semaphore));
 		copy_contents(&copier, &draft->site, &site);
 		copy_breakpoints(&copier, found, &site);

@@ -4,7 +4,7 @@
 
 /* The linker gives the suffix to functions that take their arguments on the stack, if any do not.
  */
-static bool uses_registers(const struct site *site)
+bool site_uses_go_registers(const struct site *site)
 {
 	return !ends_with(site->symbol->name, ".abi0") &&
 	       (site->is_unnamed || symbol_table_find(site->image->symbols, "runtime.goexit.abi0"));
@@ -19,7 +19,7 @@ static struct error *on_stack(const struct site *site)
 
 struct error *scope_go_argument_word(struct scope *scope, uint64_t word, const struct expr **out)
 {
-	if (!uses_registers(scope->site))
+	if (!site_uses_go_registers(scope->site))
 		return on_stack(scope->site);
 	if (word >= GO_REGISTERS)
 		return error_hint(error_new("Go passes only %d words in registers", GO_REGISTERS),
@@ -39,7 +39,7 @@ struct error *scope_go_results(struct scope *scope, named_object_vector *results
 
 	struct location *locations = arena_alloc(scope->arena, declared.count, sizeof(*locations));
 
-	if (uses_registers(site) && !site_is_inlined(site))
+	if (site_uses_go_registers(site) && !site_is_inlined(site))
 		TRY(go_place_results(scope->arena, &declared, locations));
 	for (size_t i = 0; i < declared.count; i++) {
 		const char *name = declared.items[i].name;
@@ -62,7 +62,7 @@ struct error *scope_go_result(struct scope *scope, struct object *out)
 
 	*out = object_value(expr_leaf(scope->arena, EXPR_RETURN_VALUE, 0), NULL);
 	if (!site->point.instance)
-		return uses_registers(site) ? NULL : on_stack(site);
+		return site_uses_go_registers(site) ? NULL : on_stack(site);
 	TRY(scope_go_results(scope, &results));
 	if (results.count)
 		*out = results.items->object;

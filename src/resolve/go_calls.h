@@ -10,3 +10,5 @@ struct error *scope_go_argument_word(struct scope *scope, uint64_t word, const s
 struct error *scope_go_results(struct scope *scope, named_object_vector *results) MUST_CHECK;
 /* $retval: the first result. */
 struct error *scope_go_result(struct scope *scope, struct object *out) MUST_CHECK;
+/* False if the function takes its arguments on the stack. */
+bool site_uses_go_registers(const struct site *site);

@@ -15,10 +15,12 @@ enum {
 	MAX_ELEMENTS = 256, /* shown of an array */
 	MAX_STRINGS = 16, /* texts and other memory that one value follows; the rest are pointers */
 	MAX_FOLLOWED_DEPTH = 3,
-	MAX_FOLLOWED_CAPTURES = 96, /* of a value, past which it follows nothing more */
-	MAX_COUNTED = 16,           /* elements shown of a sequence of more than numbers */
-	MAX_INNER_COUNTED = 4,      /* of one that is a part of another */
-	COPY_STEP = 256,            /* bytes of followed memory that count as one text */
+	MAX_FOLLOWED_NODES =
+		EXPR_MAX_NODES / 10, /* in an address that will be repeated in others */
+	MAX_FOLLOWED_CAPTURES = 96,  /* of a value, past which it follows nothing more */
+	MAX_COUNTED = 16,            /* elements shown of a sequence of more than numbers */
+	MAX_INNER_COUNTED = 4,       /* of one that is a part of another */
+	COPY_STEP = 256,             /* bytes of followed memory that count as one text */
 	/* Leaves the last open struct or array of every level room to close. */
 	MAX_FORMATS = PLAN_MAX_FORMATS - 2 * PLAN_MAX_FORMAT_DEPTH,
 };
@@ -82,6 +84,7 @@ static bool may_follow(const struct aggregate_walk *walk, const struct aggregate
 
 	return !formatter->is_raw && !part->in_union && part->followed < MAX_FOLLOWED_DEPTH &&
 	       formatter->strings < MAX_STRINGS &&
+	       expr_size(part->object.location.expr) <= MAX_FOLLOWED_NODES &&
 	       formatter->site->captures.count - formatter->first_capture < MAX_FOLLOWED_CAPTURES;
 }
 
@@ -210,8 +213,8 @@ static struct error *show_struct(struct aggregate_walk *walk, const struct aggre
 	*out = (struct plan_format){.kind = FORMAT_STRUCT};
 	TRY(type_details(part->object.type)->has_bases ? add_class(walk, part, out)
 						       : add_members(walk, part, out));
-	if (!out->children.count && !out->is_cut && type_size(part->object.type) > 1 &&
-	    type_strip(part->object.type)->details)
+	if (!out->children.count && !out->is_cut && type_strip(part->object.type)->details &&
+	    (type_size(part->object.type) > 1 || type_details(part->object.type)->has_variant_part))
 		out->kind = FORMAT_UNAVAILABLE;
 	return NULL;
 }
@@ -357,10 +360,17 @@ static struct error *show_variants(struct aggregate_walk *walk, const struct agg
 	if (out->kind == FORMAT_UNAVAILABLE)
 		return NULL;
 	formatter->formats += choice->variants.count;
+
+	/* Only one variant has texts to read at a hit, so each may take all that are left. */
+	const size_t strings = formatter->strings;
+	size_t most_strings = strings;
+
 	vector_for_each(variant, &choice->variants) {
 		formatter->formats--;
+		formatter->strings = strings;
 		TRY(show_payload(walk, whole, choice, variant,
 				 variant->is_default ? &otherwise : &payload));
+		most_strings = LARGER(most_strings, formatter->strings);
 		if (variant->is_default)
 			continue;
 		vector_push(arena, &out->children, payload);
@@ -368,6 +378,7 @@ static struct error *show_variants(struct aggregate_walk *walk, const struct agg
 			arena, &out->enumerators,
 			(struct plan_enumerator){variant->payload.name ?: "value", variant->value});
 	}
+	formatter->strings = most_strings;
 	if (otherwise.name)
 		vector_push(arena, &out->children, otherwise);
 	return NULL;
@@ -458,6 +469,16 @@ static struct error *show_part(struct aggregate_walk *walk, const struct aggrega
 		return show_text_part(walk, object, out);
 	if (follows && library.kind == LIBRARY_SEQUENCE)
 		return show_elements(walk, part, &library, out);
+	if (library.kind == LIBRARY_POINTER && !library.header && walk->is_copied) {
+		const struct aggregate_part pointer =
+			sub_part(walk, part, library.data.first_bit, 0, library.data.type);
+
+		*out = has_room(walk, &pointer)
+			       ? place_leaf(walk, &pointer,
+					    (struct plan_format){.kind = FORMAT_HEX, .bits = 64})
+			       : (struct plan_format){.kind = FORMAT_UNAVAILABLE};
+		return NULL;
+	}
 	if (follows && library.kind == LIBRARY_POINTER) {
 		const struct object pointer = library_pointer(scope, object, &library);
 

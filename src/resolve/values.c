@@ -238,6 +238,9 @@ static struct error *add_variables(struct draft *draft, const struct spec_value 
 	for (size_t i = 0; i < scope->variables.count; i++) {
 		const struct named_object *variable = &scope->variables.items[i];
 
+		/* Go's results with no name are listed among the parameters. */
+		if (variable->name && starts_with(variable->name, "~r"))
+			continue;
 		if (variable->kind != VARIABLE_PARAMETER &&
 		    (value->kind == VALUE_PARAMS || !variable->name ||
 		     variable->kind != (site->is_return ? VARIABLE_RESULT : VARIABLE_LOCAL)))

@@ -11,6 +11,7 @@
 #include "resolve/go_calls.h"
 #include "resolve/locations.h"
 #include "resolve/prototype.h"
+#include "resolve/stack_arguments.h"
 #include "resolve/symbol_names.h"
 #include "resolve/syscall_arguments.h"
 #include "resolve/syscall_names.h"
@@ -91,6 +92,7 @@ static struct error *add_dwarf_variables(struct scope *scope)
 			named.object.location = (struct location){0};
 		vector_push(scope->arena, &scope->variables, named);
 	}
+	TRY(scope_check_stack_arguments(scope));
 	return site->is_return && site->image->is_go ? scope_go_results(scope, &scope->variables)
 						     : NULL;
 }

@@ -58,7 +58,7 @@ struct class_details {
 	/* With its namespaces; GO_STRING or GO_SLICE for those kinds. */
 	const char *full_name;
 	const struct type *argument; /* its first template argument that is a type, or NULL */
-	bool has_bases;
+	bool has_bases, has_variant_part;
 	member_vector virtual_bases; /* these are not among the members */
 	struct variant_part choice; /* with no variants unless it is a Rust enum that can be read */
 };

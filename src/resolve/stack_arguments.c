@@ -1,0 +1,95 @@
+#include "resolve/stack_arguments.h"
+
+#include "arch/go_convention.h"
+#include "arch/registers.h"
+#include "resolve/go_calls.h"
+
+enum {
+	RUST_LARGEST_BY_VALUE = 16
+};
+
+/* Gives the base of an address, and adds its constant part to `*offset`. */
+static const struct expr *split_address(const struct expr *address, uint64_t *offset)
+{
+	for (; address->kind == EXPR_ADD && address->right->kind == EXPR_CONSTANT;
+	     address = address->left)
+		*offset += address->right->number;
+	return address;
+}
+
+/* False unless the variable lies among the stack arguments. `frame` is the entry's stack pointer.
+ */
+static bool find_among_arguments(const struct named_object *variable, const struct expr *frame,
+				 uint64_t *offset)
+{
+	const struct location *location = &variable->object.location;
+	uint64_t own = 0, first = STACK_ARGUMENTS_OFFSET;
+
+	if (location->kind != LOCATION_MEMORY ||
+	    !expr_equal(split_address(location->expr, &own), split_address(frame, &first)))
+		return false;
+	*offset = own - first;
+	return (int64_t)*offset >= 0;
+}
+
+/* Rust passes a large value by a pointer, and DWARF may give the pointer's slot as the value's. */
+static void check_rust(struct scope *scope, const struct expr *frame)
+{
+	uint64_t offset;
+
+	vector_for_each(variable, &scope->variables) {
+		if (type_size(variable->object.type) > RUST_LARGEST_BY_VALUE &&
+		    find_among_arguments(variable, frame, &offset))
+			variable->object.location = (struct location){0};
+	}
+}
+
+static bool is_passed(const struct named_object *variable)
+{
+	return variable->kind == VARIABLE_PARAMETER &&
+	       !(variable->variable && variable->variable->is_result);
+}
+
+/* Where a function uses only a string's length, DWARF may give that word's place as the string's.
+ */
+static struct error *check_go(struct scope *scope, const struct expr *frame)
+{
+	member_vector parameters = {0};
+	size_t index = 0;
+	uint64_t offset;
+
+	vector_for_each(variable, &scope->variables) {
+		if (is_passed(variable))
+			vector_push(scope->arena, &parameters,
+				    (struct member){.type = variable->object.type});
+	}
+
+	uint64_t *offsets = arena_alloc(scope->arena, parameters.count, sizeof(*offsets));
+
+	TRY(go_place_on_stack(scope->arena, &parameters, offsets));
+	vector_for_each(variable, &scope->variables) {
+		const uint64_t expected = is_passed(variable) ? offsets[index++] : GO_NOT_ON_STACK;
+
+		if (expected != GO_NOT_ON_STACK && find_among_arguments(variable, frame, &offset) &&
+		    offset != expected)
+			variable->object.location = (struct location){0};
+	}
+	return NULL;
+}
+
+/* An instance of a Go generic has a first parameter that DWARF does not list. */
+struct error *scope_check_stack_arguments(struct scope *scope)
+{
+	const struct site *site = scope->site;
+	const bool is_plain_go = site->image->is_go && !site_is_inlined(site) &&
+				 site_uses_go_registers(site) && !strchr(site->symbol->name, '[');
+	const struct expr *frame;
+	uint64_t entry;
+
+	if (!is_plain_go && !site->point.instance->is_rust)
+		return NULL;
+	TRY(debug_info_frame(site->image->debug, site->point.address, &entry, &frame));
+	if (frame && !is_plain_go)
+		check_rust(scope, frame);
+	return frame && is_plain_go ? check_go(scope, frame) : NULL;
+}
