@@ -44,7 +44,10 @@ struct test_row {
 static const struct test_row rows[] = {
 	{{.site = 2, .comm = cat, .pid = 9}, .count = 2, .buckets = extreme},
 	{{.comm = shell, .data = faulted, .kernel_stack.status = DATUM_FAULT}, 3, small, 0},
-	{{.comm = cat, .pid = 9, .data = named, .kernel_stack = {stack, 2, DATUM_OK, false, false}},
+	{{.comm = cat,
+	  .pid = 9,
+	  .data = named,
+	  .kernel_stack = {stack, 2, DATUM_OK, false, false, NULL}},
 	 3,
 	 small,
 	 0},
@@ -52,7 +55,7 @@ static const struct test_row rows[] = {
 	  .comm = cat,
 	  .pid = 9,
 	  .data = named,
-	  .kernel_stack = {twin_stack, 2, DATUM_OK, false, false}},
+	  .kernel_stack = {twin_stack, 2, DATUM_OK, false, false, NULL}},
 	 8,
 	 large,
 	 5},
@@ -131,8 +134,8 @@ static void check(enum output_format format, const char *count_by, const char *h
 static void test_a_cut_stack_has_a_marked_row_of_its_own(void **state)
 {
 	const struct test_row pair[] = {
-		{{.kernel_stack = {stack, 1, DATUM_OK, false, false}}, .count = 2},
-		{{.kernel_stack = {stack, 1, DATUM_CUT, false, false}}, .count = 1},
+		{{.kernel_stack = {stack, 1, DATUM_OK, false, false, NULL}}, .count = 2},
+		{{.kernel_stack = {stack, 1, DATUM_CUT, false, false, NULL}}, .count = 1},
 	};
 
 	(void)state;
