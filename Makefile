@@ -2,7 +2,20 @@
 
 VERSION := 0.1.0
 BUILD ?= build
-ARCH := x86_64
+NATIVE_ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+ARCH := $(or $(NATIVE_ARCH),$(shell uname -m))
+
+# What Linux and Debian call each architecture.
+LINUX_ARCH_x86_64 := x86
+LINUX_ARCH_aarch64 := arm64
+DEBIAN_ARCH_x86_64 := amd64
+DEBIAN_ARCH_aarch64 := arm64
+$(if $(LINUX_ARCH_$(ARCH)),,$(error varsnoop does not run on $(ARCH); give ARCH=x86_64 or ARCH=aarch64))
+
+# A build for another architecture than that of CC has a subfolder, and more rules in packaging/cross.mk.
+CROSS := $(if $(NATIVE_ARCH),$(filter-out $(NATIVE_ARCH),$(ARCH)))
+NATIVE_BUILD := $(BUILD)
+override BUILD := $(BUILD)$(CROSS:%=/%)
 
 CLANG ?= clang
 BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
@@ -12,16 +25,16 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfo
 	-Wvla -Wwrite-strings -Wpointer-arith
 PROJECT_FLAGS = -std=gnu11 -D_GNU_SOURCE -DVARSNOOP_VERSION='"$(VERSION)"' -Isrc -I. \
 	-isystem $(BUILD)/skeleton $(WARNINGS)
-BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall -Wextra -Werror -D__TARGET_ARCH_x86 \
-	-Ivmlinux/$(ARCH)
+BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall -Wextra -Werror \
+	-D__TARGET_ARCH_$(LINUX_ARCH_$(ARCH)) -Ivmlinux/$(ARCH)
 # Loading the shared Capstone costs 77,000 relocations, nearly all for other architectures. So it is
 # linked statically, and defining those architectures' entry points keeps their code out.
-CAPSTONE_UNUSED := AArch64 ARM EVM M680X M68K Mips PPC Sparc SystemZ TMS320C64x XCore
+CAPSTONE_UNUSED := ARM EVM M680X M68K Mips PPC Sparc SystemZ TMS320C64x XCore
 CAPSTONE_LIBS ?= $(foreach name,$(CAPSTONE_UNUSED:=_global_init) $(CAPSTONE_UNUSED:=_option), \
 	-Wl,--defsym=$(name)=0) -l:libcapstone.a
 LIBS := -lbpf -ldw -lelf $(CAPSTONE_LIBS) -ljansson -liberty -llz4 -llzma -lzstd -lz
 
-SOURCES := $(sort $(wildcard src/*/*.c))
+SOURCES := $(sort $(wildcard src/*/*.c src/*/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 BPF_SOURCES := $(sort $(wildcard bpf/*.bpf.c))
 SKELETONS := $(BPF_SOURCES:bpf/%.bpf.c=$(BUILD)/skeleton/%.skel.h) \

@@ -15,8 +15,8 @@ DOCS := CHANGELOG.md $(sort $(wildcard docs/*.md))
 
 man: $(BUILD)/varsnoop.1
 
-$(BUILD)/varsnoop.1: packaging/varsnoop.1.scd packaging/manual.awk $(BUILD)/varsnoop
-	$(BUILD)/varsnoop --help > $@.help
+$(BUILD)/varsnoop.1: packaging/varsnoop.1.scd packaging/manual.awk $(NATIVE_BUILD)/varsnoop
+	$(NATIVE_BUILD)/varsnoop --help > $@.help
 	awk -f packaging/manual.awk $@.help $< > $@.scd
 	scdoc < $@.scd > $@
 
