@@ -3,7 +3,7 @@
 BUILD_PACKAGES := gcc make clang bpftool libc6-dev libbpf-dev libdw-dev libelf-dev libcapstone-dev \
 	libjansson-dev libiberty-dev liblz4-dev liblzma-dev libzstd-dev zlib1g-dev libbz2-dev pkg-config \
 	scdoc
-CROSS_PACKAGES := gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+CROSS_PACKAGES := gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross
 GUEST_PACKAGES := qemu-system-x86 qemu-system-arm qemu-system-common busybox-static cpio kmod xz-utils
 TEST_PACKAGES := python3 libcmocka-dev libclang-rt-14-dev binutils g++ lld llvm dwarves dwz \
 	elfutils debuginfod libc6-dbg strace iproute2 procps util-linux git zstd file jq bsdutils \

@@ -6,8 +6,8 @@
 
 KERNELS := $(shell tests/guest/kernels)
 # $(call full_kernels,FEATURE...): the kernels that have them and get every case in this run.
-full_kernels = $(shell TEST_ALL=$(TEST_ALL) tests/guest/kernels --full $(1))
-FETCHES := $(foreach kernel,$(KERNELS),$(addprefix fetch-$(kernel)-,image debug compiler))
+full_kernels = $(shell TEST_ALL=$(TEST_ALL) tests/guest/kernels --full $(1) $(LINUX_ARCH_$(CROSS)))
+FETCHES := $(foreach kernel,$(KERNELS),$(addprefix fetch-$(kernel)-,image debug compiler userland))
 
 JOBS ?= $(shell nproc)
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) --no-print-directory

@@ -103,7 +103,8 @@ def kernel_of(trials: list[Trial]) -> str:
 
 
 def guest_command(trials: list[Trial], build: Path, results: Path) -> list[str]:
-    script = shlex.join(["env", f"BUILD={build}", str(SHELL / "batch"), str(results)])
+    programs = trials[0].programs(build)
+    script = shlex.join(["env", f"BUILD={programs}", str(SHELL / "batch"), str(results)])
     seconds = BOOT_SECONDS + sum(trial.case.timeout for trial in trials)
     options = [] if build.is_relative_to(TOP) else ["-s", str(build)]
     if trials[0].case.parallel:

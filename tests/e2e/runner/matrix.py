@@ -50,7 +50,17 @@ class Trial:
             needs.add("clang_fixture")
         return needs
 
+    def is_in_arm64_guest(self) -> bool:
+        return not self.case.host and self.kernel is not None and self.kernel.meets("arm64")
+
+    def programs(self, build: Path) -> Path:
+        """The build folder of the programs that can run where it does."""
+        return build / "aarch64" if self.is_in_arm64_guest() else build
+
     def is_possible(self) -> bool:
+        """A case on the host gets an arm64 kernel's files only if it asks for them."""
+        if self.case.host and self.meets("arm64") and "arm64" not in self.needs():
+            return False
         return self.kernel is None or all(map(self.kernel.meets, self.needs()))
 
     def is_routine(self) -> bool:
@@ -59,7 +69,8 @@ class Trial:
                 or self.case.core and "dwarf" not in self.needs())
 
     def variables(self, build: Path) -> dict[str, str]:
-        variables = {"TOP": str(TOP), "BUILD": str(build), "each": self.variant.word}
+        variables = {"TOP": str(TOP), "BUILD": str(self.programs(build)),
+                     "each": self.variant.word}
         if not self.kernel:
             return variables
         variables |= {
@@ -81,13 +92,17 @@ class Trial:
         return variables
 
     def inputs(self, build: Path) -> set[str]:
-        """The make goals for its kernel's files."""
+        """The make goals for its kernel's files, and for the arm64 programs that it names."""
         if not self.kernel:
             return set()
         name = self.kernel.name
         goals = {f"fetch-{name}-image"}
         goals |= {f"{build}/fixtures/module/{name}/{each}/vs-fixture.ko"
                   for each in self.fixture_builds()}
+        if self.is_in_arm64_guest():
+            named = re.findall(r'\$BUILD"?/([\w/.+-]+)', self.case.script())
+            goals |= {f"arm64/{start}" for start in ("e2e/workload", *named)}
+            goals.add(f"fetch-{name}-userland")
         if "fixture" in self.needs():
             goals.add(f"fetch-{name}-compiler")
         if "dwarf" in self.needs():

@@ -75,8 +75,7 @@ static char *map_untouched(const char *path, const char *text, size_t offset, in
 
 ACTION(mkdir_untouched, 3, "FILE OFFSET PATH: pass a name that lies in a mapped file, untouched")
 {
-	syscall(SYS_mkdir,
-		map_untouched(arguments[0], arguments[2], number(arguments[1]), PROT_READ), 0);
+	mkdir(map_untouched(arguments[0], arguments[2], number(arguments[1]), PROT_READ), 0);
 }
 
 ACTION(mkdir_beside_copy, 2, "FILE PATH: the same, where another page of the mapping is written")
@@ -87,7 +86,7 @@ ACTION(mkdir_beside_copy, 2, "FILE PATH: the same, where another page of the map
 	char *name = map_untouched(arguments[0], arguments[1], DISTANCE, PROT_READ | PROT_WRITE);
 
 	name[-DISTANCE] = 1;
-	syscall(SYS_mkdir, name, 0);
+	mkdir(name, 0);
 }
 
 ACTION(mkdir_in_hole, 1, "FILE: pass an empty name from a page that is not in the page cache")
@@ -96,12 +95,12 @@ ACTION(mkdir_in_hole, 1, "FILE: pass an empty name from a page that is not in th
 		DISTANCE = 1 << 22
 	};
 
-	syscall(SYS_mkdir, map_untouched(arguments[0], "", DISTANCE, PROT_READ) - DISTANCE, 0);
+	mkdir(map_untouched(arguments[0], "", DISTANCE, PROT_READ) - DISTANCE, 0);
 }
 
 ACTION(mkdir_unreadable, 1, "FILE: pass a name in a mapping that may not be read")
 {
-	syscall(SYS_mkdir, map_untouched(arguments[0], "secret", 0, PROT_NONE), 0);
+	mkdir(map_untouched(arguments[0], "secret", 0, PROT_NONE), 0);
 }
 
 ACTION(write_untouched, 3, "FILE OFFSET TEXT: write it to no file from such a mapping")
