@@ -21,9 +21,10 @@ enum {
 	ABI_ENTRY_VALUES = 128,
 	ABI_COMM_SIZE = 16,
 	ABI_STACK_FRAMES = 127,
-	ABI_REGISTERS_SIZE = 168, /* struct pt_regs, with which a copy of the user stack starts */
+	ABI_REGISTERS_SIZE = 168, /* of struct pt_regs */
 	ABI_STACK_PAGE = 4096,
 	ABI_MAX_STACK_COPY = 15 * ABI_STACK_PAGE,
+	ABI_WALK_BITS = 14, /* of an index into the digests of walks that are known to be whole */
 	ABI_PATH_SIZE = 4096,
 	ABI_NAME_SIZE = 256,      /* of one part of a path */
 	ABI_SYMBOL_SIZE = 640,    /* of "function+0x1/0x2 [module]" */
@@ -147,7 +148,10 @@ enum {
 	ABI_MARK_TO_CALLEE = 3,
 	ABI_WHEN_LIKELY = 2,
 	ABI_IMPORT_BITS = 4,
-	RECORD_AT_JUMP = 1 << 30, /* joined to the site in a record's header */
+	/* These are joined to the site in a record's header. */
+	RECORD_AT_JUMP = 1 << 30,
+	RECORD_IS_STACK = 1 << 29, /* see struct stack_trailer */
+	RECORD_IS_KEY = 1 << 28,   /* see struct key_trailer */
 };
 
 /* Fetching text gives a length with these flags, or a negated status. */
@@ -189,6 +193,28 @@ struct item {
 	__u16 length;
 	__u8 status;
 	__u8 detail; /* 1 for a deleted file; for a stack, how many frames to pass over */
+};
+
+/* The item that follows a user stack's frames, unless those are known to be all of it. */
+struct stack_copy {
+	__u64 digest; /* of the frames and the process */
+	__u8 registers[ABI_REGISTERS_SIZE];
+	__u8 memory[]; /* from the stack pointer on */
+};
+
+/*
+ * Totals and starts stay in the kernel, and have no room for a copy. So it goes ahead under a
+ * number, in a record that ends with the user stack's two items and then with this.
+ */
+struct stack_trailer {
+	__u64 number;
+	__u32 frames_at, unused; /* the first item's offset in the contents */
+};
+
+/* A hit that counts under such a stack is added up by the tracer. Its record is a key, and this. */
+struct key_trailer {
+	__u64 stack_number;
+	struct cell measured[ABI_MEASURES];
 };
 
 /*
@@ -254,6 +280,7 @@ struct start_head {
 	struct record_header header; /* but for its time and site, only if the settings ask */
 	__u32 from, size;            /* of the part of its hit's contents that it has */
 	__u32 stacks_at, unused;     /* in that part */
+	__u64 stack_number;          /* of the copy that it sent ahead, or 0 */
 };
 
 /* An open start. Its contents follow as many cells as the plan needs. */
@@ -278,7 +305,7 @@ struct pairing {
 	struct cell latency, found[ABI_KEPT];
 	/* At a start. The status of `staged` is good once the routine has put the pair there. */
 	struct cell from, staged, kept[ABI_KEPT];
-	__u64 stacks_at;
+	__u64 stacks_at, stack_number;
 };
 
 struct entry_key {
@@ -484,6 +511,9 @@ struct scratch {
 		struct packet_walk packet;
 	};
 	struct stack_walk stack;
+	__u64 user_frames_at; /* the offset of the user stack's item */
+	__u64 walk_digest;    /* of those frames; 0 if the stack needs no copy */
+	__u64 stacks_sent;
 	struct cached_folio folio;
 	__u64 copied; /* bytes of a text that is read page by page */
 	__u64 root_key, stack_pointer;

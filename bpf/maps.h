@@ -48,6 +48,7 @@ MAP(event_limits, BPF_MAP_TYPE_ARRAY, 4, sizeof(struct limits));
 MAP(calls, BPF_MAP_TYPE_ARRAY, 4, sizeof(struct open_call));
 MAP(entries, BPF_MAP_TYPE_LRU_HASH, sizeof(struct entry_key), sizeof(struct entry_state));
 MAP(roots, BPF_MAP_TYPE_HASH, 8, sizeof(struct root_call));
+MAP(whole_walks, BPF_MAP_TYPE_ARRAY, 4, 8);
 MAP(prefixes, BPF_MAP_TYPE_HASH, sizeof(struct chunk_header), 4);
 MAP(counts, BPF_MAP_TYPE_PERCPU_HASH, sizeof(struct chunk_header), 8);
 MAP(totals, BPF_MAP_TYPE_PERCPU_HASH, sizeof(struct chunk_header), 8);

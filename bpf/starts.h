@@ -122,6 +122,8 @@ INLINE void write_start(struct start *to, struct scratch *scratch)
 	to->head.from = from;
 	to->head.size = size;
 	to->head.stacks_at = scratch->pairing.stacks_at - from;
+	if (settings.stack_copy)
+		to->head.stack_number = scratch->pairing.stack_number;
 	bpf_probe_read_kernel(contents_of(to), bounded(size, settings.starts.room),
 			      scratch->contents + bounded(from, settings.contents_room));
 }

@@ -7,11 +7,10 @@
  * it take a scratch slot and run the routine's body, which starts with the rest of the filter. Each
  * hit ends in exactly one of rejected, filtered, limited and passed.
  */
-#include "deliver.h"
 #include "runtime.h"
 #include "scope.h"
-#include "stacks.h"
 #include "totals.h"
+#include "user_stacks.h"
 #include "watched.h"
 
 char LICENSE[] SEC("license") = "GPL";
@@ -91,8 +90,6 @@ INLINE void add_stacks(void *context, struct scratch *scratch, __u64 cookie,
 		add_kernel_stack(context, scratch, cookie, counters);
 	if (settings.user_stack)
 		add_user_stack(context, scratch, cookie);
-	if (settings.stack_copy)
-		add_stack_copy(context, scratch);
 }
 
 INLINE bool has_stacks(void)
@@ -159,10 +156,16 @@ INLINE bool deliver(void *context, struct scratch *scratch, __u64 cookie, struct
 	scratch->header.site = site_of(cookie);
 	if (settings.aggregates) {
 		complete_key(context, scratch, cookie, counters);
+		if (settings.stack_copy &&
+		    send_key(scratch, is_end(cookie) ? scratch->pairing.origin.stack_number
+						     : send_stack_ahead(context, scratch)))
+			return true;
 		return count_record(scratch);
 	}
-	if (!settings.roots.follows_calls)
+	if (!settings.roots.follows_calls) {
 		add_stacks(context, scratch, cookie, counters);
+		add_stack_copy(context, scratch);
+	}
 	if (!is_timed_first() && (!settings.rate || settings.roots.holds) && !is_end(cookie))
 		scratch->header.time_ns = bpf_ktime_get_ns();
 	complete_header(context, scratch, cookie, counters, false);
@@ -175,6 +178,7 @@ INLINE bool send_root(void *context, struct scratch *scratch, __u64 cookie,
 {
 	scratch->header.site = site_of(cookie);
 	add_stacks(context, scratch, cookie, counters);
+	add_stack_copy(context, scratch);
 	complete_header(context, scratch, cookie, counters, false);
 	add_root_end(scratch, &scratch->root_end);
 	if (settings.roots.holds && scratch->root_end.flags & ROOT_IS_NESTED)
@@ -242,6 +246,8 @@ INLINE bool start_pair(void *context, struct scratch *scratch, __u64 cookie,
 	if (settings.starts.keeps_task) {
 		scratch->pairing.stacks_at = scratch->used;
 		add_stacks(context, scratch, cookie, counters);
+		if (settings.stack_copy)
+			scratch->pairing.stack_number = send_stack_ahead(context, scratch);
 		complete_header(context, scratch, cookie, counters, settings.starts.keeps_caller);
 	}
 	if (!is_timed_first() && !is_end(cookie))

@@ -98,10 +98,6 @@ $(USER_TO)/mini_debug: $(USER_TO)/layout/pie
 	objcopy --only-keep-debug $< $@.symbols && objcopy --strip-debug $@.symbols && xz -f $@.symbols
 	objcopy --strip-all --add-section .gnu_debugdata=$@.symbols.xz $< $@ && rm $@.symbols.xz
 
-$(USER_TO)/stacked: $(USER_FROM)/stacked.c
-	@mkdir -p $(@D)
-	gcc -O2 -fomit-frame-pointer -fno-ipa-cp -fno-ipa-vrp -pthread -o $@ $<
-
 PER_THREAD := $(addprefix $(USER_TO)/per_thread/,gcc_O2_pie gcc_O0_static clang_O2_lld)
 
 $(USER_TO)/per_thread/%: $(USER_FROM)/per_thread.c
@@ -166,7 +162,7 @@ $(USER_TO)/changing_%: $(USER_FROM)/changing.c
 	gcc -O2 -g -pthread -DFACTOR=$* -Wl,--build-id -o $@ $<
 
 USER_PROGRAMS := $(SHOP_MATRIX) $(SHOP_LAYOUTS) $(CARTS) $(AWKWARD) $(HOLDINGS) \
-	$(addprefix $(USER_TO)/holdings/,rust rust_optimized go go_stripped) $(PER_THREAD) $(USER_TO)/mini_debug $(USER_TO)/stacked \
+	$(addprefix $(USER_TO)/holdings/,rust rust_optimized go go_stripped) $(PER_THREAD) $(USER_TO)/mini_debug \
 	$(addprefix $(USER_TO)/,buyer vector till queue served plain_values changing_100 changing_110)
 TEST_INPUTS += $(USER_PROGRAMS)
 

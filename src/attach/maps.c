@@ -55,6 +55,7 @@ static const char *const map_names[SHARED_MAPS] = {
 	[MAP_IDS] = "ids",
 	[MAP_TASKS] = "tasks",
 	[MAP_TOTALS] = "totals",
+	[MAP_WHOLE_WALKS] = "whole_walks",
 	[MAP_START_PLACES] = "start_places",
 	[MAP_STARTS] = "starts",
 	[MAP_MORE_STARTS] = "more_starts",
@@ -79,6 +80,8 @@ static size_t start_places_size(const struct start_settings *settings)
 
 void maps_deinit(struct maps *maps)
 {
+	if (maps->whole_walks)
+		munmap(maps->whole_walks, sizeof(uint64_t) << ABI_WALK_BITS);
 	if (maps->holds)
 		munmap(maps->holds, hold_pool_size(&maps->settings.roots));
 	if (maps->start_places)
@@ -95,7 +98,8 @@ static void size_records(struct settings *settings, const struct code_needs *nee
 {
 	size_t stacks = (size_t)settings->kernel_stack + settings->user_stack;
 	size_t copy = settings->stack_copy
-			      ? sizeof(struct item) + ABI_REGISTERS_SIZE + settings->stack_copy
+			      ? sizeof(struct item) + sizeof(struct stack_copy) +
+					settings->stack_copy + sizeof(struct stack_trailer)
 			      : 0;
 	size_t longest = needs->contents_size + stacks * STACK_ITEM_SIZE + copy;
 
@@ -262,9 +266,10 @@ static void choose_settings(struct maps *maps, const struct plan *plan,
 			needs->saves_entries ? MAX_OPEN_USER_CALLS : 1 << ABI_CALL_BITS;
 	else
 		settings->entry_room = needs->saves_entries ? MAX_OPEN_CALLS : 0;
-	settings->ring_size = plan_adds_up_in_kernel(plan) || plan->lists_unmatched
-				      ? (uint64_t)getpagesize()
-				      : options->buffer_size;
+	settings->ring_size =
+		(plan_adds_up_in_kernel(plan) || plan->lists_unmatched) && !settings->stack_copy
+			? (uint64_t)getpagesize()
+			: options->buffer_size;
 	settings->rate = SMALLER(options->rate, INT32_MAX);
 	settings->sample = options->sample;
 	settings->max_events = plan->holds_events ? 0 : options->max_events;
@@ -308,6 +313,18 @@ static struct error *create_map(struct maps *maps, enum shared_map map, const st
 			   : map == MAP_STARTS || map == MAP_MORE_STARTS ? "--max-starts"
 									 : "--string-max");
 	return error;
+}
+
+/* `what` names the map's contents in an error. */
+static struct error *map_memory(const struct maps *maps, enum shared_map map, size_t size,
+				const char *what, void *pointer)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, maps->fds[map], 0);
+
+	if (memory == MAP_FAILED)
+		return error_system(errno, "cannot map %s", what);
+	memcpy(pointer, &memory, sizeof(memory));
+	return NULL;
 }
 
 struct error *maps_create(struct maps *maps, const struct code_source *source,
@@ -372,6 +389,8 @@ struct error *maps_create(struct maps *maps, const struct code_source *source,
 			       hold_pool_size(&settings->roots) +
 				       (2U << settings->roots.chunk_shift) + sizeof(struct held),
 			       1, BPF_F_MMAPABLE},
+		[MAP_WHOLE_WALKS] = {BPF_MAP_TYPE_ARRAY, 4, sizeof(uint64_t),
+				     settings->stack_copy ? 1 << ABI_WALK_BITS : 0, BPF_F_MMAPABLE},
 		[MAP_IDS] = {BPF_MAP_TYPE_HASH, 8, 1, scope->pid_count + scope->tid_count, 0},
 		[MAP_TASKS] = {BPF_MAP_TYPE_HASH, 8, 1,
 			       settings->scope.follows ? MAX_FOLLOWED_TASKS : 0, 0},
@@ -380,37 +399,20 @@ struct error *maps_create(struct maps *maps, const struct code_source *source,
 	for (enum shared_map map = 0; map < SHARED_MAPS; map++)
 		TRY(create_map(maps, map, &shapes[map]));
 
-	void *control = mmap(NULL, sizeof(*maps->control), PROT_READ | PROT_WRITE, MAP_SHARED,
-			     maps->fds[MAP_CONTROL], 0);
-
-	if (control == MAP_FAILED)
-		return error_system(errno, "cannot map the programs' shared state");
-	maps->control = control;
+	TRY(map_memory(maps, MAP_CONTROL, sizeof(*maps->control), "the programs' shared state",
+		       &maps->control));
 	maps->control->round = 1;
-
-	void *counters = mmap(NULL, counters_size(settings), PROT_READ, MAP_SHARED,
-			      maps->fds[MAP_COUNTERS], 0);
-
-	if (counters == MAP_FAILED)
-		return error_system(errno, "cannot map the programs' counters");
-	maps->counters = counters;
-	if (plan->holds_events) {
-		void *holds = mmap(NULL, hold_pool_size(&settings->roots), PROT_READ | PROT_WRITE,
-				   MAP_SHARED, maps->fds[MAP_HOLDS], 0);
-
-		if (holds == MAP_FAILED)
-			return error_system(errno, "cannot map the events that are held");
-		maps->holds = holds;
-	}
-	if (!source->key_words)
-		return NULL;
-
-	void *places = mmap(NULL, start_places_size(starts), PROT_READ, MAP_SHARED,
-			    maps->fds[MAP_START_PLACES], 0);
-
-	if (places == MAP_FAILED)
-		return error_system(errno, "cannot map the open starts");
-	maps->start_places = places;
+	TRY(map_memory(maps, MAP_COUNTERS, counters_size(settings), "the programs' counters",
+		       &maps->counters));
+	if (plan->holds_events)
+		TRY(map_memory(maps, MAP_HOLDS, hold_pool_size(&settings->roots),
+			       "the events that are held", &maps->holds));
+	if (settings->stack_copy)
+		TRY(map_memory(maps, MAP_WHOLE_WALKS, sizeof(uint64_t) << ABI_WALK_BITS,
+			       "the known stacks", &maps->whole_walks));
+	if (source->key_words)
+		TRY(map_memory(maps, MAP_START_PLACES, start_places_size(starts), "the open starts",
+			       &maps->start_places));
 	return NULL;
 }
 

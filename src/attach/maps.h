@@ -22,6 +22,7 @@ enum shared_map {
 	MAP_HOLDS,
 	MAP_IDS,
 	MAP_TASKS,
+	MAP_WHOLE_WALKS,
 	SHARED_MAPS,
 };
 
@@ -43,6 +44,7 @@ struct maps {
 	size_t slot_size;
 	size_t room[FULL_KINDS];     /* entries of an aggregation's tables */
 	const uint8_t *start_places; /* NULL if there are no pairs */
+	uint64_t *whole_walks;       /* NULL if no stack is copied */
 	uint8_t *holds;              /* the pool of chunks; NULL if nothing is held */
 };
 

@@ -56,6 +56,36 @@ static bool *find_early_readers(const struct plan *plan)
 	return readers;
 }
 
+static bool unwind(void *context, struct hit *hit)
+{
+	struct report *report = context;
+	struct call_stack *stack = &hit->user_stack;
+
+	if (!stack->count)
+		return false;
+	symbolizer_unwind(report->symbolizer,
+			  &(struct stack_sample){.pid = hit->pid,
+						 .time_ns = hit->time_ns,
+						 .copy = hit->stack_copy.bytes,
+						 .size = hit->stack_copy.length,
+						 .walked = stack->frames,
+						 .walked_count = stack->count,
+						 .is_walk_cut = stack->status == DATUM_CUT,
+						 .starts_at_return = stack->starts_at_return,
+						 .starts_frameless = stack->starts_frameless},
+			  &report->unwound);
+	stack->frames = report->unwound.frames;
+	stack->count = (uint32_t)report->unwound.count;
+	stack->cut_reason = report->unwound.cut_reason;
+	stack->status = stack->cut_reason ? DATUM_CUT : DATUM_OK;
+	return report->unwound.confirms_walk;
+}
+
+static void take_row(void *report, const struct aggregation_row *row)
+{
+	aggregation_printer_add(((struct report *)report)->aggregation, row);
+}
+
 void report_init(struct report *report, const struct options *options, struct planning *planning,
 		 struct tracer *tracer, const struct destination *destination)
 {
@@ -76,6 +106,7 @@ void report_init(struct report *report, const struct options *options, struct pl
 		options->style.top && isatty(destination->fd) && !same_text(getenv("TERM"), "dumb");
 	sink_init(&report->sink, destination->fd, destination->name, plan->events.count);
 	symbolizer_set_kernel_namer(report->symbolizer, tracer_name_address, tracer);
+	tracer_set_stack_client(tracer, &(struct stack_client){unwind, take_row, report});
 	if (report->watches_processes)
 		watch_processes(report->symbolizer, &planning->trace.scope);
 	if (view_has_callees(plan->view) ||
@@ -134,40 +165,12 @@ static void take_inside_root(struct report *report, const struct hit *hit)
 		event_printer_print(report->events, hit);
 }
 
-/* Gives the hit with its whole user stack, which holds until the next call. */
-static __attribute__((noinline)) const struct hit *unwind(struct report *report,
-							  const struct hit *hit)
-{
-	struct call_stack *stack = &report->unwound_hit.user_stack;
-
-	report->unwound_hit = *hit;
-	symbolizer_unwind(report->symbolizer,
-			  &(struct stack_sample){.pid = hit->pid,
-						 .time_ns = hit->time_ns,
-						 .copy = hit->stack_copy.bytes,
-						 .size = hit->stack_copy.length,
-						 .walked = stack->frames,
-						 .walked_count = stack->count,
-						 .is_walk_cut = stack->status == DATUM_CUT,
-						 .starts_at_return = stack->starts_at_return},
-			  &report->unwound);
-	if (!report->unwound.count)
-		return hit;
-	stack->frames = report->unwound.frames;
-	stack->count = (uint32_t)report->unwound.count;
-	stack->cut_reason = report->unwound.cut_reason;
-	stack->status = stack->cut_reason ? DATUM_CUT : DATUM_OK;
-	return &report->unwound_hit;
-}
-
 static bool take_hit(void *context, const struct hit *hit)
 {
 	struct report *report = context;
 
 	if (report->sink.failure || report->drops_the_rest)
 		return false;
-	if (hit->stack_copy.length)
-		hit = unwind(report, hit);
 	if (report->calls) {
 		call_report_add(report->calls, hit);
 		return true;
@@ -188,11 +191,6 @@ void report_hits(struct report *report)
 	sink_flush(&report->sink);
 }
 
-static void take_row(void *printer, const struct aggregation_row *row)
-{
-	aggregation_printer_add(printer, row);
-}
-
 static bool take_unmatched(void *context, const struct hit *hit)
 {
 	struct report *report = context;
@@ -206,8 +204,7 @@ static bool take_unmatched(void *context, const struct hit *hit)
 struct error *report_totals(struct report *report, bool is_last)
 {
 	const uint64_t time_ns = report->has_intervals ? clock_now_ns() : 0;
-	struct error *error =
-		tracer_read_aggregation(report->tracer, take_row, report->aggregation);
+	struct error *error = tracer_read_aggregation(report->tracer, take_row, report);
 
 	if (report->events && time_ns && report->style.format == OUTPUT_TEXT)
 		add_interval_heading(&report->sink.buffer, &report->wall_clock, time_ns);

@@ -24,7 +24,6 @@ struct report {
 	struct aggregation_printer *aggregation;
 	bool *may_fault_early; /* for each site: it reads user text before the kernel has */
 	const struct plan_site *early_fault;
-	struct hit unwound_hit;
 	struct unwound_stack unwound;
 };
 

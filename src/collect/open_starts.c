@@ -10,14 +10,13 @@ enum {
 	COPY_TRIES = 4,
 };
 
-typedef void start_visitor(void *context, const struct start *start);
-
 struct listing {
 	struct arena arena;
 	const struct start_settings *settings;
 	VECTOR(struct saved_record {
 		size_t size;
 		struct record_header *header;
+		uint64_t stack_number;
 	}) records;
 };
 
@@ -68,7 +67,7 @@ static void visit_overflowed(const struct maps *maps, enum shared_map map, start
 	}
 }
 
-static void visit_all(const struct maps *maps, start_visitor *visit, void *context)
+void open_starts_visit(const struct maps *maps, start_visitor *visit, void *context)
 {
 	const struct start_settings *settings = &maps->settings.starts;
 	CLEANUP_FREE struct start *copy = xcalloc(1, settings->size + 1);
@@ -99,7 +98,8 @@ static void count_start(void *context, const struct start *start)
 
 void open_starts_count(const struct statistics *statistics, struct event_counts *counts)
 {
-	visit_all(statistics->maps, count_start, &(struct counting){statistics->plan, counts});
+	open_starts_visit(statistics->maps, count_start,
+			  &(struct counting){statistics->plan, counts});
 }
 
 static void save_start(void *context, const struct start *start)
@@ -111,8 +111,9 @@ static void save_start(void *context, const struct start *start)
 
 	*header = start->head.header;
 	memcpy(header + 1, start->cells + listing->settings->kept_count, size);
-	vector_push(&listing->arena, &listing->records,
-		    (struct saved_record){sizeof(*header) + size, header});
+	vector_push(
+		&listing->arena, &listing->records,
+		(struct saved_record){sizeof(*header) + size, header, start->head.stack_number});
 }
 
 static int compare_times(const void *left, const void *right)
@@ -127,7 +128,7 @@ void open_starts_list(const struct statistics *statistics, struct decoder *decod
 {
 	struct listing listing = {.settings = &statistics->maps->settings.starts};
 
-	visit_all(statistics->maps, save_start, &listing);
+	open_starts_visit(statistics->maps, save_start, &listing);
 	vector_sort(&listing.records, compare_times);
 	vector_for_each(record, &listing.records) {
 		if (record->header->time_ns > now_ns)
@@ -136,6 +137,7 @@ void open_starts_list(const struct statistics *statistics, struct decoder *decod
 			log_warning("an open start of %zu bytes makes no sense", record->size);
 			continue;
 		}
+		decoder->hit.stack_number = record->stack_number;
 		decoder->hit.age_ns = now_ns - record->header->time_ns;
 		if (!handler(context, &decoder->hit))
 			break;

@@ -4,6 +4,9 @@
 #include "collect/record.h"
 #include "collect/statistics.h"
 
+typedef void start_visitor(void *context, const struct start *start);
+
+void open_starts_visit(const struct maps *maps, start_visitor *visit, void *context);
 /* Counts them in `counts`, which has one for each event. */
 void open_starts_count(const struct statistics *statistics, struct event_counts *counts);
 /* Hands them over, oldest first, with their ages at `now_ns`. They stay open. */

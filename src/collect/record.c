@@ -128,25 +128,44 @@ static bool take_stack(struct cursor *cursor, uint64_t *frames, struct call_stac
 	return true;
 }
 
+static void describe_stacks(const struct plan *plan, const struct plan_site *site, struct hit *hit)
+{
+	struct call_stack *own = site_is_user(plan, site) ? &hit->user_stack : &hit->kernel_stack;
+
+	own->starts_in_tracer = site->kind == SITE_TRACEPOINT;
+	own->starts_at_return =
+		!site_is_in_code(site) || (site->kind == SITE_RETURN && !site->is_inlined);
+	own->starts_frameless = site->kind == SITE_ENTRY || site->is_frameless;
+	hit->kernel_stack.starts_at_return |= site->kind == SITE_WATCH;
+}
+
+/* Takes the rest, which may be nothing. */
+static bool take_stack_copy(struct cursor *cursor, struct hit *hit)
+{
+	struct datum *copy = &hit->stack_copy;
+
+	*copy = (struct datum){0};
+	if (!cursor->left)
+		return true;
+	if (!take_item(cursor, copy, &(uint8_t){0}) || copy->length < sizeof(struct stack_copy))
+		return false;
+	memcpy(&hit->walk_digest, copy->bytes, sizeof(hit->walk_digest));
+	copy->bytes += offsetof(struct stack_copy, registers);
+	copy->length -= offsetof(struct stack_copy, registers);
+	return !cursor->left;
+}
+
 /* `origin` is the site at which they were taken. */
 static bool take_stacks(struct decoder *decoder, struct cursor *cursor, uint32_t origin,
 			struct hit *hit)
 {
 	const struct plan *plan = decoder->plan;
-	const struct plan_site *site = &decoder->plan->sites.items[origin];
 
 	if ((plan->has_kernel_stack &&
 	     !take_stack(cursor, decoder->kernel_frames, &hit->kernel_stack)) ||
 	    (plan->has_user_stack && !take_stack(cursor, decoder->user_frames, &hit->user_stack)))
 		return false;
-
-	struct call_stack *own =
-		site_is_user(decoder->plan, site) ? &hit->user_stack : &hit->kernel_stack;
-
-	own->starts_in_tracer = site->kind == SITE_TRACEPOINT;
-	own->starts_at_return =
-		!site_is_in_code(site) || (site->kind == SITE_RETURN && !site->is_inlined);
-	hit->kernel_stack.starts_at_return |= site->kind == SITE_WATCH;
+	describe_stacks(plan, &plan->sites.items[origin], hit);
 	return true;
 }
 
@@ -189,10 +208,8 @@ static __attribute__((noinline)) bool ends_with_stacks(struct decoder *decoder,
 						       struct cursor cursor)
 {
 	decoder->hit.kernel_stack = decoder->hit.user_stack = (struct call_stack){0};
-	decoder->hit.stack_copy = (struct datum){0};
 	return take_stacks(decoder, &cursor, decoder->hit.site, &decoder->hit) &&
-	       (!cursor.left || take_item(&cursor, &decoder->hit.stack_copy, &(uint8_t){0})) &&
-	       cursor.left == 0;
+	       take_stack_copy(&cursor, &decoder->hit);
 }
 
 const struct hit *record_decode(struct decoder *decoder, const void *bytes, size_t size)
@@ -256,4 +273,28 @@ bool record_decode_key(struct decoder *decoder, uint32_t site_index, const void 
 	       take_captures(&cursor, site, site->action.is_in_key,
 			     decoder->sites[site_index].number_count, decoder->data) &&
 	       (!has_stacks(decoder->plan) || take_stacks(decoder, &cursor, origin, key));
+}
+
+bool record_decode_stack(struct decoder *decoder, const void *bytes, size_t size, struct hit *hit)
+{
+	struct cursor cursor = {bytes, size};
+	struct record_header header;
+	struct stack_trailer trailer;
+
+	if (!take(&cursor, &header, sizeof(header)) || cursor.left < sizeof(trailer))
+		return false;
+	cursor.left -= sizeof(trailer);
+	memcpy(&trailer, cursor.next + cursor.left, sizeof(trailer));
+	*hit = (struct hit){.site = header.site & ~(uint32_t)RECORD_IS_STACK,
+			    .pid = header.pid,
+			    .time_ns = header.time_ns,
+			    .stack_number = trailer.number};
+	if (hit->site >= decoder->site_count || trailer.frames_at > cursor.left)
+		return false;
+	cursor.next += trailer.frames_at;
+	cursor.left -= trailer.frames_at;
+	if (!take_stack(&cursor, decoder->user_frames, &hit->user_stack))
+		return false;
+	describe_stacks(decoder->plan, &decoder->plan->sites.items[hit->site], hit);
+	return take_stack_copy(&cursor, hit);
 }

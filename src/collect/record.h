@@ -32,3 +32,5 @@ const struct hit *record_decode(struct decoder *decoder, const void *bytes, size
 /* False if they are not a key, which may be padded. */
 bool record_decode_key(struct decoder *decoder, uint32_t site, const void *bytes, size_t size,
 		       struct hit *key);
+/* False if they are not a user stack that was sent ahead. */
+bool record_decode_stack(struct decoder *decoder, const void *bytes, size_t size, struct hit *hit);

@@ -198,6 +198,11 @@ static struct root_reader reader_for(struct taker *taker)
 static void take_record(struct ring *ring, const void *bytes, size_t size, hit_handler *handler,
 			void *context)
 {
+	if (record_is_aside(bytes, size)) {
+		if (!user_stacks_take_aside(ring->stacks, bytes, size))
+			report_undecoded(ring);
+		return;
+	}
 	if (ring->statistics->plan->view) {
 		struct taker taker = {ring, handler, context};
 		const struct root_reader reader = reader_for(&taker);

@@ -3,13 +3,13 @@
 
 #include <poll.h>
 
-#include "collect/record.h"
-#include "collect/statistics.h"
+#include "collect/user_stacks.h"
 
-/* Set the first two members, then call ring_open(). */
+/* Set the first three members, then call ring_open(). */
 struct ring {
 	struct statistics *statistics;
 	struct decoder *decoder;
+	struct user_stacks *stacks;
 
 	uint64_t *consumed, *produced; /* positions, which only grow */
 	const uint8_t *data;

@@ -43,12 +43,12 @@ struct tracer {
 	struct file_watch files;
 	struct module_watch modules;
 	struct decoder decoder;
+	struct user_stacks stacks;
 	struct ring ring;
 	bool has_started, has_stopped;
 	uint64_t stopped_ns;
 };
 
-/* Totals and the starts of pairs keep their stacks in the kernel, where no copy can be unwound. */
 static void choose_stack_size(struct trace_options *options, const struct plan *plan)
 {
 	_Static_assert((int)TRACE_MAX_STACK == (int)ABI_MAX_STACK_COPY, "an item holds any copy");
@@ -58,10 +58,9 @@ static void choose_stack_size(struct trace_options *options, const struct plan *
 	/* A small buffer must still take several events. */
 	if (options->buffer_size && wanted > options->buffer_size / 4)
 		wanted = (uint32_t)(options->buffer_size / 4 / ABI_STACK_PAGE * ABI_STACK_PAGE);
-	options->stack_size =
-		plan->has_user_stack && !plan->aggregation && !plan->lists_unmatched
-			? (wanted + ABI_STACK_PAGE - 1) / ABI_STACK_PAGE * ABI_STACK_PAGE
-			: 0;
+	options->stack_size = plan->has_user_stack ? (wanted + ABI_STACK_PAGE - 1) /
+							     ABI_STACK_PAGE * ABI_STACK_PAGE
+						   : 0;
 }
 
 static struct error *complete_options(struct trace_options *options)
@@ -206,8 +205,11 @@ struct error *tracer_create(struct plan *plan, struct kernel *kernel,
 	tracer->watch =
 		(struct watch){.statistics = &tracer->statistics, .options = &tracer->options};
 	decoder_init(&tracer->decoder, plan);
-	tracer->ring =
-		(struct ring){.statistics = &tracer->statistics, .decoder = &tracer->decoder};
+	tracer->stacks = (struct user_stacks){.statistics = &tracer->statistics,
+					      .decoder = &tracer->decoder};
+	tracer->ring = (struct ring){.statistics = &tracer->statistics,
+				     .decoder = &tracer->decoder,
+				     .stacks = &tracer->stacks};
 	features_init(&tracer->features);
 	maps_init(&tracer->maps);
 	statistics_init(&tracer->statistics);
@@ -232,6 +234,7 @@ void tracer_destroy(struct tracer *tracer)
 	file_watch_deinit(&tracer->files);
 	follower_deinit(&tracer->follower);
 	ring_close(&tracer->ring);
+	user_stacks_deinit(&tracer->stacks);
 	decoder_deinit(&tracer->decoder);
 	statistics_deinit(&tracer->statistics);
 	maps_deinit(&tracer->maps);
@@ -474,8 +477,20 @@ void tracer_check_if_due(struct tracer *tracer)
 		check(tracer);
 }
 
+void tracer_set_stack_client(struct tracer *tracer, const struct stack_client *client)
+{
+	tracer->stacks.client = *client;
+}
+
 void tracer_drain(struct tracer *tracer, hit_handler *handler, void *context)
 {
+	struct stack_relay relay = {
+		.stacks = &tracer->stacks, .take_hit = handler, .context = context};
+
+	if (tracer->plan->has_user_stack) {
+		handler = user_stacks_relay_hit;
+		context = &relay;
+	}
 	ring_drain(&tracer->ring, tracer->has_stopped, handler, context);
 	if (tracer->has_stopped && (tracer->plan->holds_events || tracer->plan->view == CALLS_STEP))
 		ring_take_open_calls(&tracer->ring, handler, context);
@@ -566,16 +581,25 @@ void tracer_counts(struct tracer *tracer, struct event_counts *counts)
 
 void tracer_list_unmatched(struct tracer *tracer, hit_handler *handler, void *context)
 {
-	open_starts_list(&tracer->statistics, &tracer->decoder,
-			 tracer->has_stopped ? tracer->stopped_ns : clock_now_ns(), handler,
-			 context);
+	const uint64_t now_ns = tracer->has_stopped ? tracer->stopped_ns : clock_now_ns();
+	struct stack_relay relay = {
+		.stacks = &tracer->stacks, .take_hit = handler, .context = context};
+
+	/* The ring holds the stacks of the latest starts. */
+	if (!tracer->plan->view)
+		ring_drain(&tracer->ring, true, handler, context);
+	open_starts_list(&tracer->statistics, &tracer->decoder, now_ns, user_stacks_relay_hit,
+			 &relay);
 }
 
 struct error *tracer_read_aggregation(struct tracer *tracer, row_handler *handler, void *context)
 {
 	if (!tracer->has_started || !plan_adds_up_in_kernel(tracer->source.plan))
 		return NULL;
-	return aggregation_take(&tracer->statistics, &tracer->decoder, handler, context);
+	return aggregation_take(&tracer->statistics, &tracer->decoder, user_stacks_relay_row,
+				&(struct stack_relay){.stacks = &tracer->stacks,
+						      .take_row = handler,
+						      .context = context});
 }
 
 void tracer_detach(struct tracer *tracer, interruption_check *interrupted, void *context)

@@ -9,6 +9,7 @@
 
 #include "attach/probes.h"
 #include "collect/file_watch.h"
+#include "collect/user_stacks.h"
 #include "kernel/kernel.h"
 #include "plan/plan.h"
 
@@ -59,6 +60,8 @@ void tracer_start(struct tracer *tracer);
 void tracer_wait(struct tracer *tracer, struct pollfd *fds, size_t count, int timeout_ms,
 		 bool may_doze);
 
+/* Call it before the first drain. */
+void tracer_set_stack_client(struct tracer *tracer, const struct stack_client *client);
 /*
  * Hands over a batch of hits, small enough that a flood cannot starve the caller; after
  * tracer_stop(), all that are left. It also does the periodic checks, so call it under an

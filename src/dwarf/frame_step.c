@@ -108,7 +108,7 @@ enum frame_form frame_form_at(struct frame_rules *rules, uint64_t address)
 	if (!rule)
 		return FORM_UNKNOWN;
 	if (!rule->registers[FRAME_ADDRESS].count)
-		return FORM_OTHER;
+		return FORM_OUTERMOST;
 	if (is_register_plus(rule->frame, FRAME_BASE_POINTER, 2 * WORD))
 		return FORM_CHAINED;
 	return is_register_plus(rule->frame, FRAME_STACK_POINTER, WORD) ? FORM_FRAMELESS

@@ -44,6 +44,7 @@ enum frame_form {
 	FORM_UNKNOWN,
 	FORM_CHAINED,   /* the frame pointer leads to the caller's, and to the return address */
 	FORM_FRAMELESS, /* the return address is on top, and the frame pointer is the caller's */
+	FORM_OUTERMOST,
 	FORM_OTHER,
 };
 

@@ -8,8 +8,10 @@
 #define MAGIC_1_20 0xfffffff1U
 
 enum {
-	/* Where a function's record has its name, and its kind and flags in each version. */
+	/* Where a function's record has its name, its frame sizes, and its kind and flags in each
+	 * version. */
 	NAME_AT = 4,
+	FRAME_SIZES_AT = 16,
 	KIND_AT_1_18 = 36,
 	KIND_AT_1_20 = 40,
 	FLAG_ASSEMBLY = 4,
@@ -158,4 +160,67 @@ void go_functions_read(struct binary *binary, struct arena *arena, go_function_v
 	}
 	mark_conventions(binary, arena, &functions, traits);
 	*out = functions;
+}
+
+const struct go_table *go_table_open(struct binary *binary)
+{
+	struct go_table *table = arena_alloc(&binary->arena, 1, sizeof(*table));
+
+	return open_table(binary, table) ? table : NULL;
+}
+
+static bool find_entry(const struct go_table *table, uint64_t code, struct go_entry *entry)
+{
+	uint64_t low = 0, high = table->header.function_count;
+
+	while (high - low > 1) {
+		const uint64_t middle = low + (high - low) / 2;
+
+		if (!read_at(table, table->header.functions, middle * sizeof(*entry), entry,
+			     sizeof(*entry)))
+			return false;
+		*(entry->code <= code ? &low : &high) = middle;
+	}
+	return read_at(table, table->header.functions, low * sizeof(*entry), entry,
+		       sizeof(*entry)) &&
+	       entry->code <= code;
+}
+
+/* Gives 0 past the table's end. */
+static uint32_t take_varint(const struct go_table *table, uint64_t *offset)
+{
+	uint32_t number = 0;
+	uint8_t byte = 0x80;
+
+	for (int shift = 0; shift < 32 && byte & 0x80; shift += 7) {
+		if (!read_at(table, table->header.values, (*offset)++, &byte, 1))
+			return 0;
+		number |= (uint32_t)(byte & 0x7f) << shift;
+	}
+	return number;
+}
+
+/* The sizes are pairs: a change of the size, which starts at -1, and how much code has the new one.
+ */
+bool go_frame_size(const struct go_table *table, uint64_t address, uint32_t *size)
+{
+	const uint64_t wanted = address - table->header.text_start;
+	struct go_entry entry;
+	uint32_t start = 0;
+
+	if (!find_entry(table, wanted, &entry) ||
+	    !read_at(table, table->header.functions, (uint64_t)entry.record + FRAME_SIZES_AT,
+		     &start, sizeof(start)) ||
+	    !start)
+		return false;
+	*size = UINT32_MAX;
+	for (uint64_t offset = start, code = entry.code; code <= wanted;) {
+		const uint32_t change = take_varint(table, &offset);
+
+		if (!change)
+			return false;
+		*size += change & 1 ? ~(change >> 1) : change >> 1;
+		code += (uint64_t)take_varint(table, &offset) * table->header.instruction_size;
+	}
+	return true;
 }

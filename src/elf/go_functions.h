@@ -4,6 +4,7 @@
 #include "elf/symbols.h"
 
 struct binary;
+struct go_table;
 
 typedef VECTOR(struct symbol) go_function_vector;
 
@@ -13,3 +14,8 @@ typedef VECTOR(struct symbol) go_function_vector;
  * stack end in ".abi0", as in a .symtab.
  */
 void go_functions_read(struct binary *binary, struct arena *arena, go_function_vector *out);
+
+/* NULL if the program has no such table. It lasts as long as the binary. */
+const struct go_table *go_table_open(struct binary *binary);
+/* How far the function has lowered the stack pointer when it is at the address. */
+bool go_frame_size(const struct go_table *table, uint64_t address, uint32_t *size);

@@ -16,7 +16,7 @@ enum {
 	MAX_MAPS_SIZE = 256 * 1024 * 1024
 };
 
-static void add_line(struct arena *arena, uint32_t pid, const char *line,
+static void add_line(struct arena *arena, uint32_t pid, const char *line, bool only_files,
 		     code_mapping_vector *mappings)
 {
 	struct code_mapping mapping = {.pid = pid};
@@ -26,7 +26,7 @@ static void add_line(struct arena *arena, uint32_t pid, const char *line,
 	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
 		   &mapping.start, &mapping.end, rights, &mapping.offset, &mapping.inode,
 		   &name_at) != 5 ||
-	    !strchr(rights, 'x') || line[name_at] != '/')
+	    !strchr(rights, 'x') || (only_files && line[name_at] != '/'))
 		return;
 	const char *name = line + name_at;
 
@@ -63,7 +63,8 @@ pid_t process_live_thread(pid_t pid)
 	return pid;
 }
 
-struct error *code_mappings_read(struct arena *arena, uint32_t pid, code_mapping_vector *mappings)
+static struct error *read_mappings(struct arena *arena, uint32_t pid, bool only_files,
+				   code_mapping_vector *mappings)
 {
 	const char *path = arena_printf(arena, "/proc/%d/maps", process_live_thread((pid_t)pid));
 	CLEANUP_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -77,7 +78,7 @@ struct error *code_mappings_read(struct arena *arena, uint32_t pid, code_mapping
 	TRY(file_read_fd(fd, path, MAX_MAPS_SIZE, &text));
 	text_string(&text);
 	for (char *rest = text.data; rest;)
-		add_line(arena, pid, strsep(&rest, "\n"), mappings);
+		add_line(arena, pid, strsep(&rest, "\n"), only_files, mappings);
 	return NULL;
 }
 
@@ -111,6 +112,17 @@ static bool has_inode(const char *path, uint64_t inode)
 	struct stat status;
 
 	return stat(path, &status) == 0 && status.st_ino == inode;
+}
+
+struct error *code_mappings_read(struct arena *arena, uint32_t pid, code_mapping_vector *mappings)
+{
+	return read_mappings(arena, pid, true, mappings);
+}
+
+struct error *code_mappings_read_all(struct arena *arena, uint32_t pid,
+				     code_mapping_vector *mappings)
+{
+	return read_mappings(arena, pid, false, mappings);
 }
 
 const char *code_mapping_path(struct arena *arena, const struct code_mapping *mapping)

@@ -21,6 +21,9 @@ pid_t process_live_thread(pid_t pid);
 /* Appends a process's executable file mappings in address order. */
 struct error *code_mappings_read(struct arena *arena, uint32_t pid, code_mapping_vector *mappings)
 	MUST_CHECK;
+/* The same, and code that is no file's, whose name does not start with "/". */
+struct error *code_mappings_read_all(struct arena *arena, uint32_t pid,
+				     code_mapping_vector *mappings) MUST_CHECK;
 /*
  * A path that opens the very file that is mapped, though it be deleted or in another mount
  * namespace: its own name if that will do, else one under /proc. NULL if this user has none.

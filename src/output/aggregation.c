@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 
+#include "base/log.h"
 #include "base/table.h"
 #include "output/datum.h"
 #include "output/histogram.h"
@@ -17,6 +18,7 @@
 enum {
 	MAX_COLUMN_WIDTH = 48, /* a longer cell pushes the rest of its own row to the right */
 	STATS_COLUMNS = 7,
+	MAX_STACK_ROWS = 65536, /* the kernel does not limit those that the tracer unwinds */
 };
 
 #define CLEAR_SCREEN "\033[H\033[2J"
@@ -37,7 +39,7 @@ struct aggregation_printer {
 	struct key_printer keys;
 	struct wall_clock wall_clock;
 	struct text scratch;
-	bool has_printed;
+	bool has_printed, was_full;
 
 	struct arena arena; /* for the rest, until it is printed */
 	struct table index; /* from the event's number and the key */
@@ -80,7 +82,8 @@ static size_t count_measures(const struct aggregation_printer *printer, enum mea
 	return count;
 }
 
-static struct row *find_row(struct aggregation_printer *printer, const struct hit *hit)
+/* NULL for a new row past the `most`. */
+static struct row *find_row(struct aggregation_printer *printer, const struct hit *hit, size_t most)
 {
 	const struct plan_site *site = &printer->plan->sites.items[hit->site];
 	const size_t measures = printer->aggregation->measures.count;
@@ -89,6 +92,9 @@ static struct row *find_row(struct aggregation_printer *printer, const struct hi
 	key->length = 0;
 	text_add_bytes(key, &site->event, sizeof(site->event));
 	add_row_key(key, &printer->keys, hit);
+
+	if (printer->rows.count >= most && !table_get(&printer->index, key->data, key->length))
+		return NULL;
 
 	void **slot = table_slot(&printer->arena, &printer->index, key->data, key->length);
 	struct row *row = *slot;
@@ -128,8 +134,19 @@ void aggregation_printer_add(struct aggregation_printer *printer,
 	if (!added->count && !added->in_bucket)
 		return;
 
-	struct row *row = find_row(printer, &added->key);
+	struct row *row = find_row(printer, &added->key,
+				   printer->plan->has_user_stack ? MAX_STACK_ROWS : SIZE_MAX);
 
+	if (!row) {
+		if (!printer->was_full)
+			log_warning("dropping hits with no room among %d stacks: count by less, or "
+				    "use --interval",
+				    MAX_STACK_ROWS);
+		printer->was_full = true;
+		printer->sink->unwritten[printer->plan->sites.items[added->key.site].event] +=
+			added->count;
+		return;
+	}
 	row->count += added->count;
 	for (size_t i = 0; added->totals && i < measures; i++)
 		total_add(&row->measured[i].total, &added->totals[i]);
@@ -156,7 +173,7 @@ static bool read_integer(const struct hit *hit, const struct plan_value *value, 
 void aggregation_printer_add_hit(struct aggregation_printer *printer, const struct hit *hit)
 {
 	const struct plan_site *site = &printer->plan->sites.items[hit->site];
-	struct row *row = find_row(printer, hit);
+	struct row *row = find_row(printer, hit, SIZE_MAX);
 
 	row->count++;
 	for (size_t i = 0; i < printer->aggregation->measures.count; i++) {

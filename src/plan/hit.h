@@ -27,6 +27,8 @@ struct call_stack {
 	enum datum_status status;
 	bool starts_at_return; /* else the first frame is the instruction at which the code stood */
 	bool starts_in_tracer; /* with the frames that lead from a tracepoint to its program */
+	bool starts_frameless; /* the first frame has no frame pointer yet, and its caller follows
+				*/
 	const char *cut_reason; /* of DATUM_CUT, if it is known */
 };
 
@@ -55,7 +57,9 @@ struct hit {
 	bool has_raced;    /* at a watchpoint: another CPU wrote at about the same time */
 	bool is_at_jump; /* the event of a return has come at a tail call that cannot be followed */
 	struct call_stack kernel_stack, user_stack; /* when asked for */
-	struct datum stack_copy;  /* the user registers and the top of that stack; or empty */
+	struct datum stack_copy; /* the user registers and the top of that stack; or empty */
+	uint64_t walk_digest;    /* with a copy: what the kernel knows the user stack's frames by */
+	uint64_t stack_number;   /* of a start whose copy was sent ahead; else 0 */
 	const struct datum *data; /* one for each of the site's captures */
 	enum hit_part part;
 	uint64_t frame; /* in a hold: it is the same at a call's entry and at its return */
@@ -78,6 +82,11 @@ struct aggregation_row {
 
 /* A handler gives false if the output is gone: this hit and all later ones count as dropped. */
 typedef bool hit_handler(void *context, const struct hit *hit);
+/*
+ * Puts the true frames in place of the kernel's walk of the user stack. They hold until the next
+ * call. Gives whether a copy has shown that the walk had them all.
+ */
+typedef bool stack_unwinder(void *context, struct hit *hit);
 typedef void row_handler(void *context, const struct aggregation_row *row);
 
 /* For one event: hits = filtered + limited + recorded + dropped. */

@@ -13,7 +13,6 @@ enum {
 	CHANGES_BEFORE_PRUNING = 32 * 1024,
 	SECONDS_KEPT_AFTER_EXIT = 2,
 	MAX_CHANGES_KEPT = 8 * 1024, /* of one process */
-	MAX_ANCESTORS = 64,
 };
 
 struct process_change {
@@ -45,7 +44,10 @@ static struct mapped_file *file_of(struct history *history, const struct process
 	struct arena *arena = &history->file_arena;
 	CLEANUP_TEXT struct text key = {0};
 
-	if (!event->path)
+	/* A 32-bit program has another vDSO than ours, at an address that it can reach. */
+	if (!event->path ||
+	    (equals(event->path, VDSO_PATH) ? event->start <= UINT32_MAX
+					    : event->path[0] != '/' || event->path[1] == '/'))
 		return NULL;
 	text_add_bytes(&key, &event->inode, sizeof(event->inode));
 	text_add(&key, event->build_id ? event->build_id : "");
@@ -187,4 +189,15 @@ enum history_answer history_find(const struct history *history, uint32_t pid, ui
 	return answer == HISTORY_INCOMPLETE && history_present_time(history, pid) > moment
 		       ? HISTORY_UNMAPPED
 		       : answer;
+}
+
+uint32_t history_parent(const struct history *history, uint32_t pid)
+{
+	const struct process_history *process = table_get(&history->processes, &pid, sizeof(pid));
+
+	for (size_t i = process ? process->changes.count : 0; i--;) {
+		if (process->changes.items[i].kind == PROCESS_FORK)
+			return process->changes.items[i].parent;
+	}
+	return 0;
 }

@@ -4,6 +4,12 @@
 #include "base/table.h"
 #include "symbolize/process_events.h"
 
+#define VDSO_PATH "[vdso]" /* which counts as a file */
+
+enum {
+	MAX_ANCESTORS = 64 /* that a search goes through */
+};
+
 /* A file that some process has mapped. It lives as long as the history. */
 struct mapped_file {
 	const char *path, *build_id; /* as in struct process_event */
@@ -46,3 +52,5 @@ enum history_answer history_find(const struct history *history, uint32_t pid, ui
 uint64_t history_present_time(const struct history *history, uint32_t pid);
 /* Forgets every process, but not the files. */
 void history_forget_processes(struct history *history);
+/* The process that it was last forked from, or 0. */
+uint32_t history_parent(const struct history *history, uint32_t pid);

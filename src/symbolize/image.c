@@ -27,6 +27,7 @@ void named_image_init(struct named_image *image, struct binary *binary,
 	}
 	image->binary = image->rules.binary = binary;
 	image->is_go = program_is_go(binary);
+	image->go = image->is_go ? go_table_open(binary) : NULL;
 	image->wants_dwarf =
 		use_dwarf && (binary->has_dwarf || (binary->debug && binary->debug->has_dwarf));
 }

@@ -3,6 +3,7 @@
 
 #include "dwarf/debug_info.h"
 #include "dwarf/frame_step.h"
+#include "elf/go_functions.h"
 
 struct named_image {
 	struct binary *binary;        /* or NULL */
@@ -13,6 +14,7 @@ struct named_image {
 	bool is_faulty; /* its DWARF has given an error, and is asked no more */
 	struct frame_rules rules;
 	bool is_go;
+	const struct go_table *go; /* or NULL */
 };
 
 /* Takes over `binary`, which may be NULL. The strings of `search` must outlive the image. */

@@ -86,8 +86,7 @@ static void decode_map(struct map_record *map, struct arena *arena, struct proce
 	event->offset = map->offset;
 	if (ends_with(map->path, deleted))
 		map->path[strlen(map->path) - strlen(deleted)] = '\0';
-	if (map->path[0] == '/' && map->path[1] != '/')
-		event->path = map->path;
+	event->path = map->path;
 	if (map->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
 		event->build_id = build_id_text(arena, map->build_id,
 						SMALLER(map->build_id_size, sizeof(map->build_id)));

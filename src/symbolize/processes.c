@@ -2,6 +2,9 @@
 
 #include <dirent.h>
 #include <inttypes.h>
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -50,7 +53,7 @@ static void read_present_mappings(struct processes *processes, uint32_t pid)
 {
 	CLEANUP_ARENA struct arena scratch = {0};
 	code_mapping_vector mappings = {0};
-	CLEANUP_ERROR struct error *error = code_mappings_read(&scratch, pid, &mappings);
+	CLEANUP_ERROR struct error *error = code_mappings_read_all(&scratch, pid, &mappings);
 	struct history *history = &processes->history;
 	struct mapping known;
 
@@ -136,8 +139,8 @@ void processes_poll(struct processes *processes)
 	processes->recent_since_ns = processes->polled_ns;
 }
 
-bool processes_find(struct processes *processes, uint32_t pid, uint64_t time_ns, uint64_t address,
-		    struct mapping *found)
+bool processes_find_code(struct processes *processes, uint32_t pid, uint64_t time_ns,
+			 uint64_t address, struct mapping *found)
 {
 	if (processes->events && (!time_ns || time_ns >= processes->polled_ns))
 		processes_poll(processes);
@@ -154,7 +157,13 @@ bool processes_find(struct processes *processes, uint32_t pid, uint64_t time_ns,
 		read_present_mappings(processes, pid);
 		answer = history_find(&processes->history, pid, time_ns, address, found);
 	}
-	return answer == HISTORY_FOUND && found->file;
+	return answer == HISTORY_FOUND;
+}
+
+bool processes_find(struct processes *processes, uint32_t pid, uint64_t time_ns, uint64_t address,
+		    struct mapping *found)
+{
+	return processes_find_code(processes, pid, time_ns, address, found) && found->file;
 }
 
 /* Opens `path` if it is the file that was mapped, and not one that has taken its name. */
@@ -177,13 +186,43 @@ static struct binary *open_if_same(const char *path, const struct mapped_file *f
 	return NULL;
 }
 
-static struct binary *open_mapped_file(uint32_t pid, const struct mapping *mapping)
+/* Every 64-bit process has the same vDSO, which ends with its section headers. */
+static struct binary *open_vdso(void)
+{
+	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+	CLEANUP_CLOSE int fd = memfd_create("vdso", MFD_CLOEXEC);
+	CLEANUP_ARENA struct arena scratch = {0};
+	struct binary *binary = NULL;
+
+	if (header &&
+	    write(fd, header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize) > 0)
+		warn_of_missing_names(
+			binary_open(arena_printf(&scratch, "/proc/self/fd/%d", fd), &binary));
+	return binary;
+}
+
+/* The files of a process that has left its container are still under the root of an ancestor. */
+static uint32_t nearest_alive(const struct history *history, uint32_t pid)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	uint32_t ancestor = pid;
+
+	for (int i = 0; ancestor && i < MAX_ANCESTORS;
+	     i++, ancestor = history_parent(history, ancestor)) {
+		if (access(process_root(&scratch, ancestor), F_OK) == 0)
+			return ancestor;
+	}
+	return pid;
+}
+
+static struct binary *open_mapped_file(uint32_t pid, const char *root,
+				       const struct mapping *mapping)
 {
 	CLEANUP_ARENA struct arena scratch = {0};
 	const struct mapped_file *file = mapping->file;
 	const char *const paths[] = {
 		file->path,
-		arena_printf(&scratch, "%s%s", process_root(&scratch, pid), file->path),
+		arena_printf(&scratch, "%s%s", root, file->path),
 		arena_printf(&scratch, "/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64, pid,
 			     mapping->start, mapping->end),
 		arena_printf(&scratch, "/proc/%" PRIu32 "/exe", pid),
@@ -206,12 +245,14 @@ struct named_image *processes_image(struct processes *processes, uint32_t pid,
 
 	if (opened->image.binary || opened->tried_pid == pid)
 		return &opened->image;
-	struct binary *binary = open_mapped_file(pid, mapping);
+	const char *root = process_root(arena, nearest_alive(&processes->history, pid));
+	struct binary *binary = equals(mapping->file->path, VDSO_PATH)
+					? open_vdso()
+					: open_mapped_file(pid, root, mapping);
 
 	opened->tried_pid = pid;
 	if (binary) {
-		const struct debug_search search = {processes->symfs, process_root(arena, pid),
-						    false};
+		const struct debug_search search = {processes->symfs, root, false};
 
 		named_image_init(&opened->image, binary, &search, processes->use_dwarf);
 	}

@@ -31,6 +31,9 @@ void processes_poll(struct processes *processes);
  */
 bool processes_find(struct processes *processes, uint32_t pid, uint64_t time_ns, uint64_t address,
 		    struct mapping *found);
+/* The same for any code, such as a JIT compiler's. */
+bool processes_find_code(struct processes *processes, uint32_t pid, uint64_t time_ns,
+			 uint64_t address, struct mapping *found);
 /* The file of one of the process's mappings. It has no binary if that very file is out of reach. */
 struct named_image *processes_image(struct processes *processes, uint32_t pid,
 				    const struct mapping *mapping);

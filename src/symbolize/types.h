@@ -28,16 +28,20 @@ enum {
 struct stack_sample {
 	uint32_t pid;
 	uint64_t time_ns;
-	const uint8_t *copy; /* struct pt_regs, and then the memory from its stack pointer on */
-	size_t size;
+	const uint8_t *copy;    /* struct pt_regs, and then the memory from its stack pointer on */
+	size_t size;            /* 0 if there is no copy */
 	const uint64_t *walked; /* the kernel's walk by frame pointers */
 	size_t walked_count;
 	bool is_walk_cut;
 	bool starts_at_return; /* the function that is about to return, if any, is left out */
+	bool starts_frameless; /* the walk has the caller, though the first frame has no frame
+				  pointer */
 };
 
 struct unwound_stack {
 	uint64_t frames[MAX_UNWOUND_FRAMES];
-	size_t count;           /* 0 if the sample cannot be unwound, as in a 32-bit program */
+	size_t count;
 	const char *cut_reason; /* NULL if it is whole */
+	bool confirms_walk; /* the kernel's walk is whole, and would be taken as that with no copy
+			     */
 };

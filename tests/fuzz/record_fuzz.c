@@ -111,6 +111,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		make_plan(plan, flags);
 		decoder_init(decoder, plan);
 	}
+	if (flags == USER_STACK && record_decode_stack(decoder, data + 1, size - 1, &key))
+		require(key.stack_copy.length < size, "a stack's copy lies in its record");
 	if (!(flags & IS_KEY))
 		hit = record_decode(decoder, data + 1, size - 1);
 	else if (record_decode_key(decoder, data[0] / PLAN_FORMS, data + 1, size - 1, &key))
