@@ -3,6 +3,14 @@
 
 #include "expr/location.h"
 
+struct instruction_effect {
+	struct arena *arena;
+	bool is_known; /* else it may change any register */
+	bool writes_memory;
+	uint32_t written;         /* a register, or NO_REGISTER */
+	const struct expr *value; /* what that gets; EXPR_UNAVAILABLE if it is not worked out */
+};
+
 /* Whether `code` starts with a move, a jump or simple arithmetic: no call, trap or the like. */
 bool instruction_is_plain(const uint8_t *code, size_t size);
 /*

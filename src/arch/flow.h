@@ -32,7 +32,3 @@ struct decoded_instruction {
 };
 
 typedef VECTOR(struct decoded_instruction) decoded_instruction_vector;
-
-/* Appends the instructions of `code` up to the first unknown one, and gives the bytes they take. */
-size_t instructions_decode(const uint8_t *code, size_t size, uint64_t address, struct arena *arena,
-			   decoded_instruction_vector *decoded);

@@ -1,10 +1,6 @@
 #include "arch/go_convention.h"
 
-#include "arch/registers.h"
-
-enum {
-	GO_FLOAT_REGISTERS = 15
-};
+#include "arch/architecture.h"
 
 struct assignment {
 	struct arena *arena;
@@ -14,22 +10,15 @@ struct assignment {
 	bool is_lost; /* it is not known how many registers the results so far take */
 };
 
-uint32_t go_register(uint64_t index)
-{
-	static const uint8_t numbers[GO_REGISTERS] = {0, 3, 2, 5, 4, 8, 9, 10, 11};
-
-	return numbers[index];
-}
-
 static void assign_integer(struct assignment *to, uint64_t first_bit, uint64_t size)
 {
-	if (to->integers == GO_REGISTERS) {
+	if (to->integers == arch->go.integer_count) {
 		to->is_on_stack = true;
 		return;
 	}
 
 	const struct expr *word =
-		to->integers ? expr_leaf(to->arena, EXPR_REGISTER, go_register(to->integers))
+		to->integers ? expr_leaf(to->arena, EXPR_REGISTER, arch->go.integers[to->integers])
 			     : expr_leaf(to->arena, EXPR_RETURN_VALUE, 0);
 
 	to->integers++;
@@ -55,7 +44,7 @@ static struct error *assign(struct assignment *to, const struct type *type, uint
 		to->is_on_stack = type->count > 1;
 		return type->count ? assign(to, type->target, first_bit, depth + 1) : NULL;
 	} else if (type->kind == TYPE_FLOAT) {
-		to->is_on_stack = ++to->floats > GO_FLOAT_REGISTERS;
+		to->is_on_stack = ++to->floats > arch->go.float_count;
 	} else if (type->kind == TYPE_FUNCTION) {
 		assign_integer(to, first_bit, WORD_SIZE);
 	} else if (type->kind == TYPE_UNKNOWN || type_size(type) > WORD_SIZE) {
@@ -138,10 +127,10 @@ struct error *go_place_on_stack(struct arena *arena, const member_vector *parame
 	return NULL;
 }
 
-/* %r14 points to the goroutine, which starts with the two bounds of its stack. */
+/* A goroutine starts with the two bounds of its stack. */
 const struct expr *go_stack_top(struct arena *arena)
 {
-	const struct expr *goroutine = expr_leaf(arena, EXPR_REGISTER, 14);
+	const struct expr *goroutine = expr_leaf(arena, EXPR_REGISTER, arch->go.goroutine);
 
 	return expr_load(arena, expr_offset(arena, goroutine, sizeof(uint64_t)), sizeof(uint64_t),
 			 SPACE_USER);

@@ -1,15 +1,15 @@
-/* Go's calling convention, from Go 1.17 on: integers and pointers go in nine registers. */
+/* Go's calling convention, in which integers and pointers go in registers while some are left. */
 #pragma once
 
 #include "expr/location.h"
 #include "type/type.h"
 
 enum {
-	GO_REGISTERS = 9
+	/* From the stack pointer at an entry. Go keeps room for a return address even with a link
+	 * register. */
+	GO_STACK_ARGUMENTS = 8
 };
 
-/* The register of a word of the arguments, or of the results. `index` is below GO_REGISTERS. */
-uint32_t go_register(uint64_t index);
 /*
  * Fills in how far from the first stack argument each parameter is: GO_NOT_ON_STACK if it is in
  * registers, or that is not known.

@@ -12,8 +12,6 @@ enum {
 	CELLS = 6,
 	MOST_VISITS = 12, /* of one instruction, each with other knowledge */
 	MOST_STEPS = 30000,
-	FRAME_POINTER = 6,
-	PRESERVED = 1 << 3 | 1 << FRAME_POINTER | 1 << REGISTER_STACK_POINTER | 15 << 12,
 	NULL_PAGE = 4096,
 };
 
@@ -28,7 +26,7 @@ enum provenance {
 	FROM_FRAME, /* the same for the frame pointer */
 };
 
-/* These three have no padding, so that states compare as bytes. */
+/* These four have no padding, so that states compare as bytes. */
 struct number {
 	uint64_t bits;
 	uint32_t provenance, size; /* only the low `size` bytes are known */
@@ -38,12 +36,16 @@ struct memory_cell {
 	struct number address, number;
 };
 
+struct flags {
+	uint8_t are_known, is_zero, is_negative, has_carry, has_overflow;
+};
+
 struct state {
 	uint64_t address;
 	struct number registers[MACHINE_REGISTERS];
 	struct memory_cell cells[CELLS];
-	uint8_t knows_flags, is_zero, is_negative, has_carry, has_overflow;
-	uint8_t has_stored, is_past_later, unused;
+	struct flags flags[2]; /* by a step's `spares_flags` */
+	uint8_t has_stored, is_past_later, unused[4];
 };
 
 struct exploration {
@@ -174,30 +176,26 @@ static void store(struct state *state, const struct machine_operand *operand, st
 }
 
 /* 1, 0, or -1 if it is not known. */
-static int condition_holds(const struct state *state, unsigned condition)
+static int condition_holds(const struct state *state, const struct machine_step *step)
 {
-	const bool is_less = state->is_negative != state->has_overflow;
-	const int results[] = {state->has_overflow,
-			       state->has_carry,
-			       state->is_zero,
-			       state->has_carry || state->is_zero,
-			       state->is_negative,
+	const struct flags *flags = &state->flags[step->spares_flags];
+	const unsigned condition = step->condition;
+	const bool is_less = flags->is_negative != flags->has_overflow;
+	const int results[] = {flags->has_overflow,
+			       flags->has_carry,
+			       flags->is_zero,
+			       flags->has_carry || flags->is_zero,
+			       flags->is_negative,
 			       -1,
 			       is_less,
-			       is_less || state->is_zero};
+			       is_less || flags->is_zero};
 
-	if (!state->knows_flags || results[condition / 2] < 0)
+	if (!flags->are_known || results[condition / 2] < 0)
 		return -1;
 	return results[condition / 2] ^ (int)(condition & 1);
 }
 
-static void forget_flags(struct state *state)
-{
-	state->knows_flags = state->is_zero = state->is_negative = false;
-	state->has_carry = state->has_overflow = false;
-}
-
-static uint64_t compute(struct state *state, unsigned operation, unsigned size, uint64_t a,
+static uint64_t compute(struct flags *flags, unsigned operation, unsigned size, uint64_t a,
 			uint64_t b)
 {
 	const uint64_t sign = UINT64_C(1) << (8 * size - 1);
@@ -207,19 +205,19 @@ static uint64_t compute(struct state *state, unsigned operation, unsigned size, 
 
 	if (operation == MACHINE_ADD) {
 		result = low_bytes(a + b, size);
-		state->has_carry = result < a;
-		state->has_overflow = (~(a ^ b) & (a ^ result) & sign) != 0;
+		flags->has_carry = result < a;
+		flags->has_overflow = (~(a ^ b) & (a ^ result) & sign) != 0;
 	} else if (operation == MACHINE_SUBTRACT || operation == MACHINE_COMPARE ||
 		   operation == MACHINE_NEGATE) {
 		result = low_bytes(a - b, size);
-		state->has_carry = a < b;
-		state->has_overflow = ((a ^ b) & (a ^ result) & sign) != 0;
+		flags->has_carry = a < b;
+		flags->has_overflow = ((a ^ b) & (a ^ result) & sign) != 0;
 	} else if (operation == MACHINE_SHIFT_RIGHT) {
 		return (uint64_t)(with_sign(a, size) >> b % 64);
 	}
-	state->knows_flags = true;
-	state->is_zero = !result;
-	state->is_negative = (result & sign) != 0;
+	flags->are_known = true;
+	flags->is_zero = !result;
+	flags->is_negative = (result & sign) != 0;
 	return result;
 }
 
@@ -236,10 +234,11 @@ static void run_arithmetic(const struct exploration *exploration, struct state *
 	const struct number b =
 		clears ? zero : load(state, operation == MACHINE_NEGATE ? &step->to : &step->from);
 	struct number result = unknown_from(a, b);
+	struct flags *flags = &state->flags[step->spares_flags];
 
-	forget_flags(state);
+	*flags = (struct flags){0};
 	if (is_known(a) && is_known(b))
-		result = (struct number){compute(state, operation, size, low_bytes(a.bits, size),
+		result = (struct number){compute(flags, operation, size, low_bytes(a.bits, size),
 						 low_bytes(b.bits, size)),
 					 LARGER(a.provenance, b.provenance), size};
 	else if (is_on_stack(a) && is_known(b) &&
@@ -256,8 +255,9 @@ static void run_arithmetic(const struct exploration *exploration, struct state *
 
 static void run_stack_operation(struct state *state, const struct machine_step *step)
 {
-	const struct machine_operand top = {0, MACHINE_MEMORY, REGISTER_STACK_POINTER, WORD_SIZE};
-	struct number *pointer = &state->registers[REGISTER_STACK_POINTER];
+	const struct machine_operand top = {0, MACHINE_MEMORY,
+					    (uint8_t)arch->registers->stack_pointer, WORD_SIZE};
+	struct number *pointer = &state->registers[arch->registers->stack_pointer];
 	const bool is_push = step->operation == MACHINE_PUSH;
 	const struct number moved = load(state, is_push ? &step->to : &top);
 
@@ -266,13 +266,13 @@ static void run_stack_operation(struct state *state, const struct machine_step *
 	store(state, is_push ? &top : &step->to, moved);
 }
 
-static void spoil(struct state *state, unsigned registers)
+static void spoil(struct state *state, uint64_t registers, bool spares_flags)
 {
 	for (size_t i = 0; i < MACHINE_REGISTERS; i++) {
 		if (registers >> i & 1)
 			state->registers[i] = (struct number){0};
 	}
-	forget_flags(state);
+	state->flags[spares_flags] = (struct flags){0};
 }
 
 /* `state->address` is where the call returns to. */
@@ -288,19 +288,21 @@ static void run_call(struct exploration *exploration, struct state *state)
 		result = (struct number){(uint64_t)exploration->given, FROM_LATER, WORD_SIZE};
 		state->is_past_later = true;
 	}
-	for (uint32_t i = 0; exploration->seeks_fetched && i < ARGUMENT_REGISTERS; i++) {
+	for (uint32_t i = 0; exploration->seeks_fetched && i < arch->registers->argument_count;
+	     i++) {
 		const struct machine_operand variable = {
 			0, MACHINE_MEMORY, (uint8_t)argument_register(i), sizeof(int32_t)};
 
 		store(state, &variable, (struct number){.provenance = FROM_FETCHING});
 	}
-	spoil(state, ~(unsigned)PRESERVED);
-	state->registers[REGISTER_RESULT] = result;
+	spoil(state, ~arch->registers->preserved, false);
+	state->registers[arch->registers->result] = result;
 }
 
 static void run_return(struct exploration *exploration, const struct state *state)
 {
-	const struct number result = narrowed(state->registers[REGISTER_RESULT], sizeof(int32_t));
+	const struct number result =
+		narrowed(state->registers[arch->registers->result], sizeof(int32_t));
 	const int32_t number = (int32_t)result.bits;
 
 	if (exploration->later && !state->is_past_later)
@@ -353,7 +355,7 @@ static bool reads_through_error(const struct state *state, const struct machine_
 static void run_conditional(struct exploration *exploration, struct state *state,
 			    const struct machine_step *step)
 {
-	const int holds = condition_holds(state, step->condition);
+	const int holds = condition_holds(state, step);
 	struct state taken = *state;
 
 	if (step->operation == MACHINE_SET_IF) {
@@ -378,7 +380,7 @@ static bool run_step(struct exploration *exploration, struct state *state,
 	state->address += step->size;
 	switch ((enum machine_operation)step->operation) {
 	case MACHINE_OTHER:
-		spoil(state, step->spoiled);
+		spoil(state, step->spoiled, step->spares_flags);
 		if (step->to.kind == MACHINE_MEMORY)
 			store(state, &step->to, (struct number){0});
 		break;
@@ -420,9 +422,9 @@ static bool run_step(struct exploration *exploration, struct state *state,
 		run_jump(exploration, *state, step);
 		return false;
 	case MACHINE_JUMP_IF:
-		if (condition_holds(state, step->condition))
+		if (condition_holds(state, step))
 			run_jump(exploration, *state, step);
-		return condition_holds(state, step->condition) != 1;
+		return condition_holds(state, step) != 1;
 	case MACHINE_RETURN:
 		run_return(exploration, state);
 		return false;
@@ -450,14 +452,15 @@ static void explore(struct exploration *exploration, uint64_t address, struct nu
 	struct state state = {.address = address};
 	size_t count = 0;
 
-	state.registers[REGISTER_RESULT] = result;
-	state.registers[REGISTER_STACK_POINTER] = (struct number){0, FROM_STACK, WORD_SIZE};
-	state.registers[FRAME_POINTER] = (struct number){0, FROM_FRAME, WORD_SIZE};
+	state.registers[arch->registers->result] = result;
+	state.registers[arch->registers->stack_pointer] = (struct number){0, FROM_STACK, WORD_SIZE};
+	state.registers[arch->registers->frame_pointer] = (struct number){0, FROM_FRAME, WORD_SIZE};
 	exploration->visits = arena_alloc(&exploration->arena, steps->count + 1, 1);
 	vector_push(&exploration->arena, &exploration->pending, state);
 	/* Breadth first, so that a loop cannot use up the visits of what lies after it. */
 	for (size_t next = 0; next < exploration->pending.count && count < MOST_STEPS; next++) {
 		state = exploration->pending.items[next];
+		state.flags[true] = (struct flags){0};
 
 		const struct machine_step *step = machine_step_at(steps, state.address);
 

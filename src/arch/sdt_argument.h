@@ -1,8 +1,7 @@
 /* A USDT argument, which is a size and an operand in the assembler's syntax: "-4@-20(%rbp)". */
 #pragma once
 
-#include "base/error.h"
-#include "expr/expr.h"
+#include "arch/sdt_parser.h"
 
 struct sdt_argument {
 	/*
@@ -12,12 +11,6 @@ struct sdt_argument {
 	const struct expr *value;
 	uint32_t size;
 	bool is_signed, is_float;
-};
-
-struct sdt_symbols {
-	/* The run-time address of a symbol, or NULL if it is unknown or ambiguous. */
-	const struct expr *(*address)(void *context, const char *name);
-	void *context;
 };
 
 /* An operand that is not understood, or whose symbol is not found, is an error. */

@@ -1,6 +1,7 @@
 /*
  * System calls. Each has an entry function for 64-bit programs, and others for the compat ABIs:
- * ia32 and x32. An entry takes a pointer to the task's saved registers, which hold the arguments.
+ * ia32, x32 or AArch32. An entry takes a pointer to the task's saved registers, which hold the
+ * arguments.
  */
 #pragma once
 
@@ -8,7 +9,7 @@
 
 enum syscall_abi {
 	SYSCALL_NATIVE,
-	SYSCALL_IA32,
+	SYSCALL_32_BIT,
 	SYSCALL_X32, /* 64-bit registers, with 32-bit pointers and longs in memory */
 };
 
@@ -29,7 +30,8 @@ struct passing {
 };
 
 enum {
-	SYSCALL_PAGE_SHIFT = 12
+	SYSCALL_ARGUMENTS = 6, /* at most */
+	SYSCALL_PAGE_SHIFT = 12,
 };
 
 /* One of the functions through which programs make a system call. */
@@ -54,23 +56,27 @@ enum {
 	SYSCALL_SELECTOR_BITS = 16
 };
 
-/* What follows SYSCALL_PREFIX for the call that programs know as `name`; mostly `name` itself. */
+struct syscall_table {
+	const char *prefix;        /* a call's 64-bit entry is the function `prefix` "write" */
+	const char *renamed[3][2]; /* for syscall_entry_name(); ends with NULL */
+	/* The call of an entry's symbol, as "sys_read" or "compat_sys_ioctl"; else NULL. */
+	const char *(*of_symbol)(const char *symbol, enum syscall_abi *abi);
+	/*
+	 * Appends the compat entries of the call whose 64-bit entry is `prefix` `name`, of which a
+	 * kernel may lack any. Gives true if the list is complete; else the call also has the entry
+	 * of its own name, which is the first of the plain entries that the kernel has.
+	 */
+	bool (*listed_entries)(struct arena *arena, const char *name, syscall_entry_vector *found);
+	void (*plain_entries)(struct arena *arena, const char *name, syscall_entry_vector *found);
+	/* The offset in struct pt_regs of argument word `word`, below SYSCALL_ARGUMENTS. */
+	uint32_t (*word_offset)(enum syscall_abi abi, uint64_t word);
+	/* Whether an offset in struct pt_regs is an argument's, or a register's after them. */
+	bool (*is_saved_offset)(uint64_t offset);
+};
+
+/* What follows the prefix for the call that programs know as `name`; mostly `name` itself. */
 const char *syscall_entry_name(const char *name);
-/* The call of an entry's symbol, as "sys_read" or "compat_sys_ioctl"; NULL if it is no entry. */
-const char *syscall_of_symbol(const char *symbol, enum syscall_abi *abi);
-/*
- * Appends the compat entries of the call whose 64-bit entry is SYSCALL_PREFIX `name`, of which a
- * kernel may lack any. Gives true if the list is complete; else the call also has the entry of its
- * own name, which is the first of syscall_plain_entries() that the kernel has.
- */
-bool syscall_listed_entries(struct arena *arena, const char *name, syscall_entry_vector *found);
-void syscall_plain_entries(struct arena *arena, const char *name, syscall_entry_vector *found);
 /* Whether the call takes no arguments, and so has one function for the entries of all ABIs. */
 bool syscall_takes_nothing(const char *name);
-
-/* How the entry is given argument `index` of the 64-bit call, which is below ARGUMENT_REGISTERS. */
+/* How the entry is given argument `index` of the 64-bit call, which is below SYSCALL_ARGUMENTS. */
 struct passing syscall_passing(const struct syscall_entry *entry, uint64_t index);
-/* The offset in struct pt_regs of argument word `word`, below ARGUMENT_REGISTERS. */
-uint32_t syscall_word_offset(enum syscall_abi abi, uint64_t word);
-/* Whether an offset in struct pt_regs is that of an argument or of a register saved after them. */
-bool syscall_is_saved_offset(uint64_t offset);

@@ -1,11 +1,15 @@
 /*
  * Wherever a word lies, either its first two bytes or its middle two are at an odd offset. So a
  * table look-up for each pair rules out nearly every block, and the rest are compared in full.
- * For a few words it is faster still to compare 32 bytes at a time with each.
+ * For a few words it is faster still to compare a vector of bytes at a time with each.
  */
 #include "arch/word_search.h"
 
+#ifdef __x86_64__
 #include <immintrin.h>
+#else
+#include <arm_neon.h>
+#endif
 
 enum {
 	WORD = sizeof(uint32_t),
@@ -47,6 +51,12 @@ static bool is_in_set(const struct word_set *set, const uint8_t *bytes)
 
 /* A block's search looks at the words that start in the block, and so reads a little past it. */
 
+#ifdef __x86_64__
+static bool has_vectors(void)
+{
+	return __builtin_cpu_supports("avx2");
+}
+
 __attribute__((target("avx2"))) static bool has_word(const struct word_set *set,
 						     const uint8_t *block)
 {
@@ -68,6 +78,28 @@ __attribute__((target("avx2"))) static bool has_word(const struct word_set *set,
 	}
 	return !_mm256_testz_si256(any, any);
 }
+#else
+static bool has_vectors(void)
+{
+	return true;
+}
+
+static bool has_word(const struct word_set *set, const uint8_t *block)
+{
+	uint32x4_t any = vdupq_n_u32(0);
+
+	for (size_t i = 0; i < set->count; i++) {
+		const uint32x4_t word = vdupq_n_u32(set->words[i]);
+
+		for (const uint8_t *at = block; at < block + WIDE_BLOCK; at += sizeof(word)) {
+#pragma GCC unroll 4
+			for (size_t shift = 0; shift < WORD; shift++)
+				any |= vceqq_u32(vreinterpretq_u32_u8(vld1q_u8(at + shift)), word);
+		}
+	}
+	return vmaxvq_u32(any);
+}
+#endif
 
 static bool has_pair(const struct word_set *set, const uint8_t *block)
 {
@@ -87,7 +119,7 @@ static void prefetch(const uint8_t *bytes, size_t at, size_t length, size_t size
 
 size_t word_set_search(const struct word_set *set, const uint8_t *bytes, size_t size)
 {
-	bool is_wide = set->count <= FEW_WORDS && __builtin_cpu_supports("avx2");
+	bool is_wide = set->count <= FEW_WORDS && has_vectors();
 	size_t at = 0;
 
 	for (; is_wide && size - at >= WIDE_BLOCK + WORD && !has_word(set, bytes + at);

@@ -3,22 +3,6 @@
 #include "attach/types.h"
 #include "kernel/bpf_links.h"
 
-enum {
-	AX = 1 << 0,
-	DX = 1 << 1,
-	CX = 1 << 2,
-	SI = 1 << 4,
-	DI = 1 << 5,
-	BP = 1 << 6,
-	SP = 1 << 7,
-	R8 = 1 << 8,
-	R9 = 1 << 9,
-	GENERAL_REGISTERS = (1 << REGISTER_INSTRUCTION_POINTER) - 1,
-	/* The function graph tracer saves only what its calls could spoil and the code needs. */
-	GRAPH_ENTRY_REGISTERS = AX | DX | CX | SI | DI | BP | SP | R8 | R9,
-	GRAPH_RETURN_REGISTERS = AX | DX | BP,
-};
-
 static const char *obstacle(const struct candidate *candidate)
 {
 	const struct demands *demands = &candidate->demands;
@@ -26,12 +10,12 @@ static const char *obstacle(const struct candidate *candidate)
 
 	if (cause)
 		return cause;
-	if ((demands->at_entry | demands->at_return) & ~GENERAL_REGISTERS)
+	if ((demands->at_entry | demands->at_return) >> REGISTER_INSTRUCTION_POINTER)
 		return "kprobe_multi has only the general registers";
-	if (candidate->traits->has_graph_probes && (demands->at_entry & ~GRAPH_ENTRY_REGISTERS ||
-						    demands->at_return & ~GRAPH_RETURN_REGISTERS))
-		return "on this kernel kprobe_multi has only the registers ax, cx, dx, si, di, r8, "
-		       "r9, bp and sp at an entry, and ax, dx and bp at a return";
+	if (candidate->traits->has_graph_probes &&
+	    (demands->at_entry & ~arch->registers->graph_entry ||
+	     demands->at_return & ~arch->registers->graph_return))
+		return arch->registers->graph_lack;
 	if (candidate->traits->has_graph_probes && candidate->return_count > MAX_GRAPH_RETURNS)
 		return "on this kernel kprobe_multi has room for only 20 returns of one function";
 	return NULL;

@@ -1,11 +1,11 @@
 #include "calls/code.h"
 
+#include "arch/architecture.h"
 #include "arch/result_flow.h"
 #include "kernel/refusal.h"
 
 enum {
 	LARGEST_FUNCTION = 1 << 20,
-	STUB_SIZE = 16,
 };
 
 struct module_facts {
@@ -139,12 +139,14 @@ static void name_stub(struct call_code *code, uint64_t address, struct call_site
 	const uint8_t *bytes = binary_bytes_at(code->binary, address, &size);
 	machine_code steps = {0};
 
-	machine_decode(bytes, SMALLER(size, STUB_SIZE), address, &code->arena, &steps);
+	arch->code->decode_steps(bytes, SMALLER(size, MAX_STUB_SIZE), address, &code->arena,
+				 &steps);
 	vector_for_each(step, &steps) {
-		if (step->operation == MACHINE_JUMP && step->to.kind == MACHINE_FIXED) {
+		if (step->operation != MACHINE_JUMP)
+			continue;
+		if (step->to.kind == MACHINE_FIXED)
 			name_import(code, (uint64_t)step->to.number, call);
-			return;
-		}
+		return;
 	}
 }
 
@@ -164,8 +166,8 @@ static void find_target(struct call_code *code, struct machine_step *step, struc
 		name_stub(code, address, call);
 		return;
 	}
-	if (!code->program)
-		machine_see_through_thunk(step, target ? target->name : NULL);
+	if (!code->program && arch->code->see_through_thunk)
+		arch->code->see_through_thunk(step, target ? target->name : NULL);
 	if (step->to.kind != MACHINE_NUMBER)
 		return;
 	call->target = target;
@@ -208,7 +210,7 @@ static void add_call(struct call_code *code, struct function_code *function,
 	if (step->from.kind == MACHINE_REGISTER)
 		return;
 	if (is_direct &&
-	    machine_is_tracing_call(call.name, step->address - function->symbol->address)) {
+	    arch->code->is_tracing_call(call.name, step->address - function->symbol->address)) {
 		step->operation = MACHINE_NOTHING;
 		return;
 	}
@@ -254,8 +256,9 @@ const struct function_code *call_code_function(struct call_code *code, const str
 				? call_code_bytes(code, arena, (*part)->address, size)
 				: NULL;
 
-		function->is_whole &= bytes && machine_decode(bytes, size, (*part)->address, arena,
-							      &function->steps);
+		function->is_whole &=
+			bytes && arch->code->decode_steps(bytes, size, (*part)->address, arena,
+							  &function->steps);
 	}
 	vector_for_each(step, &function->steps) {
 		if (step->operation == MACHINE_CALL || step->operation == MACHINE_JUMP ||

@@ -5,6 +5,8 @@
  */
 #include "calls/pointer_targets.h"
 
+#include "arch/architecture.h"
+
 enum {
 	DOUBT_OF_STRANGER = 2, /* for each struct that the caller does not seem to have */
 	DOUBT_OF_LOOSE = 4,    /* for a function that is in no table */
@@ -110,8 +112,8 @@ static void list_taken(struct pointer_guesser *guesser)
 		if (!bytes || equals(section->name, ".dynsym") || equals(section->name, ".dynamic"))
 			continue;
 		if (section->is_code)
-			machine_list_addresses(bytes, size, section->address, low, high, &scratch,
-					       &addresses);
+			arch->code->list_addresses(bytes, size, section->address, low, high,
+						   &scratch, &addresses);
 		for (size_t at = 0; !section->is_code && at + sizeof(low) <= size;
 		     at += sizeof(low)) {
 			uint64_t word;

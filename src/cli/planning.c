@@ -58,7 +58,7 @@ static struct error *load_plan(struct resolver *resolver, const struct options *
 			       struct plan *plan)
 {
 	TRY(plan_load(options->plan_path, plan));
-	return options->action == ACTION_TRACE ? resolver_refresh_layout(resolver, plan) : NULL;
+	return options->action == ACTION_TRACE ? resolver_adopt_plan(resolver, plan) : NULL;
 }
 
 static bool has_end(const struct plan *plan, uint32_t pair)

@@ -1,6 +1,6 @@
 #include "codegen/lower.h"
 
-#include "arch/kernel_text.h"
+#include "arch/architecture.h"
 #include "arch/registers.h"
 #include "plan/pattern.h"
 
@@ -61,28 +61,30 @@ static struct node *plus(struct lowering *lowering, struct node *node, uint64_t 
 /* Just before a function returns, the registers that a return's values see are those of after. */
 static struct node *lower_register_at_exit(struct lowering *lowering, uint64_t number)
 {
-	struct node *stack = register_word(lowering, REGISTER_STACK_POINTER);
+	struct node *stack = register_word(lowering, arch->registers->stack_pointer);
 
-	if (number == REGISTER_STACK_POINTER)
-		return plus(lowering, stack, STACK_ARGUMENTS_OFFSET);
-	if (number == REGISTER_INSTRUCTION_POINTER)
+	if (number == arch->registers->stack_pointer)
+		return plus(lowering, stack, arch->return_address_size);
+	if (number == arch->registers->instruction_pointer && arch->registers->link != NO_REGISTER)
+		return register_word(lowering, arch->registers->link);
+	if (number == arch->registers->instruction_pointer)
 		return make(lowering,
 			    (struct node_key){.kind = NODE_LOAD, .size = WORD_SIZE, .left = stack});
 	return is_at_tail_call(&lowering->position) ? failure(lowering, STATUS_TAIL_CALL)
 						    : register_word(lowering, number);
 }
 
-/* A kprobe, unlike the others, sees the instruction pointer past its breakpoint. */
+/* A kprobe, unlike the others, may see the instruction pointer past its breakpoint. */
 static struct node *lower_register(struct lowering *lowering, uint64_t number)
 {
 	const struct position *position = &lowering->position;
-	bool is_past = number == REGISTER_INSTRUCTION_POINTER && !position->is_user &&
+	bool is_past = number == arch->registers->instruction_pointer && !position->is_user &&
 		       (position->kind != SITE_RETURN || position->exit);
 
 	if (position->exit && !position->is_inlined)
 		return lower_register_at_exit(lowering, number);
 	return plus(lowering, register_word(lowering, number),
-		    is_past ? -(uint64_t)BREAKPOINT_SIZE : 0);
+		    is_past ? -(uint64_t)arch->kernel->kprobe_skid : 0);
 }
 
 static struct node *lower_argument(struct lowering *lowering, uint64_t index)
@@ -91,15 +93,16 @@ static struct node *lower_argument(struct lowering *lowering, uint64_t index)
 		return index < WORD_RESULT ? word(lowering, index) : unavailable(lowering);
 	if (lowering->position.kind != SITE_ENTRY)
 		return unavailable(lowering);
-	if (index < ARGUMENT_REGISTERS)
+	if (index < arch->registers->argument_count)
 		return register_word(lowering, argument_register(index));
-	return make(lowering, (struct node_key){
-				      .kind = NODE_LOAD,
-				      .size = WORD_SIZE,
-				      .left = register_word(lowering, REGISTER_STACK_POINTER),
-				      .number = STACK_ARGUMENTS_OFFSET +
-						(index - ARGUMENT_REGISTERS) * WORD_SIZE,
-			      });
+	return make(lowering,
+		    (struct node_key){
+			    .kind = NODE_LOAD,
+			    .size = WORD_SIZE,
+			    .left = register_word(lowering, arch->registers->stack_pointer),
+			    .number = arch->return_address_size +
+				      (index - arch->registers->argument_count) * WORD_SIZE,
+		    });
 }
 
 static struct node *lower_result(struct lowering *lowering)
@@ -111,7 +114,7 @@ static struct node *lower_result(struct lowering *lowering)
 	if (position->kind != SITE_RETURN || (position->is_inlined && !position->exit->has_result))
 		return unavailable(lowering);
 	return position->is_trampoline ? word(lowering, WORD_RESULT)
-				       : register_word(lowering, REGISTER_RESULT);
+				       : register_word(lowering, arch->registers->result);
 }
 
 static struct node *cell_at(struct lowering *lowering, size_t array, uint64_t index)
@@ -134,7 +137,7 @@ static struct node *lower_address(struct lowering *lowering, const struct expr *
 	if (!expr->name && position->kind == SITE_WATCH)
 		return plus(lowering, watched_cell(lowering, WATCHED_BIAS), expr->number);
 	if (!expr->name && position->is_user && position->kind != SITE_RETURN)
-		return plus(lowering, register_word(lowering, REGISTER_INSTRUCTION_POINTER),
+		return plus(lowering, register_word(lowering, arch->registers->instruction_pointer),
 			    expr->number - position->place->link_address);
 	if (!expr->name)
 		return unavailable(lowering);

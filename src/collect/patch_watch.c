@@ -1,6 +1,6 @@
 #include "collect/patch_watch.h"
 
-#include "arch/near_call.h"
+#include "arch/architecture.h"
 #include "base/log.h"
 
 /* Where the address cannot be learnt, any function of the site's name counts. */
@@ -37,8 +37,9 @@ static bool is_in(struct patch_watch *watch, const struct replaced_function *rep
 /* No instruction but the landing pad lies between an entry and the end of its ftrace call. */
 static bool is_before_diversion(const struct plan_site *site)
 {
-	return !site->is_inlined && (site_starts_function(site) ||
-				     (site->place.offset && site->place.offset < NEAR_CALL_SIZE));
+	return !site->is_inlined &&
+	       (site_starts_function(site) ||
+		(site->place.offset && site->place.offset <= arch->kernel->last_ftrace_call));
 }
 
 static bool is_called_directly(const struct replaced_function *replaced)

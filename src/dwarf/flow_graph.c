@@ -1,7 +1,7 @@
 #include "dwarf/flow_graph.h"
 
+#include "arch/architecture.h"
 #include "arch/effect.h"
-#include "arch/instruction.h"
 #include "dwarf/jump_labels.h"
 #include "dwarf/line_table.h"
 
@@ -15,8 +15,8 @@ static void decode_range(struct body *body, const struct address_range *range, s
 
 		if (!code)
 			return;
-		address += instructions_decode(code, SMALLER(size, range->end - address), address,
-					       arena, decoded);
+		address += arch->code->decode(code, SMALLER(size, range->end - address), address,
+					      arena, decoded);
 		if (address == range->end)
 			return;
 		const line_row_vector *rows = unit_rows(body->unit);
@@ -100,7 +100,7 @@ static void link_traps(struct binary *binary, struct flow_graph *graph)
 			continue;
 		const uint8_t *code = binary_bytes_at(binary, before->address, &size);
 
-		node->resumes_trap = instruction_is_bug(code, size);
+		node->resumes_trap = arch->code->is_bug(code, size);
 	}
 }
 

@@ -226,8 +226,8 @@ struct error *debug_info_frame(struct debug_info *info, uint64_t address, uint64
 	const struct expr *before_call = body ? frame_address_at(info, address) : NULL;
 
 	*entry = body ? body_root(body)->instance.entry : 0;
-	*frame = before_call
-			 ? expr_offset(&info->arena, before_call, -(uint64_t)STACK_ARGUMENTS_OFFSET)
-			 : NULL;
+	*frame = before_call ? expr_offset(&info->arena, before_call,
+					   -(uint64_t)arch->return_address_size)
+			     : NULL;
 	return take_failure(info);
 }

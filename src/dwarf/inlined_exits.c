@@ -6,8 +6,7 @@
  */
 #include "dwarf/inlined_exits.h"
 
-#include "arch/jump.h"
-#include "arch/registers.h"
+#include "arch/architecture.h"
 #include "dwarf/flow_graph.h"
 #include "dwarf/frames.h"
 #include "dwarf/inlined_result.h"
@@ -80,15 +79,15 @@ static bool is_switch(struct exit_search *search, const struct decoded_instructi
 	const uint8_t *before =
 		binary_bytes_at(info->binary, jump->address - lookup_size, &(size_t){0});
 	const struct expr *frame = frame_address_at(info, jump->address);
-	const struct expr *at_entry =
-		expr_offset(&search->scratch,
-			    expr_leaf(&search->scratch, EXPR_REGISTER, REGISTER_STACK_POINTER),
-			    STACK_ARGUMENTS_OFFSET);
+	const struct expr *at_entry = expr_offset(
+		&search->scratch,
+		expr_leaf(&search->scratch, EXPR_REGISTER, arch->registers->stack_pointer),
+		arch->return_address_size);
 
 	return (frame && !expr_equal(frame, at_entry)) ||
-	       jump_indirect(&search->scratch, code, jump, 0).is_switch ||
+	       arch->code->indirect_jump(&search->scratch, code, jump, 0).is_switch ||
 	       (before && before + lookup_size == code &&
-		jump_follows_table_lookup(code, lookup_size));
+		arch->code->follows_table_lookup(code, lookup_size));
 }
 
 static void find_cases(struct exit_search *search)
@@ -449,7 +448,7 @@ static bool is_another_call(struct exit_search *search, uint32_t first)
 		has_effect |= is_in_copy(search, node) && !search->states[node].is_in_region &&
 			      (instruction->is_call ||
 			       (instruction->store_size &&
-				instruction->store_register != REGISTER_STACK_POINTER));
+				instruction->store_register != arch->registers->stack_pointer));
 		vector_for_each(next, &search->states[node].successors)
 			vector_push(&scratch, &pending, *next);
 	}

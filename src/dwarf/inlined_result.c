@@ -1,6 +1,6 @@
 #include "dwarf/inlined_result.h"
 
-#include "arch/registers.h"
+#include "arch/architecture.h"
 #include "dwarf/addresses.h"
 #include "dwarf/statements.h"
 
@@ -56,7 +56,7 @@ static bool caller_holds_result(const struct copy *copy, uint64_t address, const
 					 .instance = &copy->parent->instance,
 					 .view = VIEW_LAST,
 					 .sees_callers = true};
-	const struct expr *result = expr_leaf(&scratch, EXPR_REGISTER, REGISTER_RESULT);
+	const struct expr *result = expr_leaf(&scratch, EXPR_REGISTER, arch->registers->result);
 	variable_vector variables = {0};
 	CLEANUP_ERROR struct error *error =
 		debug_info_variables(body_info(copy->body), &point, &scratch, &variables);

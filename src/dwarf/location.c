@@ -5,7 +5,7 @@
  */
 #include "dwarf/location.h"
 
-#include "arch/registers.h"
+#include "arch/architecture.h"
 #include "dwarf/flow_graph.h"
 #include "dwarf/frames.h"
 #include "dwarf/lists.h"
@@ -69,8 +69,8 @@ static bool is_frame_in_register(const struct eval_context *context, uint64_t nu
 
 	if (!slot_of(frame, &now))
 		return !is_in_prologue(context);
-	if (number != REGISTER_STACK_POINTER)
-		return now.base != REGISTER_STACK_POINTER;
+	if (number != arch->registers->stack_pointer)
+		return now.base != arch->registers->stack_pointer;
 	if (is_in_prologue(context))
 		return false;
 	frame = frame_address_at(context->info, body_statements(body)->prologue_end);
@@ -174,7 +174,7 @@ static bool is_filled(const struct eval_context *context, const struct die *die,
 	 * A slot that is reached through a register other than the frame's is the caller's own
 	 * object, passed by reference.
 	 */
-	if (has_frame && slot->base != frame.base && slot->base != REGISTER_STACK_POINTER)
+	if (has_frame && slot->base != frame.base && slot->base != arch->registers->stack_pointer)
 		return true;
 	uint64_t size = slot->is_indirect ? WORD_SIZE : type_size(die_type(context->info, die));
 

@@ -2,11 +2,12 @@
 
 #include <gelf.h>
 
-#include "arch/relocation.h"
+#include "arch/architecture.h"
 
 #define NOWHERE (UINT64_C(1) << 62)
 
 struct relocator {
+	const struct architecture *architecture;
 	uint64_t *bases; /* the address of each section */
 	size_t section_count;
 	uint8_t *contents;
@@ -32,24 +33,25 @@ static void find_bases(struct relocator *relocator, const struct binary *module,
 static bool apply(const struct relocator *relocator, const GElf_Rela *relocation, Elf_Data *symbols,
 		  Elf_Data *large_indexes)
 {
-	struct relocation_kind kind;
+	const struct relocation_kind *kind = architecture_relocation(
+		relocator->architecture, (uint32_t)GELF_R_TYPE(relocation->r_info));
 	GElf_Word large_index = 0;
 	GElf_Sym symbol;
 
-	if (!relocation_kind_of((uint32_t)GELF_R_TYPE(relocation->r_info), &kind) ||
+	if (!kind ||
 	    !gelf_getsymshndx(symbols, large_indexes, (int)GELF_R_SYM(relocation->r_info), &symbol,
 			      &large_index) ||
 	    relocation->r_offset > relocator->size ||
-	    kind.size > relocator->size - relocation->r_offset)
+	    kind->size > relocator->size - relocation->r_offset)
 		return false;
 	size_t index = symbol.st_shndx == SHN_XINDEX ? large_index : symbol.st_shndx;
 	uint64_t value = symbol.st_value + (uint64_t)relocation->r_addend;
 
 	if (symbol.st_shndx != SHN_ABS)
 		value += index < relocator->section_count ? relocator->bases[index] : NOWHERE;
-	if (kind.is_relative)
+	if (kind->is_relative)
 		value -= relocation->r_offset;
-	memcpy(relocator->contents + relocation->r_offset, &value, kind.size);
+	memcpy(relocator->contents + relocation->r_offset, &value, kind->size);
 	return true;
 }
 
@@ -78,7 +80,7 @@ static bool apply_all(const struct relocator *relocator, Elf *elf, Elf_Scn *sect
 bool relocate_section(const struct binary *module, Elf *elf, Elf_Scn *section, uint8_t *contents,
 		      size_t size)
 {
-	struct relocator relocator = {.size = size};
+	struct relocator relocator = {.architecture = module->architecture, .size = size};
 	bool is_sound = true;
 
 	if (elf_getshdrnum(elf, &relocator.section_count))

@@ -3,7 +3,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
-#include "arch/registers.h"
+#include "arch/architecture.h"
 #include "base/table.h"
 #include "dwarf/cursor.h"
 
@@ -12,15 +12,18 @@ static bool returns_from_top(Dwarf_Frame *frame)
 	Dwarf_Op storage[3], *operations;
 	size_t count;
 
-	/* Where a thread starts, the return address is marked as undefined. */
+	/*
+	 * Where a thread starts, the return address is marked as undefined. One that is still in
+	 * its register has no operations either, but not even an array of them.
+	 */
 	if (dwarf_frame_register(frame, dwarf_frame_info(frame, NULL, NULL, NULL), storage,
 				 &operations, &count) != 0 ||
-	    count == 0)
+	    (count == 0 && operations))
 		return false;
 	return dwarf_frame_cfa(frame, &operations, &count) == 0 && count == 1 &&
 	       operations[0].atom == DW_OP_bregx &&
-	       operations[0].number == REGISTER_STACK_POINTER &&
-	       operations[0].number2 == STACK_ARGUMENTS_OFFSET;
+	       operations[0].number == arch->registers->stack_pointer &&
+	       operations[0].number2 == arch->return_address_size;
 }
 
 enum frame_state unwind_frame_state(const struct unwind_table *table, uint64_t address)

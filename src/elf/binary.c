@@ -5,7 +5,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "arch/registers.h"
 #include "base/file.h"
 #include "elf/binary_state.h"
 #include "elf/boot_image.h"
@@ -181,9 +180,9 @@ static struct error *check_header(const struct binary *binary, const Elf64_Ehdr 
 	if (!header)
 		return binary_corrupt(binary, "it ends inside its header");
 	if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB ||
-	    header->e_machine != ELF_MACHINE)
-		return error_new("%s is for another machine: only 64-bit " ARCH_NAME
-				 " files can be read",
+	    !architecture_of_elf(header->e_machine))
+		return error_new("%s is for another machine: only 64-bit x86-64 and arm64 "
+				 "files can be read",
 				 binary->path);
 	if (header->e_type != ET_EXEC && header->e_type != ET_DYN && header->e_type != ET_REL)
 		return error_new("%s is not a program, a library, a kernel or a module",
@@ -279,6 +278,7 @@ static struct error *read_structure(struct binary *binary)
 	const Elf64_Ehdr *header = array_at(state, 0, 1, sizeof(*header));
 
 	TRY(check_header(binary, header));
+	binary->architecture = architecture_of_elf(header->e_machine);
 	binary->is_relocatable = header->e_type == ET_REL;
 	state->segments = array_at(state, header->e_phoff, header->e_phnum, sizeof(Elf64_Phdr));
 	if (!state->segments)

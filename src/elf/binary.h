@@ -7,6 +7,7 @@
 
 #include <libelf.h>
 
+#include "arch/architecture.h"
 #include "base/error.h"
 #include "elf/symbols.h"
 
@@ -20,6 +21,7 @@ struct section {
 struct binary {
 	struct arena arena;
 	const char *path;
+	const struct architecture *architecture;
 	const char *build_id; /* in hex, or NULL */
 	Elf *elf;             /* read-only */
 	bool is_mapped;       /* rather than unpacked into memory */

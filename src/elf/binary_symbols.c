@@ -1,5 +1,5 @@
 /* A binary's symbols, and the references that a module makes through them. */
-#include "arch/registers.h"
+#include "arch/architecture.h"
 #include "base/log.h"
 #include "base/table.h"
 #include "elf/binary.h"
@@ -100,13 +100,20 @@ static inline bool is_padding(const struct symbol_section *section, size_t name)
 	       memcmp(section->names + name, PADDING_PREFIX, strlen(PADDING_PREFIX)) == 0;
 }
 
+/* On arm64, "$x" and "$d" mark where code and data start, and may have a suffix after a dot. */
+static inline bool is_mapping_symbol(const char *name)
+{
+	return name[0] == '$' && (name[1] == 'x' || name[1] == 'd') && (!name[2] || name[2] == '.');
+}
+
 /* Converts entry `i` of the section to a symbol. False if it names no code or data. */
 static inline __attribute__((always_inline)) bool convert(const struct symbol_section *section,
 							  size_t i, struct symbol *symbol)
 {
 	const Elf64_Sym *entry = &section->entries[i];
 
-	if (is_padding(section, entry->st_name) || !section->names[entry->st_name])
+	if (is_padding(section, entry->st_name) || !section->names[entry->st_name] ||
+	    is_mapping_symbol(section->names + entry->st_name))
 		return false;
 	const size_t section_index = section_index_of(section, i);
 	const uint64_t size = entry->st_size;
@@ -390,7 +397,8 @@ static void find_slots(const struct symbol_section *symbols, uint64_t *slots)
 			binary_entries(symbols->file, header, sizeof(*entries), &count);
 
 		for (size_t j = 0; entries && j < count; j++)
-			if (ELF64_R_TYPE(entries[j].r_info) == RELOCATION_GOT &&
+			if (ELF64_R_TYPE(entries[j].r_info) ==
+				    symbols->file->architecture->elf.got &&
 			    ELF64_R_SYM(entries[j].r_info) < symbols->count)
 				slots[ELF64_R_SYM(entries[j].r_info)] = entries[j].r_offset;
 	}

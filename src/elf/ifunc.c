@@ -8,8 +8,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
-#include "arch/instruction.h"
-#include "arch/registers.h"
+#include "arch/architecture.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "elf/binary_state.h"
@@ -51,7 +50,8 @@ static uint64_t find_slot(const struct ifunc *ifunc)
 
 		for (size_t j = 0; state->headers[i].sh_type == SHT_RELA && entries && j < count;
 		     j++)
-			if (ELF64_R_TYPE(entries[j].r_info) == RELOCATION_IFUNC &&
+			if (ELF64_R_TYPE(entries[j].r_info) ==
+				    ifunc->binary->architecture->elf.ifunc &&
 			    (uint64_t)entries[j].r_addend == ifunc->symbol->address)
 				return entries[j].r_offset;
 	}
@@ -159,8 +159,8 @@ static struct error *list_candidates(const struct ifunc *ifunc, string_vector *n
 	const uint8_t *code = binary_bytes_at(ifunc->binary, resolver->address, &size);
 
 	TRY(binary_symbols(ifunc->binary, &symbols));
-	instruction_loaded_addresses(code, SMALLER(size, resolver->size), resolver->address,
-				     ifunc->arena, &addresses);
+	ifunc->binary->architecture->code->loaded_addresses(
+		code, SMALLER(size, resolver->size), resolver->address, ifunc->arena, &addresses);
 	vector_for_each(address, &addresses) {
 		const struct symbol *symbol = symbol_table_at(symbols, *address);
 

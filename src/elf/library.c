@@ -5,7 +5,7 @@
 #include <elf.h>
 #include <fcntl.h>
 
-#include "arch/registers.h"
+#include "arch/architecture.h"
 #include "base/file.h"
 #include "base/path.h"
 
@@ -25,8 +25,9 @@ struct cache_entry {
 	uint32_t flags, name, path, unused[3];
 };
 
-static const char usual_folders[] = "/usr/local/lib:/usr/local/lib64:/lib/" ARCH_TRIPLET
-				    ":/usr/lib/" ARCH_TRIPLET ":/lib64:/usr/lib64:/lib:/usr/lib";
+/* Each %s is the architecture's triplet. */
+#define USUAL_FOLDERS                                                                              \
+	"/usr/local/lib:/usr/local/lib64:/lib/%s:/usr/lib/%s:/lib64:/usr/lib64:/lib:/usr/lib"
 
 struct library_search {
 	struct arena *arena;
@@ -65,7 +66,7 @@ static bool is_native_library(const char *path)
 
 	return fd >= 0 && read(fd, &header, sizeof(header)) == sizeof(header) &&
 	       memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
-	       header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_machine == ELF_MACHINE;
+	       header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_machine == arch->elf.machine;
 }
 
 static void offer(const struct library_search *search, const char *path)
@@ -143,6 +144,6 @@ void library_find(struct arena *arena, const char *root, const char *name, strin
 		search_folders(&search, getenv("LD_LIBRARY_PATH"));
 	if (!found->count)
 		search_cache(&search);
-	search_folders(&search, usual_folders);
+	search_folders(&search, arena_printf(arena, USUAL_FOLDERS, arch->triplet, arch->triplet));
 	string_vector_sort_unique(found);
 }

@@ -1,6 +1,6 @@
 #include "elf/linking.h"
 
-#include "arch/registers.h"
+#include "arch/architecture.h"
 #include "elf/binary_state.h"
 
 static const char *symbol_name(const struct binary *binary, uint32_t section, uint64_t index)
@@ -31,11 +31,13 @@ static void add_slot(const struct binary *binary, const Elf64_Shdr *header, cons
 		     struct arena *arena, got_slot_vector *slots)
 {
 	uint64_t type = ELF64_R_TYPE(entry->r_info);
-	struct got_slot slot = {.address = entry->r_offset, .is_ifunc = type == RELOCATION_IFUNC};
+	struct got_slot slot = {.address = entry->r_offset,
+				.is_ifunc = type == binary->architecture->elf.ifunc};
 
-	if (type == RELOCATION_GOT || type == RELOCATION_PLT)
+	if (type == binary->architecture->elf.got || type == binary->architecture->elf.plt)
 		slot.name = symbol_name(binary, header->sh_link, ELF64_R_SYM(entry->r_info));
-	else if (slot.is_ifunc || (type == RELOCATION_OWN && is_in_got(binary, slot.address)))
+	else if (slot.is_ifunc ||
+		 (type == binary->architecture->elf.own && is_in_got(binary, slot.address)))
 		slot.target = (uint64_t)entry->r_addend;
 	if (slot.name || slot.target)
 		vector_push(arena, slots, slot);

@@ -1,6 +1,6 @@
 #include "elf/thread_storage.h"
 
-#include "arch/registers.h"
+#include "arch/architecture.h"
 #include "elf/binary_state.h"
 
 static const Elf64_Phdr *segment_of_type(const struct binary *binary, uint32_t type)
@@ -24,7 +24,7 @@ static bool find_slot(const struct binary *binary, struct thread_block *out)
 				: NULL;
 
 		for (size_t j = 0; entries && j < count; j++) {
-			if (entries[j].r_info != RELOCATION_THREAD)
+			if (entries[j].r_info != binary->architecture->elf.thread)
 				continue;
 			*out = (struct thread_block){entries[j].r_offset,
 						     -(uint64_t)entries[j].r_addend};
@@ -34,7 +34,10 @@ static bool find_slot(const struct binary *binary, struct thread_block *out)
 	return false;
 }
 
-/* A program's own block ends just below the thread pointer, and keeps its alignment. */
+/*
+ * A program's own block ends just below the thread pointer, or follows a header there, and keeps
+ * its alignment.
+ */
 bool binary_thread_block(const struct binary *binary, struct thread_block *out)
 {
 	const Elf64_Phdr *storage = segment_of_type(binary, PT_TLS);
@@ -44,10 +47,13 @@ bool binary_thread_block(const struct binary *binary, struct thread_block *out)
 	if (binary_is_library(binary))
 		return find_slot(binary, out);
 
-	const uint64_t padding =
-		(-storage->p_vaddr - storage->p_memsz) & (LARGER(storage->p_align, 1) - 1);
+	const uint64_t header = binary->architecture->elf.thread_header_size;
+	const uint64_t mask = LARGER(storage->p_align, 1) - 1;
 
-	*out = (struct thread_block){.offset = -(storage->p_memsz + padding)};
+	*out = (struct thread_block){
+		.offset = header ? header + ((storage->p_vaddr - header) & mask)
+				 : -(storage->p_memsz +
+				     ((-storage->p_vaddr - storage->p_memsz) & mask))};
 	return true;
 }
 

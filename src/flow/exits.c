@@ -6,7 +6,7 @@
  */
 #include "flow/exits.h"
 
-#include "arch/jump.h"
+#include "arch/architecture.h"
 #include "flow/walk.h"
 
 enum {
@@ -32,7 +32,7 @@ static const uint8_t *bytes_of(const struct edge *edge)
 static const struct expr *condition_of(struct arena *arena, const struct edge *edge)
 {
 	return edge->instruction.flow == FLOW_BRANCH
-		       ? jump_condition(arena, bytes_of(edge), edge->instruction.size)
+		       ? arch->code->jump_condition(arena, bytes_of(edge), edge->instruction.size)
 		       : NULL;
 }
 
@@ -109,7 +109,7 @@ static void add_computed(struct exit_list *list, const struct edge *edge)
 	struct arena *arena = list->arena;
 	uint32_t image = image_number(edge);
 	const struct expr *target =
-		jump_indirect(arena, bytes_of(edge), &edge->instruction, image).target;
+		arch->code->indirect_jump(arena, bytes_of(edge), &edge->instruction, image).target;
 	const struct expr *stays = expr_constant(arena, 0);
 
 	vector_for_each(item, &list->walk.parts) {
@@ -308,8 +308,8 @@ static bool may_jump_to(struct code_address target, const struct extent *extent)
 	size_t size = extent->end - extent->start;
 	const uint8_t *code = target.image->bytes(target.image, extent->start, size);
 
-	return code &&
-	       jump_may_reach(code, size, extent->start, target.address, target.address + 1);
+	return code && arch->code->may_jump_to(code, size, extent->start, target.address,
+					       target.address + 1);
 }
 
 bool exits_mark_jumps(struct arena *arena, struct code_address target, enum jump_mark mark,

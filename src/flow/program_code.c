@@ -2,7 +2,7 @@
 
 #include <libgen.h>
 
-#include "arch/instruction.h"
+#include "arch/architecture.h"
 #include "base/path.h"
 #include "elf/library.h"
 #include "elf/mappings.h"
@@ -83,7 +83,7 @@ static bool can_probe(struct code_image *image, uint64_t address)
 	size_t size;
 	const uint8_t *code = binary_bytes_at(binary, address, &size);
 
-	return code && instruction_uprobe_fit(code, size) == UPROBE_FITS &&
+	return code && arch->code->uprobe_fit(code, size) == UPROBE_FITS &&
 	       binary_file_offset(binary, address, &(uint64_t){0});
 }
 

@@ -1,6 +1,6 @@
 #include "flow/program_sites.h"
 
-#include "arch/instruction.h"
+#include "arch/architecture.h"
 #include "base/log.h"
 #include "elf/program.h"
 #include "flow/exits.h"
@@ -64,7 +64,7 @@ static bool is_long_nop(struct program_code *program, uint64_t address)
 {
 	const uint8_t *code = program->image.bytes(&program->image, address, LONG_NOP_SIZE);
 
-	return code && instruction_is_long_nop(code, LONG_NOP_SIZE);
+	return code && arch->code->is_long_nop && arch->code->is_long_nop(code, LONG_NOP_SIZE);
 }
 
 /*

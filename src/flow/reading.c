@@ -1,10 +1,9 @@
 #include "flow/reading.h"
 
-#include "arch/jump.h"
+#include "arch/architecture.h"
 
 enum {
-	LOCK_PREFIX = 0xf0,
-	RETURN_OPCODE = 0xc3,
+	LOCK_PREFIX = 0xf0
 };
 
 static size_t size_of(const struct reading *reading)
@@ -33,16 +32,17 @@ static const struct decoded_instruction *decode_at(struct reading *reading, size
 	if (!reading->number_at[offset]) {
 		size_t first = decoded->count;
 
-		instructions_decode(reading->code + offset, size_of(reading) - offset,
-				    start + offset, reading->arena, decoded);
+		arch->code->decode(reading->code + offset, size_of(reading) - offset,
+				   start + offset, reading->arena, decoded);
 		for (size_t i = first; i < decoded->count; i++) {
 			struct decoded_instruction *next = &decoded->items[i];
 
 			reading->number_at[next->address - start] = (uint32_t)i + 1;
-			/* This code is linked, so a jump to the next instruction is just that. */
+			/* This code is linked, so a jump by a distance of 0 is just that. */
 			if ((next->flow == FLOW_JUMP || next->flow == FLOW_BRANCH) &&
 			    !next->is_indirect && !next->target)
-				next->target = next->address + next->size;
+				next->target = next->address +
+					       (arch->code->counts_from_end ? next->size : 0);
 		}
 	}
 	return reading->number_at[offset] ? &decoded->items[reading->number_at[offset] - 1] : NULL;
@@ -104,8 +104,8 @@ static bool has_relative_table(const struct reading *reading)
 {
 	vector_for_each(jump, &reading->reached) {
 		if (jump->is_indirect &&
-		    jump_follows_table_lookup(reading_bytes(reading, jump->address),
-					      jump->address - reading->extent.start))
+		    arch->code->follows_table_lookup(reading_bytes(reading, jump->address),
+						     jump->address - reading->extent.start))
 			return true;
 	}
 	return false;
@@ -113,8 +113,9 @@ static bool has_relative_table(const struct reading *reading)
 
 static bool holds_return_opcode(const struct reading *reading, size_t offset)
 {
-	for (; offset < size_of(reading) && !reading->starts_reached[offset]; offset++) {
-		if (reading->code[offset] == RETURN_OPCODE)
+	for (; offset < size_of(reading) && !reading->starts_reached[offset];
+	     offset += arch->code->alignment) {
+		if (arch->code->is_return(reading->code + offset, size_of(reading) - offset))
 			return true;
 	}
 	return false;
@@ -143,6 +144,15 @@ static bool check_references(struct reading *reading, bool will_sweep)
 	return true;
 }
 
+/* Some linkers pad with zeros. */
+static bool is_zero_padding(const struct reading *reading, size_t offset)
+{
+	static const uint8_t zeros[WORD_SIZE];
+
+	return !memcmp(reading->code + offset, zeros,
+		       SMALLER(arch->code->alignment, size_of(reading) - offset));
+}
+
 bool reading_add_hidden(struct reading *reading, bool is_forced)
 {
 	bool sweeps =
@@ -155,8 +165,8 @@ bool reading_add_hidden(struct reading *reading, bool is_forced)
 		const struct decoded_instruction *next = decode_at(reading, offset);
 		size_t size = next ? next->size : 0;
 
-		if (!reading->starts_reached[offset] && !reading->code[offset])
-			size = 1; /* Some linkers pad with zeros. */
+		if (!reading->starts_reached[offset] && is_zero_padding(reading, offset))
+			size = arch->code->alignment;
 		else if ((!next || next->flow != FLOW_PADDING) &&
 			 !reading_follow(reading, reading->extent.start + offset))
 			return false;

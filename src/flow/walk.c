@@ -1,8 +1,6 @@
 #include "flow/walk.h"
 
-#include "arch/encoding.h"
-#include "arch/instruction.h"
-#include "arch/jump.h"
+#include "arch/architecture.h"
 
 enum {
 	/* Every caller of a followed function pays for its breakpoints, so a walk is bounded. */
@@ -98,16 +96,22 @@ static bool add_import(struct walk *walk, struct edge *edge, uint64_t slot)
 static uint64_t slot_of_stub(struct walk *walk, struct code_image *image,
 			     const struct extent *stubs, uint64_t address)
 {
-	size_t size = SMALLER(stubs->end - address, MAX_INSTRUCTION_SIZE + 1);
+	size_t size = SMALLER(stubs->end - address, MAX_STUB_SIZE);
 	const uint8_t *code = image->bytes(image, address, size);
-	size_t pad = code ? instruction_landing_pad(code, size) : 0;
 	decoded_instruction_vector decoded = {0};
 
 	if (code)
-		instructions_decode(code + pad, size - pad, address + pad, walk->arena, &decoded);
-	if (!decoded.count || decoded.items->flow != FLOW_JUMP || decoded.items->target)
-		return 0;
-	return jump_indirect(walk->arena, code + pad, decoded.items, 0).slot;
+		arch->code->decode(code, size, address, walk->arena, &decoded);
+	vector_for_each(jump, &decoded) {
+		if (jump->flow == FLOW_NEXT)
+			continue;
+		if (!jump->is_indirect)
+			break;
+		return arch->code
+			->indirect_jump(walk->arena, code + (jump->address - address), jump, 0)
+			.slot;
+	}
+	return 0;
 }
 
 /* With return thunks, a function returns by a jump to one. */
@@ -163,8 +167,8 @@ static bool is_switch(const struct part *part, const struct indirect_jump *jump,
 	if (entry)
 		memcpy(&first, entry, sizeof(first));
 	return jump->is_switch || part->image->frame_at(part->image, address) == FRAME_LIVE ||
-	       jump_follows_table_lookup(reading_bytes(reading, address),
-					 address - reading->extent.start) ||
+	       arch->code->follows_table_lookup(reading_bytes(reading, address),
+						address - reading->extent.start) ||
 	       (first != reading->extent.start && extent_holds(&reading->extent, first));
 }
 
@@ -181,7 +185,7 @@ static bool look_at(struct walk *walk, struct part *part, struct decoded_instruc
 		if (!add_direct_jump(walk, &edge))
 			return false;
 	} else if (part->image->is_program) {
-		struct indirect_jump jump = jump_indirect(
+		struct indirect_jump jump = arch->code->indirect_jump(
 			walk->arena, reading_bytes(&part->reading, address), &instruction, 0);
 
 		if (is_switch(part, &jump, address))
@@ -323,9 +327,9 @@ static bool jumps_into(struct walk *walk, const struct extent *from, const struc
 	decoded_instruction_vector decoded = {0};
 
 	if (!code || part_at(walk, (struct code_address){image, from->start}) ||
-	    !jump_may_reach(code, size, from->start, into->start + 1, into->end))
+	    !arch->code->may_jump_to(code, size, from->start, into->start + 1, into->end))
 		return false;
-	instructions_decode(code, size, from->start, walk->arena, &decoded);
+	arch->code->decode(code, size, from->start, walk->arena, &decoded);
 	vector_for_each(jump, &decoded) {
 		if (jump->target != walk->entry.address && extent_holds(into, jump->target))
 			return true;

@@ -1,5 +1,6 @@
 #include "kernel/addresses.h"
 
+#include "arch/architecture.h"
 #include "kernel/hidden_symbols.h"
 
 void kernel_addresses_deinit(struct kernel_addresses *addresses)
@@ -49,7 +50,8 @@ static struct error *look_up(struct kernel_addresses *addresses, const char *mod
 struct error *kernel_address(struct kernel_addresses *addresses, const char *module,
 			     const char *name, uint64_t *address)
 {
-	bool is_text = !module && (equals(name, "_text") || equals(name, "_stext"));
+	bool is_text = arch->kernel->text_lowest && !module &&
+		       (equals(name, "_text") || equals(name, "_stext"));
 
 	if (is_text && !addresses->text_address &&
 	    (!kernel_has_read_symbols(addresses->kernel) ||

@@ -1,10 +1,7 @@
 /* The constants of the user ABI, as the build has found them in the headers. */
 #pragma once
 
-struct constant {
-	const char *name;
-	long long value;
-};
+#include "arch/constant.h"
 
 #define CONSTANT(name) {#name, name},
 

@@ -1,6 +1,6 @@
 #include "kernel/hidden_symbols.h"
 
-#include "arch/kernel_text.h"
+#include "arch/architecture.h"
 #include "bpf/abi.h"
 #include "kernel/kallsyms.h"
 
@@ -32,8 +32,8 @@ uint64_t hidden_text(struct symbol_lookup *lookup)
 {
 	struct answer answer;
 
-	for (uint64_t address = KERNEL_TEXT_LOWEST; address < KERNEL_TEXT_HIGHEST;
-	     address += KERNEL_TEXT_ALIGNMENT) {
+	for (uint64_t address = arch->kernel->text_lowest; address < arch->kernel->text_highest;
+	     address += arch->kernel->text_alignment) {
 		if (ask(lookup, address, &answer))
 			return answer.start == address ? address : 0;
 	}
@@ -44,7 +44,7 @@ uint64_t hidden_text(struct symbol_lookup *lookup)
 static uint64_t search_vmlinux(struct symbol_lookup *lookup, struct symbol_table *kallsyms,
 			       const struct symbol *symbol)
 {
-	uint64_t low = hidden_text(lookup), high = KERNEL_TEXT_HIGHEST;
+	uint64_t low = hidden_text(lookup), high = arch->kernel->text_highest;
 
 	while (low && low < high) {
 		uint64_t middle = low + (high - low) / 2, address = middle;
@@ -88,14 +88,16 @@ static uint64_t search_modules(struct symbol_lookup *lookup, const struct symbol
 	uint64_t page = (uint64_t)getpagesize(), found = 0;
 
 	for (uint64_t at = 0; !found && at < MODULE_AREA_SEARCHED; at += page)
-		found = search_page(lookup, symbol, KERNEL_TEXT_HIGHEST + at,
-				    KERNEL_TEXT_HIGHEST + at + page);
+		found = search_page(lookup, symbol, arch->kernel->text_highest + at,
+				    arch->kernel->text_highest + at + page);
 	return found;
 }
 
 uint64_t hidden_symbol(struct symbol_lookup *lookup, struct symbol_table *kallsyms,
 		       const struct symbol *symbol)
 {
+	if (!arch->kernel->text_lowest)
+		return 0;
 	return symbol->module ? search_modules(lookup, symbol)
 			      : search_vmlinux(lookup, kallsyms, symbol);
 }

@@ -1,5 +1,6 @@
 #include "kernel/kprobe_table.h"
 
+#include "arch/architecture.h"
 #include "bpf/abi.h"
 
 enum {
@@ -31,11 +32,11 @@ static bool add_kprobe(struct kernel_memory *memory, const struct kprobe_layout 
 		       uint64_t kprobe, struct arena *arena, planted_kprobe_vector *kprobes)
 {
 	uint64_t address, flags, opcode, displaced = 0, now = 0;
-	const uint8_t jump_opcode = 0xe9;
+	const uint8_t jump_opcode = 0xe9, replaced = (uint8_t)arch->kernel->breakpoint_size;
 
 	if (!kernel_read_number(memory, kprobe + layout->address, sizeof(address), &address) ||
 	    !kernel_read_number(memory, kprobe + layout->flags, sizeof(uint32_t), &flags) ||
-	    !kernel_read_number(memory, kprobe + layout->opcode, 1, &opcode))
+	    !kernel_read_number(memory, kprobe + layout->opcode, replaced, &opcode))
 		return false;
 	if (flags & (FLAG_GONE | FLAG_FTRACE))
 		return true;
@@ -51,7 +52,7 @@ static bool add_kprobe(struct kernel_memory *memory, const struct kprobe_layout 
 	struct planted_kprobe *added =
 		vector_push(arena, kprobes,
 			    (struct planted_kprobe){.address = address,
-						    .size = is_jump ? KPROBE_JUMP_SIZE : 1});
+						    .size = is_jump ? KPROBE_JUMP_SIZE : replaced});
 
 	opcode |= displaced << 8;
 	memcpy(added->original, &opcode, KPROBE_JUMP_SIZE);

@@ -3,7 +3,7 @@
 #include <dirent.h>
 #include <stdio.h>
 
-#include "arch/near_call.h"
+#include "arch/architecture.h"
 #include "base/file.h"
 #include "bpf/abi.h"
 #include "kernel/memory.h"
@@ -128,13 +128,13 @@ static enum direct_calls calls_in(struct kernel_memory *memory, const struct sym
 	size_t length = mapped_size(memory, caller);
 
 	/* The pieces overlap, so that each call lies whole in one of them. */
-	for (size_t at = 0; at < length; at += ABI_READ_SIZE - NEAR_CALL_SIZE) {
+	for (size_t at = 0; at < length; at += ABI_READ_SIZE - arch->code->call_size) {
 		size_t size = SMALLER(length - at, ABI_READ_SIZE);
 		const uint8_t *code = kernel_read(memory, caller->address + at, size);
 
 		if (!code)
 			return DIRECT_CALLS_UNKNOWN;
-		if (code_may_call(code, size, caller->address + at, callee))
+		if (arch->code->may_call(code, size, caller->address + at, callee))
 			return DIRECT_CALLS_FOUND;
 	}
 	return DIRECT_CALLS_NONE;

@@ -10,8 +10,7 @@
  */
 #include "kernel/refusal.h"
 
-#include "arch/instruction.h"
-#include "arch/kernel_text.h"
+#include "arch/architecture.h"
 #include "base/file.h"
 #include "kernel/debug_lists.h"
 #include "kernel/ftrace_records.h"
@@ -29,11 +28,13 @@ enum mark {
 	MARK_FTRACE_RECORDS,
 	MARK_NOTRACE_CHECK, /* the compiler may have inlined either of its two functions */
 	MARK_NOTRACE_INNER_CHECK,
+	/* The architecture names the rest. */
 	MARK_LANDING_PADS,
-	MARKS,
+	MARK_OWN_PARTS,
+	MARKS = MARK_OWN_PARTS + ARRAY_SIZE(arch->kernel->blacklisted_parts),
 };
 
-static const char *const mark_names[MARKS] = {
+static const char *const mark_names[MARK_LANDING_PADS] = {
 	[MARK_TEXT] = "_stext",
 	"_etext",
 	[MARK_INIT] = "_sinittext",
@@ -48,7 +49,6 @@ static const char *const mark_names[MARKS] = {
 	[MARK_FTRACE_RECORDS] = "ftrace_pages_start",
 	[MARK_NOTRACE_CHECK] = "within_notrace_func",
 	"__within_notrace_func",
-	[MARK_LANDING_PADS] = LANDING_PAD_WITNESS,
 };
 
 enum answer {
@@ -98,6 +98,18 @@ void refusal_rules_destroy(struct refusal_rules *rules)
 	free(rules);
 }
 
+static void find_marks(struct refusal_rules *rules)
+{
+	const char *names[MARKS] = {[MARK_LANDING_PADS] = arch->kernel->landing_pad_witness};
+
+	memcpy(names, mark_names, sizeof(mark_names));
+	memcpy(names + MARK_OWN_PARTS, arch->kernel->blacklisted_parts,
+	       sizeof(arch->kernel->blacklisted_parts));
+	for (size_t i = 0; i < MARKS; i++)
+		names[i] = names[i] ?: "no such mark";
+	symbol_table_find_each(rules->symbols, names, MARKS, rules->marks);
+}
+
 static void prepare(struct refusal_rules *rules)
 {
 	if (rules->is_prepared || (!rules->binary && !rules->kernel))
@@ -111,7 +123,7 @@ static void prepare(struct refusal_rules *rules)
 		rules->symbols = NULL;
 		return;
 	}
-	symbol_table_find_each(rules->symbols, mark_names, MARKS, rules->marks);
+	find_marks(rules);
 	if (rules->binary)
 		site_tables_read(&rules->arena, rules->binary, rules->symbols, rules->sites);
 	else
@@ -197,6 +209,9 @@ static bool is_in_blacklist(struct refusal_rules *rules, const struct symbol *fu
 	    is_within(rules, function, MARK_KPROBES) || equals(section, ".noinstr.text") ||
 	    equals(section, ".kprobes.text"))
 		return true;
+	for (enum mark part = MARK_OWN_PARTS; part < MARKS; part += 2)
+		if (is_within(rules, function, part))
+			return true;
 	if (rules->sites[SITES_BLACKLIST].is_known)
 		return site_table_has(&rules->sites[SITES_BLACKLIST], function->address,
 				      function->address + 1);
@@ -325,7 +340,8 @@ bool refusal_lacks_ftrace_entry(struct refusal_rules *rules, const struct symbol
 	if (!rules->binary)
 		seek_ftrace_records(rules);
 	return calls->addresses.count &&
-	       !site_table_has(calls, function->address, function->address + LANDING_PAD_SIZE + 1);
+	       !site_table_has(calls, function->address,
+			       function->address + arch->kernel->last_ftrace_call + 1);
 }
 
 /* A kernel can be built to allow notrace functions. It then lacks the message that refuses them. */
@@ -362,23 +378,43 @@ static bool is_notrace(struct refusal_rules *rules, const struct symbol *functio
 	return rules->refuses_notrace == ANSWER_YES;
 }
 
+static bool is_ftrace_call(struct refusal_rules *rules, const struct symbol *function,
+			   uint64_t offset)
+{
+	size_t size;
+	const uint8_t *code = binary_bytes_at(rules->binary, function->address, &size);
+
+	return code &&
+	       offset + LANDING_PAD_SIZE ==
+		       arch->kernel->last_ftrace_call + arch->code->landing_pad(code, size) &&
+	       site_table_has(&rules->sites[SITES_FTRACE], function->address,
+			      function->address + offset + 1);
+}
+
 static enum refusal check_instruction(struct refusal_rules *rules, const struct symbol *function,
 				      uint64_t offset)
 {
 	uint64_t address = function->address + offset;
 	size_t size;
 	const uint8_t *code = binary_bytes_at(rules->binary, address, &size);
-	/* The kernel moves a probe at a function's start past the landing pad. */
-	size_t moved = code && !offset ? instruction_landing_pad(code, size) : 0;
+	/* Where kprobes use ftrace, one at a function's start is moved past the landing pad. */
+	size_t moved = code && !offset && !arch->kernel->guards_patched_code
+			       ? arch->code->landing_pad(code, size)
+			       : 0;
 
+	if (arch->kernel->guards_patched_code && is_ftrace_call(rules, function, offset))
+		return REFUSAL_FTRACE_CALL;
+	if (arch->kernel->guards_patched_code &&
+	    site_table_has(&rules->sites[SITES_FIXUP], address, address + 1))
+		return REFUSAL_FIXUP;
 	address += moved;
 	if (site_table_has(&rules->sites[SITES_JUMP_LABEL], address, address + 1))
 		return REFUSAL_JUMP_LABEL;
 	if (site_table_has(&rules->sites[SITES_STATIC_CALL], address, address + 1))
 		return REFUSAL_STATIC_CALL;
-	if (code && instruction_is_bug(code + moved, size - moved))
+	if (code && arch->code->is_bug(code + moved, size - moved))
 		return REFUSAL_BUG;
-	if (code && !instruction_takes_kprobe(code + moved, size - moved))
+	if (code && !arch->code->takes_kprobe(code + moved, size - moved))
 		return REFUSAL_INSTRUCTION;
 	return REFUSAL_NONE;
 }
@@ -400,7 +436,7 @@ enum refusal refusal_check(struct refusal_rules *rules, const struct symbol *fun
 	if (rules->binary)
 		return check_instruction(rules, function, offset);
 	if (rules->marks[MARK_FTRACE] && !strstr(function->name, ".cold") &&
-	    instruction_is_inside_ftrace_call(offset, rules->marks[MARK_LANDING_PADS] != NULL))
+	    arch->code->is_inside_instruction(offset, rules->marks[MARK_LANDING_PADS] != NULL))
 		return REFUSAL_BOUNDARY;
 	return REFUSAL_NONE;
 }
@@ -421,6 +457,10 @@ static const struct {
 					      "as it runs"},
 	[REFUSAL_STATIC_CALL] = {"static call", "it is a static call, which the kernel rewrites "
 						"as it runs"},
+	[REFUSAL_FTRACE_CALL] = {"ftrace call", "it is the ftrace call, which the kernel rewrites "
+						"as it runs"},
+	[REFUSAL_FIXUP] = {"exception table",
+			   "it is in the exception table, as an access that may fault"},
 	[REFUSAL_BUG] = {"BUG site", "it is a BUG site, the trap of a BUG() or a WARN()"},
 	[REFUSAL_INSTRUCTION] = {"unsupported instruction", "it is an unsupported instruction, "
 							    "which kprobes cannot run elsewhere"},

@@ -14,6 +14,8 @@ enum refusal {
 	REFUSAL_BOUNDARY,
 	REFUSAL_JUMP_LABEL,
 	REFUSAL_STATIC_CALL,
+	REFUSAL_FTRACE_CALL,
+	REFUSAL_FIXUP,
 	REFUSAL_BUG,
 	REFUSAL_INSTRUCTION, /* one that kprobes cannot step, such as int3 or iret */
 	REFUSAL_KINDS,

@@ -1,6 +1,10 @@
-/* Functions to keep off by name alone. Each entry is an fnmatch() pattern for a name's stem. */
+/*
+ * Functions to keep off by name alone. Each entry is an fnmatch() pattern for a name's stem. Each
+ * architecture adds its own.
+ */
 #include <fnmatch.h>
 
+#include "arch/architecture.h"
 #include "kernel/refusal.h"
 
 /*
@@ -15,30 +19,15 @@ static const char *const blacklisted[] = {
 	"*rethook*",
 	"fprobe_*",
 	"aggr_*_handler",
-	"opt_pre_handler",
-	"optimized_callback",
-	"setup_detour_execution",
 	"*_singlestep",
-	"synthesize_rel*",
 	"ftrace_ops_*",
 	"perf_trace_buf_*",
 	/* Traps and faults, through which a probe is delivered. */
-	"do_int3",
-	"do_trap",
-	"do_*_addr_fault",
-	"spurious_kernel_fault",
-	"__die*",
-	"oops_begin",
-	"oops_end",
 	"notify_die",
 	"notifier_call_chain",
 	"atomic_notifier_call_chain",
 	/* Non-maskable interrupts. */
 	"nmi_*",
-	"*_nmi_handler",
-	"unknown_nmi_error",
-	"io_check_error",
-	"pci_serr_error",
 	/* What runs on each entry to the kernel, or wherever preemption changes. */
 	"ct_user_e*",
 	"user_e*_callable",
@@ -50,6 +39,7 @@ static const char *const blacklisted[] = {
 	"lock_is_held_type",
 	/* The slab allocator's slow path, which a program that allocates may enter again. */
 	"___slab_alloc",
+	NULL,
 };
 
 /*
@@ -68,7 +58,6 @@ static const char *const unsafe_in_glob[] = {
 	"kprobe_multi_link_*",
 	"bpf_trace_run*",
 	"kprobe_busy_*",
-	"is_endbr",
 	"migrate_disable",
 	"migrate_enable",
 	"___migrate_enable",
@@ -109,7 +98,6 @@ static const char *const unsafe_in_glob[] = {
 	"bpf_bprintf_*",
 	"copy_from_*_nofault*",
 	"strncpy_from_*_nofault",
-	"nmi_uaccess_okay",
 	"*htab_*_elem",
 	"*htab_elem",
 	"htab_map_update_elem_in_place",
@@ -127,14 +115,8 @@ static const char *const unsafe_in_glob[] = {
 	"get_perf_callchain",
 	"perf_callchain_*",
 	"*_callchain_entry",
-	"__unwind_start",
-	"unwind_next_frame",
-	"unwind_get_return_address*",
-	"*orc_find",
-	"get_stack_info",
 	"callchain_store",
 	"callchain_finalize",
-	"stack_access_ok",
 	"*kernel_text_address",
 	"is_bpf_text_address",
 	"is_module_text_address",
@@ -151,18 +133,18 @@ static const char *const unsafe_in_glob[] = {
 	"search_exception_tables",
 	"ex_handler_*",
 	"cmp_ex_search",
-	"kernelmode_fixup_or_oops",
 	/* The locks of the ring buffer and of hash maps. */
 	"_raw_spin_*",
 	"*queued_spin_*lock*",
+	NULL,
 };
 
-static bool matches_any(const char *function, const char *const *patterns, size_t count)
+static bool matches_any(const char *function, const char *const *patterns)
 {
 	CLEANUP_FREE char *stem = xstrdup(function);
 
 	stem[symbol_stem_length(stem)] = '\0';
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; patterns[i]; i++) {
 		const char *pattern = patterns[i];
 
 		if ((pattern[0] == '*' || pattern[0] == stem[0]) && fnmatch(pattern, stem, 0) == 0)
@@ -173,10 +155,12 @@ static bool matches_any(const char *function, const char *const *patterns, size_
 
 bool refusal_may_be_blacklisted(const char *function)
 {
-	return matches_any(function, blacklisted, ARRAY_SIZE(blacklisted));
+	return matches_any(function, blacklisted) ||
+	       matches_any(function, arch->kernel->blacklisted);
 }
 
 bool refusal_is_unsafe_in_glob(const char *function)
 {
-	return matches_any(function, unsafe_in_glob, ARRAY_SIZE(unsafe_in_glob));
+	return matches_any(function, unsafe_in_glob) ||
+	       matches_any(function, arch->kernel->unsafe_in_glob);
 }

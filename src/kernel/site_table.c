@@ -1,23 +1,25 @@
 #include "kernel/site_table.h"
 
 enum {
-	SCANS_BEFORE_SORT = 64
+	SCANS_BEFORE_SORT = 64,
+	PADDING_SAMPLES = 8,
 };
 
 /* Each entry starts with its address: whole, or as 32 bits relative to the entry itself. */
 static const struct layout {
 	const char *start, *stop; /* the symbols around the list in vmlinux */
-	const char *section;      /* where a module has it */
+	const char *section;      /* where a module has it, unless the architecture says */
 	size_t entry_size;
 	bool is_relative;
 } layouts[SITE_KINDS] = {
-	[SITES_FTRACE] = {"__start_mcount_loc", "__stop_mcount_loc", "__mcount_loc", 8, false},
+	[SITES_FTRACE] = {"__start_mcount_loc", "__stop_mcount_loc", NULL, 8, false},
 	[SITES_BLACKLIST] = {"__start_kprobe_blacklist", "__stop_kprobe_blacklist",
 			     "_kprobe_blacklist", 8, false},
 	[SITES_JUMP_LABEL] = {"__start___jump_table", "__stop___jump_table", "__jump_table", 16,
 			      true},
 	[SITES_STATIC_CALL] = {"__start_static_call_sites", "__stop_static_call_sites",
 			       ".static_call_sites", 8, true},
+	[SITES_FIXUP] = {"__start___ex_table", "__stop___ex_table", "__ex_table", 12, true},
 };
 
 static void read_linked(struct arena *arena, struct binary *binary, const struct layout *layout,
@@ -50,17 +52,33 @@ static void read_relocatable(struct arena *arena, struct binary *binary,
 {
 	CLEANUP_ARENA struct arena scratch = {0};
 	reference_vector references = {0};
+	const char *name = layout->section ?: arch->kernel->ftrace_section;
 	bool has_section = false;
 
-	binary_references(binary, layout->section, &scratch, &references);
+	binary_references(binary, name, &scratch, &references);
 	vector_for_each(reference, &references) {
 		if (reference->offset % layout->entry_size == 0)
 			vector_push(arena, &table->addresses, reference->target);
 	}
 	vector_for_each(section, &binary->sections)
-		has_section |= section->size && equals(section->name, layout->section);
+		has_section |= section->size && equals(section->name, name);
 	/* A file with only the debug info keeps the section, but not what it refers to. */
 	table->is_known = table->addresses.count || !has_section;
+}
+
+/* A kernel that keeps room before its functions lists that. It does so for all or for none. */
+static void skip_padding(struct symbol_table *symbols, u64_vector *addresses)
+{
+	const uint64_t padding = arch->kernel->ftrace_padding;
+	bool has_padding = false;
+
+	for (size_t i = 0; padding && i < SMALLER(addresses->count, PADDING_SAMPLES); i++) {
+		const struct symbol *next = symbol_table_at(symbols, addresses->items[i] + padding);
+
+		has_padding |= next && next->address == addresses->items[i] + padding;
+	}
+	for (size_t i = 0; has_padding && i < addresses->count; i++)
+		addresses->items[i] += padding;
 }
 
 void site_tables_read(struct arena *arena, struct binary *binary, struct symbol_table *symbols,
@@ -75,12 +93,15 @@ void site_tables_read(struct arena *arena, struct binary *binary, struct symbol_
 	}
 	symbol_table_find_each(symbols, names, ARRAY_SIZE(names), bounds);
 	for (size_t kind = 0; kind < SITE_KINDS; kind++) {
+		if (kind == SITES_FIXUP && !arch->kernel->guards_patched_code)
+			continue;
 		if (binary->is_relocatable)
 			read_relocatable(arena, binary, &layouts[kind], &tables[kind]);
 		else
 			read_linked(arena, binary, &layouts[kind], &bounds[2 * kind],
 				    &tables[kind]);
 	}
+	skip_padding(symbols, &tables[SITES_FTRACE].addresses);
 }
 
 bool site_table_has(struct site_table *table, uint64_t start, uint64_t end)

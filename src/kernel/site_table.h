@@ -8,6 +8,7 @@ enum site_table_kind {
 	SITES_BLACKLIST, /* the functions marked NOKPROBE_SYMBOL */
 	SITES_JUMP_LABEL,
 	SITES_STATIC_CALL,
+	SITES_FIXUP,
 	SITE_KINDS,
 };
 

@@ -53,11 +53,12 @@ static void describe_argument(const struct expr *expr, struct text *out)
 
 	if (expr->name)
 		text_add(out, expr->name);
-	else if (word < ARGUMENT_REGISTERS)
+	else if (word < arch->registers->argument_count)
 		describe_register(argument_register(word), out);
 	else
 		text_printf(out, "$stack%" PRIu64,
-			    word - ARGUMENT_REGISTERS + STACK_ARGUMENTS_OFFSET / WORD_SIZE);
+			    word - arch->registers->argument_count +
+				    arch->return_address_size / WORD_SIZE);
 }
 
 static void describe_address(const struct expr *expr, struct text *out)

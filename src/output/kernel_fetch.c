@@ -121,12 +121,13 @@ static struct error *print_memory(struct fetch_writer *writer, struct address ad
 
 static void print_argument(const struct fetch_writer *writer, uint64_t index)
 {
-	if (index < ARGUMENT_REGISTERS)
+	if (index < arch->registers->argument_count)
 		text_printf(writer->fetch, "%%%s", register_name(argument_register(index)));
 	else
 		text_printf(writer->fetch, "+%" PRIu64 "(%%%s)",
-			    STACK_ARGUMENTS_OFFSET + (index - ARGUMENT_REGISTERS) * WORD_SIZE,
-			    register_name(REGISTER_STACK_POINTER));
+			    arch->return_address_size +
+				    (index - arch->registers->argument_count) * WORD_SIZE,
+			    register_name(arch->registers->stack_pointer));
 }
 
 /* Prints the fetch of a word. How much of a load is read is up to the type that follows. */

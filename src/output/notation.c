@@ -4,7 +4,7 @@
 #include <float.h>
 #include <stdio.h>
 
-#include "arch/kernel_text.h"
+#include "arch/architecture.h"
 #include "output/digits.h"
 
 long double float_from_bytes(const uint8_t *bytes, uint32_t bits)

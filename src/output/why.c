@@ -45,7 +45,7 @@ static const char *command_for(const struct call_printer *printer, struct arena 
 		add_shell_word(&command, printer->plan->images.items[site->image].name);
 		text_add_char(&command, ' ');
 	} else {
-		name = syscall_of_symbol(name, &abi) ?: name;
+		name = arch->syscalls->of_symbol(name, &abi) ?: name;
 	}
 	text_add_bytes(&root, name, site->is_go ? strlen(name) : strcspn(name, ".(@"));
 	if (error)

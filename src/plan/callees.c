@@ -1,11 +1,11 @@
 /* A format takes only its own bits of a number, so whole registers serve every prototype. */
 #include "plan/callees.h"
 
-#include "arch/registers.h"
 #include "base/table.h"
 
 enum {
-	RESULT_CAPTURE = ARGUMENT_REGISTERS,
+	CALLEE_WORDS = 6, /* which every architecture passes in registers */
+	RESULT_CAPTURE = CALLEE_WORDS,
 	LATENCY_CAPTURE,
 	FIRST_TEXT,
 	NO_CAPTURE = -1,
@@ -34,8 +34,7 @@ static const struct expr *whole_word(const struct expr *expr)
 static int place_capture(const struct capture *capture, struct text_list *texts)
 {
 	const struct expr *word = capture->source ? whole_word(capture->source) : NULL;
-	const bool is_argument =
-		word && word->kind == EXPR_ARGUMENT && word->number < ARGUMENT_REGISTERS;
+	const bool is_argument = word && word->kind == EXPR_ARGUMENT && word->number < CALLEE_WORDS;
 
 	if (is_argument && capture->kind == CAPTURE_STRING && !capture->length && !capture->size &&
 	    texts->count < MOST_TEXTS) {
@@ -65,7 +64,7 @@ static void make_captures(struct arena *arena, const struct text_list *texts,
 		vector_push(
 			arena, &site->captures,
 			(struct capture){.kind = CAPTURE_NUMBER,
-					 .source = i < ARGUMENT_REGISTERS
+					 .source = i < CALLEE_WORDS
 							   ? argument_at_entry(arena, i)
 							   : expr_leaf(arena,
 								       i == RESULT_CAPTURE

@@ -3,7 +3,7 @@
 
 #include <zlib.h>
 
-#include "arch/registers.h"
+#include "arch/architecture.h"
 #include "base/file.h"
 #include "plan/from_json.h"
 #include "plan/to_json.h"
@@ -87,8 +87,8 @@ struct error *plan_encode(const struct plan *plan, struct text *out)
 	size_t start = out->length;
 
 	TRY(error_prefix(plan_validate(plan), "the plan cannot be stored"));
-	json_auto_t *json = json_pack("{s:i,s:s}", VERSION_KEY, PLAN_FILE_VERSION, "architecture",
-				      ARCHITECTURE);
+	json_auto_t *json =
+		json_pack("{s:i,s:s}", VERSION_KEY, PLAN_FILE_VERSION, "architecture", arch->name);
 
 	if (json_object_update_new(json, plan_to_json(plan)) ||
 	    json_object_set_new(json, "checksum", checksum_of(json)))
@@ -159,10 +159,11 @@ static struct error *open_envelope(json_t *json)
 				  "change the specs instead, and " MAKE_AGAIN);
 	const char *architecture = json_string_value(json_object_get(json, "architecture"));
 
-	if (!architecture || !equals(architecture, ARCHITECTURE))
-		return error_hint(error_new("it is for the architecture '%.40s', not " ARCHITECTURE,
-					    architecture ? architecture : ""),
+	if (!architecture || !architecture_named(architecture))
+		return error_hint(error_new("it is for the architecture '%.40s', not %s",
+					    architecture ?: "", arch->name),
 				  MAKE_AGAIN);
+	arch = architecture_named(architecture);
 	json_object_del(json, "architecture");
 	json_object_del(json, VERSION_KEY);
 	return NULL;

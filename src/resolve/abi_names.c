@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "arch/architecture.h"
 #include "kernel/constants.h"
 
 /* The patterns are fnmatch()'s extended ones. Where numbers share names, as AT_'s do, no family is.
@@ -56,11 +57,43 @@ static const struct field {
 	{"PROT_", "PROT_NONE", .bits = UINT64_MAX},
 };
 
-static const struct constant *const lists[] = {uapi_constants, socket_constants};
+static const struct constant *find_in(const struct constant *list, const char *name)
+{
+	for (; list->name; list++)
+		if (equals(list->name, name))
+			return list;
+	return NULL;
+}
+
+/* The headers are the host's, so the architecture's own constants replace those that differ. */
+static const struct constant *all_constants(void)
+{
+	static struct arena arena;
+	static VECTOR(struct constant) all;
+	static const struct architecture *listed_for;
+	const struct constant *const lists[] = {uapi_constants, socket_constants};
+
+	if (listed_for == arch)
+		return all.items;
+	listed_for = arch;
+	all.count = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+		for (const struct constant *known = lists[i]; known->name; known++) {
+			const struct constant *own = find_in(arch->constants, known->name);
+
+			if (own || !find_in(architecture_of_host()->constants, known->name))
+				vector_push(&arena, &all, own ? *own : *known);
+		}
+	}
+	for (const struct constant *own = arch->constants; own->name; own++)
+		if (!find_in(uapi_constants, own->name))
+			vector_push(&arena, &all, *own);
+	vector_push(&arena, &all, (struct constant){0});
+	return all.items;
+}
 
 #define for_each_constant(each)                                                                    \
-	for (size_t list_ = 0; list_ < ARRAY_SIZE(lists); list_++)                                 \
-		for (const struct constant *(each) = lists[list_]; (each)->name; (each)++)
+	for (const struct constant *(each) = all_constants(); (each)->name; (each)++)
 
 /* A flag in the top bit of an int, such as MS_NOUSER, has no sign. */
 static uint64_t as_bits(long long value)
@@ -70,13 +103,11 @@ static uint64_t as_bits(long long value)
 
 bool abi_constant(const char *name, int64_t *value)
 {
-	for_each_constant(known) {
-		if (equals(known->name, name)) {
-			*value = known->value;
-			return true;
-		}
-	}
-	return false;
+	const struct constant *known = find_in(all_constants(), name);
+
+	if (known)
+		*value = known->value;
+	return known;
 }
 
 static bool matches(const char *pattern, const char *name)

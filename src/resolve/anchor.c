@@ -5,7 +5,7 @@
 
 const struct symbol *anchor_of_vmlinux(struct image *vmlinux)
 {
-	return symbol_table_find(vmlinux->symbols, "_text")
+	return symbol_table_find(vmlinux->symbols, arch->kernel->text_anchor)
 		       ?: symbol_table_find(vmlinux->symbols, "_stext");
 }
 

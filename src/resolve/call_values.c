@@ -2,9 +2,8 @@
 
 #include <fnmatch.h>
 
-#include "arch/flow.h"
+#include "arch/architecture.h"
 #include "arch/go_convention.h"
-#include "arch/registers.h"
 #include "base/errno_name.h"
 #include "resolve/library_values.h"
 #include "resolve/prototype.h"
@@ -178,8 +177,8 @@ static struct error *list_branches(struct scope *scope, struct table *lines)
 	const uint8_t *code = binary_bytes_at(site->image->binary, site->symbol->address, &size);
 
 	if (code)
-		instructions_decode(code, SMALLER(size, site->symbol->size), site->symbol->address,
-				    &scratch, &instructions);
+		arch->code->decode(code, SMALLER(size, site->symbol->size), site->symbol->address,
+				   &scratch, &instructions);
 	vector_for_each(instruction, &instructions) {
 		source_frame_vector frames = {0};
 

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "arch/instruction.h"
+#include "arch/architecture.h"
 #include "dwarf/unwind.h"
 #include "resolve/anchor.h"
 #include "resolve/inlined_returns.h"
@@ -52,7 +52,7 @@ static struct error *check_boundary(struct resolver *resolver, const struct site
 		return site->image->kind != IMAGE_USER
 			       ? NULL
 			       : error_new("%s does not hold the code of %s", binary->path, name);
-	struct boundary boundary = instruction_boundary(code, size, site->offset - from);
+	struct boundary boundary = arch->code->boundary(code, size, site->offset - from);
 
 	if (boundary.verdict == BOUNDARY_NO)
 		return error_hint(error_new("%s is not on an instruction boundary", name),
@@ -77,7 +77,7 @@ static struct error *check_return(struct resolver *resolver, struct site *site, 
 	const uint8_t *code =
 		image->binary ? binary_bytes_at(image->binary, site->symbol->address, &size) : NULL;
 
-	if (code && !site->is_unnamed && site->offset == instruction_landing_pad(code, size))
+	if (code && !site->is_unnamed && site->offset == arch->code->landing_pad(code, size))
 		site->offset = 0;
 	bool is_called = site_is_entry(site);
 
@@ -108,7 +108,7 @@ static enum uprobe_fit uprobe_fit_at(const struct site *site, uint64_t offset)
 	const uint8_t *code =
 		binary_bytes_at(site->image->binary, site->symbol->address + offset, &size);
 
-	return code ? instruction_uprobe_fit(code, size) : UPROBE_FITS;
+	return code ? arch->code->uprobe_fit(code, size) : UPROBE_FITS;
 }
 
 static struct site site_on_detour(const struct site *site, const struct detour *detour,
@@ -166,6 +166,8 @@ static bool refuses_one_instruction(enum refusal refusal)
 	case REFUSAL_BOUNDARY:
 	case REFUSAL_JUMP_LABEL:
 	case REFUSAL_STATIC_CALL:
+	case REFUSAL_FTRACE_CALL:
+	case REFUSAL_FIXUP:
 	case REFUSAL_BUG:
 	case REFUSAL_INSTRUCTION:
 		return true;

@@ -1,5 +1,6 @@
 #include "resolve/fetch.h"
 
+#include "arch/architecture.h"
 #include "resolve/access.h"
 #include "resolve/arithmetic.h"
 #include "resolve/compare.h"
@@ -135,8 +136,9 @@ static bool reads_saved_registers(const struct scope *scope, const struct fetch 
 	    !site_is_syscall_entry(scope->site))
 		return false;
 	if (fetch->kind == FETCH_MEMORY)
-		return scope->spec->is_kernel_syntax ? fetch->number != 0
-						     : syscall_is_saved_offset(fetch->number);
+		return scope->spec->is_kernel_syntax
+			       ? fetch->number != 0
+			       : arch->syscalls->is_saved_offset(fetch->number);
 	if (fetch->kind == FETCH_CAST)
 		return equals(fetch->cast.name, "pt_regs");
 	return fetch->kind == FETCH_ARROW || fetch->kind == FETCH_DEREFERENCE;

@@ -1,7 +1,6 @@
 #include "resolve/globals.h"
 
-#include "arch/kernel_text.h"
-#include "arch/registers.h"
+#include "arch/architecture.h"
 #include "base/suggest.h"
 #include "resolve/anchor.h"
 #include "resolve/global_symbols.h"

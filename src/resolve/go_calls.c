@@ -1,5 +1,6 @@
 #include "resolve/go_calls.h"
 
+#include "arch/architecture.h"
 #include "arch/go_convention.h"
 
 /* The linker gives the suffix to functions that take their arguments on the stack, if any do not.
@@ -21,11 +22,12 @@ struct error *scope_go_argument_word(struct scope *scope, uint64_t word, const s
 {
 	if (!site_uses_go_registers(scope->site))
 		return on_stack(scope->site);
-	if (word >= GO_REGISTERS)
-		return error_hint(error_new("Go passes only %d words in registers", GO_REGISTERS),
-				  "name the parameter, or read the stack, as in $stack1");
+	if (word >= arch->go.integer_count)
+		return error_hint(
+			error_new("Go passes only %u words in registers", arch->go.integer_count),
+			"name the parameter, or read the stack, as in $stack1");
 	*out = expr_at_entry(scope->arena,
-			     expr_leaf(scope->arena, EXPR_REGISTER, go_register(word)));
+			     expr_leaf(scope->arena, EXPR_REGISTER, arch->go.integers[word]));
 	return NULL;
 }
 

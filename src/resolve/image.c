@@ -78,10 +78,32 @@ static struct error *load_contents(struct resolver *resolver, struct image *imag
 	return NULL;
 }
 
+/* The first image decides the run's architecture, and a trace is always of the host's. */
+static struct error *settle_architecture(struct resolver *resolver, const struct image *image)
+{
+	const struct architecture *host = architecture_of_host();
+	const struct architecture *own = image->binary ? image->binary->architecture : host;
+
+	if (resolver->options.will_trace && own != host)
+		return error_hint(
+			error_new("%s is for %s, and this machine is %s", image->binary->path,
+				  own->title, host->title),
+			"make a plan here with --save-plan, and run it there with --plan");
+	if (resolver->images.count && own != arch)
+		return error_hint(
+			error_new("%s is for %s, but %s is for %s",
+				  image->binary ? image->binary->path : "the running kernel",
+				  own->title, resolver->images.items[0]->name, arch->title),
+			"give files of one architecture; -k names the kernel's");
+	arch = own;
+	return NULL;
+}
+
 /* Keeps the image if `error` is NULL and it loads; else closes it. */
 static struct error *adopt(struct resolver *resolver, struct image *image, struct error *error,
 			   struct image **out)
 {
+	error = error ?: settle_architecture(resolver, image);
 	error = error ?: load_contents(resolver, image);
 	if (error) {
 		image_close(image);

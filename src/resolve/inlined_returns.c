@@ -1,7 +1,6 @@
 #include "resolve/inlined_returns.h"
 
-#include "arch/instruction.h"
-#include "arch/jump.h"
+#include "arch/architecture.h"
 #include "dwarf/inlined_exits.h"
 #include "resolve/anchor.h"
 
@@ -15,7 +14,7 @@ static bool can_probe(void *context, uint64_t address)
 	if (!symbol || !code)
 		return false;
 	if (image->kind == IMAGE_USER)
-		return instruction_uprobe_fit(code, size) == UPROBE_FITS;
+		return arch->code->uprobe_fit(code, size) == UPROBE_FITS;
 	return refusal_check(image->rules, symbol, address - symbol->address) == REFUSAL_NONE;
 }
 
@@ -97,7 +96,7 @@ struct error *inlined_return_locate(struct resolver *resolver, struct site *site
 		const uint8_t *code = binary_bytes_at(image->binary, exit->address, &size);
 
 		if (exit->is_branch)
-			added.when = jump_condition(&resolver->arena, code, size);
+			added.when = arch->code->jump_condition(&resolver->arena, code, size);
 		if (exit->is_branch && !added.when)
 			return unknown_exits(resolver, site);
 		TRY(add_breakpoint(resolver, site, exit->address, added));

@@ -37,7 +37,8 @@ static const struct expr *as_at_entry(const struct expr *node, void *context)
 
 	if (node->kind == EXPR_AT_ENTRY)
 		return node->left;
-	for (uint64_t i = 0; node->kind == EXPR_REGISTER && i < ARGUMENT_REGISTERS; i++)
+	for (uint64_t i = 0; node->kind == EXPR_REGISTER && i < arch->registers->argument_count;
+	     i++)
 		if (node->number == argument_register(i))
 			return expr_leaf(arena, EXPR_ARGUMENT, i);
 	return node;

@@ -5,7 +5,7 @@
  */
 #include "resolve/patched_sites.h"
 
-#include "arch/instruction.h"
+#include "arch/architecture.h"
 
 static const replaced_vector *replaced_functions(struct resolver *resolver)
 {
@@ -34,7 +34,7 @@ static bool is_before_diversion(const struct site *site)
 
 	return !site_is_inlined(site) &&
 	       (site_is_entry(site) ||
-		(code && site->offset && site->offset == instruction_landing_pad(code, size)));
+		(code && site->offset && site->offset == arch->code->landing_pad(code, size)));
 }
 
 static struct error *add_way_forward(struct resolver *resolver,

@@ -6,8 +6,8 @@
  */
 #include "resolve/prologue.h"
 
+#include "arch/architecture.h"
 #include "arch/convention.h"
-#include "arch/flow.h"
 
 enum {
 	READS_VARIABLE = 1,
@@ -71,8 +71,8 @@ static bool has_branch_before(const struct site *site, uint64_t address)
 	const uint8_t *code = binary_bytes_at(site->image->binary, site->point.address, &size);
 
 	if (code)
-		instructions_decode(code, SMALLER(size, address - site->point.address),
-				    site->point.address, &scratch, &instructions);
+		arch->code->decode(code, SMALLER(size, address - site->point.address),
+				   site->point.address, &scratch, &instructions);
 	vector_for_each(instruction, &instructions) {
 		if (instruction->flow == FLOW_BRANCH)
 			return true;

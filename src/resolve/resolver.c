@@ -132,6 +132,9 @@ static struct error *add_layout(struct resolver *resolver, struct plan *plan)
 	vector_for_each(image, &resolver->images)
 		if ((*image)->kind == IMAGE_MODULE && !image_knows_its_kernel(resolver, *image))
 			return layout_fill(resolver, *image, &plan->layout);
+	/* A plan for a program of another machine gets its layout there. */
+	if (arch != architecture_of_host() && !resolver->options.vmlinux)
+		return NULL;
 	return fill_from_vmlinux(resolver, plan);
 }
 
@@ -300,11 +303,16 @@ struct error *resolver_kernel_files(struct resolver *resolver, struct kernel_fil
 	return image_btf(resolver, vmlinux, &out->btf);
 }
 
-struct error *resolver_refresh_layout(struct resolver *resolver, struct plan *plan)
+struct error *resolver_adopt_plan(struct resolver *resolver, struct plan *plan)
 {
 	const char *running = kernel_build_id(resolver->kernel, NULL);
 	const char *saved = plan->layout.build_id;
 
+	if (arch != architecture_of_host())
+		return error_hint(error_new("the plan is for the architecture '%s', not %s",
+					    arch->name, architecture_of_host()->name),
+				  "make it again with --save-plan, from the %s kernel or program",
+				  architecture_of_host()->title);
 	if (saved && running && equals(saved, running))
 		return NULL;
 	/* Offsets with no build ID are from a module, whose own is checked. */

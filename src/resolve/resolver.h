@@ -25,5 +25,5 @@ struct kernel_files {
 };
 
 struct error *resolver_kernel_files(struct resolver *resolver, struct kernel_files *out) MUST_CHECK;
-/* For a stored plan: replaces a layout that is not the running kernel's. */
-struct error *resolver_refresh_layout(struct resolver *resolver, struct plan *plan) MUST_CHECK;
+/* To trace a stored plan: checks its architecture, and replaces a layout of another kernel. */
+struct error *resolver_adopt_plan(struct resolver *resolver, struct plan *plan) MUST_CHECK;

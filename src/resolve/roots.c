@@ -30,7 +30,7 @@ static struct error *fetch_register(struct scope *scope, const char *name, struc
 				  string_vector_join(scope->arena, &names, " ", SIZE_MAX));
 	}
 	doubt_if_inlined(scope);
-	if (scope->site->compat && scope->site->compat->abi == SYSCALL_IA32 &&
+	if (scope->site->compat && scope->site->compat->abi == SYSCALL_32_BIT &&
 	    number == argument_register(0))
 		scope_doubt(scope, DOUBT_COMPAT,
 			    "a 32-bit program has its arguments in other saved registers");
@@ -42,7 +42,7 @@ static struct error *fetch_register(struct scope *scope, const char *name, struc
 static struct object fetch_stack(struct scope *scope, const struct fetch *fetch)
 {
 	struct arena *arena = scope->arena;
-	const struct expr *stack = expr_leaf(arena, EXPR_REGISTER, REGISTER_STACK_POINTER);
+	const struct expr *stack = expr_leaf(arena, EXPR_REGISTER, arch->registers->stack_pointer);
 
 	doubt_if_inlined(scope);
 	if (fetch->kind == FETCH_STACK_WORD)

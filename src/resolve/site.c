@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "arch/architecture.h"
 #include "resolve/symbol_names.h"
 
 bool site_is_entry(const struct site *site)
@@ -37,7 +38,7 @@ struct syscall_entry site_syscall_entry(const struct site *site)
 
 	if (site->compat)
 		return *site->compat;
-	syscall_of_symbol(own.symbol, &own.abi);
+	arch->syscalls->of_symbol(own.symbol, &own.abi);
 	return own;
 }
 
@@ -46,7 +47,7 @@ bool site_is_syscall_entry(const struct site *site)
 	enum syscall_abi abi;
 
 	return site->image->kind == IMAGE_VMLINUX && site_is_entry(site) && !site->is_unnamed &&
-	       !site_is_inlined(site) && syscall_of_symbol(site->symbol->name, &abi);
+	       !site_is_inlined(site) && arch->syscalls->of_symbol(site->symbol->name, &abi);
 }
 
 bool site_is_compat(const struct site *site)

@@ -1,7 +1,7 @@
 #include "resolve/stack_arguments.h"
 
+#include "arch/architecture.h"
 #include "arch/go_convention.h"
-#include "arch/registers.h"
 #include "resolve/go_calls.h"
 
 enum {
@@ -17,13 +17,14 @@ static const struct expr *split_address(const struct expr *address, uint64_t *of
 	return address;
 }
 
-/* False unless the variable lies among the stack arguments. `frame` is the entry's stack pointer.
+/* False unless the variable lies among the stack arguments. `frame` is the entry's stack pointer,
+ * and `first` how far they start from it.
  */
 static bool find_among_arguments(const struct named_object *variable, const struct expr *frame,
-				 uint64_t *offset)
+				 uint64_t first, uint64_t *offset)
 {
 	const struct location *location = &variable->object.location;
-	uint64_t own = 0, first = STACK_ARGUMENTS_OFFSET;
+	uint64_t own = 0;
 
 	if (location->kind != LOCATION_MEMORY ||
 	    !expr_equal(split_address(location->expr, &own), split_address(frame, &first)))
@@ -39,7 +40,7 @@ static void check_rust(struct scope *scope, const struct expr *frame)
 
 	vector_for_each(variable, &scope->variables) {
 		if (type_size(variable->object.type) > RUST_LARGEST_BY_VALUE &&
-		    find_among_arguments(variable, frame, &offset))
+		    find_among_arguments(variable, frame, arch->return_address_size, &offset))
 			variable->object.location = (struct location){0};
 	}
 }
@@ -70,7 +71,8 @@ static struct error *check_go(struct scope *scope, const struct expr *frame)
 	vector_for_each(variable, &scope->variables) {
 		const uint64_t expected = is_passed(variable) ? offsets[index++] : GO_NOT_ON_STACK;
 
-		if (expected != GO_NOT_ON_STACK && find_among_arguments(variable, frame, &offset) &&
+		if (expected != GO_NOT_ON_STACK &&
+		    find_among_arguments(variable, frame, GO_STACK_ARGUMENTS, &offset) &&
 		    offset != expected)
 			variable->object.location = (struct location){0};
 	}

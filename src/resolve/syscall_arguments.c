@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 
+#include "arch/architecture.h"
 #include "resolve/compat_layout.h"
 #include "resolve/prototype.h"
 #include "resolve/syscall_names.h"
@@ -45,8 +46,8 @@ static const struct expr *saved_word(struct arena *arena, enum syscall_abi abi, 
 {
 	return expr_load(arena,
 			 expr_offset(arena, expr_leaf(arena, EXPR_ARGUMENT, 0),
-				     syscall_word_offset(abi, word)),
-			 abi == SYSCALL_IA32 ? sizeof(uint32_t) : WORD_SIZE,
+				     arch->syscalls->word_offset(abi, word)),
+			 abi == SYSCALL_32_BIT ? sizeof(uint32_t) : WORD_SIZE,
 			 abi == SYSCALL_NATIVE ? SPACE_BY_ADDRESS : SPACE_KERNEL);
 }
 
@@ -120,7 +121,7 @@ static struct object argument_object(struct scope *scope, uint64_t index,
 		own = own ?: is_pointer(declared) ? NULL : declared;
 
 		struct object word = object_value(object.location.expr, own);
-		bool is_long = entry.abi == SYSCALL_IA32 && object_width(&word) == 64;
+		bool is_long = entry.abi == SYSCALL_32_BIT && object_width(&word) == 64;
 
 		if (own && !is_pointer(own) && !is_pointer(declared))
 			object = object_value(expr_bits(arena, word.location.expr, 0,
@@ -158,18 +159,19 @@ static struct error *find_parameters(struct scope *scope, bool by_name, named_ob
 	const member_vector *declared, *own;
 	enum syscall_abi abi;
 
-	TRY(parameters_of(scope, entry.typed_as ?: syscall_of_symbol(entry.symbol, &abi), by_name,
-			  &own));
+	TRY(parameters_of(scope, entry.typed_as ?: arch->syscalls->of_symbol(entry.symbol, &abi),
+			  by_name, &own));
 	declared = own;
 	if (site->call)
-		TRY(parameters_of(scope, syscall_of_symbol(site->call, &abi), by_name, &declared));
+		TRY(parameters_of(scope, arch->syscalls->of_symbol(site->call, &abi), by_name,
+				  &declared));
 	if (!declared && !entry.arguments)
 		declared = own;
 
-	const char *call = syscall_of_symbol(site->call ?: site->symbol->name, &abi);
+	const char *call = arch->syscalls->of_symbol(site->call ?: site->symbol->name, &abi);
 
 	*is_known = declared || (call && syscall_takes_nothing(call + strlen(SYSCALL_NAME_PREFIX)));
-	for (size_t i = 0; declared && i < declared->count && i < ARGUMENT_REGISTERS; i++) {
+	for (size_t i = 0; declared && i < declared->count && i < SYSCALL_ARGUMENTS; i++) {
 		size_t position = entry.typed_as ? i : syscall_passing(&entry, i).word;
 
 		const char *name = declared->items[i].name;
@@ -205,8 +207,8 @@ struct error *scope_syscall_argument(struct scope *scope, uint64_t number, struc
 	named_object_vector parameters = {0};
 	bool is_known;
 
-	if (number > ARGUMENT_REGISTERS)
-		return error_new("a system call has at most %d arguments", ARGUMENT_REGISTERS);
+	if (number > SYSCALL_ARGUMENTS)
+		return error_new("a system call has at most %d arguments", SYSCALL_ARGUMENTS);
 	TRY(find_parameters(scope, false, &parameters, &is_known));
 	mark_counted(scope->arena, &parameters);
 	if (number <= parameters.count) {

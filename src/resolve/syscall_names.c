@@ -13,7 +13,7 @@ void add_syscall_names(struct arena *arena, const char *name, string_vector *nam
 {
 	if (!starts_with(name, SYSCALL_NAME_PREFIX))
 		return;
-	const char *entry = arena_printf(arena, SYSCALL_PREFIX "%s",
+	const char *entry = arena_printf(arena, "%s%s", arch->syscalls->prefix,
 					 syscall_entry_name(name + strlen(SYSCALL_NAME_PREFIX)));
 
 	vector_push(arena, names, entry);

@@ -4,6 +4,7 @@
  */
 #include "resolve/syscall_sites.h"
 
+#include "arch/architecture.h"
 #include "base/table.h"
 #include "resolve/syscall_names.h"
 
@@ -17,12 +18,12 @@ struct claims {
 
 static const char *name_of(const struct site *native)
 {
-	return native->symbol->name + strlen(SYSCALL_PREFIX);
+	return native->symbol->name + strlen(arch->syscalls->prefix);
 }
 
 static bool is_native_entry(const struct site *site)
 {
-	return site->is_syscall && starts_with(site->symbol->name, SYSCALL_PREFIX);
+	return site->is_syscall && starts_with(site->symbol->name, arch->syscalls->prefix);
 }
 
 static const struct symbol *entry_symbol(const struct site *native, const char *name)
@@ -43,8 +44,8 @@ static bool is_alias(const struct site *native, const struct symbol *symbol)
 	if (!native->image->hides_addresses)
 		return symbol->address == native->symbol->address;
 	return syscall_takes_nothing(name_of(native)) &&
-	       equals(syscall_of_symbol(symbol->name, &abi),
-		      syscall_of_symbol(native->symbol->name, &abi));
+	       equals(arch->syscalls->of_symbol(symbol->name, &abi),
+		      arch->syscalls->of_symbol(native->symbol->name, &abi));
 }
 
 static void add_entry(struct claims *claims, const struct site *native,
@@ -75,7 +76,7 @@ static void add_listed(struct claims *claims, const struct site *native)
 {
 	syscall_entry_vector entries = {0};
 
-	syscall_listed_entries(claims->arena, name_of(native), &entries);
+	arch->syscalls->listed_entries(claims->arena, name_of(native), &entries);
 	vector_for_each(entry, &entries) {
 		if (is_seen_whole(claims, entry))
 			continue;
@@ -93,9 +94,9 @@ static bool add_plain(struct claims *claims, const struct site *native)
 {
 	syscall_entry_vector listed = {0}, plain = {0};
 
-	if (syscall_listed_entries(claims->arena, name_of(native), &listed))
+	if (arch->syscalls->listed_entries(claims->arena, name_of(native), &listed))
 		return true;
-	syscall_plain_entries(claims->arena, name_of(native), &plain);
+	arch->syscalls->plain_entries(claims->arena, name_of(native), &plain);
 	vector_for_each(entry, &plain) {
 		const struct symbol *symbol = entry_symbol(native, entry->symbol);
 
@@ -119,8 +120,9 @@ static void announce_bodies(struct arena *arena, const site_vector *sites)
 	enum syscall_abi abi;
 
 	vector_for_each(site, sites) {
-		const char *call =
-			site->is_syscall ? syscall_of_symbol(site->symbol->name, &abi) : NULL;
+		const char *call = site->is_syscall
+					   ? arch->syscalls->of_symbol(site->symbol->name, &abi)
+					   : NULL;
 
 		if (!call)
 			continue;

@@ -1,6 +1,6 @@
 #include "resolve/thread_locals.h"
 
-#include "arch/registers.h"
+#include "arch/architecture.h"
 #include "elf/thread_storage.h"
 #include "resolve/types.h"
 #include "type/builtin.h"
@@ -14,7 +14,8 @@ static const struct expr *thread_pointer(struct scope *scope)
 
 	error_destroy(scope_kernel_struct(scope, "task_struct", &task));
 	if (task)
-		error_destroy(type_offset_of(task, THREAD_POINTER_MEMBER, &offset, &is_found));
+		error_destroy(
+			type_offset_of(task, arch->kernel->thread_pointer, &offset, &is_found));
 	if (!is_found)
 		return expr_unavailable();
 	return expr_not_null(

@@ -1,7 +1,7 @@
 #include "resolve/trace_events.h"
 
 #include "arch/convention.h"
-#include "arch/registers.h"
+#include "arch/syscalls.h"
 
 enum {
 	MAX_EVENTS = 1 << 16
@@ -152,7 +152,7 @@ bool trace_events_parameters(struct resolver *resolver, const struct trace_event
 	    !kernel_data_number(data, metadata + events->offsets.number + sizeof(int), 1, &count))
 		return false;
 	count &= 0x7f;
-	if (count > ARGUMENT_REGISTERS)
+	if (count > SYSCALL_ARGUMENTS)
 		return false;
 
 	const uint64_t types = kernel_data_pointer(data, metadata + events->offsets.types);

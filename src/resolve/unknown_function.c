@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "arch/registers.h"
+#include "arch/architecture.h"
 #include "base/suggest.h"
 #include "elf/demangle.h"
 #include "resolve/successors.h"
@@ -14,7 +14,7 @@ static struct suggestion suggest_function(struct arena *arena, struct image *ima
 					  const char *name)
 {
 	bool is_syscall = image->kind == IMAGE_VMLINUX && starts_with(name, SYSCALL_NAME_PREFIX);
-	size_t skip = strlen(SYSCALL_PREFIX) - strlen(SYSCALL_NAME_PREFIX);
+	size_t skip = strlen(arch->syscalls->prefix) - strlen(SYSCALL_NAME_PREFIX);
 	struct suggestion suggestion = {.wanted = name};
 
 	for (size_t i = 0; i < image->symbols->count; i++) {
@@ -23,7 +23,7 @@ static struct suggestion suggest_function(struct arena *arena, struct image *ima
 
 		if (!symbol_is_function(symbol))
 			continue;
-		if (is_syscall && starts_with(candidate, SYSCALL_PREFIX))
+		if (is_syscall && starts_with(candidate, arch->syscalls->prefix))
 			candidate += skip;
 		else if (is_mangled(candidate))
 			candidate = demangle(arena, candidate, DEMANGLE_SHORT) ?: candidate;
@@ -98,7 +98,7 @@ struct error *no_such_function(struct finder *finder, struct image *image)
 		error_hint(error, "did you mean '%s'?", near.best);
 	if (image->kind == IMAGE_VMLINUX &&
 	    symbol_table_find(image->symbols,
-			      arena_printf(&resolver->arena, SYSCALL_PREFIX "%s", name)))
+			      arena_printf(&resolver->arena, "%s%s", arch->syscalls->prefix, name)))
 		error_hint(error, "the system call is sys_%s", name);
 	if (finder->target.kind == TARGET_KERNEL && is_program_here(name))
 		error_hint(error, "for a function of the program, write -x ./%s FUNC", name);

@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-#include "arch/registers.h"
+#include "arch/architecture.h"
 #include "plan/aggregation.h"
 #include "resolve/call_values.h"
 #include "resolve/compat_layout.h"
@@ -510,8 +510,8 @@ static struct error *note_frameless(struct draft *draft)
 	    site_is_entry(site))
 		return NULL;
 	TRY(debug_info_frame(site->image->debug, site->point.address, &entry, &frame));
-	draft->site.is_frameless =
-		frame && frame->kind == EXPR_REGISTER && frame->number == REGISTER_STACK_POINTER;
+	draft->site.is_frameless = frame && frame->kind == EXPR_REGISTER &&
+				   frame->number == arch->registers->stack_pointer;
 	return NULL;
 }
 

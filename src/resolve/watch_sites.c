@@ -4,8 +4,7 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
-#include "arch/kernel_text.h"
-#include "arch/registers.h"
+#include "arch/architecture.h"
 #include "resolve/fetch.h"
 #include "resolve/global_symbols.h"
 #include "type/builtin.h"
@@ -170,11 +169,15 @@ struct error *find_watch_site(struct finder *finder)
 
 	finder->names_something = true;
 	TRY(finder_image(finder, &site.image));
+	if (arch->kernel->no_watchpoints)
+		return error_hint(
+			error_new("cannot watch %s: %s", point->name, arch->kernel->no_watchpoints),
+			"probe the lines that write it");
 	TRY(error_prefix(find_memory(&scope, &site), "cannot watch %s", point->name));
 	if (site.image->kind == IMAGE_USER)
 		TRY(place_in_code(&site));
 	else
-		site.place.anchor = "_text";
+		site.place.anchor = arch->kernel->text_anchor;
 	vector_push(arena, &finder->sites, site);
 	return NULL;
 }

@@ -18,7 +18,7 @@
 #include <stdio.h>
 #include <sys/syscall.h>
 
-#include "arch/instruction.h"
+#include "arch/architecture.h"
 #include "kernel/debug_lists.h"
 #include "kernel/kallsyms.h"
 #include "kernel/refusal.h"
@@ -128,7 +128,7 @@ static void try_function(struct refusal_rules *rules, struct binary *binary, con
 		return;
 	for (size_t offset = 0; offset < end;) {
 		enum refusal predicted = refusal_check(rules, function, offset);
-		struct boundary next = instruction_boundary(code + offset, size - offset, 1);
+		struct boundary next = arch->code->boundary(code + offset, size - offset, 1);
 
 		if (next.verdict == BOUNDARY_UNKNOWN)
 			return;

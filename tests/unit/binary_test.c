@@ -128,8 +128,8 @@ static void what_is_no_usable_file_is_named(void **state)
 	assert_refused(scratch_path("fifo"), "not a regular file");
 	assert_refused(scratch_write("empty", "", 0), "empty");
 	assert_refused(scratch_write("script", "#!/bin/sh\n", 10), "not an ELF file");
-	shell_output("clang -target aarch64-linux -c -xc /dev/null -o %s", scratch_path("arm"));
-	assert_refused(scratch_path("arm"), "another machine");
+	shell_output("clang -target riscv64-linux -c -xc /dev/null -o %s", scratch_path("riscv"));
+	assert_refused(scratch_path("riscv"), "another machine");
 }
 
 static void a_cut_file_is_refused_wherever_it_ends(void **state)

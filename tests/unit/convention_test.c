@@ -12,7 +12,7 @@
 #include "arch/registers.h"
 
 /* The six argument registers, then the stack above the return address. */
-uint64_t recorded_words[ARGUMENT_REGISTERS + 16];
+uint64_t recorded_words[MAX_ARGUMENT_REGISTERS + 16];
 void record_words(void);
 
 __asm__(".pushsection .text\n"
@@ -88,9 +88,9 @@ static void assert_holds(const struct location *location, const void *bytes, siz
 		assert_memory_equal(&recorded_words[expr->number], bytes, size);
 	} else if (location->kind == LOCATION_MEMORY) {
 		assert_int_equal(expr->kind, EXPR_ADD);
-		assert_int_equal(expr->left->number, REGISTER_STACK_POINTER);
-		assert_memory_equal((char *)&recorded_words[ARGUMENT_REGISTERS] +
-					    expr->right->number - STACK_ARGUMENTS_OFFSET,
+		assert_int_equal(expr->left->number, arch->registers->stack_pointer);
+		assert_memory_equal((char *)&recorded_words[arch->registers->argument_count] +
+					    expr->right->number - arch->return_address_size,
 				    bytes, size);
 	} else {
 		assert_int_equal(location->kind, LOCATION_PIECES);

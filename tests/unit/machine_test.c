@@ -4,7 +4,7 @@
 
 #include <cmocka.h>
 
-#include "arch/instruction.h"
+#include "arch/architecture.h"
 #include "arch/syscalls.h"
 #include "file_support.h"
 
@@ -50,10 +50,11 @@ static void registers_have_dwarf_numbers_and_widths(void **state)
 	}
 	assert_false(register_by_name("ah", &number, &bits));
 	assert_false(register_by_name("xmm0", &number, &bits));
-	for (size_t i = 0; i < ARGUMENT_REGISTERS; i++) {
+	for (size_t i = 0; i < arch->registers->argument_count; i++) {
 		assert_string_equal(register_name(argument_register(i)), call[i]);
 		assert_true(register_by_name(i == 3 ? "r10" : call[i], &number, &bits));
-		assert_int_equal(syscall_word_offset(SYSCALL_NATIVE, i), register_offset(number));
+		assert_int_equal(arch->syscalls->word_offset(SYSCALL_NATIVE, i),
+				 register_offset(number));
 	}
 }
 
@@ -61,21 +62,21 @@ static void a_boundary_names_its_neighbours(void **state)
 {
 	/* endbr64; call; push %rbp; ud1 0x2(%rax),%eax; ret */
 	static const char code[] = "\xf3\x0f\x1e\xfa\xe8\0\0\0\0\x55\x0f\xb9\x40\x02\xc3";
-	struct boundary inside = instruction_boundary(CODE(code), 6);
+	struct boundary inside = arch->code->boundary(CODE(code), 6);
 
 	(void)state;
 	assert_int_equal(inside.verdict, BOUNDARY_NO);
 	assert_int_equal(inside.before, 4);
 	assert_int_equal(inside.after, 9);
-	assert_int_equal(instruction_boundary(CODE(code), 0).verdict, BOUNDARY_YES);
-	assert_int_equal(instruction_boundary(CODE(code), 10).verdict, BOUNDARY_YES);
-	assert_int_equal(instruction_boundary(CODE(code), 12).verdict, BOUNDARY_NO);
-	assert_int_equal(instruction_boundary(CODE(code), 12).after, 14);
-	assert_int_equal(instruction_boundary(CODE("\x55\x06\xc3"), 2).verdict, BOUNDARY_UNKNOWN);
-	assert_int_equal(instruction_boundary(CODE("\x55\x06\xc3"), 2).before, 1);
-	assert_int_equal(instruction_boundary(CODE("\x55"), 9).verdict, BOUNDARY_UNKNOWN);
-	assert_int_equal(instruction_landing_pad(CODE(code)), 4);
-	assert_int_equal(instruction_landing_pad(CODE("\xf3\x0f\x1e")), 0);
+	assert_int_equal(arch->code->boundary(CODE(code), 0).verdict, BOUNDARY_YES);
+	assert_int_equal(arch->code->boundary(CODE(code), 10).verdict, BOUNDARY_YES);
+	assert_int_equal(arch->code->boundary(CODE(code), 12).verdict, BOUNDARY_NO);
+	assert_int_equal(arch->code->boundary(CODE(code), 12).after, 14);
+	assert_int_equal(arch->code->boundary(CODE("\x55\x06\xc3"), 2).verdict, BOUNDARY_UNKNOWN);
+	assert_int_equal(arch->code->boundary(CODE("\x55\x06\xc3"), 2).before, 1);
+	assert_int_equal(arch->code->boundary(CODE("\x55"), 9).verdict, BOUNDARY_UNKNOWN);
+	assert_int_equal(arch->code->landing_pad(CODE(code)), 4);
+	assert_int_equal(arch->code->landing_pad(CODE("\xf3\x0f\x1e")), 0);
 }
 
 /* A wrong length would put a uprobe inside an instruction. The C library has the rarest ones. */
@@ -92,7 +93,7 @@ static void lengths_in_the_c_library_agree_with_objdump(void **state)
 	for (char *line, *rest; (line = strsep(&lines, "\n"));) {
 		const uint8_t *code = binary_bytes_at(binary, strtoull(line, &rest, 16), &size);
 		size_t length = strtoul(rest + 1, NULL, 10);
-		struct boundary found = instruction_boundary(code, size, 1);
+		struct boundary found = arch->code->boundary(code, size, 1);
 
 		/* objdump shows fwait as a part of the instruction after it. */
 		if (found.verdict != BOUNDARY_UNKNOWN && found.after != length && code[0] != 0x9b)
@@ -106,14 +107,14 @@ static void lengths_in_the_c_library_agree_with_objdump(void **state)
 static void kprobes_refuse_a_few_instructions(void **state)
 {
 	(void)state;
-	assert_false(instruction_takes_kprobe(CODE("\xcc")));            /* int3 */
-	assert_false(instruction_takes_kprobe(CODE("\x48\xcf")));        /* iretq */
-	assert_false(instruction_takes_kprobe(CODE("\x8e\xd0")));        /* mov %eax,%ss */
-	assert_false(instruction_takes_kprobe(CODE("\xff\x50\x08")));    /* call *8(%rax) */
-	assert_true(instruction_takes_kprobe(CODE("\x8e\xd8")));         /* mov %eax,%ds */
-	assert_true(instruction_takes_kprobe(CODE("\x41\xff\xd3")));     /* call *%r11 */
-	assert_true(instruction_takes_kprobe(CODE("\xff\x15\0\0\0\0"))); /* a paravirtual call */
-	assert_true(instruction_takes_kprobe(CODE("\x66")));
+	assert_false(arch->code->takes_kprobe(CODE("\xcc")));            /* int3 */
+	assert_false(arch->code->takes_kprobe(CODE("\x48\xcf")));        /* iretq */
+	assert_false(arch->code->takes_kprobe(CODE("\x8e\xd0")));        /* mov %eax,%ss */
+	assert_false(arch->code->takes_kprobe(CODE("\xff\x50\x08")));    /* call *8(%rax) */
+	assert_true(arch->code->takes_kprobe(CODE("\x8e\xd8")));         /* mov %eax,%ds */
+	assert_true(arch->code->takes_kprobe(CODE("\x41\xff\xd3")));     /* call *%r11 */
+	assert_true(arch->code->takes_kprobe(CODE("\xff\x15\0\0\0\0"))); /* a paravirtual call */
+	assert_true(arch->code->takes_kprobe(CODE("\x66")));
 }
 
 int main(void)

@@ -1,4 +1,4 @@
-#include "arch/encoding.h"
+#include "arch/x86_64/encoding.h"
 
 /* The tables of opcodes that an escape or a VEX or EVEX prefix selects. */
 enum opcode_map {

@@ -1,9 +1,8 @@
-#include "arch/flow.h"
-
 #include <capstone/capstone.h>
 
-#include "arch/encoding.h"
 #include "arch/registers.h"
+#include "arch/x86_64/encoding.h"
+#include "arch/x86_64/x86_64.h"
 
 static enum flow_kind flow_of(csh decoder, const cs_insn *instruction)
 {
@@ -96,8 +95,8 @@ static struct decoded_instruction describe(csh decoder, const cs_insn *instructi
 	return out;
 }
 
-size_t instructions_decode(const uint8_t *code, size_t size, uint64_t address, struct arena *arena,
-			   decoded_instruction_vector *decoded)
+size_t x86_decode(const uint8_t *code, size_t size, uint64_t address, struct arena *arena,
+		  decoded_instruction_vector *decoded)
 {
 	size_t left = size;
 	csh decoder;

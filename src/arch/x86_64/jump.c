@@ -1,7 +1,6 @@
-#include "arch/jump.h"
-
-#include "arch/encoding.h"
 #include "arch/registers.h"
+#include "arch/x86_64/encoding.h"
+#include "arch/x86_64/x86_64.h"
 
 /* Bits of the flags register. */
 enum {
@@ -21,7 +20,7 @@ enum {
 
 static const struct expr *flag(struct arena *arena, uint32_t bit)
 {
-	return expr_bits(arena, expr_leaf(arena, EXPR_REGISTER, REGISTER_FLAGS), bit, 1, false);
+	return expr_bits(arena, expr_leaf(arena, EXPR_REGISTER, X86_FLAGS), bit, 1, false);
 }
 
 static const struct expr *either(struct arena *arena, const struct expr *a, const struct expr *b)
@@ -48,7 +47,7 @@ static const struct expr *first_of_pair(struct arena *arena, unsigned pair)
 	return conditions[pair];
 }
 
-const struct expr *jump_condition(struct arena *arena, const uint8_t *code, size_t size)
+const struct expr *x86_jump_condition(struct arena *arena, const uint8_t *code, size_t size)
 {
 	size_t at = encoding_prefixes(code, size);
 
@@ -102,8 +101,8 @@ static const struct expr *operand_address(struct arena *arena, const uint8_t *mo
 				       expr_constant(arena, base >> 6)));
 }
 
-struct indirect_jump jump_indirect(struct arena *arena, const uint8_t *code,
-				   const struct decoded_instruction *jump, uint32_t image)
+struct indirect_jump x86_indirect_jump(struct arena *arena, const uint8_t *code,
+				       const struct decoded_instruction *jump, uint32_t image)
 {
 	size_t prefixes = encoding_prefixes(code, jump->size);
 	struct indirect_jump out = {.is_switch = memchr(code, NO_TRACK, prefixes)};
@@ -134,7 +133,7 @@ struct indirect_jump jump_indirect(struct arena *arena, const uint8_t *code,
 }
 
 /* "movslq (%BASE,%INDEX,4),%A", whose base may need a displacement of 0; then "add %B,%C". */
-bool jump_follows_table_lookup(const uint8_t *jump, size_t size)
+bool x86_follows_table_lookup(const uint8_t *jump, size_t size)
 {
 	const size_t add_size = 3;
 	const uint8_t *add = jump - add_size;
@@ -151,7 +150,8 @@ bool jump_follows_table_lookup(const uint8_t *jump, size_t size)
 	return false;
 }
 
-bool jump_may_reach(const uint8_t *code, size_t size, uint64_t address, uint64_t low, uint64_t high)
+bool x86_may_jump_to(const uint8_t *code, size_t size, uint64_t address, uint64_t low,
+		     uint64_t high)
 {
 	for (size_t at = 0; at < size; at++) {
 		bool is_short =
@@ -162,6 +162,19 @@ bool jump_may_reach(const uint8_t *code, size_t size, uint64_t address, uint64_t
 
 		if (width && end <= size &&
 		    address + end + signed_number(code + at + 1, width) - low < high - low)
+			return true;
+	}
+	return false;
+}
+
+bool x86_may_call(const uint8_t *code, size_t size, uint64_t address, uint64_t callee)
+{
+	const uint8_t call = 0xe8, jump = 0xe9;
+
+	for (size_t at = 0; at + X86_CALL_SIZE <= size; at++) {
+		if ((code[at] == call || code[at] == jump) &&
+		    address + at + X86_CALL_SIZE + signed_number(code + at + 1, sizeof(int32_t)) ==
+			    callee)
 			return true;
 	}
 	return false;

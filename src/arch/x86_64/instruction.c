@@ -1,9 +1,7 @@
-#include "arch/instruction.h"
-
 #include <capstone/capstone.h>
 
-#include "arch/encoding.h"
-#include "arch/kernel_text.h"
+#include "arch/x86_64/encoding.h"
+#include "arch/x86_64/x86_64.h"
 
 struct instruction_decoder {
 	csh handle;
@@ -38,7 +36,7 @@ static size_t decode(struct instruction_decoder *decoder, const uint8_t *code, s
 	return decoder->instruction->size;
 }
 
-struct boundary instruction_boundary(const uint8_t *code, size_t size, size_t offset)
+struct boundary x86_boundary(const uint8_t *code, size_t size, size_t offset)
 {
 	__attribute__((cleanup(decoder_deinit))) struct instruction_decoder decoder = {0};
 
@@ -54,7 +52,7 @@ struct boundary instruction_boundary(const uint8_t *code, size_t size, size_t of
 	return (struct boundary){BOUNDARY_YES, offset, offset};
 }
 
-size_t instruction_landing_pad(const uint8_t *code, size_t size)
+size_t x86_landing_pad(const uint8_t *code, size_t size)
 {
 	static const uint8_t endbr64[LANDING_PAD_SIZE] = {0xf3, 0x0f, 0x1e, 0xfa};
 
@@ -69,7 +67,7 @@ static unsigned opcode_extension(uint8_t modrm)
 	return modrm >> 3 & 7;
 }
 
-bool instruction_takes_kprobe(const uint8_t *code, size_t size)
+bool x86_takes_kprobe(const uint8_t *code, size_t size)
 {
 	size_t at = encoding_prefixes(code, size);
 	uint8_t bytes[3] = {0};
@@ -96,19 +94,19 @@ bool instruction_takes_kprobe(const uint8_t *code, size_t size)
 	}
 }
 
-bool instruction_is_long_nop(const uint8_t *code, size_t size)
+bool x86_is_long_nop(const uint8_t *code, size_t size)
 {
 	static const uint8_t nop[LONG_NOP_SIZE] = {0x0f, 0x1f, 0x44, 0x00, 0x00};
 
 	return size >= sizeof(nop) && memcmp(code, nop, sizeof(nop)) == 0;
 }
 
-bool instruction_is_bug(const uint8_t *code, size_t size)
+bool x86_is_bug(const uint8_t *code, size_t size)
 {
 	return size >= 2 && code[0] == 0x0f && code[1] == 0x0b; /* ud2 */
 }
 
-bool instruction_is_inside_ftrace_call(uint64_t offset, bool has_landing_pads)
+bool x86_is_inside_instruction(uint64_t offset, bool has_landing_pads)
 {
 	const uint64_t call_size = 5;
 
@@ -116,8 +114,8 @@ bool instruction_is_inside_ftrace_call(uint64_t offset, bool has_landing_pads)
 	return offset > 0 && offset < (has_landing_pads ? LANDING_PAD_SIZE : call_size);
 }
 
-void instruction_loaded_addresses(const uint8_t *code, size_t size, uint64_t address,
-				  struct arena *arena, u64_vector *found)
+void x86_loaded_addresses(const uint8_t *code, size_t size, uint64_t address, struct arena *arena,
+			  u64_vector *found)
 {
 	int32_t operand;
 
@@ -144,7 +142,7 @@ static bool is_among(uint8_t byte, const char *bytes)
  * Uprobes judge an instruction by its first opcode byte alone. For one with a VEX or EVEX prefix
  * that byte is from another table, so vmovd passes for port I/O, and vpcmpeqb for a jump.
  */
-enum uprobe_fit instruction_uprobe_fit(const uint8_t *code, size_t size)
+enum uprobe_fit x86_uprobe_fit(const uint8_t *code, size_t size)
 {
 	/* Invalid in 64-bit mode; then port I/O, traps and privileged instructions. */
 	static const char unsupported[] =
@@ -174,4 +172,9 @@ enum uprobe_fit instruction_uprobe_fit(const uint8_t *code, size_t size)
 	/* With REX.B, the opcode of nop exchanges two registers. */
 	return opcode == 0x90 && prefixes && (code[prefixes - 1] & 0xf1) == 0x41 ? UPROBE_MISRUN
 										 : UPROBE_FITS;
+}
+
+bool x86_is_return(const uint8_t *code, size_t size)
+{
+	return size && code[0] == 0xc3;
 }
