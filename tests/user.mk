@@ -10,10 +10,17 @@ SHOP_INPUTS := $(SHOP_SOURCES) $(USER_FROM)/shop.h
 # One program, built every way: matrix/COMPILER_LEVEL_FORM/shop.
 SHOP_MATRIX := $(foreach compiler,gcc clang,$(foreach level,O0 O2, \
 	$(foreach form,dwarf4 dwarf5 split dwz debuglink, \
-		$(USER_TO)/matrix/$(compiler)_$(level)_$(form)/shop)))
+		$(USER_TO)/matrix/$(compiler)_$(level)_$(form)/shop))) \
+	$(foreach build,gcc_O2_dwp4 clang_O2_dwp5 gcc_O2_sup,$(USER_TO)/matrix/$(build)/shop)
 FORM_dwarf4 := -gdwarf-4
 FORM_dwarf5 := -gdwarf-5
 FORM_split := -gdwarf-5 -gsplit-dwarf
+FORM_dwp4 := -gdwarf-4 -gsplit-dwarf -fdebug-types-section
+FORM_dwp5 := $(FORM_split)
+FORM_sup := -gdwarf-5
+AFTER_dwp4 := dwp -e shop && rm *.dwo
+AFTER_dwp5 := llvm-dwp -e shop -o shop.dwp && rm *.dwo
+AFTER_sup := cp shop twin && dwz -5 -m shared.debug -M shared.debug shop twin && rm twin
 FORM_debuglink := -gdwarf-5 -gz
 # dwz cannot read the DWARF 5 that Clang writes.
 FORM_dwz = $(if $(filter clang,$(call variant,1)),-gdwarf-4,-gdwarf-5)
@@ -42,6 +49,13 @@ SHOP_LAYOUTS := $(addprefix $(USER_TO)/layout/,pie fixed lld lld_fixed static st
 $(USER_TO)/layout/%: $(SHOP_INPUTS)
 	@mkdir -p $(@D)
 	gcc -O2 -g -fno-omit-frame-pointer -Wl,--build-id $(LAYOUT_$*) -o $@ $(abspath $(SHOP_SOURCES))
+
+# Each function and variable is in a unit of its own, and two files have a static `count`.
+$(USER_TO)/twins: $(USER_FROM)/twins.c
+	@mkdir -p $(@D)
+	ln -sf $(abspath $<) $@_other.c
+	gcc -O2 -g -flto -DFIRST=500 -DCALLER=other -c -o $@_other.o $@_other.c
+	gcc -O2 -g -flto=1 -flto-partition=max -DFIRST=5 -DCALLER=main -o $@ $< $@_other.o
 
 $(USER_TO)/libprice.so.1: $(USER_FROM)/price.c $(USER_FROM)/price.map
 	@mkdir -p $(@D)
@@ -87,7 +101,7 @@ $(USER_TO)/holdings/rust_optimized: $(USER_FROM)/holdings.rs
 
 $(USER_TO)/holdings/go: $(USER_FROM)/holdings.go
 	@mkdir -p $(@D)
-	GOCACHE=$(abspath $(USER_TO))/go-cache CGO_ENABLED=0 go build -o $@ $<
+	GOCACHE=$(abspath $(USER_TO))/go-cache CGO_ENABLED=0 go build -ldflags=-B=0x$$(sha1sum <$< | cut -c-40) -o $@ $<
 
 $(USER_TO)/holdings/go_stripped: $(USER_FROM)/holdings.go
 	@mkdir -p $(@D)
@@ -163,7 +177,7 @@ $(USER_TO)/changing_%: $(USER_FROM)/changing.c
 
 USER_PROGRAMS := $(SHOP_MATRIX) $(SHOP_LAYOUTS) $(CARTS) $(AWKWARD) $(HOLDINGS) \
 	$(addprefix $(USER_TO)/holdings/,rust rust_optimized go go_stripped) $(PER_THREAD) $(USER_TO)/mini_debug \
-	$(addprefix $(USER_TO)/,buyer vector till queue served plain_values changing_100 changing_110)
+	$(addprefix $(USER_TO)/,twins buyer vector till queue served plain_values changing_100 changing_110)
 TEST_INPUTS += $(USER_PROGRAMS)
 
 .PHONY: user-programs

@@ -31,6 +31,8 @@ const char *section_name(enum section_id id)
 		[SECTION_LOC] = ".debug_loc",
 		[SECTION_LOCLISTS] = ".debug_loclists",
 		[SECTION_FRAME] = ".debug_frame",
+		[SECTION_CU_INDEX] = ".debug_cu_index",
+		[SECTION_TU_INDEX] = ".debug_tu_index",
 	};
 
 	return names[id];
@@ -176,7 +178,7 @@ static bool load_section(struct dwarf_file *file, enum section_id id)
 		char name[32];
 
 		snprintf(name, sizeof(name), "%s%s%s", is_zdebug ? ".z" : ".", section_name(id) + 1,
-			 file->role == FILE_SPLIT ? ".dwo" : "");
+			 file->role == FILE_SPLIT && id < SECTION_CU_INDEX ? ".dwo" : "");
 		while ((section = find_section(file->binary->elf, name, section)))
 			if (!append_section(file, id, section, is_zdebug))
 				return false;
@@ -202,7 +204,7 @@ void file_release(struct dwarf_file *file, enum section_id id, uint64_t start, u
 	size_t page = (size_t)getpagesize();
 
 	start += -(uintptr_t)(data + start) % page;
-	if (file->binary->is_mapped && !file->sections[id].copy && start < end)
+	if (file->binary->is_mapped && !file->package && !file->sections[id].copy && start < end)
 		madvise((void *)(data + start), (end - start) / page * page, MADV_DONTNEED);
 }
 

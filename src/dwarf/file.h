@@ -18,19 +18,23 @@ enum section_id {
 	SECTION_LOC,
 	SECTION_LOCLISTS,
 	SECTION_FRAME,
+	SECTION_CU_INDEX,
+	SECTION_TU_INDEX,
 	SECTION_COUNT,
 };
 
 enum file_role {
 	FILE_MAIN,
 	FILE_SHARED, /* made by dwz */
-	FILE_SPLIT,  /* a .dwo */
+	FILE_SPLIT,  /* a .dwo, a .dwp, or one unit's part of that */
 };
 
 struct dwarf_file {
 	struct debug_info *info;
 	struct binary *binary; /* owned, unless this is the main file */
 	enum file_role role;
+	struct dwarf_file *package; /* of which this is a part, and which owns all; or NULL */
+	struct table parts;         /* of a package: those that were asked for */
 	struct {
 		struct bytes bytes;
 		uint8_t *copy; /* owned; NULL if the bytes are those of the ELF file */

@@ -143,6 +143,8 @@ struct error *debug_info_global(struct debug_info *info, const struct code_point
 		return check_unique(&own, nearest, name, &scratch);
 	}
 	read_matches(info, names_find(info, NULL, SCAN_VARIABLES, name), name, &scratch, &all);
+	if (!nearest)
+		keep_own_statics(point, &all);
 	/* What a unit declares `extern` is never another unit's static variable. */
 	const struct global_candidate *best = best_of(&all, nearest);
 

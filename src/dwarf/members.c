@@ -170,11 +170,12 @@ void members_read(const struct member_reader *reader, const struct die *die, str
 	if (type->details) {
 		const uint64_t go_kind = die_number(die, AT_GO_KIND, 0);
 
-		*type->details = (struct class_details){
-			.full_name = go_kind == GO_KIND_STRING  ? GO_STRING
-				     : go_kind == GO_KIND_SLICE ? GO_SLICE
-				     : go_kind || !type->name   ? NULL
-								: die_qualified_name(die)};
+		*type->details =
+			(struct class_details){.full_name = go_kind == GO_KIND_STRING  ? GO_STRING
+							    : go_kind == GO_KIND_SLICE ? GO_SLICE
+							    : !type->name              ? NULL
+							    : go_kind                  ? type->name
+								      : die_qualified_name(die)};
 	}
 	add_children(reader, type, die, false);
 }

@@ -6,11 +6,9 @@ static void open_files(struct debug_info *info)
 {
 	struct binary *holder = info->binary->has_dwarf ? info->binary : info->binary->debug;
 	struct binary *shared = NULL;
-	size_t size;
 
 	info->file = dwarf_file_create(info, holder, FILE_MAIN);
-	if (binary_section_data(holder, ".gnu_debugaltlink", &size))
-		note_failure(info, search_shared_dwarf(&info->search, holder, &shared));
+	note_failure(info, search_shared_dwarf(&info->search, holder, &shared));
 	if (shared)
 		info->shared = dwarf_file_create(info, shared, FILE_SHARED);
 }

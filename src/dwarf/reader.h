@@ -16,7 +16,9 @@ struct debug_info {
 	struct binary *binary;
 	struct debug_search search;
 	struct dwarf_file *file;
-	struct dwarf_file *shared; /* the file that dwz made, or NULL */
+	struct dwarf_file *shared;  /* the file that dwz made, or NULL */
+	struct dwarf_file *package; /* the .dwp, or NULL */
+	bool has_sought_package;
 	VECTOR(struct dwarf_file *) files;
 
 	struct table paths;     /* each source path once, so that they compare as pointers */

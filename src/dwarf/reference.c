@@ -46,7 +46,8 @@ bool attribute_die(const struct die_attribute *attribute, struct die *target)
 		return signature_die(file, number, target);
 	if (form == DW_FORM_ref_addr)
 		return file_die(file, number, target);
-	if (form == DW_FORM_GNU_ref_alt && file->info->shared)
+	if ((form == DW_FORM_GNU_ref_alt || form == DW_FORM_ref_sup4 || form == DW_FORM_ref_sup8) &&
+	    file->info->shared)
 		return file_die(file->info->shared, number, target);
 	note_corruption(file, "a reference has form %#x, which cannot be followed",
 			(unsigned int)form);

@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include "base/path.h"
+#include "dwarf/package.h"
 #include "dwarf/reference.h"
 
 static uint64_t split_id(struct dwarf_unit *unit)
@@ -42,16 +44,37 @@ static void list_places(const struct dwarf_unit *skeleton, const char *name, str
 	}
 }
 
-static struct dwarf_unit *find_in_file(struct dwarf_unit *skeleton, const char *path)
+/* NULL if there is no file there, or after noting a failure. */
+static struct dwarf_file *open_split_file(struct debug_info *info, const char *path)
 {
-	struct debug_info *info = skeleton->file->info;
 	struct binary *binary = NULL;
+	struct stat status;
 
-	note_failure(info, binary_open(path, &binary));
-	if (!binary)
-		return NULL;
-	struct dwarf_file *file = dwarf_file_create(info, binary, FILE_SPLIT);
+	if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+		note_failure(info, binary_open(path, &binary));
+	return binary ? dwarf_file_create(info, binary, FILE_SPLIT) : NULL;
+}
 
+/* A package has the name of the binary or of its debug file, and ".dwp". */
+static struct dwarf_file *find_package(struct debug_info *info)
+{
+	const char *const paths[] = {info->binary->path, info->file->binary->path};
+	CLEANUP_ARENA struct arena scratch = {0};
+
+	for (size_t i = 0; !info->has_sought_package && !info->package && i < 2 * ARRAY_SIZE(paths);
+	     i++) {
+		const char *path = i % 2 ? path_resolve(&scratch, paths[i / 2]) : paths[i / 2];
+
+		if (path)
+			info->package =
+				open_split_file(info, arena_printf(&scratch, "%s.dwp", path));
+	}
+	info->has_sought_package = true;
+	return info->package;
+}
+
+static struct dwarf_unit *find_in_file(struct dwarf_unit *skeleton, struct dwarf_file *file)
+{
 	for_each_unit(unit, file) {
 		if (unit->header.type == DW_UT_split_type || !unit_open(unit) ||
 		    split_id(unit) != split_id(skeleton))
@@ -80,17 +103,23 @@ static struct dwarf_unit *split_unit_find(struct dwarf_unit *unit)
 		name = die_string(&unit->root, DW_AT_GNU_dwo_name);
 	if (!name || unit->file->role != FILE_MAIN)
 		return unit;
+
+	struct dwarf_file *file =
+		find_package(info) ? package_part(info->package, false, split_id(unit)) : NULL;
+
+	if (file)
+		return find_in_file(unit, file);
+	if (info->package)
+		stale = info->package->binary->path;
 	list_places(unit, name, &scratch, &places);
 	vector_for_each(place, &places) {
-		struct stat status;
+		file = open_split_file(info, *place);
 
-		if (stat(*place, &status) || !S_ISREG(status.st_mode))
-			continue;
-		struct dwarf_unit *split = find_in_file(unit, *place);
+		struct dwarf_unit *split = file ? find_in_file(unit, file) : NULL;
 
 		if (split || has_failed(info))
 			return split;
-		stale = *place;
+		stale = file ? *place : stale;
 	}
 	const char *owner = unit->file->binary->path;
 	struct error *error =
@@ -98,9 +127,10 @@ static struct dwarf_unit *split_unit_find(struct dwarf_unit *unit)
 		      : error_new("%s keeps part of its debug info in %s, which is missing", owner,
 				  name);
 
-	note_failure(info,
-		     error_hint(error, "put the .dwo file from that build at %s, or beside %s",
-				places.items[0], owner));
+	note_failure(info, error_hint(error,
+				      "put the .dwo file from that build at %s, or beside %s; or "
+				      "its package at %s.dwp",
+				      places.items[0], owner, owner));
 	return NULL;
 }
 

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "dwarf/package.h"
+
 static struct dwarf_unit *create_unit(struct dwarf_file *file, enum section_id id, uint64_t offset)
 {
 	struct bytes section = file_section(file, id);
@@ -80,6 +82,8 @@ static void index_signature(struct dwarf_unit *unit)
 
 struct dwarf_unit *unit_with_signature(struct dwarf_file *file, uint64_t signature)
 {
+	if (file->package)
+		file = package_part(file->package, true, signature) ?: file;
 	if (!file->unit_by_signature.count) {
 		for_each_unit(unit, file)
 			index_signature(unit);

@@ -10,6 +10,8 @@ struct file_search {
 	const char *build_id; /* if NULL, the first file that is found supplies it */
 	bool has_checksum;    /* a debuglink's checksum stands in for a missing build ID */
 	uint32_t checksum;
+	/* If set, it can accept a file that has no such build ID. */
+	bool (*also_accepts)(struct file_search *search, struct binary *file);
 
 	struct arena arena;
 	string_vector roots;

@@ -15,6 +15,7 @@ enum {
 	KIND_AT_1_18 = 36,
 	KIND_AT_1_20 = 40,
 	FLAG_ASSEMBLY = 4,
+	MODULE_TEXT_AT = 176,
 };
 
 /* The offsets are from its own start. */
@@ -50,9 +51,17 @@ static bool read_at(const struct go_table *table, uint64_t base, uint64_t offset
 	return true;
 }
 
-/* What the loader puts at the address in a position-independent program, less its base; or 0. */
-static uint64_t relocated_word(const struct binary *binary, uint64_t address)
+uint64_t go_pointer_at(struct binary *binary, uint64_t address)
 {
+	size_t size = 0;
+	const uint8_t *bytes = binary_bytes_at(binary, address, &size);
+	uint64_t word = 0;
+
+	if (bytes && size >= sizeof(word))
+		memcpy(&word, bytes, sizeof(word));
+	if (word)
+		return word;
+
 	const Elf64_Shdr *header = binary_header_of_type(binary, SHT_RELA);
 	size_t count = 0;
 	const Elf64_Rela *entries =
@@ -61,6 +70,17 @@ static uint64_t relocated_word(const struct binary *binary, uint64_t address)
 	for (size_t i = 0; entries && i < count; i++) {
 		if (entries[i].r_offset == address && !ELF64_R_SYM(entries[i].r_info))
 			return (uint64_t)entries[i].r_addend;
+	}
+	return 0;
+}
+
+/* From Go 1.26 only the run time's record of the module has it, after a pointer to the table. */
+static uint64_t text_start_of_module(struct binary *binary, uint64_t table)
+{
+	vector_for_each(section, &binary->sections) {
+		if (equals(section->name, ".go.module") &&
+		    go_pointer_at(binary, section->address) == table)
+			return go_pointer_at(binary, section->address + MODULE_TEXT_AT);
 	}
 	return 0;
 }
@@ -75,9 +95,10 @@ static bool open_table(struct binary *binary, struct go_table *table)
 		table->bytes = binary_bytes_at(binary, section->address, &table->size);
 		if (!table->bytes || !read_at(table, 0, 0, header, sizeof(*header)))
 			return false;
-		if (!header->text_start)
-			header->text_start = relocated_word(
-				binary, section->address + offsetof(struct go_header, text_start));
+		header->text_start =
+			go_pointer_at(binary,
+				      section->address + offsetof(struct go_header, text_start))
+				?: text_start_of_module(binary, section->address);
 		return (header->magic == MAGIC_1_18 || header->magic == MAGIC_1_20) &&
 		       header->pointer_size == sizeof(uint64_t) && header->text_start &&
 		       header->function_count < table->size / sizeof(struct go_entry);

@@ -19,3 +19,5 @@ void go_functions_read(struct binary *binary, struct arena *arena, go_function_v
 const struct go_table *go_table_open(struct binary *binary);
 /* How far the function has lowered the stack pointer when it is at the address. */
 bool go_frame_size(const struct go_table *table, uint64_t address, uint32_t *size);
+/* What the program has at the address once it is loaded, less its base; or 0. */
+uint64_t go_pointer_at(struct binary *binary, uint64_t address);

@@ -29,7 +29,8 @@ struct error *search_module(const struct debug_search *options, const char *rele
  */
 struct error *search_debug_file(const struct debug_search *options, struct binary *binary)
 	MUST_CHECK;
-/* The file that dwz made for `binary`, from its .gnu_debugaltlink. A missing one is an error. */
+/* The file that dwz made for `binary`, from its .gnu_debugaltlink or .debug_sup; else NULL. A
+ * missing one is an error. */
 struct error *search_shared_dwarf(const struct debug_search *options, struct binary *binary,
 				  struct binary **out) MUST_CHECK;
 /* Whether `may_download` could find anything. */

@@ -108,26 +108,68 @@ struct error *search_debug_file(const struct debug_search *options, struct binar
 	return NULL;
 }
 
-/* A debugaltlink is a path, absolute or from the file's own folder, and a build ID. */
+/* What a file says of a shared one. With no `name`, it has none. */
+struct shared_link {
+	const char *name; /* a path, absolute or from the file's own folder */
+	const char *id;
+	bool is_standard, is_own; /* from .debug_sup; in the shared file itself */
+};
+
+/*
+ * A .gnu_debugaltlink is the name and a build ID. DWARF 5's .debug_sup is a version, whether this
+ * is the shared file, the name, and an ID after its length.
+ */
+static struct error *read_shared_link(struct arena *arena, struct binary *file,
+				      struct shared_link *link)
+{
+	size_t size = 0;
+	const uint8_t *standard = binary_section_data(file, ".debug_sup", &size);
+	const uint8_t *bytes = standard ?: binary_section_data(file, ".gnu_debugaltlink", &size);
+	const size_t name_at = standard ? 3 : 0;
+
+	*link = (struct shared_link){0};
+	if (!bytes)
+		return NULL;
+
+	const char *name = (const char *)bytes + SMALLER(name_at, size);
+	const size_t id_at =
+		name_at + strnlen(name, size - SMALLER(name_at, size)) + (standard ? 2 : 1);
+
+	if (id_at >= size)
+		return binary_corrupt(file, standard ? "its .debug_sup is cut short"
+						     : "its .gnu_debugaltlink is cut short");
+	*link = (struct shared_link){name, build_id_text(arena, bytes + id_at, size - id_at),
+				     standard, standard && bytes[2]};
+	return NULL;
+}
+
+/* The ID in a .debug_sup need not be the shared file's build ID, but its own .debug_sup has it. */
+static bool has_link_id(struct file_search *search, struct binary *file)
+{
+	struct shared_link own;
+	CLEANUP_ERROR struct error *error = read_shared_link(&search->arena, file, &own);
+
+	return own.is_own && equals(own.id, search->build_id);
+}
+
 struct error *search_shared_dwarf(const struct debug_search *options, struct binary *binary,
 				  struct binary **out)
 {
 	struct binary *file = binary->has_dwarf || !binary->debug ? binary : binary->debug;
 	CLEANUP_FILE_SEARCH struct file_search search;
-	size_t size;
-	const char *name = (const char *)binary_section_data(file, ".gnu_debugaltlink", &size);
+	struct shared_link link;
 
 	*out = NULL;
-	file_search_init(&search, options, name, NULL);
-	if (!name)
+	file_search_init(&search, options, NULL, NULL);
+	TRY(read_shared_link(&search.arena, file, &link));
+	if (!link.name || link.is_own)
 		return NULL;
-	size_t id_at = strnlen(name, size) + 1;
-	const char *folder = real_folder(&search.arena, file);
 
-	if (id_at >= size)
-		return binary_corrupt(file, "its .gnu_debugaltlink is cut short");
+	const char *name = link.name, *folder = real_folder(&search.arena, file);
+
 	search.what = arena_printf(&search.arena, "the dwz file of %s", file->path);
-	search.build_id = build_id_text(&search.arena, (const uint8_t *)name + id_at, size - id_at);
+	search.build_id = link.id;
+	search.also_accepts = link.is_standard ? has_link_id : NULL;
 	if (name[0] == '/')
 		TRY(file_search_try_rooted(&search, "%s", name));
 	else

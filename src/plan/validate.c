@@ -78,7 +78,7 @@ static struct error *check_image(const struct plan_image *image)
 			error_new("%s has no build ID, by which another machine could tell "
 				  "that it runs the same build",
 				  image->name),
-			"link it with -Wl,--build-id");
+			"link it with -Wl,--build-id; in Go before 1.24, with -ldflags=-B=0xHEX");
 	return check_build_id(image->build_id);
 }
 

@@ -116,7 +116,8 @@ static struct error *find_enumerator(struct scope *scope, const struct name_quer
 				enumerator = candidate;
 	}
 	if (!enumerator &&
-	    (equals(name, "NULL") || equals(name, "false") || equals(name, "true"))) {
+	    (equals(name, "NULL") || (equals(name, "nil") && scope->site->image->is_go) ||
+	     equals(name, "false") || equals(name, "true"))) {
 		*out = object_constant(scope->arena, equals(name, "true"), false);
 		return NULL;
 	}

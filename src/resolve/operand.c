@@ -10,7 +10,9 @@ bool is_text_without_type(const struct object *object)
 {
 	const struct type *target = object->type ? type_strip(object->type)->target : NULL;
 
-	return is_text_by_default(object) || (target && type_strip(target)->is_char);
+	return is_text_by_default(object) ||
+	       library_type_of(object->type).kind == LIBRARY_INTERFACE ||
+	       (target && type_strip(target)->is_char);
 }
 
 bool operand_is_shown_as_text(const struct operand *operand)
@@ -99,6 +101,8 @@ struct error *operand_read_number(struct scope *scope, struct operand *operand)
 
 	if (library.kind == LIBRARY_POINTER)
 		operand->object = library_pointer(scope, object, &library);
+	if (library.kind == LIBRARY_INTERFACE)
+		operand->object = object_member(scope->arena, object, &library.extent);
 	if (library.kind == LIBRARY_OPTIONAL)
 		return scope_error_at(
 			scope,

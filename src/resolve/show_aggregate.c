@@ -7,6 +7,7 @@
 
 #include "resolve/base_classes.h"
 #include "resolve/library_values.h"
+#include "resolve/show_interface.h"
 #include "resolve/show_text.h"
 #include "resolve/types.h"
 
@@ -20,6 +21,7 @@ enum {
 	MAX_FOLLOWED_CAPTURES = 96,  /* of a value, past which it follows nothing more */
 	MAX_COUNTED = 16,            /* elements shown of a sequence of more than numbers */
 	MAX_INNER_COUNTED = 4,       /* of one that is a part of another */
+	INTERFACE_DEPTH = 4,         /* of the formats around the value of a Go interface */
 	COPY_STEP = 256,             /* bytes of followed memory that count as one text */
 	/* Leaves the last open struct or array of every level room to close. */
 	MAX_FORMATS = PLAN_MAX_FORMATS - 2 * PLAN_MAX_FORMAT_DEPTH,
@@ -28,7 +30,7 @@ enum {
 struct aggregate_walk {
 	struct formatter *formatter;
 	const struct show *show;
-	bool is_copied;
+	bool is_copied, is_in_interface;
 	uint32_t capture, copied_bits;
 };
 
@@ -258,7 +260,9 @@ static struct error *show_apart(const struct aggregate_walk *walk,
 				const struct aggregate_part *from, const struct object *object,
 				uint32_t depth, struct plan_format *out)
 {
-	return show_part(&(struct aggregate_walk){.formatter = walk->formatter, .show = walk->show},
+	return show_part(&(struct aggregate_walk){.formatter = walk->formatter,
+						  .show = walk->show,
+						  .is_in_interface = walk->is_in_interface},
 			 &(struct aggregate_part){
 				 .object = *object, .depth = depth, .followed = from->followed + 1},
 			 out);
@@ -384,6 +388,28 @@ static struct error *show_variants(struct aggregate_walk *walk, const struct agg
 	return NULL;
 }
 
+struct interface_walk {
+	const struct aggregate_walk *walk;
+	const struct aggregate_part *part;
+};
+
+/* An interface inside another's value shows no struct of its own, so that the first has room. */
+static struct error *show_held(void *context, const struct object *object, struct plan_format *out)
+{
+	const struct interface_walk *outer = context;
+	struct aggregate_walk walk = {.formatter = outer->walk->formatter,
+				      .show = outer->walk->show,
+				      .is_in_interface = true};
+
+	if (outer->walk->is_in_interface || !may_follow(outer->walk, outer->part))
+		return NULL;
+	return show_part(&walk,
+			 &(struct aggregate_part){.object = *object,
+						  .depth = outer->part->depth + INTERFACE_DEPTH,
+						  .followed = outer->part->followed + 1},
+			 out);
+}
+
 /* Takes a copy of a part that is in memory, and shows it from that. */
 static struct error *show_copy(const struct aggregate_walk *outer, struct aggregate_part part,
 			       const struct expr *address, struct plan_format *out)
@@ -469,6 +495,11 @@ static struct error *show_part(struct aggregate_walk *walk, const struct aggrega
 		return show_text_part(walk, object, out);
 	if (follows && library.kind == LIBRARY_SEQUENCE)
 		return show_elements(walk, part, &library, out);
+	if (follows && library.kind == LIBRARY_INTERFACE &&
+	    part->depth + 2 * INTERFACE_DEPTH < PLAN_MAX_FORMAT_DEPTH + 2 &&
+	    formatter->formats < MAX_FORMATS / 2)
+		return show_interface(formatter, object, &library, show_held,
+				      &(struct interface_walk){walk, part}, out);
 	if (library.kind == LIBRARY_POINTER && !library.header && walk->is_copied) {
 		const struct aggregate_part pointer =
 			sub_part(walk, part, library.data.first_bit, 0, library.data.type);
@@ -500,7 +531,9 @@ struct error *show_aggregate(struct formatter *formatter, const struct show *sho
 {
 	struct aggregate_part whole = {.object = *object};
 
-	if (object_type_kind(object) != TYPE_ARRAY)
+	/* A Go interface is known by the name of its typedef. */
+	if (object_type_kind(object) != TYPE_ARRAY &&
+	    library_type_of(object->type).kind != LIBRARY_INTERFACE)
 		TRY(scope_complete(formatter->scope, &whole.object.type));
 	return show_part(&(struct aggregate_walk){.formatter = formatter, .show = show}, &whole,
 			 out);

@@ -3,6 +3,7 @@
 #include "resolve/access.h"
 #include "resolve/compat_layout.h"
 #include "resolve/formatter.h"
+#include "resolve/go_interfaces.h"
 #include "resolve/library_values.h"
 #include "resolve/types.h"
 #include "type/name.h"
@@ -96,8 +97,14 @@ static bool library_capture(struct scope *scope, struct object object, struct ca
 	if (object_type_kind(&object) == TYPE_POINTER)
 		object = object_target(arena, &object, type_strip(object.type)->target);
 
-	const struct library_type library = library_type_of(object.type);
+	struct library_type library = library_type_of(object.type);
 
+	if (library.kind == LIBRARY_INTERFACE) {
+		const struct go_interface held = go_interface_of(scope, &object, &library);
+
+		object = go_interface_text(scope, &held);
+		library = library_type_of(object.type);
+	}
 	if (!library_has_elements(&library) || type_size(library.element) != 1)
 		return false;
 

@@ -29,10 +29,27 @@ static bool looks_like_type(const char *word)
 	return is_among(word + strspn(word, "_"), types) || ends_with(word, "_t");
 }
 
+/* A Go type's name starts with its package's path. Only the "*)" after it tells it from a value. */
+static const char *take_go_type(struct parser *parser)
+{
+	struct parser ahead = *parser;
+
+	while (is_name_part(parser_peek(&ahead)) || is_one_of(parser_peek(&ahead), "./-"))
+		ahead.at++;
+
+	const uint32_t start = parser->at, end = ahead.at;
+
+	parser_skip_space(&ahead);
+	if (!memchr(parser_rest(parser), '.', end - start) || !parser_accept(&ahead, "*)"))
+		return NULL;
+	parser->at = end;
+	return parser_copy(parser, parser_since(parser, start));
+}
+
 /* Takes a word and the space after it. */
 static const char *take_type_word(struct parser *parser)
 {
-	const char *word = parser_scoped_word(parser);
+	const char *word = take_go_type(parser) ?: parser_scoped_word(parser);
 
 	parser_skip_space(parser);
 	return word;

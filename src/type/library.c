@@ -54,6 +54,7 @@ static const struct layout {
 	 LIBRARY_SEQUENCE, EXTENT_COUNT, true},
 	{"alloc::@(rc::Rc|sync::Arc)<*>", "ptr.pointer", NULL, LIBRARY_POINTER, EXTENT_COUNT, true},
 	{GO_STRING, "str", "len", LIBRARY_TEXT, EXTENT_COUNT, false},
+	{"runtime.[ie]face", "data", "tab|_type", LIBRARY_INTERFACE, EXTENT_END, false},
 	{GO_SLICE, "array", "len", LIBRARY_SEQUENCE, EXTENT_COUNT, false},
 };
 
@@ -146,6 +147,8 @@ static bool complete(const struct class_details *details, struct library_type *l
 	}
 	if (!is_kind(&library->data, TYPE_POINTER))
 		return false;
+	if (library->kind == LIBRARY_INTERFACE)
+		return has_extent(details, library);
 	/* A Vec keeps a pointer to bytes, and an Rc one to its counts. */
 	library->element = starts_with(details->full_name, "alloc::vec::")
 				   ? details->argument

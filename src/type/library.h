@@ -1,6 +1,6 @@
 /*
- * The strings, sequences, smart pointers and optionals of libstdc++, libc++, Rust and Go. Each is
- * known by its name, and counts only if its members are those of a known layout.
+ * The strings, sequences, smart pointers, optionals and interfaces of libstdc++, libc++, Rust and
+ * Go. Each is known by its name, and counts only if its members are those of a known layout.
  */
 #pragma once
 
@@ -12,6 +12,8 @@ enum library_kind {
 	LIBRARY_SEQUENCE,
 	LIBRARY_POINTER,
 	LIBRARY_OPTIONAL,
+	LIBRARY_INTERFACE, /* Go's; `extent` points to its table of methods, or if it is `any` to
+			      its type */
 };
 
 /* How a text or a sequence tells its length. */
