@@ -44,6 +44,11 @@ struct register_set {
 	uint8_t arguments[MAX_ARGUMENT_REGISTERS];
 	uint32_t argument_count;
 	uint64_t preserved; /* a bit for each that a callee leaves as it was */
+	/* The task runs 64-bit code if these bits of this register have this value. */
+	struct {
+		uint32_t number;
+		uint64_t mask, value;
+	} mode;
 	/* A bit for each that the function graph tracer saves, and the same in words. */
 	uint64_t graph_entry, graph_return;
 	const char *graph_lack;

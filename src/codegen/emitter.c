@@ -1,5 +1,6 @@
 #include "codegen/emitter.h"
 
+#include "arch/architecture.h"
 #include <assert.h>
 
 _Static_assert(EXPR_MAX_DEPTH + 4 <= ABI_TEMPORARIES, "each level of a tree may need a temporary");
@@ -207,6 +208,13 @@ static void read_again_if_absent(struct assembler *out, size_t size, struct labe
 	asm_call(out, BPF_FUNC_probe_read_user);
 }
 
+/* The highest bit below the tag tells whose an address is, so the tag becomes copies of that. */
+static void drop_tag(struct assembler *out)
+{
+	asm_with_number(out, BPF_LSH, R3, arch->tag_bits);
+	asm_with_number(out, BPF_ARSH, R3, arch->tag_bits);
+}
+
 /* Reads at the address in R3 into the buffer. The kernel has the negative addresses. */
 static void read_into_buffer(struct assembler *out, size_t size, enum memory_space space,
 			     bool pages_in, struct label *unread)
@@ -215,6 +223,8 @@ static void read_into_buffer(struct assembler *out, size_t size, enum memory_spa
 
 	point_at_buffer(out, R1);
 	asm_with_number(out, BPF_MOV, R2, size);
+	if (arch->tag_bits && space != SPACE_KERNEL)
+		drop_tag(out);
 	if (space == SPACE_BY_ADDRESS)
 		asm_jump_if(out, R3, BPF_JSLT, 0, &kernel);
 	if (space != SPACE_KERNEL && pages_in)

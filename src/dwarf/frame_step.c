@@ -3,6 +3,8 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include "arch/signature.h"
+
 enum {
 	MAX_CACHED_RULES = 16 * 1024, /* past this the cache starts afresh */
 	MAX_OPERANDS = 8,
@@ -14,10 +16,10 @@ struct operations {
 	size_t count;
 };
 
-/* With no operations a register keeps its value, and the return address is undefined. */
+/* With no operations a register keeps its value. */
 struct rule {
 	struct operations frame, registers[FRAME_REGISTERS];
-	bool is_signal_frame;
+	bool is_signal_frame, is_outermost;
 };
 
 struct evaluation {
@@ -46,6 +48,13 @@ bool stack_memory_read(const struct stack_memory *memory, uint64_t address, uint
 	return true;
 }
 
+/* The register whose rule gives the return address. */
+static uint32_t return_column(void)
+{
+	return arch->registers->link == NO_REGISTER ? arch->registers->instruction_pointer
+						    : arch->registers->link;
+}
+
 static struct operations keep(struct arena *arena, const Dwarf_Op *items, size_t count)
 {
 	return (struct operations){count ? arena_copy(arena, items, count * sizeof(*items)) : NULL,
@@ -59,11 +68,15 @@ static void read_rule(struct frame_rules *rules, uint64_t address, struct rule *
 	size_t count;
 
 	if (dwarf_cfi_addrframe(rules->table, address, &frame) ||
-	    dwarf_frame_info(frame, NULL, NULL, &rule->is_signal_frame) != FRAME_ADDRESS)
+	    dwarf_frame_info(frame, NULL, NULL, &rule->is_signal_frame) != (int)return_column())
 		return;
-	for (int i = 0; i < FRAME_REGISTERS; i++) {
-		if (dwarf_frame_register(frame, i, room, &items, &count))
+	for (uint32_t i = 0; i <= LARGER(return_column(), arch->registers->stack_pointer); i++) {
+		if (dwarf_frame_register(frame, (int)i, room, &items, &count))
 			return;
+		/* For a register that is undefined, libdw gives an array with nothing in it. */
+		if (i == return_column())
+			rule->is_outermost =
+				!count && (items || arch->registers->link == NO_REGISTER);
 		rule->registers[i] = keep(&rules->arena, items, count);
 	}
 	if (dwarf_frame_cfa(frame, &items, &count) == 0)
@@ -101,18 +114,41 @@ static bool is_register_plus(struct operations frame, uint64_t number, uint64_t 
 	       frame.items->number == number && frame.items->number2 == offset;
 }
 
+/* How far from the frame's address the register is saved; 0 if it is not. */
+static uint64_t slot_of(const struct rule *rule, uint32_t number)
+{
+	const struct operations saved = rule->registers[number];
+
+	return saved.count == 2 && saved.items[0].atom == DW_OP_call_frame_cfa &&
+			       saved.items[1].atom == DW_OP_plus_uconst
+		       ? saved.items[1].number
+		       : 0;
+}
+
+/* With a link register, the record of the frame pointer and the return address may lie anywhere. */
+static enum frame_form form_with_link(const struct rule *rule)
+{
+	const uint64_t record = slot_of(rule, arch->registers->frame_pointer);
+
+	if (record && slot_of(rule, arch->registers->link) == record + WORD)
+		return FORM_CHAINED;
+	return record || rule->registers[arch->registers->link].count ? FORM_OTHER : FORM_FRAMELESS;
+}
+
 enum frame_form frame_form_at(struct frame_rules *rules, uint64_t address)
 {
 	const struct rule *rule = rule_at(rules, address);
 
 	if (!rule)
 		return FORM_UNKNOWN;
-	if (!rule->registers[FRAME_ADDRESS].count)
+	if (rule->is_outermost)
 		return FORM_OUTERMOST;
-	if (is_register_plus(rule->frame, FRAME_BASE_POINTER, 2 * WORD))
+	if (arch->registers->link != NO_REGISTER)
+		return form_with_link(rule);
+	if (is_register_plus(rule->frame, arch->registers->frame_pointer, 2 * WORD))
 		return FORM_CHAINED;
-	return is_register_plus(rule->frame, FRAME_STACK_POINTER, WORD) ? FORM_FRAMELESS
-									: FORM_OTHER;
+	return is_register_plus(rule->frame, arch->registers->stack_pointer, WORD) ? FORM_FRAMELESS
+										   : FORM_OTHER;
 }
 
 static void push(struct evaluation *evaluation, uint64_t value)
@@ -225,7 +261,7 @@ static uint64_t restore(struct evaluation *evaluation, const struct rule *rule, 
 
 	if (last == DW_OP_stack_value || last == DW_OP_regx)
 		return value;
-	return value < evaluation->memory->address && number != FRAME_ADDRESS
+	return value < evaluation->memory->address && number != arch->registers->instruction_pointer
 		       ? own
 		       : load(evaluation, value);
 }
@@ -239,16 +275,26 @@ enum step_result frame_step(struct frame_rules *rules, uint64_t address,
 
 	if (!rule)
 		return STEP_NO_RULE;
-	if (!rule->registers[FRAME_ADDRESS].count)
+	if (rule->is_outermost)
 		return STEP_OUTERMOST;
+	/* A frame that has made a call no longer has its return address in the register. */
+	if ((!rule->registers[return_column()].count && !registers->is_interrupted) ||
+	    (registers->lacks_stack_pointer && form_with_link(rule) != FORM_CHAINED))
+		return STEP_NO_RULE;
 
 	struct frame_registers caller = {.is_interrupted = rule->is_signal_frame};
 
-	evaluation.frame = evaluate(&evaluation, rule->frame);
+	evaluation.frame = registers->lacks_stack_pointer
+				   ? registers->values[arch->registers->frame_pointer] -
+					     slot_of(rule, arch->registers->frame_pointer)
+				   : evaluate(&evaluation, rule->frame);
 	for (size_t i = 0; i < FRAME_REGISTERS; i++)
 		caller.values[i] = restore(&evaluation, rule, i);
-	if (!rule->registers[FRAME_STACK_POINTER].count)
-		caller.values[FRAME_STACK_POINTER] = evaluation.frame;
+	caller.values[arch->registers->instruction_pointer] =
+		without_signature(caller.values[return_column()]);
+	if (!rule->registers[arch->registers->stack_pointer].count ||
+	    registers->lacks_stack_pointer)
+		caller.values[arch->registers->stack_pointer] = evaluation.frame;
 	if (evaluation.result == STEP_TAKEN)
 		*registers = caller;
 	return evaluation.result;

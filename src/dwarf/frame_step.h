@@ -4,18 +4,15 @@
 #include "base/table.h"
 #include "elf/binary.h"
 
-/* As DWARF numbers them. */
-enum frame_register {
-	FRAME_BASE_POINTER = 6,
-	FRAME_STACK_POINTER = 7,
-	FRAME_ADDRESS = 16,
-	FRAME_REGISTERS,
+enum {
+	FRAME_REGISTERS = 33 /* the general ones and the instruction pointer, by DWARF number */
 };
 
 struct frame_registers {
 	uint64_t values[FRAME_REGISTERS];
 	bool is_interrupted; /* its address is of the next instruction to run, and no return address
 			      */
+	bool lacks_stack_pointer; /* it was reached by a frame pointer, which did not tell that */
 };
 
 /* A copy of the memory from `address` on. */
@@ -43,7 +40,8 @@ enum step_result {
 enum frame_form {
 	FORM_UNKNOWN,
 	FORM_CHAINED,   /* the frame pointer leads to the caller's, and to the return address */
-	FORM_FRAMELESS, /* the return address is on top, and the frame pointer is the caller's */
+	FORM_FRAMELESS, /* the return address is where the call left it, and the frame pointer is
+			   the caller's */
 	FORM_OUTERMOST,
 	FORM_OTHER,
 };

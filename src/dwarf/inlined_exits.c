@@ -71,13 +71,60 @@ static void read_table(struct exit_search *search, uint64_t table, bool is_relat
 	}
 }
 
+/* False if the table cannot be found, or leads to what is no instruction of the function. */
+static bool read_scaled_table(struct exit_search *search, const struct decoded_instruction *jump)
+{
+	struct binary *binary = body_info(search->copy->body)->binary;
+	uint64_t start = jump->address;
+	struct jump_table table;
+	size_t size = 0;
+
+	vector_for_each(range, &body_root(search->copy->body)->ranges)
+		start = range->start <= jump->address && jump->address < range->end ? range->start
+										    : start;
+
+	const uint8_t *code = binary_bytes_at(binary, start, &size);
+	const size_t before = jump->address - start;
+
+	if (size <= before ||
+	    !arch->code->find_jump_table(code + before, before, jump->address, &table))
+		return false;
+
+	struct bytes entries = {.data = binary_bytes_at(binary, table.address, &size)};
+
+	entries.size = size;
+
+	struct byte_cursor cursor = cursor_at(entries, 0);
+
+	for (uint32_t i = 0; i < table.count; i++) {
+		const uint64_t distance = table.is_signed
+						  ? (uint64_t)cursor_signed(&cursor, table.width)
+						  : cursor_unsigned(&cursor, table.width);
+		const uint32_t node =
+			graph_node_at(search->graph, table.base + distance * table.scale);
+
+		if (node == NO_FLOW_NODE || cursor.failed)
+			return false;
+		vector_push(&search->scratch, &search->cases, node);
+	}
+	return true;
+}
+
+static bool follows_lookup(struct exit_search *search, const struct decoded_instruction *jump)
+{
+	const size_t lookup_size = 32;
+	size_t size = 0;
+	const uint8_t *before = binary_bytes_at(body_info(search->copy->body)->binary,
+						jump->address - lookup_size, &size);
+
+	return size > lookup_size &&
+	       arch->code->follows_table_lookup(before + lookup_size, lookup_size);
+}
+
 static bool is_switch(struct exit_search *search, const struct decoded_instruction *jump)
 {
 	struct debug_info *info = body_info(search->copy->body);
-	const size_t lookup_size = 8;
 	const uint8_t *code = binary_bytes_at(info->binary, jump->address, &(size_t){0});
-	const uint8_t *before =
-		binary_bytes_at(info->binary, jump->address - lookup_size, &(size_t){0});
 	const struct expr *frame = frame_address_at(info, jump->address);
 	const struct expr *at_entry = expr_offset(
 		&search->scratch,
@@ -86,11 +133,11 @@ static bool is_switch(struct exit_search *search, const struct decoded_instructi
 
 	return (frame && !expr_equal(frame, at_entry)) ||
 	       arch->code->indirect_jump(&search->scratch, code, jump, 0).is_switch ||
-	       (before && before + lookup_size == code &&
-		arch->code->follows_table_lookup(code, lookup_size));
+	       follows_lookup(search, jump);
 }
 
-static void find_cases(struct exit_search *search)
+/* False if some switch has a table that cannot be read. */
+static bool find_cases(struct exit_search *search)
 {
 	bool has_switch = false;
 
@@ -100,6 +147,12 @@ static void find_cases(struct exit_search *search)
 
 		if (!jump->is_indirect)
 			continue;
+		if (arch->code->find_jump_table && follows_lookup(search, jump)) {
+			search->states[node].is_switch = true;
+			if (!read_scaled_table(search, jump))
+				return false;
+			continue;
+		}
 		read_table(search, jump->reference, false);
 		search->states[node].is_switch =
 			search->cases.count > known + 1 || is_switch(search, jump);
@@ -111,6 +164,7 @@ static void find_cases(struct exit_search *search)
 			read_table(search, instruction_at(search, node)->reference, false);
 		}
 	}
+	return true;
 }
 
 static void link_nodes(struct exit_search *search, uint32_t from, uint32_t to)
@@ -366,7 +420,7 @@ static bool list_exits(const struct exit_search *search, struct arena *arena,
 	return true;
 }
 
-/* False if the query's start is no known instruction. */
+/* False if the query's start is no known instruction, or a switch cannot be followed. */
 static bool start_search(struct exit_search *search, const struct exit_query *query)
 {
 	const struct copy *copy = copy_of(query->instance);
@@ -391,7 +445,8 @@ static bool start_search(struct exit_search *search, const struct exit_query *qu
 	}
 	if (query->unwind)
 		find_landing_pads(search);
-	find_cases(search);
+	if (!find_cases(search))
+		return false;
 	link_graph(search);
 	measure_nearness(search);
 	mark_normal(search, graph_node_at(graph, body_root(copy->body)->instance.entry));

@@ -413,6 +413,38 @@ const uint8_t *binary_section_data(struct binary *binary, const char *name, size
 	return data->d_buf;
 }
 
+/* The linker leaves the pointers of an arm64 kernel as 0, unless it packs their relocations. */
+static const uint8_t *with_pointers(struct binary *binary, const struct section *section,
+				    const uint8_t *bytes, size_t size)
+{
+	struct binary_state *state = binary->state;
+	const Elf64_Shdr *header = &state->headers[section_named(binary, ".rela.dyn")];
+	uint8_t *copy = NULL;
+	size_t count = 0;
+
+	if (!state->relocated)
+		state->relocated =
+			arena_alloc(&binary->arena, state->header_count, sizeof(*state->relocated));
+	if (state->relocated[section->index])
+		return state->relocated[section->index];
+
+	const Elf64_Rela *entries =
+		header->sh_type == SHT_RELA
+			? binary_entries(binary, header, sizeof(*entries), &count)
+			: NULL;
+
+	for (size_t i = 0; entries && i < count; i++) {
+		const uint64_t offset = entries[i].r_offset - section->address;
+
+		if (entries[i].r_info != binary->architecture->elf.own || offset >= size ||
+		    size - offset < sizeof(entries->r_addend))
+			continue;
+		copy = copy ?: arena_copy(&binary->arena, bytes, size);
+		memcpy(copy + offset, &entries[i].r_addend, sizeof(entries->r_addend));
+	}
+	return state->relocated[section->index] = copy ?: bytes;
+}
+
 const uint8_t *binary_bytes_at(struct binary *binary, uint64_t address, size_t *size)
 {
 	const struct binary_state *state = binary->state;
@@ -422,6 +454,9 @@ const uint8_t *binary_bytes_at(struct binary *binary, uint64_t address, size_t *
 
 	if (section)
 		bytes = binary_entries(binary, &state->headers[section->index], 1, size);
+	if (bytes && !section->is_code && !binary->is_relocatable &&
+	    address >= KERNEL_ADDRESS_LOWEST)
+		bytes = with_pointers(binary, section, bytes, *size);
 	if (bytes) {
 		*size -= address - section->address;
 		return bytes + (address - section->address);

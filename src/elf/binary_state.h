@@ -21,7 +21,9 @@ struct binary_state {
 	const Elf64_Phdr *segments;
 	size_t segment_count;
 	const char *section_names;
-	uint64_t *addresses; /* of each loaded section, by index */
+	const uint8_t **relocated; /* by index: the sections of a kernel that were read with their
+				      pointers filled in */
+	uint64_t *addresses;       /* of each loaded section, by index */
 	/*
 	 * The symbols without and with the debug file, which may be found after the first table was
 	 * handed out.

@@ -72,10 +72,12 @@ static void skip_padding(struct symbol_table *symbols, u64_vector *addresses)
 	const uint64_t padding = arch->kernel->ftrace_padding;
 	bool has_padding = false;
 
-	for (size_t i = 0; padding && i < SMALLER(addresses->count, PADDING_SAMPLES); i++) {
-		const struct symbol *next = symbol_table_at(symbols, addresses->items[i] + padding);
+	/* The entries of functions that the linker has dropped are 0, and sorted to the front. */
+	for (size_t i = 1; padding && i <= SMALLER(addresses->count, PADDING_SAMPLES); i++) {
+		const uint64_t start = addresses->items[addresses->count - i] + padding;
+		const struct symbol *next = symbol_table_at(symbols, start);
 
-		has_padding |= next && next->address == addresses->items[i] + padding;
+		has_padding |= next && next->address == start;
 	}
 	for (size_t i = 0; has_padding && i < addresses->count; i++)
 		addresses->items[i] += padding;

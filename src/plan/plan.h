@@ -252,8 +252,7 @@ struct plan_site {
 	bool from_glob;     /* if the kernel refuses it, skip it and go on */
 	bool is_compat;     /* an entry for 32-bit programs, added for a system call's name */
 	bool is_line;       /* at SITE_ENTRY: a loop that comes back here is a new hit */
-	bool is_frameless;  /* at SITE_BODY in a program: the return address is on top of the stack
-			     */
+	bool is_frameless;  /* at SITE_BODY: the return address is where the call left it */
 	const char *source; /* "fs/read_write.c:462", or NULL */
 	const char *text;   /* of that line, for CALLS_STEP; or NULL */
 	const char *

@@ -1,5 +1,6 @@
 #include "resolve/types.h"
 
+#include "arch/architecture.h"
 #include "type/builtin.h"
 #include "type/name.h"
 
@@ -130,6 +131,12 @@ static struct error *named_type(struct scope *scope, const struct c_type *cast,
 							       : TYPE_ENUM,
 				  cast->name, out);
 	*out = type_builtin(scope->arena, cast->name);
+	if (*out && equals(cast->name, "char") && !arch->is_char_signed) {
+		struct type *plain = arena_copy(scope->arena, *out, sizeof(**out));
+
+		plain->is_signed = false;
+		*out = plain;
+	}
 	if (!*out)
 		TRY(scope_type(scope, TYPE_TYPEDEF, cast->name, out));
 	/* C++ needs no tag. */

@@ -499,15 +499,16 @@ static void doubt_inlined_result(struct draft *draft)
 		draft->scope.spec->point.is_glob ? "a function" : site->function);
 }
 
-/* A walk by frame pointers would miss the caller there. Go's entries are all such places. */
+/* A walk by frame pointers would miss the caller there. Go's entries are all such places.
+ * The kernel's own walk goes by them too where there is a link register. */
 static struct error *note_frameless(struct draft *draft)
 {
 	const struct site *site = draft->scope.site;
 	const struct expr *frame;
 	uint64_t entry;
 
-	if (site->image->kind != IMAGE_USER || !site->point.instance || site->is_return ||
-	    site_is_entry(site))
+	if ((site->image->kind != IMAGE_USER && arch->registers->link == NO_REGISTER) ||
+	    !site->point.instance || site->is_return || site_is_entry(site))
 		return NULL;
 	TRY(debug_info_frame(site->image->debug, site->point.address, &entry, &frame));
 	draft->site.is_frameless = frame && frame->kind == EXPR_REGISTER &&

@@ -5,7 +5,9 @@
  */
 #include "symbolize/unwinder.h"
 
-#include <sys/user.h>
+#include "arch/registers.h"
+#include "arch/signature.h"
+#include "bpf/abi.h"
 
 #define NO_TABLE "no unwind table covers it"
 #define NO_FILE "its file cannot be read"
@@ -13,9 +15,7 @@
 #define NO_COPY "it keeps no frame pointer, and the stack was not copied"
 
 enum {
-	CODE_SEGMENT_64 = 0x33,
 	HOOK_ALIGNMENT = 4096, /* a uretprobe returns to the start of a page that is no file's */
-	PT_REGS_SIZE = offsetof(struct user_regs_struct, fs_base),
 };
 
 /* Where a frame's code is. Where `rules` have none, `keeps_chain` says if its frame pointer is
@@ -69,16 +69,23 @@ static enum step_result step_by_chain(const struct stack_memory *memory,
 				      struct frame_registers *registers)
 {
 	uint64_t *values = registers->values;
-	const uint64_t frame = values[FRAME_BASE_POINTER];
+	const uint64_t frame = values[arch->registers->frame_pointer];
 
 	if (!frame)
 		return STEP_OUTERMOST;
-	if (frame < values[FRAME_STACK_POINTER] || frame % sizeof(frame))
+	/* With a link register, Go keeps a frame's record just below its stack pointer. */
+	if (frame + sizeof(frame) - arch->return_address_size <
+		    values[arch->registers->stack_pointer] ||
+	    frame % sizeof(frame))
 		return STEP_NO_RULE;
-	if (!stack_memory_read(memory, frame, &values[FRAME_BASE_POINTER]) ||
-	    !stack_memory_read(memory, frame + sizeof(frame), &values[FRAME_ADDRESS]))
+	if (!stack_memory_read(memory, frame, &values[arch->registers->frame_pointer]) ||
+	    !stack_memory_read(memory, frame + sizeof(frame),
+			       &values[arch->registers->instruction_pointer]))
 		return STEP_PAST_COPY;
-	values[FRAME_STACK_POINTER] = frame + 2 * sizeof(frame);
+	values[arch->registers->instruction_pointer] =
+		without_signature(values[arch->registers->instruction_pointer]);
+	values[arch->registers->stack_pointer] = frame + 2 * sizeof(frame);
+	registers->lacks_stack_pointer = arch->registers->link != NO_REGISTER;
 	registers->is_interrupted = false;
 	return STEP_TAKEN;
 }
@@ -88,14 +95,18 @@ static enum step_result step_frameless(const struct stack_memory *memory,
 {
 	uint64_t *values = registers->values;
 
-	if (!stack_memory_read(memory, values[FRAME_STACK_POINTER], &values[FRAME_ADDRESS]))
+	if (arch->registers->link != NO_REGISTER)
+		values[arch->registers->instruction_pointer] =
+			without_signature(values[arch->registers->link]);
+	else if (!stack_memory_read(memory, values[arch->registers->stack_pointer],
+				    &values[arch->registers->instruction_pointer]))
 		return STEP_PAST_COPY;
-	values[FRAME_STACK_POINTER] += sizeof(*values);
+	values[arch->registers->stack_pointer] += arch->return_address_size;
 	registers->is_interrupted = false;
 	return STEP_TAKEN;
 }
 
-/* `is_frameless`: the frame is known to have only its return address on the stack. */
+/* `is_frameless`: the frame is known to have its return address where the call left it. */
 static enum step_result step(const struct frame_code *code, bool is_frameless,
 			     const struct stack_memory *memory, struct frame_registers *registers)
 {
@@ -123,12 +134,12 @@ static const char *walk_copy(struct processes *processes, const struct stack_sam
 			     struct frame_registers registers, bool starts_frameless,
 			     struct unwound_stack *out)
 {
-	const struct stack_memory memory = {sample->copy + PT_REGS_SIZE,
-					    registers.values[FRAME_STACK_POINTER],
-					    sample->size - PT_REGS_SIZE};
+	const struct stack_memory memory = {sample->copy + ABI_REGISTERS_SIZE,
+					    registers.values[arch->registers->stack_pointer],
+					    sample->size - ABI_REGISTERS_SIZE};
 
 	while (out->count < MAX_UNWOUND_FRAMES) {
-		const uint64_t address = registers.values[FRAME_ADDRESS];
+		const uint64_t address = registers.values[arch->registers->instruction_pointer];
 		const struct frame_code code =
 			code_at(processes, sample, address - !registers.is_interrupted);
 
@@ -152,27 +163,34 @@ static const char *walk_copy(struct processes *processes, const struct stack_sam
 	return TOO_DEEP;
 }
 
+static uint64_t saved_register(const struct stack_sample *sample, uint32_t number)
+{
+	uint64_t value;
+
+	memcpy(&value, sample->copy + register_offset(number), sizeof(value));
+	return value;
+}
+
 /* Leaves no frames if there is no copy, or one of a 32-bit program. */
 static void unwind_copy(struct processes *processes, const struct stack_sample *sample,
 			struct unwound_stack *out)
 {
-	struct user_regs_struct saved = {0};
+	struct frame_registers registers = {.is_interrupted = true};
 
-	if (sample->size < PT_REGS_SIZE)
+	if (sample->size < ABI_REGISTERS_SIZE ||
+	    (saved_register(sample, arch->registers->mode.number) & arch->registers->mode.mask) !=
+		    arch->registers->mode.value)
 		return;
-	memcpy(&saved, sample->copy, PT_REGS_SIZE);
+	for (uint32_t i = 0; i <= arch->registers->instruction_pointer; i++)
+		registers.values[i] = saved_register(sample, i);
 
-	const bool is_leaving = saved.rip != sample->walked[0];
+	const bool is_leaving =
+		registers.values[arch->registers->instruction_pointer] != sample->walked[0];
 
-	if (saved.cs != CODE_SEGMENT_64 || (is_leaving && !sample->starts_at_return))
+	if (is_leaving && !sample->starts_at_return)
 		return;
 	out->cut_reason = walk_copy(
-		processes, sample,
-		(struct frame_registers){{saved.rax, saved.rdx, saved.rcx, saved.rbx, saved.rsi,
-					  saved.rdi, saved.rbp, saved.rsp, saved.r8, saved.r9,
-					  saved.r10, saved.r11, saved.r12, saved.r13, saved.r14,
-					  saved.r15, saved.rip},
-					 .is_interrupted = true},
+		processes, sample, registers,
 		is_leaving || (sample->starts_frameless && !sample->starts_at_return), out);
 	if (is_leaving && out->count)
 		memmove(out->frames, out->frames + 1, --out->count * sizeof(*out->frames));
@@ -218,7 +236,11 @@ void unwind_user_stack(struct processes *processes, const struct stack_sample *s
 	out->confirms_walk =
 		out->count && !cut_reason && out->count <= sure &&
 		memcmp(out->frames, sample->walked, out->count * sizeof(*out->frames)) == 0;
-	if (sure <= out->count && !out->confirms_walk)
+	/* Where tables do not show that a frame pointer is set, the copy may prove the walk wrong.
+	 */
+	if (!out->confirms_walk &&
+	    (sure <= out->count ||
+	     memcmp(out->frames, sample->walked, out->count * sizeof(*out->frames))))
 		return;
 	memcpy(out->frames, sample->walked, size);
 	out->count = sure;

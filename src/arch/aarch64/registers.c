@@ -31,6 +31,7 @@ const struct register_set a64_registers = {
 	.arguments = {0, 1, 2, 3, 4, 5, 6, 7},
 	.argument_count = A64_ARGUMENT_REGISTERS,
 	.preserved = 0x7ffU << 19 | 1U << A64_SP,
+	.mode = {A64_PSTATE, 0x10, 0},
 	.graph_entry = 0x1ff | 1U << A64_FP | 1U << A64_SP,
 	.graph_return = 0xff,
 	.graph_lack = "on this kernel kprobe_multi has only the registers x0 to x8, x29 and sp at "

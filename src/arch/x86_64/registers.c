@@ -6,6 +6,10 @@
 #name, {#name, #name "d", #name "w", #name "b" }, AT(word)                         \
 	}
 
+enum {
+	CODE_SEGMENT = 51
+};
+
 /* By DWARF number. The kernel's "ax" is the whole register, so those have no name for 16 bits. */
 static const struct register_info registers[] = {
 	{"ax", {"rax", "eax", NULL, "al"}, AT(10)},
@@ -26,7 +30,7 @@ static const struct register_info registers[] = {
 	NUMBERED(r15, 0),
 	{"ip", {"rip", "eip"}, AT(16)},
 	[X86_FLAGS] = {"flags", {"rflags", "eflags"}, AT(18)},
-	[51] = {"cs", {NULL}, AT(17)},
+	[CODE_SEGMENT] = {"cs", {NULL}, AT(17)},
 	[52] = {"ss", {NULL}, AT(20)},
 	/* DWARF has no number for the register below, and leaves 56 unused. */
 	[56] = {"orig_ax", {"orig_rax"}, AT(15)},
@@ -44,6 +48,7 @@ const struct register_set x86_registers = {
 	.arguments = {X86_DI, X86_SI, X86_DX, X86_CX, 8, 9},
 	.argument_count = X86_ARGUMENT_REGISTERS,
 	.preserved = 1 << X86_BX | 1 << X86_BP | 1 << X86_SP | 15 << 12,
+	.mode = {CODE_SEGMENT, 0xffff, 0x33},
 	.graph_entry = ((1 << 10) - 1) & ~(1 << X86_BX),
 	.graph_return = 1 << X86_AX | 1 << X86_DX | 1 << X86_BP,
 	.graph_lack = "on this kernel kprobe_multi has only the registers ax, cx, dx, si, di, r8, "
