@@ -82,6 +82,9 @@ SIGHUP end a trace with 0, and any other signal with 128 plus its number.
 *DEBUGINFOD\_URLS*
 	Servers to ask for debug info when a spec needs it.
 
+*NIX\_DEBUG\_INFO\_DIRS*
+	More folders, joined by colons, that hold debug files under _.build-id_.
+
 *NO\_COLOR*
 	Turns off colour on a terminal.
 

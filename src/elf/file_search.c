@@ -105,15 +105,25 @@ struct error *file_search_try_rooted(struct file_search *search, const char *for
 
 struct error *file_search_by_build_id(struct file_search *search)
 {
-	const char *id = search->build_id;
+	const char *id = search->build_id, *listed = secure_getenv("NIX_DEBUG_INFO_DIRS");
 
 	if (!id || strlen(id) <= 2)
 		return NULL;
-	TRY(file_search_try_rooted(search, "/usr/lib/debug/.build-id/%.2s/%s.debug", id, id + 2));
+	const char *file = arena_printf(&search->arena, ".build-id/%.2s/%s.debug", id, id + 2);
+
+	TRY(file_search_try_rooted(search, "/usr/lib/debug/%s", file));
+	/* NixOS lists this folder in the variable too, but sudo drops that. */
+	TRY(file_search_try_rooted(search, "/run/current-system/sw/lib/debug/%s", file));
+	for (char *rest = arena_printf(&search->arena, "%s", listed ? listed : ""); rest;) {
+		const char *folder = strsep(&rest, ":");
+
+		if (*folder == '/')
+			TRY(file_search_try_rooted(search, "%s/%s", folder, file));
+	}
 	if (search->with_dwarf || !search->options->symfs)
 		return NULL;
-	return file_search_try(search, arena_printf(&search->arena, "%s/.build-id/%.2s/%s.debug",
-						    search->options->symfs, id, id + 2));
+	return file_search_try(search,
+			       arena_printf(&search->arena, "%s/%s", search->options->symfs, file));
 }
 
 struct error *file_search_download(struct file_search *search)

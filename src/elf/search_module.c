@@ -170,6 +170,12 @@ static struct error *try_roots(const struct module_search *module, const char *b
 	return NULL;
 }
 
+static struct error *try_installed(const struct module_search *module)
+{
+	TRY(try_roots(module, ""));
+	return try_roots(module, "/run/booted-system/kernel-modules"); /* NixOS */
+}
+
 struct error *search_module(const struct debug_search *options, const char *release,
 			    const char *vmlinux_path, const char *name, const char *build_id,
 			    struct binary **out)
@@ -185,14 +191,14 @@ struct error *search_module(const struct debug_search *options, const char *rele
 		TRY(try_near_vmlinux(&module, vmlinux_path));
 	/* The installed module is costly to unpack, but can supply a build ID for the rest. */
 	if (!search.build_id) {
-		TRY(try_roots(&module, ""));
+		TRY(try_installed(&module));
 		TRY(file_search_by_build_id(&search));
 	}
 	TRY(try_roots(&module, "/usr/lib/debug"));
 	if (options->symfs)
 		TRY(walk(&module, options->symfs, 0));
 	if (!search.without_dwarf)
-		TRY(try_roots(&module, ""));
+		TRY(try_installed(&module));
 	TRY(file_search_download(&search));
 
 	struct binary *debug =

@@ -1,4 +1,6 @@
 /* The places where distributions and kernel builds leave a vmlinux with debug info. */
+#include <glob.h>
+
 #include "elf/file_search.h"
 
 /* A path is `before`, the kernel's release, and `after`. */
@@ -17,6 +19,28 @@ static const struct {
 	{"/lib/modules/", "/vmlinux"},
 	{"/usr/src/linux-", "/vmlinux"}, /* Gentoo */
 };
+
+/*
+ * Nix keeps it in the kernel's "dev" output, whose name has the flavour and the version. The
+ * version is the release without its suffix, and without a last ".0".
+ */
+static struct error *try_nix_store(struct file_search *search, const char *root,
+				   const char *release)
+{
+	__attribute__((cleanup(globfree))) glob_t found = {0};
+	int length = (int)strspn(release, "0123456789.");
+
+	if (length > 2 && starts_with(release + length - 2, ".0"))
+		length -= 2;
+	if (search->with_dwarf ||
+	    glob(arena_printf(&search->arena, "%s/nix/store/*-linux*-%.*s-*dev/vmlinux", root,
+			      length, release),
+		 0, NULL, &found))
+		return NULL;
+	for (size_t i = 0; i < found.gl_pathc && !search->with_dwarf; i++)
+		TRY(file_search_try(search, found.gl_pathv[i]));
+	return NULL;
+}
 
 struct error *search_vmlinux(const struct debug_search *options, const char *release,
 			     const char *build_id, struct binary **out)
@@ -38,6 +62,10 @@ struct error *search_vmlinux(const struct debug_search *options, const char *rel
 		TRY(file_search_try_rooted(&search, "/usr/lib/debug/boot/vmlinux"));
 		TRY(file_search_try_rooted(&search, "/vmlinux"));
 	}
+	/* So can the Nix store, which has every build of a version that is still in use. */
+	if (build_id && release)
+		vector_for_each(root, &search.roots)
+			TRY(try_nix_store(&search, *root, release));
 	TRY(file_search_download(&search));
 	*out = file_search_take(&search);
 	return NULL;

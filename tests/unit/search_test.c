@@ -67,6 +67,8 @@ static void vmlinux_is_found_where_distributions_put_it(void **state)
 		"/usr/lib/debug/usr/lib/modules/9.9/vmlinux.debug",
 		"/lib/modules/9.9/build/vmlinux",
 		"/boot/vmlinux",
+		"/nix/store/0a1b-linux-9.9-dev/vmlinux",
+		"/nix/store/0a1b-linux-rt-9.9-rt5-dev/vmlinux",
 		arena_printf(&arena, "/usr/lib/debug/.build-id/%.2s/%s.debug", id, id + 2),
 	};
 	struct binary *found;
@@ -91,6 +93,24 @@ static void another_kernel_is_never_taken(void **state)
 	assert_null(found);
 	assert_null(search_vmlinux(&search, "9.8", NULL, &found));
 	assert_null(found);
+}
+
+static void nixos_has_places_of_its_own(void **state)
+{
+	const char *vmlinux = "/nix/store/b-linux-9.9-dev/vmlinux",
+		   *module = "/run/booted-system/kernel-modules/lib/modules/9.9.0/kernel/m.ko";
+	struct binary *found;
+
+	(void)state;
+	put(OTHER_BUILD, "/nix/store/a-linux-9.9-dev/vmlinux");
+	put(WITH_DWARF, vmlinux);
+	put(STRIPPED, module);
+	assert_null(search_vmlinux(&search, "9.9.0", id_of(WITH_DWARF), &found));
+	assert_found(found, vmlinux);
+	assert_null(search_vmlinux(&search, "9.9.0", NULL, &found));
+	assert_null(found);
+	assert_null(search_module(&search, "9.9.0", NULL, "m", NULL, &found));
+	assert_found(found, module);
 }
 
 static void a_module_is_joined_with_its_debug_file(void **state)
@@ -152,6 +172,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_teardown(vmlinux_is_found_where_distributions_put_it, empty_root),
 		cmocka_unit_test_teardown(another_kernel_is_never_taken, empty_root),
+		cmocka_unit_test_teardown(nixos_has_places_of_its_own, empty_root),
 		cmocka_unit_test_teardown(a_module_is_joined_with_its_debug_file, empty_root),
 		cmocka_unit_test_teardown(the_module_list_says_which_copy_is_in_use, empty_root),
 		cmocka_unit_test_teardown(links_under_a_root_stay_inside_it, empty_root),
