@@ -18,9 +18,9 @@ guest-inputs: $(BUILD)/varsnoop $$(filter-out $$(addprefix $(BUILD)/,$(X86_64_ON
 
 else
 
-# One make builds them all, since two at once would write the same objects.
+# One make builds them all, after the others that would write the same objects.
 .PHONY: arm64-inputs
-arm64-inputs:
+arm64-inputs: | $(BUILD)/varsnoop $(OTHER_STATIC)
 	@$(MAKE) ARCH=aarch64 guest-inputs STARTS='$(patsubst arm64/%,%,$(filter arm64/%,$(MAKECMDGOALS)))'
 
 arm64/%: arm64-inputs ;

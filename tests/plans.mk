@@ -11,3 +11,7 @@ $(BUILD)/plans/%/definitions: tests/fixtures/plans/definitions.specs $(BUILD)/va
 
 $(BUILD)/plans/%/module: $(BUILD)/fixtures/module/%/gcc/vs-fixture.ko $(BUILD)/varsnoop | fetch-%-debug
 	$(SAVE_PLAN) -m $< 'fx_integers a fx_global' -x libc 'getenv name=%di:string'
+
+# The plan of docs/fleets.md.
+$(BUILD)/plans/%/fleet: docs/fleets.md $(BUILD)/varsnoop | fetch-%-debug
+	$(SAVE_PLAN) "$$(sed -n "s/.* --save-plan read.plan '\(.*\)'$$/\1/p" $<)"

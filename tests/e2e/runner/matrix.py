@@ -8,6 +8,12 @@ from .casefile import Case, CaseFileError, Variant
 from .kernels import KERNELS, TOP, Kernel, other_than
 
 FIXTURE_BUILDS = ("gcc", "split", "clang")
+# Files that are costly to make, by what a case that needs one mentions.
+ON_DEMAND = {
+    "servers.sh": "servers/fetched",
+    "$BUILD/bundle": "bundle/config.json",
+    "$BUILD/schema": "schema/daemonset.json",
+}
 
 
 @dataclass(frozen=True)
@@ -92,11 +98,13 @@ class Trial:
         return variables
 
     def inputs(self, build: Path) -> set[str]:
-        """The make goals for its kernel's files, and for the arm64 programs that it names."""
+        """The make goals for its kernel's files, and for the others that are made on demand."""
+        goals = {f"{self.programs(build)}/{file}" for sign, file in ON_DEMAND.items()
+                 if sign in self.case.script()}
         if not self.kernel:
-            return set()
+            return goals
         name = self.kernel.name
-        goals = {f"fetch-{name}-image"}
+        goals.add(f"fetch-{name}-image")
         goals |= {f"{build}/fixtures/module/{name}/{each}/vs-fixture.ko"
                   for each in self.fixture_builds()}
         if self.is_in_arm64_guest():

@@ -192,3 +192,11 @@ recipe() {
 	line=$(busybox sed -n "\|^## $1\$|,/^## /s/^# //p" "$TOP/docs/cookbook.md")
 	[[ $line == "varsnoop "* ]] && echo "exec $line"
 }
+
+# fleet_commands HEADING N: the Nth block of commands under that heading of docs/fleets.md.
+fleet_commands() {
+	busybox awk -v heading="## $1" -v wanted="$2" '
+		/^## / { is_here = $0 == heading }
+		is_here && /^```/ { fences++; next }
+		is_here && fences == 2 * wanted - 1' "$TOP/docs/fleets.md"
+}
