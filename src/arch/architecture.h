@@ -92,6 +92,7 @@ struct kernel_facts {
 	/* As in kernel/risky_names.c, which has those of every kernel. Each ends with NULL. */
 	const char *const *blacklisted, *const *unsafe_in_glob;
 	const char *no_watchpoints; /* why they cannot give right values, or NULL */
+	const char *no_multi;       /* why kprobe_multi cannot be used, or NULL */
 	const char *ftrace_section; /* where a module lists its ftrace calls */
 	uint32_t ftrace_padding;    /* that list may point so far before each function */
 	uint32_t last_ftrace_call;  /* the highest offset in a function that its ftrace call has */

@@ -8,8 +8,8 @@ static const char *obstacle(const struct candidate *candidate)
 	const struct demands *demands = &candidate->demands;
 	const char *cause = function_link_obstacle(candidate->site, candidate->site->no_multi);
 
-	if (cause)
-		return cause;
+	if (cause || arch->kernel->no_multi)
+		return cause ?: arch->kernel->no_multi;
 	if ((demands->at_entry | demands->at_return) >> REGISTER_INSTRUCTION_POINTER)
 		return "kprobe_multi has only the general registers";
 	if (candidate->traits->has_graph_probes &&

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "arch/architecture.h"
+#include "arch/registers.h"
 #include "dwarf/unwind.h"
 #include "resolve/anchor.h"
 #include "resolve/inlined_returns.h"
@@ -217,8 +217,9 @@ static struct error *check_user_rules(struct resolver *resolver, struct site *si
 				  ? "the kernel would run the instruction there wrongly, "
 				    "and corrupt the program"
 				  : "uprobes do not support the instruction there"),
-		"probe a later instruction by its offset, reading registers such as %%di; "
-		"or probe a caller");
+		"probe a later instruction by its offset, reading registers such as %%%s; "
+		"or probe a caller",
+		register_name(argument_register(0)));
 }
 
 /* `twin` is zeroed, and gets a symbol if the site becomes two. */

@@ -1,7 +1,7 @@
 #include "resolve/go_calls.h"
 
-#include "arch/architecture.h"
 #include "arch/go_convention.h"
+#include "arch/registers.h"
 
 /* The linker gives the suffix to functions that take their arguments on the stack, if any do not.
  */
@@ -71,6 +71,7 @@ struct error *scope_go_result(struct scope *scope, struct object *out)
 	else if (!site_is_inlined(site))
 		return error_hint(
 			error_new("%s has no result, so there is no $retval", site->function),
-			"drop $retval; %%ax reads the register whatever it holds");
+			"drop $retval; %%%s reads the register whatever it holds",
+			register_name(arch->registers->result));
 	return NULL;
 }

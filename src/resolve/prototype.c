@@ -1,5 +1,6 @@
 #include "resolve/prototype.h"
 
+#include "arch/registers.h"
 #include "resolve/go_calls.h"
 #include "resolve/symbol_names.h"
 #include "type/builtin.h"
@@ -145,7 +146,8 @@ struct error *scope_result(struct scope *scope, struct object *out)
 	if (type && type_strip(type)->kind == TYPE_VOID)
 		return error_hint(
 			error_new("%s returns void, so there is no $retval", site->function),
-			"drop $retval; %%ax reads the register whatever it holds");
+			"drop $retval; %%%s reads the register whatever it holds",
+			register_name(arch->registers->result));
 	*out = object_value(expr_leaf(scope->arena, EXPR_RETURN_VALUE, 0), type);
 	out->is_result = true;
 	if (scope->layout.parameters || scope->layout.result.kind != LOCATION_NONE)

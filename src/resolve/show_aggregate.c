@@ -5,6 +5,7 @@
  */
 #include "resolve/show_aggregate.h"
 
+#include "arch/architecture.h"
 #include "resolve/base_classes.h"
 #include "resolve/library_values.h"
 #include "resolve/show_interface.h"
@@ -463,7 +464,8 @@ static struct error *show_plain_part(struct aggregate_walk *walk, const struct a
 		return add_elements(walk, part, out);
 	} else if (object_is_aggregate(object)) {
 		return show_struct(walk, part, out);
-	} else if (kind == TYPE_FLOAT && same_text(type_strip(object->type)->name, "long double") &&
+	} else if (kind == TYPE_FLOAT && arch->has_x87_long_double &&
+		   same_text(type_strip(object->type)->name, "long double") &&
 		   out->bits >= X87_BITS) {
 		*out = (struct plan_format){.kind = FORMAT_FLOAT, .bits = X87_BITS};
 	} else {

@@ -197,11 +197,13 @@ static struct error *scope_argument_word(struct scope *scope, uint64_t word,
 				error_hint(
 					error_new(
 						"past a function's entry its arguments have moved"),
-					"probe the entry, or name a register such as %%di"));
+					"probe the entry, or name a register such as %%%s",
+					register_name(argument_register(0))));
 	}
 	if (site->is_unnamed && !site->is_return)
 		return error_hint(error_new("cannot tell whether this place is a function's entry"),
-				  "name the function, or a register such as %%di");
+				  "name the function, or a register such as %%%s",
+				  register_name(argument_register(0)));
 	if (site->image->is_go)
 		return scope_go_argument_word(scope, word, out);
 	*out = expr_at_entry(scope->arena, expr_leaf(scope->arena, EXPR_ARGUMENT, word));

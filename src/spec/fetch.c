@@ -146,12 +146,12 @@ static struct error *parse_memory(struct parser *parser, struct fetch *fetch)
 	fetch->kind = FETCH_MEMORY;
 	fetch->is_user = parser_accept(parser, "u");
 	TRY(error_hint(parser_signed(parser, "an offset", &fetch->number),
-		       "memory is read with +OFFSET(fetch), as in +8(%%di)"));
+		       "memory is read with +OFFSET(fetch), as in +8($arg1)"));
 	if (is_negative)
 		fetch->number = -fetch->number;
 	if (parser_peek(parser) != '(')
 		return error_hint(parser_expected(parser, "'(' after the offset"),
-				  "write +8(%%di) for memory, or \\8 for a constant");
+				  "write +8($arg1) for memory, or \\8 for a constant");
 	return parse_bracketed(parser, &fetch->operand);
 }
 

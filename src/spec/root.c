@@ -321,7 +321,7 @@ static struct error *missing_root(const struct parser *parser)
 	char c = parser_peek(parser);
 
 	if (is_digit(c))
-		return error_hint(error, "write \\8 for a constant, +8(%%di) for memory, and 'if' "
+		return error_hint(error, "write \\8 for a constant, +8($arg1) for memory, and 'if' "
 					 "before a filter");
 	if (is_one_of(c, "\"'"))
 		return error_hint(error, "constant text is written \\\"text\"");

@@ -86,6 +86,7 @@ const struct kernel_facts a64_kernel = {
 	.blacklisted = blacklisted,
 	.unsafe_in_glob = unsafe_in_glob,
 	.no_watchpoints = "an arm64 watchpoint stops before the write, so it cannot see the value",
+	.no_multi = "on arm64, kprobe_multi does not save the registers that tell calls apart",
 	.ftrace_section = "__patchable_function_entries",
 	.ftrace_padding = 2 * A64_SIZE,
 	.last_ftrace_call = LANDING_PAD_SIZE + A64_SIZE,

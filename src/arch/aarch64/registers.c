@@ -32,8 +32,4 @@ const struct register_set a64_registers = {
 	.argument_count = A64_ARGUMENT_REGISTERS,
 	.preserved = 0x7ffU << 19 | 1U << A64_SP,
 	.mode = {A64_PSTATE, 0x10, 0},
-	.graph_entry = 0x1ff | 1U << A64_FP | 1U << A64_SP,
-	.graph_return = 0xff,
-	.graph_lack = "on this kernel kprobe_multi has only the registers x0 to x8, x29 and sp at "
-		      "an entry, and x0 to x7 at a return",
 };
