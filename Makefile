@@ -2,7 +2,7 @@
 
 VERSION := 0.1.0
 BUILD ?= build
-NATIVE_ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+NATIVE_ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 ARCH := $(or $(NATIVE_ARCH),$(shell uname -m))
 
 # What Linux and Debian call each architecture.
