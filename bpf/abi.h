@@ -13,6 +13,7 @@
 #include <linux/types.h>
 #endif
 
+#include "extensions.h"
 #include "layout.h"
 
 enum {
@@ -24,6 +25,7 @@ enum {
 	ABI_REGISTERS_SIZE = 168, /* of struct pt_regs */
 	ABI_STACK_PAGE = 4096,
 	ABI_MAX_STACK_COPY = 15 * ABI_STACK_PAGE,
+	ABI_STACK_POINTER_AT = 152,
 	ABI_WALK_BITS = 14, /* of an index into the digests of walks that are known to be whole */
 	ABI_PATH_SIZE = 4096,
 	ABI_NAME_SIZE = 256,      /* of one part of a path */
@@ -49,6 +51,7 @@ enum {
 	ABI_KEPT = 64,
 	ABI_TAG_IS_BUSY = 1,
 	ABI_WATCHES = 16,
+	ABI_LOCK_BITS = 7,
 	ABI_ROOT_BITS = 8, /* of an index into the counters of open root calls */
 	ABI_MODULE_NAME_SIZE = 64,
 	ABI_GATED_MODULES = 1024,
@@ -377,7 +380,8 @@ struct counters {
 	__u64 astray; /* jumps through the GOT that have not come where they should */
 	__u64 replaced, no_room, no_start, no_key; /* of pairs */
 	__u64 unkept;                              /* of `passed`, the starts that were lost */
-	__u64 unused[3];
+	__u64 nested; /* hits that came while their CPU was in the same tracepoint's program */
+	__u64 unused[2];
 	/* Not counts. */
 	__u64 entering;    /* runs of the entry probe that are under way */
 	__u64 good_caller; /* the last return address that proved to be no hook's */
@@ -449,6 +453,9 @@ struct control {
 	struct {
 		__u64 count, unused[7];
 	} open_roots[1 << ABI_ROOT_BITS]; /* by a hash of the task */
+	struct {
+		__u64 word, unused[7];
+	} locks[1 << ABI_LOCK_BITS]; /* of bpf/atomic.h */
 };
 
 struct path_walk {
@@ -513,7 +520,7 @@ struct scratch {
 	struct stack_walk stack;
 	__u64 user_frames_at; /* the offset of the user stack's item */
 	__u64 walk_digest;    /* of those frames; 0 if the stack needs no copy */
-	__u64 stacks_sent;
+	__u64 stacks_sent, prefix_count;
 	struct cached_folio folio;
 	__u64 copied; /* bytes of a text that is read page by page */
 	__u64 root_key, stack_pointer;
@@ -611,11 +618,17 @@ struct settings {
 	__u8 has_starts, has_ends, has_root, has_callees, has_inner_at_root;
 	__u8 has_other_roles; /* than the root */
 	__u8 is_session;
+	__u8 is_wide;        /* in place of COOKIE_IS_WIDE, where links have no cookies */
+	__u8 saves_caller;   /* in the cell for that */
+	__u8 argument_words; /* of a trampoline's function */
 	__u64 cookie;
 	/* For fexit where programs are preempted: the per-CPU count of the entry probe's skips. */
 	__u64 entry_skips, cpu_offsets;
 
 	/* Of the whole run. */
+	__u8 lacks[EXTENSIONS];
+	__u8 has_caller_cell; /* among the values of `entries`, for a kretprobe that lacks its ip */
+	__u32 registers_at;   /* in a task's kernel stack, where no helper tells; or 0 */
 	__u8 kernel_stack, user_stack, measures_time, reads_now;
 	__u8 aggregates, by_comm, by_pid, by_caller, has_prefixes;
 	__u8 has_sums, measures[ABI_MEASURES]; /* ABI_HAS_* */

@@ -64,7 +64,7 @@ SEPARATE __u64 look_past_hooks(__u64 address, __u64 slot, __u64 frame_pointer)
 	for (int i = 0; i < MAX_HOOKS && address; i++) {
 		struct arch_code code = code_around(address);
 
-		if (!arch_follows_call(code)) {
+		if (!arch_follows_call(code) || arch_is_return_hook(address, code.after)) {
 			address = search_shadow_stack(address, slot);
 		} else if (arch_is_in_trampoline(code)) {
 			/* A tail call from a function that has an fexit program. */
@@ -80,10 +80,15 @@ SEPARATE __u64 look_past_hooks(__u64 address, __u64 slot, __u64 frame_pointer)
 	return 0;
 }
 
+INLINE __u8 argument_count(void *context)
+{
+	return LACKS(FUNC_ARG) ? settings.argument_words : bpf_get_func_arg_cnt(context);
+}
+
 /* vmlinux/ describes the three ways in which a trampoline's frame can end. */
 INLINE struct return_site trampoline_return_site(void *context)
 {
-	__u64 end = (__u64)context + 8 * (__u8)bpf_get_func_arg_cnt(context);
+	__u64 end = (__u64)context + 8 * argument_count(context);
 	__u64 function = bpf_get_func_ip(context), words[4];
 
 	bpf_probe_read_kernel(words, sizeof(words), (const void *)end);
@@ -94,7 +99,19 @@ INLINE struct return_site trampoline_return_site(void *context)
 	return (struct return_site){words[2], end + 16, words[1]};
 }
 
-INLINE struct return_site find_return_site(void *context, __u64 cookie)
+/* At a return hook. 0 if that does not know it, and no entry probe has saved it. */
+INLINE __u64 caller_past_return(void *context, const struct scratch *scratch)
+{
+	if (settings.is_user || settings.is_multi || !LACKS(KRETPROBE_IP))
+		return arch_caller(context);
+
+	const struct entry_state *saved = settings.saves_caller ? find_entry(&scratch->key) : NULL;
+
+	return saved ? *saved_caller(saved) : 0;
+}
+
+INLINE struct return_site find_return_site(void *context, const struct scratch *scratch,
+					   __u64 cookie)
 {
 	if (settings.is_trampoline)
 		return trampoline_return_site(context);
@@ -103,7 +120,7 @@ INLINE struct return_site find_return_site(void *context, __u64 cookie)
 				   .frame_pointer = arch_frame_pointer(context)};
 
 	if (is_past_return()) {
-		site.address = arch_caller(context);
+		site.address = caller_past_return(context, scratch);
 	} else if (cookie & COOKIE_STARTS_FUNCTION) {
 		__u64 address;
 
@@ -124,7 +141,7 @@ INLINE __u64 find_caller(void *context, struct scratch *scratch, __u64 cookie,
 	if (settings.has_breakpoints && cookie & COOKIE_IN_CALLER)
 		return arch_caller(context) - (settings.is_user ? 0 : ARCH_BREAKPOINT_SIZE);
 
-	struct return_site site = find_return_site(context, cookie);
+	struct return_site site = find_return_site(context, scratch, cookie);
 
 	if (settings.is_user || LIKELY(site.address == counters->good_caller))
 		return site.address;

@@ -13,6 +13,7 @@
  */
 #pragma once
 
+#include "atomic.h"
 #include "read.h"
 
 #define NO_TASK (~0ULL)
@@ -44,11 +45,16 @@ INLINE void make_entry_key(struct entry_key *key, void *context, __u64 cookie, _
 	key->site = site_of(cookie);
 }
 
-INLINE struct open_call *place_of(const struct entry_key *key)
+INLINE __u32 place_number(const struct entry_key *key)
 {
 	const __u64 stack = settings.is_user ? key->frame >> STACK_BITS << STACK_BITS : 0;
 
-	return array_at(&calls, (key->task + stack + key->site) * MIXER >> (64 - ABI_CALL_BITS));
+	return (key->task + stack + key->site) * MIXER >> (64 - ABI_CALL_BITS);
+}
+
+INLINE struct open_call *place_of(const struct entry_key *key)
+{
+	return array_at(&calls, place_number(key));
 }
 
 INLINE bool holds_place(const struct entry_key *key, const struct open_call *call)
@@ -61,7 +67,7 @@ INLINE bool take_place(const struct entry_key *key, struct open_call *call)
 {
 	if (holds_place(key, call))
 		return true;
-	if (__sync_val_compare_and_swap(&call->key.frame, 0, key->frame))
+	if (!replace(&call->key.frame, 0, key->frame, place_number(key)))
 		return false;
 	call->key.site = key->site;
 	call->key.task = key->task;
@@ -77,7 +83,7 @@ INLINE void forget_entry(const struct entry_key *key)
 		__sync_fetch_and_add(&control.overflowed, -1);
 	if (LIKELY(call && holds_place(key, call))) {
 		call->key.task = NO_TASK;
-		(void)__sync_lock_test_and_set(&call->key.frame, 0);
+		release(&call->key.frame, 0);
 	}
 }
 
@@ -165,6 +171,12 @@ INLINE bool may_be_stale(const struct entry_state *saved, struct counters *count
 		READ_ONCE(counters->known_skips) = skips;
 	}
 	return saved->time_ns <= counters->known_since_ns;
+}
+
+/* Where a kretprobe does not know the caller, its entry probe saves that in the last cell. */
+INLINE __u64 *saved_caller(const struct entry_state *state)
+{
+	return (void *)state + settings.entry_size - sizeof(struct cell);
 }
 
 /* Fills in `scratch->entry` from what is filed under `scratch->key`. */

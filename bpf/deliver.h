@@ -1,15 +1,13 @@
 /* Puts a finished record into the ring. */
 #pragma once
 
-#include "maps.h"
+#include "loop.h"
 
 enum {
 	RING_RETRIES = 1 << 22,
 	NESTED_RING_RETRIES = 1 << 8,
-};
-
-struct delivery {
-	struct scratch *scratch;
+	RETRY_WIDTH = 48,
+	RETRY_ROUNDS = 96,
 };
 
 /*
@@ -47,15 +45,29 @@ INLINE bool write_record(struct scratch *scratch)
 	return true;
 }
 
-static long write_again(__u32 attempt __attribute__((unused)), const struct delivery *delivery)
+STEP long write_again(__u32 attempt __attribute__((unused)), struct scratch *const *shared)
 {
-	struct scratch *scratch = delivery->scratch;
+	struct scratch *scratch = *shared;
 	__u64 needed = sizeof(scratch->header) + scratch->used + 2 * BPF_RINGBUF_HDR_SZ;
 
 	if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) + needed >= settings.ring_size)
 		return 1;
 	scratch->outcome = write_record(scratch);
 	return scratch->outcome != 0;
+}
+
+DEFINE_SCRATCH_LOOP(write_again, RETRY_WIDTH)
+
+/* Gives 0 if all the retries that one LOOP takes without bpf_loop were in vain. */
+SEPARATE int retry_a_round(__u32 slot, __u32 retries)
+{
+	return write_again_by_runs(retries, slot) < RETRY_WIDTH * RETRY_WIDTH;
+}
+
+SEPARATE int retry_in_rounds(__u32 slot, __u32 retries)
+{
+	REPEAT(RETRY_ROUNDS, retry_a_round(slot, retries))
+	return 0;
 }
 
 /*
@@ -69,10 +81,12 @@ INLINE bool send_record(struct scratch *scratch)
 	if (settings.is_trampoline || settings.is_user || settings.is_multi)
 		return false;
 
-	struct delivery delivery = {scratch};
+	const __u32 retries = scratch->slot % ABI_CPU_SLOTS ? NESTED_RING_RETRIES : RING_RETRIES;
 
 	scratch->outcome = false;
-	LOOP(scratch->slot % ABI_CPU_SLOTS ? NESTED_RING_RETRIES : RING_RETRIES, write_again,
-	     &delivery);
+	if (LACKS(LOOP))
+		retry_in_rounds(scratch->slot, retries);
+	else
+		SCRATCH_LOOP(retries, write_again, scratch);
 	return READ_ONCE(scratch->outcome);
 }

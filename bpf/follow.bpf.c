@@ -8,7 +8,7 @@
 
 char LICENSE[] SEC("license") = "GPL";
 
-SEC("raw_tp/sched_process_exec")
+SEC("adjusted_raw_tp/sched_process_exec")
 int on_exec(void *context __attribute__((unused)))
 {
 	if (settings.scope.command &&
@@ -27,7 +27,7 @@ int on_exec(void *context __attribute__((unused)))
  * The parent passes this with the run queue locked. At sched_process_fork a program can be
  * preempted, and its CPU then skips it for every other fork.
  */
-SEC("raw_tp/sched_wakeup_new")
+SEC("adjusted_raw_tp/sched_wakeup_new")
 int on_fork(const __u64 *arguments)
 {
 	__u64 child = arguments[0];
@@ -48,7 +48,7 @@ INLINE void wake_to_widen(void)
 }
 
 /* The kernel finds a process through its first thread, which an exec in another thread ends too. */
-SEC("raw_tp/sched_process_exit")
+SEC("adjusted_raw_tp/sched_process_exit")
 int on_exit(void *context __attribute__((unused)))
 {
 	if ((__u32)current_ids(bpf_get_current_pid_tgid()) == settings.scope.uprobe_pid)
@@ -56,7 +56,7 @@ int on_exit(void *context __attribute__((unused)))
 	return 0;
 }
 
-SEC("raw_tp/task_newtask")
+SEC("adjusted_raw_tp/task_newtask")
 int on_new_task(const __u64 *arguments)
 {
 	const __u64 is_thread = 0x10000; /* CLONE_THREAD */
@@ -67,7 +67,7 @@ int on_new_task(const __u64 *arguments)
 	return 0;
 }
 
-SEC("raw_tp/sched_process_free")
+SEC("adjusted_raw_tp/sched_process_free")
 int on_free(const __u64 *arguments)
 {
 	__u64 task = arguments[0];

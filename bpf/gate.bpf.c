@@ -11,7 +11,7 @@
 char LICENSE[] SEC("license") = "GPL";
 
 enum {
-	STEPS = 1 << 23, /* the most that a LOOP takes */
+	STEPS = 1 << 23, /* the most that bpf_loop takes */
 	ROUNDS = 16,
 	PAUSE_NS = 200000000,
 };
@@ -85,7 +85,7 @@ static long wait_a_little(__u32 step __attribute__((unused)), const struct hold 
 
 static long wait_a_round(__u32 round __attribute__((unused)), const struct hold *hold)
 {
-	return LOOP(STEPS, wait_a_little, (void *)hold) != STEPS;
+	return bpf_loop(STEPS, wait_a_little, (void *)hold, 0) != STEPS;
 }
 
 /* The module whose folder the node is, or NULL. */
@@ -108,7 +108,7 @@ INLINE void announce(struct gated_module *module)
 	struct hold pause = {.end_ns = bpf_ktime_get_ns() + PAUSE_NS};
 
 	(void)__sync_lock_test_and_set(&module->coming_ns, pause.end_ns - PAUSE_NS);
-	LOOP(STEPS, wait_a_little, &pause);
+	bpf_loop(STEPS, wait_a_little, &pause, 0);
 }
 
 SEC("lsm.s/kernfs_init_security")
@@ -132,7 +132,7 @@ int on_new_file(const __u64 *arguments)
 	module->deadline_ns = now + ABI_PATIENCE_SECONDS * 1000000000ULL;
 	COUNT(module->asked);
 	wake_tracer();
-	LOOP(ROUNDS, wait_a_round, &hold);
+	bpf_loop(ROUNDS, wait_a_round, &hold, 0);
 	module->is_given_up = !is_answered(module);
 	return 0;
 }

@@ -5,7 +5,8 @@
  */
 #pragma once
 
-#include "maps.h"
+#include "atomic.h"
+#include "loop.h"
 
 MAP(holds, BPF_MAP_TYPE_ARRAY, 4, sizeof(struct hold_chunk));
 
@@ -31,18 +32,21 @@ INLINE __u32 chunk_tried(__u32 start, __u32 attempt)
 	return ((start + attempt * CHUNK_STRIDE) & settings.roots.chunk_mask) + 1;
 }
 
-static long try_chunk(__u32 attempt, const __u32 *start)
+STEP long try_chunk(__u32 attempt, const __u32 *start)
 {
-	struct hold_chunk *chunk = hold_chunk_at(chunk_tried(*start, attempt));
+	const __u32 number = chunk_tried(*start, attempt);
+	struct hold_chunk *chunk = hold_chunk_at(number);
 
 	return attempt == CHUNK_SEARCH || (chunk && !READ_ONCE(chunk->is_taken) &&
-					   !__sync_lock_test_and_set(&chunk->is_taken, true));
+					   replace(&chunk->is_taken, false, true, number));
 }
+
+DEFINE_NUMBER_LOOP(try_chunk, 17, __u32)
 
 /* Gives an empty chunk's number, or 0. */
 SEPARATE int take_chunk(__u32 start)
 {
-	const __u32 attempt = LOOP(CHUNK_SEARCH + 1, try_chunk, &start) - 1;
+	const __u32 attempt = LOOP(CHUNK_SEARCH + 1, try_chunk, &start, start) - 1;
 	struct hold_chunk *chunk = hold_chunk_at(chunk_tried(start, attempt));
 
 	if (attempt >= CHUNK_SEARCH || !chunk)
@@ -52,7 +56,7 @@ SEPARATE int take_chunk(__u32 start)
 	return (int)chunk_tried(start, attempt);
 }
 
-static long free_next_chunk(__u32 step __attribute__((unused)), const __u64 *key)
+STEP long free_next_chunk(__u32 step __attribute__((unused)), const __u64 *key)
 {
 	struct root_call *root = bpf_map_lookup_elem(&roots, key);
 	struct hold_chunk *chunk = root ? hold_chunk_at(root->end.first_chunk) : NULL;
@@ -60,13 +64,15 @@ static long free_next_chunk(__u32 step __attribute__((unused)), const __u64 *key
 	if (!chunk)
 		return 1;
 	root->end.first_chunk = chunk->next;
-	(void)__sync_lock_test_and_set(&chunk->is_taken, false);
+	release(&chunk->is_taken, false);
 	return 0;
 }
 
+DEFINE_NUMBER_LOOP(free_next_chunk, 128, __u64)
+
 SEPARATE int free_hold(__u64 key)
 {
-	LOOP(settings.roots.most_chunks, free_next_chunk, &key);
+	LOOP(settings.roots.most_chunks, free_next_chunk, &key, key);
 	return 0;
 }
 

@@ -30,6 +30,7 @@ enum offset_group {
 	OFFSETS_FOR_PAGE_CACHE,
 	OFFSETS_FOR_MODULE_LOADS,  /* with a node's parent, as for cgroups */
 	OFFSETS_FOR_TASK_SOFTIRQS, /* under PREEMPT_RT */
+	OFFSETS_FOR_KERNEL_STACKS,
 	OFFSET_GROUPS,
 };
 
@@ -148,6 +149,7 @@ enum offset_group {
 	X(FOLIO_CACHE, PAGE_CACHE, "folio", "mapping")                                             \
 	X(FOLIO_INDEX, PAGE_CACHE, "folio", "index")                                               \
 	X(PAGE_STRUCT_SIZE, PAGE_CACHE, "page", "")                                                \
+	X(TASK_STACK, KERNEL_STACKS, "task_struct", "stack")                                       \
 	X(TASK_SOFTIRQS, TASK_SOFTIRQS, "task_struct", "softirq_disable_cnt")
 
 enum layout_field {

@@ -1,7 +1,7 @@
 /* --sample, --rate and --max-events. */
 #pragma once
 
-#include "maps.h"
+#include "atomic.h"
 
 enum {
 	WINDOW_SHIFT = 20,
@@ -10,7 +10,7 @@ enum {
 };
 
 /* A window opens with the first hit after the last one has closed. */
-INLINE bool is_within_rate(struct limits *limits, __u64 time_ns)
+INLINE bool is_within_rate(struct limits *limits, __u32 event, __u64 time_ns)
 {
 	__u32 now = time_ns >> WINDOW_SHIFT;
 
@@ -21,9 +21,8 @@ INLINE bool is_within_rate(struct limits *limits, __u64 time_ns)
 
 		if (window && distance < 2 * WINDOW_LENGTH)
 			return (__u32)window < settings.rate &&
-			       (__u32)__sync_fetch_and_add(&limits->window, 1) < settings.rate;
-		if (__sync_val_compare_and_swap(&limits->window, window, (__u64)now << 32 | 1) ==
-		    window)
+			       (__u32)count_up(&limits->window, event) < settings.rate;
+		if (replace(&limits->window, window, (__u64)now << 32 | 1, event))
 			return true;
 	}
 	return false;
@@ -43,14 +42,13 @@ INLINE bool admit(struct scratch *scratch, __u32 event)
 
 	if (!limits)
 		return true;
-	if (settings.sample && __sync_fetch_and_add(&limits->sampled, 1) % settings.sample)
+	if (settings.sample && count_up(&limits->sampled, event) % settings.sample)
 		return false;
 	if (settings.rate && !is_timed_first())
 		scratch->header.time_ns = bpf_ktime_get_ns();
-	if (settings.rate && !is_within_rate(limits, scratch->header.time_ns))
+	if (settings.rate && !is_within_rate(limits, event, scratch->header.time_ns))
 		return false;
-	if (settings.max_events &&
-	    __sync_fetch_and_add(&control.admitted, 1) >= settings.max_events) {
+	if (settings.max_events && count_up(&control.admitted, 0) >= settings.max_events) {
 		take_back_admission();
 		return false;
 	}

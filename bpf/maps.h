@@ -11,8 +11,8 @@
 #define SEPARATE __attribute__((noinline))
 /* Generated code calls it, so the compiler must keep it as it is declared. */
 #define RUNTIME static __attribute__((used, noinline))
-/* Calls `step(index, state)` up to `count` times, until it gives 1. Gives the number of calls. */
-#define LOOP(count, step, state) bpf_loop(count, step, state, 0)
+/* The code on the other side of such a test is pruned, so it may be what the kernel refuses. */
+#define LACKS(extension) settings.lacks[EXTENSION_##extension]
 #define OFFSET(field) settings.offsets.of[LAYOUT_##field]
 #define KNOWS(group) settings.offsets.knows[OFFSETS_FOR_##group]
 /* Makes the compiler use the very register whose bounds the verifier has seen checked. */
@@ -45,6 +45,7 @@ MAP(ring, BPF_MAP_TYPE_RINGBUF, 0, 0);
 MAP(slots, BPF_MAP_TYPE_ARRAY, 4, sizeof(struct scratch));
 MAP(site_counters, BPF_MAP_TYPE_ARRAY, 4, sizeof(struct counters));
 MAP(event_limits, BPF_MAP_TYPE_ARRAY, 4, sizeof(struct limits));
+MAP(site_nesting, BPF_MAP_TYPE_PERCPU_ARRAY, 4, 1);
 MAP(calls, BPF_MAP_TYPE_ARRAY, 4, sizeof(struct open_call));
 MAP(entries, BPF_MAP_TYPE_LRU_HASH, sizeof(struct entry_key), sizeof(struct entry_state));
 MAP(roots, BPF_MAP_TYPE_HASH, 8, sizeof(struct root_call));

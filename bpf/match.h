@@ -1,7 +1,7 @@
 /* Matches the text at the end of the record against a pattern, in one pass. */
 #pragma once
 
-#include "maps.h"
+#include "loop.h"
 
 struct matching {
 	__u64 *states;
@@ -9,7 +9,7 @@ struct matching {
 	const __u8 *text;
 };
 
-static long match_byte(__u32 index, const struct matching *matching)
+STEP long match_byte(__u32 index, const struct matching *matching)
 {
 	const struct pattern *pattern = matching->pattern;
 	__u64 *states = matching->states;
@@ -33,6 +33,18 @@ static long match_byte(__u32 index, const struct matching *matching)
 	return !alive;
 }
 
+/* The seed has the pattern's index above the slot. */
+INLINE long match_byte_seeded(__u32 index, __u64 seed)
+{
+	struct scratch *scratch = array_at(&slots, seed);
+	const struct pattern *pattern = array_at(&patterns, seed >> 32);
+
+	return !scratch || !pattern ||
+	       match_byte(index, &(struct matching){scratch->states, pattern, next_bytes(scratch)});
+}
+
+DEFINE_LOOP(match_byte, 256)
+
 /* `text` is a length with flags. Gives 1, 0, or a negated status if the rest could change that. */
 SEPARATE long match_text(__u32 slot, __u32 pattern_index, __u64 text)
 {
@@ -47,7 +59,7 @@ SEPARATE long match_text(__u32 slot, __u32 pattern_index, __u64 text)
 
 	for (__u64 i = 0; i < ABI_PATTERN_WORDS; i++)
 		scratch->states[i] = i == 0;
-	LOOP(text & TEXT_LENGTH, match_byte, &matching);
+	LOOP(text & TEXT_LENGTH, match_byte, &matching, (__u64)pattern_index << 32 | slot);
 	PIN(word);
 	if (word >= ABI_PATTERN_WORDS)
 		return -STATUS_UNAVAILABLE;

@@ -71,7 +71,7 @@ SEPARATE int page_in(__u64 address, __u64 size)
 	__u64 last = address + size - 1;
 	char byte;
 
-	LOOP(last / PAGE_SIZE - address / PAGE_SIZE, bring_in, &address);
+	bpf_loop(last / PAGE_SIZE - address / PAGE_SIZE, bring_in, &address, 0);
 	bring_in(0, &last);
 	return !bpf_probe_read_user(&byte, 1, (const void *)last);
 }

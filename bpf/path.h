@@ -9,11 +9,14 @@
  */
 #pragma once
 
+#include "loop.h"
 #include "read.h"
 
 enum {
 	MAX_PATH_STEPS = 16384,
 	MAX_MOUNT_CANDIDATES = 4096,
+	FEW_MOUNT_CANDIDATES = 128, /* where the verifier goes through each */
+	MAX_DIGITS = 20,
 };
 
 enum walk_end {
@@ -70,7 +73,7 @@ INLINE long end_walk(struct path_walk *walk, enum walk_end end)
 	return 1;
 }
 
-static long climb(__u32 step __attribute__((unused)), struct scratch *const *shared)
+STEP long climb(__u32 step __attribute__((unused)), struct scratch *const *shared)
 {
 	struct scratch *scratch = *shared;
 	struct path_walk *walk = &scratch->walk;
@@ -95,6 +98,8 @@ static long climb(__u32 step __attribute__((unused)), struct scratch *const *sha
 	return 0;
 }
 
+DEFINE_SCRATCH_LOOP(climb, 128)
+
 /* Writes the name of `first_dentry` as seen through `mount`, and gives an enum walk_end. */
 SEPARATE int walk_path(__u32 slot, __u64 mount)
 {
@@ -108,12 +113,12 @@ SEPARATE int walk_path(__u32 slot, __u64 mount)
 	scratch->walk.end = WALK_TOO_DEEP;
 	scratch->walk.first_mount = mount;
 	enter_mount(&scratch->walk, mount);
-	LOOP(MAX_PATH_STEPS, climb, &scratch);
+	LOOP(MAX_PATH_STEPS, climb, &scratch, slot);
 	return (int)scratch->walk.end;
 }
 
 /* Keeps in `oldest_mount` a mount through which the dentry leads to the task's root. */
-static long try_mount(__u32 step __attribute__((unused)), struct scratch *const *shared)
+STEP long try_mount(__u32 step __attribute__((unused)), struct scratch *const *shared)
 {
 	struct scratch *scratch = *shared;
 	struct path_walk *walk = &scratch->walk;
@@ -134,17 +139,28 @@ static long try_mount(__u32 step __attribute__((unused)), struct scratch *const 
 	return KNOWS(MOUNT_RING);
 }
 
+/* A LOOP around that of walk_path() would take more frames than there are, without bpf_loop. */
+INLINE int try_mounts(struct scratch *scratch)
+{
+	if (!LACKS(LOOP))
+		return (int)bpf_loop(MAX_MOUNT_CANDIDATES, try_mount, &scratch, 0);
+
+	struct scratch *const own = scratch;
+
+	REPEAT(FEW_MOUNT_CANDIDATES, (int)try_mount(turn, &own))
+	return 0;
+}
+
 /* False if there were too many mounts to find one that leads to the task's root. */
 INLINE bool walk_from_dentry(struct scratch *scratch)
 {
 	struct path_walk *walk = &scratch->walk;
-	struct scratch *shared = scratch;
 
 	walk->list_head = PATH_FIELD(walk->first_dentry, DENTRY_SB) + OFFSET(SB_MOUNTS);
 	walk->candidate = walk->list_head;
 	walk->namespace = PATH_FIELD(walk->task_mount, MOUNT_NAMESPACE);
 	walk->oldest_mount = 0;
-	LOOP(MAX_MOUNT_CANDIDATES, try_mount, &shared);
+	try_mounts(scratch);
 
 	__u64 mount = READ_ONCE(walk->oldest_mount);
 
@@ -176,47 +192,87 @@ INLINE __u64 path_for_user(__u64 path)
 	return system && system == PATH_FIELD(mount, MOUNT_SB) ? user_path : path;
 }
 
-/* Pipes, sockets and the like, which are in no folder and make up their names. */
-INLINE long fetch_made_up_name(__u8 *out, __u64 limit, __u64 dentry)
+/* A made-up name is written forwards, with `walk.position` as its length so far. */
+INLINE __u8 *name_end(struct scratch *scratch)
 {
-	static const char numbered[] = "%s:[%lu]", anonymous[] = "anon_inode:%s",
-			  unlinked[] = "/%s", buffer[] = "/%s:%s", failing[] = "failfs:/";
-	static const char pipe[] = "pipe", socket[] = "socket", pidfd[] = "[pidfd]",
-			  nameless[] = "";
-	__u64 inode = PATH_FIELD(dentry, DENTRY_INODE);
-	__u64 magic = PATH_FIELD(PATH_FIELD(dentry, DENTRY_SB), SB_MAGIC);
-	__u64 parts[2] = {PATH_FIELD(dentry, DENTRY_NAME), PATH_FIELD(inode, INODE_NUMBER)};
-	long written, flags = 0;
+	return next_bytes(scratch) + bounded(scratch->walk.position, ABI_PATH_SIZE);
+}
+
+#define APPEND(scratch, literal)                                                                   \
+	(__builtin_memcpy(name_end(scratch), literal, sizeof(literal) - 1),                        \
+	 (scratch)->walk.position += sizeof(literal) - 1)
+
+/* Nothing, if there is no text at the address. */
+INLINE void append_text(struct scratch *scratch, __u64 address)
+{
+	const long size =
+		bpf_probe_read_kernel_str(name_end(scratch), ABI_NAME_SIZE, (const void *)address);
+
+	scratch->walk.position += size > 0 ? size - 1 : 0;
+}
+
+SEPARATE int append_number(__u32 slot, __u64 number)
+{
+	struct scratch *scratch = array_at(&slots, slot);
+
+	if (!scratch)
+		return 0;
+
+	/* The digits are put together from the last, further on in the item. */
+	__u8 *end = next_bytes(scratch) + ABI_PATH_SIZE;
+	__u64 count = 0;
+
+#pragma nounroll
+	do {
+		*(end - ++count) = '0' + number % 10;
+		number /= 10;
+	} while (number && count < MAX_DIGITS);
+	bpf_probe_read_kernel(name_end(scratch), bounded(count, MAX_DIGITS), end - count);
+	scratch->walk.position += count;
+	return 0;
+}
+
+/* Pipes, sockets and the like, which are in no folder and make up their names. */
+INLINE long fetch_made_up_name(struct scratch *scratch, __u64 limit, __u64 dentry)
+{
+	const __u64 inode = PATH_FIELD(dentry, DENTRY_INODE),
+		    name = PATH_FIELD(dentry, DENTRY_NAME);
+	const __u64 magic = PATH_FIELD(PATH_FIELD(dentry, DENTRY_SB), SB_MAGIC);
+	long flags = 0;
 
 	if ((magic == NSFS_MAGIC && !KNOWS(NAMESPACE_FILES)) ||
 	    (magic == DMA_BUF_MAGIC && !KNOWS(DMA_BUFFERS)))
 		return -STATUS_UNAVAILABLE;
-	if (magic == PIPEFS_MAGIC)
-		parts[0] = (__u64)pipe;
-	else if (magic == SOCKFS_MAGIC)
-		parts[0] = (__u64)socket;
-	else if (magic == PID_FS_MAGIC)
-		parts[0] = (__u64)pidfd;
-	else if (magic == DMA_BUF_MAGIC)
-		parts[1] = PATH_FIELD(PATH_FIELD(dentry, DENTRY_DATA), DMA_BUFFER_NAME)
-				   ?: (__u64)nameless;
-	else if (magic == NSFS_MAGIC)
-		parts[0] = PATH_FIELD(PATH_FIELD(PATH_FIELD(inode, INODE_PRIVATE), NAMESPACE_OPS),
-				      NAMESPACE_OPS_NAME);
-
-	if (magic == PIPEFS_MAGIC || magic == SOCKFS_MAGIC || magic == NSFS_MAGIC) {
-		written = bpf_snprintf((char *)out, ABI_PATH_SIZE, numbered, parts, 16);
-	} else if (magic == ANON_INODE_FS_MAGIC || magic == PID_FS_MAGIC) {
-		written = bpf_snprintf((char *)out, ABI_PATH_SIZE, anonymous, parts, 8);
-	} else if (magic == DMA_BUF_MAGIC) {
-		written = bpf_snprintf((char *)out, ABI_PATH_SIZE, buffer, parts, 16);
+	scratch->walk.position = 0;
+	if (magic == PIPEFS_MAGIC) {
+		APPEND(scratch, "pipe");
+	} else if (magic == SOCKFS_MAGIC) {
+		APPEND(scratch, "socket");
+	} else if (magic == NSFS_MAGIC) {
+		append_text(scratch,
+			    PATH_FIELD(PATH_FIELD(PATH_FIELD(inode, INODE_PRIVATE), NAMESPACE_OPS),
+				       NAMESPACE_OPS_NAME));
+	} else if (magic == PID_FS_MAGIC) {
+		APPEND(scratch, "anon_inode:[pidfd]");
+	} else if (magic == ANON_INODE_FS_MAGIC) {
+		APPEND(scratch, "anon_inode:");
+		append_text(scratch, name);
 	} else if (magic == FAIL_FS_MAGIC) {
-		written = bpf_probe_read_kernel_str(out, sizeof(failing), failing);
+		APPEND(scratch, "failfs:/");
 	} else {
-		written = bpf_snprintf((char *)out, ABI_PATH_SIZE, unlinked, parts, 8);
-		flags = TEXT_DELETED;
+		APPEND(scratch, "/");
+		append_text(scratch, name);
+		flags = magic == DMA_BUF_MAGIC ? 0 : TEXT_DELETED;
 	}
-	return written > 0 ? cut_to(written - 1, limit) | flags : -STATUS_UNAVAILABLE;
+	if (magic == DMA_BUF_MAGIC) {
+		APPEND(scratch, ":");
+		append_text(scratch, PATH_FIELD(PATH_FIELD(dentry, DENTRY_DATA), DMA_BUFFER_NAME));
+	} else if (magic == PIPEFS_MAGIC || magic == SOCKFS_MAGIC || magic == NSFS_MAGIC) {
+		APPEND(scratch, ":[");
+		append_number(scratch->slot, PATH_FIELD(inode, INODE_NUMBER));
+		APPEND(scratch, "]");
+	}
+	return cut_to(READ_ONCE(scratch->walk.position), limit) | flags;
 }
 
 /* Moves the text of a walk to the start of its item. */
@@ -270,7 +326,7 @@ INLINE long fetch_path(struct scratch *scratch, __u64 limit, __u64 address, bool
 		return -STATUS_FAULT;
 	if (operations && PATH_FIELD(operations, DENTRY_OPERATIONS_DNAME) &&
 	    (parent != dentry || !mount || dentry != PATH_FIELD(mount, MOUNT_ROOT)))
-		return fetch_made_up_name(next_bytes(scratch), limit, dentry);
+		return fetch_made_up_name(scratch, limit, dentry);
 
 	__u64 root = PATH_FIELD(bpf_get_current_task(), TASK_FS) + OFFSET(FS_ROOT);
 

@@ -119,6 +119,10 @@ INLINE long fetch_comm(__u8 *out, __u64 limit)
 INLINE long fetch_symbol(__u8 *out, __u64 limit, __u64 address)
 {
 	static const char format[] = "%pS";
+
+	if (LACKS(SNPRINTF))
+		return -STATUS_UNAVAILABLE;
+
 	long written =
 		bpf_snprintf((char *)out, ABI_SYMBOL_SIZE, format, &address, sizeof(address));
 

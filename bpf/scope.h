@@ -11,6 +11,8 @@ enum {
 /* The IDs that were asked for, and the task_structs that are followed. */
 MAP(ids, BPF_MAP_TYPE_HASH, 8, 1);
 MAP(tasks, BPF_MAP_TYPE_HASH, 8, 1);
+/* The cgroup that was asked for, where no helper gives the IDs of a task's. */
+MAP(cgroups, BPF_MAP_TYPE_CGROUP_ARRAY, 4, 4);
 
 /* Where no helper tells: for another task, or one in a namespace below the tracer's. */
 SEPARATE int id_from_above(__u64 task, bool of_process)
@@ -80,6 +82,8 @@ SEPARATE int is_in_cgroup(void)
 {
 	if (!settings.scope.cgroup)
 		return true;
+	if (LACKS(ANCESTOR_CGROUP))
+		return bpf_current_task_under_cgroup(&cgroups, 0) == 1;
 #pragma nounroll
 	for (int level = 0; level < MAX_CGROUP_LEVEL; level++) {
 		__u64 ancestor = bpf_get_current_ancestor_cgroup_id(level);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "callers.h"
+#include "loop.h"
 
 enum {
 	STACK_BYTES = 8 * ABI_STACK_FRAMES,
@@ -29,7 +30,7 @@ struct tidying {
 };
 
 /* An fexit trampoline adds its own frame, and perhaps a second one of the function it serves. */
-static long keep_real_frame(__u32 index, const struct tidying *tidying)
+STEP long keep_real_frame(__u32 index, const struct tidying *tidying)
 {
 	struct stack_walk *walk = tidying->walk;
 	__u64 from = index, to = walk->count, origin = walk->origin;
@@ -57,13 +58,39 @@ static long keep_real_frame(__u32 index, const struct tidying *tidying)
 	return 0;
 }
 
+/* The frames are where add_kernel_stack() has put them. */
+INLINE long keep_real_frame_seeded(__u32 index, __u64 slot)
+{
+	struct scratch *scratch = array_at(&slots, slot);
+
+	return !scratch ||
+	       keep_real_frame(
+		       index, &(struct tidying){(__u64 *)next_bytes(scratch) + 1, &scratch->stack});
+}
+
+DEFINE_LOOP(keep_real_frame, 12)
+
+/* Whether the walk has stopped at a kretprobe's hook, which the kernel cannot see past. */
+SEPARATE int ends_at_hook(__u32 slot)
+{
+	struct scratch *scratch = array_at(&slots, slot);
+
+	if (!scratch || !scratch->stack.count)
+		return false;
+
+	const __u64 last =
+		((__u64 *)next_bytes(scratch))[bounded(scratch->stack.count, ABI_STACK_FRAMES)];
+
+	return arch_is_return_hook(last, kernel_word(last));
+}
+
 /* Gives how many frames are left. */
 INLINE __u64 drop_trampolines(struct scratch *scratch, __u64 *frames, long size)
 {
 	struct tidying tidying = {frames, &scratch->stack};
 
 	scratch->stack = (struct stack_walk){0};
-	LOOP(size < 0 ? 0 : (__u64)size / 8, keep_real_frame, &tidying);
+	LOOP(size < 0 ? 0 : (__u64)size / 8, keep_real_frame, &tidying, scratch->slot);
 	return READ_ONCE(scratch->stack.count);
 }
 
@@ -104,6 +131,10 @@ INLINE void add_kernel_stack(void *context, struct scratch *scratch, __u64 cooki
 	__u64 count = drop_trampolines(scratch, frames, size);
 	__u32 status = stack_status(size);
 
+	if (LACKS(KRETPROBE_IP) && ends_at_hook(scratch->slot)) {
+		count--;
+		status = STATUS_CUT;
+	}
 	item[0] = 0;
 	/* The tracer drops the frames that lead here from a tracepoint, by their names. */
 	if (settings.is_tracepoint || settings.watch_size) {
@@ -116,8 +147,9 @@ INLINE void add_kernel_stack(void *context, struct scratch *scratch, __u64 cooki
 		return;
 	}
 
-	__u64 function =
-		settings.is_trampoline || !settings.is_return ? bpf_get_func_ip(context) : 0;
+	__u64 function = settings.is_trampoline || (settings.is_multi && !settings.is_return)
+				 ? bpf_get_func_ip(context)
+				 : 0;
 	__u64 caller = find_caller(context, scratch, cookie, counters);
 	long first = find_callers_frame(frames, count, function, caller);
 

@@ -7,6 +7,8 @@
  */
 #pragma once
 
+#include "atomic.h"
+#include "loop.h"
 #include "scope.h"
 
 enum {
@@ -52,9 +54,14 @@ INLINE __u64 gather_key(struct pairing *pairing, __u64 pair)
 	return failures ? 0 : (hash & ~(__u64)ABI_TAG_IS_BUSY) | TAG_IS_USED;
 }
 
+INLINE __u32 index_of_tag(__u64 tag)
+{
+	return tag >> 48 & settings.starts.place_mask;
+}
+
 INLINE struct start_place *place_of_tag(__u64 tag)
 {
-	return array_at(&start_places, tag >> 48 & settings.starts.place_mask);
+	return array_at(&start_places, index_of_tag(tag));
 }
 
 INLINE struct start *start_in(struct start_place *place)
@@ -71,12 +78,12 @@ INLINE __u8 *contents_of(struct start *start)
 INLINE bool lock_place(struct start_place *place, __u64 tag, __u64 own)
 {
 	return READ_ONCE(place->tag) == tag &&
-	       __sync_val_compare_and_swap(&place->tag, tag, own | ABI_TAG_IS_BUSY) == tag;
+	       replace(&place->tag, tag, own | ABI_TAG_IS_BUSY, index_of_tag(own));
 }
 
 INLINE void unlock_place(struct start_place *place, __u64 tag)
 {
-	(void)__sync_lock_test_and_set(&place->tag, tag);
+	release(&place->tag, tag);
 }
 
 INLINE bool lock_if_same_key(struct start_place *place, __u64 tag, const __u64 *key)
@@ -314,7 +321,7 @@ INLINE __u64 mix_fully(__u64 hash, __u64 word)
 	return mix(mix(mix(hash, word), 0), 0);
 }
 
-static long digest_word(__u32 index, struct scratch *const *shared)
+STEP long digest_word(__u32 index, struct scratch *const *shared)
 {
 	struct scratch *scratch = *shared;
 	const __u8 *word = next_bytes(scratch) + bounded(8ULL * index, settings.item_room - 8);
@@ -322,6 +329,8 @@ static long digest_word(__u32 index, struct scratch *const *shared)
 	scratch->outcome = mix_fully(scratch->outcome, *(const __u64 *)word);
 	return 0;
 }
+
+DEFINE_SCRATCH_LOOP(digest_word, 96)
 
 /* A number that stands for the text at the end of the record, in a key; or a negated status. */
 SEPARATE long digest_text(__u32 slot, __u64 text)
@@ -333,6 +342,6 @@ SEPARATE long digest_text(__u32 slot, __u64 text)
 		return -STATUS_UNAVAILABLE;
 	*(__u64 *)(next_bytes(scratch) + bounded(length, settings.item_room - 8)) = 0;
 	scratch->outcome = length;
-	LOOP((length + 7) / 8, digest_word, &shared);
+	LOOP((length + 7) / 8, digest_word, &shared, slot);
 	return (long)(mix(READ_ONCE(scratch->outcome), 0) >> 1);
 }

@@ -1,6 +1,7 @@
 /* An array of pointers to text, such as argv. src/expr/expr.h gives the form of its item. */
 #pragma once
 
+#include "loop.h"
 #include "read.h"
 
 enum {
@@ -23,7 +24,7 @@ INLINE bool read_pointer(__u64 *out, __u64 size, __u64 address)
 }
 
 /* `used` moves along the item, so that each string is read as an item's first would be. */
-static long add_string(__u32 index, struct scratch *const *shared)
+STEP long add_string(__u32 index, struct scratch *const *shared)
 {
 	struct scratch *scratch = *shared;
 	struct strings_walk *walk = &scratch->strings;
@@ -59,15 +60,16 @@ static long add_string(__u32 index, struct scratch *const *shared)
 	return 0;
 }
 
+DEFINE_SCRATCH_LOOP(add_string, 160)
+
 /* Gives a length with flags, or a negated status. */
 INLINE long fetch_strings(struct scratch *scratch, __u64 limit, __u64 address, __u64 how,
 			  __u64 count)
 {
 	const __u64 start = scratch->used;
-	struct scratch *shared = scratch;
 
 	scratch->strings = (struct strings_walk){address, count, start + limit, how, STATUS_CUT};
-	LOOP(ABI_STRINGS_SIZE, add_string, &shared);
+	SCRATCH_LOOP(ABI_STRINGS_SIZE, add_string, scratch);
 
 	const __u64 length = READ_ONCE(scratch->used) - start;
 	const __u64 status = READ_ONCE(scratch->strings.status);

@@ -63,7 +63,7 @@ INLINE void go_up(struct cgroup_place *place)
 }
 
 /* Climbs from the task's cgroup and from the root until the two meet. */
-static long climb_cgroups(__u32 step __attribute__((unused)), struct scratch *const *shared)
+STEP long climb_cgroups(__u32 step __attribute__((unused)), struct scratch *const *shared)
 {
 	struct scratch *scratch = *shared;
 	struct cgroup_walk *walk = &scratch->cgroup;
@@ -93,11 +93,15 @@ static long climb_cgroups(__u32 step __attribute__((unused)), struct scratch *co
 	return 0;
 }
 
-static long prepend_parent(__u32 step __attribute__((unused)), struct scratch *const *shared)
+DEFINE_SCRATCH_LOOP(climb_cgroups, 64)
+
+STEP long prepend_parent(__u32 step __attribute__((unused)), struct scratch *const *shared)
 {
 	__builtin_memcpy(prepend(*shared, 3), "/..", 3);
 	return 0;
 }
+
+DEFINE_SCRATCH_LOOP(prepend_parent, 64)
 
 /* As the tracer would read it after "0::" in /proc/PID/cgroup. */
 INLINE long fetch_cgroup(struct scratch *scratch, __u64 limit)
@@ -105,7 +109,6 @@ INLINE long fetch_cgroup(struct scratch *scratch, __u64 limit)
 	const __u64 cgroup =
 		PATH_FIELD(PATH_FIELD(bpf_get_current_task(), TASK_CGROUPS), SET_CGROUP);
 	struct cgroup_walk *walk = &scratch->cgroup;
-	struct scratch *shared = scratch;
 
 	walk->own = (struct cgroup_place){PATH_FIELD(cgroup, CGROUP_NODE),
 					  kernel_u32(cgroup + OFFSET(CGROUP_LEVEL))};
@@ -113,7 +116,8 @@ INLINE long fetch_cgroup(struct scratch *scratch, __u64 limit)
 	scratch->walk.position = ABI_PATH_SIZE;
 	scratch->walk.flags = 0;
 	scratch->walk.end = WALK_TOO_DEEP;
-	LOOP(MAX_CGROUP_STEPS, climb_cgroups, &shared);
-	LOOP(settings.cgroup_root.level - READ_ONCE(walk->root.level), prepend_parent, &shared);
+	SCRATCH_LOOP(MAX_CGROUP_STEPS, climb_cgroups, scratch);
+	SCRATCH_LOOP(settings.cgroup_root.level - READ_ONCE(walk->root.level), prepend_parent,
+		     scratch);
 	return finish_path(scratch, limit);
 }

@@ -1,16 +1,12 @@
 /* Adds a finished record to the totals of its key. */
 #pragma once
 
-#include "maps.h"
+#include "loop.h"
 
 #define SIGN_BIT (1ULL << 63)
 
 enum {
 	RAISE_TRIES = 8
-};
-
-struct numbering {
-	struct scratch *scratch;
 };
 
 /* The key that ends with the chunk at `offset`. Its header overwrites bytes that are done with. */
@@ -39,21 +35,30 @@ INLINE void *find_or_add(void *map, const void *key, const void *first_value, __
 	return value;
 }
 
-/* Keeps the number of the chunks so far in `outcome`; 0 if there was no room for them. */
-static long number_prefix(__u32 index, const struct numbering *numbering)
+/* Where the slots cannot share a count, each has its own numbers. */
+INLINE __u32 fresh_number(struct scratch *scratch)
 {
-	struct scratch *scratch = numbering->scratch;
+	return LACKS(ATOMICS) ? scratch->prefix_count++ * settings.slot_count + scratch->slot
+			      : __sync_fetch_and_add(&control.prefix_count, 1);
+}
+
+/* Keeps the number of the chunks so far in `outcome`; 0 if there was no room for them. */
+STEP long number_prefix(__u32 index, struct scratch *const *shared)
+{
+	struct scratch *scratch = *shared;
 	const void *key = chunk_at(scratch, (__u64)index * settings.chunk_size, scratch->outcome);
 	const __u32 *number = bpf_map_lookup_elem(&prefixes, key);
 
 	if (!number) {
-		__u32 fresh = __sync_fetch_and_add(&control.prefix_count, 1) | 1U << 31;
+		__u32 fresh = fresh_number(scratch) | 1U << 31;
 
 		number = find_or_add(&prefixes, key, &fresh, &control.is_full[FULL_PREFIXES]);
 	}
 	scratch->outcome = number ? *number : 0;
 	return !number;
 }
+
+DEFINE_SCRATCH_LOOP(number_prefix, 64)
 
 /* The record's last chunk, or NULL if those before it found no room. */
 INLINE struct chunk_header *key_of_record(struct scratch *scratch, __u32 round)
@@ -71,11 +76,9 @@ INLINE struct chunk_header *key_of_record(struct scratch *scratch, __u32 round)
 		}
 	}
 	if (settings.has_prefixes && scratch->used > settings.chunk_size) {
-		struct numbering numbering = {scratch};
-
 		whole_chunks = (scratch->used - 1) / settings.chunk_size;
 		scratch->outcome = 0;
-		LOOP(whole_chunks, number_prefix, &numbering);
+		SCRATCH_LOOP(whole_chunks, number_prefix, scratch);
 		parent = READ_ONCE(scratch->outcome);
 		if (!parent)
 			return NULL;
@@ -108,9 +111,24 @@ SEPARATE __u64 bucket_of(__u64 value, __u64 is_signed, __u64 is_fine)
 	return is_negative ? ABI_FINE_ZERO - step : ABI_FINE_ZERO + step;
 }
 
-/* The totals are this CPU's own, so only a hit that interrupts this one can get in between. */
+/*
+ * The totals are this CPU's and this site's own, so only a hit that interrupts this one can get in
+ * between. On a kernel that lacks atomics, a site's hits never nest.
+ */
+INLINE __u64 add_to_own(__u64 *word, __u64 number)
+{
+	if (!LACKS(ATOMICS))
+		return __sync_fetch_and_add(word, number);
+	*word += number;
+	return *word - number;
+}
+
 INLINE void raise_to(__u64 *word, __u64 number)
 {
+	if (LACKS(ATOMICS)) {
+		*word = *word < number ? number : *word;
+		return;
+	}
 #pragma nounroll
 	for (int i = 0; i < RAISE_TRIES; i++) {
 		const __u64 old = READ_ONCE(*word);
@@ -130,7 +148,7 @@ INLINE void add_to_total(struct running_total *total, const struct cell *cell, b
 		return;
 	}
 
-	const __u64 old = __sync_fetch_and_add(&total->low, value);
+	const __u64 old = add_to_own(&total->low, value);
 	const __u64 carry = (__u64)(old + value < old) - (is_signed && (__s64)value < 0);
 
 	if (UNLIKELY(carry))

@@ -17,10 +17,11 @@ char LICENSE[] SEC("license") = "GPL";
 
 INLINE bool take_slot(struct scratch *scratch)
 {
-	return scratch && !__sync_lock_test_and_set(&scratch->is_busy, true);
+	return scratch && (LACKS(ATOMICS) ? try_lock_word(&scratch->is_busy)
+					  : !__sync_lock_test_and_set(&scratch->is_busy, true));
 }
 
-static long try_slot(__u32 attempt, const __u32 *first)
+INLINE long try_slot(__u32 attempt, const __u32 *first)
 {
 	return take_slot(array_at(&slots, (*first + 1 + attempt) % settings.slot_count));
 }
@@ -29,15 +30,17 @@ static long try_slot(__u32 attempt, const __u32 *first)
  * A program can be interrupted, preempted or put to sleep, so a CPU's own slot may be taken.
  * The last attempt is never made: a loop that runs to its end has then found nothing.
  */
-static long try_slot_unless_last(__u32 attempt, const __u32 *first)
+STEP long try_slot_unless_last(__u32 attempt, const __u32 *first)
 {
 	return attempt == ABI_SLOT_SEARCH || try_slot(attempt, first);
 }
 
+DEFINE_NUMBER_LOOP(try_slot_unless_last, 12, __u32)
+
 /* Gives the slot that it took, or one past them all. */
 SEPARATE int take_spare_slot(__u32 first)
 {
-	__u32 attempts = LOOP(ABI_SLOT_SEARCH + 1, try_slot_unless_last, &first);
+	__u32 attempts = LOOP(ABI_SLOT_SEARCH + 1, try_slot_unless_last, &first, first);
 
 	return (int)(attempts > ABI_SLOT_SEARCH ? settings.slot_count
 						: (first + attempts) % settings.slot_count);
@@ -60,7 +63,10 @@ INLINE struct scratch *claim_scratch(__u32 cpu)
 
 INLINE void release_scratch(struct scratch *scratch)
 {
-	(void)__sync_lock_test_and_set(&scratch->is_busy, false);
+	if (LACKS(ATOMICS))
+		unlock_word(&scratch->is_busy);
+	else
+		(void)__sync_lock_test_and_set(&scratch->is_busy, false);
 }
 
 /* The kernel lets a program read a member of the task directly, if it has BTF to check that. */
@@ -412,6 +418,8 @@ INLINE void handle_entry(void *context, __u64 cookie, struct counters *counters,
 
 	long verdict = routine_body(context, scratch, cookie);
 
+	if (settings.saves_caller)
+		*saved_caller(&scratch->entry) = find_return_site(context, scratch, cookie).address;
 	if (!settings.has_breakpoints)
 		save_entry(scratch, STAMP_NOW);
 	else if (verdict == VERDICT_PASSED)
@@ -442,13 +450,15 @@ INLINE void check_shadow_stack(void)
 		control.has_overrun = true;
 }
 
-/* A hit that its guard has rejected comes here only if there is more to do than to count it. */
-RUNTIME int handle(void *context, __u64 cookie, __u64 is_rejected)
+INLINE bool is_wide_uprobe(void *context)
 {
-	if (settings.has_one_site)
-		cookie = settings.cookie;
+	return LACKS(COOKIES) ? settings.is_wide : bpf_get_attach_cookie(context) & COOKIE_IS_WIDE;
+}
+
+INLINE int handle_run(void *context, __u64 cookie, __u64 is_rejected)
+{
 	if (settings.is_user && settings.scope.uprobe_pid &&
-	    !(bpf_get_attach_cookie(context) & COOKIE_IS_WIDE) != !READ_ONCE(control.is_wide))
+	    !is_wide_uprobe(context) != !READ_ONCE(control.is_wide))
 		return 0;
 
 	/* In a session, 1 tells the kernel not to hook the call's return. */
@@ -502,6 +512,45 @@ RUNTIME int handle(void *context, __u64 cookie, __u64 is_rejected)
 	if (settings.measures_time)
 		__sync_fetch_and_add(&counters->spent_ns, bpf_ktime_get_ns() - start);
 	return 0;
+}
+
+/*
+ * A helper can pass the very tracepoint that called it, as a read that faults does. A kernel that
+ * does not skip the program then would recurse until its stack overflows.
+ */
+INLINE bool guards_itself(void)
+{
+	return settings.is_tracepoint && LACKS(TRACEPOINT_GUARD);
+}
+
+/* Gives whether this CPU was in the site's program before. */
+SEPARATE int set_nesting(__u32 site, __u32 is_inside)
+{
+	__u8 *nesting = array_at(&site_nesting, site);
+
+	if (!nesting)
+		return false;
+	if (is_inside && *nesting) {
+		COUNT(counters_of(bpf_get_smp_processor_id(), site)->nested);
+		return true;
+	}
+	*nesting = is_inside;
+	return false;
+}
+
+/* A hit that its guard has rejected comes here only if there is more to do than to count it. */
+RUNTIME int handle(void *context, __u64 cookie, __u64 is_rejected)
+{
+	if (settings.has_one_site)
+		cookie = settings.cookie;
+	if (guards_itself() && set_nesting(site_of(cookie), true))
+		return 0;
+
+	const int result = handle_run(context, cookie, is_rejected);
+
+	if (guards_itself())
+		set_nesting(site_of(settings.cookie), false);
+	return result;
 }
 
 /* Stands in for the code that finds a hit's cookie and runs its guard. */

@@ -55,6 +55,20 @@ INLINE void add_user_stack(void *context, struct scratch *scratch, __u64 cookie)
 	add_stack(scratch, frames, status, (__u64)size / 8 + 1, !caller);
 }
 
+/* Those of user mode. NULL if they cannot be found. */
+INLINE const void *task_registers(void *context)
+{
+	if (settings.is_user)
+		return context;
+	if (!LACKS(TASK_REGISTERS))
+		return settings.reads_task ? (void *)bpf_task_pt_regs(bpf_get_current_task_btf())
+					   : NULL;
+	if (!settings.registers_at)
+		return NULL;
+	return (void *)(kernel_word(bpf_get_current_task() + OFFSET(TASK_STACK)) +
+			settings.registers_at);
+}
+
 /*
  * The task's registers and the top of its user stack, for the tracer to unwind. A page that is not
  * present is left as zeros, and the copy ends with the last that is.
@@ -64,16 +78,11 @@ INLINE bool add_stack_copy(void *context, struct scratch *scratch)
 	struct stack_copy *copy = (void *)next_bytes(scratch);
 	__u64 done = 0, end = 0, top = 0;
 
-	_Static_assert(sizeof(struct pt_regs) == ABI_REGISTERS_SIZE,
+	_Static_assert(sizeof(struct pt_regs) == ABI_REGISTERS_SIZE &&
+			       __builtin_offsetof(struct pt_regs, sp) == ABI_STACK_POINTER_AT,
 		       "the tracer reads them by place");
-	if (!settings.stack_copy || (!settings.is_user && !settings.reads_task) ||
-	    !scratch->walk_digest)
-		return false;
-
-	const struct pt_regs *registers =
-		settings.is_user ? context : (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
-
-	if (bpf_probe_read_kernel(copy->registers, ABI_REGISTERS_SIZE, registers))
+	if (!settings.stack_copy || !scratch->walk_digest ||
+	    bpf_probe_read_kernel(copy->registers, ABI_REGISTERS_SIZE, task_registers(context)))
 		return false;
 	copy->digest = scratch->walk_digest;
 	bpf_probe_read_kernel(&top, sizeof(top), copy->registers + offsetof(struct pt_regs, sp));

@@ -179,8 +179,12 @@ static struct error *attach_together(struct attacher *attacher, const struct sit
 
 static struct error *attach_batch(struct attacher *attacher, const struct batch *batch)
 {
+	const bool lacks_cookies = attacher->context.maps->settings.lacks[EXTENSION_COOKIES];
+	/* A link and its program, which can have a twin. */
+	const size_t each = lacks_cookies && batch->type->is_user ? 3 : 2;
 	size_t count = batch->sites.count, descriptors = 0;
-	bool are_separate = batch->type->has_own_programs || count <= SEPARATE_PROGRAMS;
+	bool are_separate =
+		batch->type->has_own_programs || lacks_cookies || count <= SEPARATE_PROGRAMS;
 	size_t step = are_separate ? 1 : count;
 
 	vector_for_each(index, &batch->sites) {
@@ -189,7 +193,7 @@ static struct error *attach_batch(struct attacher *attacher, const struct batch 
 			       : site->kind == SITE_RETURN || site->frame ? 2
 									  : 1;
 
-		descriptors += are_separate ? 2 * links : batch->type->takes_many ? 0 : links;
+		descriptors += are_separate ? each * links : batch->type->takes_many ? 0 : links;
 		if (site->max_active && batch->type == &kprobe_pmu_type)
 			log_note("the kprobe PMU takes no MAXACTIVE; the returns that find no slot "
 				 "count as missed");

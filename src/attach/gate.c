@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "gate.skel.h"
+#include "kernel/extensions.h"
 
 enum {
 	NUDGES_IN_A_ROW = 32,
@@ -47,7 +48,8 @@ void gate_open(struct load_gate *gate, const struct maps *maps, const string_vec
 
 	if (!knows[OFFSETS_FOR_MODULE_LOADS] || names->count > ABI_GATED_MODULES)
 		return;
-	if (knows[OFFSETS_FOR_PLAIN_NODES] || knows[OFFSETS_FOR_RCU_NODES])
+	if ((knows[OFFSETS_FOR_PLAIN_NODES] || knows[OFFSETS_FOR_RCU_NODES]) &&
+	    has_extension(NULL, EXTENSION_LOOP))
 		gate->skeleton = load(maps, names, true);
 	gate->can_hold = gate->skeleton;
 	gate->count = names->count;

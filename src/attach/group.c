@@ -75,6 +75,8 @@ static size_t most_that_fit(const struct load *load)
 {
 	size_t fitting = 1, too_many = load->site_count;
 
+	if (load->settings.lacks[EXTENSION_COOKIES])
+		return 1;
 	if (first_sites_fit(load, load->site_count))
 		return load->site_count;
 	while (too_many - fitting > 1) {
@@ -88,12 +90,38 @@ static size_t most_that_fit(const struct load *load)
 static void discard_programs(struct attach_context *context, size_t kept)
 {
 	for (; context->unlinked.count > kept; context->unlinked.count--) {
-		const struct loaded_program *last =
+		struct loaded_program *last =
 			&context->unlinked.items[context->unlinked.count - 1].program;
 
 		close(last->fd);
+		cleanup_close(&last->wide_fd);
 		free(last->cookies);
 	}
+}
+
+/* With no cookies, only its settings tell a program that its uprobe is one for every process. */
+static struct error *load_with_twin(const struct attach_context *context, struct load load,
+				    struct loaded_program *program)
+{
+	struct loaded_program twin;
+
+	load.settings.is_wide = !context->linking.probes->uprobe_pid;
+	TRY(load_program(context->maps, &load, program));
+	if (!load.settings.lacks[EXTENSION_COOKIES] || !load.settings.is_user ||
+	    load.settings.is_wide)
+		return NULL;
+	load.settings.is_wide = true;
+
+	struct error *error = load_program(context->maps, &load, &twin);
+
+	if (error) {
+		close(program->fd);
+		free(program->cookies);
+		return error;
+	}
+	program->wide_fd = twin.fd;
+	free(twin.cookies);
+	return NULL;
 }
 
 /* The sites get as few programs as their code fits in. After an error they have none. */
@@ -105,7 +133,7 @@ static struct error *load_programs(struct attach_context *context, struct load r
 	while (rest.site_count && !context->linking.has_given_up) {
 		struct unlinked_program next = {.load = rest};
 		const size_t count = next.load.site_count = most_that_fit(&rest);
-		struct error *error = load_program(context->maps, &next.load, &next.program);
+		struct error *error = load_with_twin(context, next.load, &next.program);
 
 		if (error) {
 			discard_programs(context, before);
@@ -120,6 +148,14 @@ static struct error *load_programs(struct attach_context *context, struct load r
 		rest.site_count -= count;
 	}
 	return NULL;
+}
+
+static void keep_program(struct probes *probes, struct attachment program)
+{
+	if (program.fd >= 0 && program.sites.count)
+		vector_push(&probes->arena, &probes->programs, program);
+	else
+		cleanup_close(&program.fd);
 }
 
 /* The verifier is many times slower once its own functions are probed, so linking comes last. */
@@ -139,10 +175,9 @@ static void link_programs(struct attach_context *context)
 			if (!probes->sites[load->sites[i].site].failure)
 				vector_push(&probes->arena, &program.sites, load->sites[i].site);
 		}
-		if (program.sites.count)
-			vector_push(&probes->arena, &probes->programs, program);
-		else
-			close(program.fd);
+		keep_program(probes, program);
+		program.fd = next->program.wide_fd;
+		keep_program(probes, program);
 	}
 	context->unlinked.count = 0;
 }
@@ -181,7 +216,8 @@ static struct error *load_stage(struct attach_context *context, const struct sit
 		stage.load.sites = code.sites.items;
 		stage.load.site_count = code.sites.count;
 		stage.load.patterns = &code.patterns;
-		stage.load.settings.reads_task = *reach >= REACH_TASK;
+		stage.load.settings.reads_task =
+			*reach >= REACH_TASK && !stage.load.settings.lacks[EXTENSION_TASK_BTF];
 
 		struct error *error = load_programs(context, stage.load);
 
@@ -224,7 +260,8 @@ static struct error *load_session(struct attach_context *context, const struct s
 	load.entry_sites = entries.sites.items;
 	load.site_count = group->count;
 	load.patterns = &returns.patterns;
-	load.settings.reads_task = own->options.form.reach >= REACH_TASK;
+	load.settings.reads_task =
+		own->options.form.reach >= REACH_TASK && !load.settings.lacks[EXTENSION_TASK_BTF];
 
 	struct error *error = load_programs(context, load);
 
@@ -247,12 +284,16 @@ static struct stage first_stage(const struct attach_context *context,
 			 .kernel = context->source->addresses->kernel,
 			 .function = site_at(context, group->sites[0])->place.symbol},
 		.options = {.form = {.is_trampoline = type->is_trampoline},
-			    .is_alone = group->count == 1,
-			    .times_every_hit = context->maps->settings.measures_time},
+			    .is_alone = group->count == 1},
 	};
 	struct settings *settings = &stage.load.settings;
 
-	if (features->settings.has_btf)
+	stage.options.watches_over_reads =
+		settings->measures_time ||
+		(type == &tracepoint_type && settings->lacks[EXTENSION_TRACEPOINT_GUARD]);
+	settings->argument_words = (__u8)site_at(context, group->sites[0])->argument_words;
+	if (features->settings.has_btf &&
+	    (type->is_trampoline || !settings->lacks[EXTENSION_TASK_BTF]))
 		stage.options.form.reach = type->is_trampoline ? REACH_CHAINS : REACH_TASK;
 	settings->is_trampoline = type->is_trampoline;
 	settings->is_tracepoint = type == &tracepoint_type;
@@ -322,6 +363,20 @@ static struct error *attach_breakpoints(struct attach_context *context, struct s
 	}
 }
 
+/* The entry probe then runs first, and finds the caller before the kretprobe has replaced it. */
+static struct error *attach_entries_last(struct attach_context *context,
+					 const struct site_group *group,
+					 const struct stage *at_entry, const struct stage *own)
+{
+	struct error *error =
+		load_stage(context, group, *own) ?: load_stage(context, group, *at_entry);
+
+	if (error)
+		discard_programs(context, 0);
+	link_programs(context);
+	return error;
+}
+
 struct error *group_attach(struct attach_context *context, const struct site_group *group)
 {
 	struct probes *probes = context->linking.probes;
@@ -342,6 +397,13 @@ struct error *group_attach(struct attach_context *context, const struct site_gro
 		is_uncounted && !reads_counts && is_return;
 	for (size_t i = 0; i < group->count; i++)
 		probes->sites[group->sites[i]].counts_calls = at_entry.options.counts_calls;
+
+	if (is_return && group->type == &kprobe_pmu_type && own.load.settings.has_caller_cell) {
+		own.options.saves_caller = at_entry.options.saves_caller = true;
+		own.load.settings.saves_caller = at_entry.load.settings.saves_caller = true;
+		if (!at_entry.options.counts_calls)
+			return attach_entries_last(context, group, &at_entry, &own);
+	}
 
 	bool is_session;
 

@@ -1,6 +1,7 @@
 #include "attach/layout.h"
 
 #include "base/log.h"
+#include "kernel/extensions.h"
 
 /* A plan lacks the rows that were added after it was saved, and the kernel's BTF supplies them. */
 static bool find_offset(const struct kernel_layout *layout, struct kernel *kernel,
@@ -44,7 +45,7 @@ static bool is_wanted(enum offset_group group, const struct code_needs *needs,
 	case OFFSETS_FOR_USERFAULTFD:
 		return needs->has_user_sites || reads_text_of_call(needs);
 	case OFFSETS_FOR_PAGE_CACHE:
-		return reads_text_of_call(needs);
+		return reads_text_of_call(needs) && can_look_at_mappings();
 	case OFFSETS_FOR_PATHS:
 	case OFFSETS_FOR_NAMESPACE_FILES:
 	case OFFSETS_FOR_DMA_BUFFERS:
@@ -74,6 +75,8 @@ static bool is_wanted(enum offset_group group, const struct code_needs *needs,
 		return needs_text(needs, CAPTURE_PACKET);
 	case OFFSETS_FOR_TASK_SOFTIRQS:
 		return needs->has_root;
+	case OFFSETS_FOR_KERNEL_STACKS:
+		return needs->has_user_stack;
 	case OFFSET_GROUPS:
 		break;
 	}

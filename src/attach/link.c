@@ -8,7 +8,7 @@
 struct program_linking {
 	struct linking *linking;
 	const struct load *load;
-	int program;
+	int program, wide_program;
 };
 
 /* Targets with one `share` can be in the same link. */
@@ -36,6 +36,7 @@ static void record(const struct program_linking *of, const struct link_request *
 	}
 	if (fd >= 0 && link.type->is_user && request->uprobe_pid) {
 		link.narrow = *request;
+		link.narrow.program = of->wide_program;
 		link.narrow.targets = arena_copy(&probes->arena, targets, count * sizeof(*targets));
 	}
 	if (fd >= 0 && settings->counts_runs && link.type->feature == FEATURE_KPROBE_PMU)
@@ -139,7 +140,8 @@ static uint32_t share_of(const struct program_linking *of, struct arena *arena, 
 void link_program(struct linking *linking, const struct load *load,
 		  const struct loaded_program *program)
 {
-	const struct program_linking of = {linking, load, program->fd};
+	const struct program_linking of = {linking, load, program->fd,
+					   program->wide_fd < 0 ? program->fd : program->wide_fd};
 	const bool is_entry_probe = load->settings.is_entry_probe;
 	const bool is_wide = load->type->is_user && !linking->probes->uprobe_pid;
 	CLEANUP_ARENA struct arena arena = {0};

@@ -6,7 +6,7 @@
 
 #include "codegen/prune.h"
 #include "codegen/session.h"
-#include "kernel/loading.h"
+#include "kernel/extensions.h"
 #include "trace.skel.h"
 
 struct finishing {
@@ -72,6 +72,16 @@ static void redirect_settings(const struct trace_bpf *skeleton, const struct dis
 	}
 }
 
+static void prune_joined(struct arena *arena, struct pruning *pruning,
+			 struct joined_program *program)
+{
+	prune(arena, pruning);
+	program->instructions = pruning->program;
+	program->length = pruning->length;
+	program->functions = prune_records(arena, pruning, program->functions,
+					   sizeof(*program->functions), &program->function_count);
+}
+
 static bool specialize(struct finishing *finishing, const struct dispatch *dispatch,
 		       struct joined_program *program)
 {
@@ -91,11 +101,7 @@ static bool specialize(struct finishing *finishing, const struct dispatch *dispa
 	};
 
 	redirect_settings(skeleton, dispatch, &pruning);
-	prune(arena, &pruning);
-	program->instructions = pruning.program;
-	program->length = pruning.length;
-	program->functions = prune_records(arena, &pruning, program->functions,
-					   sizeof(*program->functions), &program->function_count);
+	prune_joined(arena, &pruning, program);
 	return true;
 }
 
@@ -103,26 +109,65 @@ static bool specialize(struct finishing *finishing, const struct dispatch *dispa
  * The descriptor of .rodata, or -1. While it loads, a newer libbpf gives only those of the maps
  * that it was handed. The program names one other map of global data, .bss, which is such a map.
  */
-static int find_constant_map(const struct trace_bpf *skeleton, const struct joined_program *program)
+static int find_constant_map(const struct bpf_map *variables, const struct joined_program *program)
 {
 	for (size_t i = 0; i < program->length; i++) {
 		if (is_map_value(program->instructions[i]) &&
-		    program->instructions[i].imm != bpf_map__fd(skeleton->maps.bss))
+		    program->instructions[i].imm != bpf_map__fd(variables))
 			return program->instructions[i].imm;
 	}
 	return -1;
 }
 
+static struct joined_program as_joined(const struct bpf_program *program,
+				       const struct bpf_prog_load_opts *options)
+{
+	return (struct joined_program){bpf_program__insns(program), bpf_program__insn_cnt(program),
+				       options->func_info, options->func_info_cnt};
+}
+
 /* Generated code has no source lines, so the program goes without any. */
+static int replace_program(struct bpf_program *program, struct bpf_prog_load_opts *options,
+			   const struct joined_program *joined)
+{
+	if (uses_switched_off(joined->instructions, joined->length))
+		return -EINVAL;
+	options->func_info = joined->functions;
+	options->func_info_cnt = joined->function_count;
+	options->line_info = NULL;
+	options->line_info_cnt = options->line_info_rec_size = 0;
+	return bpf_program__set_insns(program, (struct bpf_insn *)joined->instructions,
+				      joined->length);
+}
+
+int prune_to_constants(void *context, struct bpf_program *program,
+		       struct bpf_prog_load_opts *options)
+{
+	struct pruned_load *load = context;
+	struct joined_program own = as_joined(program, options);
+	struct pruning pruning = {
+		.program = arena_copy(&load->arena, own.instructions,
+				      own.length * sizeof(*own.instructions)),
+		.length = own.length,
+		.constant_map = find_constant_map(load->variables, &own),
+		.constants = load->bytes,
+		.constants_size = load->size,
+	};
+
+	if (options->func_info_rec_size != sizeof(*own.functions))
+		return -ENOEXEC;
+	prune_joined(&load->arena, &pruning, &own);
+	return replace_program(program, options, &own);
+}
+
 static int finish_program(void *context, struct bpf_program *program,
 			  struct bpf_prog_load_opts *options)
 {
 	struct finishing *finishing = context;
-	struct joined_program own = {bpf_program__insns(program), bpf_program__insn_cnt(program),
-				     options->func_info, options->func_info_cnt};
+	struct joined_program own = as_joined(program, options);
 	struct joined_program at_entry = own;
 
-	finishing->constant_map = find_constant_map(finishing->skeleton, &own);
+	finishing->constant_map = find_constant_map(finishing->skeleton->maps.bss, &own);
 	if (finishing->constant_map < 0 || options->func_info_rec_size != sizeof(*own.functions) ||
 	    !specialize(finishing, &finishing->dispatch, &own))
 		return -ENOEXEC;
@@ -131,11 +176,7 @@ static int finish_program(void *context, struct bpf_program *program,
 			return -ENOEXEC;
 		own = session_join(&finishing->arena, &at_entry, &own, finishing->session_function);
 	}
-	options->func_info = own.functions;
-	options->func_info_cnt = own.function_count;
-	options->line_info = NULL;
-	options->line_info_cnt = options->line_info_rec_size = 0;
-	return bpf_program__set_insns(program, (struct bpf_insn *)own.instructions, own.length);
+	return replace_program(program, options, &own);
 }
 
 static struct error *fill_patterns(const struct bpf_map *map, const struct pattern_set *set)
@@ -228,6 +269,7 @@ struct error *load_program(const struct maps *maps, const struct load *load,
 	struct trace_bpf *skeleton = trace_bpf__open();
 	struct finishing finishing = {.skeleton = skeleton};
 
+	program->wide_fd = -1;
 	if (!skeleton)
 		return error_system(errno, "cannot open the tracing program");
 

@@ -4,6 +4,7 @@
 #include "attach/maps.h"
 #include "attach/type.h"
 #include "codegen/code.h"
+#include "kernel/loading.h"
 
 struct load {
 	const struct attach_type *type;
@@ -21,8 +22,20 @@ struct load {
 
 struct loaded_program {
 	int fd;
+	int wide_fd;       /* with no cookies, its twin for uprobes in every process; or -1 */
 	uint64_t *cookies; /* for each of the load's sites; the caller frees it */
 };
 
+/* The arena must last until the load has ended. */
+struct pruned_load {
+	struct arena arena;
+	const void *bytes; /* of the skeleton's .rodata */
+	size_t size;
+	const struct bpf_map *variables; /* its .bss */
+};
+
+/* An adjustment's `edit` for programs with no routines. Its context is a struct pruned_load. */
+int prune_to_constants(void *context, struct bpf_program *program,
+		       struct bpf_prog_load_opts *options);
 struct error *load_program(const struct maps *maps, const struct load *load,
 			   struct loaded_program *program) MUST_CHECK;

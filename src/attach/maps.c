@@ -8,6 +8,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "kernel/extensions.h"
+#include "kernel/loading.h"
 
 enum {
 	/* For programs that are preempted, or asleep in a page fault. */
@@ -46,6 +48,7 @@ static const char *const map_names[SHARED_MAPS] = {
 	[MAP_SLOTS] = "slots",
 	[MAP_COUNTERS] = "site_counters",
 	[MAP_LIMITS] = "event_limits",
+	[MAP_NESTING] = "site_nesting",
 	[MAP_CALLS] = "calls",
 	[MAP_ENTRIES] = "entries",
 	[MAP_PREFIXES] = "prefixes",
@@ -54,6 +57,7 @@ static const char *const map_names[SHARED_MAPS] = {
 	[MAP_HOLDS] = "holds",
 	[MAP_IDS] = "ids",
 	[MAP_TASKS] = "tasks",
+	[MAP_CGROUPS] = "cgroups",
 	[MAP_TOTALS] = "totals",
 	[MAP_WHOLE_WALKS] = "whole_walks",
 	[MAP_START_PLACES] = "start_places",
@@ -116,12 +120,18 @@ static void size_records(struct settings *settings, const struct code_needs *nee
 	settings->has_prefixes = settings->aggregates && longest > settings->chunk_size;
 }
 
+static bool fits_in_value(size_t size)
+{
+	return size <= SMALL_VALUE_SIZE || has_extension(NULL, EXTENSION_LARGE_VALUES);
+}
+
 static uint32_t row_count(size_t cpu_count, size_t site_count)
 {
 	uint32_t rows = 1;
 
 	while (rows < cpu_count &&
-	       2 * site_count * rows * sizeof(struct counters) <= MAX_COUNTERS_SIZE)
+	       2 * site_count * rows * sizeof(struct counters) <= MAX_COUNTERS_SIZE &&
+	       fits_in_value(2 * site_count * rows * sizeof(struct counters)))
 		rows *= 2;
 	return rows;
 }
@@ -196,7 +206,9 @@ static size_t choose_starts(struct maps *maps, const struct code_source *source,
 	starts->place_mask = (__u32)places - 1;
 	starts->spare_at = (__u32)(maps->slot_size + 7) / 8 * 8;
 	maps->slot_size = starts->spare_at + 2 * (size_t)starts->size;
-	starts->can_grow = !starts_in_allocator(plan);
+	/* With no allocator for BPF, the kernel warns of a table that grows, and can deadlock in
+	 * it. */
+	starts->can_grow = !maps->settings.lacks[EXTENSION_ALLOCATOR] && !starts_in_allocator(plan);
 
 	const size_t bytes = LARGER(most, TRACE_DEFAULT_STARTS) *
 			     (starts->can_grow ? READY_BYTES : READY_BYTES_AT_ALLOCATOR);
@@ -234,9 +246,11 @@ static void size_holds(struct settings *settings, uint64_t buffer_size)
 						  settings->contents_room + sizeof(uint64_t))
 		roots->chunk_shift++;
 
-	const size_t chunks = LARGER(
-		SMALLER(2 * buffer_size, LARGEST_HOLD_POOL) >> roots->chunk_shift, FEWEST_CHUNKS);
+	size_t chunks = LARGER(SMALLER(2 * buffer_size, LARGEST_HOLD_POOL) >> roots->chunk_shift,
+			       FEWEST_CHUNKS);
 
+	if (!fits_in_value(2 * chunks << roots->chunk_shift))
+		chunks = SMALL_VALUE_SIZE / 2 >> roots->chunk_shift;
 	roots->chunk_mask = (__u32)chunks - 1;
 	roots->most_chunks = (__u32)chunks / HOLD_SHARE;
 }
@@ -307,6 +321,8 @@ static struct error *create_map(struct maps *maps, enum shared_map map, const st
 	struct error *error =
 		error_system(-fd, "the kernel cannot make the BPF map '%s'", map_names[map]);
 
+	if (fd == -EPERM && loading_is_limited())
+		error_hint(error, LOCKED_MEMORY_CAUSE "; " LOCKED_MEMORY_REMEDY);
 	if (fd == -ENOMEM)
 		error_hint(error, "it needs less memory with a smaller %s",
 			   map == MAP_RING || map == MAP_HOLDS           ? "--buffer"
@@ -357,6 +373,10 @@ struct error *maps_create(struct maps *maps, const struct code_source *source,
 				  BPF_F_MMAPABLE},
 		[MAP_LIMITS] = {BPF_MAP_TYPE_ARRAY, 4, sizeof(struct limits), plan->events.count,
 				0},
+		[MAP_NESTING] = {BPF_MAP_TYPE_PERCPU_ARRAY, 4, 1,
+				 settings->lacks[EXTENSION_TRACEPOINT_GUARD] ? settings->site_count
+									     : 0,
+				 0},
 		[MAP_CALLS] = {BPF_MAP_TYPE_ARRAY, 4,
 			       offsetof(struct open_call, state) + settings->entry_size,
 			       settings->entry_room ? 1 << ABI_CALL_BITS : 0, 0},
@@ -392,6 +412,10 @@ struct error *maps_create(struct maps *maps, const struct code_source *source,
 		[MAP_WHOLE_WALKS] = {BPF_MAP_TYPE_ARRAY, 4, sizeof(uint64_t),
 				     settings->stack_copy ? 1 << ABI_WALK_BITS : 0, BPF_F_MMAPABLE},
 		[MAP_IDS] = {BPF_MAP_TYPE_HASH, 8, 1, scope->pid_count + scope->tid_count, 0},
+		[MAP_CGROUPS] = {settings->lacks[EXTENSION_ANCESTOR_CGROUP]
+					 ? BPF_MAP_TYPE_CGROUP_ARRAY
+					 : BPF_MAP_TYPE_ARRAY,
+				 4, 4, 1, 0},
 		[MAP_TASKS] = {BPF_MAP_TYPE_HASH, 8, 1,
 			       settings->scope.follows ? MAX_FOLLOWED_TASKS : 0, 0},
 	};
@@ -427,6 +451,14 @@ struct error *maps_share(const struct maps *maps, struct bpf_object *object)
 					    map_names[shared]);
 	}
 	return NULL;
+}
+
+int maps_take(const struct maps *maps, enum shared_map map, const void *key, void *value)
+{
+	if (has_extension(NULL, EXTENSION_LOOKUP_AND_DELETE))
+		return bpf_map_lookup_and_delete_elem(maps->fds[map], key, value);
+	return bpf_map_lookup_elem(maps->fds[map], key, value)
+		       ?: bpf_map_delete_elem(maps->fds[map], key);
 }
 
 /*

@@ -10,6 +10,7 @@ enum shared_map {
 	MAP_SLOTS,
 	MAP_COUNTERS,
 	MAP_LIMITS,
+	MAP_NESTING,
 	MAP_CALLS,
 	MAP_ENTRIES,
 	MAP_PREFIXES,
@@ -22,6 +23,7 @@ enum shared_map {
 	MAP_HOLDS,
 	MAP_IDS,
 	MAP_TASKS,
+	MAP_CGROUPS,
 	MAP_WHOLE_WALKS,
 	SHARED_MAPS,
 };
@@ -78,5 +80,7 @@ struct bpf_object;
 
 /* Has an object that is not loaded yet use those of the maps that it names. */
 struct error *maps_share(const struct maps *maps, struct bpf_object *object) MUST_CHECK;
+/* Reads an entry that no hit can change, and removes it. Gives 0 or a negative errno. */
+int maps_take(const struct maps *maps, enum shared_map map, const void *key, void *value);
 /* Returns once every hit that began before the call has ended. */
 void maps_wait_for_hits(const struct maps *maps);

@@ -1,6 +1,7 @@
 /* Kprobes and uprobes as perf events. They take any instruction, and have every register. */
 #include <errno.h>
 
+#include "arch/registers.h"
 #include "attach/types.h"
 #include "kernel/bpf_links.h"
 
@@ -68,6 +69,15 @@ static bool runs_out_of_slots(const struct candidate *candidate)
 	return candidate->site->kind == SITE_RETURN && !site_leaves_copy(candidate->site);
 }
 
+static const char *kprobe_obstacle(const struct candidate *candidate)
+{
+	if (candidate->traits->kretprobes_hide_ip && runs_out_of_slots(candidate) &&
+	    candidate->demands.at_return >> REGISTER_INSTRUCTION_POINTER & 1)
+		return "before Linux 5.16 a kretprobe's instruction pointer is its own, and not "
+		       "the caller's";
+	return NULL;
+}
+
 static const char *exits_obstacle(const struct candidate *candidate)
 {
 	return candidate->site->kind == SITE_RETURN ? NULL : "it is not a return";
@@ -80,6 +90,7 @@ const struct attach_type kprobe_pmu_type = {
 	.misses = MISSES_IN_LINK_AND_PROGRAM,
 	.function_cost_ns = 100,
 	.body_cost_ns = 500,
+	.obstacle = kprobe_obstacle,
 	.loses_calls = runs_out_of_slots,
 	.link = link_kprobe,
 };

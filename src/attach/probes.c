@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "kernel/bpf_links.h"
+#include "kernel/extensions.h"
 
 enum {
 	FEW_PROBES = 8 /* too few to need a count, however slow the machine */
@@ -58,6 +59,10 @@ bool attachment_read_misses(struct probes *probes, struct attachment *attachment
 		return false;
 	if (kind == MISSES_AMONG_TRAPS || (is_link && kind == MISSES_IN_PROGRAM))
 		return true;
+	/* Such a kernel skips only kprobes, whose firings tell, and a tracepoint counts for itself.
+	 */
+	if (!is_link && !has_extension(NULL, EXTENSION_MISS_COUNTS))
+		return !attachment->type->is_trampoline;
 	if (attachment->fd >= 0 && !is_link)
 		attachment->counts_misses =
 			program_read_misses(attachment->fd, &attachment->misses);

@@ -2,8 +2,7 @@
 
 #include <errno.h>
 
-/* The kernel's own, which can reach user space. */
-#define ENOTSUPP 524
+#include "kernel/extensions.h"
 
 static const char *user_causes(int failure)
 {

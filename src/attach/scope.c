@@ -4,6 +4,7 @@
 #include <bpf/libbpf.h>
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/magic.h>
 #include <mntent.h>
 #include <signal.h>
@@ -12,6 +13,7 @@
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
+#include "attach/loader.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "follow.skel.h"
@@ -57,23 +59,25 @@ static uint64_t cgroup_id(const char *path)
 	return status.st_ino;
 }
 
-static struct error *find_cgroup(const char *name, __u64 *id)
+/* `*path` is that of its folder. */
+static struct error *find_cgroup(struct arena *arena, const char *name, __u64 *id,
+				 const char **path)
 {
-	CLEANUP_ARENA struct arena arena = {0};
 	FILE *mounts = setmntent("/proc/self/mounts", "re");
 	const char *root = NULL;
 
+	*path = name;
 	*id = name[0] == '/' ? cgroup_id(name) : 0;
 	for (const struct mntent *mount; !*id && mounts && (mount = getmntent(mounts));) {
 		if (equals(mount->mnt_type, "cgroup2")) {
-			root = arena_strdup(&arena, mount->mnt_dir);
-			*id = cgroup_id(arena_printf(&arena, "%s/%s", root, name));
+			root = arena_strdup(arena, mount->mnt_dir);
+			*id = cgroup_id(*path = arena_printf(arena, "%s/%s", root, name));
 		}
 	}
 	if (mounts)
 		endmntent(mounts);
 	if (!*id)
-		*id = cgroup_id(name);
+		*id = cgroup_id(*path = name);
 	if (*id)
 		return NULL;
 	if (!root)
@@ -86,7 +90,9 @@ static struct error *find_cgroup(const char *name, __u64 *id)
 struct error *scope_settings_init(struct settings *all, const struct trace_scope *scope)
 {
 	struct scope_settings *settings = &all->scope;
+	CLEANUP_ARENA struct arena arena = {0};
 	bool has_real_cpu = false;
+	const char *path;
 
 	if (scope->pid_count + scope->tid_count > TRACE_MAX_TASKS)
 		return error_usage("at most %d processes and threads can be named",
@@ -115,7 +121,7 @@ struct error *scope_settings_init(struct settings *all, const struct trace_scope
 	if (settings->has_cpus && !has_real_cpu)
 		return error_hint(error_new("-C names no CPU of this machine"),
 				  "they are numbered from 0 to %d", libbpf_num_possible_cpus() - 1);
-	return scope->cgroup ? find_cgroup(scope->cgroup, &settings->cgroup) : NULL;
+	return scope->cgroup ? find_cgroup(&arena, scope->cgroup, &settings->cgroup, &path) : NULL;
 }
 
 static pid_t id_at(const struct trace_scope *scope, size_t index, uint64_t *key)
@@ -125,6 +131,45 @@ static pid_t id_at(const struct trace_scope *scope, size_t index, uint64_t *key)
 
 	*key = (uint32_t)id | (is_thread ? ID_IS_THREAD : 0);
 	return id;
+}
+
+static struct error *enter_cgroup(const char *name, const struct maps *maps)
+{
+	CLEANUP_ARENA struct arena arena = {0};
+	const char *path;
+
+	TRY(find_cgroup(&arena, name, &(__u64){0}, &path));
+
+	CLEANUP_CLOSE int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (folder < 0 ||
+	    bpf_map_update_elem(maps->fds[MAP_CGROUPS], &(uint32_t){0}, &folder, BPF_ANY))
+		return error_system(errno, "cannot tell the kernel which cgroup to trace");
+	return NULL;
+}
+
+/* Each program's section ends with the name of its tracepoint. Gives 0 or an errno. */
+static int load_and_attach(struct follow_bpf *skeleton)
+{
+	struct pruned_load load = {.bytes = skeleton->rodata,
+				   .size = sizeof(*skeleton->rodata),
+				   .variables = skeleton->maps.bss};
+	const struct bpf_object_skeleton *parts = skeleton->skeleton;
+	int number =
+		loading_run(skeleton->skeleton,
+			    &(struct adjustment){.edit = prune_to_constants, .context = &load});
+
+	arena_deinit(&load.arena);
+	for (int i = 0; !number && i < parts->prog_cnt; i++) {
+		const struct bpf_program *program = *parts->progs[i].prog;
+
+		if (!bpf_program__autoload(program))
+			continue;
+		*parts->progs[i].link = bpf_program__attach_raw_tracepoint(
+			program, basename(bpf_program__section_name(program)));
+		number = *parts->progs[i].link ? 0 : errno;
+	}
+	return number;
 }
 
 struct error *follower_start(struct follower *follower, const struct trace_scope *scope,
@@ -139,8 +184,10 @@ struct error *follower_start(struct follower *follower, const struct trace_scope
 		if (bpf_map_update_elem(maps->fds[MAP_IDS], &key, &present, BPF_ANY))
 			return error_system(errno, "cannot tell the kernel which tasks to trace");
 	}
-	const struct scope_settings *settings = &maps->settings.scope;
+	if (maps->settings.lacks[EXTENSION_ANCESTOR_CGROUP])
+		TRY(enter_cgroup(scope->cgroup, maps));
 
+	const struct scope_settings *settings = &maps->settings.scope;
 	const bool has_roots = maps->settings.roots.is_on;
 
 	if (!settings->follows && !settings->uprobe_pid && !has_roots)
@@ -158,10 +205,13 @@ struct error *follower_start(struct follower *follower, const struct trace_scope
 	bpf_program__set_autoload(skeleton->progs.on_new_task,
 				  settings->uprobe_pid && settings->command);
 	TRY(maps_share(maps, skeleton->obj));
-	if (follow_bpf__load(skeleton) || follow_bpf__attach(skeleton))
+
+	const int number = load_and_attach(skeleton);
+
+	if (number)
 		return error_hint(
-			error_system(errno, "cannot follow new tasks through the "
-					    "scheduler's raw tracepoints"),
+			error_system(number, "cannot follow new tasks through the "
+					     "scheduler's raw tracepoints"),
 			"--system-wide does not need them, nor does -p for kernel probes");
 	return NULL;
 }

@@ -3,6 +3,7 @@
 #include "btf/btf.h"
 #include "cli/destination.h"
 #include "elf/search.h"
+#include "kernel/extensions.h"
 #include "kernel/features.h"
 #include "kernel/kernel.h"
 
@@ -100,6 +101,31 @@ static bool check_features(struct checker *checker)
 	return can_load && can_attach;
 }
 
+/* Lists only those that are lacking, so a recent kernel has one line. */
+static void check_extensions(struct checker *checker)
+{
+	bool has_all = true;
+
+	if (features_get(&checker->features, FEATURE_BPF)->availability != AVAILABILITY_YES)
+		return;
+	for (enum extension each = 0; each < EXTENSIONS; each++) {
+		const struct extension_facts *facts = extension_facts(each);
+
+		if (has_extension(checker->kernel, each))
+			continue;
+		has_all = false;
+		add_finding(
+			checker,
+			(struct finding){
+				facts->name,
+				extension_is_switched_off(each) ? "switched off" : "no",
+				facts->without,
+				arena_printf(&checker->arena, "Linux %s has it", facts->since)});
+	}
+	if (has_all)
+		add_fact(checker, "features after 5.10", "all");
+}
+
 static void check_symbols(struct checker *checker)
 {
 	struct symbol_table *symbols;
@@ -177,6 +203,7 @@ struct error *action_check(const struct options *options)
 	check_settings(&checker);
 	bool can_trace = check_features(&checker);
 
+	check_extensions(&checker);
 	check_symbols(&checker);
 	check_btf(&checker);
 	check_dwarf(&checker, &options->resolver);

@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "cli/signals.h"
+#include "kernel/loading.h"
 
 enum {
 	GRACE_MS = 1000,
@@ -64,6 +65,7 @@ static _Noreturn void wait_and_exec(int channel, const char *path, char *const *
 		_exit(ERROR_FAILURE);
 	if (output_to_stderr)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
+	loading_restore_limit();
 	execvp(path, argv);
 	int number = errno;
 

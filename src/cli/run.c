@@ -12,6 +12,7 @@
 #include "cli/show_plan.h"
 #include "cli/signals.h"
 #include "cli/trace.h"
+#include "kernel/extensions.h"
 
 /*
  * Opens a stand-in for each closed standard descriptor. Otherwise the next file that we open would
@@ -85,7 +86,7 @@ int varsnoop_run(int argc, char **argv)
 	__attribute__((cleanup(options_deinit))) struct options options = {0};
 
 	fill_closed_descriptors();
-	struct error *error = options_parse(argc, argv, &options);
+	struct error *error = options_parse(argc, argv, &options) ?: extensions_check_switches();
 
 	if (error)
 		return error_report(error);

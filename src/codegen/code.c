@@ -73,7 +73,7 @@ static struct routine_options writing_for(const struct plan_site *site,
 		.is_alone = options->is_alone,
 		/* Most hits of a callee are outside the root, which is the quicker test. */
 		.has_no_guard = site->role != ROLE_INNER,
-		.guard_may_read = !options->form.is_sleepable && !options->times_every_hit,
+		.guard_may_read = !options->form.is_sleepable && !options->watches_over_reads,
 	};
 }
 
@@ -122,7 +122,7 @@ static struct error *write_site(const struct code_source *source, uint32_t site,
 	TRY(steps_of_site(source, planned, NULL, options->form.is_trampoline, &code->patterns,
 			  &steps));
 
-	bool saves_entry = steps.lowering.recall != NULL;
+	bool saves_entry = steps.lowering.recall || options->saves_caller;
 	const struct site_code added = {.site = site,
 					.cookie = site_cookie(source->plan, site, saves_entry)};
 

@@ -23,9 +23,11 @@ struct code {
 
 struct code_options {
 	struct program_form form;
-	bool is_alone;        /* the site will have a program to itself */
-	bool counts_calls;    /* it has an entry probe even if it needs nothing from there */
-	bool times_every_hit; /* which a guard runs outside of */
+	bool is_alone;           /* the site will have a program to itself */
+	bool counts_calls;       /* it has an entry probe even if it needs nothing from there */
+	bool saves_caller;       /* and so it has, for the caller that a kretprobe does not know */
+	bool watches_over_reads; /* the handler times them or guards against recursion, so a guard
+				    makes none */
 };
 
 void code_deinit(struct code *code);

@@ -436,7 +436,8 @@ struct error *steps_measure(const struct code_source *source, struct code_needs 
 	struct table measured = {0}; /* the lists of captures that callees share */
 	struct error *error = NULL;
 
-	*needs = (struct code_needs){.has_root = source->plan->view != CALLS_NONE};
+	*needs = (struct code_needs){.has_root = source->plan->view != CALLS_NONE,
+				     .has_user_stack = source->plan->has_user_stack};
 	vector_for_each(image, &source->plan->images)
 		needs->has_modules |= image->kind == IMAGE_MODULE;
 	for (size_t i = 0; !error && i < source->plan->sites.count; i++) {

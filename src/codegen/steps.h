@@ -68,7 +68,8 @@ struct code_needs {
 	size_t item_room;     /* the most that one fetch writes */
 	size_t entry_values;
 	size_t kept_size; /* the most contents that a start keeps */
-	bool saves_entries, has_user_sites, has_syscall_sites, has_modules, has_root;
+	bool saves_entries, has_user_sites, has_syscall_sites, has_modules, has_root,
+		has_user_stack;
 	uint32_t texts,
 		task_fields; /* a bit for each enum capture_kind, and each enum task_field */
 };

@@ -45,7 +45,7 @@ static struct error *list_chunks(struct reader *reader, enum shared_map map, chu
 static struct error *take_value(const struct reader *reader, enum shared_map map,
 				const struct chunk *chunk, void *value)
 {
-	if (bpf_map_lookup_and_delete_elem(reader->maps->fds[map], chunk, value))
+	if (maps_take(reader->maps, map, chunk, value))
 		return error_system(errno, "cannot read a count");
 	return NULL;
 }

@@ -7,6 +7,7 @@
 
 #include "attach/builds.h"
 #include "base/log.h"
+#include "kernel/extensions.h"
 
 static const struct plan_image *image_of(const struct module_watch *watch,
 					 const struct watched_module *module)
@@ -102,8 +103,10 @@ void module_watch_start(struct module_watch *watch)
 		if (!module->inode)
 			log_note("the module %s is not loaded; waiting for it%s",
 				 image_of(watch, module)->name,
-				 watch->gate.can_hold
-					 ? ""
+				 watch->gate.can_hold ? ""
+				 : !has_extension(NULL, EXTENSION_LOOP)
+					 ? ". Before Linux 5.18 its load cannot be held back, so "
+					   "its first hits will be missed"
 					 : ". Without the BPF LSM its load cannot be held "
 					   "back, so its first hits will be missed");
 	}

@@ -204,7 +204,7 @@ void root_calls_take_open(const struct root_reader *reader)
 	uint64_t key;
 
 	while (bpf_map_get_next_key(map, NULL, &key) == 0) {
-		if (bpf_map_lookup_and_delete_elem(map, &key, &call) == 0 && call.frame)
+		if (maps_take(reader->maps, MAP_ROOTS, &key, &call) == 0 && call.frame)
 			vector_push(&arena, &calls, call);
 		else if (bpf_map_delete_elem(map, &key))
 			break;

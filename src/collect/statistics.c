@@ -40,6 +40,7 @@ static void add_counters(struct counters *sum, const struct counters *part, uint
 	sum->no_start += sign * part->no_start;
 	sum->no_key += sign * part->no_key;
 	sum->unkept += sign * part->unkept;
+	sum->nested += sign * part->nested;
 	sum->astray += sign * part->astray;
 	sum->spent_ns += sign * part->spent_ns;
 }
@@ -285,6 +286,7 @@ static void add_site(struct statistics *statistics, uint32_t site)
 	add_counters(&event->counters, &counters, 1);
 	if (!site_delivers(statistics->plan, &statistics->plan->sites.items[site]))
 		event->paired += counters.passed - counters.dropped - counters.unkept;
+	event->missed += counters.nested;
 	event->missed_is_known = true;
 	event->role = statistics->plan->sites.items[site].role;
 	if (!state->counted_type)

@@ -2,6 +2,7 @@
 
 #include "attach/attach.h"
 #include "attach/builds.h"
+#include "attach/lacks.h"
 #include "attach/layout.h"
 #include "attach/link.h"
 #include "attach/running.h"
@@ -170,6 +171,7 @@ static struct error *prepare(struct tracer *tracer)
 	TRY(steps_measure(&tracer->source, &tracer->needs));
 	TRY(layout_offsets(&plan->layout, kernel, &tracer->needs, &tracer->router.traits,
 			   &settings->offsets));
+	TRY(lacks_settle(plan, options, &tracer->addresses, &tracer->needs, settings));
 	layout_find_page_cache(&tracer->addresses, settings);
 	layout_find_interrupts(&tracer->addresses, plan, settings);
 	if (needs_text(&tracer->needs, CAPTURE_CGROUP))
@@ -363,6 +365,7 @@ static struct error *attach_more(struct tracer *tracer, size_t first)
 	struct code_needs needs;
 
 	TRY(steps_measure(&tracer->source, &needs));
+	needs.entry_values += tracer->maps.settings.has_caller_cell;
 	if (!fits_maps(&needs, &tracer->needs))
 		return error_new("its values need more room than the first build's");
 	file_watch_add_new(&tracer->files);

@@ -3,8 +3,10 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 
+#include "kernel/extensions.h"
 #include "kernel/feature_probe.h"
 
 /* BPF_LINK_CREATE's attributes for a uprobe_multi link, as in Linux 6.6. */
@@ -52,13 +54,24 @@ int pmu_open_event(const struct pmu_probe *probe)
 	return open_event(&attributes, probe->pid);
 }
 
-/* The link keeps the event open, so a probe costs one descriptor. */
-static int link_event(int program, int opened, uint64_t cookie)
+/*
+ * The link keeps the event open, so a probe costs one descriptor. Such links came with cookies, and
+ * without them the event itself holds the program.
+ */
+static int link_event(int program, int event, uint64_t cookie)
 {
 	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie);
-	CLEANUP_CLOSE int event = opened;
+	int link = event;
 
-	return event < 0 ? event : bpf_link_create(program, event, BPF_PERF_EVENT, &options);
+	if (event < 0)
+		return event;
+	if (has_extension(NULL, EXTENSION_COOKIES))
+		link = bpf_link_create(program, event, BPF_PERF_EVENT, &options);
+	else if (ioctl(event, PERF_EVENT_IOC_SET_BPF, program))
+		link = -errno;
+	if (link != event)
+		close(event);
+	return link;
 }
 
 int link_create_pmu(int program, const struct pmu_probe *probe, uint64_t cookie)

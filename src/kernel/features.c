@@ -1,9 +1,10 @@
 #include "kernel/features.h"
 
-#include <bpf/libbpf.h>
+#include <bpf/bpf.h>
 #include <errno.h>
 
 #include "kernel/bpf_links.h"
+#include "kernel/extensions.h"
 #include "kernel/feature_probe.h"
 #include "kernel/loading.h"
 
@@ -48,8 +49,30 @@ static struct feature_state explain_denial(const struct kernel_settings *setting
 	if (!capabilities->sys_admin && !(capabilities->bpf && capabilities->perfmon))
 		return denied("tracing needs CAP_BPF and CAP_PERFMON, or CAP_SYS_ADMIN",
 			      "run it as root, or with those capabilities");
+	/* A request that makes no sense gets this far only if nothing forbids the call itself. */
+	if (loading_is_limited() && bpf_map_freeze(-1) == -EBADF && !capabilities->sys_admin)
+		return denied("a security module forbids BPF, or " LOCKED_MEMORY_CAUSE,
+			      LOCKED_MEMORY_REMEDY);
 	return denied("a seccomp filter or a security module forbids the bpf system call",
 		      "allow bpf and perf_event_open in the container's or the service's profile");
+}
+
+/* Running a raw tracepoint's program on request is the last of the things that nothing replaces. */
+static struct feature_state try_oldest(void)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run);
+	CLEANUP_CLOSE int program =
+		feature_probe_load(&(struct feature_probe){.type = BPF_PROG_TYPE_RAW_TRACEPOINT});
+
+	if (program >= 0 && bpf_prog_test_run_opts(program, &run) == -ENOTSUPP)
+		return missing("this kernel's BPF is too old", "use Linux 5.10 or later");
+#ifndef __x86_64__
+	if (!has_extension(NULL, EXTENSION_ATOMICS))
+		return missing(
+			"this kernel's BPF has no atomics, and this CPU needs their barriers",
+			"use Linux 5.18 or later");
+#endif
+	return available;
 }
 
 static struct feature_state try_bpf(const struct kernel_settings *settings)
@@ -71,9 +94,7 @@ static struct feature_state try_bpf(const struct kernel_settings *settings)
 	if (plain)
 		return missing("this kernel has no BPF tracing",
 			       "use a kernel with CONFIG_BPF_SYSCALL and CONFIG_BPF_EVENTS");
-	if (libbpf_probe_bpf_helper(probe.type, BPF_FUNC_loop, NULL) != 1)
-		return missing("this kernel has no bpf_loop", "use Linux 5.17 or later");
-	return available;
+	return try_oldest();
 }
 
 static int try_pmu(const struct probe_pmu *pmu)
@@ -123,6 +144,14 @@ static struct feature_state try_fentry(const struct kernel_settings *settings)
 	if (settings->ftrace_enabled == SETTING_UNKNOWN)
 		return missing("this kernel has no function tracer for fentry",
 			       "use a kernel with CONFIG_FUNCTION_TRACER");
+	/* The count came with the guard that it counts for. */
+	if (!has_extension(NULL, EXTENSION_MISS_COUNTS))
+		return missing(
+			"this kernel lets an fentry program recurse until the stack overflows",
+			"use Linux 5.15 or later");
+	if (!has_extension(NULL, EXTENSION_FUNC_IP))
+		return missing("this kernel does not tell an fentry program its function",
+			       "use Linux 5.15 or later");
 	return available;
 }
 
@@ -139,7 +168,8 @@ static struct feature_state try_kprobe_multi(const struct kernel_settings *setti
 {
 	struct multi_probe probe = {.count = 1, .places = (const void *)unreadable};
 
-	if (try_multi(BPF_TRACE_KPROBE_MULTI, &probe) == -EFAULT)
+	if (has_extension(NULL, EXTENSION_COOKIES) && has_extension(NULL, EXTENSION_FUNC_IP) &&
+	    try_multi(BPF_TRACE_KPROBE_MULTI, &probe) == -EFAULT)
 		return available;
 	return missing("this kernel has no kprobe_multi links",
 		       "use Linux 5.18 or later, with CONFIG_FPROBE");
@@ -152,7 +182,8 @@ static struct feature_state try_uprobe_multi(const struct kernel_settings *setti
 {
 	const uint64_t offset = 0;
 	struct multi_probe probe = {.count = 1, .places = &offset, .path = "/"};
-	bool exists = try_multi(ATTACH_TYPE_UPROBE_MULTI, &probe) == -EBADF;
+	bool exists = has_extension(NULL, EXTENSION_COOKIES) &&
+		      try_multi(ATTACH_TYPE_UPROBE_MULTI, &probe) == -EBADF;
 
 	probe.pid = -1;
 	if (exists && try_multi(ATTACH_TYPE_UPROBE_MULTI, &probe) == -EINVAL)
@@ -164,7 +195,8 @@ static struct feature_state try_uprobe_multi(const struct kernel_settings *setti
 static struct feature_state try_sleepable(const struct kernel_settings *settings
 					  __attribute__((unused)))
 {
-	if (!outcome(feature_probe_load(&(struct feature_probe){.type = BPF_PROG_TYPE_KPROBE,
+	if (can_look_at_mappings() &&
+	    !outcome(feature_probe_load(&(struct feature_probe){.type = BPF_PROG_TYPE_KPROBE,
 								.flags = BPF_F_SLEEPABLE})))
 		return available;
 	return missing("this kernel's uprobe programs cannot sleep", "use Linux 6.0 or later");

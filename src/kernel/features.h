@@ -5,7 +5,7 @@
 #include "kernel/settings.h"
 
 enum feature {
-	FEATURE_BPF, /* tracing programs with a ring buffer, cookies and bpf_loop: needed by all */
+	FEATURE_BPF, /* tracing programs with a ring buffer: needed by all */
 	FEATURE_KPROBE_PMU,
 	FEATURE_FENTRY,
 	FEATURE_KPROBE_MULTI,

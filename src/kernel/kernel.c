@@ -204,3 +204,16 @@ bool kernel_module_section(struct kernel *kernel, const char *module, const char
 	*address = error ? 0 : strtoull(text_string(&text), NULL, 16);
 	return *address != 0;
 }
+
+bool kernel_has_function(struct kernel *kernel, const char *name)
+{
+	struct btf_info *btf = kernel_btf(kernel);
+	struct symbol_table *symbols;
+
+	if (btf && !kernel_has_read_symbols(kernel))
+		return btf_info_function_id(btf, name) != 0;
+
+	CLEANUP_ERROR struct error *error = kernel_symbols(kernel, &symbols);
+
+	return !error && symbol_table_find(symbols, name);
+}

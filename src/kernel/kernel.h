@@ -31,6 +31,8 @@ bool kernel_hides_addresses(const struct kernel *kernel);
 /* The BTF of vmlinux; NULL if it cannot be read. It and its types last until it is closed. */
 struct btf_info *kernel_btf(struct kernel *kernel);
 void kernel_close_btf(struct kernel *kernel);
+/* By the BTF or by kallsyms, whichever costs less to ask. */
+bool kernel_has_function(struct kernel *kernel, const char *name);
 
 /* After a module has loaded: its symbols and build ID are to be read anew. */
 void kernel_forget_modules(struct kernel *kernel);

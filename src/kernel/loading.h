@@ -11,7 +11,7 @@
 #include "base/common.h"
 
 struct adjustment {
-	struct bpf_program *program;
+	struct bpf_program *program; /* NULL for each of the skeleton's */
 	/*
 	 * What a tracing program is for, as an ID in the kernel's own BTF; or 0. Given the name
 	 * instead, libbpf reads all of that BTF again for every load.
@@ -22,7 +22,17 @@ struct adjustment {
 	void *context;
 };
 
-/* Call it before any use of libbpf. Its warnings then go to the verbose log. */
+#define LOCKED_MEMORY_CAUSE "before Linux 5.11 BPF counts against the limit on locked memory"
+#define LOCKED_MEMORY_REMEDY "raise that limit with ulimit -l, or run it with CAP_SYS_RESOURCE"
+
+/*
+ * Call it before any use of libbpf. Its warnings then go to the verbose log, and the limit on
+ * locked memory is as high as it can be.
+ */
 void loading_prepare(void);
+/* Whether there is still such a limit. */
+bool loading_is_limited(void);
+/* For a child that is to run another program: puts that limit back. */
+void loading_restore_limit(void);
 /* Gives 0 or an errno. A load that the adjustment did not reach fails. */
 int loading_run(struct bpf_object_skeleton *skeleton, const struct adjustment *adjustment);

@@ -1,5 +1,7 @@
 #include "kernel/probe_counts.h"
 
+#include "kernel/extensions.h"
+
 /* In the order in which they lead from our task to the counts. */
 enum field {
 	TASK_FILES,
@@ -67,7 +69,8 @@ static bool knows(const struct probe_counts *counts, enum field first, enum fiel
 
 bool probe_counts_know_kprobes(const struct probe_counts *counts)
 {
-	return knows(counts, TASK_FILES, KPROBE_FIRINGS);
+	return knows(counts, TASK_FILES, FILE_DATA) && knows(counts, PERF_CALL, KPROBE_FIRINGS) &&
+	       (knows(counts, LINK_START, LINK_FILE) || !has_extension(NULL, EXTENSION_COOKIES));
 }
 
 /* Gives 0 for what cannot be read, and so does every step after that. */
@@ -95,6 +98,16 @@ static uint64_t data_of(const struct probe_counts *counts, int fd)
 		      FILE_DATA);
 }
 
+static uint64_t perf_event_of(const struct probe_counts *counts, int link)
+{
+	const uint64_t data = data_of(counts, link);
+
+	if (!has_extension(NULL, EXTENSION_COOKIES))
+		return data;
+	return follow(counts, follow(counts, data - counts->offsets[LINK_START], LINK_FILE),
+		      FILE_DATA);
+}
+
 struct kprobe_counts kprobe_find(const struct probe_counts *counts, int link)
 {
 	const uint32_t *offsets = counts->offsets;
@@ -102,8 +115,7 @@ struct kprobe_counts kprobe_find(const struct probe_counts *counts, int link)
 	if (!probe_counts_know_kprobes(counts))
 		return (struct kprobe_counts){0};
 
-	uint64_t file = follow(counts, data_of(counts, link) - offsets[LINK_START], LINK_FILE);
-	uint64_t call = follow(counts, follow(counts, file, FILE_DATA), PERF_CALL);
+	uint64_t call = follow(counts, perf_event_of(counts, link), PERF_CALL);
 	uint64_t event = call - offsets[EVENT_CALL];
 	uint64_t probe = follow(counts, event, EVENT_PROBES) - offsets[PROBE_LIST];
 

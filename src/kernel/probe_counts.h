@@ -29,7 +29,7 @@ void probe_counts_init(struct probe_counts *counts, struct kernel_memory *memory
 		       struct btf_info *btf, uint64_t cpu_offsets);
 bool probe_counts_know_kprobes(const struct probe_counts *counts);
 
-/* `link` is a descriptor of a BPF link to the probe's perf event. It must stay open for reading. */
+/* `link` is what link_create_pmu() gave. It must stay open for reading. */
 struct kprobe_counts kprobe_find(const struct probe_counts *counts, int link);
 /* The calls that found no return slot, or found their CPU in another kprobe. */
 bool kprobe_misses(const struct probe_counts *counts, struct kprobe_counts *probe,

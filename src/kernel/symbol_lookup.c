@@ -3,6 +3,8 @@
 #include <bpf/bpf.h>
 #include <stdio.h>
 
+#include "kernel/extensions.h"
+#include "kernel/loading.h"
 #include "symbol_lookup.skel.h"
 
 void symbol_lookup_deinit(struct symbol_lookup *lookup)
@@ -14,7 +16,8 @@ bool symbol_lookup_name(struct symbol_lookup *lookup, uint64_t address, char *na
 {
 	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &address, .ctx_size_in = sizeof(address));
 
-	if (!lookup->is_tried)
+	loading_prepare();
+	if (!lookup->is_tried && !extension_is_switched_off(EXTENSION_SNPRINTF))
 		lookup->skeleton = symbol_lookup_bpf__open_and_load();
 	lookup->is_tried = true;
 	if (!lookup->skeleton ||

@@ -4,6 +4,7 @@
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 
+#include "kernel/extensions.h"
 #include "kernel/settings.h"
 
 enum {
@@ -29,19 +30,6 @@ static bool is_preemptible(struct kernel_addresses *addresses)
 	return !kernel_booted_without_preemption(system.release);
 }
 
-static bool has_function(struct kernel *kernel, const char *name)
-{
-	struct btf_info *btf = kernel_btf(kernel);
-	struct symbol_table *symbols;
-
-	if (btf && !kernel_has_read_symbols(kernel))
-		return btf_info_function_id(btf, name) != 0;
-
-	CLEANUP_ERROR struct error *error = kernel_symbols(kernel, &symbols);
-
-	return !error && symbol_table_find(symbols, name);
-}
-
 void traits_read(struct traits *traits, struct kernel_addresses *addresses)
 {
 	struct btf_info *btf = kernel_btf(addresses->kernel);
@@ -51,10 +39,11 @@ void traits_read(struct traits *traits, struct kernel_addresses *addresses)
 	sysinfo(&system);
 	*traits = (struct traits){
 		.is_preemptible = is_preemptible(addresses),
-		.has_graph_probes = has_function(addresses->kernel, "fprobe_return"),
+		.has_graph_probes = kernel_has_function(addresses->kernel, "fprobe_return"),
 		/* That is the instruction which a rebuild turns into a jump to the end. */
 		.rebuilds_lose_returns =
 			!btf || btf_info_offset(btf, "bpf_tramp_image", "ip_after_call", &offset),
+		.kretprobes_hide_ip = !has_extension(addresses->kernel, EXTENSION_KRETPROBE_IP),
 		.cpu_count = (size_t)LARGER(libbpf_num_possible_cpus(), 1),
 		.task_count = system.procs,
 	};

@@ -19,6 +19,7 @@ struct traits {
 	uint32_t session_function;
 	/* Calls in progress skip their fexit programs when the function's trampoline is rebuilt. */
 	bool rebuilds_lose_returns;
+	bool kretprobes_hide_ip;
 	size_t cpu_count, task_count;
 };
 

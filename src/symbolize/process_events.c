@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "elf/note.h"
+#include "kernel/extensions.h"
 #include "kernel/sideband.h"
 
 enum {
@@ -50,8 +51,13 @@ static struct error *explain(int number)
 
 struct error *process_events_open(struct process_events **out)
 {
-	const struct perf_event_attr wanted = {
-		.mmap = 1, .mmap2 = 1, .build_id = 1, .comm = 1, .comm_exec = 1, .task = 1};
+	const struct perf_event_attr wanted = {.mmap = 1,
+					       .mmap2 = 1,
+					       .build_id =
+						       has_extension(NULL, EXTENSION_MMAP_BUILD_ID),
+					       .comm = 1,
+					       .comm_exec = 1,
+					       .task = 1};
 	const size_t cpus = (size_t)sysconf(_SC_NPROCESSORS_CONF);
 	size_t ring_size = LARGEST_RING_SIZE;
 	struct sideband sideband = {0};

@@ -62,11 +62,14 @@ static inline __u64 arch_caller(const struct pt_regs *registers)
 	return registers->ip;
 }
 
-/* `code` is the 8 bytes at `address`. The kernel's return hook starts by pushing its own address.
+/*
+ * `code` is the 8 bytes at `address`. The kernel's return hook starts by pushing its own address,
+ * or before Linux 5.16 the stack pointer and the flags.
  */
 static inline bool arch_is_return_hook(__u64 address, __u64 code)
 {
-	return (__u8)code == 0x68 && (__u32)(code >> 8) == (__u32)address;
+	return ((__u8)code == 0x68 && (__u32)(code >> 8) == (__u32)address) ||
+	       (__u16)code == 0x9c54;
 }
 
 /* The code on both sides of a return address. */
