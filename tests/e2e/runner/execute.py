@@ -104,7 +104,9 @@ def kernel_of(trials: list[Trial]) -> str:
 
 def guest_command(trials: list[Trial], build: Path, results: Path) -> list[str]:
     programs = trials[0].programs(build)
-    script = shlex.join(["env", f"BUILD={programs}", str(SHELL / "batch"), str(results)])
+    assert trials[0].kernel
+    script = shlex.join(["env", f"BUILD={programs}", f"VARSNOOP_WITHOUT={trials[0].kernel.without}",
+                         str(SHELL / "batch"), str(results)])
     seconds = BOOT_SECONDS + sum(trial.case.timeout for trial in trials)
     options = [] if build.is_relative_to(TOP) else ["-s", str(build)]
     if trials[0].case.parallel:

@@ -14,6 +14,9 @@ class Kernel:
     name: str
     gets_every_case: bool
     features: frozenset[str]
+    # A stand-in is the kernel `name` with these features switched off, under a title of its own.
+    title: str
+    without: str = ""
 
     def part(self, part: str) -> str:
         """Fetches that part if the cache lacks it."""
@@ -41,8 +44,14 @@ def options(config: str) -> set[str]:
 def read_kernels() -> dict[str, Kernel]:
     rows = [line.split() for line in (TOP / "tests/kernels").read_text("utf-8").splitlines()
             if line and not line.startswith("#")]
-    return {name: Kernel(name, cases == "all", frozenset(features))
-            for name, cases, _suite, _package, *features in rows}
+    usual = {word.removeprefix("no-") for row in rows for word in row[4:] if word.startswith("no-")}
+    kernels = {}
+    for name, cases, source, package, *words in rows:
+        features = frozenset(word for word in usual.union(words)
+                             if not word.startswith("no-") and f"no-{word}" not in words)
+        kernels[name] = (Kernel(source, False, features, name, without=package)
+                         if cases == "stand-in" else Kernel(name, cases == "all", features, name))
+    return kernels
 
 
 KERNELS = read_kernels()
@@ -57,4 +66,4 @@ def is_need(word: str) -> bool:
 def other_than(kernel: Kernel) -> Kernel:
     """A different kernel, whose debug package the tests fetch in any case."""
     return next(other for other in KERNELS.values()
-                if other != kernel and other.gets_every_case and other.meets("dwarf"))
+                if other.name != kernel.name and other.gets_every_case and other.meets("dwarf"))

@@ -26,7 +26,7 @@ class Trial:
     variant: Variant
 
     def title(self) -> str:
-        where = ["host"] * self.case.host + ([self.kernel.name] if self.kernel else [])
+        where = ["host"] * self.case.host + ([self.kernel.title] if self.kernel else [])
         variant = f" [{self.variant.word}]" if len(self.case.variants) > 1 else ""
         return (f"{' '.join(where)}{'+dwarf' * self.debug} "
                 f"{self.case.path.stem}: {self.case.name}{variant}")
@@ -72,7 +72,7 @@ class Trial:
     def is_routine(self) -> bool:
         """Whether `make test` has it. Core cases alone do not earn a debug package's download."""
         return (self.kernel is None or self.kernel.gets_every_case
-                or self.case.core and "dwarf" not in self.needs())
+                or self.case.core and "dwarf" not in self.needs() and not self.kernel.without)
 
     def variables(self, build: Path) -> dict[str, str]:
         variables = {"TOP": str(TOP), "BUILD": str(self.programs(build)),
