@@ -3,7 +3,7 @@
 
 BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,load peak by_hand by_hand.bpf.o)
 
-$(BUILD)/bench/load: BENCH_LIBS := -static
+$(BUILD)/bench/load: BENCH_LIBS := -static -Wl,--eh-frame-hdr
 $(BUILD)/bench/by_hand: BENCH_LIBS := -lbpf
 $(BUILD)/bench/by_hand $(BUILD)/bench/by_hand.bpf.o: tests/bench/programs/by_hand.h
 

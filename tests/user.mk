@@ -1,6 +1,6 @@
 # The programs that the user-space cases trace, in build/user.
 
-PACKAGES += systemtap-sdt-dev rustc golang-go sqlite3 libc++-14-dev libc++abi-14-dev
+PACKAGES += systemtap-sdt-dev rustc rust-gdb golang-go sqlite3 libc++-14-dev libc++abi-14-dev
 
 USER_FROM := tests/fixtures/user
 USER_TO := $(BUILD)/user
@@ -84,20 +84,20 @@ $(USER_TO)/queue: $(USER_FROM)/queue.go
 	GOCACHE=$(abspath $(USER_TO))/go-cache CGO_ENABLED=0 go build -o $@ $<
 
 # The library types of each language: holdings/COMPILER_LEVEL_LIBRARY, holdings/rust and holdings/go.
-HOLDINGS := $(addprefix $(USER_TO)/holdings/,g++_O0_gnu g++_O2_gnu clang++_O0_gnu clang++_O2_llvm)
+HOLDINGS := $(addprefix $(USER_TO)/holdings/,g++_O0_gnu g++_O2_gnu clang++_O0_gnu clang++_O2_gnu clang++_O2_llvm)
 
 $(HOLDINGS): $(USER_TO)/holdings/%: $(USER_FROM)/holdings.cc
 	@mkdir -p $(@D)
 	$(call variant,1) -std=c++20 -$(call variant,2) -g $(if $(filter %_llvm,$@),-stdlib=libc++) \
 		$(if $(filter g++,$(call variant,1)),-fno-ipa-sra -fno-ipa-cp) -o $@ $<
 
-$(USER_TO)/holdings/rust: $(USER_FROM)/holdings.rs
-	@mkdir -p $(@D)
-	MAKEFLAGS= rustc -g -o $@ $<
+# Debian's Rust, and whichever is first on the path.
+RUST_HOLDINGS := $(addprefix $(USER_TO)/holdings/,rust rust_optimized rust_debian rust_debian_optimized)
+rust_tool = $(if $(findstring debian,$(@F)),PATH=/usr/bin) $(1)
 
-$(USER_TO)/holdings/rust_optimized: $(USER_FROM)/holdings.rs
+$(RUST_HOLDINGS): $(USER_FROM)/holdings.rs
 	@mkdir -p $(@D)
-	MAKEFLAGS= rustc -g -O -o $@ $<
+	MAKEFLAGS= $(call rust_tool,rustc) -g $(if $(filter %_optimized,$@),-O) -o $@ $<
 
 $(USER_TO)/holdings/go: $(USER_FROM)/holdings.go
 	@mkdir -p $(@D)
@@ -106,6 +106,18 @@ $(USER_TO)/holdings/go: $(USER_FROM)/holdings.go
 $(USER_TO)/holdings/go_stripped: $(USER_FROM)/holdings.go
 	@mkdir -p $(@D)
 	GOCACHE=$(abspath $(USER_TO))/go-cache CGO_ENABLED=0 go build -buildmode=pie -ldflags='-s -w' -o $@ $<
+
+# What gdb shows of the same values, with each language's own printers. libc++ has none here, and
+# gdb 13 crashes on optimized Rust's enums.
+SEEN_cc := refer n point text;texts brief view empty;lists numbers words points some none fixed;maybe some none text
+SEEN_rust := holdings::choose some none result text owned;holdings::shapes empty pair at niches wide;holdings::lists view owned numbers slice words empty
+SEEN_go := main.texts view empty;main.lists numbers words points
+TEST_INPUTS += $(addsuffix .gdb,$(filter %_gnu,$(HOLDINGS)) $(addprefix $(USER_TO)/holdings/,rust rust_debian go))
+
+$(USER_TO)/holdings/%.gdb: $(USER_TO)/holdings/% $(USER_FROM)/arguments.py
+	SPECS='$(or $(SEEN_$(call variant,1)),$(SEEN_cc))' OUTPUT=$@ $(if $(filter rust%,$*),$(call rust_tool,rust-gdb),gdb) \
+		-nx -batch-silent -iex 'set auto-load safe-path /' -x $(USER_FROM)/arguments.py $<
+	test -s $@
 
 # Its symbols are only in MiniDebugInfo, as Fedora ships them.
 $(USER_TO)/mini_debug: $(USER_TO)/layout/pie
@@ -176,7 +188,7 @@ $(USER_TO)/changing_%: $(USER_FROM)/changing.c
 	gcc -O2 -g -pthread -DFACTOR=$* -Wl,--build-id -o $@ $<
 
 USER_PROGRAMS := $(SHOP_MATRIX) $(SHOP_LAYOUTS) $(CARTS) $(AWKWARD) $(HOLDINGS) \
-	$(addprefix $(USER_TO)/holdings/,rust rust_optimized go go_stripped) $(PER_THREAD) $(USER_TO)/mini_debug \
+	$(RUST_HOLDINGS) $(addprefix $(USER_TO)/holdings/,go go_stripped) $(PER_THREAD) $(USER_TO)/mini_debug \
 	$(addprefix $(USER_TO)/,twins buyer vector till queue served plain_values changing_100 changing_110)
 TEST_INPUTS += $(USER_PROGRAMS)
 

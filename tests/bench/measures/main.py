@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import calls, expressions, flood, lifetime, points, printing, quiet, resolving
+from . import calls, expressions, flood, lifetime, points, printing, quiet, resolving, stacks
 from .figure import Figure, Unsound, as_markdown, as_text, cells, number
 from .tracers import TRACEFS, Place
 
@@ -49,6 +49,7 @@ SECTIONS = {
     "outside": Section(calls.outside, needs=("kprobe_multi",)),
     "why": Section(calls.ready, needs=("kprobe_multi",)),
     "uprobe": Section(printing.user_return),
+    "stacks": Section(stacks.user_stacks),
     "start": Section(lifetime.start_and_exit),
     "glob": Section(lifetime.start_with_a_glob, needs=("kprobe_multi",)),
     "idle": Section(lifetime.idle),
