@@ -110,7 +110,7 @@ $(USER_TO)/holdings/go_stripped: $(USER_FROM)/holdings.go
 # What gdb shows of the same values, with each language's own printers. libc++ has none here, and
 # gdb 13 crashes on optimized Rust's enums.
 SEEN_cc := refer n point text;texts brief view empty;lists numbers words points some none fixed;maybe some none text
-SEEN_rust := holdings::choose some none result text owned;holdings::shapes empty pair at niches wide;holdings::lists view owned numbers slice words empty
+SEEN_rust := holdings::choose some none result text owned;holdings::shapes empty pair at niches;holdings::lists view owned numbers slice words empty
 SEEN_go := main.texts view empty;main.lists numbers words points
 TEST_INPUTS += $(addsuffix .gdb,$(filter %_gnu,$(HOLDINGS)) $(addprefix $(USER_TO)/holdings/,rust rust_debian go))
 
@@ -124,7 +124,18 @@ $(USER_TO)/mini_debug: $(USER_TO)/layout/pie
 	objcopy --only-keep-debug $< $@.symbols && objcopy --strip-debug $@.symbols && xz -f $@.symbols
 	objcopy --strip-all --add-section .gnu_debugdata=$@.symbols.xz $< $@ && rm $@.symbols.xz
 
-PER_THREAD := $(addprefix $(USER_TO)/per_thread/,gcc_O2_pie gcc_O0_static clang_O2_lld)
+PER_THREAD := $(addprefix $(USER_TO)/per_thread/,gcc_O2_pie gcc_O0_static clang_O2_lld linked_gnu linked_gnu2 opened)
+
+# The same as a library: one that is linked, one with descriptors, and one that is opened later.
+$(USER_TO)/per_thread/lib%.so: $(USER_FROM)/per_thread.c
+	@mkdir -p $(@D)
+	gcc -O2 -g -shared -fPIC -mtls-dialect=$* -o $@ $<
+
+$(addprefix $(USER_TO)/per_thread/linked_,gnu gnu2): $(USER_TO)/per_thread/linked_%: $(USER_TO)/per_thread/lib%.so
+	gcc -Wl,-rpath,'$$ORIGIN' -L$(@D) -o $@ -l$*
+
+$(USER_TO)/per_thread/opened: $(USER_FROM)/opener.c $(USER_TO)/per_thread/libgnu.so
+	gcc -O2 -Wl,-rpath,'$$ORIGIN' -o $@ $<
 
 $(USER_TO)/per_thread/%: $(USER_FROM)/per_thread.c
 	@mkdir -p $(@D)

@@ -70,6 +70,8 @@ struct elf_facts {
 	uint16_t machine;
 	/* Types of relocation: GLOB_DAT, JUMP_SLOT, RELATIVE, a thread's offset, and IRELATIVE. */
 	uint32_t got, plt, own, thread, ifunc;
+	/* Those for a thread-local descriptor, and for a module's number; 0 if that is not read. */
+	uint32_t thread_descriptor, thread_module;
 	/* The relocations that debug and unwind sections hold. */
 	const struct relocation_kind *data_relocations;
 	size_t data_relocation_count;

@@ -43,8 +43,10 @@ bool file_search_is_new_file(struct file_search *search, const char *path)
 	return false;
 }
 
-static bool is_wanted(const struct file_search *search, const struct binary *file)
+static bool is_wanted(struct file_search *search, struct binary *file)
 {
+	if (search->also_accepts && search->also_accepts(search, file))
+		return true;
 	if (search->has_checksum) {
 		if (crc32_z(0, file->state->image, file->state->size) == search->checksum)
 			return true;

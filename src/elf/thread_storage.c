@@ -12,24 +12,66 @@ static const Elf64_Phdr *segment_of_type(const struct binary *binary, uint32_t t
 	return NULL;
 }
 
-/* Only a relocation with no symbol is sure to be for the library's own block. */
-static bool find_slot(const struct binary *binary, struct thread_block *out)
+/*
+ * Whether a relocation is for the library's own block, and if so how far into it. A weak symbol is
+ * often another file's.
+ */
+static bool is_own(const struct binary *binary, const Elf64_Shdr *header, const Elf64_Rela *entry,
+		   uint64_t *offset)
 {
-	for (size_t i = 1; i < binary->state->header_count; i++) {
+	const uint64_t index = ELF64_R_SYM(entry->r_info);
+	size_t count = 0;
+	const Elf64_Sym *symbols =
+		header->sh_link < binary->state->header_count
+			? binary_entries(binary, &binary->state->headers[header->sh_link],
+					 sizeof(*symbols), &count)
+			: NULL;
+
+	*offset = (uint64_t)entry->r_addend;
+	if (!index || !symbols || index >= count)
+		return !index;
+	*offset += symbols[index].st_value;
+	return symbols[index].st_shndx != SHN_UNDEF &&
+	       ELF64_ST_BIND(symbols[index].st_info) == STB_GLOBAL;
+}
+
+static bool find_slot_of_type(const struct binary *binary, uint32_t type, bool may_have_symbol,
+			      struct thread_block *out)
+{
+	for (size_t i = 1; type && i < binary->state->header_count; i++) {
 		const Elf64_Shdr *header = &binary->state->headers[i];
 		size_t count = 0;
 		const Elf64_Rela *entries =
 			header->sh_type == SHT_RELA
 				? binary_entries(binary, header, sizeof(*entries), &count)
 				: NULL;
+		uint64_t offset;
 
 		for (size_t j = 0; entries && j < count; j++) {
-			if (entries[j].r_info != binary->architecture->elf.thread)
+			if ((may_have_symbol ? ELF64_R_TYPE(entries[j].r_info)
+					     : entries[j].r_info) != type ||
+			    !is_own(binary, header, &entries[j], &offset))
 				continue;
-			*out = (struct thread_block){entries[j].r_offset,
-						     -(uint64_t)entries[j].r_addend};
+			out->slot = entries[j].r_offset;
+			out->offset = out->kind == SLOT_MODULE ? 0 : -offset;
 			return true;
 		}
+	}
+	return false;
+}
+
+/* A relocation with no symbol is the surest to be for the library's own block. */
+static bool find_slot(const struct binary *binary, struct thread_block *out)
+{
+	const struct elf_facts *facts = &binary->architecture->elf;
+	const uint32_t types[] = {[SLOT_DISTANCE] = facts->thread,
+				  [SLOT_DESCRIPTOR] = facts->thread_descriptor,
+				  [SLOT_MODULE] = facts->thread_module};
+
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(types); i++) {
+		out->kind = (enum thread_slot)(i % ARRAY_SIZE(types));
+		if (find_slot_of_type(binary, types[out->kind], i >= ARRAY_SIZE(types), out))
+			return true;
 	}
 	return false;
 }

@@ -3,12 +3,20 @@
 
 #include "elf/binary.h"
 
-struct thread_block {
-	uint64_t slot;   /* in a library: the loader puts a distance there, to be added; else 0 */
-	uint64_t offset; /* negative, but for that distance */
+/* What the loader puts into a library's slot. */
+enum thread_slot {
+	SLOT_DISTANCE,   /* from the thread pointer */
+	SLOT_DESCRIPTOR, /* a function, and then that distance or else a pointer */
+	SLOT_MODULE,     /* the index into the thread's table of blocks */
 };
 
-/* False for a library that reaches all its variables through the loader, at no fixed distance. */
+struct thread_block {
+	enum thread_slot kind;
+	uint64_t slot;   /* 0 in a program */
+	uint64_t offset; /* from the thread pointer, or from where the slot leads */
+};
+
+/* False if the file has none, or is a library with no slot that is sure to be for its own. */
 bool binary_thread_block(const struct binary *binary, struct thread_block *out);
 /* Finds the one thread-local symbol of that name, and gives its offset in the block. */
 bool binary_thread_variable(const struct binary *binary, const char *name, uint64_t *offset);

@@ -68,15 +68,22 @@ const struct expr *scope_finish(struct scope *scope, const struct expr *value)
 	return expr_rewrite(scope->arena, value, as_at_site, scope);
 }
 
+struct anchoring {
+	struct scope *scope;
+	bool has_failed;
+};
+
 static const struct expr *anchor_node(const struct expr *node, void *context)
 {
-	struct scope *scope = context;
+	struct anchoring *anchoring = context;
+	struct scope *scope = anchoring->scope;
 
 	if (node->kind == EXPR_THREAD_BLOCK)
-		return scope_thread_block(scope);
-	if (node->kind != EXPR_ADDRESS)
-		return node;
-	return anchor_address(scope->resolver, scope->site->image, node->number);
+		node = scope_thread_block(scope);
+	else if (node->kind == EXPR_ADDRESS)
+		node = anchor_address(scope->resolver, scope->site->image, node->number);
+	anchoring->has_failed |= node->kind == EXPR_UNAVAILABLE;
+	return node;
 }
 
 static struct error *adopt_location(struct scope *scope, struct location *location)
@@ -94,6 +101,7 @@ static struct error *adopt_location(struct scope *scope, struct location *locati
 		TRY(adopt_location(scope, target));
 	} else if (location->kind != LOCATION_NONE) {
 		bool is_usable = expr_within_limits(location->expr);
+		struct anchoring anchoring = {scope, false};
 
 		if (is_usable && expr_contains(location->expr, EXPR_AT_ENTRY) &&
 		    !site_is_entry(scope->site)) {
@@ -103,8 +111,8 @@ static struct error *adopt_location(struct scope *scope, struct location *locati
 		}
 		if (is_usable)
 			location->expr =
-				expr_rewrite(scope->arena, location->expr, anchor_node, scope);
-		if (!is_usable || expr_contains(location->expr, EXPR_UNAVAILABLE))
+				expr_rewrite(scope->arena, location->expr, anchor_node, &anchoring);
+		if (!is_usable || anchoring.has_failed)
 			*location = (struct location){0};
 	}
 	return NULL;

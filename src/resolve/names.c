@@ -157,7 +157,8 @@ static struct error *unknown_name(struct scope *scope, const char *name)
 	string_vector constants = {0};
 
 	if (equals(name, "errno") && scope->site->image->kind == IMAGE_USER)
-		return error_hint(error_new("%s does not hold errno, which is the C library's",
+		return error_hint(error_new("errno is the C library's, and no glibc that %s links "
+					    "to can be found",
 					    scope->site->image->name),
 				  "probe a function of that, as in -x libc 'open%%return $retval "
 				  "errno:errno'");

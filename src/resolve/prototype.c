@@ -2,6 +2,7 @@
 
 #include "arch/registers.h"
 #include "resolve/go_calls.h"
+#include "resolve/rust_results.h"
 #include "resolve/symbol_names.h"
 #include "type/builtin.h"
 
@@ -153,7 +154,10 @@ struct error *scope_result(struct scope *scope, struct object *out)
 	if (scope->layout.parameters || scope->layout.result.kind != LOCATION_NONE)
 		out->location = scope->layout.result;
 	else if (!object_is_number(out))
-		out->location = (struct location){0};
+		out->location = site->point.instance && site->point.instance->is_rust &&
+						!site_is_inlined(site)
+					? scope_rust_result(scope, type)
+					: (struct location){0};
 	if (site->compat && site->compat->has_other_result)
 		scope_doubt(scope, DOUBT_COMPAT, "%s stores the call's result, and returns 0",
 			    site->symbol->name);

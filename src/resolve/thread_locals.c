@@ -1,9 +1,22 @@
 #include "resolve/thread_locals.h"
 
 #include "arch/architecture.h"
+#include "elf/library.h"
+#include "elf/linking.h"
 #include "elf/thread_storage.h"
 #include "resolve/types.h"
 #include "type/builtin.h"
+
+#define ENDBR64 0xfa1e0ff3U
+#define TWO_LOADS                                                                                  \
+	UINT64_C(0x058b480000000825) /* the end of the first, and the start of the second */
+
+enum {
+	ENTRY_SIZE = 2 * WORD_SIZE,
+	LOWEST_POINTER =
+		4 << 20,  /* a descriptor's word is a distance if it is nearer to 0 than this */
+	BUILD_ID_AT = 16, /* in its note */
+};
 
 static const struct expr *thread_pointer(struct scope *scope)
 {
@@ -24,23 +37,173 @@ static const struct expr *thread_pointer(struct scope *scope)
 			  WORD_SIZE, SPACE_KERNEL));
 }
 
-const struct expr *scope_thread_block(struct scope *scope)
+static const struct expr *word_at(struct arena *arena, const struct expr *base, uint64_t offset)
+{
+	return expr_load(arena, expr_offset(arena, base, offset), WORD_SIZE, SPACE_USER);
+}
+
+static const struct expr *only_if(struct arena *arena, enum expr_kind test, const struct expr *left,
+				  const struct expr *right, const struct expr *value)
+{
+	return expr_select(arena, expr_binary(arena, test, false, left, right), value,
+			   expr_unavailable());
+}
+
+/* What the loader has put into the site's GOT for a function; NULL if it has no such slot. */
+static const struct expr *imported(struct scope *scope, const char *name)
 {
 	const struct image *image = scope->site->image;
+	got_slot_vector slots = {0};
+
+	linking_slots(image->binary, scope->arena, &slots);
+	vector_for_each(slot, &slots) {
+		if (same_text(slot->name, name))
+			return word_at(scope->arena,
+				       expr_address(scope->arena, image->id, NULL, slot->address),
+				       0);
+	}
+	return NULL;
+}
+
+/*
+ * The loader's count of changes to the set of libraries. glibc's __tls_get_addr starts by loading
+ * the thread's table from %fs:8, and then that count by its distance from the next instruction.
+ */
+static const struct expr *loader_generation(struct arena *arena, const struct expr *function)
+{
+	const struct expr *has_pad = expr_binary(
+		arena, EXPR_EQUAL, false, expr_load(arena, function, LANDING_PAD_SIZE, SPACE_USER),
+		expr_constant(arena, ENDBR64));
+	const struct expr *code = expr_select(
+		arena, has_pad, expr_offset(arena, function, LANDING_PAD_SIZE), function);
+	const struct expr *distance = expr_bits(arena, word_at(arena, code, 12), 0, 32, true);
+
+	return only_if(arena, EXPR_EQUAL, word_at(arena, code, 4), expr_constant(arena, TWO_LOADS),
+		       word_at(arena, expr_binary(arena, EXPR_ADD, false, code, distance), 16));
+}
+
+/*
+ * In glibc a thread has a table, which starts with its generation, and has for each module the
+ * block and what to free with it. A block with nothing to free is of a library that is there for
+ * good. Any other may be that of a library which has gone since, unless the table is up to date.
+ */
+static const struct expr *block_of_module(struct scope *scope, const struct expr *module)
+{
+	struct arena *arena = scope->arena;
+	const struct expr *function = imported(scope, "__tls_get_addr");
+	string_vector libraries = {0}, folders = {0};
+
+	linking_needs(scope->site->image->binary, arena, &libraries, &folders);
+	if (!function || !string_vector_contains(&libraries, "ld-linux-x86-64.so.2"))
+		return expr_unavailable();
+
+	const struct expr *table = word_at(arena, thread_pointer(scope), WORD_SIZE);
+	const struct expr *entry = expr_binary(
+		arena, EXPR_ADD, false, table,
+		expr_binary(arena, EXPR_MULTIPLY, false, module, expr_constant(arena, ENTRY_SIZE)));
+	const struct expr *block = word_at(arena, entry, 0);
+	const struct expr *current =
+		expr_select(arena, word_at(arena, entry, WORD_SIZE),
+			    only_if(arena, EXPR_EQUAL, word_at(arena, table, 0),
+				    loader_generation(arena, function), block),
+			    block);
+
+	/* The table's length is before it. A block that is yet to be made is 0 or -1. */
+	return only_if(arena, EXPR_LESS_EQUAL, module, word_at(arena, table, -(uint64_t)ENTRY_SIZE),
+		       only_if(arena, EXPR_LESS, expr_constant(arena, 1),
+			       expr_offset(arena, block, 1), current));
+}
+
+/* `base` is where the file is loaded. */
+static const struct expr *block_of(struct scope *scope, const struct binary *binary,
+				   const struct expr *base)
+{
 	struct arena *arena = scope->arena;
 	struct thread_block block;
 
-	if (image->kind != IMAGE_USER || !binary_thread_block(image->binary, &block))
+	if (!binary_thread_block(binary, &block))
 		return expr_unavailable();
+	if (!block.slot)
+		return expr_offset(arena, thread_pointer(scope), block.offset);
 
-	const struct expr *address = thread_pointer(scope);
+	const struct expr *slot =
+		base ? expr_offset(arena, base, block.slot)
+		     : expr_address(arena, scope->site->image->id, NULL, block.slot);
+	const struct expr *word =
+		word_at(arena, slot, block.kind == SLOT_DESCRIPTOR ? WORD_SIZE : 0);
 
-	if (block.slot)
-		address = expr_binary(arena, EXPR_ADD, false, address,
-				      expr_load(arena,
-						expr_address(arena, image->id, NULL, block.slot),
-						WORD_SIZE, SPACE_USER));
-	return expr_offset(arena, address, block.offset);
+	if (block.kind == SLOT_MODULE)
+		return base ? expr_unavailable() : block_of_module(scope, word);
+	if (block.kind == SLOT_DESCRIPTOR)
+		word = only_if(arena, EXPR_LESS, expr_offset(arena, word, LOWEST_POINTER),
+			       expr_constant(arena, 2UL * LOWEST_POINTER), word);
+	return expr_offset(arena, expr_binary(arena, EXPR_ADD, false, thread_pointer(scope), word),
+			   block.offset);
+}
+
+const struct expr *scope_thread_block(struct scope *scope)
+{
+	const struct image *image = scope->site->image;
+
+	return image->kind == IMAGE_USER ? block_of(scope, image->binary, NULL)
+					 : expr_unavailable();
+}
+
+/*
+ * Where the C library is loaded, by the address of one of its functions. That holds only if the
+ * process has this very build there, so its ID is checked at each hit.
+ */
+static const struct expr *base_of_libc(struct scope *scope, struct binary *libc)
+{
+	static const char *const always_bound[] = {"__cxa_finalize", "__libc_start_main"};
+	struct arena *arena = scope->arena;
+	struct symbol_table *symbols = NULL;
+	const struct expr *base = NULL;
+	uint64_t id_at = 0, id = 0;
+	size_t size = 0;
+
+	error_destroy(binary_symbols(libc, &symbols));
+	for (size_t i = 0; symbols && !base && i < ARRAY_SIZE(always_bound); i++) {
+		const struct symbol *symbol = symbol_table_find(symbols, always_bound[i]);
+		const struct expr *address = symbol ? imported(scope, always_bound[i]) : NULL;
+
+		base = address ? expr_offset(arena, address, -symbol->address) : NULL;
+	}
+	vector_for_each(section, &libc->sections) {
+		if (equals(section->name, ".note.gnu.build-id"))
+			id_at = section->address + BUILD_ID_AT;
+	}
+
+	const uint8_t *bytes = id_at ? binary_bytes_at(libc, id_at, &size) : NULL;
+
+	if (!base || !bytes || size < sizeof(id))
+		return NULL;
+	memcpy(&id, bytes, sizeof(id));
+	return only_if(arena, EXPR_EQUAL, word_at(arena, base, id_at), expr_constant(arena, id),
+		       base);
+}
+
+/* At a site in a file that links to the C library. NULL if that cannot be found. */
+static const struct expr *address_of_errno(struct scope *scope)
+{
+	const struct debug_search *search = &scope->site->image->search;
+	const char *root = search->root ?: search->symfs ?: "";
+	const struct expr *address = NULL;
+	struct binary *libc = NULL;
+	string_vector paths = {0};
+	uint64_t offset = 0;
+
+	library_find(scope->arena, root, "libc.so.6", &paths);
+	if (paths.count)
+		error_destroy(
+			binary_open(arena_printf(scope->arena, "%s%s", root, *paths.items), &libc));
+
+	const struct expr *base = libc ? base_of_libc(scope, libc) : NULL;
+
+	if (base && binary_thread_variable(libc, "errno", &offset))
+		address = expr_offset(scope->arena, block_of(scope, libc, base), offset);
+	binary_close(libc);
+	return address;
 }
 
 bool scope_thread_symbol(struct scope *scope, const char *name, struct object *out)
@@ -48,9 +211,19 @@ bool scope_thread_symbol(struct scope *scope, const char *name, struct object *o
 	const struct image *image = scope->site->image;
 	uint64_t offset = 0;
 
-	if (image->kind != IMAGE_USER || !binary_thread_variable(image->binary, name, &offset))
+	const bool is_errno = equals(name, "errno");
+
+	if (image->kind != IMAGE_USER)
 		return false;
-	*out = object_memory(expr_offset(scope->arena, scope_thread_block(scope), offset),
-			     equals(name, "errno") ? type_integer(32, true) : NULL);
+
+	const struct expr *address =
+		binary_thread_variable(image->binary, name, &offset)
+			? expr_offset(scope->arena, scope_thread_block(scope), offset)
+		: is_errno && !image->is_go ? address_of_errno(scope)
+					    : NULL;
+
+	if (!address)
+		return false;
+	*out = object_memory(address, is_errno ? type_integer(32, true) : NULL);
 	return true;
 }

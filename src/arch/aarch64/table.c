@@ -59,6 +59,7 @@ const struct architecture aarch64_architecture = {
 		.own = R_AARCH64_RELATIVE,
 		.thread = R_AARCH64_TLS_TPREL,
 		.ifunc = R_AARCH64_IRELATIVE,
+		.thread_descriptor = R_AARCH64_TLSDESC,
 		.data_relocations = data_relocations,
 		.data_relocation_count = ARRAY_SIZE(data_relocations),
 		.thread_header_size = 2 * WORD_SIZE},

@@ -71,6 +71,8 @@ const struct architecture x86_64_architecture = {
 		.own = R_X86_64_RELATIVE,
 		.thread = R_X86_64_TPOFF64,
 		.ifunc = R_X86_64_IRELATIVE,
+		.thread_descriptor = R_X86_64_TLSDESC,
+		.thread_module = R_X86_64_DTPMOD64,
 		.data_relocations = data_relocations,
 		.data_relocation_count = ARRAY_SIZE(data_relocations)},
 	.go = {.integers = {X86_AX, X86_BX, X86_CX, X86_DI, X86_SI, 8, 9, 10, 11},

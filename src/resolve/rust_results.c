@@ -1,0 +1,161 @@
+/*
+ * Rust's convention is not fixed, but three forms have held since 1.63: one scalar is in the result
+ * register, a pair of them in two, and what is larger than two words is in the caller's memory.
+ */
+#include "resolve/rust_results.h"
+
+#include "arch/architecture.h"
+
+enum {
+	MAX_NESTING = 8,
+	LARGEST_PAIR = 32, /* of two numbers of 128 bits */
+};
+
+/* The scalars of a value, in order of place. The variants of an enum lay theirs over each other. */
+struct scalars {
+	struct member items[2];
+	size_t count;
+};
+
+static bool is_standard(const struct type *type)
+{
+	const char *name = type_details(type)->full_name ?: "";
+
+	return *name == '&' || *name == '(' || starts_with(name, "core::") ||
+	       starts_with(name, "alloc::") || starts_with(name, "std::");
+}
+
+/* Versions differ over variants whose scalars have only their size in common. */
+static bool add_scalar(struct scalars *found, const struct type *type, uint64_t first_bit,
+		       bool is_tag)
+{
+	size_t at = 0;
+
+	while (at < found->count && found->items[at].first_bit < first_bit)
+		at++;
+	if (at < found->count && found->items[at].first_bit == first_bit) {
+		const struct type *other = found->items[at].type;
+
+		return other->size == type->size &&
+		       (is_tag ||
+			(other->kind == type->kind && other->is_signed == type->is_signed));
+	}
+	if (found->count++ == ARRAY_SIZE(found->items))
+		return false;
+	if (!at)
+		found->items[1] = found->items[0];
+	found->items[at] = (struct member){.type = type, .first_bit = first_bit};
+	return true;
+}
+
+static bool add_scalars(struct scalars *found, const struct type *type, uint64_t first_bit,
+			int depth);
+
+static bool add_members(struct scalars *found, const struct type *type, uint64_t first_bit,
+			int depth)
+{
+	const member_vector *members = NULL;
+	CLEANUP_ERROR struct error *error = type_members(type, &members);
+
+	for (size_t i = 0; !error && i < members->count; i++) {
+		if (!add_scalars(found, members->items[i].type,
+				 first_bit + members->items[i].first_bit, depth + 1))
+			return false;
+	}
+	return !error;
+}
+
+/* A type of the program's own may be repr(C), and then be no scalar though it holds just one. */
+static bool add_scalars(struct scalars *found, const struct type *type, uint64_t first_bit,
+			int depth)
+{
+	const struct class_details *details = type_details(type);
+	const struct member *tag = &details->choice.discriminant;
+
+	type = type_strip(type);
+	if (!type_size(type))
+		return true;
+	if (type->kind == TYPE_INTEGER || type->kind == TYPE_POINTER || type->kind == TYPE_ENUM ||
+	    type->kind == TYPE_BOOL)
+		return type->size <= WORD_SIZE && add_scalar(found, type, first_bit, false);
+	if (type->kind != TYPE_STRUCT || depth > MAX_NESTING ||
+	    (!is_standard(type) && (depth || details->has_variant_part)))
+		return false;
+	if (!details->has_variant_part)
+		return add_members(found, type, first_bit, depth);
+	vector_for_each(variant, &details->choice.variants) {
+		if (!add_members(found, variant->payload.type,
+				 first_bit + variant->payload.first_bit, depth))
+			return false;
+	}
+	return tag->type &&
+	       add_scalar(found, type_strip(tag->type), first_bit + tag->first_bit, true);
+}
+
+/* C packs two small numbers into one register. A byte in a pair may be passed as a single bit. */
+static bool is_sure_pair(const struct type *type, const struct scalars *found)
+{
+	const uint64_t first = found->items[0].type->size, second = found->items[1].type->size;
+
+	return first > 1 && second > 1 &&
+	       found->items[0].first_bit + 8 * first <= found->items[1].first_bit &&
+	       (is_standard(type) || type_size(type) == 2UL * WORD_SIZE);
+}
+
+/* A pair with such a number is larger than two words, and some versions return it in registers. */
+static bool has_wide_number(const struct type *type, int depth)
+{
+	const struct class_details *details = type_details(type);
+
+	type = type_strip(type);
+	if (type->kind != TYPE_STRUCT || depth > MAX_NESTING)
+		return type->kind != TYPE_ARRAY && type_size(type) > WORD_SIZE;
+	vector_for_each(member, &type->members) {
+		if (has_wide_number(member->type, depth + 1))
+			return true;
+	}
+	vector_for_each(variant, &details->choice.variants) {
+		if (has_wide_number(variant->payload.type, depth + 1))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * The address is that at the entry, since an optimised function need not return it. Where it has a
+ * register of its own, such a function may take it in another.
+ */
+static struct location in_memory(struct scope *scope)
+{
+	const bool is_first_argument = arch->registers->link == NO_REGISTER;
+
+	if (!is_first_argument)
+		return (struct location){0};
+	return (struct location){
+		.kind = LOCATION_MEMORY,
+		.expr = expr_at_entry(scope->arena, expr_leaf(scope->arena, EXPR_REGISTER,
+							      arch->registers->arguments[0]))};
+}
+
+struct location scope_rust_result(struct scope *scope, const struct type *type)
+{
+	struct arena *arena = scope->arena;
+	const struct expr *const words[] = {
+		expr_leaf(arena, EXPR_RETURN_VALUE, 0),
+		expr_leaf(arena, EXPR_REGISTER, arch->registers->second_result)};
+	const uint64_t size = type_size(type);
+	struct location pieces = {.kind = LOCATION_PIECES};
+	struct scalars found = {0};
+
+	if (size > LARGEST_PAIR || (size > 2UL * WORD_SIZE && !has_wide_number(type, 0)))
+		return in_memory(scope);
+	if (!add_scalars(&found, type, 0, 0) || !found.count ||
+	    (found.count == 1 ? found.items->type->size != size : !is_sure_pair(type, &found)))
+		return (struct location){0};
+	for (size_t i = 0; i < found.count; i++)
+		vector_push(arena, &pieces.pieces,
+			    (struct piece){found.items[i].first_bit,
+					   8 * found.items[i].type->size,
+					   {.kind = LOCATION_VALUE, .expr = words[i]}});
+	return pieces;
+}
