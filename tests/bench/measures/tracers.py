@@ -163,4 +163,4 @@ class PerfRecord(Tracer):
             yield pid
 
     def is_live(self, pid: int, errors: Path) -> bool:
-        return "poll" in Path(f"/proc/{pid}/wchan").read_text()
+        return "poll" in Path(f"/proc/{pid}/stack").read_text()

@@ -46,6 +46,7 @@ class Step:
 class Variant:
     word: str = ""
     needs: tuple[str, ...] = ()
+    is_extra: bool = False  # `make test` leaves it out
 
 
 @dataclass
@@ -107,7 +108,8 @@ def checked_needs(words: list[str]) -> tuple[str, ...]:
 
 def parse_variant(text: str) -> Variant:
     *needs, word = text.split(":")
-    return Variant(word, checked_needs(needs))
+    return Variant(word, checked_needs([need for need in needs if need != "extra"]),
+                   "extra" in needs)
 
 
 def apply_setting(case: Case, word: str, text: str) -> None:

@@ -136,6 +136,8 @@ def trials(case: Case, kernels: list[Kernel] | None) -> list[Trial]:
     chosen = list[Trial]()
     for debug in (False,) if case.host else case.debug:
         for variant in case.variants:
+            if variant.is_extra and kernels is None:
+                continue
             if not case.is_about_a_kernel() and not variant.needs:
                 chosen.append(Trial(case, None, debug, variant))
                 continue
