@@ -183,9 +183,11 @@ static struct error *attach_batch(struct attacher *attacher, const struct batch 
 	/* A link and its program, which can have a twin. */
 	const size_t each = lacks_cookies && batch->type->is_user ? 3 : 2;
 	size_t count = batch->sites.count, descriptors = 0;
-	/* All of these must be there before any of their entry probes: see attach_entries_last(). */
-	const bool saves_callers = attacher->context.maps->settings.has_caller_cell && batch->type == &kprobe_pmu_type &&
-		!batch->by_breakpoints && site_at(attacher, batch->sites.items[0])->kind == SITE_RETURN;
+	/* All of these must be there before any of their entry probes: see attach_entries_last().
+	 */
+	const bool saves_callers = attacher->context.maps->settings.has_caller_cell &&
+				   batch->type == &kprobe_pmu_type && !batch->by_breakpoints &&
+				   site_at(attacher, batch->sites.items[0])->kind == SITE_RETURN;
 	bool are_separate =
 		batch->type->has_own_programs || lacks_cookies || count <= SEPARATE_PROGRAMS;
 	size_t step = are_separate && !saves_callers ? 1 : count;

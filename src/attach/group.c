@@ -146,7 +146,9 @@ static struct error *load_programs(struct attach_context *context, struct load r
 		if (rest.entry_sites)
 			rest.entry_sites += count;
 		rest.site_count -= count;
-		if (rest.site_count && !progress_step(context->linking.progress, context->linking.done, context->linking.total))
+		if (rest.site_count &&
+		    !progress_step(context->linking.progress, context->linking.done,
+				   context->linking.total))
 			context->linking.has_given_up = true;
 	}
 	return NULL;

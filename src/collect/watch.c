@@ -93,7 +93,9 @@ static void describe_misses(const struct watch *watch, uint64_t count, bool are_
 		text_printf(line, "for want of return slots, or inside another probe: %s",
 			    watch->statistics->traits->has_graph_probes
 				    ? "--attach multi needs no slots"
- : has_extension(NULL, EXTENSION_FUNC_IP) ? "--attach fentry needs no slots" : "--attach exits needs no slots");
+			    : has_extension(NULL, EXTENSION_FUNC_IP)
+				    ? "--attach fentry needs no slots"
+				    : "--attach exits needs no slots");
 	else if (watch->statistics->shared_misses)
 		text_add(line,
 			 "of functions that share a probe, for want of return slots or inside "

@@ -103,9 +103,7 @@ static const struct row {
 	[EXTENSION_MMAP_BUILD_ID] = {{"mmap_build_id", "5.12",
 				      "the files in a user stack are known by their inodes"},
 				     .try = try_mmap_build_id},
-	[EXTENSION_SNPRINTF] = {{"snprintf", "5.13",
-				 "a symbol's name is refused in a filter, and so is what needs an "
-				 "address that kallsyms hides"},
+	[EXTENSION_SNPRINTF] = {{"snprintf", "5.13", "comparing a symbol's name is refused"},
 				.helper = BPF_FUNC_snprintf},
 	[EXTENSION_INHERIT_THREAD] = {{"inherit_thread", "5.13",
 				       "%write is refused for a program's variable"},

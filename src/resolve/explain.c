@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/suggest.h"
+#include "kernel/extensions.h"
 #include "resolve/symbol_names.h"
 #include "resolve/tracepoint_parameters.h"
 
@@ -25,6 +26,10 @@ struct error *scope_no_parameters(struct scope *scope, struct error *error)
 		error_hint(error, "%s; $argN and %%REG read registers as they are", scope->doubt);
 	else
 		error_hint(error, "$argN and %%REG need no debug info");
+	if (site->image->kind == IMAGE_MODULE &&
+	    (site->image->is_live || site->image->is_awaited) &&
+	    !has_extension(scope->resolver->kernel, EXTENSION_MODULE_BTF))
+		error_hint(error, "modules have BTF from Linux 5.11");
 	return resolver_wants_dwarf(scope->resolver, site->image, error);
 }
 

@@ -52,6 +52,8 @@ class Trial:
         needs = {*self.case.all_needs(), *self.variant.needs}
         if self.debug:
             needs.add("dwarf")
+        elif "fixture" in needs:
+            needs.add("module_btf")
         if "clang" in self.fixture_builds():
             needs.add("clang_fixture")
         return needs
