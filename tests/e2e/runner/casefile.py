@@ -75,6 +75,13 @@ class Case:
         named = re.search(r"\$\{?(KERNEL|RELEASE|IMAGE)\b", self.script())
         return not self.host or bool(named or self.all_needs())
 
+    def tells_kernels_apart(self) -> bool:
+        """Whether what it does or expects depends on the kernel, by its own account."""
+        prefixes = {condition for step in self.steps for expectation in step.expectations
+                    for condition in expectation.conditions}
+        return bool(prefixes - {"dwarf", "no-dwarf"}
+                    or re.search(r"\bhas [a-z_]+\b|\$\{?KERNEL\b", self.script()))
+
     def all_needs(self) -> set[str]:
         implied = [need for need, sign in IMPLIED_NEEDS.items() if re.search(sign, self.script())]
         return {*self.needs, *implied}

@@ -17,6 +17,7 @@ class Kernel:
     # A stand-in is the kernel `name` with these features switched off, under a title of its own.
     title: str
     without: str = ""
+    takes_turns: bool = False
 
     def part(self, part: str) -> str:
         """Fetches that part if the cache lacks it."""
@@ -50,7 +51,8 @@ def read_kernels() -> dict[str, Kernel]:
         features = frozenset(word for word in usual.union(words)
                              if not word.startswith("no-") and f"no-{word}" not in words)
         kernels[name] = (Kernel(source, False, features, name, without=package)
-                         if cases == "stand-in" else Kernel(name, cases == "all", features, name))
+                         if cases == "stand-in" else
+                         Kernel(name, cases == "all", features, name, takes_turns=cases == "turns"))
     return kernels
 
 

@@ -1,6 +1,7 @@
 """Where each case runs, and which files those runs need."""
 
 import re
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -133,6 +134,21 @@ def once_a_kernel(chosen: list[Trial]) -> list[Trial]:
     return kept
 
 
+def by_turns(chosen: list[Trial]) -> list[Trial]:
+    """Of the runs of a case that expects the same everywhere, those that `make test` has time for.
+
+    A core case runs on one of the kernels that take turns, and any other on one of those that get
+    every case. Its name decides which, so that a run can be repeated.
+    """
+    case, variant = chosen[0].case, chosen[0].variant
+    group = [trial for trial in chosen if trial.kernel
+             and (trial.kernel.takes_turns if case.core else trial.kernel.gets_every_case)]
+    if not group or case.tells_kernels_apart() or (len(case.debug) > 1 and not case.core):
+        return chosen
+    picked = group[zlib.crc32((case.name + variant.word).encode()) % len(group)]
+    return [trial for trial in chosen if trial is picked or trial not in group]
+
+
 def trials(case: Case, kernels: list[Kernel] | None) -> list[Trial]:
     """The runs of a case on these kernels; without any, those of `make test`."""
     chosen = list[Trial]()
@@ -150,6 +166,7 @@ def trials(case: Case, kernels: list[Kernel] | None) -> list[Trial]:
                 raise CaseFileError(f"{case.path}: no kernel has what '{case.name}' needs: {needs}")
             if kernels is None:
                 wanted = [trial for trial in possible if trial.is_routine()] or possible[:1]
+                wanted = wanted if case.once else by_turns(wanted)
             else:
                 wanted = [trial for trial in possible if trial.kernel in kernels]
             chosen += wanted[:1] if case.once else wanted
