@@ -3,6 +3,9 @@
 
 #include "elf/binary.h"
 
+/* Where NixOS has the running kernel's lib/modules. */
+#define NIXOS_MODULES_ROOT "/run/booted-system/kernel-modules"
+
 struct debug_search {
 	const char *symfs; /* a root to look under in place of "/", or NULL */
 	const char *root;  /* a traced process's root, /proc/PID/root, to look under too; or NULL */

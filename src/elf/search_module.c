@@ -173,7 +173,7 @@ static struct error *try_roots(const struct module_search *module, const char *b
 static struct error *try_installed(const struct module_search *module)
 {
 	TRY(try_roots(module, ""));
-	return try_roots(module, "/run/booted-system/kernel-modules"); /* NixOS */
+	return try_roots(module, NIXOS_MODULES_ROOT);
 }
 
 struct error *search_module(const struct debug_search *options, const char *release,

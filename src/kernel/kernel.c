@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/table.h"
 #include "elf/note.h"
+#include "elf/search.h"
 #include "kernel/kallsyms.h"
 #include "kernel/settings.h"
 #include "kernel/symbol_iterator.h"
@@ -155,7 +156,9 @@ bool kernel_module_is_loaded(struct kernel *kernel, const char *module)
 
 static const char *modules_folder(struct kernel *kernel)
 {
-	return arena_printf(&kernel->arena, "/lib/modules/%s", kernel_release(kernel));
+	const char *root = access(NIXOS_MODULES_ROOT, F_OK) == 0 ? NIXOS_MODULES_ROOT : "";
+
+	return arena_printf(&kernel->arena, "%s/lib/modules/%s", root, kernel_release(kernel));
 }
 
 bool kernel_module_is_built_in(struct kernel *kernel, const char *module)
