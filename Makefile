@@ -10,7 +10,7 @@ LINUX_ARCH_x86_64 := x86
 LINUX_ARCH_aarch64 := arm64
 DEBIAN_ARCH_x86_64 := amd64
 DEBIAN_ARCH_aarch64 := arm64
-$(if $(LINUX_ARCH_$(ARCH)),,$(error ARCH is $(ARCH); it must be x86_64 or aarch64 for arm64))
+$(if $(LINUX_ARCH_$(ARCH)),,$(error ARCH is $(ARCH); it must be x86_64 or aarch64))
 
 # A build for another architecture than that of CC has a subfolder, and more rules in packaging/cross.mk.
 CROSS := $(if $(NATIVE_ARCH),$(filter-out $(NATIVE_ARCH),$(ARCH)))

@@ -1,7 +1,7 @@
 # `make bench` measures varsnoop beside its peers; see docs/performance.md.
 # Some of it: make bench ARGS='-k newest print'
 
-BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,load peak by_hand by_hand.bpf.o)
+BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,load peak $(if $(CROSS),,by_hand by_hand.bpf.o))
 
 $(BUILD)/bench/load: BENCH_LIBS := -static -Wl,--eh-frame-hdr
 $(BUILD)/bench/by_hand: BENCH_LIBS := -lbpf
@@ -16,12 +16,15 @@ $(BUILD)/bench/%.bpf.o: tests/bench/programs/%.bpf.c
 	$(CLANG) $(BPF_FLAGS) -c -o $@ $<
 
 $(BUILD)/bench/peer/bpftrace: tests/bench/fetch-bpftrace
-	$< $(@D)
+	$< $(@D) $(DEBIAN_ARCH_$(ARCH))
 
 TEST_INPUTS += $(BENCH_PROGRAMS)
 TEST_PROGRAMS += tests/bench/cliffs
 
-.PHONY: bench
+.PHONY: bench bench-programs
+bench-programs: $(BUILD)/varsnoop $(BENCH_PROGRAMS) $(BUILD)/bench/peer/bpftrace
+
 bench: | $(filter deps,$(MAKECMDGOALS))
-	@$(MAKE) $(PARALLEL) -s $(BUILD)/varsnoop $(BENCH_PROGRAMS) $(BUILD)/bench/peer/bpftrace
+	@$(MAKE) $(PARALLEL) -s bench-programs
+	@$(if $(findstring arm64,$(ARGS)),$(MAKE) $(PARALLEL) -s ARCH=aarch64 bench-programs)
 	@tests/no-probes tests/bench/bench --build $(BUILD) $(ARGS)

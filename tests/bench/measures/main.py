@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import calls, expressions, flood, lifetime, points, printing, quiet, resolving, stacks
-from .figure import Figure, Unsound, as_markdown, as_text, cells, number
+from .figure import HEADINGS, Figure, Unsound, as_markdown, as_text, cells, number
 from .tracers import TRACEFS, Place
 
 # Where a section runs: the options of tests/guest/run, or None for this machine, where nothing
@@ -24,6 +24,7 @@ GUEST_SECONDS = 1800
 BOOT_SETTLE_SECONDS = 2
 MARK = "figure: "
 CLIFF = 1.25  # times its target, past which a figure fails --check
+X86_64 = "no-arm64"  # for perf and the purpose-built BPF, which are at hand only there
 PAGE = Path("docs/performance.md")
 
 
@@ -36,8 +37,8 @@ class Section:
 
 SECTIONS = {
     "print": Section(printing.to_a_file),
-    "ftrace": Section(printing.against_the_kernels_tracer),
-    "inside": Section(printing.in_the_process),
+    "ftrace": Section(printing.against_the_kernels_tracer, needs=(X86_64,)),
+    "inside": Section(printing.in_the_process, needs=(X86_64,)),
     "options": Section(printing.with_options, needs=("kprobe_multi",)),
     "chains": Section(printing.member_chains),
     "filter": Section(quiet.filters),
@@ -49,14 +50,14 @@ SECTIONS = {
     "outside": Section(calls.outside, needs=("kprobe_multi",)),
     "why": Section(calls.ready, needs=("kprobe_multi",)),
     "uprobe": Section(printing.user_return),
-    "stacks": Section(stacks.user_stacks),
+    "stacks": Section(stacks.user_stacks, needs=(X86_64,)),
     "start": Section(lifetime.start_and_exit),
     "glob": Section(lifetime.start_with_a_glob, needs=("kprobe_multi",)),
     "idle": Section(lifetime.idle),
     "scale": Section(lifetime.scaling),
     "attach": Section(lifetime.many_functions, TWO_CPUS, ("kprobe_multi",)),
     "flood": Section(flood.two_cpus, RACING),
-    "resolve": Section(resolving.against_perf, None, ("dwarf",)),
+    "resolve": Section(resolving.against_perf, None, ("dwarf", X86_64)),
 }
 
 Results = dict[tuple[str, str], list[Figure]]
@@ -92,7 +93,8 @@ def serve_as_guest(build: Path, kernel: str, names: list[str]) -> None:
 
 
 def measure_in_guest(build: Path, kernel: str, guest: tuple[str, ...], names: list[str]) -> Results:
-    script = f"/usr/bin/python3 -B tests/bench/bench --as-guest --build '{build}' -k {kernel} "
+    programs = build / "aarch64" if kernel in kernels("arm64") else build
+    script = f"/usr/bin/python3 -B tests/bench/bench --as-guest --build '{programs}' -k {kernel} "
     command = ["tests/guest/run", *guest, "-k", kernel, "-s", str(build), "-t", str(GUEST_SECONDS),
                script + " ".join(names)]
     results = {}
@@ -123,12 +125,15 @@ def measure(build: Path, wanted: list[tuple[str, str]]) -> Results:
 
 
 def refresh_page(figures: list[tuple[str, Figure]]) -> None:
-    page = PAGE.read_text()
+    """Keeps the rows of the kernels that were not measured."""
+    page, measured = PAGE.read_text(), {kernel for kernel, _ in figures}
     for name, is_headline in (("headlines", True), ("figures", False)):
         start, end = f"<!-- {name} -->\n", f"\n<!-- end of {name} -->"
         before, _, rest = page.partition(start)
-        rows = [cells(kernel, figure) for kernel, figure in figures
-                if figure.is_headline == is_headline]
+        stated = [line[2:-2].split(" | ") for line in rest.partition(end)[0].splitlines()[2:]]
+        rows = [row for row in stated if row[HEADINGS.index("Kernel")] not in measured]
+        rows += [cells(kernel, figure) for kernel, figure in figures
+                 if figure.is_headline == is_headline]
         page = before + start + as_markdown(rows) + rest[rest.index(end):]
     PAGE.write_text(page)
 
