@@ -22,10 +22,16 @@ enum {
 	ABI_ENTRY_VALUES = 128,
 	ABI_COMM_SIZE = 16,
 	ABI_STACK_FRAMES = 127,
-	ABI_REGISTERS_SIZE = 168, /* of struct pt_regs */
 	ABI_STACK_PAGE = 4096,
 	ABI_MAX_STACK_COPY = 15 * ABI_STACK_PAGE,
+/* Of the part of struct pt_regs that the user ABI has. */
+#if defined(__TARGET_ARCH_arm64) || defined(__aarch64__)
+	ABI_REGISTERS_SIZE = 272,
+	ABI_STACK_POINTER_AT = 248,
+#else
+	ABI_REGISTERS_SIZE = 168,
 	ABI_STACK_POINTER_AT = 152,
+#endif
 	ABI_WALK_BITS = 14, /* of an index into the digests of walks that are known to be whole */
 	ABI_PATH_SIZE = 4096,
 	ABI_NAME_SIZE = 256,      /* of one part of a path */
@@ -350,7 +356,7 @@ struct root_call {
 	struct root_end end;
 	__u64 frame; /* as in an entry_key; 0 until the root's own entry probe has run */
 	__u64 stack_pointer;
-	__u64 return_address; /* in a program, what the word at `frame` holds; else 0 */
+	__u64 return_address; /* in a program; else 0 */
 	__u32 last_chunk, chunks;
 	__u64 is_in_program;
 };
@@ -524,6 +530,7 @@ struct scratch {
 	struct cached_folio folio;
 	__u64 copied; /* bytes of a text that is read page by page */
 	__u64 root_key, stack_pointer;
+	__u64 frame_pointer, link; /* of a hit in a program, where there is a link register */
 	__u32 placement, chunk_hint;
 	struct cell passes; /* at a root's return: its condition */
 	struct root_end root_end;
@@ -563,6 +570,8 @@ struct page_cache_settings {
 	__u64 first_page, direct_map; /* the addresses of the kernel's pointers to those */
 	__u64 top_shift; /* and of the bits that an entry of the first page table covers, or 0 */
 	__u32 uptodate_bit;
+	__u16 page_shift;
+	__u16 is_fixed; /* `first_page` and `direct_map` are what such pointers would hold */
 };
 
 struct scope_settings {
@@ -596,7 +605,9 @@ struct root_settings {
 	__u8 marks_callees;    /* a hold tells where each callee begins */
 	__u8 shows_unfinished; /* the hold of a call that never returns is wanted */
 	__u32 chunk_shift, chunk_mask, most_chunks; /* the last is for one hold */
-	__u64 preempt_count, cpu_offsets;           /* per CPU, and where each CPU's is; or 0 */
+	/* The count is per CPU, or with no `cpu_offsets` a member of the task; 0 if it is not
+	 * known. */
+	__u64 preempt_count, cpu_offsets;
 };
 
 /* Read-only in a loaded program, so that what is not used can be pruned. */

@@ -49,7 +49,7 @@ INLINE void set_key(struct scratch *scratch, const struct entry_key *key, void *
 		return;
 	scratch->stack_low = scratch->stack_high = 0;
 	if (key->task != task >> 32 << 32) {
-		scratch->stack_low = arch_return_slot(context);
+		scratch->stack_low = arch_stack_pointer(context);
 		scratch->stack_high = scratch->stack_low - (__s32)key->frame;
 	}
 }
@@ -84,17 +84,18 @@ INLINE void count_astray(__u64 cookie, __s64 change)
  * A jump that leads elsewhere leaves its mark behind. Another call in that frame must not take it,
  * so the mark tells its target and its call's return address.
  */
-INLINE __u64 import_stamp(__u64 frame, __u64 cookie)
+INLINE __u64 import_stamp(__u64 frame, __u64 link, __u64 cookie)
 {
-	__u64 caller = 0;
+	__u64 caller = link;
 
-	read_bytes(&caller, sizeof(caller), frame, IN_USER);
+	if (!ARCH_HAS_LINK_REGISTER)
+		read_bytes(&caller, sizeof(caller), frame, IN_USER);
 	return 1ULL << 63 | caller << ABI_IMPORT_BITS |
 	       (cookie >> COOKIE_IMPORT_SHIFT & ((1 << ABI_IMPORT_BITS) - 1));
 }
 
 /* Whether the task had the mark that the cookie names. */
-SEPARATE int take_mark(__u64 task, __u64 frame, __u64 cookie)
+SEPARATE int take_mark(__u64 task, __u64 frame, __u64 link, __u64 cookie)
 {
 	const struct entry_key key = {task, frame,
 				      site_of(cookie) | mark_of(cookie) << MARK_KEY_SHIFT};
@@ -108,7 +109,7 @@ SEPARATE int take_mark(__u64 task, __u64 frame, __u64 cookie)
 	forget_entry(&key);
 	if (stamp == STAMP_NO_VALUES)
 		return true;
-	if (stamp != import_stamp(frame, cookie))
+	if (stamp != import_stamp(frame, link, cookie))
 		return false;
 	count_astray(cookie, -1);
 	return true;
@@ -118,17 +119,17 @@ SEPARATE int take_mark(__u64 task, __u64 frame, __u64 cookie)
  * For a breakpoint that gives no event: does all that needs no routine, and says if more is left.
  * Before the trace starts some breakpoints may not be linked yet, so nothing is recorded then.
  */
-INLINE bool has_work_at_breakpoint(const struct entry_key *key, __u64 cookie)
+INLINE bool has_work_at_breakpoint(const struct entry_key *key, __u64 link, __u64 cookie)
 {
 	if (cookie & COOKIE_SETS_MARK)
 		return READ_ONCE(control.is_running) &&
 		       (!(cookie & COOKIE_IS_SHARED) || find_entry(key));
-	return (!mark_of(cookie) || !take_mark(key->task, key->frame, cookie)) &&
+	return (!mark_of(cookie) || !take_mark(key->task, key->frame, link, cookie)) &&
 	       READ_ONCE(control.is_running);
 }
 
 /* After the routine of a breakpoint that gives no event. `outcome` is what its `when` gave. */
-SEPARATE int save_at_breakpoint(__u32 slot, __u64 cookie)
+SEPARATE int save_at_breakpoint(__u32 slot, __u64 link, __u64 cookie)
 {
 	struct scratch *scratch = array_at(&slots, slot);
 	__u64 stamp = STAMP_NOW;
@@ -145,7 +146,7 @@ SEPARATE int save_at_breakpoint(__u32 slot, __u64 cookie)
 		scratch->key.site |= mark_of(cookie) << MARK_KEY_SHIFT;
 		stamp = STAMP_NO_VALUES;
 		if (scratch->outcome == ABI_WHEN_LIKELY) {
-			stamp = import_stamp(scratch->key.frame, cookie);
+			stamp = import_stamp(scratch->key.frame, link, cookie);
 			count_astray(cookie, 1);
 		}
 	} else if (settings.has_goroutines) {

@@ -55,6 +55,25 @@ SEPARATE __u64 search_shadow_stack(__u64 hook, __u64 slot)
 	return 0;
 }
 
+/* The address that the task's innermost kretprobes took to put `hook` in its place, or 0. */
+SEPARATE __u64 search_kretprobes(__u64 hook)
+{
+	if (!KNOWS(KRETPROBES))
+		return 0;
+
+	__u64 node = kernel_word(bpf_get_current_task() + OFFSET(TASK_KRETPROBES));
+
+#pragma nounroll
+	for (int i = 0; i < MAX_SHADOW_SEARCH && node; i++, node = kernel_word(node)) {
+		const __u64 address =
+			kernel_word(node - OFFSET(KRETPROBE_NODE) + OFFSET(KRETPROBE_ADDRESS));
+
+		if (address != hook)
+			return address;
+	}
+	return 0;
+}
+
 /* Takes a struct return_site's members. Gives 0 if a hook hides the caller. */
 SEPARATE __u64 look_past_hooks(__u64 address, __u64 slot, __u64 frame_pointer)
 {
@@ -64,12 +83,17 @@ SEPARATE __u64 look_past_hooks(__u64 address, __u64 slot, __u64 frame_pointer)
 	for (int i = 0; i < MAX_HOOKS && address; i++) {
 		struct arch_code code = code_around(address);
 
-		if (!arch_follows_call(code) || arch_is_return_hook(address, code.after)) {
+		if (ARCH_HAS_LINK_REGISTER && arch_is_return_hook(address, code.after)) {
+			address = search_kretprobes(address);
+		} else if (!arch_follows_call(code) || arch_is_return_hook(address, code.after)) {
 			address = search_shadow_stack(address, slot);
 		} else if (arch_is_in_trampoline(code)) {
 			/* A tail call from a function that has an fexit program. */
+			if (ARCH_HAS_LINK_REGISTER)
+				frame_pointer = kernel_word(frame_pointer);
 			slot = frame_pointer + 8;
-			if (is_origin(kernel_word(slot), arch_trampoline_origin(address, code)))
+			if (!ARCH_HAS_LINK_REGISTER &&
+			    is_origin(kernel_word(slot), arch_trampoline_origin(address, code)))
 				slot += 8;
 			address = kernel_word(slot);
 			frame_pointer = kernel_word(frame_pointer);
@@ -85,12 +109,31 @@ INLINE __u8 argument_count(void *context)
 	return LACKS(FUNC_ARG) ? settings.argument_words : bpf_get_func_arg_cnt(context);
 }
 
-/* vmlinux/ describes the three ways in which a trampoline's frame can end. */
+/*
+ * The padding may hold anything, so the search is from the far end, where a shorter frame has only
+ * a frame pointer or the caller.
+ */
+INLINE struct return_site site_in_frame_records(__u64 end, __u64 function)
+{
+	__u64 words[8];
+
+	bpf_probe_read_kernel(words, sizeof(words), (const void *)end);
+#pragma unroll
+	for (int i = 5; i >= 3; i--) {
+		if (arch_follows_ftrace_call(words[i], function))
+			return (struct return_site){words[i + 2], 0, words[i + 1]};
+	}
+	return (struct return_site){0};
+}
+
+/* vmlinux/ describes the ways in which a trampoline's frame can end. */
 INLINE struct return_site trampoline_return_site(void *context)
 {
 	__u64 end = (__u64)context + 8 * argument_count(context);
 	__u64 function = bpf_get_func_ip(context), words[4];
 
+	if (ARCH_HAS_LINK_REGISTER)
+		return site_in_frame_records(end, function);
 	bpf_probe_read_kernel(words, sizeof(words), (const void *)end);
 	if (!settings.is_return && arch_follows_ftrace_call(words[1], function))
 		return (struct return_site){words[2], end + 16, words[0]};
@@ -119,14 +162,10 @@ INLINE struct return_site find_return_site(void *context, const struct scratch *
 	struct return_site site = {.slot = arch_frame(context, is_past_return(), settings.is_graph),
 				   .frame_pointer = arch_frame_pointer(context)};
 
-	if (is_past_return()) {
+	if (is_past_return())
 		site.address = caller_past_return(context, scratch);
-	} else if (cookie & COOKIE_STARTS_FUNCTION) {
-		__u64 address;
-
-		read_bytes(&address, sizeof(address), site.slot, IN_EITHER);
-		site.address = address;
-	}
+	else if (cookie & COOKIE_STARTS_FUNCTION)
+		site.address = return_address(context, IN_EITHER);
 	return site;
 }
 

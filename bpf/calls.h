@@ -35,6 +35,16 @@ INLINE bool is_past_return(void)
 	return settings.is_return && !settings.has_breakpoints;
 }
 
+/* At a function's entry, and just before it returns. 0 if it cannot be read. */
+INLINE __u64 return_address(void *context, __u8 space)
+{
+	__u64 address = arch_link(context);
+
+	if (!ARCH_HAS_LINK_REGISTER)
+		read_bytes(&address, sizeof(address), arch_stack_pointer(context), space);
+	return address;
+}
+
 /* At a function's entry or return. An fentry and an fexit program share their context. */
 INLINE void make_entry_key(struct entry_key *key, void *context, __u64 cookie, __u64 task)
 {
@@ -198,7 +208,7 @@ INLINE bool recall_entry(struct scratch *scratch)
 /* Runs just after a return probe has had its chance to replace the return address. */
 INLINE void count_call(void *context, struct counters *counters)
 {
-	__u64 address = kernel_word(arch_return_slot(context));
+	__u64 address = return_address(context, IN_KERNEL);
 
 	COUNT(counters->calls);
 	if (!arch_is_return_hook(address, kernel_word(address)))

@@ -181,7 +181,8 @@ SEPARATE int put_unix(__u32 slot, __u64 address, __u64 length, __u64 space)
 	const __u64 is_abstract = !*out;
 	const void *name = (const void *)(address + is_abstract);
 	long written = is_user_memory(address, space)
-			       ? bpf_probe_read_user_str(out + is_abstract, size + 1, name)
+			       ? bpf_probe_read_user_str(out + is_abstract, size + 1,
+							 (const void *)arch_untagged((__u64)name))
 			       : bpf_probe_read_kernel_str(out + is_abstract, size + 1, name);
 
 	if (is_abstract && written > 1) {

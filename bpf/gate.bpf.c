@@ -78,7 +78,7 @@ static long wait_a_little(__u32 step __attribute__((unused)), const struct hold 
 		return 1;
 	bpf_copy_from_user_task(&byte, 1, NULL, task, 0);
 	bpf_copy_from_user_task(
-		&byte, 1, (const void *)arch_return_slot((const void *)bpf_task_pt_regs(task)),
+		&byte, 1, (const void *)arch_stack_pointer((const void *)bpf_task_pt_regs(task)),
 		task, 0);
 	return 0;
 }

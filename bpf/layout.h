@@ -31,6 +31,7 @@ enum offset_group {
 	OFFSETS_FOR_MODULE_LOADS,  /* with a node's parent, as for cgroups */
 	OFFSETS_FOR_TASK_SOFTIRQS, /* under PREEMPT_RT */
 	OFFSETS_FOR_KERNEL_STACKS,
+	OFFSETS_FOR_KRETPROBES, /* where they keep return addresses */
 	OFFSET_GROUPS,
 };
 
@@ -150,6 +151,9 @@ enum offset_group {
 	X(FOLIO_INDEX, PAGE_CACHE, "folio", "index")                                               \
 	X(PAGE_STRUCT_SIZE, PAGE_CACHE, "page", "")                                                \
 	X(TASK_STACK, KERNEL_STACKS, "task_struct", "stack")                                       \
+	X(TASK_KRETPROBES, KRETPROBES, "task_struct", "kretprobe_instances.first")                 \
+	X(KRETPROBE_NODE, KRETPROBES, "kretprobe_instance", "llist")                               \
+	X(KRETPROBE_ADDRESS, KRETPROBES, "kretprobe_instance", "ret_addr")                         \
 	X(TASK_SOFTIRQS, TASK_SOFTIRQS, "task_struct", "softirq_disable_cnt")
 
 enum layout_field {

@@ -11,7 +11,6 @@ enum {
 	MAX_STRING_PAGES = 10,
 	MAPPING_IS_READABLE = 1,
 	MAPPINGS_BUSY = 16, /* EBUSY: another thread is changing them */
-	PAGE_SHIFT = 12,
 	XARRAY_SLOTS = 64,
 	XARRAY_DEPTH = 6,
 	XARRAY_TAG_MASK = 3,
@@ -24,12 +23,18 @@ struct file_page {
 	bool is_mapped;
 };
 
+INLINE __u64 map_start(__u64 setting)
+{
+	return settings.page_cache.is_fixed ? setting : kernel_word(setting);
+}
+
 /* Whether the page tables hold nothing for the address: no page, and no copy that is swapped out.
  */
 SEPARATE int has_no_entry(__u64 table, __u64 address)
 {
 	const __u64 top = settings.page_cache.top_shift;
-	__u64 shift = top ? kernel_u16(top) : PAGE_SHIFT + 3 * ARCH_TABLE_BITS, entry;
+	__u64 shift = top ? kernel_u16(top) : settings.page_cache.page_shift + 3 * ARCH_TABLE_BITS,
+	      entry;
 
 #pragma nounroll
 	for (int i = 0; i < ARCH_TABLE_LEVELS; i++, shift -= ARCH_TABLE_BITS) {
@@ -37,9 +42,9 @@ SEPARATE int has_no_entry(__u64 table, __u64 address)
 
 		if (bpf_probe_read_kernel(&entry, sizeof(entry), (const void *)slot))
 			return false;
-		if (!entry || shift == PAGE_SHIFT || !arch_next_table(entry))
+		if (!entry || shift == settings.page_cache.page_shift || !arch_next_table(entry))
 			return !entry;
-		table = kernel_word(settings.page_cache.direct_map) + arch_next_table(entry);
+		table = map_start(settings.page_cache.direct_map) + arch_next_table(entry);
 	}
 	return false;
 }
@@ -60,7 +65,8 @@ static long locate_in_file(void *task __attribute__((unused)), void *found, stru
 					   OFFSET(MEMORY_TABLES));
 	page->cache = kernel_word(file + OFFSET(FILE_CACHE));
 	page->index = kernel_word(mapping + OFFSET(CACHED_FIRST_PAGE)) +
-		      ((page->address - kernel_word(mapping + OFFSET(CACHED_START))) >> PAGE_SHIFT);
+		      ((page->address - kernel_word(mapping + OFFSET(CACHED_START))) >>
+		       settings.page_cache.page_shift);
 	return 0;
 }
 
@@ -96,8 +102,9 @@ INLINE bool is_cached(const struct cached_folio *folio)
 /* Where the kernel has the byte of the task's address, or 0. Fills in `scratch->folio`. */
 INLINE __u64 find_in_cache(struct scratch *scratch, struct file_page page)
 {
-	if (!page.cache || (page.tables && !has_no_entry(page.tables, page.address)) ||
-	    page.index << PAGE_SHIFT >=
+	if (!page.cache ||
+	    (page.tables && (!ARCH_TABLE_LEVELS || !has_no_entry(page.tables, page.address))) ||
+	    page.index << settings.page_cache.page_shift >=
 		    kernel_word(kernel_word(page.cache + OFFSET(CACHE_INODE)) + OFFSET(INODE_SIZE)))
 		return 0;
 
@@ -117,12 +124,13 @@ INLINE __u64 find_in_cache(struct scratch *scratch, struct file_page page)
 	    xarray_entry(head, folio->index) != folio->address)
 		return 0;
 
-	const __u64 frame = (folio->address - kernel_word(settings.page_cache.first_page)) /
+	const __u64 frame = (folio->address - map_start(settings.page_cache.first_page)) /
 				    OFFSET(PAGE_STRUCT_SIZE) +
 			    page.index - folio->index;
 
-	return kernel_word(settings.page_cache.direct_map) + (frame << PAGE_SHIFT) +
-	       page.address % PAGE_SIZE;
+	return map_start(settings.page_cache.direct_map) +
+	       (frame << settings.page_cache.page_shift) +
+	       (page.address & ((1ULL << settings.page_cache.page_shift) - 1));
 }
 
 /* Copies what lies in one page to `done` bytes into the next item. */

@@ -20,6 +20,8 @@ INLINE long read_bytes(void *out, __u64 size, __u64 address, __u8 space)
 	if (!is_user_memory(address, space))
 		return bpf_probe_read_kernel(out, size, (const void *)address);
 
+	address = arch_untagged(address);
+
 	long result = bpf_probe_read_user(out, size, (const void *)address);
 
 	if (settings.is_sleepable && UNLIKELY(result) && page_in(address, size))
@@ -54,6 +56,8 @@ INLINE long read_string(struct scratch *scratch, void *out, __u64 size, __u64 ad
 	if (!is_user_memory(address, space))
 		return bpf_probe_read_kernel_str(out, size, (const void *)address);
 
+	address = arch_untagged(address);
+
 	long result = bpf_probe_read_user_str(out, size, (const void *)address);
 
 	if (settings.is_sleepable && result < 0)
@@ -82,7 +86,7 @@ INLINE long fetch_bytes(struct scratch *scratch, __u8 *out, __u64 limit, __u64 a
 	if (!size || LIKELY(!read_bytes(out, size, address, space)))
 		return result;
 	return reads_page_cache() && is_user_memory(address, space) &&
-			       read_untouched(scratch, size, address, false) > 0
+			       read_untouched(scratch, size, arch_untagged(address), false) > 0
 		       ? result
 		       : -STATUS_FAULT;
 }

@@ -22,6 +22,11 @@ enum interrupt_level {
 	IN_HARDIRQ,
 };
 
+enum {
+	MAX_RECORDS = 64,
+	MAX_FRAME_WORDS = 64,
+};
+
 enum placement {
 	NO_ROOT,
 	INSIDE_ROOT,
@@ -59,8 +64,8 @@ INLINE bool may_be_in_root(void)
 }
 
 /*
- * A breakpoint adds one to the count of interrupts and one to that of NMIs, which are side by side.
- * Some kernels have both a byte higher, above a count that C code leaves at 0.
+ * On x86-64 a breakpoint adds one to the count of interrupts and one to that of NMIs, which are
+ * side by side. Some kernels have both a byte higher, above a count that C code leaves at 0.
  */
 INLINE __u64 interrupt_level(__u64 cpu)
 {
@@ -68,7 +73,9 @@ INLINE __u64 interrupt_level(__u64 cpu)
 		return IN_TASK;
 
 	const __u32 count = kernel_u32(settings.roots.preempt_count +
-				       kernel_word(settings.roots.cpu_offsets + 8 * cpu));
+				       (settings.roots.cpu_offsets
+						? kernel_word(settings.roots.cpu_offsets + 8 * cpu)
+						: bpf_get_current_task()));
 
 	if ((count >> 16 & 15) > (count >> 20 & 15) || (count >> 24 & 15) > (count >> 28 & 7))
 		return IN_HARDIRQ;
@@ -86,6 +93,10 @@ INLINE void locate_hit(void *context, struct scratch *scratch, __u32 cpu, __u64 
 		settings.is_trampoline || settings.is_tracepoint
 			? (__u64)context
 			: arch_frame(context, is_past_return(), settings.is_graph);
+	if (ARCH_HAS_LINK_REGISTER && settings.is_user) {
+		scratch->frame_pointer = arch_frame_pointer(context);
+		scratch->link = arch_link(context);
+	}
 	scratch->root_key = bpf_get_current_task() | interrupt_level(cpu);
 	if (!settings.roots.in_go || !settings.is_user)
 		return;
@@ -125,6 +136,49 @@ SEPARATE int abandon_root(__u64 key)
 	return 0;
 }
 
+INLINE __u64 user_word(__u64 address)
+{
+	__u64 word;
+
+	bpf_probe_read_user(&word, sizeof(word), (const void *)address);
+	return word;
+}
+
+/* The last frame record below `frame`, on the chain from `record`; 0 if that does not lead there.
+ */
+SEPARATE __u64 last_record_below(__u64 record, __u64 frame)
+{
+#pragma nounroll
+	for (int i = 0; i < MAX_RECORDS && record < frame; i++) {
+		const __u64 next = user_word(record);
+
+		if (next >= frame)
+			return record;
+		if (next <= record)
+			break;
+		record = next;
+	}
+	return 0;
+}
+
+/*
+ * A function may save its link register anywhere in its frame, which lies between the call's stack
+ * pointer and the last frame record below that. In doubt, the address counts as still there.
+ */
+SEPARATE int has_lost_link(__u64 frame_pointer, __u64 frame, __u64 address)
+{
+	const __u64 record = last_record_below(frame_pointer, frame);
+
+	if (frame - record > MAX_FRAME_WORDS * sizeof(address))
+		return false;
+#pragma nounroll
+	for (__u64 i = 1; i < MAX_FRAME_WORDS && record + i * sizeof(address) < frame; i++) {
+		if (arch_unsigned(user_word(record + i * sizeof(address))) == address)
+			return false;
+	}
+	return true;
+}
+
 /*
  * An exception or a longjmp() leaves the stack pointer above the call's frame, and the next call
  * from there overwrites its return address.
@@ -137,6 +191,10 @@ INLINE bool is_unwound(const struct scratch *scratch, const struct root_call *ro
 		return false;
 	if (settings.is_user && scratch->stack_pointer - root->frame - 1 < PAGE_SIZE)
 		return true;
+	if (ARCH_HAS_LINK_REGISTER)
+		return settings.is_user && scratch->link != root->return_address &&
+		       (scratch->stack_pointer == root->frame ||
+			has_lost_link(scratch->frame_pointer, root->frame, root->return_address));
 	return !bpf_probe_read_user(&address, sizeof(address), (const void *)root->frame) &&
 	       address != root->return_address;
 }
@@ -219,8 +277,8 @@ SEPARATE int enter_root(__u32 slot, __u32 site, __u64 ids)
 	if (settings.roots.holds || settings.roots.shows_unfinished)
 		bpf_get_current_comm(root->header.comm, ABI_COMM_SIZE);
 	if (settings.is_user && settings.has_breakpoints && !settings.roots.in_go)
-		bpf_probe_read_user(&root->return_address, sizeof(root->return_address),
-				    (const void *)root->frame);
+		root->return_address =
+			ARCH_HAS_LINK_REGISTER ? scratch->link : user_word(root->frame);
 	return 0;
 }
 

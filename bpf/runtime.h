@@ -226,7 +226,7 @@ RUNTIME long begin_hit(struct scratch *scratch, __u64 cookie)
 {
 	if (!settings.has_unsure || (cookie & COOKIE_IS_SHARED && !find_entry(&scratch->key)))
 		return VERDICT_NO_HIT;
-	if (mark_of(cookie) && take_mark(scratch->key.task, scratch->key.frame, cookie))
+	if (mark_of(cookie) && take_mark(scratch->key.task, scratch->key.frame, 0, cookie))
 		return VERDICT_NO_HIT;
 	if (is_end(cookie) || is_root(cookie))
 		return VERDICT_PASSED;

@@ -116,6 +116,18 @@ INLINE bool is_leaving(__u64 cookie)
 	return settings.is_return && settings.has_breakpoints && cookie & COOKIE_STARTS_FUNCTION;
 }
 
+/* The kernel's walk by frame pointers misses a caller that is still in the link register. */
+INLINE void add_with_link(struct scratch *scratch, __u64 *item, __u32 status, __u64 count,
+			  bool leaves, __u64 caller)
+{
+	item[0] = item[1];
+	item[1] = caller;
+	if (caller)
+		add_stack(scratch, item, status, count + 1, leaves);
+	else
+		add_stack(scratch, item, leaves ? STATUS_UNAVAILABLE : STATUS_CUT, 1, 0);
+}
+
 /* At an entry it starts with the function, and at a return with the caller. */
 INLINE void add_kernel_stack(void *context, struct scratch *scratch, __u64 cookie,
 			     struct counters *counters)
@@ -143,6 +155,11 @@ INLINE void add_kernel_stack(void *context, struct scratch *scratch, __u64 cooki
 	}
 	if (!settings.is_trampoline && !settings.is_multi && !is_past_return()) {
 		frames[0] -= ARCH_BREAKPOINT_SIZE;
+		if (ARCH_HAS_LINK_REGISTER && count && cookie & COOKIE_STARTS_FUNCTION) {
+			add_with_link(scratch, item, status, count, is_leaving(cookie),
+				      find_caller(context, scratch, cookie, counters));
+			return;
+		}
 		add_stack(scratch, item, status, count + 1, count && is_leaving(cookie) ? 2 : 1);
 		return;
 	}

@@ -18,6 +18,7 @@ INLINE bool read_pointer(__u64 *out, __u64 size, __u64 address)
 {
 	if (!arch_is_user_address(address))
 		return !bpf_probe_read_kernel(out, size, (const void *)address);
+	address = arch_untagged(address);
 	if (settings.is_sleepable && !touch_page(address))
 		return false;
 	return !bpf_probe_read_user(out, size, (const void *)address);

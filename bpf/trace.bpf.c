@@ -397,7 +397,7 @@ INLINE void handle_entry(void *context, __u64 cookie, struct counters *counters,
 	if (!settings.saves_entries || !(cookie & COOKIE_SAVES_ENTRY) ||
 	    (!is_end(cookie) && !task_is_wanted(current_ids(task), true)))
 		return;
-	if (settings.has_breakpoints && !has_work_at_breakpoint(key, cookie))
+	if (settings.has_breakpoints && !has_work_at_breakpoint(key, arch_link(context), cookie))
 		return;
 
 	struct scratch *scratch = claim_scratch(cpu);
@@ -423,7 +423,7 @@ INLINE void handle_entry(void *context, __u64 cookie, struct counters *counters,
 	if (!settings.has_breakpoints)
 		save_entry(scratch, STAMP_NOW);
 	else if (verdict == VERDICT_PASSED)
-		save_at_breakpoint(scratch->slot, cookie);
+		save_at_breakpoint(scratch->slot, arch_link(context), cookie);
 	if (!settings.has_breakpoints ||
 	    (verdict == VERDICT_PASSED && !(cookie & (COOKIE_IS_ARRIVAL | COOKIE_SETS_MARK))))
 		begin_call(scratch, cookie, task);

@@ -19,8 +19,9 @@ INLINE __u64 digest_unless_whole(struct scratch *scratch, __u64 length)
 }
 
 /*
- * A function at its entry has no frame yet, and only some kernels then think of its caller. If the
- * caller's own caller is the same address, the walk does not tell whether this one did, and is cut.
+ * A function at its entry has no frame yet, and only some x86-64 kernels then think of its caller.
+ * If the caller's own caller is the same address, the walk does not tell whether this one did, and
+ * is cut.
  */
 INLINE void add_user_stack(void *context, struct scratch *scratch, __u64 cookie)
 {
@@ -30,15 +31,14 @@ INLINE void add_user_stack(void *context, struct scratch *scratch, __u64 cookie)
 	__u64 caller = 0, outer = 0;
 
 	if (settings.is_user && (cookie & COOKIE_STARTS_FUNCTION) && !is_past_return() && size > 0)
-		bpf_probe_read_user(&caller, sizeof(caller),
-				    (const void *)arch_return_slot(context));
+		caller = return_address(context, IN_USER);
 	if (settings.is_user && is_leaving(cookie) && size > 0) {
 		frames[1] = caller;
 		caller = 0;
 	}
-	if (size > 8 && caller && caller == frames[2]) {
+	if (!ARCH_HAS_LINK_REGISTER && size > 8 && caller && caller == frames[2]) {
 		bpf_probe_read_user(&outer, sizeof(outer),
-				    (const void *)(((struct pt_regs *)context)->bp + 8));
+				    (const void *)(arch_frame_pointer(context) + 8));
 		if (outer == caller) {
 			size = 16;
 			status = STATUS_CUT;

@@ -102,6 +102,7 @@ struct kernel_facts {
 	uint32_t kprobe_skid; /* a kprobe sees the instruction pointer so far past its place */
 	/* No kprobe can go on an ftrace call, or on an instruction that may fault. */
 	bool guards_patched_code;
+	bool has_fixed_linear_map; /* so no variable tells where it is: see kernel/linear_map.h */
 };
 
 /* Each function is given code that starts with an instruction. */

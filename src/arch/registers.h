@@ -3,10 +3,6 @@
 
 #include "arch/architecture.h"
 
-enum {
-	REGISTER_INSTRUCTION_POINTER = 16 /* the bit for all registers but the general ones */
-};
-
 /* The kernel's name for a register, without "%": "di". NULL for one that a probe cannot read. */
 const char *register_name(uint64_t number);
 /* Takes "di", "rdi", "edi" and so on. `bits` is how many of its low bits the name means. */

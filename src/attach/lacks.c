@@ -33,18 +33,22 @@ static struct census take_census(const struct plan *plan)
  * A task's registers are at the far end of its kernel stack, whose size is a macro. Ours are there
  * while we read, and hold a stack pointer near this frame. Gives their offset, or 0.
  */
-static uint32_t find_task_registers(struct kernel_memory *memory,
+static uint32_t find_task_registers(struct kernel_memory *memory, struct btf_info *btf,
 				    const struct kernel_offsets *offsets)
 {
 	const uint64_t frame = (uintptr_t)__builtin_frame_address(0);
+	uint32_t saved_size = ABI_REGISTERS_SIZE;
 	uint64_t stack, word;
 
+	/* The kernel's own struct may be longer than that of the user ABI. */
+	if (btf)
+		btf_info_offset(btf, "pt_regs", "", &saved_size);
 	if (!offsets->knows[OFFSETS_FOR_KERNEL_STACKS] ||
 	    !kernel_read_number(memory, kernel_own_task(memory) + offsets->of[LAYOUT_TASK_STACK],
 				sizeof(stack), &stack))
 		return 0;
 	for (uint32_t size = SMALLEST_KERNEL_STACK; size <= LARGEST_KERNEL_STACK; size *= 2) {
-		const uint32_t start = size - ABI_REGISTERS_SIZE;
+		const uint32_t start = size - saved_size;
 
 		if (kernel_read_number(memory, stack + start + ABI_STACK_POINTER_AT, sizeof(word),
 				       &word) &&
@@ -87,8 +91,8 @@ struct error *lacks_settle(const struct plan *plan, const struct trace_options *
 				  "probe the lines that write it");
 	if (lacks[EXTENSION_TASK_REGISTERS] || lacks[EXTENSION_TASK_BTF]) {
 		lacks[EXTENSION_TASK_REGISTERS] = true;
-		settings->registers_at =
-			find_task_registers(&addresses->memory, &settings->offsets);
+		settings->registers_at = find_task_registers(
+			&addresses->memory, kernel_btf(addresses->kernel), &settings->offsets);
 	}
 	settings->has_caller_cell = lacks[EXTENSION_KRETPROBE_IP] && census.has_kernel_returns &&
 				    needs->entry_values < ABI_ENTRY_VALUES;

@@ -1,7 +1,9 @@
 #include "attach/layout.h"
 
+#include "arch/architecture.h"
 #include "base/log.h"
 #include "kernel/extensions.h"
+#include "kernel/linear_map.h"
 
 /* A plan lacks the rows that were added after it was saved, and the kernel's BTF supplies them. */
 static bool find_offset(const struct kernel_layout *layout, struct kernel *kernel,
@@ -77,6 +79,8 @@ static bool is_wanted(enum offset_group group, const struct code_needs *needs,
 		return needs->has_root;
 	case OFFSETS_FOR_KERNEL_STACKS:
 		return needs->has_user_stack;
+	case OFFSETS_FOR_KRETPROBES:
+		return arch->registers->link != NO_REGISTER;
 	case OFFSET_GROUPS:
 		break;
 	}
@@ -143,6 +147,7 @@ static struct error *find_page_cache(struct kernel_addresses *addresses,
 {
 	struct btf_info *btf = kernel_btf(addresses->kernel);
 	const struct enumerator *uptodate = NULL;
+	const bool is_fixed = arch->kernel->has_fixed_linear_map;
 	uint64_t first_page, direct_map, top_shift = 0;
 	bool is_signed;
 
@@ -150,12 +155,20 @@ static struct error *find_page_cache(struct kernel_addresses *addresses,
 		TRY(btf_info_enumerator(btf, "PG_uptodate", &uptodate, &is_signed));
 	if (!uptodate)
 		return error_new("BTF has no PG_uptodate");
-	TRY(kernel_address(addresses, NULL, "vmemmap_base", &first_page));
-	TRY(kernel_address(addresses, NULL, "page_offset_base", &direct_map));
-	/* A kernel with four levels of page tables only has no such variable. */
-	error_destroy(kernel_address(addresses, NULL, "pgdir_shift", &top_shift));
-	*out = (struct page_cache_settings){first_page, direct_map, top_shift,
-					    (uint32_t)uptodate->value};
+	if (is_fixed) {
+		TRY(linear_map_find(&addresses->memory, btf, &first_page, &direct_map));
+	} else {
+		TRY(kernel_address(addresses, NULL, "vmemmap_base", &first_page));
+		TRY(kernel_address(addresses, NULL, "page_offset_base", &direct_map));
+		/* A kernel with four levels of page tables only has no such variable. */
+		error_destroy(kernel_address(addresses, NULL, "pgdir_shift", &top_shift));
+	}
+	*out = (struct page_cache_settings){first_page,
+					    direct_map,
+					    top_shift,
+					    (uint32_t)uptodate->value,
+					    (uint16_t)__builtin_ctz((unsigned)getpagesize()),
+					    is_fixed};
 	return NULL;
 }
 
@@ -172,7 +185,8 @@ void layout_find_page_cache(struct kernel_addresses *addresses, struct settings 
 	settings->offsets.knows[OFFSETS_FOR_PAGE_CACHE] = !error;
 }
 
-/* From Linux 6.2 to 6.14 the count is a member of the struct pcpu_hot. */
+/* From Linux 6.2 to 6.14 the count is a member of the struct pcpu_hot. On arm64 it is the task's.
+ */
 static struct error *find_preempt_count(struct kernel_addresses *addresses,
 					struct root_settings *out)
 {
@@ -181,6 +195,10 @@ static struct error *find_preempt_count(struct kernel_addresses *addresses,
 	const bool is_member = btf && btf_info_offset(btf, "pcpu_hot", "preempt_count", &offset);
 	uint64_t count, cpu_offsets;
 
+	if (btf && btf_info_offset(btf, "task_struct", "thread_info.preempt.count", &offset)) {
+		out->preempt_count = offset;
+		return NULL;
+	}
 	TRY(kernel_address(addresses, NULL, is_member ? "pcpu_hot" : "__preempt_count", &count));
 	TRY(kernel_address(addresses, NULL, "__per_cpu_offset", &cpu_offsets));
 	out->preempt_count = count + offset;

@@ -1,5 +1,5 @@
 /* kprobe_multi and uprobe_multi links, which attach and detach thousands of places at once. */
-#include "arch/registers.h"
+#include "arch/architecture.h"
 #include "attach/types.h"
 #include "kernel/bpf_links.h"
 
@@ -10,7 +10,7 @@ static const char *obstacle(const struct candidate *candidate)
 
 	if (cause || arch->kernel->no_multi)
 		return cause ?: arch->kernel->no_multi;
-	if ((demands->at_entry | demands->at_return) >> REGISTER_INSTRUCTION_POINTER)
+	if ((demands->at_entry | demands->at_return) >> arch->registers->instruction_pointer)
 		return "kprobe_multi has only the general registers";
 	if (candidate->traits->has_graph_probes &&
 	    (demands->at_entry & ~arch->registers->graph_entry ||

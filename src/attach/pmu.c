@@ -1,7 +1,7 @@
 /* Kprobes and uprobes as perf events. They take any instruction, and have every register. */
 #include <errno.h>
 
-#include "arch/registers.h"
+#include "arch/architecture.h"
 #include "attach/types.h"
 #include "kernel/bpf_links.h"
 
@@ -72,7 +72,7 @@ static bool runs_out_of_slots(const struct candidate *candidate)
 static const char *kprobe_obstacle(const struct candidate *candidate)
 {
 	if (candidate->traits->kretprobes_hide_ip && runs_out_of_slots(candidate) &&
-	    candidate->demands.at_return >> REGISTER_INSTRUCTION_POINTER & 1)
+	    candidate->demands.at_return >> arch->registers->instruction_pointer & 1)
 		return "before Linux 5.16 a kretprobe's instruction pointer is its own, and not "
 		       "the caller's";
 	return NULL;

@@ -1,6 +1,6 @@
 #include "attach/route.h"
 
-#include "arch/registers.h"
+#include "arch/architecture.h"
 #include "flow/kernel_sites.h"
 #include "plan/callees.h"
 
@@ -90,7 +90,7 @@ static void add_demands(struct demands *demands, const struct expr *expr, bool i
 		return;
 	if (expr->kind == EXPR_REGISTER)
 		*(is_at_entry ? &demands->at_entry : &demands->at_return) |=
-			1U << SMALLER(expr->number, REGISTER_INSTRUCTION_POINTER);
+			UINT64_C(1) << SMALLER(expr->number, arch->registers->instruction_pointer);
 	if (expr->kind == EXPR_ARGUMENT)
 		demands->argument_words = LARGER(demands->argument_words, expr->number + 1);
 	expr_operands(expr, operands);

@@ -20,7 +20,7 @@ enum {
 
 /* What a site reads from its context. Registers are sets of bits, by DWARF's numbers. */
 struct demands {
-	uint32_t at_entry, at_return;
+	uint64_t at_entry, at_return;
 	uint64_t argument_words;
 };
 

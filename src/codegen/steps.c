@@ -1,7 +1,5 @@
 #include "codegen/steps.h"
 
-#include "arch/kernel_text.h"
-#include "arch/registers.h"
 #include "arch/syscalls.h"
 
 void steps_deinit(struct steps *steps)
@@ -236,7 +234,8 @@ static bool is_as_entry(const struct plan_site *site, bool is_user)
 {
 	return site->kind == SITE_BODY && site->frame && !is_user &&
 	       equals(site->place.anchor, site->entry.anchor) &&
-	       site->place.anchor_offset - site->entry.anchor_offset <= LANDING_PAD_SIZE;
+	       site->place.anchor_offset - site->entry.anchor_offset <=
+		       (arch->kernel->guards_patched_code ? 0 : LANDING_PAD_SIZE);
 }
 
 static struct error *finish(struct steps *steps, const struct plan_site *site)
@@ -270,7 +269,7 @@ static void add_breakpoint_steps(struct steps *steps, const struct plan_breakpoi
 		add_step(steps, STEP_FRAME, 0,
 			 lower(lowering, expr_binary(arena, EXPR_SUBTRACT, false, at->frame,
 						     expr_leaf(arena, EXPR_REGISTER,
-							       REGISTER_STACK_POINTER))));
+							       arch->registers->stack_pointer))));
 	lowering->position = own;
 }
 
@@ -422,7 +421,7 @@ static struct error *measure_site(const struct code_source *source, const struct
 	TRY(steps_of_entry_probe(&own, site, NULL, patterns, &at_entry));
 	needs->has_user_sites |= site_has_uprobes(source->plan, site);
 	needs->has_syscall_sites |= !view_has_callees(source->plan->view) && site->place.symbol &&
-				    syscall_of_symbol(site->place.symbol, &abi);
+				    arch->syscalls->of_symbol(site->place.symbol, &abi);
 	vector_for_each(breakpoint, &site->breakpoints)
 		needs->saves_entries |= breakpoint_is_unsure(breakpoint);
 	measure(&own, needs);

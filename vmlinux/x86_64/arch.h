@@ -9,7 +9,20 @@ enum {
 	PAGE_SIZE = 4096,
 	/* A kprobe sees the instruction pointer this far past its instruction. */
 	ARCH_BREAKPOINT_SIZE = 1,
+	ARCH_HAS_LINK_REGISTER = false,
 };
+
+/* The address without the bits that the processor ignores. */
+static inline __u64 arch_untagged(__u64 address)
+{
+	return address;
+}
+
+/* A return address without its signature. */
+static inline __u64 arch_unsigned(__u64 address)
+{
+	return address;
+}
 
 static inline bool arch_is_user_address(__u64 address)
 {
@@ -50,10 +63,16 @@ static inline __u64 arch_goroutine(const struct pt_regs *registers)
 	return registers->r14;
 }
 
-/* At a function's entry, and just before it returns: where its return address is kept. */
-static inline __u64 arch_return_slot(const struct pt_regs *registers)
+static inline __u64 arch_stack_pointer(const struct pt_regs *registers)
 {
 	return registers->sp;
+}
+
+/* With a link register: the return address, at a function's entry and just before it returns. */
+static inline __u64 arch_link(const struct pt_regs *registers)
+{
+	(void)registers;
+	return 0;
 }
 
 /* At a return probe, where the function returns to. */
