@@ -145,8 +145,13 @@ INLINE struct return_site trampoline_return_site(void *context)
 /* At a return hook. 0 if that does not know it, and no entry probe has saved it. */
 INLINE __u64 caller_past_return(void *context, const struct scratch *scratch)
 {
-	if (settings.is_user || settings.is_multi || !LACKS(KRETPROBE_IP))
-		return arch_caller(context);
+	if (settings.is_user || settings.is_multi || !LACKS(KRETPROBE_IP)) {
+		__u64 caller = arch_caller(context);
+
+		/* Or the compiler joins the two loads, which the verifier refuses for a context. */
+		PIN(caller);
+		return caller;
+	}
 
 	const struct entry_state *saved = settings.saves_caller ? find_entry(&scratch->key) : NULL;
 
