@@ -1,12 +1,13 @@
 /*
  * Three passes. The first follows the program from its start, and learns which instructions are
- * reached and which registers are constant there. The second finds the results that nothing uses.
- * The third shortens jumps and closes the holes. Whatever a pass does not understand it leaves as
- * it is.
+ * reached and which registers and spills are constant there. The second finds the results that
+ * nothing uses. The third shortens jumps and closes the holes. Whatever a pass does not understand
+ * it leaves as it is.
  */
 #include "codegen/prune.h"
 
 #include "codegen/assembler.h"
+#include "codegen/spills.h"
 
 enum {
 	WIDE_LOAD = BPF_LD | BPF_IMM | BPF_DW, /* takes the room of two instructions */
@@ -17,19 +18,9 @@ enum {
 	SPOILED_BY_CALL = ARGUMENTS | 1,
 };
 
-enum knowledge {
-	IS_ANYTHING,
-	IS_NUMBER,
-	IS_OFFSET, /* an address in the constants */
-};
-
-struct value {
-	enum knowledge knowledge;
-	uint64_t number;
-};
-
 struct registers {
 	struct value values[MAX_BPF_REG];
+	const struct spills *spills;
 };
 
 /* What is known of one instruction. */
@@ -38,6 +29,7 @@ struct facts {
 	bool is_kept;
 	bool gets_goto;  /* a jump to the next instruction is to follow it */
 	uint16_t needed; /* the registers whose values matter just before it */
+	uint64_t needed_spills;
 };
 
 struct pruner {
@@ -45,6 +37,7 @@ struct pruner {
 	struct pruning *pruning;
 	struct bpf_insn *program;
 	struct facts *facts;
+	const uint8_t *spill_words; /* as spills_find() gives them */
 	u64_vector waiting;
 };
 
@@ -57,6 +50,19 @@ static bool is_jump(struct bpf_insn insn)
 {
 	return (BPF_CLASS(insn.code) == BPF_JMP || BPF_CLASS(insn.code) == BPF_JMP32) &&
 	       insn.code != CALL && insn.code != EXIT;
+}
+
+static bool is_signed(struct bpf_insn jump)
+{
+	const unsigned operation = BPF_OP(jump.code);
+
+	return operation == BPF_JSGT || operation == BPF_JSGE || operation == BPF_JSLT ||
+	       operation == BPF_JSLE;
+}
+
+static bool is_store(struct bpf_insn insn)
+{
+	return BPF_CLASS(insn.code) == BPF_ST || BPF_CLASS(insn.code) == BPF_STX;
 }
 
 static bool goes_on(struct bpf_insn insn)
@@ -120,6 +126,13 @@ static struct value operand_of(struct bpf_insn insn, const struct registers *reg
 					   : (struct value){IS_NUMBER, (uint64_t)(int64_t)insn.imm};
 }
 
+static struct value stored_by(struct bpf_insn insn, const struct registers *registers)
+{
+	return BPF_CLASS(insn.code) == BPF_STX
+		       ? registers->values[insn.src_reg]
+		       : (struct value){IS_NUMBER, (uint64_t)(int64_t)insn.imm};
+}
+
 static struct value load_constant(const struct pruning *pruning, struct bpf_insn insn,
 				  struct value base)
 {
@@ -175,6 +188,8 @@ static struct value result_of(const struct pruner *pruner, size_t at)
 		return (struct value){IS_NUMBER,
 				      (uint32_t)insn.imm | (uint64_t)pruner->program[at + 1].imm
 								   << 32};
+	if (BPF_CLASS(insn.code) == BPF_LDX && insn.src_reg == BPF_REG_10)
+		return spills_load(registers->spills, pruner->spill_words[at], insn);
 	if (BPF_CLASS(insn.code) == BPF_LDX)
 		return load_constant(pruner->pruning, insn, registers->values[insn.src_reg]);
 	if (!is_arithmetic(insn) || insn.off)
@@ -242,6 +257,11 @@ static void reach(struct pruner *pruner, size_t at, const struct registers *regi
 			is_news = true;
 		}
 	}
+
+	const struct spills *common = spills_join(pruner->arena, known->spills, registers->spills);
+
+	is_news |= common != known->spills;
+	known->spills = common;
 	if (is_news)
 		vector_push(pruner->arena, &pruner->waiting, at);
 }
@@ -273,6 +293,10 @@ static void follow(struct pruner *pruner)
 
 		for (unsigned written = written_by(insn); written; written &= written - 1)
 			after.values[__builtin_ctz(written)] = result;
+		if (is_store(insn))
+			after.spills =
+				spills_store(pruner->arena, after.spills, pruner->spill_words[at],
+					     insn, stored_by(insn, &after));
 		if (insn_names_function(insn))
 			enter_function(pruner, at);
 		if (is_jump(insn) && (!is_sure || is_taken))
@@ -328,6 +352,8 @@ static bool only_gives_result(const struct pruner *pruner, size_t at)
 {
 	const struct bpf_insn insn = pruner->program[at];
 
+	if (is_store(insn))
+		return pruner->spill_words[at] != NO_SPILL;
 	if (BPF_CLASS(insn.code) == BPF_LDX)
 		return insn.src_reg == BPF_REG_10 || result_of(pruner, at).knowledge;
 	return is_arithmetic(insn) || (insn.code == WIDE_LOAD && !insn_names_function(insn));
@@ -337,6 +363,8 @@ static bool changes_nothing(struct bpf_insn insn)
 {
 	const unsigned operation = BPF_OP(insn.code);
 
+	if (is_jump(insn))
+		return !insn.off && !is_signed(insn);
 	if (BPF_CLASS(insn.code) != BPF_ALU64 || insn.off)
 		return false;
 	if (BPF_SRC(insn.code) == BPF_X)
@@ -347,6 +375,7 @@ static bool changes_nothing(struct bpf_insn insn)
 /* One round, from the end. Gives whether it learned anything. */
 static bool find_needs(struct pruner *pruner)
 {
+	static const struct facts nothing;
 	bool has_learned = false;
 
 	for (size_t at = pruner->pruning->length; at--;) {
@@ -356,15 +385,26 @@ static bool find_needs(struct pruner *pruner)
 			continue;
 
 		const struct bpf_insn insn = pruner->program[at];
-		unsigned needed = (goes_on(insn) ? facts[width_of(insn)].needed : 0) |
-				  (is_jump(insn) ? pruner->facts[target_of(insn, at)].needed : 0);
+		const struct facts *next = goes_on(insn) ? &facts[width_of(insn)] : &nothing;
+		const struct facts *target =
+			is_jump(insn) ? &pruner->facts[target_of(insn, at)] : &nothing;
+		const uint64_t spill =
+			pruner->spill_words[at] == NO_SPILL ? 0 : 1ULL << pruner->spill_words[at];
+		unsigned needed = next->needed | target->needed;
+		uint64_t spills = next->needed_spills | target->needed_spills;
 
 		facts->is_kept = !changes_nothing(insn) &&
-				 (needed & written_by(insn) || !only_gives_result(pruner, at));
+				 (needed & written_by(insn) || (is_store(insn) && spills & spill) ||
+				  !only_gives_result(pruner, at));
 		if (facts->is_kept)
 			needed = (needed & ~written_by(insn)) | read_by(insn);
-		has_learned |= needed != facts->needed;
+		if (facts->is_kept && !is_store(insn))
+			spills |= spill;
+		else if (is_store(insn) && BPF_SIZE(insn.code) == BPF_DW)
+			spills &= ~spill;
+		has_learned |= needed != facts->needed || spills != facts->needed_spills;
 		facts->needed = (uint16_t)needed;
+		facts->needed_spills = spills;
 	}
 	return has_learned;
 }
@@ -479,6 +519,7 @@ static uint32_t *run_round(struct arena *arena, struct pruning *pruning, bool th
 	struct pruner pruner = {.arena = arena, .pruning = pruning, .program = pruning->program};
 
 	pruner.facts = arena_alloc(arena, pruning->length, sizeof(*pruner.facts));
+	pruner.spill_words = spills_find(arena, pruning->program, pruning->length);
 	follow(&pruner);
 	for (size_t at = 0; at < pruning->length; at++) {
 		if (pruner.facts[at].before)

@@ -15,6 +15,8 @@ enum {
 	LENGTH = FUNCTIONS * FUNCTION_LENGTH,
 	MAX_JUMPS_BACK = 20,
 	PROGRAMS = 20000,
+	STACK_SIZE = 32,
+	STACK_TOP = 0x7000000,
 };
 
 static uint64_t seed = 1;
@@ -80,9 +82,14 @@ static bool jumps(struct bpf_insn insn, uint64_t left, uint64_t right)
 	return outcomes[BPF_OP(insn.code)];
 }
 
+static size_t size_of(struct bpf_insn insn)
+{
+	return BPF_SIZE(insn.code) == BPF_B ? 1 : BPF_SIZE(insn.code) == BPF_W ? 4 : 8;
+}
+
 static uint64_t load(struct bpf_insn insn, uint64_t address)
 {
-	size_t size = BPF_SIZE(insn.code) == BPF_B ? 1 : BPF_SIZE(insn.code) == BPF_W ? 4 : 8;
+	size_t size = size_of(insn);
 	uint64_t value = 0;
 
 	if (address - CONSTANTS_AT > CONSTANTS_SIZE - size)
@@ -101,6 +108,25 @@ static void store(struct machine *machine, struct bpf_insn insn, uint64_t *regis
 		registers[0] = observe(machine, registers[0]);
 	else if (insn.imm == BPF_XCHG)
 		registers[insn.src_reg] = old;
+}
+
+static void access_stack(struct bpf_insn insn, uint64_t *registers, uint8_t *stack)
+{
+	uint8_t *place = stack + STACK_SIZE + insn.off;
+
+	if (BPF_CLASS(insn.code) == BPF_STX) {
+		memcpy(place, &registers[insn.src_reg], size_of(insn));
+		return;
+	}
+	registers[insn.dst_reg] = 0;
+	memcpy(&registers[insn.dst_reg], place, size_of(insn));
+}
+
+/* A function that is given an address in the stack reads and writes all that lies above it. */
+static void use_object(struct machine *machine, uint64_t address, uint8_t *stack)
+{
+	for (uint64_t at = address - (STACK_TOP - STACK_SIZE); at < STACK_SIZE; at++)
+		stack[at] = (uint8_t)observe(machine, stack[at]);
 }
 
 static uint64_t run(struct machine *machine, size_t at, const uint64_t *arguments);
@@ -122,7 +148,8 @@ static void call(struct machine *machine, size_t at, uint64_t *registers)
 
 static uint64_t run(struct machine *machine, size_t at, const uint64_t *arguments)
 {
-	uint64_t registers[MAX_BPF_REG] = {0};
+	uint64_t registers[MAX_BPF_REG] = {[BPF_REG_10] = STACK_TOP};
+	uint8_t stack[STACK_SIZE] = {0};
 
 	memcpy(registers + 1, arguments + 1, 5 * sizeof(*registers));
 	for (; machine->program[at].code != (BPF_JMP | BPF_EXIT); at++) {
@@ -130,7 +157,13 @@ static uint64_t run(struct machine *machine, size_t at, const uint64_t *argument
 		uint64_t *left = &registers[insn.dst_reg];
 		uint64_t right = BPF_SRC(insn.code) ? registers[insn.src_reg] : (uint64_t)insn.imm;
 
-		if (BPF_CLASS(insn.code) == BPF_LD)
+		if (insn.code == (BPF_JMP | BPF_CALL) && insn.imm == BPF_FUNC_get_current_comm &&
+		    !insn.src_reg)
+			use_object(machine, registers[1], stack);
+		if ((BPF_CLASS(insn.code) == BPF_LDX && insn.src_reg == BPF_REG_10) ||
+		    insn.dst_reg == BPF_REG_10)
+			access_stack(insn, registers, stack);
+		else if (BPF_CLASS(insn.code) == BPF_LD)
 			*left = (insn.imm == CONSTANT_MAP ? CONSTANTS_AT : 0) +
 				(uint64_t)machine->program[++at].imm;
 		else if (BPF_CLASS(insn.code) == BPF_LDX)
@@ -154,7 +187,19 @@ static struct bpf_insn random_instruction(int at)
 	int start = at / FUNCTION_LENGTH * FUNCTION_LENGTH, end = start + FUNCTION_LENGTH;
 	struct bpf_insn insn = {.dst_reg = ANY_OF(0, 1, 2, 6, 7), .src_reg = ANY_OF(0, 1, 2, 6, 7)};
 
-	switch (below(9)) {
+	switch (below(12)) {
+	case 9:
+	case 10:
+	case 11:
+		insn.code =
+			ANY_OF(BPF_LDX, BPF_STX) | BPF_MEM | ANY_OF(BPF_B, BPF_W, BPF_DW, BPF_DW);
+		insn.off = (int16_t)(ANY_OF(-8, -16, -24) +
+				     (BPF_SIZE(insn.code) == BPF_DW ? 0 : ANY_OF(0, 0, 4)));
+		if (BPF_CLASS(insn.code) == BPF_LDX)
+			insn.src_reg = BPF_REG_10;
+		else
+			insn.dst_reg = BPF_REG_10;
+		return insn;
 	case 0:
 	case 1:
 	case 2:
@@ -193,6 +238,16 @@ static struct bpf_insn random_instruction(int at)
 	return insn;
 }
 
+/* Four instructions. A jump into their middle passes whatever is in R1, which is no such address.
+ */
+static void pass_object(struct bpf_insn *out)
+{
+	out[0] = (struct bpf_insn){BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_1, BPF_REG_10, 0, 0};
+	out[1] = (struct bpf_insn){BPF_ALU64 | BPF_ADD, BPF_REG_1, 0, 0, ANY_OF(-8, -16)};
+	out[2] = (struct bpf_insn){.code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_get_current_comm};
+	out[3] = (struct bpf_insn){.code = BPF_ALU64 | BPF_MOV};
+}
+
 static void write_program(struct bpf_insn *program)
 {
 	for (size_t i = 0; i < CONSTANTS_SIZE; i++)
@@ -201,6 +256,9 @@ static void write_program(struct bpf_insn *program)
 		if ((at + 2) % FUNCTION_LENGTH == 0) {
 			program[at] = program[at + 1] =
 				(struct bpf_insn){.code = BPF_JMP | BPF_EXIT};
+		} else if (at % FUNCTION_LENGTH == FUNCTION_LENGTH / 2 && below(2)) {
+			pass_object(program + at);
+			at += 2;
 		} else if (below(4) == 0) {
 			program[at] =
 				(struct bpf_insn){.code = BPF_LD | BPF_IMM | BPF_DW,
@@ -305,10 +363,28 @@ static void a_setting_that_is_off_leaves_nothing_of_its_test_or_its_function(voi
 	assert_int_equal(count, ARRAY_SIZE(left));
 }
 
+static void a_spilled_constant_leaves_no_store_and_no_load(void **state)
+{
+	static const struct bpf_insn program[] = {
+		{BPF_ALU64 | BPF_MOV, BPF_REG_1, 0, 0, 7},
+		{BPF_STX | BPF_MEM | BPF_DW, BPF_REG_10, BPF_REG_1, -8, 0},
+		{.code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_ktime_get_ns},
+		{BPF_LDX | BPF_MEM | BPF_DW, BPF_REG_0, BPF_REG_10, -8, 0},
+		{.code = BPF_JMP | BPF_EXIT},
+	};
+	CLEANUP_ARENA struct arena arena = {0};
+	struct pruning pruning = pruned(&arena, program, ARRAY_SIZE(program));
+
+	(void)state;
+	assert_int_equal(pruning.length, 3);
+	assert_int_equal(pruning.program[1].imm, 7);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_pruned_program_does_the_same),
+		cmocka_unit_test(a_spilled_constant_leaves_no_store_and_no_load),
 		cmocka_unit_test(a_loop_is_closed_by_a_jump),
 		cmocka_unit_test(a_setting_that_is_off_leaves_nothing_of_its_test_or_its_function),
 	};
