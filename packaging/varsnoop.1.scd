@@ -88,6 +88,10 @@ SIGHUP end a trace with 0, and any other signal with 128 plus its number.
 *NO\_COLOR*
 	Turns off colour on a terminal.
 
+*VARSNOOP\_WITHOUT*
+	Features of the kernel to do without, for tests: the names that *--check* gives on an older
+	kernel, joined by commas, or _after-5.15_ for all that came later.
+
 # EXAMPLES
 
 The names that a command opens:
