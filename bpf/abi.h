@@ -569,9 +569,10 @@ struct kernel_offsets {
 struct page_cache_settings {
 	__u64 first_page, direct_map; /* the addresses of the kernel's pointers to those */
 	__u64 top_shift; /* and of the bits that an entry of the first page table covers, or 0 */
+	__u64 physical_zero; /* with `is_fixed`: where page tables find physical address 0, or 0 */
 	__u32 uptodate_bit;
 	__u16 page_shift;
-	__u16 is_fixed; /* `first_page` and `direct_map` are what such pointers would hold */
+	__u16 is_fixed; /* the first three are what such variables would hold */
 };
 
 struct scope_settings {

@@ -32,19 +32,25 @@ INLINE __u64 map_start(__u64 setting)
  */
 SEPARATE int has_no_entry(__u64 table, __u64 address)
 {
-	const __u64 top = settings.page_cache.top_shift;
-	__u64 shift = top ? kernel_u16(top) : settings.page_cache.page_shift + 3 * ARCH_TABLE_BITS,
+	const __u64 top = settings.page_cache.top_shift, bits = settings.page_cache.page_shift - 3;
+	__u64 shift = settings.page_cache.is_fixed ? top
+		      : top                        ? kernel_u16(top)
+						   : settings.page_cache.page_shift + 3 * bits,
 	      entry;
 
+	if (settings.page_cache.is_fixed && !settings.page_cache.physical_zero)
+		return false;
 #pragma nounroll
-	for (int i = 0; i < ARCH_TABLE_LEVELS; i++, shift -= ARCH_TABLE_BITS) {
-		const __u64 slot = table + 8 * ((address >> shift) % (1 << ARCH_TABLE_BITS));
+	for (int i = 0; i < ARCH_TABLE_LEVELS; i++, shift -= bits) {
+		const __u64 slot = table + 8 * (address >> shift & ((1 << bits) - 1));
 
 		if (bpf_probe_read_kernel(&entry, sizeof(entry), (const void *)slot))
 			return false;
 		if (!entry || shift == settings.page_cache.page_shift || !arch_next_table(entry))
 			return !entry;
-		table = map_start(settings.page_cache.direct_map) + arch_next_table(entry);
+		table = (settings.page_cache.physical_zero
+				 ?: kernel_word(settings.page_cache.direct_map)) +
+			arch_next_table(entry);
 	}
 	return false;
 }
@@ -102,8 +108,7 @@ INLINE bool is_cached(const struct cached_folio *folio)
 /* Where the kernel has the byte of the task's address, or 0. Fills in `scratch->folio`. */
 INLINE __u64 find_in_cache(struct scratch *scratch, struct file_page page)
 {
-	if (!page.cache ||
-	    (page.tables && (!ARCH_TABLE_LEVELS || !has_no_entry(page.tables, page.address))) ||
+	if (!page.cache || (page.tables && !has_no_entry(page.tables, page.address)) ||
 	    page.index << settings.page_cache.page_shift >=
 		    kernel_word(kernel_word(page.cache + OFFSET(CACHE_INODE)) + OFFSET(INODE_SIZE)))
 		return 0;

@@ -11,6 +11,16 @@ ifdef CROSS
 $(BUILD)/user/% $(BUILD)/calls/% $(BUILD)/e2e/against_gcc_%: export PATH := $(abspath tests/arm64):$(PATH)
 $(BUILD)/e2e/workload $(BUILD)/bench/load $(BUILD)/bench/peak: | $(BUILD)/libraries/fetched
 
+TEST_INPUTS += $(BUILD)/particular/signed $(BUILD)/particular/aarch32
+
+$(BUILD)/particular/signed: tests/fixtures/arm64/particular.c
+	@mkdir -p $(@D)
+	PATH=$(abspath tests/arm64):$$PATH gcc -O2 -g -mbranch-protection=standard -o $@ $<
+
+$(BUILD)/particular/aarch32: tests/fixtures/arm64/aarch32.s
+	@mkdir -p $(@D)
+	$(CLANG) --target=armv7-linux-gnueabi -fuse-ld=lld -nostdlib -static -o $@ $<
+
 .PHONY: guest-inputs
 .SECONDEXPANSION:
 guest-inputs: $(BUILD)/varsnoop $$(filter-out $$(addprefix $(BUILD)/,$(X86_64_ONLY)), \

@@ -147,28 +147,31 @@ static struct error *find_page_cache(struct kernel_addresses *addresses,
 {
 	struct btf_info *btf = kernel_btf(addresses->kernel);
 	const struct enumerator *uptodate = NULL;
-	const bool is_fixed = arch->kernel->has_fixed_linear_map;
-	uint64_t first_page, direct_map, top_shift = 0;
+	struct linear_map map = {0};
+	uint64_t top_shift = 0;
 	bool is_signed;
 
 	if (btf)
 		TRY(btf_info_enumerator(btf, "PG_uptodate", &uptodate, &is_signed));
 	if (!uptodate)
 		return error_new("BTF has no PG_uptodate");
-	if (is_fixed) {
-		TRY(linear_map_find(&addresses->memory, btf, &first_page, &direct_map));
+	*out = (struct page_cache_settings){
+		.uptodate_bit = (uint32_t)uptodate->value,
+		.page_shift = (uint16_t)__builtin_ctz((unsigned)getpagesize()),
+		.is_fixed = arch->kernel->has_fixed_linear_map};
+	if (out->is_fixed) {
+		TRY(linear_map_find(addresses, &map));
+		top_shift = map.top_shift;
 	} else {
-		TRY(kernel_address(addresses, NULL, "vmemmap_base", &first_page));
-		TRY(kernel_address(addresses, NULL, "page_offset_base", &direct_map));
+		TRY(kernel_address(addresses, NULL, "vmemmap_base", &map.first_page));
+		TRY(kernel_address(addresses, NULL, "page_offset_base", &map.start));
 		/* A kernel with four levels of page tables only has no such variable. */
 		error_destroy(kernel_address(addresses, NULL, "pgdir_shift", &top_shift));
 	}
-	*out = (struct page_cache_settings){first_page,
-					    direct_map,
-					    top_shift,
-					    (uint32_t)uptodate->value,
-					    (uint16_t)__builtin_ctz((unsigned)getpagesize()),
-					    is_fixed};
+	out->first_page = map.first_page;
+	out->direct_map = map.start;
+	out->top_shift = top_shift;
+	out->physical_zero = map.physical_zero;
 	return NULL;
 }
 

@@ -16,6 +16,14 @@ void kernel_addresses_forget_modules(struct kernel_addresses *addresses)
 	kernel_forget_modules(addresses->kernel);
 }
 
+static uint64_t find_text(struct kernel_addresses *addresses)
+{
+	if (!addresses->text_address)
+		addresses->text_address =
+			hidden_text(&addresses->lookup, &addresses->memory, addresses->kernel);
+	return addresses->text_address;
+}
+
 static struct error *look_up(struct kernel_addresses *addresses, const char *module,
 			     const char *name, uint64_t *address)
 {
@@ -37,7 +45,7 @@ static struct error *look_up(struct kernel_addresses *addresses, const char *mod
 		return error_new("kallsyms has %zu symbols named %s in %s, where one is needed",
 				 count, name, module ?: "vmlinux");
 	*address = kernel_hides_addresses(addresses->kernel)
-			   ? hidden_symbol(&addresses->lookup, table, found)
+			   ? hidden_symbol(&addresses->lookup, table, found, find_text(addresses))
 			   : found->address;
 	if (!*address && kernel_hides_addresses(addresses->kernel))
 		return error_hint(
@@ -50,13 +58,12 @@ static struct error *look_up(struct kernel_addresses *addresses, const char *mod
 struct error *kernel_address(struct kernel_addresses *addresses, const char *module,
 			     const char *name, uint64_t *address)
 {
-	bool is_text = arch->kernel->text_lowest && !module &&
-		       (equals(name, "_text") || equals(name, "_stext"));
+	bool is_text =
+		!module && (equals(name, arch->kernel->text_anchor) || equals(name, "_stext"));
 
-	if (is_text && !addresses->text_address &&
-	    (!kernel_has_read_symbols(addresses->kernel) ||
-	     kernel_hides_addresses(addresses->kernel)))
-		addresses->text_address = hidden_text(&addresses->lookup);
+	if (is_text && (!kernel_has_read_symbols(addresses->kernel) ||
+			kernel_hides_addresses(addresses->kernel)))
+		find_text(addresses);
 	if (is_text && addresses->text_address) {
 		*address = addresses->text_address;
 		return NULL;

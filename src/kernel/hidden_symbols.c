@@ -5,7 +5,9 @@
 #include "kernel/kallsyms.h"
 
 enum {
-	MODULE_AREA_SEARCHED = 512 << 20
+	MODULE_AREA_SEARCHED = 512 << 20,
+	LARGEST_KERNEL = 1 << 28,
+	SMALLEST_PAGE = 4096,
 };
 
 struct answer {
@@ -28,7 +30,7 @@ static bool ask(struct symbol_lookup *lookup, uint64_t address, struct answer *a
 	return true;
 }
 
-uint64_t hidden_text(struct symbol_lookup *lookup)
+static uint64_t search_fixed_range(struct symbol_lookup *lookup)
 {
 	struct answer answer;
 
@@ -40,11 +42,45 @@ uint64_t hidden_text(struct symbol_lookup *lookup)
 	return 0;
 }
 
+/* Every address from the start of the text to `known`, which is in the kernel, has a name. */
+static uint64_t search_below(struct symbol_lookup *lookup, uint64_t known)
+{
+	uint64_t low = known - LARGEST_KERNEL, high = known;
+	struct answer answer;
+
+	while (high - low > 1) {
+		const uint64_t middle = low + (high - low) / 2;
+
+		*(ask(lookup, middle, &answer) && !answer.module ? &high : &low) = middle;
+	}
+	return ask(lookup, high, &answer) && answer.start == high && high % SMALLEST_PAGE == 0
+		       ? high
+		       : 0;
+}
+
+uint64_t hidden_text(struct symbol_lookup *lookup, struct kernel_memory *memory,
+		     struct kernel *kernel)
+{
+	uint64_t known;
+	uint32_t offset;
+
+	if (arch->kernel->text_lowest)
+		return search_fixed_range(lookup);
+	/* A task's class of scheduling is a constant of vmlinux. */
+	return kernel_btf(kernel) &&
+			       btf_info_offset(kernel_btf(kernel), "task_struct", "sched_class",
+					       &offset) &&
+			       kernel_read_number(memory, kernel_own_task(memory) + offset,
+						  sizeof(known), &known)
+		       ? search_below(lookup, known)
+		       : 0;
+}
+
 /* kallsyms is in address order even when it shows zeros, so a unique name says which way to go. */
 static uint64_t search_vmlinux(struct symbol_lookup *lookup, struct symbol_table *kallsyms,
-			       const struct symbol *symbol)
+			       const struct symbol *symbol, uint64_t text)
 {
-	uint64_t low = hidden_text(lookup), high = arch->kernel->text_highest;
+	uint64_t low = text, high = text + LARGEST_KERNEL;
 
 	while (low && low < high) {
 		uint64_t middle = low + (high - low) / 2, address = middle;
@@ -82,22 +118,21 @@ static uint64_t search_page(struct symbol_lookup *lookup, const struct symbol *s
 	return 0;
 }
 
-/* A module's parts are whole pages, somewhere above the kernel. */
-static uint64_t search_modules(struct symbol_lookup *lookup, const struct symbol *symbol)
+/* A module's parts are whole pages, above the kernel's range or else near the kernel. */
+static uint64_t search_modules(struct symbol_lookup *lookup, const struct symbol *symbol,
+			       uint64_t text)
 {
+	const uint64_t start = arch->kernel->text_highest ?: text - MODULE_AREA_SEARCHED / 2;
 	uint64_t page = (uint64_t)getpagesize(), found = 0;
 
 	for (uint64_t at = 0; !found && at < MODULE_AREA_SEARCHED; at += page)
-		found = search_page(lookup, symbol, arch->kernel->text_highest + at,
-				    arch->kernel->text_highest + at + page);
+		found = search_page(lookup, symbol, start + at, start + at + page);
 	return found;
 }
 
 uint64_t hidden_symbol(struct symbol_lookup *lookup, struct symbol_table *kallsyms,
-		       const struct symbol *symbol)
+		       const struct symbol *symbol, uint64_t text)
 {
-	if (!arch->kernel->text_lowest)
-		return 0;
-	return symbol->module ? search_modules(lookup, symbol)
-			      : search_vmlinux(lookup, kallsyms, symbol);
+	return symbol->module ? search_modules(lookup, symbol, text)
+			      : search_vmlinux(lookup, kallsyms, symbol, text);
 }

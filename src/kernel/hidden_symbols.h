@@ -5,10 +5,13 @@
 #pragma once
 
 #include "elf/symbols.h"
+#include "kernel/kernel.h"
+#include "kernel/memory.h"
 #include "kernel/symbol_lookup.h"
 
 /* `_text`, which is also `_stext`. */
-uint64_t hidden_text(struct symbol_lookup *lookup);
+uint64_t hidden_text(struct symbol_lookup *lookup, struct kernel_memory *memory,
+		     struct kernel *kernel);
 /* `symbol` is of `kallsyms`, and the only one of its name in its image. */
 uint64_t hidden_symbol(struct symbol_lookup *lookup, struct symbol_table *kallsyms,
-		       const struct symbol *symbol);
+		       const struct symbol *symbol, uint64_t text);

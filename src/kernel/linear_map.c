@@ -1,5 +1,5 @@
 /*
- * Both addresses are macros, which depend on the configuration and have changed between releases.
+ * The addresses are macros, which depend on the configuration and have changed between releases.
  * So each form that they have had is tried on a page of our own, whose contents we know.
  */
 #include "kernel/linear_map.h"
@@ -8,12 +8,15 @@
 #include <sys/mman.h>
 
 #include "base/clock.h"
+#include "btf/btf.h"
 
 enum {
 	MOST_BITS = 52, /* of an address; a kernel built for these may still use fewer */
 	USUAL_BITS = 48,
 	PAGE_BITS_16K = 14,
 };
+
+#define PHYSICAL_BITS UINT64_C(0x0003fffffffff000) /* of an entry in a page table */
 
 struct known_page {
 	uint64_t descriptor; /* the address of its struct page */
@@ -86,21 +89,69 @@ static bool try_bits(struct kernel_memory *memory, const struct known_page *page
 	return false;
 }
 
-struct error *linear_map_find(struct kernel_memory *memory, struct btf_info *btf,
-			      uint64_t *first_page, uint64_t *start)
+/* Whether the task's page tables, read by `map`, lead from `address` to the known page. */
+static bool tables_fit(struct kernel_memory *memory, struct btf_info *btf,
+		       const struct known_page *page, uint64_t address,
+		       const struct linear_map *map)
 {
+	const uint32_t bits = page->page_bits - 3;
+	uint64_t table = kernel_own_task(memory), entry;
+
+	if (!follow(memory, btf, "task_struct", "mm", &table) ||
+	    !follow(memory, btf, "mm_struct", "pgd", &table))
+		return false;
+	for (uint32_t shift = map->top_shift; shift >= page->page_bits; shift -= bits) {
+		if (!kernel_read_number(memory,
+					table + sizeof(entry) * ((address >> shift) % (1U << bits)),
+					sizeof(entry), &entry) ||
+		    (entry & 3) != 3)
+			return false;
+		table = map->physical_zero + (entry & PHYSICAL_BITS);
+	}
+	return kernel_read_number(memory, table, sizeof(entry), &entry) && entry == page->contents;
+}
+
+static void find_tables(struct kernel_addresses *addresses, const struct known_page *page, int fd,
+			struct linear_map *map)
+{
+	const uint32_t bits = page->page_bits - 3;
+	const uint32_t used = page->address_bits > USUAL_BITS ? MOST_BITS : page->address_bits;
+	void *mapped =
+		mmap(NULL, sizeof(page->contents), PROT_READ, MAP_SHARED | MAP_POPULATE, fd, 0);
+	uint64_t variable, first_physical;
+	CLEANUP_ERROR struct error *error =
+		kernel_address(addresses, NULL, "memstart_addr", &variable);
+
+	if (mapped == MAP_FAILED)
+		return;
+	map->top_shift = page->page_bits + (used - page->page_bits - 1) / bits * bits;
+	if (!error && kernel_read_number(&addresses->memory, variable, sizeof(first_physical),
+					 &first_physical))
+		map->physical_zero = map->start - first_physical;
+	if (map->physical_zero && !tables_fit(&addresses->memory, kernel_btf(addresses->kernel),
+					      page, (uintptr_t)mapped, map))
+		map->physical_zero = 0;
+	munmap(mapped, sizeof(page->contents));
+}
+
+struct error *linear_map_find(struct kernel_addresses *addresses, struct linear_map *map)
+{
+	struct kernel_memory *memory = &addresses->memory;
+	struct btf_info *btf = kernel_btf(addresses->kernel);
 	CLEANUP_CLOSE int fd = memfd_create("varsnoop", MFD_CLOEXEC);
 	struct known_page page = {.contents = clock_now_ns() ^ UINT64_C(0x706f6f6e73726176),
 				  .page_bits = (uint32_t)__builtin_ctz((unsigned)getpagesize()),
 				  .address_bits = bits_of(kernel_own_task(memory))};
 
+	*map = (struct linear_map){0};
 	if (fd < 0 || write(fd, &page.contents, sizeof(page.contents)) != sizeof(page.contents))
 		return error_system(errno, "cannot make a page to look for");
-	if (page.address_bits <= MOST_BITS && page.address_bits > page.page_bits &&
-	    btf_info_offset(btf, "page", "", &page.descriptor_size) && page.descriptor_size > 1 &&
-	    find_page(memory, btf, fd, &page.descriptor) &&
-	    (try_bits(memory, &page, page.address_bits, first_page, start) ||
-	     try_bits(memory, &page, MOST_BITS, first_page, start)))
-		return NULL;
-	return error_new("the kernel's linear map is in none of the usual places");
+	if (!btf || page.address_bits > MOST_BITS || page.address_bits <= page.page_bits ||
+	    !btf_info_offset(btf, "page", "", &page.descriptor_size) || page.descriptor_size < 2 ||
+	    !find_page(memory, btf, fd, &page.descriptor) ||
+	    (!try_bits(memory, &page, page.address_bits, &map->first_page, &map->start) &&
+	     !try_bits(memory, &page, MOST_BITS, &map->first_page, &map->start)))
+		return error_new("the kernel's linear map is in none of the usual places");
+	find_tables(addresses, &page, fd, map);
+	return NULL;
 }

@@ -108,8 +108,8 @@ static bool run_time_address(struct binary *binary, const char *module, uint64_t
 	if (!slide) {
 		must(binary_symbols(binary, &linked));
 		must(kernel_symbols(kernel, &running));
-		slide = symbol_table_find(running, "_text")->address -
-			symbol_table_find(linked, "_text")->address;
+		slide = symbol_table_find(running, arch->kernel->text_anchor)->address -
+			symbol_table_find(linked, arch->kernel->text_anchor)->address;
 	}
 	*address += slide;
 	return true;
@@ -133,7 +133,7 @@ static void try_function(struct refusal_rules *rules, struct binary *binary, con
 		if (next.verdict == BOUNDARY_UNKNOWN)
 			return;
 		/* The kernel joins the nops that pad an alternative into longer ones. */
-		if (is_wanted(predicted) && code[offset] != NOP &&
+		if (is_wanted(predicted) && (code[offset] != NOP || arch->code->alignment > 1) &&
 		    (predicted > REFUSAL_BOUNDARY || chosen - offset < next.after))
 			try_site(function, offset, start + offset, predicted);
 		offset += next.after;

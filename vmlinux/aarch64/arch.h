@@ -9,8 +9,7 @@ enum {
 	PAGE_SIZE = 4096, /* the smallest */
 	ARCH_BREAKPOINT_SIZE = 0,
 	ARCH_HAS_LINK_REGISTER = true,
-	ARCH_TABLE_BITS = 9,
-	ARCH_TABLE_LEVELS = 0, /* page tables are not walked */
+	ARCH_TABLE_LEVELS = 5,
 };
 
 /* Else the compiler may choose among addresses in the context, which the verifier forbids. */
@@ -125,10 +124,10 @@ static inline __u64 arch_trampoline_origin(__u64 address, struct arch_code code)
 	return ARCH_ANY_ADDRESS;
 }
 
+/* Bits 8 and 9 may be the highest of a 52-bit address. */
 static inline __u64 arch_next_table(__u64 entry)
 {
-	(void)entry;
-	return 0;
+	return (entry & 0x303) == 3 ? entry & 0x0003fffffffff000 : 0;
 }
 
 #undef REGISTER

@@ -161,10 +161,9 @@ static inline __u64 arch_trampoline_origin(__u64 address, struct arch_code code)
 	return address + (__u64)((__s64)code.before >> 32);
 }
 
-/* Page tables: each level has 512 entries, and an entry holds the next one's physical address. */
+/* Page tables: each fills a page, and an entry holds the next one's physical address. */
 enum {
-	ARCH_TABLE_BITS = 9,
-	ARCH_TABLE_LEVELS = 5, /* at most */
+	ARCH_TABLE_LEVELS = 5 /* at most */
 };
 
 /* The physical address of the table that the entry leads to; 0 if it is absent or a huge page. */

@@ -2,6 +2,17 @@
 # What a case's steps can call, besides programs. docs/testing.md lists these. Starting a program
 # takes 40 ms under emulation, so they keep to the shell's own commands where they can.
 
+# What differs between the architectures: the prefix of a system call's entry, the call that makes
+# a folder, some registers, and the numbers of system calls.
+# shellcheck disable=SC2034
+if [[ ${RELEASE-} == *arm64 ]]; then
+	SYS=__arm64_sys MKDIR=sys_mkdirat ARG1=%x0 RESULT=%x0 PRESERVED=%x19 PC=%pc
+	declare -A NR=([read]=63 [lseek]=62 [dup]=23 [kill]=129)
+else
+	SYS=__x64_sys MKDIR=sys_mkdir ARG1=%di RESULT=%ax PRESERVED=%bx PC=%ip
+	declare -A NR=([read]=0 [lseek]=8 [dup]=32 [kill]=62)
+fi
+
 # await COMMAND...: return once COMMAND succeeds. The case's time-out bounds the wait.
 await() {
 	local idle
@@ -161,7 +172,10 @@ addresses() {
 # body_offset: the offset, in any function, of what follows the call to ftrace,
 # where the arguments are still in place.
 body_offset() {
-	if grep -q '^CONFIG_X86_KERNEL_IBT=y' "$IMAGE/boot/config-$RELEASE"; then echo 9; else echo 5; fi
+	local offset=5
+	! has arm64 || offset=8
+	! grep -qE '^CONFIG_(X86_KERNEL_IBT|ARM64_BTI_KERNEL)=y' "$IMAGE/boot/config-$RELEASE" || offset=$((offset + 4))
+	echo $offset
 }
 
 # build_id FILE
@@ -180,7 +194,7 @@ slow_read() {
 	busybox mkfifo "$1" && exec {pipe}<>"$1" || return
 	workload read "$1" 64 &
 	reader=$!
-	await file_has "/proc/$reader/comm" workload && await is_in_call "$reader" 0
+	await file_has "/proc/$reader/comm" workload && await is_in_call "$reader" "${NR[read]}"
 	busybox sleep 0.05
 	printf hello >&"$pipe"
 	wait "$reader" && exec {pipe}>&-

@@ -76,7 +76,7 @@ static bool is_in_read(pid_t task)
 	MUST(file ? 0 : -1);
 	MUST(fgets(call, sizeof(call), file) ? 0 : -1);
 	fclose(file);
-	return strncmp(call, "0 ", 2) == 0;
+	return *call >= '0' && *call <= '9' && strtol(call, NULL, 10) == SYS_read;
 }
 
 /* Sleeper N asks for 7000 + N bytes. Each is woken on the other CPU, the last one first. */
