@@ -5,7 +5,7 @@
 # What differs between the architectures: the prefix of a system call's entry, the call that makes
 # a folder, some registers, and the numbers of system calls.
 # shellcheck disable=SC2034
-if [[ ${RELEASE-} == *arm64 ]]; then
+if [ "$HOSTTYPE" = aarch64 ]; then
 	SYS=__arm64_sys MKDIR=sys_mkdirat ARG1=%x0 RESULT=%x0 PRESERVED=%x19 PC=%pc
 	declare -A NR=([read]=63 [lseek]=62 [dup]=23 [kill]=129)
 else
