@@ -8,14 +8,14 @@ X86_64_ONLY := user/calls_ia32 user/calls_x32 user/vector user/awkward/handwritt
 
 ifdef CROSS
 
-$(BUILD)/user/% $(BUILD)/calls/% $(BUILD)/e2e/against_gcc_%: export PATH := $(abspath tests/arm64):$(PATH)
+$(BUILD)/user/% $(BUILD)/calls/% $(BUILD)/stacks/% $(BUILD)/particular/signed $(BUILD)/e2e/against_gcc_%: export PATH := $(abspath tests/arm64):$(PATH)
 $(BUILD)/e2e/workload $(BUILD)/bench/load $(BUILD)/bench/peak: | $(BUILD)/libraries/fetched
 
-TEST_INPUTS += $(BUILD)/particular/signed $(BUILD)/particular/aarch32
+TEST_INPUTS += $(addprefix $(BUILD)/stacks/,gcc_O2 go) $(BUILD)/particular/signed $(BUILD)/particular/aarch32
 
 $(BUILD)/particular/signed: tests/fixtures/arm64/particular.c
 	@mkdir -p $(@D)
-	PATH=$(abspath tests/arm64):$$PATH gcc -O2 -g -mbranch-protection=standard -o $@ $<
+	gcc -O2 -g -mbranch-protection=standard -o $@ $<
 
 $(BUILD)/particular/aarch32: tests/fixtures/arm64/aarch32.s
 	@mkdir -p $(@D)

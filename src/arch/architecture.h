@@ -44,6 +44,11 @@ struct register_set {
 	uint8_t arguments[MAX_ARGUMENT_REGISTERS];
 	uint32_t argument_count;
 	uint64_t preserved; /* a bit for each that a callee leaves as it was */
+	/*
+	 * The code that a signal handler returns to, if no unwind table describes that, and how far
+	 * above the stack pointer the interrupted registers then are, laid out as in pt_regs.
+	 */
+	uint64_t signal_return, signal_registers_at;
 	/* The task runs 64-bit code if these bits of this register have this value. */
 	struct {
 		uint32_t number;
@@ -102,6 +107,7 @@ struct kernel_facts {
 	uint32_t kprobe_skid; /* a kprobe sees the instruction pointer so far past its place */
 	/* No kprobe can go on an ftrace call, or on an instruction that may fault. */
 	bool guards_patched_code;
+	bool saves_thread_pointer_late; /* only when the task leaves the CPU */
 	bool has_fixed_linear_map; /* so no variable tells where it is: see kernel/linear_map.h */
 };
 

@@ -99,9 +99,9 @@ bool binary_thread_block(const struct binary *binary, struct thread_block *out)
 	return true;
 }
 
-/* Gives how many places the name has in a table of symbols. */
-static size_t count_places(const struct binary *file, uint32_t type, const char *name,
-			   uint64_t *offset)
+/* Gives how many places the name has in a table of symbols, among those of `source` unless NULL. */
+static size_t count_places(const struct binary *file, uint32_t type, const char *source,
+			   const char *name, uint64_t *offset)
 {
 	const Elf64_Shdr *header = file ? binary_header_of_type(file, type) : NULL;
 	size_t count = 0, names_size = 0, places = 0;
@@ -109,10 +109,16 @@ static size_t count_places(const struct binary *file, uint32_t type, const char 
 		header ? binary_entries(file, header, sizeof(*entries), &count) : NULL;
 	const char *names = entries ? binary_strings(file, header->sh_link, &names_size) : NULL;
 
+	bool is_in_source = !source;
+
 	for (size_t i = 0; names && i < count; i++) {
 		const Elf64_Sym *entry = &entries[i];
 
-		if (ELF64_ST_TYPE(entry->st_info) != STT_TLS || entry->st_shndx == SHN_UNDEF ||
+		if (source && ELF64_ST_TYPE(entry->st_info) == STT_FILE)
+			is_in_source = entry->st_name < names_size &&
+				       equals(basename(names + entry->st_name), basename(source));
+		if (!is_in_source || (source && ELF64_ST_BIND(entry->st_info) != STB_LOCAL) ||
+		    ELF64_ST_TYPE(entry->st_info) != STT_TLS || entry->st_shndx == SHN_UNDEF ||
 		    entry->st_name >= names_size || !equals(names + entry->st_name, name))
 			continue;
 		places += !places || *offset != entry->st_value;
@@ -121,8 +127,9 @@ static size_t count_places(const struct binary *file, uint32_t type, const char 
 	return places;
 }
 
-bool binary_thread_variable(const struct binary *binary, const char *name, uint64_t *offset)
+bool binary_thread_variable(const struct binary *binary, const char *source, const char *name,
+			    uint64_t *offset)
 {
-	return (count_places(binary, SHT_DYNSYM, name, offset) ?: count_places(binary, SHT_SYMTAB, name, offset)
-		?: count_places(binary->debug, SHT_SYMTAB, name, offset)) == 1;
+	return (count_places(binary, SHT_DYNSYM, source, name, offset) ?: count_places(binary, SHT_SYMTAB, source, name, offset)
+		?: count_places(binary->debug, SHT_SYMTAB, source, name, offset)) == 1;
 }

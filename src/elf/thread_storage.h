@@ -18,5 +18,9 @@ struct thread_block {
 
 /* False if the file has none, or is a library with no slot that is sure to be for its own. */
 bool binary_thread_block(const struct binary *binary, struct thread_block *out);
-/* Finds the one thread-local symbol of that name, and gives its offset in the block. */
-bool binary_thread_variable(const struct binary *binary, const char *name, uint64_t *offset);
+/*
+ * Finds the one thread-local symbol of that name, and gives its offset in the block. With a
+ * `source` file, it must be a static one of that.
+ */
+bool binary_thread_variable(const struct binary *binary, const char *source, const char *name,
+			    uint64_t *offset);

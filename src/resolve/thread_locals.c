@@ -14,28 +14,11 @@
 enum {
 	ENTRY_SIZE = 2 * WORD_SIZE,
 	LOWEST_POINTER =
-		4 << 20,  /* a descriptor's word is a distance if it is nearer to 0 than this */
+		4 << 20, /* a descriptor's word is a distance if it is nearer to 0 than this */
+	FIRST_BLOCK_REACH = 4096, /* from the thread pointer, by its alignment */
+	RSEQ_SIZE = 32,
 	BUILD_ID_AT = 16, /* in its note */
 };
-
-static const struct expr *thread_pointer(struct scope *scope)
-{
-	struct arena *arena = scope->arena;
-	const struct type *task = NULL;
-	bool is_found = false;
-	uint32_t offset = 0;
-
-	error_destroy(scope_kernel_struct(scope, "task_struct", &task));
-	if (task)
-		error_destroy(
-			type_offset_of(task, arch->kernel->thread_pointer, &offset, &is_found));
-	if (!is_found)
-		return expr_unavailable();
-	return expr_not_null(
-		arena,
-		expr_load(arena, expr_offset(arena, expr_leaf(arena, EXPR_CURRENT, 0), offset),
-			  WORD_SIZE, SPACE_KERNEL));
-}
 
 static const struct expr *word_at(struct arena *arena, const struct expr *base, uint64_t offset)
 {
@@ -47,6 +30,60 @@ static const struct expr *only_if(struct arena *arena, enum expr_kind test, cons
 {
 	return expr_select(arena, expr_binary(arena, test, false, left, right), value,
 			   expr_unavailable());
+}
+
+/* A word of the task_struct. */
+static const struct expr *task_member(struct scope *scope, const char *member)
+{
+	struct arena *arena = scope->arena;
+	const struct type *task = NULL;
+	bool is_found = false;
+	uint32_t offset = 0;
+
+	error_destroy(scope_kernel_struct(scope, "task_struct", &task));
+	if (task)
+		error_destroy(type_offset_of(task, member, &offset, &is_found));
+	if (!is_found)
+		return expr_unavailable();
+	return expr_load(arena, expr_offset(arena, expr_leaf(arena, EXPR_CURRENT, 0), offset),
+			 WORD_SIZE, SPACE_KERNEL);
+}
+
+/* Whether the word `at` bytes into the table leads to a block just above the pointer. Never fails.
+ */
+static const struct expr *has_first_block(struct arena *arena, const struct expr *pointer,
+					  int64_t table_at, uint64_t at)
+{
+	const struct expr *block = word_at(arena, word_at(arena, pointer, (uint64_t)table_at), at);
+
+	return expr_holds(arena,
+			  expr_binary(arena, EXPR_LESS_EQUAL, false,
+				      expr_binary(arena, EXPR_SUBTRACT, false, block, pointer),
+				      expr_constant(arena, FIRST_BLOCK_REACH)));
+}
+
+/*
+ * Where a program sets the pointer itself, the kernel sees it only when the task next leaves the
+ * CPU. Until then a first thread has that of the program before. So a pointer counts only if it
+ * leads to its own table of blocks, as glibc or musl keeps that. The other place to try is just
+ * past the restartable sequences, where glibc has it from 2.35 to 2.40.
+ */
+static const struct expr *thread_pointer(struct scope *scope)
+{
+	struct arena *arena = scope->arena;
+	const struct expr *saved = task_member(scope, arch->kernel->thread_pointer);
+
+	if (!arch->kernel->saves_thread_pointer_late || saved->kind == EXPR_UNAVAILABLE)
+		return expr_not_null(arena, saved);
+
+	const struct expr *other = expr_offset(arena, task_member(scope, "rseq"), RSEQ_SIZE);
+	const struct expr *is_right =
+		expr_binary(arena, EXPR_OR, false, has_first_block(arena, saved, 0, ENTRY_SIZE),
+			    has_first_block(arena, saved, -WORD_SIZE, WORD_SIZE));
+
+	return expr_select(arena, is_right, saved,
+			   expr_select(arena, has_first_block(arena, other, 0, ENTRY_SIZE), other,
+				       expr_unavailable()));
 }
 
 /* What the loader has put into the site's GOT for a function; NULL if it has no such slot. */
@@ -200,10 +237,24 @@ static const struct expr *address_of_errno(struct scope *scope)
 
 	const struct expr *base = libc ? base_of_libc(scope, libc) : NULL;
 
-	if (base && binary_thread_variable(libc, "errno", &offset))
+	if (base && binary_thread_variable(libc, NULL, "errno", &offset))
 		address = expr_offset(scope->arena, block_of(scope, libc, base), offset);
 	binary_close(libc);
 	return address;
+}
+
+bool scope_static_thread_symbol(struct scope *scope, const char *name, struct location *out)
+{
+	const struct site *site = scope->site;
+	const char *source = site->point.instance ? site->point.instance->function->file : NULL;
+	uint64_t offset = 0;
+
+	if (site->image->kind != IMAGE_USER || !source ||
+	    !binary_thread_variable(site->image->binary, source, name, &offset))
+		return false;
+	*out = object_memory(expr_offset(scope->arena, scope_thread_block(scope), offset), NULL)
+		       .location;
+	return true;
 }
 
 bool scope_thread_symbol(struct scope *scope, const char *name, struct object *out)
@@ -217,7 +268,7 @@ bool scope_thread_symbol(struct scope *scope, const char *name, struct object *o
 		return false;
 
 	const struct expr *address =
-		binary_thread_variable(image->binary, name, &offset)
+		binary_thread_variable(image->binary, NULL, name, &offset)
 			? expr_offset(scope->arena, scope_thread_block(scope), offset)
 		: is_errno && !image->is_go ? address_of_errno(scope)
 					    : NULL;

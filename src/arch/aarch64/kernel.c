@@ -92,5 +92,6 @@ const struct kernel_facts a64_kernel = {
 	.last_ftrace_call = LANDING_PAD_SIZE + A64_SIZE,
 	.breakpoint_size = A64_SIZE,
 	.guards_patched_code = true,
+	.saves_thread_pointer_late = true,
 	.has_fixed_linear_map = true,
 };

@@ -31,5 +31,7 @@ const struct register_set a64_registers = {
 	.arguments = {0, 1, 2, 3, 4, 5, 6, 7},
 	.argument_count = A64_ARGUMENT_REGISTERS,
 	.preserved = 0x7ffU << 19 | 1U << A64_SP,
+	.signal_return = 0xd4000001d2801168, /* mov x8, __NR_rt_sigreturn; svc 0 */
+	.signal_registers_at = 312,
 	.mode = {A64_PSTATE, 0x10, 0},
 };

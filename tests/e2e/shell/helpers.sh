@@ -7,10 +7,10 @@
 # shellcheck disable=SC2034
 if [ "$HOSTTYPE" = aarch64 ]; then
 	SYS=__arm64_sys MKDIR=sys_mkdirat ARG1=%x0 RESULT=%x0 PRESERVED=%x19 PC=%pc
-	declare -A NR=([read]=63 [lseek]=62 [dup]=23 [kill]=129)
+	declare -A NR=([read]=63 [lseek]=62 [dup]=23 [kill]=129 [mmap]=222 [socket]=198 [clone]=220)
 else
 	SYS=__x64_sys MKDIR=sys_mkdir ARG1=%di RESULT=%ax PRESERVED=%bx PC=%ip
-	declare -A NR=([read]=0 [lseek]=8 [dup]=32 [kill]=62)
+	declare -A NR=([read]=0 [lseek]=8 [dup]=32 [kill]=62 [mmap]=9 [socket]=41 [clone]=56)
 fi
 
 # await COMMAND...: return once COMMAND succeeds. The case's time-out bounds the wait.
