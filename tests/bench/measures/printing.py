@@ -122,7 +122,7 @@ def member_chains(place: Place) -> Iterator[Figure]:
     spec = f"vfs_read {CHAIN_VALUES}"
     program = bpftrace_line("fentry:vfs_read", *(f"args.file->{chain}" for chain in CHAINS),
                             formats=" ".join(["%lu"] * len(CHAINS)))
-    line = r"^ *load-.*[ =]" + r" (?:\w+=)?".join(map(str, CHAINS.values())) + "$"
+    line = r"^ *load-.*[ =]" + r"(?:\(0\d+\))? (?:\w+=)?".join(map(str, CHAINS.values())) + "$"
     ours, theirs = (per_event(place, tracer, "read").having(FEW_EVENTS + ODD_CALLS, line)
                     for tracer in (Varsnoop(place, spec), Bpftrace(place, program)))
     yield Figure("Eight member chains, inside the traced process", INSTRUCTIONS, ours.inside,
