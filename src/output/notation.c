@@ -22,7 +22,7 @@ long double float_from_bytes(const uint8_t *bytes, uint32_t bits)
 void add_shortest_float(struct text *out, long double value, uint32_t bits)
 {
 	int precision = bits == 32 ? FLT_DIG : bits == 64 ? DBL_DIG : LDBL_DIG;
-	char digits[40];
+	char digits[64];
 
 	for (; precision <= LDBL_DECIMAL_DIG; precision++) {
 		snprintf(digits, sizeof(digits), "%.*Lg", precision, value);
