@@ -19,7 +19,9 @@ def two_cpus(place: Place) -> Iterator[Figure]:
                  for cpu in "01"]
         if any([load.wait() for load in loads]):
             raise Unsound("the workload failed")
-    lost = 2 * EVENTS_A_CPU - tracer.output(place.scratch).count(USUAL_NAME)
+    output = tracer.output(place.scratch)
+    # An event whose name could not be read is there all the same.
+    lost = 2 * EVENTS_A_CPU - output.count(USUAL_NAME) - output.count("=(fault) retval=-2(")
     if not 0 <= lost <= tracer.total(place.scratch, "dropped"):
         raise Unsound(f"the summary does not account for {lost} lost events")
     yield Figure(f"Two CPUs flooding, {2 * EVENTS_A_CPU:,} events to a file", "events lost", lost,
