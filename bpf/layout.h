@@ -27,7 +27,10 @@ enum offset_group {
 	OFFSETS_FOR_IPV6,
 	OFFSETS_FOR_UNIX_SOCKETS,
 	OFFSETS_FOR_PACKETS,
-	OFFSETS_FOR_PAGE_CACHE,
+	OFFSETS_FOR_PAGE_CACHE, /* with one of the next two */
+	OFFSETS_FOR_FOLIOS,
+	OFFSETS_FOR_PAGES,
+	OFFSETS_FOR_MAPPING_TREE,
 	OFFSETS_FOR_MODULE_LOADS,  /* with a node's parent, as for cgroups */
 	OFFSETS_FOR_TASK_SOFTIRQS, /* under PREEMPT_RT */
 	OFFSETS_FOR_KERNEL_STACKS,
@@ -147,9 +150,19 @@ enum offset_group {
 	X(INODE_SIZE, PAGE_CACHE, "inode", "i_size")                                               \
 	X(XARRAY_NODE_SHIFT, PAGE_CACHE, "xa_node", "shift")                                       \
 	X(XARRAY_NODE_SLOTS, PAGE_CACHE, "xa_node", "slots")                                       \
-	X(FOLIO_CACHE, PAGE_CACHE, "folio", "mapping")                                             \
-	X(FOLIO_INDEX, PAGE_CACHE, "folio", "index")                                               \
+	X(FOLIO_CACHE, FOLIOS, "folio", "mapping")                                                 \
+	X(FOLIO_INDEX, FOLIOS, "folio", "index")                                                   \
 	X(PAGE_STRUCT_SIZE, PAGE_CACHE, "page", "")                                                \
+	X(PAGE_OWNER, PAGES, "page", "mapping")                                                    \
+	X(PAGE_INDEX, PAGES, "page", "index")                                                      \
+	X(TASK_MEMORY, MAPPING_TREE, "task_struct", "mm")                                          \
+	X(MEMORY_TREE, MAPPING_TREE, "mm_struct", "mm_rb.rb_node")                                 \
+	X(MEMORY_LOCK, MAPPING_TREE, "mm_struct", "mmap_lock.count")                               \
+	X(MEMORY_REMOVALS, MAPPING_TREE, "mm_struct", "vmacache_seqnum")                           \
+	X(MAPPING_NODE, MAPPING_TREE, "vm_area_struct", "vm_rb")                                   \
+	X(MAPPING_END, MAPPING_TREE, "vm_area_struct", "vm_end")                                   \
+	X(TREE_LEFT, MAPPING_TREE, "rb_node", "rb_left")                                           \
+	X(TREE_RIGHT, MAPPING_TREE, "rb_node", "rb_right")                                         \
 	X(TASK_STACK, KERNEL_STACKS, "task_struct", "stack")                                       \
 	X(TASK_KRETPROBES, KRETPROBES, "task_struct", "kretprobe_instances.first")                 \
 	X(KRETPROBE_NODE, KRETPROBES, "kretprobe_instance", "llist")                               \

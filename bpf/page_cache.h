@@ -5,7 +5,8 @@
  */
 #pragma once
 
-#include "maps.h"
+#include "loop.h"
+#include "mappings.h"
 
 enum {
 	MAX_STRING_PAGES = 10,
@@ -56,7 +57,7 @@ SEPARATE int has_no_entry(__u64 table, __u64 address)
 }
 
 /* With map_pages, a file system lets cached pages be mapped as they are. */
-static long locate_in_file(void *task __attribute__((unused)), void *found, struct file_page *page)
+STEP long locate_in_file(void *task __attribute__((unused)), void *found, struct file_page *page)
 {
 	const __u64 mapping = (__u64)found, file = kernel_word(mapping + OFFSET(CACHED_FILE));
 
@@ -74,6 +75,24 @@ static long locate_in_file(void *task __attribute__((unused)), void *found, stru
 		      ((page->address - kernel_word(mapping + OFFSET(CACHED_START))) >>
 		       settings.page_cache.page_shift);
 	return 0;
+}
+
+/* False if another thread is changing the mappings. */
+INLINE bool locate_page(struct file_page *page)
+{
+	if (!KNOWS(MAPPING_TREE))
+		return bpf_find_vma(bpf_get_current_task_btf(), page->address, locate_in_file, page,
+				    0) != -MAPPINGS_BUSY;
+
+	const __u64 memory = current_memory(), stamp = mappings_stamp(memory);
+	const __u64 mapping = search_mappings(memory, page->address);
+
+	if (mapping)
+		locate_in_file(NULL, (void *)mapping, page);
+	if (stamp && mappings_stamp(memory) == stamp)
+		return true;
+	page->cache = 0;
+	return false;
 }
 
 INLINE bool is_internal(__u64 entry)
@@ -147,8 +166,7 @@ INLINE bool copy_from_page(struct scratch *scratch, __u64 done, __u64 size, __u6
 		return true;
 
 	struct file_page page = {.address = address};
-	const bool is_busy = bpf_find_vma(bpf_get_current_task_btf(), address, locate_in_file,
-					  &page, 0) == -MAPPINGS_BUSY;
+	const bool is_busy = !locate_page(&page);
 
 	address = find_in_cache(scratch, page);
 	/* The page may be evicted during the copy. */

@@ -11,7 +11,7 @@ INLINE bool is_user_memory(__u64 address, __u8 space)
 
 INLINE bool reads_page_cache(void)
 {
-	return KNOWS(PAGE_CACHE) && !settings.is_user;
+	return KNOWS(PAGE_CACHE) && !settings.is_sleepable;
 }
 
 /* Gives 0 or a negative errno. */

@@ -367,13 +367,25 @@ static struct error *attach_breakpoints(struct attach_context *context, struct s
 	}
 }
 
-/* The entry probe then runs first, and finds the caller before the kretprobe has replaced it. */
+/*
+ * The entry probe then runs first, and finds the caller before the kretprobe has replaced it.
+ * Calls can be counted only after that, so it takes a third probe.
+ */
 static struct error *attach_entries_last(struct attach_context *context,
-					 const struct site_group *group,
-					 const struct stage *at_entry, const struct stage *own)
+					 const struct site_group *group, struct stage at_entry,
+					 struct stage own)
 {
+	struct stage counting = at_entry;
+
+	counting.options.only_counts = true;
+	at_entry.options.counts_calls = at_entry.load.settings.counts_calls = false;
+	own.options.saves_caller = at_entry.options.saves_caller = true;
+	own.load.settings.saves_caller = at_entry.load.settings.saves_caller = true;
+	if (counting.options.counts_calls)
+		TRY(load_stage(context, group, counting));
+
 	struct error *error =
-		load_stage(context, group, *own) ?: load_stage(context, group, *at_entry);
+		load_stage(context, group, own) ?: load_stage(context, group, at_entry);
 
 	if (error)
 		discard_programs(context, 0);
@@ -402,12 +414,8 @@ struct error *group_attach(struct attach_context *context, const struct site_gro
 	for (size_t i = 0; i < group->count; i++)
 		probes->sites[group->sites[i]].counts_calls = at_entry.options.counts_calls;
 
-	if (is_return && group->type == &kprobe_pmu_type && own.load.settings.has_caller_cell) {
-		own.options.saves_caller = at_entry.options.saves_caller = true;
-		own.load.settings.saves_caller = at_entry.load.settings.saves_caller = true;
-		if (!at_entry.options.counts_calls)
-			return attach_entries_last(context, group, &at_entry, &own);
-	}
+	if (is_return && group->type == &kprobe_pmu_type && own.load.settings.has_caller_cell)
+		return attach_entries_last(context, group, at_entry, own);
 
 	bool is_session;
 

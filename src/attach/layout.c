@@ -26,11 +26,15 @@ static bool has_paths(const struct code_needs *needs)
 	       needs_text(needs, CAPTURE_DESCRIPTOR);
 }
 
+static bool reads_text(const struct code_needs *needs)
+{
+	return needs_text(needs, CAPTURE_STRING) || needs_text(needs, CAPTURE_STRINGS) ||
+	       needs_text(needs, CAPTURE_BYTES);
+}
+
 static bool reads_text_of_call(const struct code_needs *needs)
 {
-	return needs->has_syscall_sites &&
-	       (needs_text(needs, CAPTURE_STRING) || needs_text(needs, CAPTURE_STRINGS) ||
-		needs_text(needs, CAPTURE_BYTES));
+	return needs->has_syscall_sites && reads_text(needs);
 }
 
 static bool is_wanted(enum offset_group group, const struct code_needs *needs,
@@ -47,7 +51,14 @@ static bool is_wanted(enum offset_group group, const struct code_needs *needs,
 	case OFFSETS_FOR_USERFAULTFD:
 		return needs->has_user_sites || reads_text_of_call(needs);
 	case OFFSETS_FOR_PAGE_CACHE:
-		return reads_text_of_call(needs) && can_look_at_mappings();
+		/* A uprobe that can sleep brings the page in. */
+		return reads_text_of_call(needs) ||
+		       (needs->has_user_sites && reads_text(needs) && !can_look_at_mappings());
+	case OFFSETS_FOR_FOLIOS:
+	case OFFSETS_FOR_PAGES:
+		return is_wanted(OFFSETS_FOR_PAGE_CACHE, needs, traits);
+	case OFFSETS_FOR_MAPPING_TREE:
+		return is_wanted(OFFSETS_FOR_PAGE_CACHE, needs, traits) && !can_look_at_mappings();
 	case OFFSETS_FOR_PATHS:
 	case OFFSETS_FOR_NAMESPACE_FILES:
 	case OFFSETS_FOR_DMA_BUFFERS:
@@ -108,6 +119,20 @@ static const struct {
 	{OFFSETS_FOR_PACKETS, ":packet", "packets"},
 };
 
+/* Before Linux 5.16 the first page of what is now a folio stands for it. */
+static void complete_page_cache(struct kernel_offsets *offsets)
+{
+	__u8 *knows = offsets->knows;
+
+	if (!knows[OFFSETS_FOR_FOLIOS]) {
+		offsets->of[LAYOUT_FOLIO_CACHE] = offsets->of[LAYOUT_PAGE_OWNER];
+		offsets->of[LAYOUT_FOLIO_INDEX] = offsets->of[LAYOUT_PAGE_INDEX];
+	}
+	knows[OFFSETS_FOR_PAGE_CACHE] = knows[OFFSETS_FOR_PAGE_CACHE] &&
+					(knows[OFFSETS_FOR_FOLIOS] || knows[OFFSETS_FOR_PAGES]) &&
+					(knows[OFFSETS_FOR_MAPPING_TREE] || can_look_at_mappings());
+}
+
 struct error *layout_offsets(const struct kernel_layout *layout, struct kernel *kernel,
 			     const struct code_needs *needs, const struct traits *traits,
 			     struct kernel_offsets *offsets)
@@ -123,6 +148,7 @@ struct error *layout_offsets(const struct kernel_layout *layout, struct kernel *
 		knows[group] =
 			knows[group] && find_offset(layout, kernel, field, &offsets->of[field]);
 	}
+	complete_page_cache(offsets);
 	knows[OFFSETS_FOR_CGROUPS] &= knows[OFFSETS_FOR_PLAIN_NODES] | knows[OFFSETS_FOR_RCU_NODES];
 	/* One read takes an sk_buff up to its `data`. */
 	for (enum layout_field field = LAYOUT_PACKET_HEAD; field <= LAYOUT_PACKET_CONTROL; field++)

@@ -70,6 +70,7 @@ bool attachment_read_misses(struct probes *probes, struct attachment *attachment
 		attachment->counts_misses = link_read_misses(attachment->fd, &attachment->misses) ||
 					    kprobe_misses(&probes->kernel_counts,
 							  &attachment->kprobe, &attachment->misses);
+	attachment->has_uncounted_loss |= attachment->kprobe.has_doubt;
 	return attachment->counts_misses;
 }
 

@@ -122,7 +122,8 @@ static struct error *write_site(const struct code_source *source, uint32_t site,
 	TRY(steps_of_site(source, planned, NULL, options->form.is_trampoline, &code->patterns,
 			  &steps));
 
-	bool saves_entry = steps.lowering.recall || options->saves_caller;
+	bool saves_entry =
+		(steps.lowering.recall || options->saves_caller) && !options->only_counts;
 	const struct site_code added = {.site = site,
 					.cookie = site_cookie(source->plan, site, saves_entry)};
 

@@ -23,11 +23,13 @@ struct code {
 
 struct code_options {
 	struct program_form form;
-	bool is_alone;           /* the site will have a program to itself */
-	bool counts_calls;       /* it has an entry probe even if it needs nothing from there */
-	bool saves_caller;       /* and so it has, for the caller that a kretprobe does not know */
-	bool watches_over_reads; /* the handler times them or guards against recursion, so a guard
-				    makes none */
+	bool is_alone;     /* the site will have a program to itself */
+	bool counts_calls; /* it has an entry probe even if it needs nothing from there */
+	bool only_counts;  /* another entry probe saves what the site needs */
+	bool saves_caller; /* the site needs its entry probe for that: a kretprobe cannot tell */
+	/* The handler times the reads of memory, or guards against recursion. A guard makes none.
+	 */
+	bool watches_over_reads;
 };
 
 void code_deinit(struct code *code);

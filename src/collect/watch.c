@@ -215,10 +215,10 @@ static void report_cold_texts(const struct statistics *statistics)
 		has_filter |= site->filter != NULL;
 	if (count && has_filter)
 		log_warning(
-			"%" PRIu64
-			" text%s of system calls lay on pages that were not in memory, and "
+			"%" PRIu64 " text%s %s lay on pages that were not in memory, and "
 			"a filter takes such text as no match: at %%return the call has read it in",
-			count, plural(count));
+			count, plural(count),
+			plan_has_uprobes(statistics->plan) ? "of calls" : "of system calls");
 }
 
 static void report_unrecalled(const struct statistics *statistics)

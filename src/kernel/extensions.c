@@ -132,7 +132,7 @@ static const struct row {
 				.helper = BPF_FUNC_get_func_arg,
 				.is_for_trampolines = true},
 	[EXTENSION_FIND_VMA] = {{"find_vma", "5.17",
-				 "text on a page that a task has not yet touched shows as a fault"},
+				 "a task's mappings are searched without their lock"},
 				.helper = BPF_FUNC_find_vma},
 	[EXTENSION_LARGE_VALUES] = {{"large_values", "6.0",
 				     "the events that wait for their calls to return have 2 MiB"},

@@ -21,6 +21,7 @@ enum field {
 	KPROBE_FIRINGS,
 	PROGRAM_STATISTICS,
 	STATISTICS_SKIPS,
+	KPROBE_FAULT_HANDLER,
 };
 
 static const struct {
@@ -43,6 +44,7 @@ static const struct {
 	[KPROBE_FIRINGS] = {"trace_kprobe", "nhit"},
 	[PROGRAM_STATISTICS] = {"bpf_prog", "stats"},
 	[STATISTICS_SKIPS] = {"bpf_prog_stats", "misses"},
+	[KPROBE_FAULT_HANDLER] = {"kprobe", "fault_handler"},
 };
 
 _Static_assert(ARRAY_SIZE(fields) == PROBE_COUNT_OFFSETS, "each field has an offset");
@@ -138,7 +140,9 @@ bool kprobe_misses(const struct probe_counts *counts, struct kprobe_counts *prob
 		return false;
 	/* CPUs race to raise it, so it can fall back a little. */
 	probe->slotless += (uint64_t)LARGER((int32_t)(slotless - probe->slotless), 0);
-	*misses = probe->slotless + nested;
+	/* As long as kprobes had that member, each fault of a program's reads counted there too. */
+	probe->has_doubt = nested && counts->is_known[KPROBE_FAULT_HANDLER];
+	*misses = probe->slotless + (probe->has_doubt ? 0 : nested);
 	return true;
 }
 

@@ -8,7 +8,7 @@
 #include "kernel/memory.h"
 
 enum {
-	PROBE_COUNT_OFFSETS = 17
+	PROBE_COUNT_OFFSETS = 18
 };
 
 /* Zeroed, it finds nothing. */
@@ -22,6 +22,7 @@ struct probe_counts {
 struct kprobe_counts {
 	uint64_t address;  /* of the kernel's trace_kprobe; 0 if it was not found */
 	uint64_t slotless; /* the kernel keeps only the low 32 bits of this */
+	bool has_doubt;    /* before Linux 5.14: some calls may be missed, and are not counted */
 };
 
 /* `btf` may be NULL. */

@@ -17,6 +17,8 @@ static const char *const blacklisted[] = {
 	"*kprobe*",
 	"*kretprobe*",
 	"*rethook*",
+	"*_rp_inst",
+	"trampoline_handler",
 	"fprobe_*",
 	"aggr_*_handler",
 	"*_singlestep",
@@ -25,7 +27,7 @@ static const char *const blacklisted[] = {
 	/* Traps and faults, through which a probe is delivered. */
 	"notify_die",
 	"notifier_call_chain",
-	"atomic_notifier_call_chain",
+	"atomic_notifier_call_chain*",
 	/* Non-maskable interrupts. */
 	"nmi_*",
 	/* What runs on each entry to the kernel, or wherever preemption changes. */
