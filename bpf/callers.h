@@ -187,6 +187,10 @@ INLINE __u64 find_caller(void *context, struct scratch *scratch, __u64 cookie,
 
 	struct return_site site = find_return_site(context, scratch, cookie);
 
+	/* A uretprobe returns to the start of a page of its own, with no call before it. */
+	if (settings.is_user && site.address % ABI_STACK_PAGE == 0 &&
+	    bpf_probe_read_user(&scratch->return_slot, 1, (const void *)(site.address - 1)))
+		return 0;
 	if (settings.is_user || LIKELY(site.address == counters->good_caller))
 		return site.address;
 

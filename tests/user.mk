@@ -124,15 +124,20 @@ $(USER_TO)/mini_debug: $(USER_TO)/layout/pie
 	objcopy --only-keep-debug $< $@.symbols && objcopy --strip-debug $@.symbols && xz -f $@.symbols
 	objcopy --strip-all --add-section .gnu_debugdata=$@.symbols.xz $< $@ && rm $@.symbols.xz
 
-PER_THREAD := $(addprefix $(USER_TO)/per_thread/,gcc_O2_pie gcc_O0_static clang_O2_lld linked_gnu linked_gnu2 opened)
+PER_THREAD := $(addprefix $(USER_TO)/per_thread/,gcc_O2_pie gcc_O0_static clang_O2_lld split linked_gnu linked_gnu2 opened)
 
 # The same as a library: one that is linked, one with descriptors, and one that is opened later.
+# A program that links to it has a `turn` of its own, which the library then uses.
 $(USER_TO)/per_thread/lib%.so: $(USER_FROM)/per_thread.c
 	@mkdir -p $(@D)
 	gcc -O2 -g -shared -fPIC -mtls-dialect=$* -o $@ $<
 
 $(addprefix $(USER_TO)/per_thread/linked_,gnu gnu2): $(USER_TO)/per_thread/linked_%: $(USER_TO)/per_thread/lib%.so
-	gcc -Wl,-rpath,'$$ORIGIN' -L$(@D) -o $@ -l$*
+	echo '__thread long turn;' | gcc -xc - -Wl,-rpath,'$$ORIGIN' -L$(@D) -o $@ -l$*
+
+$(USER_TO)/per_thread/split: $(USER_FROM)/per_thread.c
+	@mkdir -p $(@D)
+	gcc -O2 -g -gsplit-dwarf -pthread -o $(abspath $@) $<
 
 $(USER_TO)/per_thread/opened: $(USER_FROM)/opener.c $(USER_TO)/per_thread/libgnu.so
 	gcc -O2 -Wl,-rpath,'$$ORIGIN' -o $@ $<

@@ -114,7 +114,8 @@ struct kernel_facts {
 /* Each function is given code that starts with an instruction. */
 struct instruction_set {
 	uint32_t alignment;
-	uint32_t call_size;   /* of a direct call */
+	uint32_t call_size;       /* of a direct call */
+	uint32_t frame_setups[2]; /* the ways in which code sets its frame pointer */
 	bool counts_from_end; /* a jump's distance is from the next instruction, not from itself */
 
 	/* Appends the instructions up to the first unknown one, and gives the bytes they take. */

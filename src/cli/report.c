@@ -59,6 +59,7 @@ static bool *find_early_readers(const struct plan *plan)
 static bool unwind(void *context, struct hit *hit)
 {
 	struct report *report = context;
+	const struct trace_options *options = &report->planning->trace;
 	struct call_stack *stack = &hit->user_stack;
 
 	if (!stack->count)
@@ -74,6 +75,17 @@ static bool unwind(void *context, struct hit *hit)
 						 .starts_at_return = stack->starts_at_return,
 						 .starts_frameless = stack->starts_frameless},
 			  &report->unwound);
+	for (size_t i = 1; i < report->unwound.count; i++)
+		report->unwound.frames[i] |=
+			report->unwound.is_interrupted[i] ? FRAME_IS_INTERRUPTED : 0;
+	if (report->unwound.lacks_copy &&
+	    (report->aggregation || report->planning->plan.lists_unmatched) &&
+	    !report->has_lacked_copy && (!options->has_stack_size || options->stack_size)) {
+		report->has_lacked_copy = true;
+		log_warning("some user stacks found the buffer full, and count under their first "
+			    "frames alone: try a larger --buffer, a smaller --stack-size, a filter "
+			    "or --sample");
+	}
 	stack->frames = report->unwound.frames;
 	stack->count = (uint32_t)report->unwound.count;
 	stack->cut_reason = report->unwound.cut_reason;

@@ -25,6 +25,7 @@ struct report {
 	bool *may_fault_early; /* for each site: it reads user text before the kernel has */
 	const struct plan_site *early_fault;
 	struct unwound_stack unwound;
+	bool has_lacked_copy;
 };
 
 /* Sets up the report of an attached tracer that has not started. The report must not move. */

@@ -13,6 +13,7 @@
 #include "dwarf/frames.h"
 #include "dwarf/operation.h"
 #include "dwarf/reference.h"
+#include "elf/thread_storage.h"
 
 enum {
 	MAX_STACK = 32,
@@ -85,6 +86,22 @@ static void push_value(struct stack_machine *machine, struct stack_value value)
 static const struct expr *constant(const struct stack_machine *machine, uint64_t number)
 {
 	return expr_constant(machine->arena, number);
+}
+
+/* In split DWARF, gcc gives the address of a variable's first value in place of its offset. */
+static const struct expr *thread_local_at(const struct stack_machine *machine,
+					  const struct expr *place)
+{
+	const struct dwarf_unit *unit = machine->unit;
+
+	if (!place || place->kind != EXPR_CONSTANT)
+		return expr_unavailable();
+
+	uint64_t offset = place->number;
+
+	if (unit->file->role == FILE_SPLIT && !unit->is_from_clang)
+		binary_thread_offset(unit->file->info->binary, place->number, &offset);
+	return expr_leaf(machine->arena, EXPR_THREAD_LOCAL, offset);
 }
 
 static const struct expr *register_value(const struct stack_machine *machine, uint64_t number)
@@ -292,9 +309,7 @@ static void run_operation(struct stack_machine *machine, const struct dwarf_oper
 	case DW_OP_constx:
 		return push(machine, constant(machine, unit_address(machine->unit, first)));
 	case DW_OP_form_tls_address:
-		return push(machine,
-			    expr_binary(arena, EXPR_ADD, false,
-					expr_leaf(arena, EXPR_THREAD_BLOCK, 0), pop(machine).expr));
+		return push(machine, thread_local_at(machine, pop(machine).expr));
 	case DW_OP_entry_value:
 		return push(machine, entry_value(machine, operation->block));
 	case DW_OP_deref_size:

@@ -168,6 +168,22 @@ static bool may_be_called_by_name(struct copy *copy)
 	return false;
 }
 
+/* rustc does not say whether it has optimized, but a debug build keeps each parameter in the frame.
+ */
+static bool spills_first_parameter(const struct copy *copy)
+{
+	struct die_attribute attribute;
+	struct die child;
+
+	for_each_child(child, &copy->die) {
+		if (die_tag(&child) == DW_TAG_formal_parameter)
+			return die_attribute(&child, DW_AT_location, &attribute) &&
+			       attribute.value.block.size &&
+			       attribute.value.block.data[0] == DW_OP_fbreg;
+	}
+	return false;
+}
+
 struct error *debug_info_may_lack_result(struct debug_info *info, const struct instance *instance,
 					 bool *out)
 {
@@ -175,7 +191,9 @@ struct error *debug_info_may_lack_result(struct debug_info *info, const struct i
 	struct die_attribute attribute;
 
 	*out = die_find_number(&copy->die, DW_AT_calling_convention) == DW_CC_nocall ||
-	       (copy->body->unit->predates_nocall && instance->may_lack_arguments &&
-		!die_find(&copy->die, DW_AT_external, &attribute) && may_be_called_by_name(copy));
+	       (copy->body->unit->predates_nocall &&
+		!die_find(&copy->die, DW_AT_external, &attribute) &&
+		(instance->is_rust ? !spills_first_parameter(copy)
+				   : instance->may_lack_arguments && may_be_called_by_name(copy)));
 	return take_failure(info);
 }

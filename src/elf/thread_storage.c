@@ -12,12 +12,10 @@ static const Elf64_Phdr *segment_of_type(const struct binary *binary, uint32_t t
 	return NULL;
 }
 
-/*
- * Whether a relocation is for the library's own block, and if so how far into it. A weak symbol is
- * often another file's.
+/* The defined symbol of a relocation, if it holds the byte at that offset in the block; else NULL.
  */
-static bool is_own(const struct binary *binary, const Elf64_Shdr *header, const Elf64_Rela *entry,
-		   uint64_t *offset)
+static const Elf64_Sym *symbol_holding(const struct binary *binary, const Elf64_Shdr *header,
+				       const Elf64_Rela *entry, uint64_t offset)
 {
 	const uint64_t index = ELF64_R_SYM(entry->r_info);
 	size_t count = 0;
@@ -27,16 +25,15 @@ static bool is_own(const struct binary *binary, const Elf64_Shdr *header, const 
 					 sizeof(*symbols), &count)
 			: NULL;
 
-	*offset = (uint64_t)entry->r_addend;
-	if (!index || !symbols || index >= count)
-		return !index;
-	*offset += symbols[index].st_value;
-	return symbols[index].st_shndx != SHN_UNDEF &&
-	       ELF64_ST_BIND(symbols[index].st_info) == STB_GLOBAL;
+	return symbols && index < count && symbols[index].st_shndx != SHN_UNDEF &&
+			       offset - symbols[index].st_value < symbols[index].st_size
+		       ? &symbols[index]
+		       : NULL;
 }
 
-static bool find_slot_of_type(const struct binary *binary, uint32_t type, bool may_have_symbol,
-			      struct thread_block *out)
+/* A relocation with no symbol is for the library's own block. */
+static bool find_slot_of_type(const struct binary *binary, uint32_t type, uint64_t offset,
+			      struct thread_place *out)
 {
 	for (size_t i = 1; type && i < binary->state->header_count; i++) {
 		const Elf64_Shdr *header = &binary->state->headers[i];
@@ -45,23 +42,26 @@ static bool find_slot_of_type(const struct binary *binary, uint32_t type, bool m
 			header->sh_type == SHT_RELA
 				? binary_entries(binary, header, sizeof(*entries), &count)
 				: NULL;
-		uint64_t offset;
 
-		for (size_t j = 0; entries && j < count; j++) {
-			if ((may_have_symbol ? ELF64_R_TYPE(entries[j].r_info)
-					     : entries[j].r_info) != type ||
-			    !is_own(binary, header, &entries[j], &offset))
+		for (const Elf64_Rela *entry = entries; entry && entry < entries + count; entry++) {
+			const Elf64_Sym *symbol =
+				out->has_symbol && ELF64_R_TYPE(entry->r_info) == type
+					? symbol_holding(binary, header, entry, offset)
+					: NULL;
+
+			if (out->has_symbol ? !symbol : entry->r_info != type)
 				continue;
-			out->slot = entries[j].r_offset;
-			out->offset = out->kind == SLOT_MODULE ? 0 : -offset;
+			out->slot = entry->r_offset;
+			out->offset = offset - (symbol ? symbol->st_value : 0) -
+				      (uint64_t)entry->r_addend;
 			return true;
 		}
 	}
 	return false;
 }
 
-/* A relocation with no symbol is the surest to be for the library's own block. */
-static bool find_slot(const struct binary *binary, struct thread_block *out)
+/* A variable's own slot goes first, since it may lead to another file's variable of that name. */
+static bool find_slot(const struct binary *binary, uint64_t offset, struct thread_place *out)
 {
 	const struct elf_facts *facts = &binary->architecture->elf;
 	const uint32_t types[] = {[SLOT_DISTANCE] = facts->thread,
@@ -70,32 +70,44 @@ static bool find_slot(const struct binary *binary, struct thread_block *out)
 
 	for (size_t i = 0; i < 2 * ARRAY_SIZE(types); i++) {
 		out->kind = (enum thread_slot)(i % ARRAY_SIZE(types));
-		if (find_slot_of_type(binary, types[out->kind], i >= ARRAY_SIZE(types), out))
+		out->has_symbol = i < ARRAY_SIZE(types);
+		if (find_slot_of_type(binary, types[out->kind], offset, out))
 			return true;
 	}
 	return false;
+}
+
+bool binary_thread_offset(const struct binary *binary, uint64_t address, uint64_t *offset)
+{
+	const Elf64_Phdr *storage = segment_of_type(binary, PT_TLS);
+
+	if (!storage || address - storage->p_vaddr >= storage->p_memsz)
+		return false;
+	*offset = address - storage->p_vaddr;
+	return true;
 }
 
 /*
  * A program's own block ends just below the thread pointer, or follows a header there, and keeps
  * its alignment.
  */
-bool binary_thread_block(const struct binary *binary, struct thread_block *out)
+bool binary_thread_place(const struct binary *binary, uint64_t offset, struct thread_place *out)
 {
 	const Elf64_Phdr *storage = segment_of_type(binary, PT_TLS);
 
-	if (!storage || !binary->sections.count)
+	if (!storage || !binary->sections.count || offset >= storage->p_memsz)
 		return false;
 	if (binary_is_library(binary))
-		return find_slot(binary, out);
+		return find_slot(binary, offset, out);
 
 	const uint64_t header = binary->architecture->elf.thread_header_size;
 	const uint64_t mask = LARGER(storage->p_align, 1) - 1;
 
-	*out = (struct thread_block){
+	*out = (struct thread_place){
 		.offset = header ? header + ((storage->p_vaddr - header) & mask)
 				 : -(storage->p_memsz +
 				     ((-storage->p_vaddr - storage->p_memsz) & mask))};
+	out->offset += offset;
 	return true;
 }
 

@@ -10,14 +10,19 @@ enum thread_slot {
 	SLOT_MODULE,     /* the index into the thread's table of blocks */
 };
 
-struct thread_block {
+struct thread_place {
 	enum thread_slot kind;
+	bool has_symbol; /* the slot is a variable's own; after a module's is its offset in that
+			    block */
 	uint64_t slot;   /* 0 in a program */
 	uint64_t offset; /* from the thread pointer, or from where the slot leads */
 };
 
-/* False if the file has none, or is a library with no slot that is sure to be for its own. */
-bool binary_thread_block(const struct binary *binary, struct thread_block *out);
+/* Of the byte at that offset in the file's block. False if there is none, or no slot leads to it.
+ */
+bool binary_thread_place(const struct binary *binary, uint64_t offset, struct thread_place *out);
+/* The offset in the block of an address in the file's first values for it. */
+bool binary_thread_offset(const struct binary *binary, uint64_t address, uint64_t *offset);
 /*
  * Finds the one thread-local symbol of that name, and gives its offset in the block. With a
  * `source` file, it must be a static one of that.

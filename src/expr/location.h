@@ -5,10 +5,10 @@
 #include "expr/expr.h"
 
 /*
- * In a location from DWARF, the leaf for the task stands for the start of the file's thread-local
- * storage in that task. The resolver works that address out.
+ * In a location from DWARF, the leaf for the task stands for the byte at its `number` in the
+ * file's thread-local storage in that task. The resolver works that address out.
  */
-#define EXPR_THREAD_BLOCK EXPR_CURRENT
+#define EXPR_THREAD_LOCAL EXPR_CURRENT
 
 enum location_kind {
 	LOCATION_NONE,

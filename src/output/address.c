@@ -61,6 +61,9 @@ static const struct address_name *look_up_frame(struct address_printer *printer,
 						const struct hit *hit,
 						const struct call_stack *stack, uint32_t index)
 {
+	if (stack == &hit->user_stack && stack->frames[index] & FRAME_IS_INTERRUPTED)
+		return look_up(printer, hit, stack->frames[index] & ~FRAME_IS_INTERRUPTED,
+			       ADDRESS_INSTRUCTION);
 	return look_up(printer, hit, stack->frames[index],
 		       index || stack->starts_at_return ? ADDRESS_RETURN : ADDRESS_INSTRUCTION);
 }

@@ -20,6 +20,9 @@ struct datum {
 	bool is_deleted; /* a path to an unlinked file; the text does not say so */
 };
 
+/* Marks a later frame of a user stack that a signal has stopped, and so is no return address. */
+#define FRAME_IS_INTERRUPTED (UINT64_C(1) << 63)
+
 /* Return addresses, innermost first. */
 struct call_stack {
 	const uint64_t *frames;

@@ -78,8 +78,8 @@ static const struct expr *anchor_node(const struct expr *node, void *context)
 	struct anchoring *anchoring = context;
 	struct scope *scope = anchoring->scope;
 
-	if (node->kind == EXPR_THREAD_BLOCK)
-		node = scope_thread_block(scope);
+	if (node->kind == EXPR_THREAD_LOCAL)
+		node = scope_thread_address(scope, node->number);
 	else if (node->kind == EXPR_ADDRESS)
 		node = anchor_address(scope->resolver, scope->site->image, node->number);
 	anchoring->has_failed |= node->kind == EXPR_UNAVAILABLE;

@@ -4,6 +4,8 @@
  */
 #include "resolve/rust_results.h"
 
+#include <fnmatch.h>
+
 #include "arch/architecture.h"
 
 enum {
@@ -17,12 +19,33 @@ struct scalars {
 	size_t count;
 };
 
+/* Those of the standard library that are not repr(C), and so are as the scalars that they hold. */
 static bool is_standard(const struct type *type)
 {
-	const char *name = type_details(type)->full_name ?: "";
+	return fnmatch("@(&*|\\(*|alloc::@(boxed::Box|rc::Rc|sync::Arc)<*|core::@(option::Option<|"
+		       "result::Result<|"
+		       "ptr::@(non_null|unique)::|num::@(nonzero|niche_types)::|time::|ops::range::"
+		       "Range<)*)",
+		       type_details(type)->full_name ?: "", FNM_EXTMATCH) == 0;
+}
 
-	return *name == '&' || *name == '(' || starts_with(name, "core::") ||
-	       starts_with(name, "alloc::") || starts_with(name, "std::");
+/* An enum that keeps its tag in a variant's spare values is no scalar if another has data too. */
+static bool has_plain_variants(const struct variant_part *part)
+{
+	size_t with_data = 0;
+	bool has_niche = false;
+
+	vector_for_each(variant, &part->variants) {
+		const member_vector *members = NULL;
+		bool has_data = false;
+
+		error_destroy(type_members(variant->payload.type, &members));
+		for (size_t i = 0; members && i < members->count; i++)
+			has_data |= type_size(members->items[i].type) != 0;
+		with_data += has_data;
+		has_niche |= variant->is_default;
+	}
+	return part->discriminant.type && (!has_niche || with_data <= 1);
 }
 
 /* Versions differ over variants whose scalars have only their size in common. */
@@ -88,18 +111,24 @@ static bool add_scalars(struct scalars *found, const struct type *type, uint64_t
 				 first_bit + variant->payload.first_bit, depth))
 			return false;
 	}
-	return tag->type &&
+	return has_plain_variants(&details->choice) &&
 	       add_scalar(found, type_strip(tag->type), first_bit + tag->first_bit, true);
 }
 
-/* C packs two small numbers into one register. A byte in a pair may be passed as a single bit. */
-static bool is_sure_pair(const struct type *type, const struct scalars *found)
+/*
+ * C packs two small numbers into one register, and a function for C keeps its plain name. A byte in
+ * a pair may be passed as a single bit. A type that is packed or further aligned is no pair.
+ */
+static bool is_sure_pair(const char *symbol, const struct type *type, const struct scalars *found)
 {
 	const uint64_t first = found->items[0].type->size, second = found->items[1].type->size;
 
 	return first > 1 && second > 1 &&
 	       found->items[0].first_bit + 8 * first <= found->items[1].first_bit &&
-	       (is_standard(type) || type_size(type) == 2UL * WORD_SIZE);
+	       type_strip(type)->alignment == LARGER(first, second) &&
+	       type_size(type) == 2 * LARGER(first, second) &&
+	       (type_size(type) == 2UL * WORD_SIZE ||
+		(is_standard(type) && (starts_with(symbol, "_ZN") || starts_with(symbol, "_R"))));
 }
 
 /* A pair with such a number is larger than two words, and some versions return it in registers. */
@@ -150,7 +179,8 @@ struct location scope_rust_result(struct scope *scope, const struct type *type)
 	if (size > LARGEST_PAIR || (size > 2UL * WORD_SIZE && !has_wide_number(type, 0)))
 		return in_memory(scope);
 	if (!add_scalars(&found, type, 0, 0) || !found.count ||
-	    (found.count == 1 ? found.items->type->size != size : !is_sure_pair(type, &found)))
+	    (found.count == 1 ? found.items->type->size != size
+			      : !is_sure_pair(scope->site->symbol->name, type, &found)))
 		return (struct location){0};
 	for (size_t i = 0; i < found.count; i++)
 		vector_push(arena, &pieces.pieces,

@@ -151,38 +151,41 @@ static const struct expr *block_of_module(struct scope *scope, const struct expr
 			       expr_offset(arena, block, 1), current));
 }
 
-/* `base` is where the file is loaded. */
-static const struct expr *block_of(struct scope *scope, const struct binary *binary,
-				   const struct expr *base)
+/* `base` is where the file is loaded, unless it is the site's own. */
+static const struct expr *address_in(struct scope *scope, const struct binary *binary,
+				     const struct expr *base, uint64_t offset)
 {
 	struct arena *arena = scope->arena;
-	struct thread_block block;
+	struct thread_place place;
 
-	if (!binary_thread_block(binary, &block))
+	if (!binary_thread_place(binary, offset, &place) || (base && place.kind == SLOT_MODULE))
 		return expr_unavailable();
-	if (!block.slot)
-		return expr_offset(arena, thread_pointer(scope), block.offset);
+	if (!place.slot)
+		return expr_offset(arena, thread_pointer(scope), place.offset);
 
 	const struct expr *slot =
-		base ? expr_offset(arena, base, block.slot)
-		     : expr_address(arena, scope->site->image->id, NULL, block.slot);
-	const struct expr *word =
-		word_at(arena, slot, block.kind == SLOT_DESCRIPTOR ? WORD_SIZE : 0);
+		base ? expr_offset(arena, base, place.slot)
+		     : expr_address(arena, scope->site->image->id, NULL, place.slot);
+	const struct expr *first = word_at(arena, slot, 0),
+			  *second = word_at(arena, slot, WORD_SIZE);
+	const struct expr *start =
+		place.kind == SLOT_MODULE ? block_of_module(scope, first) : thread_pointer(scope);
+	const struct expr *distance = first;
 
-	if (block.kind == SLOT_MODULE)
-		return base ? expr_unavailable() : block_of_module(scope, word);
-	if (block.kind == SLOT_DESCRIPTOR)
-		word = only_if(arena, EXPR_LESS, expr_offset(arena, word, LOWEST_POINTER),
-			       expr_constant(arena, 2UL * LOWEST_POINTER), word);
-	return expr_offset(arena, expr_binary(arena, EXPR_ADD, false, thread_pointer(scope), word),
-			   block.offset);
+	if (place.kind == SLOT_MODULE)
+		distance = place.has_symbol ? second : expr_constant(arena, 0);
+	if (place.kind == SLOT_DESCRIPTOR)
+		distance = only_if(arena, EXPR_LESS, expr_offset(arena, second, LOWEST_POINTER),
+				   expr_constant(arena, 2UL * LOWEST_POINTER), second);
+	return expr_offset(arena, expr_binary(arena, EXPR_ADD, false, start, distance),
+			   place.offset);
 }
 
-const struct expr *scope_thread_block(struct scope *scope)
+const struct expr *scope_thread_address(struct scope *scope, uint64_t offset)
 {
 	const struct image *image = scope->site->image;
 
-	return image->kind == IMAGE_USER ? block_of(scope, image->binary, NULL)
+	return image->kind == IMAGE_USER ? address_in(scope, image->binary, NULL, offset)
 					 : expr_unavailable();
 }
 
@@ -238,7 +241,7 @@ static const struct expr *address_of_errno(struct scope *scope)
 	const struct expr *base = libc ? base_of_libc(scope, libc) : NULL;
 
 	if (base && binary_thread_variable(libc, NULL, "errno", &offset))
-		address = expr_offset(scope->arena, block_of(scope, libc, base), offset);
+		address = address_in(scope, libc, base, offset);
 	binary_close(libc);
 	return address;
 }
@@ -252,8 +255,7 @@ bool scope_static_thread_symbol(struct scope *scope, const char *name, struct lo
 	if (site->image->kind != IMAGE_USER || !source ||
 	    !binary_thread_variable(site->image->binary, source, name, &offset))
 		return false;
-	*out = object_memory(expr_offset(scope->arena, scope_thread_block(scope), offset), NULL)
-		       .location;
+	*out = object_memory(scope_thread_address(scope, offset), NULL).location;
 	return true;
 }
 
@@ -267,11 +269,10 @@ bool scope_thread_symbol(struct scope *scope, const char *name, struct object *o
 	if (image->kind != IMAGE_USER)
 		return false;
 
-	const struct expr *address =
-		binary_thread_variable(image->binary, NULL, name, &offset)
-			? expr_offset(scope->arena, scope_thread_block(scope), offset)
-		: is_errno && !image->is_go ? address_of_errno(scope)
-					    : NULL;
+	const struct expr *address = binary_thread_variable(image->binary, NULL, name, &offset)
+					     ? scope_thread_address(scope, offset)
+				     : is_errno && !image->is_go ? address_of_errno(scope)
+								 : NULL;
 
 	if (!address)
 		return false;

@@ -40,8 +40,11 @@ struct stack_sample {
 
 struct unwound_stack {
 	uint64_t frames[MAX_UNWOUND_FRAMES];
+	bool is_interrupted[MAX_UNWOUND_FRAMES]; /* for each but the first: it is no return address
+						  */
 	size_t count;
 	const char *cut_reason; /* NULL if it is whole */
+	bool lacks_copy;        /* it is cut only for that */
 	bool confirms_walk; /* the kernel's walk is whole, and would be taken as that with no copy
 			     */
 };

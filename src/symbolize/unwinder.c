@@ -12,16 +12,20 @@
 #define NO_TABLE "no unwind table covers it"
 #define NO_FILE "its file cannot be read"
 #define TOO_DEEP "too many frames"
+#define HOOKED "a uretprobe has replaced the return address"
 #define NO_COPY "it keeps no frame pointer, and the stack was not copied"
 
 enum {
-	HOOK_ALIGNMENT = 4096, /* a uretprobe returns to the start of a page that is no file's */
+	LARGEST_STACK = 16 << 20, /* what lies further from the copy is on another one */
+	SYSCALL_SIZE = 2,         /* on x86-64 */
+	HOOK_ALIGNMENT = 4096,    /* a uretprobe returns to the start of a page that is no file's */
 };
 
 /* Where a frame's code is. Where `rules` have none, `keeps_chain` says if its frame pointer is
  * trusted. */
 struct frame_code {
 	struct frame_rules *rules;
+	const struct named_image *image; /* if there are rules */
 	const struct go_table *go;
 	uint64_t address; /* in the file */
 	bool is_mapped, is_in_file;
@@ -47,9 +51,40 @@ static struct frame_code code_at(struct processes *processes, const struct stack
 	    binary_address_of(image->binary, address - mapping.start + mapping.offset,
 			      &code.address)) {
 		code.rules = &image->rules;
+		code.image = image;
 		code.go = image->go;
 	}
 	return code;
+}
+
+/* Whether the function has set its frame pointer before it makes the call at that address. */
+static bool sets_frame_pointer(const struct frame_code *code)
+{
+	const struct symbol *function =
+		code->image ? symbol_table_at(code->image->symbols, code->address) : NULL;
+	size_t size = 0;
+	const uint8_t *bytes =
+		function && code->address - function->address < function->size
+			? binary_bytes_at(code->image->binary, function->address, &size)
+			: NULL;
+
+	for (size_t i = 0; bytes && i < ARRAY_SIZE(arch->code->frame_setups); i++) {
+		if (memmem(bytes, SMALLER(size, code->address - function->address),
+			   &arch->code->frame_setups[i], sizeof(*arch->code->frame_setups)))
+			return true;
+	}
+	return false;
+}
+
+/* Go's signal handler makes these seem called by the instruction that it has interrupted. */
+static bool is_injected(const struct frame_code *code)
+{
+	const struct symbol *function =
+		code->go ? symbol_table_at(code->image->symbols, code->address) : NULL;
+
+	return function && (equals(function->name, "runtime.sigpanic") ||
+			    equals(function->name, "runtime.asyncPreempt") ||
+			    equals(function->name, "runtime.asyncPreempt.abi0"));
 }
 
 static enum frame_form form_of(const struct frame_code *code, bool is_interrupted)
@@ -58,8 +93,10 @@ static enum frame_form form_of(const struct frame_code *code, bool is_interrupte
 		code->rules ? frame_form_at(code->rules, code->address) : FORM_UNKNOWN;
 	uint32_t size;
 
-	if (form != FORM_UNKNOWN || !code->keeps_chain)
+	if (form != FORM_UNKNOWN)
 		return form;
+	if (!code->keeps_chain)
+		return !is_interrupted && sets_frame_pointer(code) ? FORM_CHAINED : FORM_UNKNOWN;
 	return is_interrupted && code->go && go_frame_size(code->go, code->address, &size) && !size
 		       ? FORM_FRAMELESS
 		       : FORM_CHAINED;
@@ -121,8 +158,41 @@ static enum step_result step(const struct frame_code *code, bool is_frameless,
 
 	if (is_frameless || form == FORM_FRAMELESS)
 		return step_frameless(memory, registers);
-	return form == FORM_CHAINED && code->keeps_chain ? step_by_chain(memory, registers)
-							 : STEP_NO_RULE;
+	if (form != FORM_CHAINED ||
+	    (code->rules && frame_form_at(code->rules, code->address) != FORM_UNKNOWN))
+		return STEP_NO_RULE;
+
+	const enum step_result chained = step_by_chain(memory, registers);
+
+	registers->is_interrupted = is_injected(code);
+	return chained;
+}
+
+/* The table of glibc's clone() ends before its system call, as the child's stack is another. */
+static bool is_parent_in_clone(const struct frame_code *code,
+			       const struct frame_registers *registers)
+{
+	return arch->registers->link == NO_REGISTER && code->rules &&
+	       registers->values[arch->registers->result] &&
+	       frame_form_at(code->rules, code->address) == FORM_UNKNOWN &&
+	       frame_form_at(code->rules, code->address - SYSCALL_SIZE) == FORM_UNKNOWN &&
+	       frame_form_at(code->rules, code->address - SYSCALL_SIZE - 1) == FORM_FRAMELESS;
+}
+
+static bool is_hook(const struct frame_code *code, uint64_t address)
+{
+	return address && !code->is_in_file && address % HOOK_ALIGNMENT == 0;
+}
+
+static const char *reason_past_copy(const struct frame_code *code,
+				    const struct stack_memory *memory,
+				    const struct frame_registers *registers)
+{
+	const uint64_t next = registers->values[code->keeps_chain ? arch->registers->frame_pointer
+								  : arch->registers->stack_pointer];
+
+	return next - memory->address > LARGEST_STACK ? "the rest is on another stack"
+						      : "the rest lies past --stack-size";
 }
 
 static const char *reason_at(const struct frame_code *code)
@@ -143,20 +213,28 @@ static const char *walk_copy(struct processes *processes, const struct stack_sam
 		const struct frame_code code =
 			code_at(processes, sample, address - !registers.is_interrupted);
 
-		if (!code.is_in_file && address % HOOK_ALIGNMENT == 0 && out->count)
-			return address ? "a uretprobe has replaced the return address"
+		const bool is_first = !out->count;
+
+		if (is_hook(&code, address) &&
+		    (!registers.is_interrupted || (is_first && sample->starts_at_return)))
+			return HOOKED;
+		if (!code.is_mapped && !registers.is_interrupted)
+			return address ? "its caller is in no code that is known"
 				       : "a page of the stack is not present";
-		if (!code.is_mapped && out->count)
-			return "its caller is in no code that is known";
+		out->is_interrupted[out->count] = registers.is_interrupted;
 		out->frames[out->count++] = address;
 
-		const enum step_result result =
-			step(&code, starts_frameless && out->count == 1, &memory, &registers);
+		/* A signal that comes where there is no code follows a call through a bad pointer.
+		 */
+		const bool is_frameless =
+			is_first ? starts_frameless || is_parent_in_clone(&code, &registers)
+				 : !code.is_mapped;
+		const enum step_result result = step(&code, is_frameless, &memory, &registers);
 
 		if (result == STEP_OUTERMOST)
 			return NULL;
 		if (result == STEP_PAST_COPY)
-			return "the rest lies past --stack-size";
+			return reason_past_copy(&code, &memory, &registers);
 		if (result == STEP_NO_RULE)
 			return reason_at(&code);
 	}
@@ -192,8 +270,11 @@ static void unwind_copy(struct processes *processes, const struct stack_sample *
 	out->cut_reason = walk_copy(
 		processes, sample, registers,
 		is_leaving || (sample->starts_frameless && !sample->starts_at_return), out);
-	if (is_leaving && out->count)
-		memmove(out->frames, out->frames + 1, --out->count * sizeof(*out->frames));
+	if (!is_leaving || !out->count)
+		return;
+	memmove(out->frames, out->frames + 1, --out->count * sizeof(*out->frames));
+	memmove(out->is_interrupted, out->is_interrupted + 1,
+		out->count * sizeof(*out->is_interrupted));
 }
 
 /* How many of the kernel's frames are sure. `cut_reason` is NULL if they are the whole stack. */
@@ -206,14 +287,15 @@ static size_t count_sure(struct processes *processes, const struct stack_sample 
 			code_at(processes, sample, sample->walked[i] - !is_first);
 		const enum frame_form form = form_of(&code, is_first);
 
-		*cut_reason = NO_TABLE;
-		if (!code.is_mapped && i)
+		*cut_reason = is_hook(&code, sample->walked[i]) && !is_first ? HOOKED : NO_TABLE;
+		if ((!code.is_mapped && i) || equals(*cut_reason, HOOKED))
 			return i;
 		*cut_reason = form == FORM_OUTERMOST ? NULL
 			      : form == FORM_UNKNOWN ? reason_at(&code)
 						     : NO_COPY;
-		if (form != FORM_CHAINED &&
-		    !(is_first && sample->starts_frameless && form != FORM_OUTERMOST))
+		if (is_injected(&code) ||
+		    (form != FORM_CHAINED &&
+		     !(is_first && sample->starts_frameless && form != FORM_OUTERMOST)))
 			return i + 1;
 		/* A chain that a table describes ends in a frame that says so. */
 		if (code.keeps_chain)
@@ -232,17 +314,22 @@ void unwind_user_stack(struct processes *processes, const struct stack_sample *s
 	const size_t size = sure * sizeof(*out->frames);
 
 	out->count = 0;
+	out->cut_reason = NULL;
+	out->lacks_copy = false;
 	unwind_copy(processes, sample, out);
 	out->confirms_walk =
 		out->count && !cut_reason && out->count <= sure &&
 		memcmp(out->frames, sample->walked, out->count * sizeof(*out->frames)) == 0;
 	/* Where tables do not show that a frame pointer is set, the copy may prove the walk wrong.
 	 */
-	if (!out->confirms_walk &&
+	if (!out->confirms_walk && (out->count || sure) &&
 	    (sure <= out->count ||
 	     memcmp(out->frames, sample->walked, out->count * sizeof(*out->frames))))
 		return;
 	memcpy(out->frames, sample->walked, size);
+	memset(out->is_interrupted, 0, sure * sizeof(*out->is_interrupted));
 	out->count = sure;
-	out->cut_reason = cut_reason;
+	out->lacks_copy = !sample->size && same_text(cut_reason, NO_COPY);
+	if (!out->cut_reason || !same_text(cut_reason, NO_COPY))
+		out->cut_reason = cut_reason;
 }

@@ -5,6 +5,7 @@
 static const struct instruction_set code = {
 	.alignment = A64_SIZE,
 	.call_size = A64_SIZE,
+	.frame_setups = {0x910003fd, 0x910043fd}, /* mov x29, sp; add x29, sp, #16 */
 	.decode = a64_decode,
 	.decode_steps = a64_decode_steps,
 	.boundary = a64_boundary,

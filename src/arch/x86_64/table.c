@@ -5,6 +5,8 @@
 static const struct instruction_set code = {
 	.alignment = 1,
 	.call_size = X86_CALL_SIZE,
+	.frame_setups = {0xe5894855,
+			 0xec8b4855}, /* push %rbp, and mov %rsp,%rbp in either encoding */
 	.counts_from_end = true,
 	.decode = x86_decode,
 	.decode_steps = x86_decode_steps,
