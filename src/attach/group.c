@@ -207,6 +207,18 @@ static struct error *generate(const struct attach_context *context, const struct
 	return NULL;
 }
 
+/* Without bpf_loop, reading it inside a loop can take more stack than the verifier allows. */
+static bool give_up_page_cache(struct load *load)
+{
+	__u8 *is_read = &load->settings.offsets.knows[OFFSETS_FOR_PAGE_CACHE];
+
+	if (!load->settings.lacks[EXTENSION_LOOP] || !*is_read)
+		return false;
+	log_verbose("%s: trying without the text of untouched pages", load->function);
+	*is_read = false;
+	return true;
+}
+
 /* Only the verifier knows what it lets a program read directly, so each try asks for less. */
 static struct error *load_stage(struct attach_context *context, const struct site_group *group,
 				struct stage stage)
@@ -225,6 +237,10 @@ static struct error *load_stage(struct attach_context *context, const struct sit
 
 		struct error *error = load_programs(context, stage.load);
 
+		if (error && *reach == REACH_NOTHING && give_up_page_cache(&stage.load)) {
+			error_destroy(error);
+			continue;
+		}
 		if (!error || *reach == REACH_NOTHING)
 			return error;
 		log_verbose("%s: trying with fewer direct reads", stage.load.function);

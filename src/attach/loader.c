@@ -241,9 +241,6 @@ static struct error *load_skeleton(struct trace_bpf *skeleton, const struct maps
 				  .settings = settings,
 				  .counters_map = bpf_map__fd(skeleton->maps.site_counters)};
 	dispatch_write(&finishing->dispatch);
-	/* The parts of a body, and a loop, leave too few of the verifier's frames for this. */
-	if (settings->lacks[EXTENSION_LOOP] && finishing->dispatch.parts.count)
-		settings->offsets.knows[OFFSETS_FOR_PAGE_CACHE] = false;
 	if (load->entry_sites)
 		dispatch_entry_probes(skeleton, load, finishing);
 	settings->cookie = finishing->dispatch.cookies[0];

@@ -541,6 +541,7 @@ void prune(struct arena *arena, struct pruning *pruning)
 	const uint32_t *second = run_round(arena, pruning, false);
 	const uint32_t *third = close_loops_by_jumps(arena, pruning);
 
+	spills_pack(arena, pruning->program, pruning->length);
 	for (size_t at = 0; at <= length; at++)
 		first[at] = third[second[first[at]]];
 	pruning->new_index = first;

@@ -40,41 +40,85 @@ static int lowest_exposed(const struct bpf_insn *insn, const struct bpf_insn *en
 	return -STACK_SIZE;
 }
 
-/* The verifier takes only aligned accesses to the stack, so none lies in two words. */
-static void find_in_function(const struct bpf_insn *function, size_t length, uint8_t *words)
+/* The words below this number are the function's spills. */
+static int count_private_words(const struct bpf_insn *function, size_t length)
 {
 	int exposed = 0;
 
 	for (size_t at = 0; at < length; at++)
 		exposed = SMALLER(exposed, lowest_exposed(function + at, function + length));
+	return LARGER(exposed + STACK_SIZE, 0) / WORD;
+}
+
+/* The verifier takes only aligned accesses to the stack, so none lies in two words. */
+static void find_in_function(const struct bpf_insn *function, size_t length, uint8_t *words)
+{
+	const int private_words = count_private_words(function, length);
+
 	for (size_t at = 0; at < length; at++) {
 		const int word = (function[at].off + STACK_SIZE) / WORD;
 
 		words[at] = is_stack_access(function[at]) && function[at].off >= -STACK_SIZE &&
-					    (word + 1) * WORD - STACK_SIZE <= exposed
+					    word < private_words
 				    ? (uint8_t)word
 				    : NO_SPILL;
 	}
 }
 
-const uint8_t *spills_find(struct arena *arena, const struct bpf_insn *program, size_t length)
+/* For each instruction that starts a function, the index at which that ends; else 0. */
+static const size_t *find_ends(struct arena *arena, const struct bpf_insn *program, size_t length)
 {
-	uint8_t *words = arena_alloc(arena, length, sizeof(*words));
-	bool *starts_function = arena_alloc(arena, length, sizeof(*starts_function));
+	size_t *ends = arena_alloc(arena, length + 1, sizeof(*ends));
 
 	for (size_t at = 0; at < length; at++) {
 		const size_t target = at + 1 + (size_t)program[at].imm;
 
 		if (insn_names_function(program[at]) && target < length)
-			starts_function[target] = true;
+			ends[target] = length;
 	}
-	for (size_t start = 0, end = 1; end <= length; end++) {
-		if (end < length && !starts_function[end])
-			continue;
-		find_in_function(program + start, end - start, words + start);
-		start = end;
+	for (size_t at = length, end = length; at--;) {
+		if (ends[at] || !at) {
+			ends[at] = end;
+			end = at;
+		}
 	}
+	return ends;
+}
+
+const uint8_t *spills_find(struct arena *arena, const struct bpf_insn *program, size_t length)
+{
+	const size_t *ends = find_ends(arena, program, length);
+	uint8_t *words = arena_alloc(arena, length, sizeof(*words));
+
+	for (size_t start = 0; start < length; start = ends[start])
+		find_in_function(program + start, ends[start] - start, words + start);
 	return words;
+}
+
+static void pack_function(struct bpf_insn *function, size_t length, const uint8_t *words)
+{
+	const int private_words = count_private_words(function, length);
+	uint64_t used = 0;
+
+	for (size_t at = 0; at < length; at++)
+		used |= words[at] == NO_SPILL ? 0 : 1ULL << words[at];
+	for (size_t at = 0; at < length; at++) {
+		if (words[at] == NO_SPILL)
+			continue;
+
+		const int word = private_words - __builtin_popcountll(used >> words[at]);
+
+		function[at].off = (int16_t)(function[at].off + (word - words[at]) * WORD);
+	}
+}
+
+void spills_pack(struct arena *arena, struct bpf_insn *program, size_t length)
+{
+	const size_t *ends = find_ends(arena, program, length);
+	const uint8_t *words = spills_find(arena, program, length);
+
+	for (size_t start = 0; start < length; start = ends[start])
+		pack_function(program + start, ends[start] - start, words + start);
 }
 
 static bool knows(const struct spills *spills, unsigned word)

@@ -29,6 +29,8 @@ struct spills;
 
 /* For each instruction, the word that it loads or stores, or NO_SPILL. */
 const uint8_t *spills_find(struct arena *arena, const struct bpf_insn *program, size_t length);
+/* Closes the gaps between those that are used, since all frames of a call share 512 bytes. */
+void spills_pack(struct arena *arena, struct bpf_insn *program, size_t length);
 struct value spills_load(const struct spills *spills, uint8_t word, struct bpf_insn load);
 const struct spills *spills_store(struct arena *arena, const struct spills *spills, uint8_t word,
 				  struct bpf_insn store, struct value value);
