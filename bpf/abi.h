@@ -28,9 +28,11 @@ enum {
 #if defined(__TARGET_ARCH_arm64) || defined(__aarch64__)
 	ABI_REGISTERS_SIZE = 272,
 	ABI_STACK_POINTER_AT = 248,
+	ABI_BELOW_STACK = 16, /* Go keeps a frame's record there */
 #else
 	ABI_REGISTERS_SIZE = 168,
 	ABI_STACK_POINTER_AT = 152,
+	ABI_BELOW_STACK = 0,
 #endif
 	ABI_WALK_BITS = 14, /* of an index into the digests of walks that are known to be whole */
 	ABI_PATH_SIZE = 4096,
@@ -208,7 +210,7 @@ struct item {
 struct stack_copy {
 	__u64 digest; /* of the frames and the process */
 	__u8 registers[ABI_REGISTERS_SIZE];
-	__u8 memory[]; /* from the stack pointer on */
+	__u8 memory[]; /* from ABI_BELOW_STACK bytes below the stack pointer on */
 };
 
 /*

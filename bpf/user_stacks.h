@@ -86,6 +86,7 @@ INLINE bool add_stack_copy(void *context, struct scratch *scratch)
 		return false;
 	copy->digest = scratch->walk_digest;
 	bpf_probe_read_kernel(&top, sizeof(top), copy->registers + offsetof(struct pt_regs, sp));
+	top -= ABI_BELOW_STACK;
 #pragma nounroll
 	for (__u64 page = 0; page < settings.stack_copy / ABI_STACK_PAGE; page++) {
 		const __u64 size = ABI_STACK_PAGE - (top + done) % ABI_STACK_PAGE;

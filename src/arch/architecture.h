@@ -142,6 +142,11 @@ struct instruction_set {
 	bool (*is_long_nop)(const uint8_t *code, size_t size);
 	/* Whether the code starts with the trap that BUG() and WARN() compile to. */
 	bool (*is_bug)(const uint8_t *code, size_t size);
+	/*
+	 * For code that keeps frame pointers: what is true `offset` bytes into it. NULL if there is
+	 * no link register.
+	 */
+	enum link_state (*link_state)(const uint8_t *code, size_t size, size_t offset);
 	/* Whether the bytes would return if they were run. */
 	bool (*is_return)(const uint8_t *code, size_t size);
 	/* Whether `offset` is surely inside an instruction, in a function that ftrace can trace. */

@@ -14,6 +14,13 @@ struct boundary {
 	size_t before, after;
 };
 
+enum link_state {
+	LINK_UNKNOWN,
+	LINK_LIVE,  /* the link register has the return address, and the frame pointer is the
+		       caller's */
+	LINK_SAVED, /* both are in the record that the frame pointer leads to */
+};
+
 enum uprobe_fit {
 	UPROBE_FITS,
 	UPROBE_IGNORED, /* refused, and silently if no process maps the file yet */

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include "arch/registers.h"
 #include "arch/signature.h"
 
 enum {
@@ -20,6 +21,7 @@ struct operations {
 struct rule {
 	struct operations frame, registers[FRAME_REGISTERS];
 	bool is_signal_frame, is_outermost;
+	bool is_from_code; /* so it does not know where the frame ends */
 };
 
 struct evaluation {
@@ -83,13 +85,69 @@ static void read_rule(struct frame_rules *rules, uint64_t address, struct rule *
 		rule->frame = keep(&rules->arena, items, count);
 }
 
+static struct operations at_register(struct arena *arena, uint32_t number, uint64_t offset)
+{
+	return keep(arena, &(Dwarf_Op){.atom = DW_OP_bregx, .number = number, .number2 = offset},
+		    1);
+}
+
+static struct operations in_frame(struct arena *arena, uint64_t offset)
+{
+	return keep(arena,
+		    (Dwarf_Op[]){{.atom = DW_OP_call_frame_cfa},
+				 {.atom = DW_OP_plus_uconst, .number = offset}},
+		    2);
+}
+
+/*
+ * arm64's vDSO has no table, but keeps frame pointers, and holds the code that a signal handler
+ * returns to. An `address` inside an instruction is that of a call.
+ */
+static void derive_rule(struct frame_rules *rules, uint64_t address, struct rule *rule)
+{
+	const struct register_set *set = arch->registers;
+	const struct section *section = binary_section_at(rules->binary, address);
+	size_t size = 0;
+	const uint8_t *code =
+		section ? binary_bytes_at(rules->binary, section->address, &size) : NULL;
+
+	if (!code)
+		return;
+
+	const size_t offset = address - section->address,
+		     next = offset + -offset % arch->code->alignment;
+	const enum link_state state =
+		next != offset ? LINK_SAVED : arch->code->link_state(code, size, offset);
+
+	if (next + WORD <= size && !memcmp(code + next, &set->signal_return, WORD)) {
+		rule->is_signal_frame = true;
+		rule->frame =
+			at_register(&rules->arena, set->stack_pointer, set->signal_registers_at);
+		for (uint32_t i = 0; i <= set->instruction_pointer; i++)
+			rule->registers[i] = in_frame(&rules->arena, register_offset(i));
+		return;
+	}
+	rule->is_from_code = true;
+	if (state != LINK_UNKNOWN)
+		rule->frame = at_register(
+			&rules->arena, state == LINK_LIVE ? set->stack_pointer : set->frame_pointer,
+			state == LINK_LIVE ? 0 : 2 * WORD);
+	if (state == LINK_SAVED) {
+		rule->registers[set->frame_pointer] = in_frame(&rules->arena, -2 * (uint64_t)WORD);
+		rule->registers[set->link] = in_frame(&rules->arena, -(uint64_t)WORD);
+	}
+}
+
 /* NULL if the table has none. */
 static const struct rule *rule_at(struct frame_rules *rules, uint64_t address)
 {
 	if (!rules->is_open)
 		rules->table = dwarf_getcfi_elf(rules->binary->elf);
 	rules->is_open = true;
-	if (!rules->table)
+
+	const bool reads_code = rules->is_vdso && arch->code->link_state;
+
+	if (!rules->table && !reads_code)
 		return NULL;
 	if (rules->cache.count >= MAX_CACHED_RULES) {
 		arena_deinit(&rules->arena);
@@ -100,7 +158,7 @@ static const struct rule *rule_at(struct frame_rules *rules, uint64_t address)
 
 	if (!*slot) {
 		*slot = arena_alloc(&rules->arena, 1, sizeof(struct rule));
-		read_rule(rules, address, *slot);
+		(reads_code ? derive_rule : read_rule)(rules, address, *slot);
 	}
 
 	const struct rule *rule = *slot;
@@ -130,7 +188,8 @@ static enum frame_form form_with_link(const struct rule *rule)
 {
 	const uint64_t record = slot_of(rule, arch->registers->frame_pointer);
 
-	if (record && slot_of(rule, arch->registers->link) == record + WORD)
+	if (record && slot_of(rule, arch->registers->link) == record + WORD &&
+	    !rule->is_signal_frame)
 		return FORM_CHAINED;
 	return record || rule->registers[arch->registers->link].count ? FORM_OTHER : FORM_FRAMELESS;
 }
@@ -282,7 +341,8 @@ enum step_result frame_step(struct frame_rules *rules, uint64_t address,
 	    (registers->lacks_stack_pointer && form_with_link(rule) != FORM_CHAINED))
 		return STEP_NO_RULE;
 
-	struct frame_registers caller = {.is_interrupted = rule->is_signal_frame};
+	struct frame_registers caller = {.is_interrupted = rule->is_signal_frame,
+					 .lacks_stack_pointer = rule->is_from_code};
 
 	evaluation.frame = registers->lacks_stack_pointer
 				   ? registers->values[arch->registers->frame_pointer] -
@@ -290,8 +350,9 @@ enum step_result frame_step(struct frame_rules *rules, uint64_t address,
 				   : evaluate(&evaluation, rule->frame);
 	for (size_t i = 0; i < FRAME_REGISTERS; i++)
 		caller.values[i] = restore(&evaluation, rule, i);
-	caller.values[arch->registers->instruction_pointer] =
-		without_signature(caller.values[return_column()]);
+	if (!rule->registers[arch->registers->instruction_pointer].count)
+		caller.values[arch->registers->instruction_pointer] =
+			without_signature(caller.values[return_column()]);
 	if (!rule->registers[arch->registers->stack_pointer].count ||
 	    registers->lacks_stack_pointer)
 		caller.values[arch->registers->stack_pointer] = evaluation.frame;

@@ -21,11 +21,11 @@ struct stack_memory {
 	uint64_t address, size;
 };
 
-/* Set `binary`, and zero the rest. */
+/* Set `binary` and `is_vdso`, and zero the rest. */
 struct frame_rules {
 	struct binary *binary;
 	struct Dwarf_CFI_s *table;
-	bool is_open;
+	bool is_vdso, is_open;
 	struct arena arena;
 	struct table cache; /* the rule at each address that was asked about */
 };

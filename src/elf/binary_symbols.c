@@ -100,12 +100,6 @@ static inline bool is_padding(const struct symbol_section *section, size_t name)
 	       memcmp(section->names + name, PADDING_PREFIX, strlen(PADDING_PREFIX)) == 0;
 }
 
-/* On arm64, "$x" and "$d" mark where code and data start, and may have a suffix after a dot. */
-static inline bool is_mapping_symbol(const char *name)
-{
-	return name[0] == '$' && (name[1] == 'x' || name[1] == 'd') && (!name[2] || name[2] == '.');
-}
-
 /* Converts entry `i` of the section to a symbol. False if it names no code or data. */
 static inline __attribute__((always_inline)) bool convert(const struct symbol_section *section,
 							  size_t i, struct symbol *symbol)

@@ -31,6 +31,12 @@ typedef VECTOR(const struct symbol *) symbol_vector;
 /* The kernel's names for the padding before each function start so. Tables leave these out. */
 #define PADDING_PREFIX "__pfx_"
 
+/* On arm64, "$x" and "$d" mark where code and data start, and may have a suffix after a dot. */
+static inline bool is_mapping_symbol(const char *name)
+{
+	return name[0] == '$' && (name[1] == 'x' || name[1] == 'd') && (!name[2] || name[2] == '.');
+}
+
 /* The length of a name's stem: the part before any "." or "@". */
 size_t symbol_stem_length(const char *name);
 /* Appends every symbol with the stem of `name` ("f" finds f, f.isra.0, f.cold), in table order. */

@@ -111,6 +111,22 @@ static bool has_relative_table(const struct reading *reading)
 	return false;
 }
 
+/* Whether the entries of a switch's table count from the address. */
+static bool is_base_of_table(const struct reading *reading, uint64_t address)
+{
+	struct jump_table table;
+
+	vector_for_each(jump, &reading->reached) {
+		if (jump->is_indirect && arch->code->find_jump_table &&
+		    arch->code->find_jump_table(reading_bytes(reading, jump->address),
+						jump->address - reading->extent.start,
+						jump->address, &table) &&
+		    table.base == address && table.address != address)
+			return true;
+	}
+	return false;
+}
+
 static bool holds_return_opcode(const struct reading *reading, size_t offset)
 {
 	for (; offset < size_of(reading) && !reading->starts_reached[offset];
@@ -123,7 +139,7 @@ static bool holds_return_opcode(const struct reading *reading, size_t offset)
 
 /*
  * Bytes that nothing leads to and that an instruction refers to are data, or a label whose address
- * is taken. Only a computed goto tells for sure that they are code.
+ * is taken. Only a computed goto or a switch tells for sure that they are code.
  */
 static bool check_references(struct reading *reading, bool will_sweep)
 {
@@ -137,7 +153,7 @@ static bool check_references(struct reading *reading, bool will_sweep)
 		bool matters = will_sweep ||
 			       (instruction->takes_address && holds_return_opcode(reading, offset));
 
-		if (matters && !is_label)
+		if (matters && !is_label && !is_base_of_table(reading, instruction->reference))
 			return reading_fail(reading, "there may be data among its code",
 					    instruction->reference);
 	}

@@ -64,6 +64,14 @@ static void parse_lines(struct symbol_builder *builder, const char *line, const 
 		if (*stop == '\n') {
 			symbol_builder_reach(builder, address);
 		} else {
+			builder->name[length] = '\0';
+			/* An assembler's own labels have a control character, which has ended the
+			 * name. */
+			if (*stop != '\t' || is_mapping_symbol(builder->name)) {
+				stop = rawmemchr(stop, '\n');
+				continue;
+			}
+
 			const char *module = stop + strlen("\t[");
 
 			stop = rawmemchr(stop, '\n');

@@ -68,6 +68,8 @@ static inline __attribute__((always_inline)) void take_record(struct symbol_buil
 	const char *module = (const char *)(name + words);
 
 	if (record->module_words) {
+		if (is_mapping_symbol((const char *)name) || strpbrk((const char *)name, "\1\2"))
+			return;
 		symbol_builder_reach_in(builder, record->address, module, strlen(module));
 		if (starts_with((const char *)name, PADDING_PREFIX))
 			return;

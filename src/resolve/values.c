@@ -499,16 +499,32 @@ static void doubt_inlined_result(struct draft *draft)
 		draft->scope.spec->point.is_glob ? "a function" : site->function);
 }
 
-/* A walk by frame pointers would miss the caller there. Go's entries are all such places.
- * The kernel's own walk goes by them too where there is a link register. */
+static bool has_live_link(const struct site *site)
+{
+	struct binary *binary = site->image->binary;
+	const uint64_t address = site->symbol->address + site->offset;
+	const struct section *section = binary ? binary_section_at(binary, address) : NULL;
+	size_t size = 0;
+	const uint8_t *code = section ? binary_bytes_at(binary, section->address, &size) : NULL;
+
+	return code && arch->code->link_state(code, size, address - section->address) == LINK_LIVE;
+}
+
+/*
+ * A walk by frame pointers would miss the caller there. Go's entries are all such places. Where
+ * there is a link register, the kernel's own stack is walked that way too.
+ */
 static struct error *note_frameless(struct draft *draft)
 {
 	const struct site *site = draft->scope.site;
 	const struct expr *frame;
 	uint64_t entry;
 
-	if ((site->image->kind != IMAGE_USER && arch->registers->link == NO_REGISTER) ||
-	    !site->point.instance || site->is_return || site_is_entry(site))
+	if (site->is_return || site->is_tracepoint || site->is_watch || site_is_entry(site))
+		return NULL;
+	if (site->image->kind != IMAGE_USER)
+		draft->site.is_frameless = arch->code->link_state && has_live_link(site);
+	if (site->image->kind != IMAGE_USER || !site->point.instance)
 		return NULL;
 	TRY(debug_info_frame(site->image->debug, site->point.address, &entry, &frame));
 	draft->site.is_frameless = frame && frame->kind == EXPR_REGISTER &&

@@ -255,6 +255,7 @@ struct named_image *processes_image(struct processes *processes, uint32_t pid,
 		const struct debug_search search = {processes->symfs, root, false};
 
 		named_image_init(&opened->image, binary, &search, processes->use_dwarf);
+		opened->image.rules.is_vdso = equals(mapping->file->path, VDSO_PATH);
 	}
 	return &opened->image;
 }

@@ -205,7 +205,8 @@ static const char *walk_copy(struct processes *processes, const struct stack_sam
 			     struct unwound_stack *out)
 {
 	const struct stack_memory memory = {sample->copy + ABI_REGISTERS_SIZE,
-					    registers.values[arch->registers->stack_pointer],
+					    registers.values[arch->registers->stack_pointer] -
+						    ABI_BELOW_STACK,
 					    sample->size - ABI_REGISTERS_SIZE};
 
 	while (out->count < MAX_UNWOUND_FRAMES) {

@@ -76,7 +76,11 @@ static void try_site(const struct symbol *function, uint64_t offset, uint64_t ad
 	};
 	CLEANUP_CLOSE int fd = (int)syscall(SYS_perf_event_open, &attributes, -1, 0, -1, 0);
 
-	if ((fd >= 0) != (predicted == REFUSAL_NONE))
+	/* On a processor with atomics, an arm64 kernel replaces its exclusive sequences. */
+	const bool may_be_replaced =
+		arch->kernel->guards_patched_code && predicted == REFUSAL_INSTRUCTION;
+
+	if ((fd >= 0) != (predicted == REFUSAL_NONE) && !may_be_replaced)
 		fprintf(stderr, "%s+%" PRIu64 ": predicted %s, got %s\n", function->name, offset,
 			refusal_name(predicted), fd < 0 ? strerrorname_np(errno) : "a probe");
 	(fd < 0 ? refused : taken)[predicted]++;

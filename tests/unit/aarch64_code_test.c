@@ -261,6 +261,19 @@ static void a_result_is_followed_to_the_return(void **state)
 	}
 }
 
+static void the_link_register_is_live_outside_the_frame(void **state)
+{
+	const struct code code =
+		assemble("paciasp; sub sp, sp, 32; stp x29, x30, [sp, 16]; add x29, sp, 16;"
+			 "1: cbz x0, 2f; sub x0, x0, 1; b 1b; 2: ldp x29, x30, [sp, 16]; add sp, "
+			 "sp, 32; ret");
+
+	(void)state;
+	for (size_t i = 0; i < code.size / A64_SIZE; i++)
+		assert_int_equal(arch->code->link_state(code.bytes, code.size, i * A64_SIZE),
+				 i >= 4 && i <= 7 ? LINK_SAVED : LINK_LIVE);
+}
+
 /* Each case leads to the call of its own function, whose name has the case's number. */
 static void check_switch(const char *compiler)
 {
@@ -323,6 +336,7 @@ int main(void)
 		cmocka_unit_test(branches_go_by_their_conditions),
 		cmocka_unit_test(a_value_is_read_before_its_instruction),
 		cmocka_unit_test(a_result_is_followed_to_the_return),
+		cmocka_unit_test(the_link_register_is_live_outside_the_frame),
 		cmocka_unit_test(the_tables_of_switches_are_found),
 	};
 

@@ -30,6 +30,8 @@ static void kallsyms_gives_sizes_kinds_and_modules(void **state)
 							"ffffffff9abce000 D data\n"
 							"ffffffffc0000100 t late\t[one]\n"
 							"ffffffffc0000010 t early\t[one]\n"
+							"ffffffffc0000020 t $d\t[one]\n"
+							"ffffffffc0000030 t .L14472\0021\t[one]\n"
 							"ffffffffc00000f0 t __pfx_late\t[one]\n"
 							"ffffffffc0000200 t other\t[two]\n")));
 	assert_false(kallsyms.hides_addresses);

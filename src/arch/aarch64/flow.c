@@ -1,5 +1,9 @@
 #include "arch/aarch64/encoding.h"
 
+enum {
+	LINK_SEARCH = 4096 /* instructions */
+};
+
 static void note_flow(uint32_t word, struct decoded_instruction *out)
 {
 	const enum a64_class class = a64_classify(word);
@@ -85,4 +89,33 @@ size_t a64_decode(const uint8_t *code, size_t size, uint64_t address, struct are
 		at += vector_push(arena, decoded, out)->size;
 	}
 	return at;
+}
+
+/* Any one path tells: it sets up a frame or returns, or else it calls or takes a frame down. */
+enum link_state a64_link_state(const uint8_t *code, size_t size, size_t offset)
+{
+	for (size_t count = 0; count < LINK_SEARCH && offset < size; count++) {
+		const uint32_t word = a64_word(code + offset, size - offset);
+		const enum a64_class class = a64_classify(word);
+		const size_t target = a64_target(word, offset);
+
+		if (class == A64_RETURN ||
+		    (class == A64_ADD_NUMBER && a64_rd(word) == A64_FP && a64_rn(word) == A64_SP))
+			return LINK_LIVE;
+		if (class == A64_CALL || class == A64_CALL_REGISTER ||
+		    (class == A64_MEMORY && a64_written(word) >> A64_FP & 1))
+			return LINK_SAVED;
+		if (class == A64_INVALID || class == A64_UNDEFINED || class == A64_TRAP ||
+		    class == A64_JUMP_REGISTER)
+			break;
+		/* If falling through has led nowhere for long, this is a loop, which a branch
+		 * leaves. */
+		const bool is_taken =
+			class == A64_JUMP || (count > LINK_SEARCH / 2 && target > offset &&
+					      (class == A64_JUMP_IF || class == A64_JUMP_IF_ZERO ||
+					       class == A64_JUMP_IF_BIT));
+
+		offset = is_taken ? target : offset + A64_SIZE;
+	}
+	return LINK_UNKNOWN;
 }

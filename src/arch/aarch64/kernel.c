@@ -25,6 +25,9 @@ static const char *const blacklisted[] = {
 	"watchpoint_handler",
 	"reinstall_suspended_bps",
 	"try_step_suspended_breakpoints",
+	"*_rp_inst*",
+	/* Events from the firmware, which come at any time. */
+	"*sdei*",
 	/* Faults. */
 	"do_mem_abort",
 	"do_sp_pc_abort",

@@ -23,6 +23,7 @@ static const struct instruction_set code = {
 	.loaded_addresses = a64_loaded_addresses,
 	.is_tracing_call = a64_is_tracing_call,
 	.effect = a64_effect,
+	.link_state = a64_link_state,
 	.is_return = a64_is_return,
 	.find_jump_table = a64_find_jump_table,
 };
