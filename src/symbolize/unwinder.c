@@ -5,6 +5,8 @@
  */
 #include "symbolize/unwinder.h"
 
+#include <fnmatch.h>
+
 #include "arch/registers.h"
 #include "arch/signature.h"
 #include "bpf/abi.h"
@@ -143,6 +145,41 @@ static enum step_result step_frameless(const struct stack_memory *memory,
 	return STEP_TAKEN;
 }
 
+static bool switches_stacks(const struct frame_code *code)
+{
+	const struct symbol *function = symbol_table_at(code->image->symbols, code->address);
+
+	return !function || fnmatch("runtime.@(systemstack|mcall|morestack|asmcgocall|cgocallback|"
+				    "sigtramp|nanotime|walltime)*",
+				    function->name, FNM_EXTMATCH) == 0;
+}
+
+/*
+ * With a link register, Go before 1.21 leaves its saved frame pointers as they are when it moves a
+ * stack. So a frame goes by its size. The return address is at its bottom.
+ */
+static enum step_result step_by_size(const struct frame_code *code,
+				     const struct stack_memory *memory,
+				     struct frame_registers *registers)
+{
+	uint64_t *values = registers->values;
+	const uint64_t bottom = registers->lacks_stack_pointer
+					? values[arch->registers->frame_pointer] + WORD_SIZE
+					: values[arch->registers->stack_pointer];
+	uint32_t size;
+
+	if (arch->registers->link == NO_REGISTER || !code->go ||
+	    !go_frame_size(code->go, code->address, &size) || !size || switches_stacks(code) ||
+	    is_injected(code))
+		return step_by_chain(memory, registers);
+	if (!stack_memory_read(memory, bottom, &values[arch->registers->instruction_pointer]) ||
+	    !stack_memory_read(memory, bottom - WORD_SIZE, &values[arch->registers->frame_pointer]))
+		return STEP_PAST_COPY;
+	values[arch->registers->stack_pointer] = bottom + size;
+	registers->lacks_stack_pointer = false;
+	return STEP_TAKEN;
+}
+
 /* `is_frameless`: the frame is known to have its return address where the call left it. */
 static enum step_result step(const struct frame_code *code, bool is_frameless,
 			     const struct stack_memory *memory, struct frame_registers *registers)
@@ -162,7 +199,7 @@ static enum step_result step(const struct frame_code *code, bool is_frameless,
 	    (code->rules && frame_form_at(code->rules, code->address) != FORM_UNKNOWN))
 		return STEP_NO_RULE;
 
-	const enum step_result chained = step_by_chain(memory, registers);
+	const enum step_result chained = step_by_size(code, memory, registers);
 
 	registers->is_interrupted = is_injected(code);
 	return chained;
