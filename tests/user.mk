@@ -55,7 +55,7 @@ $(USER_TO)/twins: $(USER_FROM)/twins.c
 	@mkdir -p $(@D)
 	ln -sf $(abspath $<) $@_other.c
 	gcc -O2 -g -flto -DFIRST=500 -DCALLER=other -c -o $@_other.o $@_other.c
-	gcc -O2 -g -flto=1 -flto-partition=max -DFIRST=5 -DCALLER=main -o $@ $< $@_other.o
+	gcc -O2 -g -flto=1 -flto-partition=max -o $@ $< $@_other.o
 
 $(USER_TO)/libprice.so.1: $(USER_FROM)/price.c $(USER_FROM)/price.map
 	@mkdir -p $(@D)

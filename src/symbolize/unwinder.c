@@ -362,7 +362,7 @@ void unwind_user_stack(struct processes *processes, const struct stack_sample *s
 	 */
 	if (!out->confirms_walk && (out->count || sure) &&
 	    (sure <= out->count ||
-	     memcmp(out->frames, sample->walked, out->count * sizeof(*out->frames))))
+	     memcmp(out->frames, sample->walked, out->count * sizeof(*out->frames)) != 0))
 		return;
 	memcpy(out->frames, sample->walked, size);
 	memset(out->is_interrupted, 0, sure * sizeof(*out->is_interrupted));

@@ -47,7 +47,7 @@ static const struct test_row rows[] = {
 	{{.comm = cat,
 	  .pid = 9,
 	  .data = named,
-	  .kernel_stack = {stack, 2, DATUM_OK, false, false, NULL}},
+	  .kernel_stack = {.frames = stack, .count = 2, .status = DATUM_OK}},
 	 3,
 	 small,
 	 0},
@@ -55,7 +55,7 @@ static const struct test_row rows[] = {
 	  .comm = cat,
 	  .pid = 9,
 	  .data = named,
-	  .kernel_stack = {twin_stack, 2, DATUM_OK, false, false, NULL}},
+	  .kernel_stack = {.frames = twin_stack, .count = 2, .status = DATUM_OK}},
 	 8,
 	 large,
 	 5},
@@ -134,8 +134,8 @@ static void check(enum output_format format, const char *count_by, const char *h
 static void test_a_cut_stack_has_a_marked_row_of_its_own(void **state)
 {
 	const struct test_row pair[] = {
-		{{.kernel_stack = {stack, 1, DATUM_OK, false, false, NULL}}, .count = 2},
-		{{.kernel_stack = {stack, 1, DATUM_CUT, false, false, NULL}}, .count = 1},
+		{{.kernel_stack = {.frames = stack, .count = 1, .status = DATUM_OK}}, .count = 2},
+		{{.kernel_stack = {.frames = stack, .count = 1, .status = DATUM_CUT}}, .count = 1},
 	};
 
 	(void)state;

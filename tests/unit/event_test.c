@@ -174,8 +174,10 @@ static void test_stacks(void **state)
 	struct hit hit = open_hit;
 
 	(void)state;
-	hit.kernel_stack = (struct call_stack){
-		(uint64_t[]){FAKE_TEXT + 1, FAKE_TEXT + 0x105}, 2, DATUM_CUT, false, false, NULL};
+	hit.kernel_stack =
+		(struct call_stack){.frames = (uint64_t[]){FAKE_TEXT + 1, FAKE_TEXT + 0x105},
+				    .count = 2,
+				    .status = DATUM_CUT};
 	hit.user_stack.status = DATUM_FAULT;
 	assert_string_equal(strchr(print(&out, style, &hit, 1), '\n'),
 			    "\n => f0+0x1/0x100\n => f1+0x5/0x100\n => ...\n => (no user stack)\n");
