@@ -35,7 +35,7 @@ static int lowest_exposed(const struct bpf_insn *insn, const struct bpf_insn *en
 	if (insn->src_reg != R10 || class == BPF_LDX || class == BPF_LD)
 		return 0;
 	if (insn->code == (BPF_ALU64 | BPF_MOV | BPF_X) && next < end &&
-	    next->code == (BPF_ALU64 | BPF_ADD | BPF_K) && next->dst_reg == insn->dst_reg)
+	    next->code == (BPF_ALU64 | BPF_ADD) && next->dst_reg == insn->dst_reg)
 		return next->imm;
 	return -STACK_SIZE;
 }
