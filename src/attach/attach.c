@@ -195,7 +195,7 @@ static struct error *attach_batch(struct attacher *attacher, const struct batch 
 	vector_for_each(index, &batch->sites) {
 		const struct plan_site *site = site_at(attacher, *index);
 		size_t links = batch->by_breakpoints                      ? site->breakpoints.count
-			       : site->kind == SITE_RETURN || site->frame ? 2 + saves_callers
+			       : site->kind == SITE_RETURN || site->frame ? 2U + saves_callers
 									  : 1;
 
 		descriptors += are_separate ? each * links : batch->type->takes_many ? 0 : links;

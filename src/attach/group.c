@@ -326,8 +326,9 @@ static struct stage first_stage(const struct attach_context *context,
 	settings->is_multi = type->takes_many;
 	settings->is_user = type->is_user;
 	settings->is_graph = type == &kprobe_multi_type && context->router->traits.has_graph_probes;
+	/* A program that sleeps may not have a map of cgroups. */
 	settings->is_sleepable = stage.options.form.is_sleepable =
-		type->is_user &&
+		type->is_user && !settings->lacks[EXTENSION_ANCESTOR_CGROUP] &&
 		features_get(features, FEATURE_SLEEPABLE_UPROBES)->availability == AVAILABILITY_YES;
 	return stage;
 }
@@ -394,7 +395,7 @@ static struct error *attach_entries_last(struct attach_context *context,
 	struct stage counting = at_entry;
 
 	counting.options.only_counts = true;
-	at_entry.options.counts_calls = at_entry.load.settings.counts_calls = false;
+	at_entry.load.settings.counts_calls = at_entry.options.counts_calls = false;
 	own.options.saves_caller = at_entry.options.saves_caller = true;
 	own.load.settings.saves_caller = at_entry.load.settings.saves_caller = true;
 	if (counting.options.counts_calls)
