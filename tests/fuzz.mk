@@ -9,7 +9,8 @@ FUZZ_TARGETS ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(sort $(wildcard tests/fuzz/*_
 FUZZ_PROGRAMS := $(FUZZ_TARGETS:%=$(BUILD)/fuzz/%)
 FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 
-# Only what the targets reach, which saves compiling the whole program once more.
+# Only what the targets fuzz, which saves compiling the whole program once more. The tables of the
+# architectures, and what those refer to, are linked as the program has them.
 FUZZ_SOURCES := $(wildcard src/base/*.c src/spec/*.c src/expr/*.c src/plan/*.c) \
 	$(patsubst %,src/output/%.c,address definition digits escape expr_text kernel_fetch) \
 	src/output/notation.c src/output/remarks.c src/output/value.c src/output/leaf.c src/output/compound.c \
@@ -24,12 +25,12 @@ $(BUILD)/fuzz/%.o: %.c
 	@mkdir -p $(@D)
 	$(CLANG) $(PROJECT_FLAGS) $(FUZZ_FLAGS) -MD -MP -c -o $@ $<
 
-$(BUILD)/fuzz/modules.a: $(FUZZ_OBJECTS)
+$(BUILD)/fuzz/modules.a: $(FUZZ_OBJECTS) $(filter-out $(FUZZ_SOURCES:%.c=$(BUILD)/%.o) %/main.o,$(OBJECTS))
 	@rm -f $@
 	@$(AR) qcsT $@ $^
 
 $(FUZZ_PROGRAMS): $(BUILD)/fuzz/%: $(BUILD)/fuzz/tests/fuzz/%_fuzz.o $(BUILD)/fuzz/modules.a
-	$(CLANG) $(FUZZ_FLAGS) -o $@ $^ -ljansson -lz
+	$(CLANG) $(FUZZ_FLAGS) -o $@ $^ $(LIBS)
 
 .PHONY: fuzz
 fuzz: $(FUZZ_PROGRAMS)

@@ -132,6 +132,11 @@ struct instruction_set {
 	size_t (*landing_pad)(const uint8_t *code, size_t size);
 	/* Whether a kprobe may replace the first instruction; true when in doubt. */
 	bool (*takes_kprobe)(const uint8_t *code, size_t size);
+	/*
+	 * Whether the kernel takes what follows the first `size` bytes of a function to lie in an
+	 * atomic sequence, and so refuses a kprobe there. NULL if it has no such test.
+	 */
+	bool (*ends_in_atomic)(const uint8_t *code, size_t size);
 	/* What the kernel makes of a uprobe on the first instruction. */
 	enum uprobe_fit (*uprobe_fit)(const uint8_t *code, size_t size);
 	/*

@@ -59,6 +59,8 @@ enum {
 struct syscall_table {
 	const char *prefix;        /* a call's 64-bit entry is the function `prefix` "write" */
 	const char *renamed[3][2]; /* for syscall_entry_name(); ends with NULL */
+	/* The old calls that have an entry, though no 64-bit program can make them; with spaces. */
+	const char *only_compat;
 	/* The call of an entry's symbol, as "sys_read" or "compat_sys_ioctl"; else NULL. */
 	const char *(*of_symbol)(const char *symbol, enum syscall_abi *abi);
 	/*

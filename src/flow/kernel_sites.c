@@ -1,6 +1,7 @@
 /* The code is read from memory, since the kernel rewrites its returns and jumps when it boots. */
 #include "flow/kernel_sites.h"
 
+#include "arch/architecture.h"
 #include "base/log.h"
 #include "flow/exits.h"
 #include "kernel/kprobe_table.h"
@@ -85,6 +86,15 @@ static bool is_patched(const struct kernel_code *kernel, const struct symbol *sy
 	return false;
 }
 
+static bool is_in_atomic(struct code_image *image, const struct symbol *symbol, uint64_t address)
+{
+	const size_t size = address - symbol->address;
+	const uint8_t *code =
+		arch->code->ends_in_atomic && size ? bytes(image, symbol->address, size) : NULL;
+
+	return code && arch->code->ends_in_atomic(code, size);
+}
+
 /* A function that the user did not name is probed only if a glob could take it. */
 static bool can_probe(struct code_image *image, uint64_t address)
 {
@@ -93,7 +103,7 @@ static bool can_probe(struct code_image *image, uint64_t address)
 	struct refusal_rules **rules = &kernel->rules[kernel->site->image];
 
 	if (!symbol || symbol->module != kernel->function->module ||
-	    address - kernel->anchor > UINT32_MAX)
+	    address - kernel->anchor > UINT32_MAX || is_in_atomic(image, symbol, address))
 		return false;
 	if (symbol == kernel->function || names_cold_part(symbol->name, kernel->function->name))
 		return true;

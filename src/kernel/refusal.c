@@ -416,7 +416,10 @@ static enum refusal check_instruction(struct refusal_rules *rules, const struct 
 		return REFUSAL_BUG;
 	if (code && !arch->code->takes_kprobe(code + moved, size - moved))
 		return REFUSAL_INSTRUCTION;
-	return REFUSAL_NONE;
+	code = arch->code->ends_in_atomic ? binary_bytes_at(rules->binary, function->address, &size)
+					  : NULL;
+	return code && offset <= size && arch->code->ends_in_atomic(code, offset) ? REFUSAL_ATOMIC
+										  : REFUSAL_NONE;
 }
 
 enum refusal refusal_check(struct refusal_rules *rules, const struct symbol *function,
@@ -464,6 +467,8 @@ static const struct {
 	[REFUSAL_BUG] = {"BUG site", "it is a BUG site, the trap of a BUG() or a WARN()"},
 	[REFUSAL_INSTRUCTION] = {"unsupported instruction", "it is an unsupported instruction, "
 							    "which kprobes cannot run elsewhere"},
+	[REFUSAL_ATOMIC] = {"atomic sequence", "it comes within 128 bytes after an exclusive or "
+					       "acquiring load, where the kernel allows no kprobe"},
 };
 
 const char *refusal_name(enum refusal refusal)

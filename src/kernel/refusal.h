@@ -18,6 +18,7 @@ enum refusal {
 	REFUSAL_FIXUP,
 	REFUSAL_BUG,
 	REFUSAL_INSTRUCTION, /* one that kprobes cannot step, such as int3 or iret */
+	REFUSAL_ATOMIC,
 	REFUSAL_KINDS,
 };
 

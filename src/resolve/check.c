@@ -170,6 +170,7 @@ static bool refuses_one_instruction(enum refusal refusal)
 	case REFUSAL_FIXUP:
 	case REFUSAL_BUG:
 	case REFUSAL_INSTRUCTION:
+	case REFUSAL_ATOMIC:
 		return true;
 	case REFUSAL_NONE:
 	case REFUSAL_OUT_OF_TEXT:

@@ -135,6 +135,17 @@ static void announce_bodies(struct arena *arena, const site_vector *sites)
 		debug_info_expect_names(debug, &names);
 }
 
+static void warn_if_only_compat(struct finder *finder, const struct site *native)
+{
+	const char *word = arena_printf(&finder->resolver->arena, " %s ", name_of(native));
+
+	if (!finder->spec->point.is_glob && strstr(arch->syscalls->only_compat ?: "", word))
+		resolver_warn(finder->resolver,
+			      "on %s only 32-bit programs call %s; others use its successor, such "
+			      "as openat for open and clone for fork",
+			      arch->title, name_of(native));
+}
+
 struct error *add_compat_sites(struct finder *finder)
 {
 	struct claims claims = {.arena = &finder->resolver->arena};
@@ -146,8 +157,10 @@ struct error *add_compat_sites(struct finder *finder)
 					   strstr(site->symbol->name, SYSCALL_NAME_PREFIX)) =
 				finder;
 	vector_for_each(site, &finder->sites)
-		if (is_native_entry(site))
+		if (is_native_entry(site)) {
+			warn_if_only_compat(finder, site);
 			add_listed(&claims, site);
+		}
 	vector_for_each(site, &finder->sites)
 		if (!is_native_entry(site) || add_plain(&claims, site))
 			finder->sites.items[kept++] = *site;

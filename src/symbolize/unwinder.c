@@ -154,6 +154,14 @@ static bool switches_stacks(const struct frame_code *code)
 				    function->name, FNM_EXTMATCH) == 0;
 }
 
+static bool starts_go_stack(const struct frame_code *code)
+{
+	const struct symbol *function = symbol_table_at(code->image->symbols, code->address);
+
+	return function &&
+	       fnmatch("runtime.@(goexit|mstart|rt0_go|clone)*", function->name, FNM_EXTMATCH) == 0;
+}
+
 /*
  * With a link register, Go before 1.21 leaves its saved frame pointers as they are when it moves a
  * stack. So a frame goes by its size. The return address is at its bottom.
@@ -337,7 +345,7 @@ static size_t count_sure(struct processes *processes, const struct stack_sample 
 			return i + 1;
 		/* A chain that a table describes ends in a frame that says so. */
 		if (code.keeps_chain)
-			*cut_reason = NULL;
+			*cut_reason = !code.go || starts_go_stack(&code) ? NULL : NO_COPY;
 	}
 	if (sample->is_walk_cut)
 		*cut_reason = sample->walked_count > 2 ? TOO_DEEP : NO_COPY;

@@ -78,7 +78,8 @@ static void try_site(const struct symbol *function, uint64_t offset, uint64_t ad
 
 	/* On a processor with atomics, an arm64 kernel replaces its exclusive sequences. */
 	const bool may_be_replaced =
-		arch->kernel->guards_patched_code && predicted == REFUSAL_INSTRUCTION;
+		arch->kernel->guards_patched_code &&
+		(predicted == REFUSAL_INSTRUCTION || predicted == REFUSAL_ATOMIC);
 
 	if ((fd >= 0) != (predicted == REFUSAL_NONE) && !may_be_replaced)
 		fprintf(stderr, "%s+%" PRIu64 ": predicted %s, got %s\n", function->name, offset,

@@ -37,6 +37,7 @@ void a64_effect(const uint8_t *code, size_t size, struct instruction_effect *eff
 
 struct boundary a64_boundary(const uint8_t *code, size_t size, size_t offset);
 size_t a64_landing_pad(const uint8_t *code, size_t size);
+bool a64_ends_in_atomic(const uint8_t *code, size_t size);
 bool a64_takes_kprobe(const uint8_t *code, size_t size);
 enum uprobe_fit a64_uprobe_fit(const uint8_t *code, size_t size);
 bool a64_is_bug(const uint8_t *code, size_t size);

@@ -67,6 +67,19 @@ static bool is_in_exclusive_sequence(const uint8_t *code, size_t size)
 	return false;
 }
 
+/* The kernel looks back past any jump, and takes ldar and stlr for exclusive ones too. */
+bool a64_ends_in_atomic(const uint8_t *code, size_t size)
+{
+	for (size_t back = A64_SIZE; back <= SMALLER(size, (size_t)LONGEST_EXCLUSIVE * A64_SIZE);
+	     back += A64_SIZE) {
+		const uint32_t word = a64_word(code + size - back, back);
+
+		if (a64_field(word, 24, 6) == 8)
+			return a64_field(word, 22, 1);
+	}
+	return false;
+}
+
 /* The no-op, landing pads, and the hints that sign or strip a pointer; none that authenticates. */
 static bool is_steppable_hint(uint32_t word)
 {

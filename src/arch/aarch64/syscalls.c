@@ -130,6 +130,11 @@ static bool is_saved_offset(uint64_t offset)
 const struct syscall_table a64_syscalls = {
 	.prefix = PREFIX "sys_",
 	.renamed = {{"personality", "arm64_personality"}, {"fadvise64", "fadvise64_64"}},
+	.only_compat = " open creat mkdir rmdir mknod link unlink symlink readlink rename chmod "
+		       "chown lchown access "
+		       "newstat newlstat pipe dup2 fork vfork poll select pause getpgrp "
+		       "epoll_create epoll_wait "
+		       "inotify_init eventfd signalfd getdents utimes futimesat ",
 	.of_symbol = of_symbol,
 	.listed_entries = listed_entries,
 	.plain_entries = plain_entries,

@@ -11,6 +11,7 @@ static const struct instruction_set code = {
 	.boundary = a64_boundary,
 	.landing_pad = a64_landing_pad,
 	.takes_kprobe = a64_takes_kprobe,
+	.ends_in_atomic = a64_ends_in_atomic,
 	.uprobe_fit = a64_uprobe_fit,
 	.is_bug = a64_is_bug,
 	.is_inside_instruction = a64_is_inside_instruction,
