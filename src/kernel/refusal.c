@@ -467,8 +467,9 @@ static const struct {
 	[REFUSAL_BUG] = {"BUG site", "it is a BUG site, the trap of a BUG() or a WARN()"},
 	[REFUSAL_INSTRUCTION] = {"unsupported instruction", "it is an unsupported instruction, "
 							    "which kprobes cannot run elsewhere"},
-	[REFUSAL_ATOMIC] = {"atomic sequence", "it comes within 128 bytes after an exclusive or "
-					       "acquiring load, where the kernel allows no kprobe"},
+	[REFUSAL_ATOMIC] = {"atomic sequence",
+			    "the kernel takes it for part of an atomic sequence, as it comes "
+			    "within 128 bytes after an exclusive or acquiring load"},
 };
 
 const char *refusal_name(enum refusal refusal)
