@@ -25,7 +25,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfo
 	-Wvla -Wwrite-strings -Wpointer-arith
 PROJECT_FLAGS = -std=gnu11 -D_GNU_SOURCE -DVARSNOOP_VERSION='"$(VERSION)"' -Isrc -I. \
 	-isystem $(BUILD)/skeleton $(WARNINGS)
-BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall -Wextra -Werror \
+# libbpf goes through the line information at each load, and without columns there is less of it.
+BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -gno-column-info -Wall -Wextra -Werror \
 	-D__TARGET_ARCH_$(LINUX_ARCH_$(ARCH)) -Ivmlinux/$(ARCH)
 # Loading the shared Capstone costs 77,000 relocations, nearly all for other architectures. So it is
 # linked statically, and defining those architectures' entry points keeps their code out.
