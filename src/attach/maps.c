@@ -82,8 +82,20 @@ static size_t start_places_size(const struct start_settings *settings)
 	return start_place_size(settings) * (settings->place_mask + 1);
 }
 
+static size_t slot_stride(const struct maps *maps)
+{
+	return (maps->slot_size + 7) / 8 * 8;
+}
+
+static size_t slots_size(const struct maps *maps)
+{
+	return slot_stride(maps) * maps->settings.slot_count;
+}
+
 void maps_deinit(struct maps *maps)
 {
+	if (maps->slots)
+		munmap((void *)maps->slots, slots_size(maps));
 	if (maps->whole_walks)
 		munmap(maps->whole_walks, sizeof(uint64_t) << ABI_WALK_BITS);
 	if (maps->holds)
@@ -368,7 +380,8 @@ struct error *maps_create(struct maps *maps, const struct code_source *source,
 	const struct shape shapes[SHARED_MAPS] = {
 		[MAP_CONTROL] = {BPF_MAP_TYPE_ARRAY, 4, sizeof(struct control), 1, BPF_F_MMAPABLE},
 		[MAP_RING] = {BPF_MAP_TYPE_RINGBUF, 0, 0, settings->ring_size, 0},
-		[MAP_SLOTS] = {BPF_MAP_TYPE_ARRAY, 4, maps->slot_size, settings->slot_count, 0},
+		[MAP_SLOTS] = {BPF_MAP_TYPE_ARRAY, 4, maps->slot_size, settings->slot_count,
+			       BPF_F_MMAPABLE},
 		[MAP_COUNTERS] = {BPF_MAP_TYPE_ARRAY, 4, counters_size(settings), 1,
 				  BPF_F_MMAPABLE},
 		[MAP_LIMITS] = {BPF_MAP_TYPE_ARRAY, 4, sizeof(struct limits), plan->events.count,
@@ -428,6 +441,7 @@ struct error *maps_create(struct maps *maps, const struct code_source *source,
 	maps->control->round = 1;
 	TRY(map_memory(maps, MAP_COUNTERS, counters_size(settings), "the programs' counters",
 		       &maps->counters));
+	TRY(map_memory(maps, MAP_SLOTS, slots_size(maps), "the programs' slots", &maps->slots));
 	if (plan->holds_events)
 		TRY(map_memory(maps, MAP_HOLDS, hold_pool_size(&settings->roots),
 			       "the events that are held", &maps->holds));
@@ -461,19 +475,24 @@ int maps_take(const struct maps *maps, enum shared_map map, const void *key, voi
 		       ?: bpf_map_delete_elem(maps->fds[map], key);
 }
 
+const void *maps_slot(const struct maps *maps, uint32_t slot)
+{
+	return maps->slots + slot * slot_stride(maps);
+}
+
 /*
  * A hit reads what the tracer may change only while it holds a slot, which it takes with a full
  * barrier. So once a slot has been seen free, its later users all see what was written before.
  */
 void maps_wait_for_hits(const struct maps *maps)
 {
-	CLEANUP_FREE struct scratch *scratch = xcalloc(1, maps->slot_size);
 	uint64_t deadline = clock_now_ns() + SLOT_WAIT_SECONDS * NS_PER_SECOND;
 
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	for (uint32_t slot = 0; slot < maps->settings.slot_count; slot++) {
-		while (bpf_map_lookup_elem(maps->fds[MAP_SLOTS], &slot, scratch) == 0 &&
-		       scratch->is_busy) {
+		const struct scratch *scratch = maps_slot(maps, slot);
+
+		while (__atomic_load_n(&scratch->is_busy, __ATOMIC_ACQUIRE)) {
 			if (clock_now_ns() > deadline) {
 				log_verbose("a hit is still in a page fault; not waiting for it");
 				return;

@@ -44,7 +44,8 @@ struct maps {
 	struct settings settings;  /* those of the whole run */
 	size_t cpu_count;          /* of possible CPUs */
 	size_t slot_size;
-	size_t room[FULL_KINDS];     /* entries of an aggregation's tables */
+	size_t room[FULL_KINDS]; /* entries of an aggregation's tables */
+	const uint8_t *slots;
 	const uint8_t *start_places; /* NULL if there are no pairs */
 	uint64_t *whole_walks;       /* NULL if no stack is copied */
 	uint8_t *holds;              /* the pool of chunks; NULL if nothing is held */
@@ -82,5 +83,10 @@ struct bpf_object;
 struct error *maps_share(const struct maps *maps, struct bpf_object *object) MUST_CHECK;
 /* Reads an entry that no hit can change, and removes it. Gives 0 or a negative errno. */
 int maps_take(const struct maps *maps, enum shared_map map, const void *key, void *value);
+/*
+ * A slot's memory, which starts with a struct scratch. It is mapped since a CPU skips its kprobes'
+ * programs during a lookup by system call, and for as long as the caller is preempted in one.
+ */
+const void *maps_slot(const struct maps *maps, uint32_t slot);
 /* Returns once every hit that began before the call has ended. */
 void maps_wait_for_hits(const struct maps *maps);

@@ -188,20 +188,17 @@ static void take_quick(struct reader *reader, const struct quick_totals *quick)
 	hand_over(reader, &row);
 }
 
-static struct error *take_quick_totals(struct reader *reader)
+static void take_quick_totals(struct reader *reader)
 {
-	const struct maps *maps = reader->maps;
-	uint64_t *words = arena_alloc(&reader->arena, maps->slot_size / 8 + 1, sizeof(*words));
-	const struct quick_totals *all = (const void *)(words + maps->settings.quick_at / 8);
+	const struct settings *settings = &reader->maps->settings;
 
-	for (uint32_t slot = 0; maps->settings.quick_at && slot < maps->settings.slot_count;
-	     slot++) {
-		if (bpf_map_lookup_elem(maps->fds[MAP_SLOTS], &slot, words))
-			return error_system(errno, "cannot read the totals");
+	for (uint32_t slot = 0; settings->quick_at && slot < settings->slot_count; slot++) {
+		const uint8_t *memory = maps_slot(reader->maps, slot);
+		const struct quick_totals *all = (const void *)(memory + settings->quick_at);
+
 		for (size_t i = 0; i < 2 << ABI_QUICK_BITS; i++)
 			take_quick(reader, &all[i]);
 	}
-	return NULL;
 }
 
 struct error *aggregation_take(struct statistics *statistics, struct decoder *decoder,
@@ -219,8 +216,9 @@ struct error *aggregation_take(struct statistics *statistics, struct decoder *de
 	reader.key = arena_alloc(&reader.arena, reader.key_room, 1);
 	__atomic_store_n(&control->round, reader.round + 1, __ATOMIC_SEQ_CST);
 	maps_wait_for_hits(statistics->maps);
+	take_quick_totals(&reader);
 
-	struct error *error = take_prefixes(&reader) ?: take_totals(&reader) ?: take_quick_totals(&reader) ?: take_counts(&reader);
+	struct error *error = take_prefixes(&reader) ?: take_totals(&reader) ?: take_counts(&reader);
 
 	arena_deinit(&reader.arena);
 	return error;

@@ -166,10 +166,28 @@ static struct location in_memory(struct scope *scope)
 							      arch->registers->arguments[0]))};
 }
 
+/*
+ * An extern "C" function can have a mangled name too, and then has all of a small pair in the first
+ * register. Bits that are set at the second number's place there contradict a number that differs.
+ */
+static const struct expr *unless_packed(struct arena *arena, const struct member *second,
+					const struct expr *const words[2])
+{
+	const uint32_t bits = (uint32_t)(8 * second->type->size);
+	const struct expr *packed =
+		expr_bits(arena, words[0], (uint32_t)second->first_bit, bits, false);
+	const struct expr *apart = expr_bits(arena, words[1], 0, bits, false);
+
+	return expr_select(arena, packed,
+			   expr_select(arena, expr_binary(arena, EXPR_EQUAL, false, packed, apart),
+				       apart, expr_unavailable()),
+			   apart);
+}
+
 struct location scope_rust_result(struct scope *scope, const struct type *type)
 {
 	struct arena *arena = scope->arena;
-	const struct expr *const words[] = {
+	const struct expr *words[] = {
 		expr_leaf(arena, EXPR_RETURN_VALUE, 0),
 		expr_leaf(arena, EXPR_REGISTER, arch->registers->second_result)};
 	const uint64_t size = type_size(type);
@@ -182,6 +200,8 @@ struct location scope_rust_result(struct scope *scope, const struct type *type)
 	    (found.count == 1 ? found.items->type->size != size
 			      : !is_sure_pair(scope->site->symbol->name, type, &found)))
 		return (struct location){0};
+	if (found.count == 2 && size <= WORD_SIZE)
+		words[1] = unless_packed(arena, &found.items[1], words);
 	for (size_t i = 0; i < found.count; i++)
 		vector_push(arena, &pieces.pieces,
 			    (struct piece){found.items[i].first_bit,

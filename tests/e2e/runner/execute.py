@@ -21,8 +21,8 @@ from .trial import excerpt, judge, write_script
 SHELL = TOP / "tests/e2e/shell"
 BOOT_SECONDS = 180
 BOOT_ATTEMPTS = 3
-# A breakpoint that the kernel has taken out again, and that a racing CPU of QEMU still runs.
-STALE_CODE = "int3: 0000"
+# What QEMU's racing CPUs can do: run a breakpoint that the kernel has taken out again, or crash.
+EMULATOR_FAULTS = ("int3: 0000", "guest: QEMU crashed")
 PROGRAM_SECONDS = 900
 
 
@@ -157,10 +157,11 @@ def boot_once(trials: list[Trial], build: Path, results: Path, tally: Tally) -> 
     noise += f"the guest ended with status {guest.returncode}\n"
     if not booted:
         raise BootFailure(excerpt("guest", noise))
-    if judged < len(trials) and trials[0].case.parallel and STALE_CODE in noise:
+    if (judged < len(trials) and trials[0].case.parallel
+            and any(fault in noise for fault in EMULATOR_FAULTS)):
         if not judged:
             raise BootFailure(excerpt("guest", noise))
-        print(f"note {kernel_of(trials)} ran stale code, a fault of the emulator; trying again")
+        print(f"note {kernel_of(trials)} met a fault of the emulator; trying again")
         return judged
     if judged < len(trials):
         tally.record(trials[judged].title(), started,
@@ -172,7 +173,7 @@ def boot_once(trials: list[Trial], build: Path, results: Path, tally: Tally) -> 
 
 
 def run_in_guest(trials: list[Trial], build: Path, tally: Tally) -> None:
-    """A boot that fails is tried again. A case is only if the emulator has run stale code."""
+    """A boot that fails is tried again. A case is only after a fault of the emulator."""
     failed_boots = 0
     while trials and not tally.closed:
         started = time.monotonic()
