@@ -9,6 +9,7 @@
 #include "dwarf/flow_graph.h"
 #include "dwarf/frames.h"
 #include "dwarf/lists.h"
+#include "dwarf/operation.h"
 #include "dwarf/reference.h"
 #include "dwarf/statements.h"
 #include "dwarf/types.h"
@@ -182,6 +183,33 @@ static bool is_filled(const struct eval_context *context, const struct die *die,
 	       (size <= WORD_SIZE || is_stored(context, list, WORD_SIZE));
 }
 
+static bool names_stack_pointer(const struct location_list *list)
+{
+	struct byte_cursor cursor = cursor_at(list->entries.items->expression, 0);
+
+	for (struct dwarf_operation operation;
+	     operation_read(&cursor, &list->unit->header.encoding, &operation);) {
+		if (operation.code == DW_OP_bregx &&
+		    operation.first == arch->registers->stack_pointer)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * LLVM reckons some slots from the stack pointer itself, as that is once the frame is made. So they
+ * are elsewhere in the prologue, and wherever the frame is still to come or has gone.
+ */
+static bool has_made_frame(const struct eval_context *context)
+{
+	struct stack_slot frame;
+
+	return !is_in_prologue(context) &&
+	       !(slot_of(frame_address_at(context->info, context->address), &frame) &&
+		 frame.base == arch->registers->stack_pointer &&
+		 frame.offset == (int64_t)arch->return_address_size);
+}
+
 /* Whether the location stays the same wherever the program is. */
 static bool location_is_static(const struct location *location)
 {
@@ -224,6 +252,8 @@ static struct location listed_location(const struct eval_context *context, const
 
 	if (!list->is_single || location_is_static(&location))
 		return location;
+	if (names_stack_pointer(list) && !has_made_frame(context))
+		return nowhere;
 	if (!is_in_scope || (location.kind == LOCATION_MEMORY && slot_of(location.expr, &slot) &&
 			     !is_filled(context, die, list, &slot)))
 		return nowhere;
