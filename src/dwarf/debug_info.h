@@ -52,6 +52,8 @@ struct instance {
 	bool may_lack_arguments;
 	/* The inlined copy jumps back to `entry`, in a loop that may be its own or its caller's. */
 	bool may_repeat_entry;
+	/* `entry` comes before the test that decides whether the inlined copy is called. */
+	bool may_precede_call;
 	/* No mark says that a call of the inlined copy begins at `entry`; only the code suggests
 	 * it. */
 	bool is_inferred;

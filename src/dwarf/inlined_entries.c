@@ -6,6 +6,7 @@
  * - In a function that a macro defines, rows that mark no entry stand at the name too.
  * - A mark has no instruction of its own. If a loop of the function starts at the next one, every
  *   pass comes by the mark's address.
+ * - When gcc starts a copy before the test that guards its call, the mark goes there too.
  * - When gcc peels a pass off the caller's loop, the copy may be left with no mark at all.
  *
  * So each mark is judged by the paths that lead to it: a new call comes from a statement outside
@@ -140,6 +141,7 @@ static struct copy *list_extra_entry(struct copy *copy, uint64_t address,
 	extra->is_listed = false;
 	extra->instance.entry = address;
 	extra->instance.may_repeat_entry = may_repeat;
+	extra->instance.may_precede_call = false;
 	extra->entry_view = mark->view;
 	extra->marked_at = mark->address;
 	copy_list(extra);
@@ -248,6 +250,49 @@ static bool marks_call(struct path_search search, uint32_t node, const struct li
 	return has_sibling(search.copy) && !(found & FROM_ITSELF);
 }
 
+/* The first branch that runs from the node on, if it decides whether the copy's code comes next. */
+static const struct flow_node *deciding_branch(const struct path_search *search, uint32_t node)
+{
+	const struct flow_graph *graph = search->graph;
+
+	while (node < graph->count && (graph->nodes[node].instruction.flow == FLOW_NEXT ||
+				       graph->nodes[node].instruction.flow == FLOW_PADDING))
+		node++;
+	if (node >= graph->count || graph->nodes[node].instruction.flow != FLOW_BRANCH)
+		return NULL;
+
+	const struct decoded_instruction *branch = &graph->nodes[node].instruction;
+	const bool leads_in = ranges_hold(&search->copy->ranges, branch->target) ||
+			      ranges_hold(&search->copy->ranges, branch->address + branch->size);
+
+	return leads_in && !ranges_hold(&search->copy->ranges, branch->address)
+		       ? &graph->nodes[node]
+		       : NULL;
+}
+
+/* Whether that branch is from a statement that began before the one which calls the copy. */
+static bool precedes_its_test(const struct path_search *search, uint32_t node)
+{
+	const struct copy *copy = search->copy;
+	const struct flow_node *branch = copy->parent ? deciding_branch(search, node) : NULL;
+	const struct line_row *test =
+		branch ? body_row_at(copy->body, branch->instruction.address) : NULL;
+	const struct statement *all = search->statements->all.items;
+	bool has_passed_call = false;
+
+	if (!test || test->line == copy->call_line)
+		return false;
+	for (size_t i = statements_search(search->statements, branch->instruction.address + 1);
+	     i-- > 0 && all[i].row.address >= copy->instance.entry;) {
+		if (all[i].is_implied || all[i].owner != copy->parent)
+			continue;
+		if (all[i].row.line == test->line && all[i].row.file == test->file)
+			return has_passed_call;
+		has_passed_call |= all[i].row.line == copy->call_line;
+	}
+	return false;
+}
+
 static void infer_entry(struct copy *copy, uint64_t address, const struct line_row *row)
 {
 	list_extra_entry(copy, address, row, false)->instance.is_inferred = true;
@@ -319,6 +364,8 @@ void list_inlined_entries(struct copy *copy)
 	if (!statements->are_exact || node == NO_FLOW_NODE || !copy_has_entry_mark(copy) ||
 	    !list_incoming_edges(&search, copy, node, &recorded)) {
 		copy->instance.may_repeat_entry = is_loop_head(&search, node);
+		copy->instance.may_precede_call =
+			statements->are_exact && precedes_its_test(&search, node);
 		copy_list(copy);
 	}
 	if (!statements->are_exact) {

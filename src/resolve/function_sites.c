@@ -111,6 +111,9 @@ static struct error *add_instance(struct function_search *search, const struct i
 	if (instance->may_repeat_entry)
 		site.doubt =
 			"a loop starts at this copy's entry, so one call may give several events";
+	if (instance->may_precede_call)
+		site.doubt = "the compiler has put this copy's entry before the test that guards "
+			     "its call, so an event may come with no call";
 	if (instance->is_inferred)
 		site.doubt = "the compiler has not marked this entry of the copy, which may be the "
 			     "rest of a call";
