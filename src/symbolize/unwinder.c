@@ -177,14 +177,30 @@ static enum step_result step_by_size(const struct frame_code *code,
 	uint32_t size;
 
 	if (arch->registers->link == NO_REGISTER || !code->go ||
-	    !go_frame_size(code->go, code->address, &size) || !size || switches_stacks(code) ||
-	    is_injected(code))
+	    !go_frame_size(code->go, code->address, &size) || !size || switches_stacks(code))
 		return step_by_chain(memory, registers);
 	if (!stack_memory_read(memory, bottom, &values[arch->registers->instruction_pointer]) ||
 	    !stack_memory_read(memory, bottom - WORD_SIZE, &values[arch->registers->frame_pointer]))
 		return STEP_PAST_COPY;
 	values[arch->registers->stack_pointer] = bottom + size;
 	registers->lacks_stack_pointer = false;
+	return STEP_TAKEN;
+}
+
+/* With a link register, Go's signal handler has saved that in 16 bytes of its own. */
+static enum step_result leave_injected_call(const struct stack_memory *memory,
+					    struct frame_registers *registers)
+{
+	uint64_t *const stack = &registers->values[arch->registers->stack_pointer];
+
+	registers->is_interrupted = true;
+	if (arch->registers->link == NO_REGISTER)
+		return STEP_TAKEN;
+	if (registers->lacks_stack_pointer)
+		return STEP_NO_RULE;
+	if (!stack_memory_read(memory, *stack, &registers->values[arch->registers->link]))
+		return STEP_PAST_COPY;
+	*stack += 2 * sizeof(*stack);
 	return STEP_TAKEN;
 }
 
@@ -209,8 +225,9 @@ static enum step_result step(const struct frame_code *code, bool is_frameless,
 
 	const enum step_result chained = step_by_size(code, memory, registers);
 
-	registers->is_interrupted = is_injected(code);
-	return chained;
+	registers->is_interrupted = false;
+	return chained == STEP_TAKEN && is_injected(code) ? leave_injected_call(memory, registers)
+							  : chained;
 }
 
 /* The table of glibc's clone() ends before its system call, as the child's stack is another. */
