@@ -11,13 +11,14 @@ enum {
 	BLOCK_SIZE = 32,
 };
 
+/* The first and the last symbol of a stem; NULL if it has none. */
+struct stem_range {
+	const struct symbol *first, *last;
+};
+
 struct symbol_index {
 	unsigned name_scans, address_scans;
-	/*
-	 * The first and last symbol of the stem that was last scanned for, since one stem is often
-	 * asked for several times in a row.
-	 */
-	const struct symbol *first, *last;
+	struct stem_range scanned[SCANS_BEFORE_INDEX]; /* since a stem is often asked for again */
 	/* Hash chains in table order. A link is a position in the table plus 1; 0 ends a chain. */
 	uint32_t *buckets, *next;
 	size_t bucket_mask;
@@ -104,7 +105,8 @@ static bool has_stem(const char *name, const char *stem, size_t length)
 	return name[length] == '\0' || name[length] == '.' || name[length] == '@';
 }
 
-static void scan_for_stem(const struct symbol_table *table, const char *stem, size_t length)
+static struct stem_range scan_for_stem(const struct symbol_table *table, const char *stem,
+				       size_t length)
 {
 	const struct symbol *first = NULL, *last = NULL, *end = table->items + table->count;
 	const char letter = stem[0];
@@ -116,26 +118,42 @@ static void scan_for_stem(const struct symbol_table *table, const char *stem, si
 			last = symbol;
 		}
 	}
-	table->index->first = first;
-	table->index->last = last;
+	return (struct stem_range){first, last};
+}
+
+/* NULL once the hash index answers instead. */
+static const struct stem_range *range_of_stem(struct symbol_table *table, const char *stem,
+					      size_t length)
+{
+	struct symbol_index *index = index_of(table);
+
+	if (index->buckets)
+		return NULL;
+	for (const struct stem_range *range = index->scanned;
+	     range < index->scanned + index->name_scans; range++) {
+		if (range->first && has_stem(range->first->name, stem, length))
+			return range;
+	}
+	if (index->name_scans == SCANS_BEFORE_INDEX) {
+		index_names(table, index);
+		return NULL;
+	}
+	if (table->count)
+		index->scanned[index->name_scans] = scan_for_stem(table, stem, length);
+	return &index->scanned[index->name_scans++];
 }
 
 static struct stem_walk stem_walk_start(struct symbol_table *table, const char *name)
 {
 	struct symbol_index *index = index_of(table);
 	struct stem_walk walk = {.table = table, .stem = name, .length = symbol_stem_length(name)};
+	const struct stem_range *range = range_of_stem(table, name, walk.length);
 
-	if (!index->buckets && !(index->first && has_stem(index->first->name, name, walk.length))) {
-		if (++index->name_scans > SCANS_BEFORE_INDEX)
-			index_names(table, index);
-		else if (table->count)
-			scan_for_stem(table, name, walk.length);
-	}
-	if (index->buckets) {
+	if (!range) {
 		walk.link = index->buckets[hash_stem(name, walk.length) & index->bucket_mask];
-	} else if (index->first) {
-		walk.link = (size_t)(index->first - table->items) + 1;
-		walk.last_link = (size_t)(index->last - table->items) + 1;
+	} else if (range->first) {
+		walk.link = (size_t)(range->first - table->items) + 1;
+		walk.last_link = (size_t)(range->last - table->items) + 1;
 	}
 	return walk;
 }
@@ -210,10 +228,15 @@ void symbol_table_find_each(struct symbol_table *table, const char *const *names
 		for (size_t at = 0; at < ARRAY_SIZE(allowed) && at <= length; at++)
 			allowed[at][(uint8_t)names[n][at]] |= 1U << n;
 	}
-	for (size_t i = 0; i < table->count; i++) {
-		const uint8_t *name = (const uint8_t *)table->items[i].name;
+
+	const struct symbol *const end = table->count ? table->items + table->count : table->items;
+
+	for (const struct symbol *symbol = table->items; symbol != end; symbol++) {
+		const uint8_t *name = (const uint8_t *)symbol->name;
 		uint32_t set = allowed[0][name[0]];
 
+		if (__builtin_expect(!set, true))
+			continue;
 #pragma GCC unroll 8
 		for (size_t at = 1; at < ARRAY_SIZE(allowed); at++) {
 			if (!set || !name[at - 1])
@@ -223,8 +246,8 @@ void symbol_table_find_each(struct symbol_table *table, const char *const *names
 		for (; set; set &= set - 1) {
 			int n = __builtin_ctz(set);
 
-			if (!found[n] && equals(table->items[i].name, names[n]))
-				found[n] = &table->items[i];
+			if (!found[n] && equals(symbol->name, names[n]))
+				found[n] = symbol;
 		}
 	}
 }
