@@ -19,8 +19,7 @@ void kernel_addresses_forget_modules(struct kernel_addresses *addresses)
 static uint64_t find_text(struct kernel_addresses *addresses)
 {
 	if (!addresses->text_address)
-		addresses->text_address =
-			hidden_text(&addresses->lookup, &addresses->memory, addresses->kernel);
+		addresses->text_address = hidden_text(&addresses->lookup, &addresses->memory);
 	return addresses->text_address;
 }
 
@@ -45,7 +44,8 @@ static struct error *look_up(struct kernel_addresses *addresses, const char *mod
 		return error_new("kallsyms has %zu symbols named %s in %s, where one is needed",
 				 count, name, module ?: "vmlinux");
 	*address = kernel_hides_addresses(addresses->kernel)
-			   ? hidden_symbol(&addresses->lookup, table, found, find_text(addresses))
+			   ? hidden_symbol(&addresses->lookup, &addresses->memory, table, found,
+					   find_text(addresses))
 			   : found->address;
 	if (!*address && kernel_hides_addresses(addresses->kernel))
 		return error_hint(

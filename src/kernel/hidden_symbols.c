@@ -8,6 +8,7 @@ enum {
 	MODULE_AREA_SEARCHED = 512 << 20,
 	LARGEST_KERNEL = 1 << 28,
 	SMALLEST_PAGE = 4096,
+	TASK_BYTES_SEARCHED = 4096,
 };
 
 struct answer {
@@ -58,22 +59,22 @@ static uint64_t search_below(struct symbol_lookup *lookup, uint64_t known)
 		       : 0;
 }
 
-uint64_t hidden_text(struct symbol_lookup *lookup, struct kernel_memory *memory,
-		     struct kernel *kernel)
+uint64_t hidden_text(struct symbol_lookup *lookup, struct kernel_memory *memory)
 {
-	uint64_t known;
-	uint32_t offset;
-
 	if (arch->kernel->text_lowest)
 		return search_fixed_range(lookup);
-	/* A task's class of scheduling is a constant of vmlinux. */
-	return kernel_btf(kernel) &&
-			       btf_info_offset(kernel_btf(kernel), "task_struct", "sched_class",
-					       &offset) &&
-			       kernel_read_number(memory, kernel_own_task(memory) + offset,
-						  sizeof(known), &known)
-		       ? search_below(lookup, known)
-		       : 0;
+
+	const uint64_t task = kernel_own_task(memory);
+	struct answer answer;
+
+	/* A task points into vmlinux, as to its class of scheduling. */
+	for (uint64_t at = 0, word;
+	     at < TASK_BYTES_SEARCHED && kernel_read_number(memory, task + at, sizeof(word), &word);
+	     at += sizeof(word)) {
+		if (word >= KERNEL_ADDRESS_LOWEST && ask(lookup, word, &answer) && !answer.module)
+			return search_below(lookup, word);
+	}
+	return 0;
 }
 
 /* kallsyms is in address order even when it shows zeros, so a unique name says which way to go. */
@@ -118,11 +119,26 @@ static uint64_t search_page(struct symbol_lookup *lookup, const struct symbol *s
 	return 0;
 }
 
-/* A module's parts are whole pages, above the kernel's range or else near the kernel. */
-static uint64_t search_modules(struct symbol_lookup *lookup, const struct symbol *symbol,
-			       uint64_t text)
+/* Modules lie above the kernel's fixed range. With none, they are near the one loaded last. */
+static uint64_t module_area(struct symbol_lookup *lookup, struct kernel_memory *memory,
+			    struct symbol_table *kallsyms, uint64_t text)
 {
-	const uint64_t start = arch->kernel->text_highest ?: text - MODULE_AREA_SEARCHED / 2;
+	if (arch->kernel->text_highest)
+		return arch->kernel->text_highest;
+
+	const struct symbol *list = symbol_table_find(kallsyms, "modules");
+	const uint64_t head = list ? search_vmlinux(lookup, kallsyms, list, text) : 0;
+	uint64_t near;
+
+	if (!head || !kernel_read_number(memory, head, sizeof(near), &near))
+		near = text;
+	return near - near % (uint64_t)getpagesize() - MODULE_AREA_SEARCHED / 2;
+}
+
+/* A module's parts are whole pages. */
+static uint64_t search_modules(struct symbol_lookup *lookup, const struct symbol *symbol,
+			       uint64_t start)
+{
 	uint64_t page = (uint64_t)getpagesize(), found = 0;
 
 	for (uint64_t at = 0; !found && at < MODULE_AREA_SEARCHED; at += page)
@@ -130,9 +146,10 @@ static uint64_t search_modules(struct symbol_lookup *lookup, const struct symbol
 	return found;
 }
 
-uint64_t hidden_symbol(struct symbol_lookup *lookup, struct symbol_table *kallsyms,
-		       const struct symbol *symbol, uint64_t text)
+uint64_t hidden_symbol(struct symbol_lookup *lookup, struct kernel_memory *memory,
+		       struct symbol_table *kallsyms, const struct symbol *symbol, uint64_t text)
 {
-	return symbol->module ? search_modules(lookup, symbol, text)
-			      : search_vmlinux(lookup, kallsyms, symbol, text);
+	return symbol->module
+		       ? search_modules(lookup, symbol, module_area(lookup, memory, kallsyms, text))
+		       : search_vmlinux(lookup, kallsyms, symbol, text);
 }

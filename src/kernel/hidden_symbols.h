@@ -5,13 +5,11 @@
 #pragma once
 
 #include "elf/symbols.h"
-#include "kernel/kernel.h"
 #include "kernel/memory.h"
 #include "kernel/symbol_lookup.h"
 
-/* `_text`, which is also `_stext`. */
-uint64_t hidden_text(struct symbol_lookup *lookup, struct kernel_memory *memory,
-		     struct kernel *kernel);
+/* The architecture's anchor, where the kernel's code starts. */
+uint64_t hidden_text(struct symbol_lookup *lookup, struct kernel_memory *memory);
 /* `symbol` is of `kallsyms`, and the only one of its name in its image. */
-uint64_t hidden_symbol(struct symbol_lookup *lookup, struct symbol_table *kallsyms,
-		       const struct symbol *symbol, uint64_t text);
+uint64_t hidden_symbol(struct symbol_lookup *lookup, struct kernel_memory *memory,
+		       struct symbol_table *kallsyms, const struct symbol *symbol, uint64_t text);
