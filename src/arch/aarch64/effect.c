@@ -2,6 +2,8 @@
 
 #include "arch/aarch64/encoding.h"
 
+#define READS_SP_EL0 0xd5384100U /* mrs, less its register */
+
 static const struct expr *whole(struct arena *arena, uint8_t number)
 {
 	return expr_leaf(arena, EXPR_REGISTER, number);
@@ -67,7 +69,10 @@ void a64_effect(const uint8_t *code, size_t size, struct instruction_effect *eff
 		effect->value = computed_value(effect->arena, word);
 		break;
 	default:
-		return;
+		/* The kernel keeps the current task in sp_el0, which no program can read. */
+		if ((word & ~31U) != READS_SP_EL0)
+			return;
+		effect->value = expr_leaf(effect->arena, EXPR_CURRENT, 0);
 	}
 	effect->is_known = !(written & (written - 1));
 	if (written)
