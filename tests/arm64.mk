@@ -3,8 +3,8 @@
 
 # These hold x86-64 code, or need a library or a tool that is not at hand for arm64.
 X86_64_ONLY := user/calls_ia32 user/calls_x32 user/vector user/awkward/handwritten \
-	user/awkward/gcc_Os_guarded/% user/awkward/clang_O2_sections/% user/till user/holdings/rust% \
-	user/awkward/panicking %_llvm %.gdb cloned/% newer/% fuzz/%
+	user/awkward/gcc_Os_guarded/% user/awkward/clang_O2_sections/% \
+	%.gdb cloned/% newer/% fuzz/%
 
 ifdef CROSS
 

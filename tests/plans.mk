@@ -10,7 +10,9 @@ $(BUILD)/plans/%/definitions: tests/fixtures/plans/definitions.specs $(BUILD)/va
 	$(SAVE_PLAN) --file $<
 
 $(BUILD)/plans/%/module: $(BUILD)/fixtures/module/%/gcc/vs-fixture.ko $(BUILD)/varsnoop | fetch-%-debug
-	$(SAVE_PLAN) -m $< 'fx_integers a fx_global' -x libc 'getenv name=%di:string'
+	$(SAVE_PLAN) -m $< 'fx_integers a fx_global' \
+		-x $(if $(filter arm64,$*),"$$(tests/guest/fetch $* userland)/usr/lib/aarch64-linux-gnu/libc.so.6",libc) \
+		'getenv name=$$arg1:string'
 
 # The plan of docs/fleets.md.
 $(BUILD)/plans/%/fleet: docs/fleets.md $(BUILD)/varsnoop | fetch-%-debug

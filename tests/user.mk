@@ -91,9 +91,9 @@ $(HOLDINGS): $(USER_TO)/holdings/%: $(USER_FROM)/holdings.cc
 	$(call variant,1) -std=c++20 -$(call variant,2) -g $(if $(filter %_llvm,$@),-stdlib=libc++) \
 		$(if $(filter g++,$(call variant,1)),-fno-ipa-sra -fno-ipa-cp) -o $@ $<
 
-# Debian's Rust, and whichever is first on the path.
+# Debian's Rust, and whichever is first on the path. For arm64 both are Debian's.
 RUST_HOLDINGS := $(addprefix $(USER_TO)/holdings/,rust rust_optimized rust_debian rust_debian_optimized)
-rust_tool = $(if $(findstring debian,$(@F)),PATH=/usr/bin) $(1)
+rust_tool = $(if $(CROSS),,$(if $(findstring debian,$(@F)),PATH=/usr/bin)) $(1)
 
 $(RUST_HOLDINGS): $(USER_FROM)/holdings.rs
 	@mkdir -p $(@D)

@@ -9,6 +9,7 @@ from .casefile import Case, CaseFileError, Variant
 from .kernels import KERNELS, TOP, Kernel, other_than
 
 FIXTURE_BUILDS = ("gcc", "split", "clang")
+SMALL_MODULES = ("shapes", "target", "first", "second")
 # Files that are costly to make, by what a case that needs one mentions.
 ON_DEMAND = {
     "servers.sh": "servers/fetched",
@@ -110,6 +111,9 @@ class Trial:
         goals.add(f"fetch-{name}-image")
         goals |= {f"{build}/fixtures/module/{name}/{each}/vs-fixture.ko"
                   for each in self.fixture_builds()}
+        goals |= {f"{build}/fixtures/{module}/{name}/gcc/vs-{module}.ko"
+                  for module in re.findall(r"(?:_module|_patch) (\w+)", self.case.script())
+                  if module in SMALL_MODULES}
         if self.is_in_arm64_guest():
             named = re.findall(r'\$BUILD"?/([\w/.+-]+)', self.case.script())
             goals |= {f"arm64/{start}" for start in ("e2e/workload", *named)}

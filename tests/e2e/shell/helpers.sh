@@ -6,11 +6,15 @@
 # a folder, some registers, and the numbers of system calls.
 # shellcheck disable=SC2034
 if [ "$HOSTTYPE" = aarch64 ]; then
-	SYS=__arm64_sys MKDIR=sys_mkdirat ARG1=%x0 RESULT=%x0 PRESERVED=%x19 PC=%pc
-	declare -A NR=([read]=63 [lseek]=62 [dup]=23 [kill]=129 [mmap]=222 [socket]=198 [clone]=220)
+	SYS=__arm64_sys MKDIR=sys_mkdirat UNLINK=sys_unlinkat DISPATCH=invoke_syscall OUTERMOST=el0t_64_sync
+	ANCHOR=_stext BLACKLISTED=el1h_64_sync_handler
+	ARG1=%x0 ARG2=%x1 ARG3=%x2 RESULT=%x0 PRESERVED=%x19 PC=%pc
+	declare -A NR=([close]=57 [write]=64 [read]=63 [lseek]=62 [dup]=23 [kill]=129 [mmap]=222 [socket]=198 [clone]=220)
 else
-	SYS=__x64_sys MKDIR=sys_mkdir ARG1=%di RESULT=%ax PRESERVED=%bx PC=%ip
-	declare -A NR=([read]=0 [lseek]=8 [dup]=32 [kill]=62 [mmap]=9 [socket]=41 [clone]=56)
+	SYS=__x64_sys MKDIR=sys_mkdir UNLINK=sys_unlink DISPATCH=do_syscall_64 OUTERMOST=entry_SYSCALL_64
+	ANCHOR=_text BLACKLISTED=do_int3
+	ARG1=%di ARG2=%si ARG3=%dx RESULT=%ax PRESERVED=%bx PC=%ip
+	declare -A NR=([close]=3 [write]=1 [read]=0 [lseek]=8 [dup]=32 [kill]=62 [mmap]=9 [socket]=41 [clone]=56)
 fi
 
 # await COMMAND...: return once COMMAND succeeds. The case's time-out bounds the wait.
