@@ -99,6 +99,36 @@ static struct operations in_frame(struct arena *arena, uint64_t offset)
 		    2);
 }
 
+/* The code of the section that holds the address, and its offset there; NULL if there is none. */
+static const uint8_t *code_around(const struct frame_rules *rules, uint64_t address, size_t *size,
+				  size_t *offset)
+{
+	const struct section *section = binary_section_at(rules->binary, address);
+
+	*offset = section ? address - section->address : 0;
+	return section ? binary_bytes_at(rules->binary, section->address, size) : NULL;
+}
+
+/*
+ * Before version 15, LLVM's rules for arm64 go on as if the frame were there where it is not: in an
+ * epilogue, and on a path that has made none.
+ */
+static void correct_by_code(struct frame_rules *rules, uint64_t address, struct rule *rule)
+{
+	size_t size = 0, offset;
+
+	if (!arch->code->link_state || address % arch->code->alignment || rule->frame.count != 1 ||
+	    rule->frame.items->number != arch->registers->frame_pointer || rule->is_signal_frame)
+		return;
+
+	const uint8_t *code = code_around(rules, address, &size, &offset);
+
+	if (code && arch->code->link_state(code, size, offset) == LINK_LIVE)
+		*rule = (struct rule){
+			.frame = at_register(&rules->arena, arch->registers->stack_pointer, 0),
+			.is_from_code = !arch->code->is_return(code + offset, size - offset)};
+}
+
 /*
  * arm64's vDSO has no table, but keeps frame pointers, and holds the code that a signal handler
  * returns to. An `address` inside an instruction is that of a call.
@@ -106,16 +136,13 @@ static struct operations in_frame(struct arena *arena, uint64_t offset)
 static void derive_rule(struct frame_rules *rules, uint64_t address, struct rule *rule)
 {
 	const struct register_set *set = arch->registers;
-	const struct section *section = binary_section_at(rules->binary, address);
-	size_t size = 0;
-	const uint8_t *code =
-		section ? binary_bytes_at(rules->binary, section->address, &size) : NULL;
+	size_t size = 0, offset;
+	const uint8_t *code = code_around(rules, address, &size, &offset);
 
 	if (!code)
 		return;
 
-	const size_t offset = address - section->address,
-		     next = offset + -offset % arch->code->alignment;
+	const size_t next = offset + -offset % arch->code->alignment;
 	const enum link_state state =
 		next != offset ? LINK_SAVED : arch->code->link_state(code, size, offset);
 
@@ -159,6 +186,7 @@ static const struct rule *rule_at(struct frame_rules *rules, uint64_t address)
 	if (!*slot) {
 		*slot = arena_alloc(&rules->arena, 1, sizeof(struct rule));
 		(reads_code ? derive_rule : read_rule)(rules, address, *slot);
+		correct_by_code(rules, address, *slot);
 	}
 
 	const struct rule *rule = *slot;

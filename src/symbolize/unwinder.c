@@ -15,6 +15,7 @@
 #define NO_FILE "its file cannot be read"
 #define TOO_DEEP "too many frames"
 #define HOOKED "a uretprobe has replaced the return address"
+#define OTHER_STACK "the rest is on another stack"
 #define NO_COPY "it keeps no frame pointer, and the stack was not copied"
 
 enum {
@@ -154,6 +155,25 @@ static bool switches_stacks(const struct frame_code *code)
 				    function->name, FNM_EXTMATCH) == 0;
 }
 
+/*
+ * Past these the frame pointers skip the code that was left, or end. That is not so where
+ * systemstack has a frame of its own on x86-64, as it does from Go 1.21.
+ */
+static bool leaves_go_stack(const struct frame_code *code)
+{
+	const struct symbol *function =
+		code->go ? symbol_table_at(code->image->symbols, code->address) : NULL;
+	uint32_t size = 0;
+
+	if (!function)
+		return false;
+	if (fnmatch("runtime.systemstack?(.abi0)", function->name, FNM_EXTMATCH) == 0)
+		return arch->registers->link != NO_REGISTER ||
+		       !go_frame_size(code->go, code->address, &size) || !size;
+	return fnmatch("runtime.@(sigtramp|mcall|morestack)?(.abi0)", function->name,
+		       FNM_EXTMATCH) == 0;
+}
+
 static bool starts_go_stack(const struct frame_code *code)
 {
 	const struct symbol *function = symbol_table_at(code->image->symbols, code->address);
@@ -253,7 +273,7 @@ static const char *reason_past_copy(const struct frame_code *code,
 	const uint64_t next = registers->values[code->keeps_chain ? arch->registers->frame_pointer
 								  : arch->registers->stack_pointer];
 
-	return next - memory->address > LARGEST_STACK ? "the rest is on another stack"
+	return next - memory->address > LARGEST_STACK ? OTHER_STACK
 						      : "the rest lies past --stack-size";
 }
 
@@ -286,6 +306,8 @@ static const char *walk_copy(struct processes *processes, const struct stack_sam
 				       : "a page of the stack is not present";
 		out->is_interrupted[out->count] = registers.is_interrupted;
 		out->frames[out->count++] = address;
+		if (leaves_go_stack(&code))
+			return OTHER_STACK;
 
 		/* A signal that comes where there is no code follows a call through a bad pointer.
 		 */
@@ -356,7 +378,9 @@ static size_t count_sure(struct processes *processes, const struct stack_sample 
 		*cut_reason = form == FORM_OUTERMOST ? NULL
 			      : form == FORM_UNKNOWN ? reason_at(&code)
 						     : NO_COPY;
-		if (is_injected(&code) ||
+		if (leaves_go_stack(&code))
+			*cut_reason = OTHER_STACK;
+		if (is_injected(&code) || same_text(*cut_reason, OTHER_STACK) ||
 		    (form != FORM_CHAINED &&
 		     !(is_first && sample->starts_frameless && form != FORM_OUTERMOST)))
 			return i + 1;

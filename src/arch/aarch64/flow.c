@@ -100,6 +100,7 @@ enum link_state a64_link_state(const uint8_t *code, size_t size, size_t offset)
 		const size_t target = a64_target(word, offset);
 
 		if (class == A64_RETURN ||
+		    (class == A64_JUMP_REGISTER && a64_stub_slot(code + offset, offset, offset)) ||
 		    (class == A64_ADD_NUMBER && a64_rd(word) == A64_FP && a64_rn(word) == A64_SP))
 			return LINK_LIVE;
 		if (class == A64_CALL || class == A64_CALL_REGISTER ||
