@@ -71,6 +71,12 @@ $(USER_TO)/cart/%: $(USER_FROM)/cart.cc
 	$(call variant,1) -$(call variant,2) -g -fno-exceptions \
 		$(if $(filter gcc,$(call variant,1)),-fno-ipa-sra -fno-ipa-cp) -o $@ $<
 
+MISPLACED := $(addprefix $(USER_TO)/misplaced/,g++_O2 g++_Os clang++_O0 clang++_O2)
+
+$(MISPLACED): $(USER_TO)/misplaced/%: $(USER_FROM)/misplaced.cc
+	@mkdir -p $(@D)
+	$(call variant,1) -$(call variant,2) -g -fno-exceptions -o $@ $<
+
 $(USER_TO)/vector: $(USER_FROM)/vector.c
 	@mkdir -p $(@D)
 	gcc -O2 -o $@ $<
@@ -203,7 +209,7 @@ $(USER_TO)/changing_%: $(USER_FROM)/changing.c
 	@mkdir -p $(@D)
 	gcc -O2 -g -pthread -DFACTOR=$* -Wl,--build-id -o $@ $<
 
-USER_PROGRAMS := $(SHOP_MATRIX) $(SHOP_LAYOUTS) $(CARTS) $(AWKWARD) $(HOLDINGS) \
+USER_PROGRAMS := $(SHOP_MATRIX) $(SHOP_LAYOUTS) $(CARTS) $(MISPLACED) $(AWKWARD) $(HOLDINGS) \
 	$(RUST_HOLDINGS) $(addprefix $(USER_TO)/holdings/,go go_stripped) $(PER_THREAD) $(USER_TO)/mini_debug \
 	$(addprefix $(USER_TO)/,twins buyer vector till queue served plain_values changing_100 changing_110)
 TEST_INPUTS += $(USER_PROGRAMS)

@@ -2,7 +2,7 @@
 
 #include "arch/architecture.h"
 
-static struct instruction_effect effect_of(struct arena *arena, const uint8_t *code, size_t size)
+struct instruction_effect effect_of(struct arena *arena, const uint8_t *code, size_t size)
 {
 	struct instruction_effect effect = {arena, .written = NO_REGISTER};
 

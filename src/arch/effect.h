@@ -11,6 +11,8 @@ struct instruction_effect {
 	const struct expr *value; /* what that gets; EXPR_UNAVAILABLE if it is not worked out */
 };
 
+/* `code` may be NULL, and nothing is then known. */
+struct instruction_effect effect_of(struct arena *arena, const uint8_t *code, size_t size);
 /* Whether `code` starts with a move, a jump or simple arithmetic: no call, trap or the like. */
 bool instruction_is_plain(const uint8_t *code, size_t size);
 /*

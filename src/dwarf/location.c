@@ -6,6 +6,7 @@
 #include "dwarf/location.h"
 
 #include "arch/architecture.h"
+#include "arch/effect.h"
 #include "dwarf/flow_graph.h"
 #include "dwarf/frames.h"
 #include "dwarf/lists.h"
@@ -49,13 +50,55 @@ static bool is_in_prologue(const struct eval_context *context)
 	       context->address < body_statements(body)->prologue_end;
 }
 
+static const struct location_entry *entry_at(const struct location_list *list, uint64_t address,
+					     uint32_t view)
+{
+	vector_for_each(item, &list->entries)
+		if (location_entry_holds(item, address, view))
+			return item;
+	return NULL;
+}
+
+/*
+ * An entry can end at a later view of an address that jumps lead to. gcc may then mean only the
+ * path that falls through, unless the entry's expression also holds at each jump.
+ */
+static bool holds_on_every_path(const struct eval_context *context,
+				const struct location_list *list, const struct location_entry *item)
+{
+	if (!context->copy || item->end != context->address || item->start == item->end)
+		return true;
+
+	const struct flow_graph *graph = body_graph(context->copy->body);
+	const uint32_t node = graph_node_at(graph, context->address);
+
+	for (uint32_t jump = node == NO_FLOW_NODE ? node : graph->nodes[node].first_jump;
+	     jump != NO_FLOW_NODE; jump = graph->nodes[jump].next_jump) {
+		const struct location_entry *there =
+			entry_at(list, graph->nodes[jump].instruction.address, VIEW_LAST);
+
+		if (!there || there->expression.size != item->expression.size ||
+		    memcmp(there->expression.data, item->expression.data, item->expression.size) !=
+			    0)
+			return false;
+	}
+	return true;
+}
+
 static struct location evaluate_list(const struct eval_context *context,
 				     const struct location_list *list)
 {
-	vector_for_each(item, &list->entries)
-		if (location_entry_holds(item, context->address, context->view))
-			return evaluate_location(context, list->unit, item->expression);
-	return nowhere;
+	const struct location_entry *item = entry_at(list, context->address, context->view);
+
+	if (!item)
+		return nowhere;
+
+	const struct location location = evaluate_location(context, list->unit, item->expression);
+
+	return expr_contains(location.expr, EXPR_AT_ENTRY) ||
+			       holds_on_every_path(context, list, item)
+		       ? location
+		       : nowhere;
 }
 
 /*
@@ -158,6 +201,54 @@ static bool is_stored(const struct eval_context *context, const struct location_
 	return true;
 }
 
+static bool is_argument_register(uint64_t number)
+{
+	return memchr(arch->registers->arguments, (int)number, arch->registers->argument_count);
+}
+
+/*
+ * Whether the register has an address that the caller passed. On every path here an argument's
+ * register must be as it came, and any other have been last set by a copy of a register.
+ */
+static bool holds_passed_address(const struct eval_context *context, uint64_t number)
+{
+	struct body *body = context->copy->body;
+	const struct flow_graph *graph = body_graph(body);
+	CLEANUP_ARENA struct arena scratch = {0};
+	bool *seen = arena_alloc(&scratch, graph->count, sizeof(*seen));
+	flow_node_vector pending = {0}, predecessors = {0};
+
+	if (*vector_push(&scratch, &pending, graph_node_at(graph, context->address)) ==
+	    NO_FLOW_NODE)
+		return false;
+	while (pending.count) {
+		const uint32_t node = pending.items[--pending.count];
+
+		if (graph->nodes[node].instruction.address == body_root(body)->instance.entry &&
+		    !is_argument_register(number))
+			return false;
+		graph_predecessors(graph, node, &scratch, &predecessors);
+		vector_for_each(before, &predecessors) {
+			const struct decoded_instruction *instruction =
+				&graph->nodes[*before].instruction;
+			size_t size = 0;
+			const uint8_t *code =
+				binary_bytes_at(context->info->binary, instruction->address, &size);
+			const struct instruction_effect effect = effect_of(&scratch, code, size);
+			const bool sets = effect.is_known && effect.written == number;
+
+			if (is_argument_register(number)
+				    ? sets || instruction->is_call
+				    : sets && effect.value->kind != EXPR_REGISTER)
+				return false;
+			if (!sets && !seen[*before])
+				vector_push(&scratch, &pending, *before);
+			seen[*before] = true;
+		}
+	}
+	return true;
+}
+
 static bool is_filled(const struct eval_context *context, const struct die *die,
 		      const struct location_list *list, const struct stack_slot *slot)
 {
@@ -171,12 +262,10 @@ static bool is_filled(const struct eval_context *context, const struct die *die,
 	if (die_tag(die) != DW_TAG_formal_parameter ||
 	    !body_statements(context->copy->body)->is_optimized)
 		return !is_in_prologue(context);
-	/*
-	 * A slot that is reached through a register other than the frame's is the caller's own
-	 * object, passed by reference.
-	 */
-	if (has_frame && slot->base != frame.base && slot->base != arch->registers->stack_pointer)
-		return true;
+	/* What a register other than the frame's points at is the caller's own object. */
+	if (has_frame && slot->base != frame.base && slot->base != arch->registers->stack_pointer &&
+	    !slot->offset && !slot->is_indirect)
+		return holds_passed_address(context, slot->base);
 	uint64_t size = slot->is_indirect ? WORD_SIZE : type_size(die_type(context->info, die));
 
 	return is_stored(context, list, 0) &&

@@ -36,6 +36,7 @@ static bool read_place(const struct die *die, struct member *member)
 	struct dwarf_operation operation;
 	struct die_attribute attribute;
 
+	member->alignment = (uint32_t)die_number(die, DW_AT_alignment, 0);
 	if (!die_attribute(die, DW_AT_data_member_location, &attribute))
 		return true;
 	struct form_value value = attribute.value;

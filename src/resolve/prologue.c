@@ -62,6 +62,31 @@ static struct error *convention_suffices(const struct site *site, bool *suffices
 	return NULL;
 }
 
+static struct error *count_located(const struct site *site, const struct code_point *point,
+				   size_t *count)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	variable_vector variables = {0};
+
+	*count = 0;
+	TRY(debug_info_variables(site->image->debug, point, &scratch, &variables));
+	vector_for_each(variable, &variables)
+		*count += variable->kind == VARIABLE_PARAMETER &&
+			  variable->location.kind != LOCATION_NONE;
+	return NULL;
+}
+
+/* rustc does not say that it has optimized, and then names spill slots before they are filled. */
+static struct error *shows_more(const struct site *site, const struct code_point *past, bool *out)
+{
+	size_t here, there;
+
+	TRY(count_located(site, &site->point, &here));
+	TRY(count_located(site, past, &there));
+	*out = there > here;
+	return NULL;
+}
+
 /* In a Go prologue, that is the test of the stack's size. */
 static bool has_branch_before(const struct site *site, uint64_t address)
 {
@@ -106,6 +131,13 @@ struct error *skip_prologues(struct finder *finder)
 		TRY(debug_info_skip_prologue(site->image->debug, &past));
 		if (site->image->is_go && !has_branch_before(site, past.address))
 			past.address = site->point.address;
+
+		bool moves = true;
+
+		if (site->point.instance->is_rust)
+			TRY(shows_more(site, &past, &moves));
+		if (!moves)
+			continue;
 		site->point = past;
 		site->offset = site->point.address - site->symbol->address;
 	}

@@ -4,10 +4,6 @@
 #include "arch/go_convention.h"
 #include "resolve/go_calls.h"
 
-enum {
-	RUST_LARGEST_BY_VALUE = 16
-};
-
 /* Gives the base of an address, and adds its constant part to `*offset`. */
 static const struct expr *split_address(const struct expr *address, uint64_t *offset)
 {
@@ -33,16 +29,46 @@ static bool find_among_arguments(const struct named_object *variable, const stru
 	return (int64_t)*offset >= 0;
 }
 
-/* Rust passes a large value by a pointer, and DWARF may give the pointer's slot as the value's. */
+/* Rust may pass more than a word by a pointer, and DWARF give the pointer's slot as the value's. */
 static void check_rust(struct scope *scope, const struct expr *frame)
 {
 	uint64_t offset;
 
 	vector_for_each(variable, &scope->variables) {
-		if (type_size(variable->object.type) > RUST_LARGEST_BY_VALUE &&
+		if (type_size(variable->object.type) > WORD_SIZE &&
 		    find_among_arguments(variable, frame, arch->return_address_size, &offset))
 			variable->object.location = (struct location){0};
 	}
+}
+
+static bool may_go_by_pointer(const struct type *type)
+{
+	return type_strip(type)->is_passed_by_reference ||
+	       (arch->registers->link != NO_REGISTER && type_size(type) > 2UL * WORD_SIZE);
+}
+
+/* Where the convention passes a pointer on the stack, clang gives its slot as the value's too. */
+static struct error *check_convention(struct scope *scope, const struct expr *frame)
+{
+	const member_vector *declared;
+	uint64_t offset;
+
+	TRY(type_members(scope->prototype, &declared));
+	for (size_t i = 0; i < SMALLER(declared->count, scope->variables.count); i++) {
+		const struct location *passed = &scope->layout.parameters[i];
+		struct named_object *variable = &scope->variables.items[i];
+		struct location *location = &variable->object.location;
+
+		if (!same_text(variable->name, declared->items[i].name) ||
+		    !find_among_arguments(variable, frame, arch->return_address_size, &offset))
+			continue;
+		if (passed->kind == LOCATION_MEMORY && passed->expr->kind == EXPR_ARGUMENT)
+			location->expr = expr_load(scope->arena, location->expr, WORD_SIZE,
+						   SPACE_BY_ADDRESS);
+		else if (passed->kind == LOCATION_NONE && may_go_by_pointer(variable->object.type))
+			*location = (struct location){0};
+	}
+	return NULL;
 }
 
 static bool is_passed(const struct named_object *variable)
@@ -88,10 +114,16 @@ struct error *scope_check_stack_arguments(struct scope *scope)
 	const struct expr *frame;
 	uint64_t entry;
 
-	if (!is_plain_go && !site->point.instance->is_rust)
+	if (!is_plain_go && !site->point.instance->is_rust &&
+	    (!scope->layout.parameters || site_is_inlined(site) || site->image->kind != IMAGE_USER))
 		return NULL;
 	TRY(debug_info_frame(site->image->debug, site->point.address, &entry, &frame));
-	if (frame && !is_plain_go)
-		check_rust(scope, frame);
-	return frame && is_plain_go ? check_go(scope, frame) : NULL;
+	if (!frame)
+		return NULL;
+	if (is_plain_go)
+		return check_go(scope, frame);
+	if (!site->point.instance->is_rust)
+		return check_convention(scope, frame);
+	check_rust(scope, frame);
+	return NULL;
 }

@@ -65,7 +65,8 @@ static struct error *add_dwarf_parameter(struct scope *scope, struct named_objec
 		add_declared(scope, declared, scope->variables.count);
 	if (is_declared && site_is_entry(site) && scope->layout.parameters &&
 	    scope->layout.parameters[index].kind != LOCATION_NONE && !may_be_unset(scope, &named) &&
-	    (location->kind == LOCATION_NONE || site->image->kind != IMAGE_USER))
+	    (location->kind == LOCATION_NONE || site->image->kind != IMAGE_USER ||
+	     (location->kind == LOCATION_MEMORY && !site->point.instance->may_lack_arguments)))
 		*location = scope->layout.parameters[index];
 	named.object.at_entry = site->is_return;
 	vector_push(scope->arena, &scope->variables, named);

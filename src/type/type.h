@@ -28,6 +28,7 @@ struct member {
 	const struct type *type;
 	uint64_t first_bit; /* from the start of the struct, little-endian */
 	uint32_t bits;      /* of a bitfield, else 0 */
+	uint32_t alignment; /* where the source asked for one, else 0 */
 	bool is_base;
 	/* Of a virtual base: how far before the vtable's first function its offset is kept. */
 	uint16_t vtable_slot;

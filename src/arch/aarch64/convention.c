@@ -66,11 +66,11 @@ static struct error *add_members(struct shape *shape, const struct type *type, i
 		TRY(add_type(shape, member->type, depth + 1, &own, &own_floats));
 		*floats = type->kind == TYPE_UNION ? LARGER(*floats, own_floats)
 						   : *floats + own_floats;
-		*alignment = LARGER(*alignment, own);
+		*alignment = LARGER(*alignment, LARGER(own, member->alignment));
 		end = LARGER(end, member->first_bit / 8 + type_size(member->type));
 	}
-	/* Debug info does not tell whose alignment it is, nor whether a struct is packed. */
-	shape->has_doubtful_alignment |= type->alignment >= PAIR_ALIGNMENT ||
+	/* Debug info need not tell whose alignment it is, nor whether a struct is packed. */
+	shape->has_doubtful_alignment |= type->alignment > LARGER(*alignment, WORD_SIZE) ||
 					 type->size > round_up(end, *alignment) ||
 					 type->size % *alignment;
 	return NULL;

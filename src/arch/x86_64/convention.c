@@ -115,6 +115,7 @@ static struct error *add_members(struct classification *shape, const struct type
 			TRY(add_type(shape, member->type, first_bit + member->first_bit, depth + 1,
 				     &own));
 		}
+		own = LARGER(own, member->alignment);
 		shape->has_stray_padding |= member->first_bit / 8 > round_up(end, own);
 		end = LARGER(end, (member->first_bit + bits + 7) / 8);
 		*alignment = LARGER(*alignment, own);
