@@ -110,8 +110,8 @@ static const uint8_t *code_around(const struct frame_rules *rules, uint64_t addr
 }
 
 /*
- * Before version 15, LLVM's rules for arm64 go on as if the frame were there where it is not: in an
- * epilogue, and on a path that has made none.
+ * LLVM 14's rules for arm64 go on as if the frame were there where it is not: in an epilogue, and
+ * on a path that has made none.
  */
 static void correct_by_code(struct frame_rules *rules, uint64_t address, struct rule *rule)
 {

@@ -157,7 +157,7 @@ static bool switches_stacks(const struct frame_code *code)
 
 /*
  * Past these the frame pointers skip the code that was left, or end. That is not so where
- * systemstack has a frame of its own on x86-64, as it does from Go 1.21.
+ * systemstack has a frame of its own on x86-64.
  */
 static bool leaves_go_stack(const struct frame_code *code)
 {
