@@ -43,6 +43,27 @@ static void add_declared(struct scope *scope, const member_vector *declared, siz
 }
 
 /*
+ * Whether the convention's place for a parameter at the entry goes before DWARF's. In a program it
+ * does where DWARF names memory that may be set up only later, unless clang has changed the call.
+ */
+static bool is_surer(const struct site *site, const struct location *passed,
+		     const struct location *described)
+{
+	if (passed->kind == LOCATION_NONE)
+		return false;
+	if (described->kind == LOCATION_NONE || site->image->kind != IMAGE_USER)
+		return true;
+	if (described->kind != LOCATION_MEMORY || site->point.instance->may_lack_arguments)
+		return false;
+
+	const struct expr *base =
+		described->expr->kind == EXPR_ADD ? described->expr->left : described->expr;
+
+	return passed->kind == LOCATION_MEMORY || base->kind != EXPR_REGISTER ||
+	       base->number != arch->registers->stack_pointer;
+}
+
+/*
  * Puts a parameter at its place in the prototype, which also has those with no name, and lacks
  * those that only another variant of a constructor takes.
  */
@@ -64,9 +85,8 @@ static struct error *add_dwarf_parameter(struct scope *scope, struct named_objec
 	while (is_declared && scope->variables.count < index)
 		add_declared(scope, declared, scope->variables.count);
 	if (is_declared && site_is_entry(site) && scope->layout.parameters &&
-	    scope->layout.parameters[index].kind != LOCATION_NONE && !may_be_unset(scope, &named) &&
-	    (location->kind == LOCATION_NONE || site->image->kind != IMAGE_USER ||
-	     (location->kind == LOCATION_MEMORY && !site->point.instance->may_lack_arguments)))
+	    !may_be_unset(scope, &named) &&
+	    is_surer(site, &scope->layout.parameters[index], location))
 		*location = scope->layout.parameters[index];
 	named.object.at_entry = site->is_return;
 	vector_push(scope->arena, &scope->variables, named);
