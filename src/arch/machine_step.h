@@ -45,8 +45,9 @@ enum machine_operand_kind {
 	MACHINE_UNTRACKED,
 	MACHINE_REGISTER,
 	MACHINE_NUMBER,
-	MACHINE_MEMORY, /* at `base` plus `number` */
-	MACHINE_FIXED,  /* memory at the address `number` */
+	MACHINE_MEMORY,  /* at `base` plus `number` */
+	MACHINE_INDEXED, /* the same, plus what some other register holds */
+	MACHINE_FIXED,   /* memory at the address `number` */
 };
 
 enum {

@@ -31,6 +31,7 @@ struct body {
 	VECTOR(struct copy *) copies; /* the out-of-line one first, each before those inside it */
 	struct statements *statements;
 	struct flow_graph *graph;
+	struct instruction_use *uses;
 };
 
 static inline struct copy *copy_of(const struct instance *instance)

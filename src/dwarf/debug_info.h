@@ -92,6 +92,19 @@ struct error *debug_info_go_results(struct debug_info *info, const struct instan
 struct error *debug_info_may_lack_result(struct debug_info *info, const struct instance *instance,
 					 bool *out) MUST_CHECK;
 
+/*
+ * Whether the prologue takes more than that many argument words. Unoptimized code by clang for
+ * arm64 has no DIE for an unused parameter that is passed by a pointer, and the later ones seem to
+ * move up.
+ */
+bool debug_info_omits_parameter(const struct instance *instance, uint32_t words);
+/*
+ * Whether an out-of-line function surely has a result in the second register: it leaves a value
+ * there that only its caller can use, or passes on the results of a function that does.
+ */
+struct error *debug_info_returns_pair(struct debug_info *info, const struct instance *instance,
+				      bool *out) MUST_CHECK;
+
 /* The view of an instruction itself, after every statement that starts at its address. */
 #define VIEW_LAST UINT32_MAX
 

@@ -462,6 +462,35 @@ static struct location run(struct stack_machine *machine)
 	return machine->has_failed ? nowhere : location_of(LOCATION_MEMORY, pop(machine).expr);
 }
 
+static bool is_frame_register(const struct eval_context *context, uint64_t number)
+{
+	struct stack_slot frame;
+
+	return number == arch->registers->stack_pointer ||
+	       (number == arch->registers->frame_pointer &&
+		slot_of(frame_address_at(context->info, context->address), &frame) &&
+		frame.base == number);
+}
+
+/*
+ * Where a value is computed from a register that has been spilled, LLVM before version 15 leaves
+ * out the load from the slot. So any computing with a slot's address is suspect.
+ */
+static bool computes_with_slot(const struct eval_context *context, const struct dwarf_unit *unit,
+			       struct bytes code)
+{
+	struct byte_cursor cursor = cursor_at(code, 0);
+	struct dwarf_operation last = {0}, operation;
+
+	for (; cursor_left(&cursor) && operation_read(&cursor, &unit->header.encoding, &operation);
+	     last = operation) {
+		if (last.code == DW_OP_bregx && operation.code != DW_OP_deref_size &&
+		    operation.code != DW_OP_stack_value && is_frame_register(context, last.first))
+			return true;
+	}
+	return false;
+}
+
 static struct location evaluate_piece(const struct eval_callbacks *callbacks,
 				      const struct eval_context *context, struct dwarf_unit *unit,
 				      struct bytes code)
@@ -474,8 +503,12 @@ static struct location evaluate_piece(const struct eval_callbacks *callbacks,
 					.code = code,
 					.cursor = cursor_at(code, 0),
 					.steps = &steps};
+	const struct location location = run(&machine);
 
-	return run(&machine);
+	return location.kind == LOCATION_VALUE && unit->predates_llvm_15 &&
+			       computes_with_slot(context, unit, code)
+		       ? nowhere
+		       : location;
 }
 
 /* Adds the `bits` bits that start `skipped` bits into `part`. */

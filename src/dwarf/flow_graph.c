@@ -184,3 +184,36 @@ void graph_predecessors(const struct flow_graph *graph, uint32_t node, struct ar
 	     jump = graph->nodes[jump].next_jump)
 		vector_push(arena, found, jump);
 }
+
+unsigned int body_search_back(struct body *body, uint64_t address, edge_visitor *visit,
+			      void *context)
+{
+	const struct flow_graph *graph = body_graph(body);
+	CLEANUP_ARENA struct arena scratch = {0};
+	bool *seen = arena_alloc(&scratch, graph->count, sizeof(*seen));
+	flow_node_vector pending = {0}, predecessors = {0};
+	unsigned int ends = 0;
+
+	if (*vector_push(&scratch, &pending, graph_node_at(graph, address)) == NO_FLOW_NODE)
+		return SEARCH_HAS_LOST_WAY;
+	while (pending.count) {
+		const uint32_t node = pending.items[--pending.count];
+
+		graph_predecessors(graph, node, &scratch, &predecessors);
+		if (graph->nodes[node].instruction.address == body_root(body)->instance.entry)
+			ends |= SEARCH_HAS_REACHED_ENTRY;
+		else if (!predecessors.count)
+			ends |= SEARCH_HAS_LOST_WAY;
+		vector_for_each(before, &predecessors) {
+			const enum search_step step = visit(*before, node, context);
+
+			if (step == SEARCH_FOUND)
+				return ends | SEARCH_HAS_FOUND;
+			if (step == SEARCH_ON && !seen[*before]) {
+				seen[*before] = true;
+				vector_push(&scratch, &pending, *before);
+			}
+		}
+	}
+	return ends;
+}

@@ -41,3 +41,21 @@ bool body_can_probe_before(struct body *body, uint32_t before, uint32_t node);
 /* Replaces the contents of `found` with the nodes that can run just before `node`. */
 void graph_predecessors(const struct flow_graph *graph, uint32_t node, struct arena *arena,
 			flow_node_vector *found);
+
+enum search_step {
+	SEARCH_ON,
+	SEARCH_NO_FURTHER, /* on this path */
+	SEARCH_FOUND,      /* which ends the search */
+};
+
+enum {
+	SEARCH_HAS_FOUND = 1,
+	SEARCH_HAS_REACHED_ENTRY = 2,
+	SEARCH_HAS_LOST_WAY = 4, /* at code with no known way in */
+};
+
+/* Is given an edge of the graph. */
+typedef enum search_step edge_visitor(uint32_t before, uint32_t node, void *context);
+/* Goes back along every path to the address, and gives the SEARCH_HAS flags of how they end. */
+unsigned int body_search_back(struct body *body, uint64_t address, edge_visitor *visit,
+			      void *context);

@@ -210,6 +210,25 @@ const struct expr *frame_address_at(struct debug_info *info, uint64_t address)
 	return cfa_from_libdw(info, index->linked_eh_frame, address);
 }
 
+bool slot_of(const struct expr *address, struct stack_slot *slot)
+{
+	*slot = (struct stack_slot){0};
+	while (address) {
+		if (address->kind == EXPR_LOAD)
+			*slot = (struct stack_slot){.offset = (int64_t)address->number,
+						    .is_indirect = true};
+		else if (address->kind == EXPR_ADD && address->right->kind == EXPR_CONSTANT)
+			slot->offset = (int64_t)address->right->number;
+		else
+			break;
+		address = address->left;
+	}
+	if (!address || address->kind != EXPR_REGISTER)
+		return false;
+	slot->base = address->number;
+	return true;
+}
+
 void frames_deinit(struct debug_info *info)
 {
 	if (!info->frames)

@@ -191,7 +191,7 @@ struct error *debug_info_may_lack_result(struct debug_info *info, const struct i
 	struct die_attribute attribute;
 
 	*out = die_find_number(&copy->die, DW_AT_calling_convention) == DW_CC_nocall ||
-	       (copy->body->unit->predates_nocall &&
+	       (copy->body->unit->predates_llvm_15 &&
 		!die_find(&copy->die, DW_AT_external, &attribute) &&
 		(instance->is_rust ? !spills_first_parameter(copy)
 				   : instance->may_lack_arguments && may_be_called_by_name(copy)));

@@ -7,6 +7,7 @@
 
 #include "arch/architecture.h"
 #include "arch/effect.h"
+#include "dwarf/contradictions.h"
 #include "dwarf/flow_graph.h"
 #include "dwarf/frames.h"
 #include "dwarf/lists.h"
@@ -14,33 +15,9 @@
 #include "dwarf/reference.h"
 #include "dwarf/statements.h"
 #include "dwarf/types.h"
-
-struct stack_slot {
-	uint64_t base; /* a register */
-	int64_t offset;
-	bool is_indirect; /* it holds the object's address */
-};
+#include "dwarf/uses.h"
 
 static const struct location nowhere = {.kind = LOCATION_NONE};
-
-static bool slot_of(const struct expr *address, struct stack_slot *slot)
-{
-	*slot = (struct stack_slot){0};
-	while (address) {
-		if (address->kind == EXPR_LOAD)
-			*slot = (struct stack_slot){.offset = (int64_t)address->number,
-						    .is_indirect = true};
-		else if (address->kind == EXPR_ADD && address->right->kind == EXPR_CONSTANT)
-			slot->offset = (int64_t)address->right->number;
-		else
-			break;
-		address = address->left;
-	}
-	if (!address || address->kind != EXPR_REGISTER)
-		return false;
-	slot->base = address->number;
-	return true;
-}
 
 static bool is_in_prologue(const struct eval_context *context)
 {
@@ -48,15 +25,6 @@ static bool is_in_prologue(const struct eval_context *context)
 
 	return context->address >= body_root(body)->instance.entry &&
 	       context->address < body_statements(body)->prologue_end;
-}
-
-static const struct location_entry *entry_at(const struct location_list *list, uint64_t address,
-					     uint32_t view)
-{
-	vector_for_each(item, &list->entries)
-		if (location_entry_holds(item, address, view))
-			return item;
-	return NULL;
 }
 
 /*
@@ -75,7 +43,7 @@ static bool holds_on_every_path(const struct eval_context *context,
 	for (uint32_t jump = node == NO_FLOW_NODE ? node : graph->nodes[node].first_jump;
 	     jump != NO_FLOW_NODE; jump = graph->nodes[jump].next_jump) {
 		const struct location_entry *there =
-			entry_at(list, graph->nodes[jump].instruction.address, VIEW_LAST);
+			location_entry_at(list, graph->nodes[jump].instruction.address, VIEW_LAST);
 
 		if (!there || there->expression.size != item->expression.size ||
 		    memcmp(there->expression.data, item->expression.data, item->expression.size) !=
@@ -88,7 +56,8 @@ static bool holds_on_every_path(const struct eval_context *context,
 static struct location evaluate_list(const struct eval_context *context,
 				     const struct location_list *list)
 {
-	const struct location_entry *item = entry_at(list, context->address, context->view);
+	const struct location_entry *item =
+		location_entry_at(list, context->address, context->view);
 
 	if (!item)
 		return nowhere;
@@ -153,18 +122,55 @@ struct location evaluate_location(const struct eval_context *context, struct dwa
 	return evaluate_expression(&callbacks, context, unit, expression);
 }
 
-static bool stores_to(const struct eval_context *context, const struct location_list *list,
-		      const struct decoded_instruction *instruction, int64_t offset)
+static bool names_stack_pointer(const struct location_list *list)
 {
-	struct eval_context there = *context;
+	struct byte_cursor cursor = cursor_at(list->entries.items->expression, 0);
+
+	for (struct dwarf_operation operation;
+	     operation_read(&cursor, &list->unit->header.encoding, &operation);) {
+		if (operation.code == DW_OP_bregx &&
+		    operation.first == arch->registers->stack_pointer)
+			return true;
+	}
+	return false;
+}
+
+/* What a search through the code before the context's address is about. */
+struct question {
+	const struct eval_context *context;
+	const struct location_list *list;
+	uint64_t number; /* a byte of the slot, or a register */
+};
+
+/* Offsets from the stack pointer before and after it is realigned have nothing in common. */
+static bool is_realigned_since(const struct eval_context *context, uint32_t before)
+{
+	struct body *body = context->copy->body;
+	const struct instruction_use
+		*uses = body_uses(body),
+		*here = &uses[graph_node_at(body_graph(body), context->address)];
+
+	return uses[before].stack_pointer != UNKNOWN_PLACE &&
+	       here->stack_pointer == UNKNOWN_PLACE && here->frame_pointer != UNKNOWN_PLACE;
+}
+
+static enum search_step find_entry_before_store(uint32_t before, uint32_t node, void *context)
+{
+	const struct question *question = context;
+	struct eval_context there = *question->context;
+	const struct decoded_instruction *instruction =
+		&body_graph(there.copy->body)->nodes[before].instruction;
 	struct stack_slot slot;
 
+	(void)node;
 	there.address = instruction->address;
-	if (!instruction->store_size || !slot_of(evaluate_list(&there, list).expr, &slot))
-		return false;
-	return slot.base == instruction->store_register &&
-	       (uint64_t)slot.offset + (uint64_t)offset - (uint64_t)instruction->store_offset <
-		       instruction->store_size;
+	if (instruction->store_size && slot_of(evaluate_list(&there, question->list).expr, &slot) &&
+	    slot.base == instruction->store_register &&
+	    (uint64_t)slot.offset + question->number - (uint64_t)instruction->store_offset <
+		    instruction->store_size &&
+	    !(names_stack_pointer(question->list) && is_realigned_since(question->context, before)))
+		return SEARCH_NO_FURTHER;
+	return there.address == there.copy->instance.entry ? SEARCH_FOUND : SEARCH_ON;
 }
 
 /*
@@ -172,38 +178,39 @@ static bool stores_to(const struct eval_context *context, const struct location_
  * in the slot.
  */
 static bool is_stored(const struct eval_context *context, const struct location_list *list,
-		      int64_t offset)
+		      uint64_t offset)
 {
-	const struct flow_graph *graph = body_graph(context->copy->body);
-	uint32_t first = graph_node_at(graph, context->address);
-	CLEANUP_ARENA struct arena scratch = {0};
-	bool *seen = arena_alloc(&scratch, graph->count, sizeof(*seen));
-	flow_node_vector pending = {0}, predecessors = {0};
+	struct question question = {context, list, offset};
 
-	if (first == NO_FLOW_NODE)
-		return false;
-	vector_push(&scratch, &pending, first);
-	while (pending.count) {
-		uint32_t node = pending.items[--pending.count];
-		uint64_t address = graph->nodes[node].instruction.address;
-
-		if (address == context->copy->instance.entry ||
-		    address == body_root(context->copy->body)->instance.entry)
-			return false;
-		graph_predecessors(graph, node, &scratch, &predecessors);
-		vector_for_each(before, &predecessors) {
-			if (!seen[*before] &&
-			    !stores_to(context, list, &graph->nodes[*before].instruction, offset))
-				vector_push(&scratch, &pending, *before);
-			seen[*before] = true;
-		}
-	}
-	return true;
+	return context->address != context->copy->instance.entry &&
+	       graph_node_at(body_graph(context->copy->body), context->address) != NO_FLOW_NODE &&
+	       !(body_search_back(context->copy->body, context->address, find_entry_before_store,
+				  &question) &
+		 (SEARCH_HAS_FOUND | SEARCH_HAS_REACHED_ENTRY));
 }
 
 static bool is_argument_register(uint64_t number)
 {
 	return memchr(arch->registers->arguments, (int)number, arch->registers->argument_count);
+}
+
+static enum search_step find_other_address(uint32_t before, uint32_t node, void *context)
+{
+	const struct question *question = context;
+	const struct decoded_instruction *instruction =
+		&body_graph(question->context->copy->body)->nodes[before].instruction;
+	CLEANUP_ARENA struct arena scratch = {0};
+	size_t size = 0;
+	const uint8_t *code =
+		binary_bytes_at(question->context->info->binary, instruction->address, &size);
+	const struct instruction_effect effect = effect_of(&scratch, code, size);
+	const bool sets = effect.is_known && effect.written == question->number;
+
+	(void)node;
+	if (is_argument_register(question->number) ? sets || instruction->is_call
+						   : sets && effect.value->kind != EXPR_REGISTER)
+		return SEARCH_FOUND;
+	return sets ? SEARCH_NO_FURTHER : SEARCH_ON;
 }
 
 /*
@@ -212,41 +219,13 @@ static bool is_argument_register(uint64_t number)
  */
 static bool holds_passed_address(const struct eval_context *context, uint64_t number)
 {
-	struct body *body = context->copy->body;
-	const struct flow_graph *graph = body_graph(body);
-	CLEANUP_ARENA struct arena scratch = {0};
-	bool *seen = arena_alloc(&scratch, graph->count, sizeof(*seen));
-	flow_node_vector pending = {0}, predecessors = {0};
+	struct question question = {context, .number = number};
 
-	if (*vector_push(&scratch, &pending, graph_node_at(graph, context->address)) ==
-	    NO_FLOW_NODE)
-		return false;
-	while (pending.count) {
-		const uint32_t node = pending.items[--pending.count];
-
-		if (graph->nodes[node].instruction.address == body_root(body)->instance.entry &&
-		    !is_argument_register(number))
-			return false;
-		graph_predecessors(graph, node, &scratch, &predecessors);
-		vector_for_each(before, &predecessors) {
-			const struct decoded_instruction *instruction =
-				&graph->nodes[*before].instruction;
-			size_t size = 0;
-			const uint8_t *code =
-				binary_bytes_at(context->info->binary, instruction->address, &size);
-			const struct instruction_effect effect = effect_of(&scratch, code, size);
-			const bool sets = effect.is_known && effect.written == number;
-
-			if (is_argument_register(number)
-				    ? sets || instruction->is_call
-				    : sets && effect.value->kind != EXPR_REGISTER)
-				return false;
-			if (!sets && !seen[*before])
-				vector_push(&scratch, &pending, *before);
-			seen[*before] = true;
-		}
-	}
-	return true;
+	return graph_node_at(body_graph(context->copy->body), context->address) != NO_FLOW_NODE &&
+	       !(body_search_back(context->copy->body, context->address, find_other_address,
+				  &question) &
+		 (SEARCH_HAS_FOUND |
+		  (is_argument_register(number) ? 0 : SEARCH_HAS_REACHED_ENTRY)));
 }
 
 static bool is_filled(const struct eval_context *context, const struct die *die,
@@ -270,19 +249,6 @@ static bool is_filled(const struct eval_context *context, const struct die *die,
 
 	return is_stored(context, list, 0) &&
 	       (size <= WORD_SIZE || is_stored(context, list, WORD_SIZE));
-}
-
-static bool names_stack_pointer(const struct location_list *list)
-{
-	struct byte_cursor cursor = cursor_at(list->entries.items->expression, 0);
-
-	for (struct dwarf_operation operation;
-	     operation_read(&cursor, &list->unit->header.encoding, &operation);) {
-		if (operation.code == DW_OP_bregx &&
-		    operation.first == arch->registers->stack_pointer)
-			return true;
-	}
-	return false;
 }
 
 /*
@@ -339,8 +305,10 @@ static struct location listed_location(const struct eval_context *context, const
 	struct location location = evaluate_list(context, list);
 	struct stack_slot slot;
 
-	if (!list->is_single || location_is_static(&location))
+	if (location_is_static(&location))
 		return location;
+	if (!list->is_single)
+		return without_contradicted(context, die, list, location);
 	if (names_stack_pointer(list) && !has_made_frame(context))
 		return nowhere;
 	if (!is_in_scope || (location.kind == LOCATION_MEMORY && slot_of(location.expr, &slot) &&

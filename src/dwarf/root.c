@@ -45,8 +45,9 @@ static void read_root(struct dwarf_unit *unit)
 	const char *producer = die_own_string(&unit->root, DW_AT_producer);
 
 	unit->is_from_clang = producer && strstr(producer, "clang");
-	unit->predates_nocall = unit->is_from_clang && (is_older(producer, "clang version ", 15) ||
-							is_older(producer, "rustc version 1.", 65));
+	unit->predates_llvm_15 =
+		unit->is_from_clang && (is_older(producer, "clang version ", 15) ||
+					is_older(producer, "rustc version 1.", 65));
 }
 
 /* The table is read in scratch memory and copied, so that only as much as it needs is kept. */

@@ -30,7 +30,7 @@ struct dwarf_unit {
 	const char *directory;
 	uint64_t language;
 	bool is_from_clang;
-	bool predates_nocall; /* its LLVM does not mark a function whose type it has changed */
+	bool predates_llvm_15;
 	uint64_t base_address;
 	/* Where its part of each of these sections starts. */
 	uint64_t string_base, address_base, range_base, location_base;

@@ -9,6 +9,7 @@
 
 #include "arch/effect.h"
 #include "arch/registers.h"
+#include "dwarf/contradictions.h"
 #include "dwarf/expression.h"
 #include "dwarf/lists.h"
 #include "dwarf/location.h"
@@ -153,10 +154,17 @@ static void consider(struct variable_collector *collector, const struct die *die
 		later.view++;
 		variable = variable_of(&later, die, VARIABLE_PARAMETER, true);
 	}
+	if (collector->line && awaits_store(&collector->context, &variable, collector->line))
+		variable.location = (struct location){0};
 	variable.is_result = is_parameter && die_flag(&origin, DW_AT_variable_parameter);
-	variable.may_be_unset = is_parameter &&
-				collector->context.copy->instance.may_lack_arguments &&
-				may_be_unset(collector->context, die, variable.type);
+	if (is_parameter && collector->context.copy->instance.may_lack_arguments) {
+		const bool is_unread = parameter_is_unread(collector->context, die);
+
+		variable.may_be_unset =
+			is_unread || may_be_unset(collector->context, die, variable.type);
+		if (is_unread)
+			variable.location = (struct location){0};
+	}
 	offer(collector, (struct variable_candidate){variable, scope});
 }
 

@@ -7,7 +7,7 @@
 #include "resolve/prologue.h"
 
 #include "arch/architecture.h"
-#include "arch/convention.h"
+#include "resolve/prototype.h"
 
 enum {
 	READS_VARIABLE = 1,
@@ -56,9 +56,10 @@ static struct error *convention_suffices(const struct site *site, bool *suffices
 		return NULL;
 	TRY(debug_info_prototype(site->image->debug, site->point.instance, &prototype));
 	TRY(type_members(prototype, &parameters));
-	TRY(call_layout_init(&scratch, prototype, &layout));
+	TRY(site_lay_out_call(site, prototype, &scratch, &layout));
 	for (size_t i = 0; i < parameters->count; i++)
-		*suffices &= is_whole(&layout.parameters[i], parameters->items[i].type);
+		*suffices &= layout.parameters &&
+			     is_whole(&layout.parameters[i], parameters->items[i].type);
 	return NULL;
 }
 

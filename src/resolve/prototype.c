@@ -84,10 +84,20 @@ struct error *site_btf_prototype(struct resolver *resolver, const struct site *s
 }
 
 /* Rust's own calling convention is unspecified, and Go's is another. */
-static bool follows_convention(const struct site *site)
+struct error *site_lay_out_call(const struct site *site, const struct type *prototype,
+				struct arena *arena, struct call_layout *layout)
 {
-	return site->point.instance->follows_convention && !site->image->is_go &&
-	       !symbol_is_clone(site->symbol);
+	const struct instance *instance = site->point.instance;
+
+	*layout = (struct call_layout){0};
+	if (instance &&
+	    (!instance->follows_convention || site->image->is_go || symbol_is_clone(site->symbol)))
+		return NULL;
+	TRY(call_layout_init(arena, prototype, layout));
+	if (instance && !type_strip(prototype)->is_variadic &&
+	    debug_info_omits_parameter(instance, layout->words))
+		*layout = (struct call_layout){.result = layout->result};
+	return NULL;
 }
 
 struct error *scope_load_prototype(struct scope *scope)
@@ -101,8 +111,8 @@ struct error *scope_load_prototype(struct scope *scope)
 		TRY(debug_info_prototype(site->image->debug, instance, &scope->prototype));
 	else
 		TRY(prototype_in_btf(scope->resolver, site, &scope->prototype, &scope->doubt));
-	if (scope->prototype && (!instance || follows_convention(site)))
-		TRY(call_layout_init(scope->arena, scope->prototype, &scope->layout));
+	if (scope->prototype)
+		TRY(site_lay_out_call(site, scope->prototype, scope->arena, &scope->layout));
 	scope->has_prototype = true;
 	return NULL;
 }
@@ -154,10 +164,10 @@ struct error *scope_result(struct scope *scope, struct object *out)
 	if (scope->layout.parameters || scope->layout.result.kind != LOCATION_NONE)
 		out->location = scope->layout.result;
 	else if (!object_is_number(out))
-		out->location = site->point.instance && site->point.instance->is_rust &&
-						!site_is_inlined(site)
-					? scope_rust_result(scope, type)
-					: (struct location){0};
+		out->location = (struct location){0};
+	if (out->location.kind == LOCATION_NONE && site->point.instance &&
+	    site->point.instance->is_rust && !site_is_inlined(site))
+		TRY(scope_rust_result(scope, type, &out->location));
 	if (site->compat && site->compat->has_other_result)
 		scope_doubt(scope, DOUBT_COMPAT, "%s stores the call's result, and returns 0",
 			    site->symbol->name);

@@ -184,28 +184,47 @@ static const struct expr *unless_packed(struct arena *arena, const struct member
 			   apart);
 }
 
-struct location scope_rust_result(struct scope *scope, const struct type *type)
+static struct error *doubt_unless_apart(struct scope *scope)
+{
+	const struct site *site = scope->site;
+	bool is_apart;
+
+	TRY(debug_info_returns_pair(site->image->debug, site->point.instance, &is_apart));
+	if (!is_apart)
+		scope_doubt(
+			scope, DOUBT_PACKED_RESULT,
+			"the code of %s does not show whether it returns its pair as Rust does or, "
+			"being extern \"C\", in one register",
+			site->function);
+	return NULL;
+}
+
+struct error *scope_rust_result(struct scope *scope, const struct type *type, struct location *out)
 {
 	struct arena *arena = scope->arena;
 	const struct expr *words[] = {
 		expr_leaf(arena, EXPR_RETURN_VALUE, 0),
 		expr_leaf(arena, EXPR_REGISTER, arch->registers->second_result)};
 	const uint64_t size = type_size(type);
-	struct location pieces = {.kind = LOCATION_PIECES};
 	struct scalars found = {0};
 
-	if (size > LARGEST_PAIR || (size > 2UL * WORD_SIZE && !has_wide_number(type, 0)))
-		return in_memory(scope);
+	if (size > LARGEST_PAIR || (size > 2UL * WORD_SIZE && !has_wide_number(type, 0))) {
+		*out = in_memory(scope);
+		return NULL;
+	}
 	if (!add_scalars(&found, type, 0, 0) || !found.count ||
 	    (found.count == 1 ? found.items->type->size != size
 			      : !is_sure_pair(scope->site->symbol->name, type, &found)))
-		return (struct location){0};
-	if (found.count == 2 && size <= WORD_SIZE)
+		return NULL;
+	if (found.count == 2 && size <= WORD_SIZE) {
 		words[1] = unless_packed(arena, &found.items[1], words);
+		TRY(doubt_unless_apart(scope));
+	}
+	*out = (struct location){.kind = LOCATION_PIECES};
 	for (size_t i = 0; i < found.count; i++)
-		vector_push(arena, &pieces.pieces,
+		vector_push(arena, &out->pieces,
 			    (struct piece){found.items[i].first_bit,
 					   8 * found.items[i].type->size,
 					   {.kind = LOCATION_VALUE, .expr = words[i]}});
-	return pieces;
+	return NULL;
 }

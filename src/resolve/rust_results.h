@@ -3,5 +3,6 @@
 
 #include "resolve/scope.h"
 
-/* LOCATION_NONE unless every version of the compiler, and `extern "C"` too, would put it there. */
-struct location scope_rust_result(struct scope *scope, const struct type *type);
+/* Leaves `out` alone unless every version of the compiler would put it in one place. */
+struct error *scope_rust_result(struct scope *scope, const struct type *type, struct location *out)
+	MUST_CHECK;

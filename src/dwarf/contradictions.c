@@ -1,0 +1,298 @@
+/*
+ * Each check answers to a fault of a compiler's. It rejects a place only on what the code shows, so
+ * a path that cannot be followed counts in the location's favour.
+ */
+#include "dwarf/contradictions.h"
+
+#include "arch/architecture.h"
+#include "dwarf/frames.h"
+#include "dwarf/location.h"
+#include "dwarf/statements.h"
+#include "dwarf/types.h"
+#include "dwarf/uses.h"
+
+/* That some bytes of a variable are in a register or at a place in the frame. */
+struct claim {
+	const struct eval_context *context;
+	const struct die *die;
+	const struct location_list *list;
+	struct body *body;
+	uint64_t number, size;
+	int64_t place;
+};
+
+static const struct instruction_use *use_at(struct body *body, uint64_t address)
+{
+	const uint32_t node = graph_node_at(body_graph(body), address);
+
+	return node == NO_FLOW_NODE ? NULL : &body_uses(body)[node];
+}
+
+static int64_t place_of(const struct eval_context *context, const struct expr *address)
+{
+	struct stack_slot slot;
+
+	if (!slot_of(address, &slot) || slot.is_indirect ||
+	    (slot.base != arch->registers->stack_pointer &&
+	     slot.base != arch->registers->frame_pointer))
+		return UNKNOWN_PLACE;
+
+	const struct instruction_use *use = use_at(context->copy->body, context->address);
+
+	return use ? use_place(use, slot.base, slot.offset) : UNKNOWN_PLACE;
+}
+
+static struct location listed_at(const struct claim *claim, uint64_t address, uint32_t view)
+{
+	const struct location_entry *item = location_entry_at(claim->list, address, view);
+	struct eval_context there = *claim->context;
+
+	there.address = address;
+	return item ? evaluate_location(&there, claim->list->unit, item->expression)
+		    : (struct location){0};
+}
+
+static enum search_step find_register_write(uint32_t before, uint32_t node, void *context)
+{
+	const struct claim *claim = context;
+
+	(void)node;
+	return body_uses(claim->body)[before].written >> claim->number & 1 ? SEARCH_FOUND
+									   : SEARCH_ON;
+}
+
+static enum search_step find_store(uint32_t before, uint32_t node, void *context)
+{
+	const struct claim *claim = context;
+	const struct instruction_use *use = &body_uses(claim->body)[before];
+
+	(void)node;
+	return use->frame_use != FRAME_READ && use_touches(use, claim->place, claim->size)
+		       ? SEARCH_FOUND
+		       : SEARCH_ON;
+}
+
+static bool is_on_no_path(struct claim *claim, edge_visitor *find)
+{
+	return !(body_search_back(claim->body, claim->context->address, find, claim) &
+		 (SEARCH_HAS_FOUND | SEARCH_HAS_LOST_WAY));
+}
+
+/* LLVM may name the register that will keep an argument, before the prologue has moved it there. */
+static bool is_unset_register(struct claim *claim)
+{
+	return claim->body->unit->is_from_clang &&
+	       arch->registers->preserved >> claim->number & 1 &&
+	       claim->number != arch->registers->stack_pointer &&
+	       is_on_no_path(claim, find_register_write);
+}
+
+static bool is_where_passed(const struct claim *claim)
+{
+	struct eval_context entry = *claim->context;
+
+	entry.address = body_root(claim->body)->instance.entry;
+	const struct location passed = listed_at(claim, entry.address, VIEW_LAST);
+	const int64_t first =
+		passed.kind == LOCATION_MEMORY ? place_of(&entry, passed.expr) : UNKNOWN_PLACE;
+
+	return first != UNKNOWN_PLACE &&
+	       (uint64_t)(claim->place - first) < type_size(die_type(entry.info, claim->die));
+}
+
+static bool uses_alloca(struct body *body)
+{
+	const struct instruction_use *uses = body_uses(body);
+
+	for (uint32_t i = 0; i < body_graph(body)->count; i++) {
+		if (uses[i].stack_pointer == UNKNOWN_PLACE &&
+		    uses[i].frame_pointer != UNKNOWN_PLACE)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * gcc may name a slot before the store that fills it, or after it has dropped that store. On arm64
+ * it puts the slots of a function with alloca() too high, by the size of the saved registers.
+ */
+static bool is_wrong_slot(struct claim *claim)
+{
+	if (arch->registers->link != NO_REGISTER && !claim->body->unit->is_from_clang &&
+	    uses_alloca(claim->body))
+		return !is_where_passed(claim);
+	return claim->place < -(int64_t)arch->return_address_size &&
+	       is_on_no_path(claim, find_store);
+}
+
+static bool is_register(const struct location *location, uint64_t number)
+{
+	return location->kind == LOCATION_VALUE && location->expr->kind == EXPR_REGISTER &&
+	       location->expr->number == number;
+}
+
+static bool is_listed_in_register(const struct claim *claim, uint32_t node)
+{
+	const struct location location = listed_at(
+		claim, body_graph(claim->body)->nodes[node].instruction.address, VIEW_LAST);
+
+	vector_for_each(piece, &location.pieces)
+		if (is_register(&piece->location, claim->number))
+			return true;
+	return is_register(&location, claim->number);
+}
+
+static enum search_step find_spoiling(uint32_t before, uint32_t node, void *context)
+{
+	const struct claim *claim = context;
+	const struct flow_node *after = &body_graph(claim->body)->nodes[node];
+	const struct instruction_use *use = &body_uses(claim->body)[before];
+	const bool was_there = is_listed_in_register(claim, before);
+
+	if (use->written >> claim->number & 1)
+		return (use->set_size ? use->set_size < claim->size : was_there)
+			       ? SEARCH_FOUND
+			       : SEARCH_NO_FURTHER;
+	if (was_there)
+		return SEARCH_ON;
+	return after->first_jump == NO_FLOW_NODE ? SEARCH_NO_FURTHER : SEARCH_FOUND;
+}
+
+/*
+ * gcc follows a struct through registers only loosely. It keeps a register that holds the struct on
+ * one path of several, that has been loaded with one member, or that is shifted to get at one.
+ */
+static bool is_spoiled_struct(struct claim *claim)
+{
+	const struct type *type = type_strip(die_type(claim->context->info, claim->die));
+
+	return !claim->body->unit->is_from_clang && type->kind == TYPE_STRUCT &&
+	       claim->size >= sizeof(uint32_t) &&
+	       body_search_back(claim->body, claim->context->address, find_spoiling, claim) &
+		       SEARCH_HAS_FOUND;
+}
+
+static bool is_contradicted_expr(struct claim claim, const struct expr *expr)
+{
+	const struct expr *operands[EXPR_OPERANDS];
+
+	if (!expr || expr->kind == EXPR_AT_ENTRY)
+		return false;
+	claim.number = expr->number;
+	if (expr->kind == EXPR_REGISTER)
+		return is_unset_register(&claim);
+	claim.place = expr->kind == EXPR_LOAD ? place_of(claim.context, expr->left) : UNKNOWN_PLACE;
+	if (claim.place != UNKNOWN_PLACE) {
+		claim.place += (int64_t)expr->number;
+		claim.size = expr->size;
+		return is_wrong_slot(&claim);
+	}
+	expr_operands(expr, operands);
+	for (size_t i = 0; i < EXPR_OPERANDS; i++)
+		if (is_contradicted_expr(claim, operands[i]))
+			return true;
+	return false;
+}
+
+/* Before version 15, LLVM gives a spilled pointer plus a number as the slot's address plus that. */
+static bool is_untaken_address(const struct claim *claim)
+{
+	const struct instruction_use *uses = body_uses(claim->body);
+
+	for (uint32_t i = 0; i < body_graph(claim->body)->count; i++) {
+		if (uses[i].frame_use >= FRAME_ADDRESSED && use_touches(&uses[i], claim->place, 1))
+			return false;
+	}
+	return true;
+}
+
+static bool is_contradicted(struct claim claim, const struct location *location)
+{
+	if (!location->expr || !expr_within_limits(location->expr))
+		return false;
+	claim.place = place_of(claim.context, location->expr);
+	if (claim.place != UNKNOWN_PLACE && location->kind == LOCATION_MEMORY)
+		return is_wrong_slot(&claim);
+	if (claim.place != UNKNOWN_PLACE)
+		return claim.body->unit->predates_llvm_15 && is_untaken_address(&claim);
+	claim.number = location->expr->number;
+	return is_contradicted_expr(claim, location->expr) ||
+	       (is_register(location, claim.number) && is_spoiled_struct(&claim));
+}
+
+struct location without_contradicted(const struct eval_context *context, const struct die *die,
+				     const struct location_list *list, struct location location)
+{
+	if (!context->copy || list->unit->language == DW_LANG_Go)
+		return location;
+
+	struct claim claim = {context, die, list, context->copy->body,
+			      .size = type_size(die_type(context->info, die))};
+	struct location left = {.kind = LOCATION_PIECES};
+
+	if (location.kind != LOCATION_PIECES)
+		return is_contradicted(claim, &location) ? (struct location){0} : location;
+	vector_for_each(piece, &location.pieces) {
+		claim.size = (piece->bits + 7) / 8;
+		if (!is_contradicted(claim, &piece->location))
+			vector_push(&context->info->arena, &left.pieces, *piece);
+	}
+	return left.pieces.count ? left : (struct location){0};
+}
+
+bool parameter_is_unread(struct eval_context context, const struct die *die)
+{
+	struct body *body = context.copy->body;
+	const struct type *type = type_strip(die_type(context.info, die));
+
+	if (type->kind != TYPE_STRUCT && type->kind != TYPE_UNION)
+		return false;
+	context.address = body_statements(body)->prologue_end;
+
+	const struct flow_graph *graph = body_graph(body);
+	const struct location location = die_location(&context, die, true);
+	const int64_t place = location.kind == LOCATION_MEMORY ? place_of(&context, location.expr)
+							       : UNKNOWN_PLACE;
+
+	for (uint32_t i = 0; place >= 0 && i < graph->count; i++) {
+		const struct decoded_instruction *instruction = &graph->nodes[i].instruction;
+		const struct instruction_use *use = &body_uses(body)[i];
+		const bool may_pass_on =
+			(instruction->flow == FLOW_JUMP || instruction->flow == FLOW_BRANCH) &&
+			graph_node_at(graph, instruction->target) == NO_FLOW_NODE;
+
+		if (may_pass_on ||
+		    (use->frame_use != FRAME_WRITTEN && use_touches(use, place, type_size(type)) &&
+		     (use->frame_use != FRAME_ADDRESSED || use->place >= place)))
+			return false;
+	}
+	return place >= 0;
+}
+
+bool awaits_store(const struct eval_context *context, const struct variable *variable,
+		  uint32_t line)
+{
+	struct body *body = context->copy->body;
+
+	if (variable->location.kind != LOCATION_MEMORY || !body_statements(body)->is_optimized)
+		return false;
+
+	const struct flow_graph *graph = body_graph(body);
+	const int64_t place = place_of(context, variable->location.expr);
+
+	for (uint32_t i = graph_node_at(graph, context->address);
+	     place != UNKNOWN_PLACE && !graph->nodes[i].instruction.is_call; i++) {
+		const uint64_t address = graph->nodes[i].instruction.address;
+		const struct instruction_use *use = &body_uses(body)[i];
+		const struct line_row *row = body_row_at(body, address);
+
+		if (use->frame_use == FRAME_WRITTEN &&
+		    use_touches(use, place, type_size(variable->type)) && row && row->line &&
+		    row->line < line && body_copy_at(body, address) == context->copy)
+			return true;
+		if (graph_successor(graph, i) != i + 1 ||
+		    graph->nodes[i + 1].first_jump != NO_FLOW_NODE)
+			break;
+	}
+	return false;
+}
