@@ -216,11 +216,9 @@ static struct node *lower_at_entry(struct lowering *lowering, const struct expr 
 
 static struct node *lower_load(struct lowering *lowering, const struct expr *load)
 {
-	const struct expr *base = load->left;
 	uint64_t offset = load->number;
+	const struct expr *base = expr_split_offset(load->left, &offset);
 
-	for (; base->kind == EXPR_ADD && base->right->kind == EXPR_CONSTANT; base = base->left)
-		offset += base->right->number;
 	return make(lowering, (struct node_key){.kind = NODE_LOAD,
 						.space = load->space,
 						.size = load->size,

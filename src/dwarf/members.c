@@ -36,7 +36,6 @@ static bool read_place(const struct die *die, struct member *member)
 	struct dwarf_operation operation;
 	struct die_attribute attribute;
 
-	member->alignment = (uint32_t)die_number(die, DW_AT_alignment, 0);
 	if (!die_attribute(die, DW_AT_data_member_location, &attribute))
 		return true;
 	struct form_value value = attribute.value;
@@ -77,6 +76,7 @@ static bool read_member(const struct member_reader *reader, const struct die *di
 		return false;
 	member->name = die_string(die, DW_AT_name);
 	member->type = reader->type_of(reader->info, die);
+	member->alignment = (uint32_t)die_number(die, DW_AT_alignment, 0);
 	member->bits = (uint32_t)die_number(die, DW_AT_bit_size, 0);
 	member->first_bit += bitfield_offset(die, member);
 	return true;

@@ -220,3 +220,10 @@ const struct expr *expr_holds(struct arena *arena, const struct expr *value)
 		return value;
 	return arena_new(arena, struct expr, .kind = EXPR_HOLDS, .left = value);
 }
+
+const struct expr *expr_split_offset(const struct expr *address, uint64_t *offset)
+{
+	for (; is_offset(address); address = address->left)
+		*offset += address->right->number;
+	return address;
+}

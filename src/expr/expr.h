@@ -177,6 +177,9 @@ const struct expr *expr_select(struct arena *arena, const struct expr *condition
 			       const struct expr *if_true, const struct expr *if_false);
 const struct expr *expr_holds(struct arena *arena, const struct expr *value);
 
+/* Gives the base of an address, and adds its constant part to `*offset`. */
+const struct expr *expr_split_offset(const struct expr *address, uint64_t *offset);
+
 /* The parts of a node that are trees, NULL where there is none. */
 enum {
 	EXPR_OPERANDS = 5

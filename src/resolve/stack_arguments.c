@@ -4,16 +4,8 @@
 #include "arch/go_convention.h"
 #include "resolve/go_calls.h"
 
-/* Gives the base of an address, and adds its constant part to `*offset`. */
-static const struct expr *split_address(const struct expr *address, uint64_t *offset)
-{
-	for (; address->kind == EXPR_ADD && address->right->kind == EXPR_CONSTANT;
-	     address = address->left)
-		*offset += address->right->number;
-	return address;
-}
-
-/* False unless the variable lies among the stack arguments. `frame` is the entry's stack pointer,
+/*
+ * False unless the variable lies among the stack arguments. `frame` is the entry's stack pointer,
  * and `first` how far they start from it.
  */
 static bool find_among_arguments(const struct named_object *variable, const struct expr *frame,
@@ -23,7 +15,7 @@ static bool find_among_arguments(const struct named_object *variable, const stru
 	uint64_t own = 0;
 
 	if (location->kind != LOCATION_MEMORY ||
-	    !expr_equal(split_address(location->expr, &own), split_address(frame, &first)))
+	    !expr_equal(expr_split_offset(location->expr, &own), expr_split_offset(frame, &first)))
 		return false;
 	*offset = own - first;
 	return (int64_t)*offset >= 0;
@@ -77,8 +69,7 @@ static bool is_passed(const struct named_object *variable)
 	       !(variable->variable && variable->variable->is_result);
 }
 
-/* Where a function uses only a string's length, DWARF may give that word's place as the string's.
- */
+/* Where only a string's length is used, DWARF may give that word's place as the string's. */
 static struct error *check_go(struct scope *scope, const struct expr *frame)
 {
 	member_vector parameters = {0};

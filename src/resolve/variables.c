@@ -56,8 +56,8 @@ static bool is_surer(const struct site *site, const struct location *passed,
 	if (described->kind != LOCATION_MEMORY || site->point.instance->may_lack_arguments)
 		return false;
 
-	const struct expr *base =
-		described->expr->kind == EXPR_ADD ? described->expr->left : described->expr;
+	uint64_t offset = 0;
+	const struct expr *base = expr_split_offset(described->expr, &offset);
 
 	return passed->kind == LOCATION_MEMORY || base->kind != EXPR_REGISTER ||
 	       base->number != arch->registers->stack_pointer;
