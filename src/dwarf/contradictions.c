@@ -6,16 +6,15 @@
 
 #include "arch/architecture.h"
 #include "dwarf/frames.h"
-#include "dwarf/location.h"
 #include "dwarf/statements.h"
-#include "dwarf/types.h"
 #include "dwarf/uses.h"
 
 /* That some bytes of a variable are in a register or at a place in the frame. */
 struct claim {
 	const struct eval_context *context;
-	const struct die *die;
+	const struct type *type;
 	const struct location_list *list;
+	list_evaluator *evaluate;
 	struct body *body;
 	uint64_t number, size;
 	int64_t place;
@@ -42,14 +41,13 @@ static int64_t place_of(const struct eval_context *context, const struct expr *a
 	return use ? use_place(use, slot.base, slot.offset) : UNKNOWN_PLACE;
 }
 
-static struct location listed_at(const struct claim *claim, uint64_t address, uint32_t view)
+static struct location listed_at(const struct claim *claim, uint64_t address)
 {
-	const struct location_entry *item = location_entry_at(claim->list, address, view);
 	struct eval_context there = *claim->context;
 
 	there.address = address;
-	return item ? evaluate_location(&there, claim->list->unit, item->expression)
-		    : (struct location){0};
+	there.view = VIEW_LAST;
+	return claim->evaluate(&there, claim->list);
 }
 
 static enum search_step find_register_write(uint32_t before, uint32_t node, void *context)
@@ -92,12 +90,11 @@ static bool is_where_passed(const struct claim *claim)
 	struct eval_context entry = *claim->context;
 
 	entry.address = body_root(claim->body)->instance.entry;
-	const struct location passed = listed_at(claim, entry.address, VIEW_LAST);
+	const struct location passed = listed_at(claim, entry.address);
 	const int64_t first =
 		passed.kind == LOCATION_MEMORY ? place_of(&entry, passed.expr) : UNKNOWN_PLACE;
 
-	return first != UNKNOWN_PLACE &&
-	       (uint64_t)(claim->place - first) < type_size(die_type(entry.info, claim->die));
+	return first != UNKNOWN_PLACE && (uint64_t)(claim->place - first) < type_size(claim->type);
 }
 
 static bool uses_alloca(struct body *body)
@@ -133,8 +130,8 @@ static bool is_register(const struct location *location, uint64_t number)
 
 static bool is_listed_in_register(const struct claim *claim, uint32_t node)
 {
-	const struct location location = listed_at(
-		claim, body_graph(claim->body)->nodes[node].instruction.address, VIEW_LAST);
+	const struct location location =
+		listed_at(claim, body_graph(claim->body)->nodes[node].instruction.address);
 
 	vector_for_each(piece, &location.pieces)
 		if (is_register(&piece->location, claim->number))
@@ -164,9 +161,7 @@ static enum search_step find_spoiling(uint32_t before, uint32_t node, void *cont
  */
 static bool is_spoiled_struct(struct claim *claim)
 {
-	const struct type *type = type_strip(die_type(claim->context->info, claim->die));
-
-	return !claim->body->unit->is_from_clang && type->kind == TYPE_STRUCT &&
+	return !claim->body->unit->is_from_clang && type_strip(claim->type)->kind == TYPE_STRUCT &&
 	       claim->size >= sizeof(uint32_t) &&
 	       body_search_back(claim->body, claim->context->address, find_spoiling, claim) &
 		       SEARCH_HAS_FOUND;
@@ -220,14 +215,16 @@ static bool is_contradicted(struct claim claim, const struct location *location)
 	       (is_register(location, claim.number) && is_spoiled_struct(&claim));
 }
 
-struct location without_contradicted(const struct eval_context *context, const struct die *die,
-				     const struct location_list *list, struct location location)
+struct location without_contradicted(const struct eval_context *context, const struct type *type,
+				     const struct location_list *list, list_evaluator *evaluate)
 {
+	const struct location location = evaluate(context, list);
+
 	if (!context->copy || list->unit->language == DW_LANG_Go)
 		return location;
 
-	struct claim claim = {context, die, list, context->copy->body,
-			      .size = type_size(die_type(context->info, die))};
+	struct claim claim = {
+		context, type, list, evaluate, context->copy->body, .size = type_size(type)};
 	struct location left = {.kind = LOCATION_PIECES};
 
 	if (location.kind != LOCATION_PIECES)
@@ -240,19 +237,13 @@ struct location without_contradicted(const struct eval_context *context, const s
 	return left.pieces.count ? left : (struct location){0};
 }
 
-bool parameter_is_unread(struct eval_context context, const struct die *die)
+bool parameter_is_unread(const struct eval_context *context, struct location location,
+			 uint64_t size)
 {
-	struct body *body = context.copy->body;
-	const struct type *type = type_strip(die_type(context.info, die));
-
-	if (type->kind != TYPE_STRUCT && type->kind != TYPE_UNION)
-		return false;
-	context.address = body_statements(body)->prologue_end;
-
+	struct body *body = context->copy->body;
 	const struct flow_graph *graph = body_graph(body);
-	const struct location location = die_location(&context, die, true);
-	const int64_t place = location.kind == LOCATION_MEMORY ? place_of(&context, location.expr)
-							       : UNKNOWN_PLACE;
+	const int64_t place =
+		location.kind == LOCATION_MEMORY ? place_of(context, location.expr) : UNKNOWN_PLACE;
 
 	for (uint32_t i = 0; place >= 0 && i < graph->count; i++) {
 		const struct decoded_instruction *instruction = &graph->nodes[i].instruction;
@@ -262,7 +253,7 @@ bool parameter_is_unread(struct eval_context context, const struct die *die)
 			graph_node_at(graph, instruction->target) == NO_FLOW_NODE;
 
 		if (may_pass_on ||
-		    (use->frame_use != FRAME_WRITTEN && use_touches(use, place, type_size(type)) &&
+		    (use->frame_use != FRAME_WRITTEN && use_touches(use, place, size) &&
 		     (use->frame_use != FRAME_ADDRESSED || use->place >= place)))
 			return false;
 	}

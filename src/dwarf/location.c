@@ -27,6 +27,15 @@ static bool is_in_prologue(const struct eval_context *context)
 	       context->address < body_statements(body)->prologue_end;
 }
 
+static const struct location_entry *entry_at(const struct location_list *list, uint64_t address,
+					     uint32_t view)
+{
+	vector_for_each(item, &list->entries)
+		if (location_entry_holds(item, address, view))
+			return item;
+	return NULL;
+}
+
 /*
  * An entry can end at a later view of an address that jumps lead to. gcc may then mean only the
  * path that falls through, unless the entry's expression also holds at each jump.
@@ -43,7 +52,7 @@ static bool holds_on_every_path(const struct eval_context *context,
 	for (uint32_t jump = node == NO_FLOW_NODE ? node : graph->nodes[node].first_jump;
 	     jump != NO_FLOW_NODE; jump = graph->nodes[jump].next_jump) {
 		const struct location_entry *there =
-			location_entry_at(list, graph->nodes[jump].instruction.address, VIEW_LAST);
+			entry_at(list, graph->nodes[jump].instruction.address, VIEW_LAST);
 
 		if (!there || there->expression.size != item->expression.size ||
 		    memcmp(there->expression.data, item->expression.data, item->expression.size) !=
@@ -56,8 +65,7 @@ static bool holds_on_every_path(const struct eval_context *context,
 static struct location evaluate_list(const struct eval_context *context,
 				     const struct location_list *list)
 {
-	const struct location_entry *item =
-		location_entry_at(list, context->address, context->view);
+	const struct location_entry *item = entry_at(list, context->address, context->view);
 
 	if (!item)
 		return nowhere;
@@ -302,13 +310,15 @@ static struct location constant_location(struct debug_info *info, const struct d
 static struct location listed_location(const struct eval_context *context, const struct die *die,
 				       const struct location_list *list, bool is_in_scope)
 {
+	if (!list->is_single)
+		return without_contradicted(context, die_type(context->info, die), list,
+					    evaluate_list);
+
 	struct location location = evaluate_list(context, list);
 	struct stack_slot slot;
 
 	if (location_is_static(&location))
 		return location;
-	if (!list->is_single)
-		return without_contradicted(context, die, list, location);
 	if (names_stack_pointer(list) && !has_made_frame(context))
 		return nowhere;
 	if (!is_in_scope || (location.kind == LOCATION_MEMORY && slot_of(location.expr, &slot) &&

@@ -129,6 +129,16 @@ static bool may_be_unset(struct eval_context context, const struct die *die,
 	return first.kind == LOCATION_VALUE && first.expr->kind == EXPR_CONSTANT;
 }
 
+static bool is_unread_struct(struct eval_context context, const struct die *die,
+			     const struct type *type)
+{
+	const enum type_kind kind = type_strip(type)->kind;
+
+	context.address = body_statements(context.copy->body)->prologue_end;
+	return (kind == TYPE_STRUCT || kind == TYPE_UNION) &&
+	       parameter_is_unread(&context, die_location(&context, die, true), type_size(type));
+}
+
 static void consider(struct variable_collector *collector, const struct die *die,
 		     struct block_scope scope)
 {
@@ -158,7 +168,7 @@ static void consider(struct variable_collector *collector, const struct die *die
 		variable.location = (struct location){0};
 	variable.is_result = is_parameter && die_flag(&origin, DW_AT_variable_parameter);
 	if (is_parameter && collector->context.copy->instance.may_lack_arguments) {
-		const bool is_unread = parameter_is_unread(collector->context, die);
+		const bool is_unread = is_unread_struct(collector->context, die, variable.type);
 
 		variable.may_be_unset =
 			is_unread || may_be_unset(collector->context, die, variable.type);

@@ -83,6 +83,10 @@ class KernelFile:
         index = bisect.bisect_right(self.functions, address, key=lambda symbol: symbol.address)
         return self.functions[index - 1]
 
+    def functions_at(self, address: int) -> list[str]:
+        """Those that the instruction belongs to, from the innermost inlined one out."""
+        return output_of("llvm-symbolizer", "-e", self.path, hex(address)).splitlines()[::2]
+
     def parts_of(self, address: int) -> list[Symbol]:
         """The function that holds the address, then its cold part if it has one."""
         own = self.function_at(address)
@@ -136,6 +140,12 @@ class KernelFile:
                 data = self.read(section, start - address, stop - start)
                 for index, fields in enumerate(struct.iter_unpack(layout, data)):
                     yield start + index * struct.calcsize(layout), fields
+
+    @cached_property
+    def label_targets(self) -> dict[int, int]:
+        """Where each jump label leads when it is on."""
+        return {at + site: at + 4 + target
+                for at, (site, target, _) in self.table("__jump_table", "<iiq")}
 
     @cached_property
     def patched_sites(self) -> set[int]:

@@ -82,13 +82,18 @@ def explain_our_site(kernel: KernelFile, spec: Spec, address: int) -> str | None
     holder = kernel.function_at(address)
     if not spec.line and holder.address == address and holder.stem == spec.function:
         return "perf misses a symbol of the function"
+    if holder.address == address and any(
+            copy.name == holder.stem and copy.number("decl_line") == spec.line
+            for copy in copies_in(spec.unit)):
+        return "the line defines the function"
     if spec.text.startswith(f"{spec.function}:") and not spec.unit.holds(address) and any(
             row.is_statement and row.file != spec.file for row in kernel.rows.get(address, [])):
         return "it is a statement in another file, where perf does not look for that name"
     flow = Flow(kernel, address)
     if any(kernel.refusal(at) and rows_of_line(kernel, at, spec.file, line)
-           and address in flow.straight_from(at, LONGEST_MOVE)
-           for at in range(holder.address, address) if at in kernel.rows):
+           and (address in flow.straight_from(at, LONGEST_MOVE) or address in flow.before[at]
+                or address == kernel.label_targets.get(at))
+           for at in range(holder.address, holder.address + holder.size) if at in kernel.rows):
         return "it stands in for an instruction that the kernel refuses"
     if spec.line and rows_of_line(kernel, address, spec.file, line):
         return "the line has code there, but gcc left out its mark"
@@ -96,4 +101,7 @@ def explain_our_site(kernel: KernelFile, spec: Spec, address: int) -> str | None
                                       else copy.name == spec.function)
            for copy in copies_in(spec.unit) if copy.tag == "inlined_subroutine"):
         return "perf misses an inlined call that starts there"
+    if not spec.line and spec.function in kernel.functions_at(address) and any(
+            spec.function not in kernel.functions_at(at) for at in flow.before[address]):
+        return "other code leads into the inlined copy there, with no mark"
     return None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kernel_file import KernelFile
-from site_rules import rows_of_line
+from site_rules import LONGEST_MOVE, Flow, rows_of_line
 from spec_sample import Spec, copies_in
 from unit_dump import LAST_VIEW, Entry, expression_at
 
@@ -100,6 +100,15 @@ def is_same_place(ours: str, perfs: str) -> bool:
     if memory := re.fullmatch(r"([+-]\d+)\((%\w+)\)", perfs):
         return perfs in ours or ours.endswith(f"at {memory[2]}{memory[1]}".removesuffix("+0"))
     return mentions(ours, perfs)
+
+
+def awaits_store(kernel: KernelFile, spec: Spec, address: int, perfs: str) -> bool:
+    """Whether one of the next instructions is an earlier line's, and stores to perf's slot."""
+    slot = re.fullmatch(r"\+(\d+)\(%sp\)", perfs)
+    return slot is not None and any(
+        kernel.instructions[at].endswith(f",{int(slot[1]):#x}(%rsp)")
+        and any(row.line < spec.line for row in kernel.rows.get(at, []))
+        for at in [address, *Flow(kernel, address).straight_from(address, LONGEST_MOVE)])
 
 
 def explain_location(variable: Variable, ours: str | None, perfs: str) -> str | None:
