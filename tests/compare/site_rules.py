@@ -95,6 +95,9 @@ def explain_our_site(kernel: KernelFile, spec: Spec, address: int) -> str | None
                 or address == kernel.label_targets.get(at))
            for at in range(holder.address, holder.address + holder.size) if at in kernel.rows):
         return "it stands in for an instruction that the kernel refuses"
+    after = flow.only_next.get(address, 0)
+    if len(flow.before[after]) > 1 and rows_of_line(kernel, after, spec.file, line):
+        return "it comes just before the mark, where other paths join"
     if spec.line and rows_of_line(kernel, address, spec.file, line):
         return "the line has code there, but gcc left out its mark"
     if any(copy.start == address and (copy.number("call_line") == spec.line if spec.line
