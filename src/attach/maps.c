@@ -84,7 +84,7 @@ static size_t start_places_size(const struct start_settings *settings)
 
 static size_t slot_stride(const struct maps *maps)
 {
-	return (maps->slot_size + 7) / 8 * 8;
+	return ROUND_UP(maps->slot_size, sizeof(uint64_t));
 }
 
 static size_t slots_size(const struct maps *maps)
@@ -211,12 +211,12 @@ static size_t choose_starts(struct maps *maps, const struct code_source *source,
 					      (starts->keeps_task ? stacks * STACK_ITEM_SIZE : 0),
 				      maps->settings.contents_room);
 	starts->size = (__u32)(sizeof(struct start) + starts->kept_count * sizeof(struct cell) +
-			       (starts->room + 7) / 8 * 8);
+			       ROUND_UP(starts->room, sizeof(uint64_t)));
 	while (places > 1 &&
 	       (places * start_place_size(starts) > START_PLACES_SIZE || 16 * places > most))
 		places /= 2;
 	starts->place_mask = (__u32)places - 1;
-	starts->spare_at = (__u32)(maps->slot_size + 7) / 8 * 8;
+	starts->spare_at = (__u32)slot_stride(maps);
 	maps->slot_size = starts->spare_at + 2 * (size_t)starts->size;
 	/* With no allocator for BPF, the kernel warns of a table that grows, and can deadlock in
 	 * it. */
@@ -312,7 +312,7 @@ static void choose_settings(struct maps *maps, const struct plan *plan,
 	if (settings->has_sums && !maps->room[FULL_COUNTS] &&
 	    !settings->measures[ABI_QUICK_MEASURES] && !settings->has_prefixes &&
 	    settings->chunk_size <= ABI_QUICK_WORDS * sizeof(uint64_t)) {
-		settings->quick_at = (__u32)(maps->slot_size + 7) / 8 * 8;
+		settings->quick_at = (__u32)slot_stride(maps);
 		maps->slot_size =
 			settings->quick_at + (2 * sizeof(struct quick_totals) << ABI_QUICK_BITS);
 	}

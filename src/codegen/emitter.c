@@ -268,8 +268,8 @@ void emit_plain_match(struct emitter *emitter, const struct node *match, struct 
 		asm_call(out, BPF_FUNC_get_current_comm);
 	} else {
 		asm_with_register(out, BPF_MOV, R3, R0);
-		read_into_buffer(out, (plain->length + word_size - 1) / word_size * word_size,
-				 text->is.space, false, unread);
+		read_into_buffer(out, ROUND_UP(plain->length, word_size), text->is.space, false,
+				 unread);
 	}
 	for (size_t at = 0; at < plain->length; at += word_size) {
 		uint64_t wanted = 0, mask = 0;

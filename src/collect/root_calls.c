@@ -45,7 +45,7 @@ static void read_hold(const struct maps *maps, uint32_t number, struct hold *hol
 		for (size_t at = sizeof(*chunk); at + sizeof(struct held) <= used;) {
 			const struct held *held = (const void *)(bytes + at);
 
-			at += sizeof(*held) + ((size_t)held->size + 7) / 8 * 8;
+			at += sizeof(*held) + ROUND_UP((size_t)held->size, sizeof(uint64_t));
 			if (at <= used)
 				vector_push(&hold->arena, &hold->entries, held);
 		}
