@@ -30,7 +30,7 @@ BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -gno-column-info -Wall -Wext
 	-D__TARGET_ARCH_$(LINUX_ARCH_$(ARCH)) -Ivmlinux/$(ARCH)
 # Loading the shared Capstone costs 77,000 relocations, nearly all for other architectures. So it is
 # linked statically, and defining those architectures' entry points keeps their code out.
-CAPSTONE_UNUSED := ARM EVM M680X M68K Mips PPC Sparc SystemZ TMS320C64x XCore
+CAPSTONE_UNUSED := AArch64 ARM EVM M680X M68K Mips PPC Sparc SystemZ TMS320C64x XCore
 CAPSTONE_LIBS ?= $(foreach name,$(CAPSTONE_UNUSED:=_global_init) $(CAPSTONE_UNUSED:=_option), \
 	-Wl,--defsym=$(name)=0) -l:libcapstone.a
 LIBS := -lbpf -ldw -lelf $(CAPSTONE_LIBS) -ljansson -liberty -llz4 -llzma -lzstd -lz
