@@ -87,13 +87,14 @@ static bool specialize(struct finishing *finishing, const struct dispatch *dispa
 {
 	const struct trace_bpf *skeleton = finishing->skeleton;
 	struct arena *arena = &finishing->arena;
+	struct bpf_insn *spliced =
+		splice_program(arena, dispatch, bpf_object__btf(skeleton->obj), program);
 
-	if (!splice_program(arena, dispatch, bpf_object__btf(skeleton->obj), program))
+	if (!spliced)
 		return false;
 
 	struct pruning pruning = {
-		.program = arena_copy(arena, program->instructions,
-				      program->length * sizeof(*program->instructions)),
+		.program = spliced,
 		.length = program->length,
 		.constant_map = finishing->constant_map,
 		.constants = skeleton->rodata,

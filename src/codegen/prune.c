@@ -23,20 +23,24 @@ struct registers {
 	const struct spills *spills;
 };
 
-/* What is known of one instruction. */
+/* What is known of an instruction that is reached, as few of the whole program's are. */
 struct facts {
-	struct registers *before; /* NULL if it is never reached */
-	bool is_kept;
-	bool gets_goto;  /* a jump to the next instruction is to follow it */
+	struct registers before;
 	uint16_t needed; /* the registers whose values matter just before it */
 	uint64_t needed_spills;
 };
 
+struct fate {
+	bool is_kept;
+	bool gets_goto; /* a jump to the next instruction is to follow it */
+};
+
 struct pruner {
-	struct arena *arena;
+	struct arena *arena; /* for what one round needs */
 	struct pruning *pruning;
 	struct bpf_insn *program;
-	struct facts *facts;
+	struct facts **facts; /* NULL for an instruction that is never reached */
+	struct fate *fates;
 	const uint8_t *spill_words; /* as spills_find() gives them */
 	u64_vector waiting;
 };
@@ -178,7 +182,7 @@ static struct value calculate(struct bpf_insn insn, uint64_t left, uint64_t righ
 /* What an instruction leaves in the registers that it writes. */
 static struct value result_of(const struct pruner *pruner, size_t at)
 {
-	const struct registers *registers = pruner->facts[at].before;
+	const struct registers *registers = &pruner->facts[at]->before;
 	const struct bpf_insn insn = pruner->program[at];
 
 	if (insn.code == WIDE_LOAD && insn.src_reg == BPF_PSEUDO_MAP_VALUE &&
@@ -242,12 +246,16 @@ static bool is_decided(struct bpf_insn insn, const struct registers *registers, 
 
 static void reach(struct pruner *pruner, size_t at, const struct registers *registers)
 {
-	struct registers *known = pruner->facts[at].before;
-	bool is_news = !known;
+	if (!pruner->facts[at]) {
+		pruner->facts[at] = arena_alloc(pruner->arena, 1, sizeof(struct facts));
+		pruner->facts[at]->before = *registers;
+		vector_push(pruner->arena, &pruner->waiting, at);
+		return;
+	}
 
-	if (!known)
-		known = pruner->facts[at].before =
-			arena_copy(pruner->arena, registers, sizeof(*registers));
+	struct registers *known = &pruner->facts[at]->before;
+	bool is_news = false;
+
 	for (size_t i = 0; i < MAX_BPF_REG; i++) {
 		struct value *value = &known->values[i];
 
@@ -273,8 +281,8 @@ static void enter_function(struct pruner *pruner, size_t at)
 	struct registers arguments = {0};
 
 	for (size_t i = BPF_REG_1; insn.code == CALL && i <= BPF_REG_5; i++) {
-		if (pruner->facts[at].before->values[i].knowledge == IS_NUMBER)
-			arguments.values[i] = pruner->facts[at].before->values[i];
+		if (pruner->facts[at]->before.values[i].knowledge == IS_NUMBER)
+			arguments.values[i] = pruner->facts[at]->before.values[i];
 	}
 	reach(pruner, target_of(insn, at), &arguments);
 }
@@ -288,7 +296,7 @@ static void follow(struct pruner *pruner)
 		const size_t at = pruner->waiting.items[--pruner->waiting.count];
 		const struct bpf_insn insn = pruner->program[at];
 		const struct value result = result_of(pruner, at);
-		struct registers after = *pruner->facts[at].before;
+		struct registers after = pruner->facts[at]->before;
 		bool is_taken = false, is_sure = is_decided(insn, &after, &is_taken);
 
 		for (unsigned written = written_by(insn); written; written &= written - 1)
@@ -337,7 +345,7 @@ static void fold(struct pruner *pruner, size_t at)
 	const struct value result = result_of(pruner, at);
 	bool is_taken;
 
-	if (is_decided(*insn, pruner->facts[at].before, &is_taken))
+	if (is_decided(*insn, &pruner->facts[at]->before, &is_taken))
 		*insn = (struct bpf_insn){.code = GOTO, .off = (int16_t)(is_taken ? insn->off : 0)};
 	else if (result.knowledge == IS_NUMBER && result.number <= UINT32_MAX &&
 		 insn->code != WIDE_LOAD)
@@ -345,7 +353,7 @@ static void fold(struct pruner *pruner, size_t at)
 					  .dst_reg = insn->dst_reg,
 					  .imm = (int32_t)result.number};
 	else
-		inline_operand(insn, pruner->facts[at].before);
+		inline_operand(insn, &pruner->facts[at]->before);
 }
 
 static bool only_gives_result(const struct pruner *pruner, size_t at)
@@ -379,26 +387,28 @@ static bool find_needs(struct pruner *pruner)
 	bool has_learned = false;
 
 	for (size_t at = pruner->pruning->length; at--;) {
-		struct facts *facts = &pruner->facts[at];
+		struct facts *facts = pruner->facts[at];
+		struct fate *fate = &pruner->fates[at];
 
-		if (!facts->before)
+		if (!facts)
 			continue;
 
 		const struct bpf_insn insn = pruner->program[at];
-		const struct facts *next = goes_on(insn) ? &facts[width_of(insn)] : &nothing;
+		const struct facts *next =
+			goes_on(insn) ? pruner->facts[at + width_of(insn)] : &nothing;
 		const struct facts *target =
-			is_jump(insn) ? &pruner->facts[target_of(insn, at)] : &nothing;
+			is_jump(insn) ? pruner->facts[target_of(insn, at)] : &nothing;
 		const uint64_t spill =
 			pruner->spill_words[at] == NO_SPILL ? 0 : 1ULL << pruner->spill_words[at];
 		unsigned needed = next->needed | target->needed;
 		uint64_t spills = next->needed_spills | target->needed_spills;
 
-		facts->is_kept = !changes_nothing(insn) &&
-				 (needed & written_by(insn) || (is_store(insn) && spills & spill) ||
-				  !only_gives_result(pruner, at));
-		if (facts->is_kept)
+		fate->is_kept = !changes_nothing(insn) &&
+				(needed & written_by(insn) || (is_store(insn) && spills & spill) ||
+				 !only_gives_result(pruner, at));
+		if (fate->is_kept)
 			needed = (needed & ~written_by(insn)) | read_by(insn);
-		if (facts->is_kept && !is_store(insn))
+		if (fate->is_kept && !is_store(insn))
 			spills |= spill;
 		else if (is_store(insn) && BPF_SIZE(insn.code) == BPF_DW)
 			spills &= ~spill;
@@ -420,11 +430,11 @@ static void thread_jumps(struct pruner *pruner)
 	for (size_t at = 0; at < pruner->pruning->length; at++) {
 		struct bpf_insn *insn = &pruner->program[at];
 
-		for (size_t hop = 0; pruner->facts[at].is_kept && is_jump(*insn) && hop < most_hops;
+		for (size_t hop = 0; pruner->fates[at].is_kept && is_jump(*insn) && hop < most_hops;
 		     hop++) {
 			size_t landing = target_of(*insn, at);
 
-			while (!pruner->facts[landing].is_kept)
+			while (!pruner->fates[landing].is_kept)
 				landing += width_of(pruner->program[landing]);
 			if (pruner->program[landing].code != GOTO)
 				break;
@@ -447,37 +457,36 @@ static void drop_idle_jumps(struct pruner *pruner)
 		const struct bpf_insn insn = pruner->program[at];
 
 		if (insn.code == GOTO && insn.off >= 0 && target_of(insn, at) <= next_kept)
-			pruner->facts[at].is_kept = false;
-		if (pruner->facts[at].is_kept)
+			pruner->fates[at].is_kept = false;
+		if (pruner->fates[at].is_kept)
 			next_kept = at;
 	}
 }
 
-static void close_holes(struct pruner *pruner)
+static void close_holes(struct arena *arena, struct pruner *pruner)
 {
 	struct pruning *pruning = pruner->pruning;
-	uint32_t *index = arena_alloc(pruner->arena, pruning->length + 1, sizeof(*index));
+	uint32_t *index = arena_alloc(arena, pruning->length + 1, sizeof(*index));
 
 	for (size_t at = 0; at < pruning->length; at++) {
-		if (pruner->facts[at].is_kept && pruner->program[at].code == WIDE_LOAD)
-			pruner->facts[at + 1].is_kept = true;
-		index[at + 1] = index[at] + pruner->facts[at].is_kept + pruner->facts[at].gets_goto;
+		if (pruner->fates[at].is_kept && pruner->program[at].code == WIDE_LOAD)
+			pruner->fates[at + 1].is_kept = true;
+		index[at + 1] = index[at] + pruner->fates[at].is_kept + pruner->fates[at].gets_goto;
 	}
 
-	struct bpf_insn *program =
-		arena_alloc(pruner->arena, index[pruning->length], sizeof(*program));
+	struct bpf_insn *program = arena_alloc(arena, index[pruning->length], sizeof(*program));
 
 	for (size_t at = 0; at < pruning->length; at++) {
 		struct bpf_insn insn = pruner->program[at];
 
-		if (!pruner->facts[at].is_kept)
+		if (!pruner->fates[at].is_kept)
 			continue;
 		if (is_jump(insn))
 			insn.off = (int16_t)(index[target_of(insn, at)] - index[at] - 1);
 		else if (insn_names_function(insn))
 			insn.imm = (int32_t)(index[target_of(insn, at)] - index[at] - 1);
 		program[index[at]] = insn;
-		if (pruner->facts[at].gets_goto)
+		if (pruner->fates[at].gets_goto)
 			program[index[at] + 1] = (struct bpf_insn){.code = GOTO};
 	}
 	pruning->program = program;
@@ -496,9 +505,9 @@ static uint32_t *close_loops_by_jumps(struct arena *arena, struct pruning *pruni
 	struct pruner pruner = {.arena = arena, .pruning = pruning, .program = pruning->program};
 	bool *is_label = arena_alloc(arena, pruning->length + 1, sizeof(*is_label));
 
-	pruner.facts = arena_alloc(arena, pruning->length, sizeof(*pruner.facts));
+	pruner.fates = arena_alloc(arena, pruning->length, sizeof(*pruner.fates));
 	for (size_t at = 0; at < pruning->length; at++) {
-		pruner.facts[at].is_kept = true;
+		pruner.fates[at].is_kept = true;
 		if (is_jump(program[at]))
 			is_label[target_of(program[at], at)] = true;
 	}
@@ -506,23 +515,25 @@ static uint32_t *close_loops_by_jumps(struct arena *arena, struct pruning *pruni
 		if (!is_jump(program[end]))
 			continue;
 		for (size_t at = target_of(program[end], end); at < end; at++)
-			pruner.facts[at].gets_goto =
+			pruner.fates[at].gets_goto =
 				is_label[at + 1] && !is_jump(program[at]) && goes_on(program[at]);
 	}
-	close_holes(&pruner);
+	close_holes(arena, &pruner);
 	return pruning->new_index;
 }
 
 /* Gives where each instruction went. */
 static uint32_t *run_round(struct arena *arena, struct pruning *pruning, bool threads_jumps)
 {
-	struct pruner pruner = {.arena = arena, .pruning = pruning, .program = pruning->program};
+	CLEANUP_ARENA struct arena scratch = {0};
+	struct pruner pruner = {.arena = &scratch, .pruning = pruning, .program = pruning->program};
 
-	pruner.facts = arena_alloc(arena, pruning->length, sizeof(*pruner.facts));
-	pruner.spill_words = spills_find(arena, pruning->program, pruning->length);
+	pruner.facts = arena_alloc(&scratch, pruning->length, sizeof(struct facts *));
+	pruner.fates = arena_alloc(&scratch, pruning->length, sizeof(*pruner.fates));
+	pruner.spill_words = spills_find(&scratch, pruning->program, pruning->length);
 	follow(&pruner);
 	for (size_t at = 0; at < pruning->length; at++) {
-		if (pruner.facts[at].before)
+		if (pruner.facts[at])
 			fold(&pruner, at);
 	}
 	while (find_needs(&pruner))
@@ -530,7 +541,7 @@ static uint32_t *run_round(struct arena *arena, struct pruning *pruning, bool th
 	if (threads_jumps)
 		thread_jumps(&pruner);
 	drop_idle_jumps(&pruner);
-	close_holes(&pruner);
+	close_holes(arena, &pruner);
 	return pruning->new_index;
 }
 

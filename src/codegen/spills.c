@@ -65,33 +65,35 @@ static void find_in_function(const struct bpf_insn *function, size_t length, uin
 	}
 }
 
-/* For each instruction that starts a function, the index at which that ends; else 0. */
-static const size_t *find_ends(struct arena *arena, const struct bpf_insn *program, size_t length)
+/* For each instruction, whether a function ends just before it; and one more for the end. */
+static const bool *find_ends(struct arena *arena, const struct bpf_insn *program, size_t length)
 {
-	size_t *ends = arena_alloc(arena, length + 1, sizeof(*ends));
+	bool *ends = arena_alloc(arena, length + 1, sizeof(*ends));
 
 	for (size_t at = 0; at < length; at++) {
 		const size_t target = at + 1 + (size_t)program[at].imm;
 
 		if (insn_names_function(program[at]) && target < length)
-			ends[target] = length;
+			ends[target] = true;
 	}
-	for (size_t at = length, end = length; at--;) {
-		if (ends[at] || !at) {
-			ends[at] = end;
-			end = at;
-		}
-	}
+	ends[length] = true;
 	return ends;
+}
+
+static size_t end_of(const bool *ends, size_t start)
+{
+	return (size_t)((const bool *)rawmemchr(ends + start + 1, true) - ends);
 }
 
 const uint8_t *spills_find(struct arena *arena, const struct bpf_insn *program, size_t length)
 {
-	const size_t *ends = find_ends(arena, program, length);
+	const bool *ends = find_ends(arena, program, length);
 	uint8_t *words = arena_alloc(arena, length, sizeof(*words));
 
-	for (size_t start = 0; start < length; start = ends[start])
-		find_in_function(program + start, ends[start] - start, words + start);
+	for (size_t start = 0, end; start < length; start = end) {
+		end = end_of(ends, start);
+		find_in_function(program + start, end - start, words + start);
+	}
 	return words;
 }
 
@@ -114,11 +116,13 @@ static void pack_function(struct bpf_insn *function, size_t length, const uint8_
 
 void spills_pack(struct arena *arena, struct bpf_insn *program, size_t length)
 {
-	const size_t *ends = find_ends(arena, program, length);
+	const bool *ends = find_ends(arena, program, length);
 	const uint8_t *words = spills_find(arena, program, length);
 
-	for (size_t start = 0; start < length; start = ends[start])
-		pack_function(program + start, ends[start] - start, words + start);
+	for (size_t start = 0, end; start < length; start = end) {
+		end = end_of(ends, start);
+		pack_function(program + start, end - start, words + start);
+	}
 }
 
 static bool knows(const struct spills *spills, unsigned word)

@@ -82,13 +82,13 @@ static void add_old(struct splicer *splicer, const struct joined_program *progra
 	}
 }
 
-bool splice_program(struct arena *arena, const struct dispatch *dispatch, const struct btf *btf,
-		    struct joined_program *program)
+struct bpf_insn *splice_program(struct arena *arena, const struct dispatch *dispatch,
+				const struct btf *btf, struct joined_program *program)
 {
 	struct splicer splicer = {.arena = arena};
 
 	if (!find_functions(&splicer, btf, program))
-		return false;
+		return NULL;
 
 	const size_t first = splicer.old[RUNTIME_HANDLE].insn_off;
 	const size_t shift = dispatch->start.count - first;
@@ -116,5 +116,5 @@ bool splice_program(struct arena *arena, const struct dispatch *dispatch, const 
 		add_generated(&splicer, part, splicer.old[RUNTIME_ROUTINE_PART].type_id);
 	*program = (struct joined_program){splicer.code.items, length, splicer.functions.items,
 					   (uint32_t)splicer.functions.count};
-	return true;
+	return splicer.code.items;
 }

@@ -14,7 +14,8 @@ struct joined_program {
 
 /*
  * Replaces the program with one in `arena`, in which the stand-ins are never reached. `btf` names
- * its functions. False if one of runtime.h is missing.
+ * its functions. Gives its instructions, which the caller may change, or NULL if a function of
+ * runtime.h is missing.
  */
-bool splice_program(struct arena *arena, const struct dispatch *dispatch, const struct btf *btf,
-		    struct joined_program *program);
+struct bpf_insn *splice_program(struct arena *arena, const struct dispatch *dispatch,
+				const struct btf *btf, struct joined_program *program);
