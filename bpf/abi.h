@@ -291,10 +291,12 @@ struct start_head {
 	struct record_header header; /* but for its time and site, only if the settings ask */
 	__u32 from, size;            /* of the part of its hit's contents that it has */
 	__u32 stacks_at, unused;     /* in that part */
-	__u64 stack_number;          /* of the copy that it sent ahead, or 0 */
 };
 
-/* An open start. Its contents follow as many cells as the plan needs. */
+/*
+ * An open start. Its contents follow as many cells as the plan needs. Where stacks are copied, it
+ * ends with the number of the copy that it sent ahead, or 0.
+ */
 struct start {
 	struct start_head head;
 	struct cell cells[]; /* each a number, or the offset of an item */
@@ -313,6 +315,7 @@ struct pairing {
 	__u64 key[ABI_KEY_WORDS + 1];
 	/* At an end. */
 	struct start_head origin;
+	__u64 origin_stack_number;
 	struct cell latency, found[ABI_KEPT];
 	/* At a start. The status of `staged` is good once the routine has put the pair there. */
 	struct cell from, staged, kept[ABI_KEPT];
@@ -594,8 +597,9 @@ struct start_settings {
 	__u8 kept_count;
 	__u8 keeps_task; /* and the stacks that the plan has */
 	__u8 keeps_caller, lists_unmatched;
-	__u8 can_grow;    /* into the map `more_starts` */
-	__u32 room, size; /* of a start's contents; of all of it */
+	__u8 can_grow;         /* into the map `more_starts` */
+	__u32 room, size;      /* of a start's contents; of all of it */
+	__u32 stack_number_at; /* in a start; 0 if it has none */
 	__u32 place_mask;
 	__u32 spare_at; /* in a scratch slot */
 };

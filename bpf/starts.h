@@ -74,6 +74,11 @@ INLINE __u8 *contents_of(struct start *start)
 	return (void *)(start->cells + settings.starts.kept_count);
 }
 
+INLINE __u64 *stack_number_of(struct start *start)
+{
+	return (void *)((__u8 *)start + settings.starts.stack_number_at);
+}
+
 /* Takes the place for this CPU alone, if it has that tag. */
 INLINE bool lock_place(struct start_place *place, __u64 tag, __u64 own)
 {
@@ -129,8 +134,8 @@ INLINE void write_start(struct start *to, struct scratch *scratch)
 	to->head.from = from;
 	to->head.size = size;
 	to->head.stacks_at = scratch->pairing.stacks_at - from;
-	if (settings.stack_copy)
-		to->head.stack_number = scratch->pairing.stack_number;
+	if (settings.starts.stack_number_at)
+		*stack_number_of(to) = scratch->pairing.stack_number;
 	bpf_probe_read_kernel(contents_of(to), bounded(size, settings.starts.room),
 			      scratch->contents + bounded(from, settings.contents_room));
 }
@@ -153,6 +158,8 @@ INLINE void read_start(struct scratch *scratch, struct start *from)
 	head->header.time_ns = from->head.header.time_ns;
 	if (settings.starts.keeps_task || settings.starts.room)
 		*head = from->head;
+	if (settings.starts.stack_number_at)
+		scratch->pairing.origin_stack_number = *stack_number_of(from);
 	copy_cells(scratch->pairing.found, from->cells);
 	if (settings.starts.room)
 		bpf_probe_read_kernel(found_contents(scratch),

@@ -163,7 +163,7 @@ INLINE bool deliver(void *context, struct scratch *scratch, __u64 cookie, struct
 	if (settings.aggregates) {
 		complete_key(context, scratch, cookie, counters);
 		if (settings.stack_copy &&
-		    send_key(scratch, is_end(cookie) ? scratch->pairing.origin.stack_number
+		    send_key(scratch, is_end(cookie) ? scratch->pairing.origin_stack_number
 						     : send_stack_ahead(context, scratch)))
 			return true;
 		return count_record(scratch);

@@ -212,6 +212,10 @@ static size_t choose_starts(struct maps *maps, const struct code_source *source,
 				      maps->settings.contents_room);
 	starts->size = (__u32)(sizeof(struct start) + starts->kept_count * sizeof(struct cell) +
 			       ROUND_UP(starts->room, sizeof(uint64_t)));
+	if (maps->settings.stack_copy) {
+		starts->stack_number_at = starts->size;
+		starts->size += sizeof(uint64_t);
+	}
 	while (places > 1 &&
 	       (places * start_place_size(starts) > START_PLACES_SIZE || 16 * places > most))
 		places /= 2;

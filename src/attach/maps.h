@@ -57,6 +57,14 @@ static inline size_t start_place_size(const struct start_settings *settings)
 	       settings->size;
 }
 
+static inline uint64_t start_stack_number(const struct start_settings *settings,
+					  const struct start *start)
+{
+	return settings->stack_number_at
+		       ? *(const uint64_t *)((const char *)start + settings->stack_number_at)
+		       : 0;
+}
+
 static inline size_t hold_pool_size(const struct root_settings *settings)
 {
 	return (size_t)(settings->chunk_mask + 1) << settings->chunk_shift;

@@ -111,9 +111,9 @@ static void save_start(void *context, const struct start *start)
 
 	*header = start->head.header;
 	memcpy(header + 1, start->cells + listing->settings->kept_count, size);
-	vector_push(
-		&listing->arena, &listing->records,
-		(struct saved_record){sizeof(*header) + size, header, start->head.stack_number});
+	vector_push(&listing->arena, &listing->records,
+		    (struct saved_record){sizeof(*header) + size, header,
+					  start_stack_number(listing->settings, start)});
 }
 
 static int compare_times(const void *left, const void *right)

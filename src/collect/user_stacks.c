@@ -43,9 +43,11 @@ static void keep(struct user_stacks *stacks, uint64_t number, struct sent_stack 
 		arena_copy(arena, &sent, sizeof(sent));
 }
 
-static void mark_open(void *stacks, const struct start *start)
+static void mark_open(void *context, const struct start *start)
 {
-	struct sent_stack *sent = find_sent(stacks, start->head.stack_number);
+	const struct user_stacks *stacks = context;
+	const struct start_settings *settings = &stacks->statistics->maps->settings.starts;
+	struct sent_stack *sent = find_sent(stacks, start_stack_number(settings, start));
 
 	if (sent)
 		sent->sweeps = 0;
