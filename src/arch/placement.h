@@ -12,11 +12,6 @@ enum {
 	MAX_STACK_BYTES = 1 << 24,
 };
 
-static inline uint64_t round_up(uint64_t number, uint64_t step)
-{
-	return (number + step - 1) / step * step;
-}
-
 /* Gives the EXPR_ARGUMENT, and notes in the layout that it is in use. */
 const struct expr *layout_use_word(struct arena *arena, struct call_layout *layout, uint64_t word);
 /*

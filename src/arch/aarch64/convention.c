@@ -71,7 +71,7 @@ static struct error *add_members(struct shape *shape, const struct type *type, i
 	}
 	/* Debug info need not tell whose alignment it is, nor whether a struct is packed. */
 	shape->has_doubtful_alignment |= type->alignment > LARGER(*alignment, WORD_SIZE) ||
-					 type->size > round_up(end, *alignment) ||
+					 type->size > ROUND_UP(end, *alignment) ||
 					 type->size % *alignment;
 	return NULL;
 }
@@ -142,11 +142,11 @@ static struct location in_words(struct call *call, const struct shape *shape, ui
 static struct location place_on_stack(struct call *call, const struct shape *shape)
 {
 	const uint64_t offset =
-		round_up(call->stack_bytes, SMALLER(shape->alignment, PAIR_ALIGNMENT));
+		ROUND_UP(call->stack_bytes, SMALLER(shape->alignment, PAIR_ALIGNMENT));
 
 	call->is_lost = shape->has_doubtful_alignment && shape->size % PAIR_ALIGNMENT == 0 &&
 			call->stack_bytes % PAIR_ALIGNMENT;
-	call->stack_bytes = offset + round_up(shape->size, WORD_SIZE);
+	call->stack_bytes = offset + ROUND_UP(shape->size, WORD_SIZE);
 	if (call->is_lost)
 		return (struct location){.kind = LOCATION_NONE};
 	if (shape->size <= MAX_REGISTER_BYTES)
@@ -165,7 +165,7 @@ static struct error *place_parameter(struct call *call, const struct type *type,
 
 	TRY(classify(type, &shape, &floats));
 
-	const uint32_t words = (uint32_t)(round_up(shape.size, WORD_SIZE) / WORD_SIZE);
+	const uint32_t words = (uint32_t)(ROUND_UP(shape.size, WORD_SIZE) / WORD_SIZE);
 
 	call->is_lost |= shape.is_unknown || (!floats && shape.has_doubtful_alignment &&
 					      shape.size == PAIR_ALIGNMENT && call->registers % 2);

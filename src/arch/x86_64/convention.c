@@ -116,11 +116,11 @@ static struct error *add_members(struct classification *shape, const struct type
 				     &own));
 		}
 		own = LARGER(own, member->alignment);
-		shape->has_stray_padding |= member->first_bit / 8 > round_up(end, own);
+		shape->has_stray_padding |= member->first_bit / 8 > ROUND_UP(end, own);
 		end = LARGER(end, (member->first_bit + bits + 7) / 8);
 		*alignment = LARGER(*alignment, own);
 	}
-	shape->has_stray_padding |= type->size > round_up(end, LARGER(*alignment, type->alignment));
+	shape->has_stray_padding |= type->size > ROUND_UP(end, LARGER(*alignment, type->alignment));
 	return NULL;
 }
 
@@ -171,7 +171,7 @@ static bool is_in_memory(const struct classification *shape)
 
 static uint64_t word_count(const struct classification *shape)
 {
-	return round_up(shape->size, WORD_SIZE) / WORD_SIZE;
+	return ROUND_UP(shape->size, WORD_SIZE) / WORD_SIZE;
 }
 
 static struct error *classify(const struct type *type, struct classification *shape)
@@ -218,7 +218,7 @@ static struct location place_in_registers(struct call *call, const struct classi
 static struct location place_on_stack(struct call *call, const struct classification *shape)
 {
 	const struct expr *words[MAX_REGISTER_WORDS] = {0};
-	uint64_t offset = round_up(call->stack_bytes, shape->alignment);
+	uint64_t offset = ROUND_UP(call->stack_bytes, shape->alignment);
 
 	/* A packed struct is not aligned as its members are; a padded one may be aligned more. */
 	if (shape->is_misaligned && offset != call->stack_bytes)
