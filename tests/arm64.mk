@@ -8,14 +8,20 @@ X86_64_ONLY := user/calls_ia32 user/calls_x32 user/vector user/awkward/handwritt
 
 ifdef CROSS
 
-$(BUILD)/user/% $(BUILD)/calls/% $(BUILD)/stacks/% $(BUILD)/particular/signed $(BUILD)/e2e/against_gcc_%: export PATH := $(abspath tests/arm64):$(PATH)
+$(BUILD)/user/% $(BUILD)/calls/% $(BUILD)/stacks/% $(BUILD)/particular/signed $(BUILD)/particular/edges_% $(BUILD)/e2e/against_gcc_%: export PATH := $(abspath tests/arm64):$(PATH)
 $(BUILD)/e2e/workload $(BUILD)/bench/load $(BUILD)/bench/peak: | $(BUILD)/libraries/fetched
 
-TEST_INPUTS += $(addprefix $(BUILD)/stacks/,gcc_O2 go) $(BUILD)/particular/signed $(BUILD)/particular/aarch32
+TEST_INPUTS += $(addprefix $(BUILD)/stacks/,gcc_O2 go) $(addprefix $(BUILD)/particular/,signed aarch32 edges_omit edges_no-omit)
 
 $(BUILD)/particular/signed: tests/fixtures/arm64/particular.c
 	@mkdir -p $(@D)
 	gcc -O2 -g -mbranch-protection=standard -o $@ $<
+
+# Beside each program is a spec for every instruction of its edge_ functions.
+$(BUILD)/particular/edges_%: tests/fixtures/arm64/edges.c
+	@mkdir -p $(@D)
+	clang -O2 -g -f$*-frame-pointer -o $@ $<
+	nm -S -t d $@ | awk '$$4 ~ /^edge_/ { for (at = 0; at < $$2; at += 4) print $$4 "+" at }' > $@.specs
 
 $(BUILD)/particular/aarch32: tests/fixtures/arm64/aarch32.s
 	@mkdir -p $(@D)

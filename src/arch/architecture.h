@@ -152,6 +152,11 @@ struct instruction_set {
 	 * no link register.
 	 */
 	enum link_state (*link_state)(const uint8_t *code, size_t size, size_t offset);
+	/*
+	 * The frame `offset` bytes into a whole function, or false if its code does not tell. NULL
+	 * where unwind tables are true at every instruction.
+	 */
+	bool (*frame_at)(const uint8_t *code, size_t size, size_t offset, struct code_frame *out);
 	/* Whether the bytes would return if they were run. */
 	bool (*is_return)(const uint8_t *code, size_t size);
 	/* Whether `offset` is surely inside an instruction, in a function that ftrace can trace. */

@@ -21,6 +21,14 @@ enum link_state {
 	LINK_SAVED, /* both are in the record that the frame pointer leads to */
 };
 
+#define NO_DISTANCE INT64_MIN
+
+/* How far below the canonical frame address things are, as a function's instructions show. */
+struct code_frame {
+	int64_t from_stack, from_frame; /* the stack and frame pointers, or NO_DISTANCE */
+	int32_t saved[32];              /* each register's slot; 0 if it has its caller's value */
+};
+
 enum uprobe_fit {
 	UPROBE_FITS,
 	UPROBE_IGNORED, /* refused, and silently if no process maps the file yet */

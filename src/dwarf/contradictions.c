@@ -18,6 +18,7 @@ struct claim {
 	struct body *body;
 	uint64_t number, size;
 	int64_t place;
+	uint64_t first_bit; /* in the variable */
 };
 
 static const struct instruction_use *use_at(struct body *body, uint64_t address)
@@ -139,20 +140,52 @@ static bool is_listed_in_register(const struct claim *claim, uint32_t node)
 	return is_register(&location, claim->number);
 }
 
+static bool spans_members(const struct type *type, uint64_t first_bit, uint64_t end_bit)
+{
+	const member_vector *members = NULL;
+	const struct member *last = NULL;
+
+	if (type_strip(type)->kind == TYPE_STRUCT)
+		error_destroy(type_members(type, &members));
+	for (size_t i = 0; members && i < members->count; i++) {
+		const struct member *member = &members->items[i];
+
+		if (member->first_bit >= end_bit ||
+		    member->first_bit + (member->bits ?: 8 * type_size(member->type)) <= first_bit)
+			continue;
+		if (last)
+			return true;
+		last = member;
+	}
+	return last &&
+	       spans_members(last->type, LARGER(first_bit, last->first_bit) - last->first_bit,
+			     end_bit - last->first_bit);
+}
+
+/* The search goes on where the list does not name the register only if it came there by a join. */
 static enum search_step find_spoiling(uint32_t before, uint32_t node, void *context)
 {
 	const struct claim *claim = context;
-	const struct flow_node *after = &body_graph(claim->body)->nodes[node];
+	const struct flow_node *nodes = body_graph(claim->body)->nodes;
 	const struct instruction_use *use = &body_uses(claim->body)[before];
 	const bool was_there = is_listed_in_register(claim, before);
+	const bool is_there = nodes[node].instruction.address == claim->context->address ||
+			      is_listed_in_register(claim, node);
 
-	if (use->written >> claim->number & 1)
-		return (use->set_size ? use->set_size < claim->size : was_there)
+	if (use->written >> claim->number & 1) {
+		const bool is_partial =
+			use->set_size ? use->set_size < claim->size : was_there || !is_there;
+
+		return is_partial && spans_members(claim->type, claim->first_bit,
+						   claim->first_bit + 8 * claim->size)
 			       ? SEARCH_FOUND
 			       : SEARCH_NO_FURTHER;
-	if (was_there)
-		return SEARCH_ON;
-	return after->first_jump == NO_FLOW_NODE ? SEARCH_NO_FURTHER : SEARCH_FOUND;
+	}
+	if (nodes[before].instruction.is_call && !is_there &&
+	    !(arch->registers->preserved >> claim->number & 1))
+		return SEARCH_FOUND;
+	return !was_there && is_there && nodes[node].first_jump == NO_FLOW_NODE ? SEARCH_NO_FURTHER
+										: SEARCH_ON;
 }
 
 /*
@@ -230,6 +263,7 @@ struct location without_contradicted(const struct eval_context *context, const s
 	if (location.kind != LOCATION_PIECES)
 		return is_contradicted(claim, &location) ? (struct location){0} : location;
 	vector_for_each(piece, &location.pieces) {
+		claim.first_bit = piece->first_bit;
 		claim.size = (piece->bits + 7) / 8;
 		if (!is_contradicted(claim, &piece->location))
 			vector_push(&context->info->arena, &left.pieces, *piece);
@@ -270,6 +304,7 @@ bool awaits_store(const struct eval_context *context, const struct variable *var
 
 	const struct flow_graph *graph = body_graph(body);
 	const int64_t place = place_of(context, variable->location.expr);
+	uint32_t written = 0;
 
 	for (uint32_t i = graph_node_at(graph, context->address);
 	     place != UNKNOWN_PLACE && !graph->nodes[i].instruction.is_call; i++) {
@@ -277,10 +312,14 @@ bool awaits_store(const struct eval_context *context, const struct variable *var
 		const struct instruction_use *use = &body_uses(body)[i];
 		const struct line_row *row = body_row_at(body, address);
 
-		if (use->frame_use == FRAME_WRITTEN &&
-		    use_touches(use, place, type_size(variable->type)) && row && row->line &&
-		    row->line < line && body_copy_at(body, address) == context->copy)
+		/* A loop's step is on an earlier line too, but has yet to compute what it stores.
+		 */
+		if (use->frame_use == FRAME_WRITTEN && graph->nodes[i].instruction.store_size &&
+		    !(use->read & written) && use_touches(use, place, type_size(variable->type)) &&
+		    row && row->line && row->line < line &&
+		    body_copy_at(body, address) == context->copy)
 			return true;
+		written |= use->written;
 		if (graph_successor(graph, i) != i + 1 ||
 		    graph->nodes[i + 1].first_jump != NO_FLOW_NODE)
 			break;

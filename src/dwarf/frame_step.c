@@ -35,8 +35,8 @@ struct evaluation {
 
 void frame_rules_deinit(struct frame_rules *rules)
 {
-	if (rules->table)
-		dwarf_cfi_end(rules->table);
+	unwind_table_deinit(&rules->table);
+	arena_deinit(&rules->table_arena);
 	arena_deinit(&rules->arena);
 }
 
@@ -69,7 +69,7 @@ static void read_rule(struct frame_rules *rules, uint64_t address, struct rule *
 	Dwarf_Op room[3], *items;
 	size_t count;
 
-	if (dwarf_cfi_addrframe(rules->table, address, &frame) ||
+	if (dwarf_cfi_addrframe(rules->table.rules, address, &frame) ||
 	    dwarf_frame_info(frame, NULL, NULL, &rule->is_signal_frame) != (int)return_column())
 		return;
 	for (uint32_t i = 0; i <= LARGER(return_column(), arch->registers->stack_pointer); i++) {
@@ -109,24 +109,25 @@ static const uint8_t *code_around(const struct frame_rules *rules, uint64_t addr
 	return section ? binary_bytes_at(rules->binary, section->address, size) : NULL;
 }
 
-/*
- * LLVM 14's rules for arm64 go on as if the frame were there where it is not: in an epilogue, and
- * on a path that has made none.
- */
+/* An address inside an instruction is that of a call, where the table is right. */
 static void correct_by_code(struct frame_rules *rules, uint64_t address, struct rule *rule)
 {
-	size_t size = 0, offset;
+	const struct register_set *set = arch->registers;
+	struct code_frame frame;
 
-	if (!arch->code->link_state || address % arch->code->alignment || rule->frame.count != 1 ||
-	    rule->frame.items->number != arch->registers->frame_pointer || rule->is_signal_frame)
+	if (address % arch->code->alignment || !rule->frame.count || rule->is_signal_frame ||
+	    rule->is_outermost || !unwind_frame_by_code(&rules->table, address, &frame))
 		return;
-
-	const uint8_t *code = code_around(rules, address, &size, &offset);
-
-	if (code && arch->code->link_state(code, size, offset) == LINK_LIVE)
-		*rule = (struct rule){
-			.frame = at_register(&rules->arena, arch->registers->stack_pointer, 0),
-			.is_from_code = !arch->code->is_return(code + offset, size - offset)};
+	*rule = (struct rule){.frame = frame.from_stack != NO_DISTANCE
+					       ? at_register(&rules->arena, set->stack_pointer,
+							     (uint64_t)frame.from_stack)
+					       : at_register(&rules->arena, set->frame_pointer,
+							     (uint64_t)frame.from_frame)};
+	for (uint32_t i = 0; i < set->stack_pointer; i++) {
+		if (frame.saved[i])
+			rule->registers[i] =
+				in_frame(&rules->arena, (uint64_t) - (int64_t)frame.saved[i]);
+	}
 }
 
 /*
@@ -168,13 +169,15 @@ static void derive_rule(struct frame_rules *rules, uint64_t address, struct rule
 /* NULL if the table has none. */
 static const struct rule *rule_at(struct frame_rules *rules, uint64_t address)
 {
-	if (!rules->is_open)
-		rules->table = dwarf_getcfi_elf(rules->binary->elf);
+	if (!rules->is_open && arch->code->frame_at)
+		unwind_table_init(&rules->table, &rules->table_arena, rules->binary);
+	else if (!rules->is_open)
+		rules->table.rules = dwarf_getcfi_elf(rules->binary->elf);
 	rules->is_open = true;
 
 	const bool reads_code = rules->is_vdso && arch->code->link_state;
 
-	if (!rules->table && !reads_code)
+	if (!rules->table.rules && !reads_code)
 		return NULL;
 	if (rules->cache.count >= MAX_CACHED_RULES) {
 		arena_deinit(&rules->arena);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "elf/binary.h"
+#include "dwarf/unwind.h"
 
 enum {
 	FRAME_REGISTERS = 33 /* the general ones and the instruction pointer, by DWARF number */
@@ -24,9 +24,9 @@ struct stack_memory {
 /* Set `binary` and `is_vdso`, and zero the rest. */
 struct frame_rules {
 	struct binary *binary;
-	struct Dwarf_CFI_s *table;
+	struct unwind_table table; /* with ranges only where the code has to be read too */
 	bool is_vdso, is_open;
-	struct arena arena;
+	struct arena table_arena, arena;
 	struct table cache; /* the rule at each address that was asked about */
 };
 

@@ -26,13 +26,45 @@ static bool returns_from_top(Dwarf_Frame *frame)
 	       operations[0].number2 == arch->return_address_size;
 }
 
-enum frame_state unwind_frame_state(const struct unwind_table *table, uint64_t address)
+static enum frame_state state_by_rules(const struct unwind_table *table, uint64_t address)
 {
 	CLEANUP_FREE Dwarf_Frame *frame = NULL;
 
 	if (!table->rules || dwarf_cfi_addrframe(table->rules, address, &frame))
 		return FRAME_UNKNOWN;
 	return returns_from_top(frame) ? FRAME_GONE : FRAME_LIVE;
+}
+
+/* NULL also for a part of a function, which starts with the frame made. */
+static const struct unwind_range *function_to_read(const struct unwind_table *table,
+						   uint64_t address)
+{
+	const struct unwind_range *range =
+		arch->code->frame_at ? unwind_range_at(table, address) : NULL;
+
+	return range && state_by_rules(table, range->start) == FRAME_GONE ? range : NULL;
+}
+
+bool unwind_frame_by_code(const struct unwind_table *table, uint64_t address,
+			  struct code_frame *out)
+{
+	const struct unwind_range *range = function_to_read(table, address);
+	size_t size = 0;
+	const uint8_t *code = range ? binary_bytes_at(table->binary, range->start, &size) : NULL;
+
+	return code && arch->code->frame_at(code, SMALLER(size, range->end - range->start),
+					    address - range->start, out);
+}
+
+enum frame_state unwind_frame_state(const struct unwind_table *table, uint64_t address)
+{
+	struct code_frame frame;
+
+	if (!function_to_read(table, address))
+		return state_by_rules(table, address);
+	if (!unwind_frame_by_code(table, address, &frame))
+		return state_by_rules(table, address) == FRAME_GONE ? FRAME_GONE : FRAME_UNKNOWN;
+	return frame.from_stack ? FRAME_LIVE : FRAME_GONE;
 }
 
 bool unwind_return_address_on_top(struct binary *binary, uint64_t address, bool assumed)
@@ -161,7 +193,7 @@ static void list_ranges(struct unwind_table *table, struct arena *arena, struct 
 
 void unwind_table_init(struct unwind_table *table, struct arena *arena, struct binary *binary)
 {
-	*table = (struct unwind_table){.rules = dwarf_getcfi_elf(binary->elf)};
+	*table = (struct unwind_table){binary, .rules = dwarf_getcfi_elf(binary->elf)};
 	vector_for_each(section, &binary->sections) {
 		if (equals(section->name, ".eh_frame") && !table->ranges.count)
 			list_ranges(table, arena, binary, section);

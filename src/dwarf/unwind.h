@@ -1,6 +1,7 @@
 /* Facts from a program's .eh_frame, which even a stripped program keeps. */
 #pragma once
 
+#include "arch/instruction.h"
 #include "elf/binary.h"
 
 /*
@@ -20,6 +21,7 @@ struct unwind_range {
 
 /* For many questions about one program. Zeroed, it covers nothing. */
 struct unwind_table {
+	struct binary *binary;
 	struct Dwarf_CFI_s *rules;
 	VECTOR(struct unwind_range) ranges; /* by address */
 };
@@ -34,6 +36,12 @@ void unwind_table_init(struct unwind_table *table, struct arena *arena, struct b
 void unwind_table_deinit(struct unwind_table *table);
 /* The range that holds the address, or NULL. */
 const struct unwind_range *unwind_range_at(const struct unwind_table *table, uint64_t address);
+/*
+ * LLVM 14's rules for arm64 hold only at calls: not in a prologue or an epilogue, nor on a path
+ * that makes no frame. This reads the frame from the function's code instead, if that tells.
+ */
+bool unwind_frame_by_code(const struct unwind_table *table, uint64_t address,
+			  struct code_frame *out);
 /* The state of the stack when the instruction at `address` is about to run. */
 enum frame_state unwind_frame_state(const struct unwind_table *table, uint64_t address);
 /* Appends the instructions at which an exception can land in the range. */

@@ -184,18 +184,20 @@ static const struct expr *unless_packed(struct arena *arena, const struct member
 			   apart);
 }
 
-static struct error *doubt_unless_apart(struct scope *scope)
+static struct error *doubt_unless_apart(struct scope *scope, const struct member *second,
+					const struct expr *words[2])
 {
 	const struct site *site = scope->site;
 	bool is_apart;
 
 	TRY(debug_info_returns_pair(site->image->debug, site->point.instance, &is_apart));
-	if (!is_apart)
-		scope_doubt(
-			scope, DOUBT_PACKED_RESULT,
-			"the code of %s does not show whether it returns its pair as Rust does or, "
-			"being extern \"C\", in one register",
-			site->function);
+	if (is_apart)
+		return NULL;
+	words[1] = unless_packed(scope->arena, second, words);
+	scope_doubt(scope, DOUBT_PACKED_RESULT,
+		    "the code of %s does not show whether it returns its pair as Rust does or, "
+		    "being extern \"C\", in one register",
+		    site->function);
 	return NULL;
 }
 
@@ -216,10 +218,8 @@ struct error *scope_rust_result(struct scope *scope, const struct type *type, st
 	    (found.count == 1 ? found.items->type->size != size
 			      : !is_sure_pair(scope->site->symbol->name, type, &found)))
 		return NULL;
-	if (found.count == 2 && size <= WORD_SIZE) {
-		words[1] = unless_packed(arena, &found.items[1], words);
-		TRY(doubt_unless_apart(scope));
-	}
+	if (found.count == 2 && size <= WORD_SIZE)
+		TRY(doubt_unless_apart(scope, &found.items[1], words));
 	*out = (struct location){.kind = LOCATION_PIECES};
 	for (size_t i = 0; i < found.count; i++)
 		vector_push(arena, &out->pieces,

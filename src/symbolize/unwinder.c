@@ -151,7 +151,7 @@ static bool switches_stacks(const struct frame_code *code)
 	const struct symbol *function = symbol_table_at(code->image->symbols, code->address);
 
 	return !function || fnmatch("runtime.@(systemstack|mcall|morestack|asmcgocall|cgocallback|"
-				    "sigtramp|nanotime|walltime)*",
+				    "callCgo|sigtramp|nanotime|walltime)*",
 				    function->name, FNM_EXTMATCH) == 0;
 }
 
@@ -170,7 +170,7 @@ static bool leaves_go_stack(const struct frame_code *code)
 	if (fnmatch("runtime.systemstack?(.abi0)", function->name, FNM_EXTMATCH) == 0)
 		return arch->registers->link != NO_REGISTER ||
 		       !go_frame_size(code->go, code->address, &size) || !size;
-	return fnmatch("runtime.@(sigtramp|mcall|morestack)?(.abi0)", function->name,
+	return fnmatch("runtime.@(sigtramp|mcall|morestack|asmcgocall)?(.abi0)", function->name,
 		       FNM_EXTMATCH) == 0;
 }
 
@@ -207,6 +207,25 @@ static enum step_result step_by_size(const struct frame_code *code,
 	return STEP_TAKEN;
 }
 
+/*
+ * On x86-64 Go makes a frame before it points the frame pointer at it, and takes it down after. If
+ * the code is between the two, this moves the stack pointer up to the return address.
+ */
+static bool skip_unlinked_frame(const struct frame_code *code, struct frame_registers *registers)
+{
+	uint64_t *const stack = &registers->values[arch->registers->stack_pointer];
+	const struct symbol *function =
+		code->go ? symbol_table_at(code->image->symbols, code->address) : NULL;
+	uint32_t size;
+
+	if (arch->registers->link != NO_REGISTER || !registers->is_interrupted || !function ||
+	    ends_with(function->name, ".abi0") || !go_frame_size(code->go, code->address, &size) ||
+	    registers->values[arch->registers->frame_pointer] == *stack + size - WORD_SIZE)
+		return false;
+	*stack += size;
+	return true;
+}
+
 /* With a link register, Go's signal handler has saved that in 16 bytes of its own. */
 static enum step_result leave_injected_call(const struct stack_memory *memory,
 					    struct frame_registers *registers)
@@ -237,17 +256,19 @@ static enum step_result step(const struct frame_code *code, bool is_frameless,
 
 	const enum frame_form form = form_of(code, registers->is_interrupted);
 
-	if (is_frameless || form == FORM_FRAMELESS)
-		return step_frameless(memory, registers);
-	if (form != FORM_CHAINED ||
-	    (code->rules && frame_form_at(code->rules, code->address) != FORM_UNKNOWN))
+	is_frameless |= form == FORM_FRAMELESS;
+	if (!is_frameless &&
+	    (form != FORM_CHAINED ||
+	     (code->rules && frame_form_at(code->rules, code->address) != FORM_UNKNOWN)))
 		return STEP_NO_RULE;
 
-	const enum step_result chained = step_by_size(code, memory, registers);
+	const enum step_result taken = is_frameless || skip_unlinked_frame(code, registers)
+					       ? step_frameless(memory, registers)
+					       : step_by_size(code, memory, registers);
 
 	registers->is_interrupted = false;
-	return chained == STEP_TAKEN && is_injected(code) ? leave_injected_call(memory, registers)
-							  : chained;
+	return taken == STEP_TAKEN && is_injected(code) ? leave_injected_call(memory, registers)
+							: taken;
 }
 
 /* The table of glibc's clone() ends before its system call, as the child's stack is another. */

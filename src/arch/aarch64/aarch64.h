@@ -31,6 +31,7 @@ size_t a64_decode(const uint8_t *code, size_t size, uint64_t address, struct are
 		  decoded_instruction_vector *decoded);
 bool a64_decode_steps(const uint8_t *code, size_t size, uint64_t address, struct arena *arena,
 		      machine_code *steps);
+bool a64_frame_at(const uint8_t *code, size_t size, size_t offset, struct code_frame *out);
 enum link_state a64_link_state(const uint8_t *code, size_t size, size_t offset);
 bool a64_is_tracing_call(const char *target, uint64_t offset);
 void a64_effect(const uint8_t *code, size_t size, struct instruction_effect *effect);

@@ -25,6 +25,7 @@ static const struct instruction_set code = {
 	.is_tracing_call = a64_is_tracing_call,
 	.effect = a64_effect,
 	.link_state = a64_link_state,
+	.frame_at = a64_frame_at,
 	.is_return = a64_is_return,
 	.find_jump_table = a64_find_jump_table,
 };
