@@ -326,3 +326,31 @@ bool awaits_store(const struct eval_context *context, const struct variable *var
 	}
 	return false;
 }
+
+static enum search_step find_computing(uint32_t before, uint32_t node, void *context)
+{
+	const struct claim *claim = context;
+	const struct instruction_use *use = &body_uses(claim->body)[before];
+
+	(void)node;
+	if (!(use->written >> claim->number & 1))
+		return SEARCH_ON;
+	return !use->set_size && use->read >> claim->number & 1 ? SEARCH_FOUND : SEARCH_NO_FURTHER;
+}
+
+bool is_changed_in_place(const struct eval_context *context, const struct variable *variable)
+{
+	struct claim claim = {.body = context->copy->body};
+
+	if (claim.body->unit->is_from_clang || claim.body->unit->language == DW_LANG_Go ||
+	    context->copy->parent)
+		return false;
+	vector_for_each(piece, &variable->location.pieces) {
+		claim.number = piece->location.expr ? piece->location.expr->number : 0;
+		if (is_register(&piece->location, claim.number) &&
+		    body_search_back(claim.body, context->address, find_computing, &claim) &
+			    SEARCH_HAS_FOUND)
+			return true;
+	}
+	return false;
+}

@@ -19,3 +19,8 @@ bool parameter_is_unread(const struct eval_context *context, struct location loc
 /* Whether a line before that one assigns to the variable's slot, by a store that is yet to run. */
 bool awaits_store(const struct eval_context *context, const struct variable *variable,
 		  uint32_t line);
+/*
+ * Whether code by gcc has computed in a register that holds a part of a struct parameter. gcc keeps
+ * the location whether that has assigned to the member, or has only used it up.
+ */
+bool is_changed_in_place(const struct eval_context *context, const struct variable *variable);

@@ -198,7 +198,8 @@ struct variable {
 	 * full.
 	 */
 	bool may_be_unset;
-	bool is_result; /* a parameter that is one of a Go function's results */
+	bool may_be_overwritten; /* by the function's use of it, and not by an assignment */
+	bool is_result;          /* a parameter that is one of a Go function's results */
 };
 
 typedef VECTOR(struct variable) variable_vector;

@@ -166,6 +166,8 @@ static void consider(struct variable_collector *collector, const struct die *die
 	}
 	if (collector->line && awaits_store(&collector->context, &variable, collector->line))
 		variable.location = (struct location){0};
+	variable.may_be_overwritten =
+		is_parameter && is_changed_in_place(&collector->context, &variable);
 	variable.is_result = is_parameter && die_flag(&origin, DW_AT_variable_parameter);
 	if (is_parameter && collector->context.copy->instance.may_lack_arguments) {
 		const bool is_unread = is_unread_struct(collector->context, die, variable.type);

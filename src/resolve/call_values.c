@@ -221,7 +221,7 @@ struct error *draft_add_step_values(struct draft *draft)
 		if (!scope->site->point.may_be_skipped &&
 		    !may_be_destroyed(named, draft->site.text) && is_in_view(scope->site, named) &&
 		    draft->site.values.count + 1 < PLAN_MAX_VALUES)
-			add_shown(draft, named->object, named->name);
+			add_shown(draft, scope_take_variable(scope, named), named->name);
 	}
 	TRY(debug_info_frame(scope->site->image->debug, scope->site->point.address, &entry,
 			     &frame));

@@ -18,7 +18,7 @@ static struct error *find_variable(struct scope *scope, const char *name, struct
 		return scope_global(scope, name, out, found);
 	if (scope->site->compat)
 		scope->caller_memory = CALLER_MEMORY_TYPED;
-	*out = local->object;
+	*out = scope_take_variable(scope, local);
 	*found = true;
 	return NULL;
 }

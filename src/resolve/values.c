@@ -250,8 +250,9 @@ static struct error *add_variables(struct draft *draft, const struct spec_value 
 				   variable->name ?: arena_printf(scope->arena, "arg%zu", i + 1));
 
 		scope->caller_memory = CALLER_MEMORY_NONE;
+		const struct object object = scope_take_variable(scope, variable);
 		CLEANUP_ERROR struct error *error =
-			add_object(draft, value, scope_referent(scope, &variable->object), name);
+			add_object(draft, value, scope_referent(scope, &object), name);
 
 		if (error)
 			add_unavailable(draft, name);

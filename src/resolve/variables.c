@@ -171,6 +171,17 @@ struct error *scope_load_variables(struct scope *scope)
 	return NULL;
 }
 
+struct object scope_take_variable(struct scope *scope, const struct named_object *named)
+{
+	if (named->variable && named->variable->may_be_overwritten && !named->object.at_entry &&
+	    !site_is_entry(scope->site))
+		scope_doubt(scope, DOUBT_OVERWRITTEN,
+			    "the code has computed in a register of %s, and gcc does not say "
+			    "whether that was an assignment",
+			    named->name);
+	return named->object;
+}
+
 static const struct expr *sdt_symbol_address(void *context, const char *name)
 {
 	struct scope *scope = context;

@@ -10,3 +10,5 @@ struct error *scope_argument(struct scope *scope, uint64_t number, struct object
 /* $argN as the function is given it: at a system call's entry, $arg1 is the saved registers. */
 struct error *scope_function_argument(struct scope *scope, uint64_t number, struct object *out)
 	MUST_CHECK;
+/* The object of a variable that is about to be read, with any doubt about it noted. */
+struct object scope_take_variable(struct scope *scope, const struct named_object *named);
