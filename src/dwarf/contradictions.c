@@ -346,7 +346,9 @@ bool is_changed_in_place(const struct eval_context *context, const struct variab
 	    context->copy->parent)
 		return false;
 	vector_for_each(piece, &variable->location.pieces) {
-		claim.number = piece->location.expr ? piece->location.expr->number : 0;
+		if (piece->location.kind != LOCATION_VALUE)
+			continue;
+		claim.number = piece->location.expr->number;
 		if (is_register(&piece->location, claim.number) &&
 		    body_search_back(claim.body, context->address, find_computing, &claim) &
 			    SEARCH_HAS_FOUND)
