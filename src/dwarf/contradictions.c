@@ -9,6 +9,10 @@
 #include "dwarf/statements.h"
 #include "dwarf/uses.h"
 
+enum {
+	MAX_NESTING = 16 /* of structs, which damaged DWARF can make endless */
+};
+
 /* That some bytes of a variable are in a register or at a place in the frame. */
 struct claim {
 	const struct eval_context *context;
@@ -140,12 +144,12 @@ static bool is_listed_in_register(const struct claim *claim, uint32_t node)
 	return is_register(&location, claim->number);
 }
 
-static bool spans_members(const struct type *type, uint64_t first_bit, uint64_t end_bit)
+static bool spans_members(const struct type *type, uint64_t first_bit, uint64_t end_bit, int depth)
 {
 	const member_vector *members = NULL;
 	const struct member *last = NULL;
 
-	if (type_strip(type)->kind == TYPE_STRUCT)
+	if (type_strip(type)->kind == TYPE_STRUCT && depth < MAX_NESTING)
 		error_destroy(type_members(type, &members));
 	for (size_t i = 0; members && i < members->count; i++) {
 		const struct member *member = &members->items[i];
@@ -159,7 +163,7 @@ static bool spans_members(const struct type *type, uint64_t first_bit, uint64_t 
 	}
 	return last &&
 	       spans_members(last->type, LARGER(first_bit, last->first_bit) - last->first_bit,
-			     end_bit - last->first_bit);
+			     end_bit - last->first_bit, depth + 1);
 }
 
 /* The search goes on where the list does not name the register only if it came there by a join. */
@@ -177,7 +181,7 @@ static enum search_step find_spoiling(uint32_t before, uint32_t node, void *cont
 			use->set_size ? use->set_size < claim->size : was_there || !is_there;
 
 		return is_partial && spans_members(claim->type, claim->first_bit,
-						   claim->first_bit + 8 * claim->size)
+						   claim->first_bit + 8 * claim->size, 0)
 			       ? SEARCH_FOUND
 			       : SEARCH_NO_FURTHER;
 	}
@@ -286,9 +290,8 @@ bool parameter_is_unread(const struct eval_context *context, struct location loc
 			(instruction->flow == FLOW_JUMP || instruction->flow == FLOW_BRANCH) &&
 			graph_node_at(graph, instruction->target) == NO_FLOW_NODE;
 
-		if (may_pass_on ||
-		    (use->frame_use != FRAME_WRITTEN && use_touches(use, place, size) &&
-		     (use->frame_use != FRAME_ADDRESSED || use->place >= place)))
+		if (may_pass_on || (!instruction->store_size && use_touches(use, place, size) &&
+				    (use->frame_use != FRAME_ADDRESSED || use->place >= place)))
 			return false;
 	}
 	return place >= 0;
@@ -312,8 +315,7 @@ bool awaits_store(const struct eval_context *context, const struct variable *var
 		const struct instruction_use *use = &body_uses(body)[i];
 		const struct line_row *row = body_row_at(body, address);
 
-		/* A loop's step is on an earlier line too, but has yet to compute what it stores.
-		 */
+		/* A loop's step is on an earlier line too, but has yet to compute its value. */
 		if (use->frame_use == FRAME_WRITTEN && graph->nodes[i].instruction.store_size &&
 		    !(use->read & written) && use_touches(use, place, type_size(variable->type)) &&
 		    row && row->line && row->line < line &&
@@ -335,7 +337,8 @@ static enum search_step find_computing(uint32_t before, uint32_t node, void *con
 	(void)node;
 	if (!(use->written >> claim->number & 1))
 		return SEARCH_ON;
-	return !use->set_size && use->read >> claim->number & 1 ? SEARCH_FOUND : SEARCH_NO_FURTHER;
+	return !use->set_size && use->may_read >> claim->number & 1 ? SEARCH_FOUND
+								    : SEARCH_NO_FURTHER;
 }
 
 bool is_changed_in_place(const struct eval_context *context, const struct variable *variable)

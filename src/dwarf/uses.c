@@ -40,6 +40,12 @@ static uint32_t bit_of(const struct machine_operand *operand)
 	return (uint32_t)(UINT64_C(1) << operand->base);
 }
 
+static bool is_copied(const struct machine_operand *source)
+{
+	return source->kind == MACHINE_REGISTER ? bit_of(source) != 0
+						: source->kind != MACHINE_NUMBER;
+}
+
 /* A pair of registers is moved in two steps, whose places lie side by side. */
 static void note_frame(struct instruction_use *use, enum frame_use kind, int64_t place,
 		       uint8_t size)
@@ -112,7 +118,7 @@ static void note_step(struct instruction_use *use, const struct machine_step *st
 		pointers->in[step->to.base] = result_of(step, pointers);
 		use->written |= to;
 		use->set |= operation == MACHINE_POP ? 0 : to;
-		use->set_size = is_move && step->from.kind != MACHINE_NUMBER ? step->from.size : 0;
+		use->set_size = is_move && is_copied(&step->from) ? step->from.size : 0;
 	}
 	for (uint64_t left = step->spoiled; left; left &= left - 1)
 		pointers->in[__builtin_ctzll(left)] = UNKNOWN_PLACE;
