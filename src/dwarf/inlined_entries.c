@@ -85,37 +85,35 @@ static unsigned int origin_at(const struct path_search *search, uint64_t address
 	return address == body_root(search->copy->body)->instance.entry ? FROM_OUTSIDE : 0;
 }
 
-static unsigned int origins(const struct path_search *search, uint32_t first, uint32_t view)
+struct origin_search {
+	const struct path_search *paths;
+	uint32_t first;
+	unsigned int found;
+};
+
+static enum search_step note_origin(uint32_t before, uint32_t node, void *context)
 {
-	const struct flow_graph *graph = search->graph;
-	unsigned int found = origin_at(search, graph->nodes[first].instruction.address, view);
+	struct origin_search *search = context;
+	const struct path_search *paths = search->paths;
+	unsigned int origin =
+		origin_at(paths, paths->graph->nodes[before].instruction.address, VIEW_LAST);
 
-	if (found)
-		return found;
-	CLEANUP_ARENA struct arena scratch = {0};
-	bool *seen = arena_alloc(&scratch, graph->count, sizeof(*seen));
-	flow_node_vector pending = {0}, predecessors = {0};
+	(void)node;
+	if (!origin && before == search->first && paths->passes_inside)
+		origin = FROM_ITSELF;
+	search->found |= origin;
+	return origin ? SEARCH_NO_FURTHER : SEARCH_ON;
+}
 
-	vector_push(&scratch, &pending, first);
-	while (pending.count) {
-		graph_predecessors(graph, pending.items[--pending.count], &scratch, &predecessors);
-		if (!predecessors.count)
-			found |= FROM_UNKNOWN;
-		vector_for_each(node, &predecessors) {
-			if (seen[*node])
-				continue;
-			seen[*node] = true;
-			unsigned int origin = origin_at(
-				search, graph->nodes[*node].instruction.address, VIEW_LAST);
+static unsigned int origins(const struct path_search *paths, uint32_t first, uint32_t view)
+{
+	const uint64_t address = paths->graph->nodes[first].instruction.address;
+	struct origin_search search = {paths, first, origin_at(paths, address, view)};
 
-			if (!origin && *node == first && search->passes_inside)
-				origin = FROM_ITSELF;
-			found |= origin;
-			if (!origin)
-				vector_push(&scratch, &pending, *node);
-		}
-	}
-	return found;
+	if (!search.found && body_search_back(paths->copy->body, address, note_origin, &search) &
+				     SEARCH_HAS_LOST_WAY)
+		search.found |= FROM_UNKNOWN;
+	return search.found;
 }
 
 /*

@@ -79,11 +79,16 @@ static bool sets_frame_pointer(const struct frame_code *code)
 	return false;
 }
 
+/* NULL in code that is not Go's. */
+static const struct symbol *go_function(const struct frame_code *code)
+{
+	return code->go ? symbol_table_at(code->image->symbols, code->address) : NULL;
+}
+
 /* Go's signal handler makes these seem called by the instruction that it has interrupted. */
 static bool is_injected(const struct frame_code *code)
 {
-	const struct symbol *function =
-		code->go ? symbol_table_at(code->image->symbols, code->address) : NULL;
+	const struct symbol *function = go_function(code);
 
 	return function && (equals(function->name, "runtime.sigpanic") ||
 			    equals(function->name, "runtime.asyncPreempt") ||
@@ -161,8 +166,7 @@ static bool switches_stacks(const struct frame_code *code)
  */
 static bool leaves_go_stack(const struct frame_code *code)
 {
-	const struct symbol *function =
-		code->go ? symbol_table_at(code->image->symbols, code->address) : NULL;
+	const struct symbol *function = go_function(code);
 	uint32_t size = 0;
 
 	if (!function)
@@ -213,13 +217,15 @@ static enum step_result step_by_size(const struct frame_code *code,
  */
 static bool skip_unlinked_frame(const struct frame_code *code, struct frame_registers *registers)
 {
+	if (arch->registers->link != NO_REGISTER || !registers->is_interrupted)
+		return false;
+
 	uint64_t *const stack = &registers->values[arch->registers->stack_pointer];
-	const struct symbol *function =
-		code->go ? symbol_table_at(code->image->symbols, code->address) : NULL;
+	const struct symbol *function = go_function(code);
 	uint32_t size;
 
-	if (arch->registers->link != NO_REGISTER || !registers->is_interrupted || !function ||
-	    ends_with(function->name, ".abi0") || !go_frame_size(code->go, code->address, &size) ||
+	if (!function || ends_with(function->name, ".abi0") ||
+	    !go_frame_size(code->go, code->address, &size) ||
 	    registers->values[arch->registers->frame_pointer] == *stack + size - WORD_SIZE)
 		return false;
 	*stack += size;
