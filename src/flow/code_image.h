@@ -10,6 +10,7 @@ struct extent {
 	uint64_t start, end;
 	const char *name;      /* of its symbol, or NULL */
 	bool has_hidden_edges; /* an exception, a panic or a patch may lead into its middle */
+	bool may_end_in_pool;  /* of constants, some of which nothing refers to */
 };
 
 typedef VECTOR(struct extent) extent_vector;

@@ -48,6 +48,7 @@ static bool extent_at(struct code_image *image, uint64_t address, struct extent 
 	out->name = symbol ? symbol->name : NULL;
 	/* A Go function that recovers from a panic goes on at code that nothing jumps to. */
 	out->has_hidden_edges = range ? range->handlers != 0 : program->is_go;
+	out->may_end_in_pool = !range && program->is_go && arch->code->alignment > 1;
 	return true;
 }
 

@@ -141,12 +141,12 @@ static bool holds_return_opcode(const struct reading *reading, size_t offset)
  * Bytes that nothing leads to and that an instruction refers to are data, or a label whose address
  * is taken. Only a computed goto or a switch tells for sure that they are code.
  */
-static bool check_references(struct reading *reading, bool will_sweep)
+static bool check_references(struct reading *reading, size_t end, bool will_sweep)
 {
 	vector_for_each(instruction, &reading->reached) {
 		uint64_t offset = instruction->reference - reading->extent.start;
 
-		if (offset >= size_of(reading) || reading->starts_reached[offset])
+		if (offset >= end || reading->starts_reached[offset])
 			continue;
 		bool is_label = instruction->takes_address && reading_has_indirect_jump(reading) &&
 				!has_relative_table(reading);
@@ -169,15 +169,37 @@ static bool is_zero_padding(const struct reading *reading, size_t offset)
 		       SMALLER(arch->code->alignment, size_of(reading) - offset));
 }
 
+/* A pool starts past all that is known to run, at a word that is loaded or is no instruction. */
+static size_t end_of_code(struct reading *reading)
+{
+	size_t end = size_of(reading), offset = 0;
+
+	if (!reading->extent.may_end_in_pool)
+		return end;
+	vector_for_each(instruction, &reading->reached)
+		offset = LARGER(offset,
+				instruction->address + instruction->size - reading->extent.start);
+	vector_for_each(instruction, &reading->reached) {
+		const uint64_t loaded = instruction->reference - reading->extent.start;
+
+		if (loaded >= offset && !instruction->takes_address)
+			end = SMALLER(end, loaded);
+	}
+	while (offset < end && decode_at(reading, offset))
+		offset += arch->code->alignment;
+	return offset;
+}
+
 bool reading_add_hidden(struct reading *reading, bool is_forced)
 {
 	bool sweeps =
 		is_forced || reading->extent.has_hidden_edges || reading_has_indirect_jump(reading);
 	const bool runs_past_end = reading->runs_past_end;
+	const size_t end = end_of_code(reading);
 
-	if (!check_references(reading, sweeps))
+	if (!check_references(reading, end, sweeps))
 		return false;
-	for (size_t offset = 0; sweeps && offset < size_of(reading);) {
+	for (size_t offset = 0; sweeps && offset < end;) {
 		const struct decoded_instruction *next = decode_at(reading, offset);
 		size_t size = next ? next->size : 0;
 
