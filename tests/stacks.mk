@@ -4,6 +4,7 @@ STACKS_FROM := tests/fixtures/stacks
 STACKS_TO := $(BUILD)/stacks
 STACKED := $(addprefix $(STACKS_TO)/,gcc_O0 gcc_O2 clang_O0 clang_O2)
 TEST_INPUTS += $(addsuffix .gdb,$(STACKED) $(addprefix $(STACKS_TO)/,rust_0 rust_2 go))
+TEST_INPUTS += $(STACKS_TO)/generated $(STACKS_TO)/foreign
 
 $(STACKS_TO)/libplugin.so: $(STACKS_FROM)/plugin.c
 	@mkdir -p $(@D)
@@ -20,6 +21,14 @@ $(STACKS_TO)/rust_0 $(STACKS_TO)/rust_2: $(STACKS_TO)/rust_%: $(STACKS_FROM)/sta
 $(STACKS_TO)/go: $(STACKS_FROM)/chained.go
 	@mkdir -p $(@D)
 	GOCACHE=$(abspath $(USER_TO))/go-cache CGO_ENABLED=0 go build -o $@ $<
+
+$(STACKS_TO)/foreign: $(STACKS_FROM)/foreign.go
+	@mkdir -p $(@D)
+	GOCACHE=$(abspath $(USER_TO))/go-cache CGO_ENABLED=1 go build -o $@ $<
+
+$(STACKS_TO)/generated: $(STACKS_FROM)/generated.c
+	@mkdir -p $(@D)
+	gcc -O0 -o $@ $<
 
 $(STACKS_TO)/%.gdb: $(STACKS_TO)/% $(STACKS_FROM)/backtraces.py
 	echo 1 | STOP=$(if $(filter go,$*),main.)bottom OUTPUT=$@ \

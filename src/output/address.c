@@ -52,6 +52,8 @@ void add_address_afresh(struct text *out, struct address_printer *printer, const
 	text_add_text(out, &cached->escaped);
 }
 
+#define GAP_TEXT "(frames may be missing from here on)"
+
 static const struct call_stack *stack_of(const struct hit *hit, enum stack_kind kind)
 {
 	return kind == STACK_USER ? &hit->user_stack : &hit->kernel_stack;
@@ -61,6 +63,10 @@ static const struct address_name *look_up_frame(struct address_printer *printer,
 						const struct hit *hit,
 						const struct call_stack *stack, uint32_t index)
 {
+	static const struct address_name gap = {.text = GAP_TEXT, .length = sizeof(GAP_TEXT) - 1};
+
+	if (stack == &hit->user_stack && stack->frames[index] == FRAME_GAP)
+		return &gap;
 	if (stack == &hit->user_stack && stack->frames[index] & FRAME_IS_INTERRUPTED)
 		return look_up(printer, hit, stack->frames[index] & ~FRAME_IS_INTERRUPTED,
 			       ADDRESS_INSTRUCTION);

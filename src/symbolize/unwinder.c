@@ -10,6 +10,7 @@
 #include "arch/registers.h"
 #include "arch/signature.h"
 #include "bpf/abi.h"
+#include "plan/hit.h"
 
 #define NO_TABLE "no unwind table covers it"
 #define NO_FILE "its file cannot be read"
@@ -20,8 +21,9 @@
 
 enum {
 	LARGEST_STACK = 16 << 20, /* what lies further from the copy is on another one */
-	SYSCALL_SIZE = 2,         /* on x86-64 */
-	HOOK_ALIGNMENT = 4096,    /* a uretprobe returns to the start of a page that is no file's */
+	LONGEST_CALL = 8,
+	SYSCALL_SIZE = 2,      /* on x86-64 */
+	HOOK_ALIGNMENT = 4096, /* a uretprobe returns to the start of a page that is no file's */
 };
 
 /* Where a frame's code is. Where `rules` have none, `keeps_chain` says if its frame pointer is
@@ -35,7 +37,7 @@ struct frame_code {
 	bool keeps_chain;
 };
 
-/* Go and the code of most JIT compilers have frame pointers, and no .eh_frame. */
+/* Go has frame pointers, and no .eh_frame. So has the code of some JIT compilers. */
 static struct frame_code code_at(struct processes *processes, const struct stack_sample *sample,
 				 uint64_t address)
 {
@@ -288,6 +290,56 @@ static bool is_parent_in_clone(const struct frame_code *code,
 	       frame_form_at(code->rules, code->address - SYSCALL_SIZE - 1) == FORM_FRAMELESS;
 }
 
+static bool is_generated(const struct frame_code *code)
+{
+	return code->is_mapped && !code->is_in_file;
+}
+
+/* Code that cannot be read may have a call anywhere. */
+static bool may_be_return_address(struct processes *processes, const struct stack_sample *sample,
+				  uint64_t word)
+{
+	const struct frame_code code = code_at(processes, sample, without_signature(word) - 1);
+	CLEANUP_ARENA struct arena scratch = {0};
+
+	for (uint32_t size = arch->code->alignment; code.image && size <= LONGEST_CALL;
+	     size += arch->code->alignment) {
+		const uint64_t start = code.address + 1 - size;
+		decoded_instruction_vector decoded = {0};
+		size_t there = 0;
+		const uint8_t *bytes = binary_bytes_at(code.image->binary, start, &there);
+
+		if (bytes && there >= size &&
+		    arch->code->decode(bytes, size, start, &scratch, &decoded) == size &&
+		    decoded.items[decoded.count - 1].is_call)
+			return true;
+	}
+	return code.is_mapped && !code.image;
+}
+
+/*
+ * Whether the frame pointer of generated code leads to a caller. If the code has not set it, that
+ * is an older one, and the frame's own return address lies on the way. So may stale ones.
+ */
+static bool has_frame_record(struct processes *processes, const struct stack_sample *sample,
+			     const struct stack_memory *memory,
+			     const struct frame_registers *registers, bool *may_skip)
+{
+	const uint64_t record = registers->values[arch->registers->frame_pointer];
+	uint64_t caller, word;
+
+	if (!stack_memory_read(memory, record + WORD_SIZE, &caller))
+		return record != 0;
+	if (!may_be_return_address(processes, sample, caller))
+		return false;
+	*may_skip |= registers->is_interrupted && arch->registers->link != NO_REGISTER &&
+		     registers->values[arch->registers->link] != caller;
+	for (uint64_t at = registers->values[arch->registers->stack_pointer];
+	     !*may_skip && at < record && stack_memory_read(memory, at, &word); at += WORD_SIZE)
+		*may_skip = may_be_return_address(processes, sample, word);
+	return true;
+}
+
 static bool is_hook(const struct frame_code *code, uint64_t address)
 {
 	return address && !code->is_in_file && address % HOOK_ALIGNMENT == 0;
@@ -318,12 +370,14 @@ static const char *walk_copy(struct processes *processes, const struct stack_sam
 						    ABI_BELOW_STACK,
 					    sample->size - ABI_REGISTERS_SIZE};
 
+	bool may_skip = false;
+
 	while (out->count < MAX_UNWOUND_FRAMES) {
 		const uint64_t address = registers.values[arch->registers->instruction_pointer];
 		const struct frame_code code =
 			code_at(processes, sample, address - !registers.is_interrupted);
 
-		const bool is_first = !out->count;
+		const bool is_first = !out->count, was_marked = may_skip;
 
 		if (is_hook(&code, address) &&
 		    (!registers.is_interrupted || (is_first && sample->starts_at_return)))
@@ -335,6 +389,13 @@ static const char *walk_copy(struct processes *processes, const struct stack_sam
 		out->frames[out->count++] = address;
 		if (leaves_go_stack(&code))
 			return OTHER_STACK;
+		if (is_generated(&code) &&
+		    !has_frame_record(processes, sample, &memory, &registers, &may_skip))
+			return NO_TABLE;
+		if (may_skip && !was_marked && out->count < MAX_UNWOUND_FRAMES) {
+			out->is_interrupted[out->count] = false;
+			out->frames[out->count++] = FRAME_GAP;
+		}
 
 		/* A signal that comes where there is no code follows a call through a bad pointer.
 		 */
@@ -407,7 +468,8 @@ static size_t count_sure(struct processes *processes, const struct stack_sample 
 						     : NO_COPY;
 		if (leaves_go_stack(&code))
 			*cut_reason = OTHER_STACK;
-		if (is_injected(&code) || same_text(*cut_reason, OTHER_STACK) ||
+		if (is_injected(&code) || is_generated(&code) ||
+		    same_text(*cut_reason, OTHER_STACK) ||
 		    (form != FORM_CHAINED &&
 		     !(is_first && sample->starts_frameless && form != FORM_OUTERMOST)))
 			return i + 1;
