@@ -131,6 +131,11 @@ $(USER_TO)/mini_debug: $(USER_TO)/layout/pie
 	objcopy --strip-all --add-section .gnu_debugdata=$@.symbols.xz $< $@ && rm $@.symbols.xz
 
 PER_THREAD := $(addprefix $(USER_TO)/per_thread/,gcc_O2_pie gcc_O0_static clang_O2_lld split linked_gnu linked_gnu2 opened)
+PER_THREAD += $(addprefix $(USER_TO)/thread_statics/,gcc clang g++ clang++)
+
+$(USER_TO)/thread_statics/%: $(USER_FROM)/thread_statics.c
+	@mkdir -p $(@D)
+	$* -O2 -g -x $(if $(findstring ++,$*),c++,c) -o $@ $<
 
 # The same as a library: one that is linked, one with descriptors, and one that is opened later.
 # A program that links to it has a `turn` of its own, which the library then uses.
@@ -145,7 +150,7 @@ $(USER_TO)/per_thread/split: $(USER_FROM)/per_thread.c
 	@mkdir -p $(@D)
 	gcc -O2 -g -gsplit-dwarf -pthread -o $(abspath $@) $<
 
-$(USER_TO)/per_thread/opened: $(USER_FROM)/opener.c $(USER_TO)/per_thread/libgnu.so
+$(USER_TO)/per_thread/opened: $(USER_FROM)/opener.c $(USER_TO)/per_thread/libgnu.so $(USER_TO)/per_thread/libgnu2.so
 	gcc -O2 -Wl,-rpath,'$$ORIGIN' -o $@ $<
 
 $(USER_TO)/per_thread/%: $(USER_FROM)/per_thread.c

@@ -75,7 +75,7 @@ struct elf_facts {
 	uint16_t machine;
 	/* Types of relocation: GLOB_DAT, JUMP_SLOT, RELATIVE, a thread's offset, and IRELATIVE. */
 	uint32_t got, plt, own, thread, ifunc;
-	/* Those for a thread-local descriptor, and for a module's number; 0 if that is not read. */
+	/* Those for a thread-local descriptor, and for a module's number. */
 	uint32_t thread_descriptor, thread_module;
 	/* The relocations that debug and unwind sections hold. */
 	const struct relocation_kind *data_relocations;
@@ -85,6 +85,8 @@ struct elf_facts {
 	 * the block ends at the pointer instead.
 	 */
 	uint32_t thread_header_size;
+	uint32_t thread_table_at; /* from the thread pointer to that of glibc's table of blocks */
+	bool lacks_thread_locations; /* in DWARF */
 };
 
 struct kernel_facts {
@@ -115,6 +117,7 @@ struct kernel_facts {
 struct instruction_set {
 	uint32_t alignment;
 	uint32_t call_size;       /* of a direct call */
+	uint32_t call_pad;        /* the landing pad at a function's entry */
 	uint32_t frame_setups[2]; /* the ways in which code sets its frame pointer */
 	bool counts_from_end; /* a jump's distance is from the next instruction, not from itself */
 
@@ -168,6 +171,11 @@ struct instruction_set {
 	struct indirect_jump (*indirect_jump)(struct arena *arena, const uint8_t *code,
 					      const struct decoded_instruction *jump,
 					      uint32_t image);
+	/*
+	 * Where glibc's loader counts the changes to the set of libraries. `code` is the address of
+	 * __tls_get_addr, past any landing pad.
+	 */
+	const struct expr *(*generation_address)(struct arena *arena, const struct expr *code);
 	/*
 	 * Whether the `size` bytes before an indirect jump end in adding an entry of a table to an
 	 * address, as position-independent code does for a switch.

@@ -275,28 +275,6 @@ struct location without_contradicted(const struct eval_context *context, const s
 	return left.pieces.count ? left : (struct location){0};
 }
 
-bool parameter_is_unread(const struct eval_context *context, struct location location,
-			 uint64_t size)
-{
-	struct body *body = context->copy->body;
-	const struct flow_graph *graph = body_graph(body);
-	const int64_t place =
-		location.kind == LOCATION_MEMORY ? place_of(context, location.expr) : UNKNOWN_PLACE;
-
-	for (uint32_t i = 0; place >= 0 && i < graph->count; i++) {
-		const struct decoded_instruction *instruction = &graph->nodes[i].instruction;
-		const struct instruction_use *use = &body_uses(body)[i];
-		const bool may_pass_on =
-			(instruction->flow == FLOW_JUMP || instruction->flow == FLOW_BRANCH) &&
-			graph_node_at(graph, instruction->target) == NO_FLOW_NODE;
-
-		if (may_pass_on || (!instruction->store_size && use_touches(use, place, size) &&
-				    (use->frame_use != FRAME_ADDRESSED || use->place >= place)))
-			return false;
-	}
-	return place >= 0;
-}
-
 bool awaits_store(const struct eval_context *context, const struct variable *variable,
 		  uint32_t line)
 {

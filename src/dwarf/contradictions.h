@@ -10,12 +10,6 @@ typedef struct location list_evaluator(const struct eval_context *context,
 /* The location that the list gives here, without the parts that cannot be true. */
 struct location without_contradicted(const struct eval_context *context, const struct type *type,
 				     const struct location_list *list, list_evaluator *evaluate);
-/*
- * Whether a parameter, at its location here, is among the stack arguments and no instruction reads
- * it. clang gives such a struct a location, though its callers may leave it unset.
- */
-bool parameter_is_unread(const struct eval_context *context, struct location location,
-			 uint64_t size);
 /* Whether a line before that one assigns to the variable's slot, by a store that is yet to run. */
 bool awaits_store(const struct eval_context *context, const struct variable *variable,
 		  uint32_t line);

@@ -65,6 +65,8 @@ static void note_operand(struct instruction_use *use, const struct machine_opera
 	if (operand->kind != MACHINE_MEMORY && !is_indexed)
 		return;
 	use->read |= bit_of(operand);
+	if (kind != FRAME_UNUSED)
+		use->bases |= is_indexed ? UINT32_MAX : bit_of(operand);
 	if (is_indexed)
 		use->may_read = UINT32_MAX;
 	note_frame(use, is_indexed ? FRAME_ADDRESSED : kind,
@@ -151,7 +153,7 @@ static struct instruction_use describe(const machine_code *steps,
 		pointers.in[i] = use_place(use, i, 0);
 	if (!step && instruction->flow != FLOW_PADDING) {
 		use->frame_use = FRAME_UNKNOWN;
-		use->written = use->may_read = UINT32_MAX;
+		use->written = use->may_read = use->bases = UINT32_MAX;
 	}
 	for (; step && step < steps->items + steps->count &&
 	       step->address < instruction->address + instruction->size;

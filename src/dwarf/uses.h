@@ -19,6 +19,7 @@ struct instruction_use {
 	int64_t place;
 	/* A bit for each register. */
 	uint32_t read, may_read, written;
+	uint32_t bases;    /* those among the read through which it gets at memory */
 	uint32_t set;      /* those among the written that the instruction is there to set */
 	uint8_t set_size;  /* the bytes that a move takes from its source; else 0 */
 	uint8_t size;      /* of what is read or written at `place` */

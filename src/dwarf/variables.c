@@ -13,8 +13,10 @@
 #include "dwarf/expression.h"
 #include "dwarf/lists.h"
 #include "dwarf/location.h"
+#include "dwarf/passed_structs.h"
 #include "dwarf/reference.h"
 #include "dwarf/statements.h"
+#include "dwarf/thread_locals.h"
 #include "dwarf/types.h"
 
 struct block_scope {
@@ -57,6 +59,8 @@ struct variable variable_of(const struct eval_context *context, const struct die
 	struct location *location = &variable.location;
 
 	vector_push(&info->arena, &info->variable_dies, *die);
+	if (location->kind == LOCATION_NONE)
+		*location = thread_local_by_symbol(context, die);
 	if (kind == VARIABLE_LOCAL && location->kind == LOCATION_MEMORY &&
 	    (location->expr->kind == EXPR_ADDRESS ||
 	     (expr_within_limits(location->expr) &&
@@ -129,16 +133,6 @@ static bool may_be_unset(struct eval_context context, const struct die *die,
 	return first.kind == LOCATION_VALUE && first.expr->kind == EXPR_CONSTANT;
 }
 
-static bool is_unread_struct(struct eval_context context, const struct die *die,
-			     const struct type *type)
-{
-	const enum type_kind kind = type_strip(type)->kind;
-
-	context.address = body_statements(context.copy->body)->prologue_end;
-	return (kind == TYPE_STRUCT || kind == TYPE_UNION) &&
-	       parameter_is_unread(&context, die_location(&context, die, true), type_size(type));
-}
-
 static void consider(struct variable_collector *collector, const struct die *die,
 		     struct block_scope scope)
 {
@@ -170,11 +164,13 @@ static void consider(struct variable_collector *collector, const struct die *die
 		is_parameter && is_changed_in_place(&collector->context, &variable);
 	variable.is_result = is_parameter && die_flag(&origin, DW_AT_variable_parameter);
 	if (is_parameter && collector->context.copy->instance.may_lack_arguments) {
-		const bool is_unread = is_unread_struct(collector->context, die, variable.type);
+		const enum struct_reading reading =
+			struct_parameter_reading(collector->context, die, variable.type);
 
-		variable.may_be_unset =
-			is_unread || may_be_unset(collector->context, die, variable.type);
-		if (is_unread)
+		variable.may_be_uncopied = reading == STRUCT_IS_ASSIGNED;
+		variable.may_be_unset = reading != STRUCT_IS_READ ||
+					may_be_unset(collector->context, die, variable.type);
+		if (reading == STRUCT_IS_UNUSED)
 			variable.location = (struct location){0};
 	}
 	offer(collector, (struct variable_candidate){variable, scope});

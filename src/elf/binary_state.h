@@ -8,8 +8,7 @@
 
 #include "base/error.h"
 #include "elf/symbols.h"
-
-struct binary;
+#include "elf/thread_storage.h"
 
 struct binary_state {
 	int fd;               /* only while the file is being opened */
@@ -29,6 +28,7 @@ struct binary_state {
 	 * handed out.
 	 */
 	struct symbol_table symbols[2];
+	thread_symbol_vector *thread_symbols[2]; /* NULL until they are read */
 	VECTOR(struct shared_variable) shared_variables;
 	bool has_shared_variables; /* they are read on first use */
 	struct binary *embedded;   /* MiniDebugInfo; owned, or NULL */

@@ -35,7 +35,7 @@ static const Elf64_Sym *symbol_holding(const struct binary *binary, const Elf64_
 static bool find_slot_of_type(const struct binary *binary, uint32_t type, uint64_t offset,
 			      struct thread_place *out)
 {
-	for (size_t i = 1; type && i < binary->state->header_count; i++) {
+	for (size_t i = 1; i < binary->state->header_count; i++) {
 		const Elf64_Shdr *header = &binary->state->headers[i];
 		size_t count = 0;
 		const Elf64_Rela *entries =
@@ -111,37 +111,69 @@ bool binary_thread_place(const struct binary *binary, uint64_t offset, struct th
 	return true;
 }
 
-/* Gives how many places the name has in a table of symbols, among those of `source` unless NULL. */
-static size_t count_places(const struct binary *file, uint32_t type, const char *source,
-			   const char *name, uint64_t *offset)
+static void list_symbols(struct arena *arena, const struct binary *file, uint32_t type,
+			 thread_symbol_vector *symbols)
 {
 	const Elf64_Shdr *header = file ? binary_header_of_type(file, type) : NULL;
-	size_t count = 0, names_size = 0, places = 0;
+	size_t count = 0, names_size = 0;
 	const Elf64_Sym *entries =
 		header ? binary_entries(file, header, sizeof(*entries), &count) : NULL;
 	const char *names = entries ? binary_strings(file, header->sh_link, &names_size) : NULL;
+	const char *source = "";
+	CLEANUP_ARENA struct arena scratch = {0};
+	string_vector sources = {0};
 
-	bool is_in_source = !source;
-
-	for (size_t i = 0; names && i < count; i++) {
-		const Elf64_Sym *entry = &entries[i];
-
-		if (source && ELF64_ST_TYPE(entry->st_info) == STT_FILE)
-			is_in_source = entry->st_name < names_size &&
-				       equals(basename(names + entry->st_name), basename(source));
-		if (!is_in_source || (source && ELF64_ST_BIND(entry->st_info) != STB_LOCAL) ||
-		    ELF64_ST_TYPE(entry->st_info) != STT_TLS || entry->st_shndx == SHN_UNDEF ||
-		    entry->st_name >= names_size || !equals(names + entry->st_name, name))
+	for (const Elf64_Sym *entry = entries; names && entry < entries + count; entry++) {
+		if (entry->st_name >= names_size)
 			continue;
-		places += !places || *offset != entry->st_value;
-		*offset = entry->st_value;
+		if (ELF64_ST_TYPE(entry->st_info) == STT_FILE)
+			source = *vector_push(&scratch, &sources, basename(names + entry->st_name));
+		if (ELF64_ST_TYPE(entry->st_info) == STT_TLS && entry->st_shndx != SHN_UNDEF)
+			vector_push(
+				arena, symbols,
+				(struct thread_symbol){
+					names + entry->st_name,
+					ELF64_ST_BIND(entry->st_info) == STB_LOCAL ? source : NULL,
+					entry->st_value, entry->st_size});
 	}
-	return places;
+	/* Files in different folders may have one name, which then says nothing. */
+	vector_for_each(symbol, symbols) {
+		size_t namesakes = 0;
+
+		for (size_t i = 0; symbol->source && i < sources.count; i++)
+			namesakes += equals(sources.items[i], symbol->source);
+		if (namesakes > 1)
+			symbol->source = "";
+	}
 }
 
-bool binary_thread_variable(const struct binary *binary, const char *source, const char *name,
-			    uint64_t *offset)
+const thread_symbol_vector *binary_thread_symbols(struct binary *binary)
 {
-	return (count_places(binary, SHT_DYNSYM, source, name, offset) ?: count_places(binary, SHT_SYMTAB, source, name, offset)
-		?: count_places(binary->debug, SHT_SYMTAB, source, name, offset)) == 1;
+	thread_symbol_vector **symbols = &binary->state->thread_symbols[binary->debug != NULL];
+
+	if (*symbols)
+		return *symbols;
+	*symbols = arena_alloc(&binary->arena, 1, sizeof(**symbols));
+	if (segment_of_type(binary, PT_TLS)) {
+		list_symbols(&binary->arena, binary, SHT_DYNSYM, *symbols);
+		list_symbols(&binary->arena,
+			     binary_header_of_type(binary, SHT_SYMTAB) ? binary : binary->debug,
+			     SHT_SYMTAB, *symbols);
+	}
+	return *symbols;
+}
+
+bool binary_thread_variable(struct binary *binary, const char *name, uint64_t *offset)
+{
+	size_t places = 0;
+
+	vector_for_each(symbol, binary_thread_symbols(binary)) {
+		if (!equals(symbol->name, name))
+			continue;
+		places += !places || *offset != symbol->offset;
+		*offset = symbol->offset;
+		if (!symbol->source)
+			return true;
+	}
+	return places == 1;
 }

@@ -18,14 +18,20 @@ struct thread_place {
 	uint64_t offset; /* from the thread pointer, or from where the slot leads */
 };
 
+struct thread_symbol {
+	const char *name;
+	const char *source; /* the file in which it is static, or "" if unknown; NULL if global */
+	uint64_t offset, size;
+};
+
+typedef VECTOR(struct thread_symbol) thread_symbol_vector;
+
 /* Of the byte at that offset in the file's block. False if there is none, or no slot leads to it.
  */
 bool binary_thread_place(const struct binary *binary, uint64_t offset, struct thread_place *out);
 /* The offset in the block of an address in the file's first values for it. */
 bool binary_thread_offset(const struct binary *binary, uint64_t address, uint64_t *offset);
-/*
- * Finds the one thread-local symbol of that name, and gives its offset in the block. With a
- * `source` file, it must be a static one of that.
- */
-bool binary_thread_variable(const struct binary *binary, const char *source, const char *name,
-			    uint64_t *offset);
+/* Those of the debug file too. One that is exported is there twice. */
+const thread_symbol_vector *binary_thread_symbols(struct binary *binary);
+/* The offset of the global symbol of that name, or else of the only static one. */
+bool binary_thread_variable(struct binary *binary, const char *name, uint64_t *offset);

@@ -90,8 +90,6 @@ struct error *scope_global(struct scope *scope, const char *name, struct object 
 	if (variable.type && (variable.location.kind != LOCATION_NONE || variable.is_private)) {
 		TRY(scope_adopt(scope, &variable, out));
 		doubt_if_copied(scope, &out->location);
-		if (variable.location.kind == LOCATION_NONE)
-			scope_static_thread_symbol(scope, name, &out->location);
 		return NULL;
 	}
 	TRY(scope_find_symbol(scope, name, &global));

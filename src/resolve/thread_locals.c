@@ -7,10 +7,6 @@
 #include "resolve/types.h"
 #include "type/builtin.h"
 
-#define ENDBR64 0xfa1e0ff3U
-#define TWO_LOADS                                                                                  \
-	UINT64_C(0x058b480000000825) /* the end of the first, and the start of the second */
-
 enum {
 	ENTRY_SIZE = 2 * WORD_SIZE,
 	LOWEST_POINTER =
@@ -102,53 +98,77 @@ static const struct expr *imported(struct scope *scope, const char *name)
 	return NULL;
 }
 
-/*
- * The loader's count of changes to the set of libraries. glibc's __tls_get_addr starts by loading
- * the thread's table from %fs:8, and then that count by its distance from the next instruction.
- */
-static const struct expr *loader_generation(struct arena *arena, const struct expr *function)
+/* The loader's count of changes to the set of libraries, which __tls_get_addr starts by reading. */
+static const struct expr *loader_generation(struct scope *scope)
 {
+	struct arena *arena = scope->arena;
+	const struct expr *function = imported(scope, "__tls_get_addr") ?: expr_unavailable();
 	const struct expr *has_pad = expr_binary(
 		arena, EXPR_EQUAL, false, expr_load(arena, function, LANDING_PAD_SIZE, SPACE_USER),
-		expr_constant(arena, ENDBR64));
+		expr_constant(arena, arch->code->call_pad));
 	const struct expr *code = expr_select(
 		arena, has_pad, expr_offset(arena, function, LANDING_PAD_SIZE), function);
-	const struct expr *distance = expr_bits(arena, word_at(arena, code, 12), 0, 32, true);
 
-	return only_if(arena, EXPR_EQUAL, word_at(arena, code, 4), expr_constant(arena, TWO_LOADS),
-		       word_at(arena, expr_binary(arena, EXPR_ADD, false, code, distance), 16));
+	return word_at(arena, arch->code->generation_address(arena, code), 0);
+}
+
+static bool links_to_glibc(struct scope *scope)
+{
+	string_vector libraries = {0}, folders = {0};
+
+	linking_needs(scope->site->image->binary, scope->arena, &libraries, &folders);
+	vector_for_each(name, &libraries) {
+		if (equals(*name, "libc.so.6") || starts_with(*name, "ld-linux-"))
+			return true;
+	}
+	return false;
 }
 
 /*
  * In glibc a thread has a table, which starts with its generation, and has for each module the
  * block and what to free with it. A block with nothing to free is of a library that is there for
- * good. Any other may be that of a library which has gone since, unless the table is up to date.
+ * good. Any other may be that of a library which has gone since, unless the table has reached the
+ * `generation` at which this one came.
  */
-static const struct expr *block_of_module(struct scope *scope, const struct expr *module)
+static const struct expr *block_of_module(struct scope *scope, const struct expr *module,
+					  const struct expr *generation)
 {
 	struct arena *arena = scope->arena;
-	const struct expr *function = imported(scope, "__tls_get_addr");
-	string_vector libraries = {0}, folders = {0};
 
-	linking_needs(scope->site->image->binary, arena, &libraries, &folders);
-	if (!function || !string_vector_contains(&libraries, "ld-linux-x86-64.so.2"))
+	if (!links_to_glibc(scope))
 		return expr_unavailable();
 
-	const struct expr *table = word_at(arena, thread_pointer(scope), WORD_SIZE);
+	const struct expr *table = word_at(arena, thread_pointer(scope), arch->elf.thread_table_at);
 	const struct expr *entry = expr_binary(
 		arena, EXPR_ADD, false, table,
 		expr_binary(arena, EXPR_MULTIPLY, false, module, expr_constant(arena, ENTRY_SIZE)));
 	const struct expr *block = word_at(arena, entry, 0);
-	const struct expr *current =
-		expr_select(arena, word_at(arena, entry, WORD_SIZE),
-			    only_if(arena, EXPR_EQUAL, word_at(arena, table, 0),
-				    loader_generation(arena, function), block),
-			    block);
+	const struct expr *is_current = expr_select(
+		arena, word_at(arena, entry, WORD_SIZE),
+		expr_binary(arena, EXPR_LESS_EQUAL, false, generation, word_at(arena, table, 0)),
+		expr_constant(arena, 1));
 
 	/* The table's length is before it. A block that is yet to be made is 0 or -1. */
 	return only_if(arena, EXPR_LESS_EQUAL, module, word_at(arena, table, -(uint64_t)ENTRY_SIZE),
 		       only_if(arena, EXPR_LESS, expr_constant(arena, 1),
-			       expr_offset(arena, block, 1), current));
+			       expr_offset(arena, block, 1),
+			       expr_select(arena, is_current, block, expr_unavailable())));
+}
+
+/* Its second word is a distance, or points at a module, an offset and a generation. */
+static const struct expr *described_address(struct scope *scope, const struct expr *word)
+{
+	struct arena *arena = scope->arena;
+	const struct expr *is_distance =
+		expr_binary(arena, EXPR_LESS, false, expr_offset(arena, word, LOWEST_POINTER),
+			    expr_constant(arena, 2UL * LOWEST_POINTER));
+	const struct expr *block = block_of_module(scope, word_at(arena, word, 0),
+						   word_at(arena, word, 2UL * WORD_SIZE));
+
+	return expr_select(
+		arena, is_distance,
+		expr_binary(arena, EXPR_ADD, false, thread_pointer(scope), word),
+		expr_binary(arena, EXPR_ADD, false, block, word_at(arena, word, WORD_SIZE)));
 }
 
 /* `base` is where the file is loaded, unless it is the site's own. */
@@ -168,15 +188,16 @@ static const struct expr *address_in(struct scope *scope, const struct binary *b
 		     : expr_address(arena, scope->site->image->id, NULL, place.slot);
 	const struct expr *first = word_at(arena, slot, 0),
 			  *second = word_at(arena, slot, WORD_SIZE);
-	const struct expr *start =
-		place.kind == SLOT_MODULE ? block_of_module(scope, first) : thread_pointer(scope);
-	const struct expr *distance = first;
 
-	if (place.kind == SLOT_MODULE)
-		distance = place.has_symbol ? second : expr_constant(arena, 0);
 	if (place.kind == SLOT_DESCRIPTOR)
-		distance = only_if(arena, EXPR_LESS, expr_offset(arena, second, LOWEST_POINTER),
-				   expr_constant(arena, 2UL * LOWEST_POINTER), second);
+		return expr_offset(arena, described_address(scope, second), place.offset);
+
+	const struct expr *start = thread_pointer(scope), *distance = first;
+
+	if (place.kind == SLOT_MODULE) {
+		start = block_of_module(scope, first, loader_generation(scope));
+		distance = place.has_symbol ? second : expr_constant(arena, 0);
+	}
 	return expr_offset(arena, expr_binary(arena, EXPR_ADD, false, start, distance),
 			   place.offset);
 }
@@ -240,23 +261,10 @@ static const struct expr *address_of_errno(struct scope *scope)
 
 	const struct expr *base = libc ? base_of_libc(scope, libc) : NULL;
 
-	if (base && binary_thread_variable(libc, NULL, "errno", &offset))
+	if (base && binary_thread_variable(libc, "errno", &offset))
 		address = address_in(scope, libc, base, offset);
 	binary_close(libc);
 	return address;
-}
-
-bool scope_static_thread_symbol(struct scope *scope, const char *name, struct location *out)
-{
-	const struct site *site = scope->site;
-	const char *source = site->point.instance ? site->point.instance->function->file : NULL;
-	uint64_t offset = 0;
-
-	if (site->image->kind != IMAGE_USER || !source ||
-	    !binary_thread_variable(site->image->binary, source, name, &offset))
-		return false;
-	*out = object_memory(scope_thread_address(scope, offset), NULL).location;
-	return true;
 }
 
 bool scope_thread_symbol(struct scope *scope, const char *name, struct object *out)
@@ -269,7 +277,7 @@ bool scope_thread_symbol(struct scope *scope, const char *name, struct object *o
 	if (image->kind != IMAGE_USER)
 		return false;
 
-	const struct expr *address = binary_thread_variable(image->binary, NULL, name, &offset)
+	const struct expr *address = binary_thread_variable(image->binary, name, &offset)
 					     ? scope_thread_address(scope, offset)
 				     : is_errno && !image->is_go ? address_of_errno(scope)
 								 : NULL;

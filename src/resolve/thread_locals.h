@@ -7,5 +7,3 @@
 const struct expr *scope_thread_address(struct scope *scope, uint64_t offset);
 /* The variable with a symbol of that name. Only errno has a known type. False if there is none. */
 bool scope_thread_symbol(struct scope *scope, const char *name, struct object *out);
-/* For a static one of the site's source file. Compilers give those no location on arm64. */
-bool scope_static_thread_symbol(struct scope *scope, const char *name, struct location *out);

@@ -179,6 +179,11 @@ struct object scope_take_variable(struct scope *scope, const struct named_object
 			    "the code has computed in a register of %s, and gcc does not say "
 			    "whether that was an assignment",
 			    named->name);
+	if (named->variable && named->variable->may_be_uncopied)
+		scope_doubt(scope, DOUBT_UNCOPIED,
+			    "the function may only assign to %s, and then clang's callers leave it "
+			    "unset",
+			    named->name);
 	return named->object;
 }
 

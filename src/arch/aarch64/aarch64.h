@@ -48,6 +48,7 @@ bool a64_is_inside_instruction(uint64_t offset, bool has_landing_pads);
 const struct expr *a64_jump_condition(struct arena *arena, const uint8_t *code, size_t size);
 struct indirect_jump a64_indirect_jump(struct arena *arena, const uint8_t *code,
 				       const struct decoded_instruction *jump, uint32_t image);
+const struct expr *a64_generation_address(struct arena *arena, const struct expr *code);
 bool a64_follows_table_lookup(const uint8_t *jump, size_t size);
 bool a64_find_jump_table(const uint8_t *jump, size_t size, uint64_t address,
 			 struct jump_table *table);

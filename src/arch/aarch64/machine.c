@@ -178,9 +178,16 @@ static void translate_select(struct translation *out)
 static void translate_access(struct translation *out)
 {
 	struct a64_access access;
+	const bool is_plain = a64_find_access(out->word, &access);
 
-	if (!a64_find_access(out->word, &access) || (access.is_vector && access.loaded_size)) {
+	if (!is_plain || (access.is_vector && access.loaded_size)) {
 		add_other(out);
+		out->steps[0].from =
+			is_plain ? (struct machine_operand){access.offset, MACHINE_MEMORY,
+							    access.base,
+							    (uint8_t)(access.size * access.count)}
+				 : (struct machine_operand){0, MACHINE_INDEXED, a64_rn(out->word),
+							    0};
 		return;
 	}
 	/* The register that is also the base is loaded last. */

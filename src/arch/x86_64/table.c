@@ -5,6 +5,7 @@
 static const struct instruction_set code = {
 	.alignment = 1,
 	.call_size = X86_CALL_SIZE,
+	.call_pad = 0xfa1e0ff3, /* endbr64 */
 	.frame_setups = {0xe5894855,
 			 0xec8b4855}, /* push %rbp, and mov %rsp,%rbp in either encoding */
 	.counts_from_end = true,
@@ -19,6 +20,7 @@ static const struct instruction_set code = {
 	.is_inside_instruction = x86_is_inside_instruction,
 	.jump_condition = x86_jump_condition,
 	.indirect_jump = x86_indirect_jump,
+	.generation_address = x86_generation_address,
 	.follows_table_lookup = x86_follows_table_lookup,
 	.may_jump_to = x86_may_jump_to,
 	.may_call = x86_may_call,
@@ -75,6 +77,7 @@ const struct architecture x86_64_architecture = {
 		.ifunc = R_X86_64_IRELATIVE,
 		.thread_descriptor = R_X86_64_TLSDESC,
 		.thread_module = R_X86_64_DTPMOD64,
+		.thread_table_at = WORD_SIZE,
 		.data_relocations = data_relocations,
 		.data_relocation_count = ARRAY_SIZE(data_relocations)},
 	.go = {.integers = {X86_AX, X86_BX, X86_CX, X86_DI, X86_SI, 8, 9, 10, 11},

@@ -44,6 +44,7 @@ bool x86_is_return(const uint8_t *code, size_t size);
 const struct expr *x86_jump_condition(struct arena *arena, const uint8_t *code, size_t size);
 struct indirect_jump x86_indirect_jump(struct arena *arena, const uint8_t *code,
 				       const struct decoded_instruction *jump, uint32_t image);
+const struct expr *x86_generation_address(struct arena *arena, const struct expr *code);
 bool x86_follows_table_lookup(const uint8_t *jump, size_t size);
 bool x86_may_jump_to(const uint8_t *code, size_t size, uint64_t address, uint64_t low,
 		     uint64_t high);
