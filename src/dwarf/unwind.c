@@ -45,10 +45,9 @@ static const struct unwind_range *function_to_read(const struct unwind_table *ta
 	return range && state_by_rules(table, range->start) == FRAME_GONE ? range : NULL;
 }
 
-bool unwind_frame_by_code(const struct unwind_table *table, uint64_t address,
-			  struct code_frame *out)
+static bool read_frame(const struct unwind_table *table, const struct unwind_range *range,
+		       uint64_t address, struct code_frame *out)
 {
-	const struct unwind_range *range = function_to_read(table, address);
 	size_t size = 0;
 	const uint8_t *code = range ? binary_bytes_at(table->binary, range->start, &size) : NULL;
 
@@ -56,13 +55,20 @@ bool unwind_frame_by_code(const struct unwind_table *table, uint64_t address,
 					    address - range->start, out);
 }
 
+bool unwind_frame_by_code(const struct unwind_table *table, uint64_t address,
+			  struct code_frame *out)
+{
+	return read_frame(table, function_to_read(table, address), address, out);
+}
+
 enum frame_state unwind_frame_state(const struct unwind_table *table, uint64_t address)
 {
+	const struct unwind_range *range = function_to_read(table, address);
 	struct code_frame frame;
 
-	if (!function_to_read(table, address))
+	if (!range)
 		return state_by_rules(table, address);
-	if (!unwind_frame_by_code(table, address, &frame))
+	if (!read_frame(table, range, address, &frame))
 		return state_by_rules(table, address) == FRAME_GONE ? FRAME_GONE : FRAME_UNKNOWN;
 	return frame.from_stack ? FRAME_LIVE : FRAME_GONE;
 }
