@@ -99,8 +99,13 @@ struct dwarf_unit *unit_at_address(struct debug_info *info, uint64_t address)
 	return unit ? unit_with_dies(unit) : NULL;
 }
 
-struct body *unit_body_at(struct dwarf_unit *unit, uint64_t address)
+static struct body *described_body(struct debug_info *info, uint64_t address)
 {
+	struct dwarf_unit *unit = unit_at_address(info, address);
+
+	if (!unit)
+		return NULL;
+
 	struct outline *outline = unit_outline(unit);
 
 	vector_for_each(node, &outline->nodes) {
@@ -115,7 +120,16 @@ struct body *unit_body_at(struct dwarf_unit *unit, uint64_t address)
 
 struct body *body_at_address(struct debug_info *info, uint64_t address)
 {
-	struct dwarf_unit *unit = unit_at_address(info, address);
+	struct body *body = described_body(info, address);
+	struct symbol_table *table = NULL;
 
-	return unit ? unit_body_at(unit, address) : NULL;
+	if (body)
+		return body;
+	note_failure(info, binary_symbols(info->binary, &table));
+
+	const struct symbol *symbol = table ? symbol_table_at(table, address) : NULL;
+
+	if (symbol && address - symbol->address < SMALLER(symbol->size, MAX_ENTRY_PADDING))
+		body = described_body(info, symbol->address + symbol->size - 1);
+	return body && body_is_padding(body, address) ? body : NULL;
 }

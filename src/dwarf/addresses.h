@@ -5,5 +5,4 @@
 
 /* With split DWARF this gives the split unit, which has the DIEs. */
 struct dwarf_unit *unit_at_address(struct debug_info *info, uint64_t address);
-struct body *unit_body_at(struct dwarf_unit *unit, uint64_t address);
 struct body *body_at_address(struct debug_info *info, uint64_t address);

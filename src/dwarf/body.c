@@ -57,10 +57,21 @@ static bool find_entry(struct copy *copy)
 	return true;
 }
 
-/* What follows the stem in the name of the function's symbol: ".isra.0", "", or NULL if unknown. */
-static const char *symbol_suffix(struct debug_info *info, struct copy *copy)
+static bool is_symbol_of(const struct symbol *symbol, const struct copy *copy)
 {
-	const char *name = die_linkage_name(&copy->die), *suffix = NULL;
+	const struct address_range *first = copy->ranges.items;
+
+	return symbol->address == copy->instance.entry ||
+	       (first->start == copy->instance.entry && symbol->kind == SYMBOL_CODE &&
+		first->start - symbol->address <= MAX_ENTRY_PADDING &&
+		symbol->address + symbol->size == first->end);
+}
+
+/* Of an out-of-line copy; one with no suffix such as ".isra.0" goes first. NULL if unknown. */
+static const struct symbol *find_symbol(struct debug_info *info, struct copy *copy)
+{
+	const char *name = die_linkage_name(&copy->die);
+	const struct symbol *found = NULL;
 	CLEANUP_ARENA struct arena scratch = {0};
 	struct symbol_table *table = NULL;
 	symbol_vector symbols = {0};
@@ -71,15 +82,11 @@ static const char *symbol_suffix(struct debug_info *info, struct copy *copy)
 	symbol_table_find_stem(table, name ? name : copy->instance.function->name, &scratch,
 			       &symbols);
 	vector_for_each(symbol, &symbols)
-		if ((*symbol)->address == copy->instance.entry && (!suffix || *suffix))
-			suffix = (*symbol)->name + symbol_stem_length((*symbol)->name);
-	if (suffix)
-		return suffix;
-	const struct symbol *symbol = symbol_table_at(table, copy->instance.entry);
-
-	if (!symbol || symbol->address != copy->instance.entry)
-		return NULL;
-	return symbol->name + symbol_stem_length(symbol->name);
+		if (is_symbol_of(*symbol, copy) &&
+		    (!found || found->name[symbol_stem_length(found->name)]))
+			found = *symbol;
+	found = found ?: symbol_table_at(table, copy->instance.entry);
+	return found && is_symbol_of(found, copy) ? found : NULL;
 }
 
 /*
@@ -109,7 +116,8 @@ static bool may_have_lost_parameters(struct copy *copy)
 
 static void classify_out_of_line(struct debug_info *info, struct copy *copy)
 {
-	const char *suffix = symbol_suffix(info, copy);
+	const struct symbol *symbol = find_symbol(info, copy);
+	const char *suffix = symbol ? symbol->name + symbol_stem_length(symbol->name) : NULL;
 	uint64_t language = copy->body->unit->language;
 	bool is_clone = suffix ? strstr(suffix, ".part") || strstr(suffix, ".isra") ||
 					 strstr(suffix, ".constprop")
@@ -124,6 +132,9 @@ static void classify_out_of_line(struct debug_info *info, struct copy *copy)
 	/* clang describes calls only when it optimizes. */
 	copy->instance.may_lack_arguments =
 		copy->body->unit->is_from_clang && die_lists_calls(&copy->die);
+	copy->body->described_entry = copy->instance.entry;
+	if (symbol && symbol->address != copy->instance.entry)
+		copy->ranges.items[0].start = copy->instance.entry = symbol->address;
 }
 
 /* gcc places its call from a function to the part it split off at the function's own name. */

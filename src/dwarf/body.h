@@ -3,6 +3,10 @@
 
 #include "dwarf/outline.h"
 
+enum {
+	MAX_ENTRY_PADDING = 64
+};
+
 struct copy {
 	struct instance
 		instance; /* first, so that a pointer to the instance is a pointer to the copy */
@@ -29,6 +33,9 @@ struct copy {
 struct body {
 	struct dwarf_unit *unit;
 	VECTOR(struct copy *) copies; /* the out-of-line one first, each before those inside it */
+	/* Before version 13, gcc for arm64 describes a function only from past its patchable
+	 * no-ops. */
+	uint64_t described_entry;
 	struct statements *statements;
 	struct flow_graph *graph;
 	struct instruction_use *uses;
@@ -49,6 +56,11 @@ static inline struct copy *body_root(const struct body *body)
 static inline struct debug_info *body_info(const struct body *body)
 {
 	return body->unit->file->info;
+}
+
+static inline bool body_is_padding(const struct body *body, uint64_t address)
+{
+	return body_root(body)->instance.entry <= address && address < body->described_entry;
 }
 
 /* The copy that a node of the unit's outline describes; NULL if it has no code. */

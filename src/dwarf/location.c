@@ -65,6 +65,15 @@ static bool holds_on_every_path(const struct eval_context *context,
 static struct location evaluate_list(const struct eval_context *context,
 				     const struct location_list *list)
 {
+	struct eval_context described;
+
+	if (context->copy && body_is_padding(context->copy->body, context->address)) {
+		described = *context;
+		described.address = context->copy->body->described_entry;
+		described.view = 0;
+		context = &described;
+	}
+
 	const struct location_entry *item = entry_at(list, context->address, context->view);
 
 	if (!item)

@@ -252,8 +252,8 @@ static void locate_without_function(struct dwarf_unit *unit, struct code_point *
 
 struct error *debug_info_point_at(struct debug_info *info, uint64_t address, struct code_point *out)
 {
-	struct dwarf_unit *unit = unit_at_address(info, address);
-	struct body *body = unit ? unit_body_at(unit, address) : NULL;
+	struct body *body = body_at_address(info, address);
+	struct dwarf_unit *unit = body ? body->unit : unit_at_address(info, address);
 
 	*out = (struct code_point){.address = address, .view = VIEW_LAST, .sees_callers = true};
 	if (body) {

@@ -143,7 +143,7 @@ static void survey_rows(struct body *body, const line_row_vector *rows,
 			struct statements *statements)
 {
 	struct copy *root = body_root(body);
-	uint64_t entry = root->instance.entry, second = 0, marked = 0;
+	uint64_t entry = body->described_entry, second = 0, marked = 0;
 
 	vector_for_each(range, &root->ranges) {
 		for_each_row_in(row, rows, range) {
@@ -178,7 +178,7 @@ static void find_last_line(struct body *body, const line_row_vector *rows,
 
 static void add_rows(struct body *body, const line_row_vector *rows, struct statements *statements)
 {
-	uint64_t entry = body_root(body)->instance.entry;
+	uint64_t entry = body->described_entry;
 	bool is_before_marks = true;
 
 	vector_for_each(range, &body_root(body)->ranges) {
@@ -245,7 +245,9 @@ size_t statements_search(const struct statements *statements, uint64_t address)
 const struct line_row *body_row_at(struct body *body, uint64_t address)
 {
 	const line_row_vector *rows = unit_rows(body->unit);
-	size_t after = rows_search(rows, address + 1);
+	size_t after = body_is_padding(body, address)
+			       ? SMALLER(rows_search(rows, body->described_entry) + 1, rows->count)
+			       : rows_search(rows, address + 1);
 
 	vector_for_each(range, &body_root(body)->ranges)
 		if (after && range->start <= rows->items[after - 1].address && address < range->end)

@@ -449,7 +449,11 @@ struct error *debug_info_ranges(struct debug_info *info, const struct code_point
 		context.address = item->start;
 		if (is_code_address(info, item->start) &&
 		    evaluate_location(&context, list.unit, item->expression).kind != LOCATION_NONE)
-			add_range(arena, found, item->start, item->end);
+			add_range(arena, found,
+				  item->start == context.copy->body->described_entry
+					  ? body_root(context.copy->body)->instance.entry
+					  : item->start,
+				  item->end);
 	}
 	return take_failure(info);
 }
