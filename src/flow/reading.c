@@ -169,25 +169,26 @@ static bool is_zero_padding(const struct reading *reading, size_t offset)
 		       SMALLER(arch->code->alignment, size_of(reading) - offset));
 }
 
-/* A pool starts past all that is known to run, at a word that is loaded or is no instruction. */
+/*
+ * A pool follows the loads from it, so going in order finds its first used word before that is
+ * decoded. Unused words may come before, but code ends only in a jump or a stop.
+ */
 static size_t end_of_code(struct reading *reading)
 {
-	size_t end = size_of(reading), offset = 0;
+	size_t pool = size_of(reading), end = 0;
 
-	if (!reading->extent.may_end_in_pool)
-		return end;
-	vector_for_each(instruction, &reading->reached)
-		offset = LARGER(offset,
-				instruction->address + instruction->size - reading->extent.start);
-	vector_for_each(instruction, &reading->reached) {
-		const uint64_t loaded = instruction->reference - reading->extent.start;
+	for (size_t offset = 0; offset < pool; offset += arch->code->alignment) {
+		const struct decoded_instruction *next = decode_at(reading, offset);
 
-		if (loaded >= offset && !instruction->takes_address)
-			end = SMALLER(end, loaded);
+		if (!next)
+			break;
+		if (next->reference > next->address && !next->takes_address && !next->is_call)
+			pool = SMALLER(pool, next->reference - reading->extent.start);
+		if (next->flow == FLOW_JUMP || next->flow == FLOW_STOP ||
+		    reading->starts_reached[offset])
+			end = offset + next->size;
 	}
-	while (offset < end && decode_at(reading, offset))
-		offset += arch->code->alignment;
-	return offset;
+	return end;
 }
 
 bool reading_add_hidden(struct reading *reading, bool is_forced)
@@ -195,7 +196,8 @@ bool reading_add_hidden(struct reading *reading, bool is_forced)
 	bool sweeps =
 		is_forced || reading->extent.has_hidden_edges || reading_has_indirect_jump(reading);
 	const bool runs_past_end = reading->runs_past_end;
-	const size_t end = end_of_code(reading);
+	const size_t end =
+		reading->extent.may_end_in_pool ? end_of_code(reading) : size_of(reading);
 
 	if (!check_references(reading, end, sweeps))
 		return false;
@@ -209,6 +211,11 @@ bool reading_add_hidden(struct reading *reading, bool is_forced)
 			 !reading_follow(reading, reading->extent.start + offset))
 			return false;
 		offset += size;
+	}
+	vector_for_each(instruction, &reading->reached) {
+		if (instruction->address - reading->extent.start >= end)
+			return reading_fail(reading, "there may be data among its code",
+					    reading->extent.start + end);
 	}
 	/* What lies between the last block and the end may be the next function's preamble. */
 	reading->runs_past_end = runs_past_end;
