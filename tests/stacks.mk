@@ -4,7 +4,7 @@ STACKS_FROM := tests/fixtures/stacks
 STACKS_TO := $(BUILD)/stacks
 STACKED := $(addprefix $(STACKS_TO)/,gcc_O0 gcc_O2 clang_O0 clang_O2)
 TEST_INPUTS += $(addsuffix .gdb,$(STACKED) $(addprefix $(STACKS_TO)/,rust_0 rust_2 go))
-TEST_INPUTS += $(STACKS_TO)/generated $(STACKS_TO)/foreign
+TEST_INPUTS += $(STACKS_TO)/generated $(STACKS_TO)/foreign $(addprefix $(STACKS_TO)/framed_,gcc clang)
 
 $(STACKS_TO)/libplugin.so: $(STACKS_FROM)/plugin.c
 	@mkdir -p $(@D)
@@ -25,6 +25,10 @@ $(STACKS_TO)/go: $(STACKS_FROM)/chained.go
 $(STACKS_TO)/foreign: $(STACKS_FROM)/foreign.go
 	@mkdir -p $(@D)
 	GOCACHE=$(abspath $(USER_TO))/go-cache CGO_ENABLED=1 go build -o $@ $<
+
+$(STACKS_TO)/framed_%: $(STACKS_FROM)/framed.c
+	@mkdir -p $(@D)
+	$* -O2 -g -fno-omit-frame-pointer -o $@ $<
 
 $(STACKS_TO)/generated: $(STACKS_FROM)/generated.c
 	@mkdir -p $(@D)

@@ -21,6 +21,7 @@ struct operations {
 struct rule {
 	struct operations frame, registers[FRAME_REGISTERS];
 	bool is_signal_frame, is_outermost;
+	bool is_unlinked;  /* the frame pointer is saved, but may not point at that */
 	bool is_from_code; /* so it does not know where the frame ends */
 };
 
@@ -116,13 +117,18 @@ static void correct_by_code(struct frame_rules *rules, uint64_t address, struct 
 	struct code_frame frame;
 
 	if (address % arch->code->alignment || !rule->frame.count || rule->is_signal_frame ||
-	    rule->is_outermost || !unwind_frame_by_code(&rules->table, address, &frame))
+	    rule->is_outermost)
 		return;
+	if (!unwind_frame_by_code(&rules->table, address, &frame)) {
+		rule->is_unlinked = rule->frame.items->number != set->frame_pointer;
+		return;
+	}
 	*rule = (struct rule){.frame = frame.from_stack != NO_DISTANCE
 					       ? at_register(&rules->arena, set->stack_pointer,
 							     (uint64_t)frame.from_stack)
 					       : at_register(&rules->arena, set->frame_pointer,
-							     (uint64_t)frame.from_frame)};
+							     (uint64_t)frame.from_frame),
+			      .is_unlinked = frame.from_frame != frame.saved[set->frame_pointer]};
 	for (uint32_t i = 0; i < set->stack_pointer; i++) {
 		if (frame.saved[i])
 			rule->registers[i] =
@@ -220,7 +226,7 @@ static enum frame_form form_with_link(const struct rule *rule)
 	const uint64_t record = slot_of(rule, arch->registers->frame_pointer);
 
 	if (record && slot_of(rule, arch->registers->link) == record + WORD &&
-	    !rule->is_signal_frame)
+	    !rule->is_signal_frame && !rule->is_unlinked)
 		return FORM_CHAINED;
 	return record || rule->registers[arch->registers->link].count ? FORM_OTHER : FORM_FRAMELESS;
 }

@@ -180,6 +180,15 @@ static bool leaves_go_stack(const struct frame_code *code)
 		       FNM_EXTMATCH) == 0;
 }
 
+/* With a link register, Go's entry from C has its return address where no table says. */
+static bool is_entry_from_c(const struct frame_code *code)
+{
+	const struct symbol *function = go_function(code);
+
+	return arch->registers->link != NO_REGISTER && function &&
+	       equals(function->name, "crosscall2");
+}
+
 static bool starts_go_stack(const struct frame_code *code)
 {
 	const struct symbol *function = symbol_table_at(code->image->symbols, code->address);
@@ -389,8 +398,9 @@ static const char *walk_copy(struct processes *processes, const struct stack_sam
 		out->frames[out->count++] = address;
 		if (leaves_go_stack(&code))
 			return OTHER_STACK;
-		if (is_generated(&code) &&
-		    !has_frame_record(processes, sample, &memory, &registers, &may_skip))
+		if (is_entry_from_c(&code) ||
+		    (is_generated(&code) &&
+		     !has_frame_record(processes, sample, &memory, &registers, &may_skip)))
 			return NO_TABLE;
 		if (may_skip && !was_marked && out->count < MAX_UNWOUND_FRAMES) {
 			out->is_interrupted[out->count] = false;
@@ -450,6 +460,13 @@ static void unwind_copy(struct processes *processes, const struct stack_sample *
 		out->count * sizeof(*out->is_interrupted));
 }
 
+/* The walk was given the link register on the word of a table that leaves out the prologue. */
+static bool repeats_caller(const struct stack_sample *sample, enum frame_form form)
+{
+	return arch->registers->link != NO_REGISTER && sample->starts_frameless &&
+	       (form == FORM_CHAINED || form == FORM_OTHER);
+}
+
 /* How many of the kernel's frames are sure. `cut_reason` is NULL if they are the whole stack. */
 static size_t count_sure(struct processes *processes, const struct stack_sample *sample,
 			 const char **cut_reason)
@@ -468,7 +485,10 @@ static size_t count_sure(struct processes *processes, const struct stack_sample 
 						     : NO_COPY;
 		if (leaves_go_stack(&code))
 			*cut_reason = OTHER_STACK;
-		if (is_injected(&code) || is_generated(&code) ||
+		if (is_entry_from_c(&code))
+			*cut_reason = NO_TABLE;
+		if (is_injected(&code) || is_entry_from_c(&code) || is_generated(&code) ||
+		    (is_first && repeats_caller(sample, form)) ||
 		    same_text(*cut_reason, OTHER_STACK) ||
 		    (form != FORM_CHAINED &&
 		     !(is_first && sample->starts_frameless && form != FORM_OUTERMOST)))

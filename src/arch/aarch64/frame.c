@@ -117,7 +117,9 @@ static void follow(struct tracing *tracing, struct path path)
 			vector_push(&tracing->arena, &tracing->after_calls, other);
 			return;
 		case A64_JUMP_REGISTER:
-			if (a64_follows_table_lookup(tracing->code + at, at)) {
+			/* With the frame still there it is no tail call, but a computed goto. */
+			if (path.frame.from_stack ||
+			    a64_follows_table_lookup(tracing->code + at, at)) {
 				tracing->has_failed |= tracing->has_switch &&
 						       tracing->at_switch.frame.from_stack !=
 							       path.frame.from_stack;

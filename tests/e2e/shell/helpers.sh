@@ -218,3 +218,13 @@ fleet_commands() {
 		is_here && /^```/ { fences++; next }
 		is_here && fences == 2 * wanted - 1' "$TOP/docs/fleets.md"
 }
+
+# instructions FILE FUNCTION: a point for each of its instructions that takes a probe.
+instructions() {
+	local address rest first=
+	objdump -d --no-show-raw-insn --disassemble="$2" "$1" | while read -r address rest; do
+		[[ $address =~ ^[0-9a-f]+:$ && $rest != *nop* ]] || continue
+		first=${first:-0x${address%:}}
+		echo "$2+$((0x${address%:} - first))"
+	done
+}
