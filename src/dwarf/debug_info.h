@@ -198,7 +198,7 @@ struct variable {
 	 * full.
 	 */
 	bool may_be_unset;
-	bool may_be_uncopied;    /* it is a struct that the function may only assign to */
+	bool may_be_uncopied;    /* it is a struct that the function may never read */
 	bool may_be_overwritten; /* by the function's use of it, and not by an assignment */
 	bool is_result;          /* a parameter that is one of a Go function's results */
 };

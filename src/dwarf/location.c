@@ -103,7 +103,7 @@ static bool is_frame_in_register(const struct eval_context *context, uint64_t nu
 		return now.base != arch->registers->stack_pointer;
 	if (is_in_prologue(context))
 		return false;
-	frame = frame_address_at(context->info, body_statements(body)->prologue_end);
+	frame = frame_address_at(context->info, body_frame_made(body));
 	return !slot_of(frame, &before) || (now.base == before.base && now.offset >= before.offset);
 }
 

@@ -1,5 +1,5 @@
 /*
- * clang gives a struct parameter in memory a location even if the function only assigns to it. Its
+ * clang gives a struct parameter in memory a location even if the function never reads it. Its
  * callers then need not copy the struct there.
  */
 #pragma once
@@ -8,7 +8,7 @@
 
 enum struct_reading {
 	STRUCT_IS_READ,
-	STRUCT_IS_ASSIGNED, /* and not surely read */
+	STRUCT_MAY_BE_UNREAD, /* it is assigned to, or may be handed on */
 	STRUCT_IS_UNUSED,
 };
 

@@ -6,6 +6,7 @@
 
 #include "arch/architecture.h"
 #include "arch/machine.h"
+#include "dwarf/statements.h"
 
 /* The place that each register points at, while the steps of one instruction run. */
 struct pointers {
@@ -256,4 +257,24 @@ const struct instruction_use *body_uses(struct body *body)
 	if (entry != NO_FLOW_NODE && body->uses[entry].frame_use == FRAME_UNKNOWN)
 		body->uses[entry].frame_use = FRAME_UNUSED;
 	return body->uses;
+}
+
+uint64_t body_frame_made(struct body *body)
+{
+	const struct flow_graph *graph = body_graph(body);
+	const struct instruction_use *uses = body_uses(body);
+	const uint64_t prologue_end = body_statements(body)->prologue_end;
+	const int64_t unmade = -(int64_t)arch->return_address_size;
+	uint32_t node = graph_node_at(graph, prologue_end);
+
+	while (node < graph->count &&
+	       (uses[node].stack_pointer == unmade || uses[node].stack_pointer == UNKNOWN_PLACE))
+		node++;
+	if (node >= graph->count || graph->nodes[node].instruction.address == prologue_end)
+		return prologue_end;
+	while (node + 1 < graph->count && graph_successor(graph, node) == node + 1 &&
+	       (uses[node + 1].stack_pointer < uses[node].stack_pointer ||
+		uses[node].frame_use == FRAME_WRITTEN))
+		node++;
+	return graph->nodes[node].instruction.address;
 }

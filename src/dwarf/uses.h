@@ -28,6 +28,9 @@ struct instruction_use {
 
 /* One for each node of the body's graph. */
 const struct instruction_use *body_uses(struct body *body);
+/* An address at which the frame is whole. clang may put off making it until after an early return.
+ */
+uint64_t body_frame_made(struct body *body);
 /* The place that is `offset` bytes from a register, or UNKNOWN_PLACE. */
 int64_t use_place(const struct instruction_use *use, uint64_t base, int64_t offset);
 /* Whether the instruction may have to do with any of `size` bytes at the place. */

@@ -167,7 +167,7 @@ static void consider(struct variable_collector *collector, const struct die *die
 		const enum struct_reading reading =
 			struct_parameter_reading(collector->context, die, variable.type);
 
-		variable.may_be_uncopied = reading == STRUCT_IS_ASSIGNED;
+		variable.may_be_uncopied = reading == STRUCT_MAY_BE_UNREAD;
 		variable.may_be_unset = reading != STRUCT_IS_READ ||
 					may_be_unset(collector->context, die, variable.type);
 		if (reading == STRUCT_IS_UNUSED)

@@ -181,7 +181,7 @@ struct object scope_take_variable(struct scope *scope, const struct named_object
 			    named->name);
 	if (named->variable && named->variable->may_be_uncopied)
 		scope_doubt(scope, DOUBT_UNCOPIED,
-			    "the function may only assign to %s, and then clang's callers leave it "
+			    "the function may never read %s, and then clang's callers leave it "
 			    "unset",
 			    named->name);
 	return named->object;
