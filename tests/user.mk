@@ -131,11 +131,24 @@ $(USER_TO)/mini_debug: $(USER_TO)/layout/pie
 	objcopy --strip-all --add-section .gnu_debugdata=$@.symbols.xz $< $@ && rm $@.symbols.xz
 
 PER_THREAD := $(addprefix $(USER_TO)/per_thread/,gcc_O2_pie gcc_O0_static clang_O2_lld split linked_gnu linked_gnu2 opened)
-PER_THREAD += $(addprefix $(USER_TO)/thread_statics/,gcc clang g++ clang++)
+PER_THREAD += $(addprefix $(USER_TO)/thread_statics/,gcc clang g++ clang++) $(USER_TO)/padded
+PER_THREAD += $(addprefix $(USER_TO)/per_thread/,reopened libsmall.so liblater.so)
 
-$(USER_TO)/thread_statics/%: $(USER_FROM)/thread_statics.c
+$(USER_TO)/padded: $(USER_FROM)/thread_statics.c
 	@mkdir -p $(@D)
-	$* -O2 -g -x $(if $(findstring ++,$*),c++,c) -o $@ $<
+	gcc -O2 -g -fpatchable-function-entry=2 -o $@ $<
+
+$(USER_TO)/per_thread/reopened: $(USER_FROM)/reopener.c
+	@mkdir -p $(@D)
+	gcc -O2 -pthread -Wl,-rpath,'$$ORIGIN' -o $@ $<
+
+$(addprefix $(USER_TO)/per_thread/,libsmall.so liblater.so): $(USER_TO)/per_thread/lib%.so: $(USER_FROM)/reopener.c
+	@mkdir -p $(@D)
+	gcc -O2 -g -shared -fPIC $(if $(filter small,$*),-DVALUE=1 -ftls-model=initial-exec,-DVALUE=2 -mtls-dialect=gnu) -o $@ $<
+
+$(USER_TO)/thread_statics/%: $(USER_FROM)/thread_statics.c $(USER_FROM)/thread_overload.cc
+	@mkdir -p $(@D)
+	$* -O2 -g -o $@ $(if $(findstring ++,$*),-x c++ $^,$<)
 
 # The same as a library: one that is linked, one with descriptors, and one that is opened later.
 # A program that links to it has a `turn` of its own, which the library then uses.

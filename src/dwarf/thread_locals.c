@@ -30,21 +30,41 @@ static bool is_numbered(const char *symbol, const char *name)
 	return number && !number[strspn(number, "0123456789")];
 }
 
-/* clang's form in C is FUNCTION.NAME. That of C++ is _ZZ, the function, E and the name. */
+/* Names from DWARF leave out a namespace that has none. */
+static bool demangles_to(const char *symbol, const char *name)
+{
+	static const char unnamed[] = "(anonymous namespace)::";
+	CLEANUP_ARENA struct arena scratch = {0};
+	const char *text = demangle(&scratch, symbol, DEMANGLE_SHORT) ?: "";
+
+	for (const char *found; (found = strstr(text, unnamed));)
+		text = arena_printf(&scratch, "%.*s%s", (int)(found - text), text,
+				    found + strlen(unnamed));
+	return equals(text, name) || demangle_matches(symbol, name);
+}
+
+/* The symbol of a static variable in C++ is _ZZ, its function's symbol less _Z, E and its name. */
+static const char *function_in_symbol(struct arena *arena, const char *symbol, const char *name)
+{
+	const char *end = arena_printf(arena, "E%zu%s", strlen(name), name);
+	const int length = (int)strlen(symbol) - (int)strlen("_ZZ") - (int)strlen(end);
+
+	return starts_with(symbol, "_ZZ") && length > 0 && ends_with(symbol, end)
+		       ? arena_printf(arena, "_Z%.*s", length, symbol + strlen("_ZZ"))
+		       : NULL;
+}
+
+/* clang's form in C is FUNCTION.NAME. gcc gives a static function no linkage name. */
 static bool is_named_for_function(const char *symbol, const struct unplaced *variable)
 {
 	CLEANUP_ARENA struct arena scratch = {0};
 	const char *function = variable->owner->instance.function->name;
+	const char *linkage = die_linkage_name(&variable->owner->die);
+	const char *mangled = function_in_symbol(&scratch, symbol, variable->name);
 
-	if (!starts_with(symbol, "_ZZ"))
+	if (!mangled)
 		return same_text(after_dot(symbol, function), variable->name);
-
-	const char *end = arena_printf(&scratch, "E%zu%s", strlen(variable->name), variable->name);
-	const int length = (int)strlen(symbol) - (int)strlen("_ZZ") - (int)strlen(end);
-
-	return length > 0 && ends_with(symbol, end) &&
-	       demangle_matches(arena_printf(&scratch, "_Z%.*s", length, symbol + strlen("_ZZ")),
-				function);
+	return linkage ? equals(mangled, linkage) : demangles_to(mangled, function);
 }
 
 static bool has_its_name(const char *symbol, const struct unplaced *variable)
@@ -56,7 +76,7 @@ static bool has_its_name(const char *symbol, const struct unplaced *variable)
 	if (variable->owner)
 		return is_numbered(symbol, variable->name) ||
 		       is_named_for_function(symbol, variable);
-	return is_mangled(symbol) ? demangle_matches(symbol, die_qualified_name(variable->die))
+	return is_mangled(symbol) ? demangles_to(symbol, die_qualified_name(variable->die))
 				  : equals(symbol, variable->name);
 }
 
@@ -70,7 +90,8 @@ static bool is_visible(const struct thread_symbol *symbol, const struct unplaced
 	    !strstr(symbol->name, "_GLOBAL__N_"))
 		return true;
 	if (!symbol->source)
-		return variable->owner || die_find(variable->die, DW_AT_external, &attribute);
+		return variable->owner ? die_linkage_name(&variable->owner->die) != NULL
+				       : die_find(variable->die, DW_AT_external, &attribute);
 	return source && equals(symbol->source, basename(source));
 }
 
@@ -100,15 +121,19 @@ static size_t count_namesakes(const struct unplaced *variable, const struct die 
 	return count;
 }
 
+/* Whether no other variable could have that symbol, by how much it says of the function. */
 static bool has_no_rival(const struct unplaced *variable, const char *symbol)
 {
-	const struct die origin = die_origin(variable->die);
+	if (!variable->owner)
+		return true;
 
-	return !variable->owner ||
-	       count_namesakes(variable, &origin.unit->root,
-			       is_numbered(symbol, variable->name)
-				       ? NULL
-				       : die_string(&variable->owner->die, DW_AT_name),
+	const struct die function = die_origin(&variable->owner->die);
+
+	if (is_numbered(symbol, variable->name))
+		return count_namesakes(variable, &function.unit->root, NULL, false, 0) == 1;
+	if (die_linkage_name(&function))
+		return count_namesakes(variable, &function, NULL, true, 0) == 1;
+	return count_namesakes(variable, &function.unit->root, die_string(&function, DW_AT_name),
 			       false, 0) == 1;
 }
 

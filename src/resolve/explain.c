@@ -130,6 +130,14 @@ struct error *scope_no_location(struct scope *scope, const struct fetch *root)
 	const char *ranges = NULL;
 	string_vector lines = {0};
 
+	if (local && local->variable && local->variable->kind == VARIABLE_STATIC &&
+	    expr_contains(local->variable->location.expr, EXPR_THREAD_LOCAL))
+		return scope_error_at(
+			scope,
+			error_hint(error_new("the thread-local '%s' cannot be reached", root->name),
+				   "that takes the types of the kernel that it runs on: its BTF, "
+				   "or -k VMLINUX"),
+			root->span);
 	if (local && local->variable) {
 		TRY(scope_describe_ranges(scope, local->variable, &ranges));
 		/* The lines are only a hint, and a file with no code has none. */

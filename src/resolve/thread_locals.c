@@ -126,9 +126,8 @@ static bool links_to_glibc(struct scope *scope)
 
 /*
  * In glibc a thread has a table, which starts with its generation, and has for each module the
- * block and what to free with it. A block with nothing to free is of a library that is there for
- * good. Any other may be that of a library which has gone since, unless the table has reached the
- * `generation` at which this one came.
+ * block and what to free with it. The block may be that of a library which has gone since, unless
+ * the table has reached the `generation` at which this one came.
  */
 static const struct expr *block_of_module(struct scope *scope, const struct expr *module,
 					  const struct expr *generation)
@@ -143,16 +142,13 @@ static const struct expr *block_of_module(struct scope *scope, const struct expr
 		arena, EXPR_ADD, false, table,
 		expr_binary(arena, EXPR_MULTIPLY, false, module, expr_constant(arena, ENTRY_SIZE)));
 	const struct expr *block = word_at(arena, entry, 0);
-	const struct expr *is_current = expr_select(
-		arena, word_at(arena, entry, WORD_SIZE),
-		expr_binary(arena, EXPR_LESS_EQUAL, false, generation, word_at(arena, table, 0)),
-		expr_constant(arena, 1));
 
 	/* The table's length is before it. A block that is yet to be made is 0 or -1. */
 	return only_if(arena, EXPR_LESS_EQUAL, module, word_at(arena, table, -(uint64_t)ENTRY_SIZE),
 		       only_if(arena, EXPR_LESS, expr_constant(arena, 1),
 			       expr_offset(arena, block, 1),
-			       expr_select(arena, is_current, block, expr_unavailable())));
+			       only_if(arena, EXPR_LESS_EQUAL, generation, word_at(arena, table, 0),
+				       block)));
 }
 
 /* Its second word is a distance, or points at a module, an offset and a generation. */
