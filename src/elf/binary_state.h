@@ -8,7 +8,8 @@
 
 #include "base/error.h"
 #include "elf/symbols.h"
-#include "elf/thread_storage.h"
+
+struct binary;
 
 struct binary_state {
 	int fd;               /* only while the file is being opened */

@@ -20,6 +20,15 @@ struct symbol {
 	bool is_per_cpu : 1; /* `address` is an offset into each CPU's area */
 };
 
+/* It has an offset in the block of thread-local variables, and no address. */
+struct thread_symbol {
+	const char *name;
+	const char *source; /* the file in which it is static, or "" if unknown; NULL if global */
+	uint64_t offset, size;
+};
+
+typedef VECTOR(struct thread_symbol) thread_symbol_vector;
+
 struct symbol_table {
 	struct symbol *items; /* kallsyms keeps the kernel's order */
 	size_t count;

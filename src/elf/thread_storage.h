@@ -18,14 +18,6 @@ struct thread_place {
 	uint64_t offset; /* from the thread pointer, or from where the slot leads */
 };
 
-struct thread_symbol {
-	const char *name;
-	const char *source; /* the file in which it is static, or "" if unknown; NULL if global */
-	uint64_t offset, size;
-};
-
-typedef VECTOR(struct thread_symbol) thread_symbol_vector;
-
 /* Of the byte at that offset in the file's block. False if there is none, or no slot leads to it.
  */
 bool binary_thread_place(const struct binary *binary, uint64_t offset, struct thread_place *out);

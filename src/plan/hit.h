@@ -22,8 +22,6 @@ struct datum {
 
 /* Marks a later frame of a user stack that a signal has stopped, and so is no return address. */
 #define FRAME_IS_INTERRUPTED (UINT64_C(1) << 63)
-/* Stands in a user stack at the first place where frames may have been skipped. */
-#define FRAME_GAP UINT64_C(1)
 
 /* Return addresses, innermost first. */
 struct call_stack {

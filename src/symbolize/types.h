@@ -38,6 +38,9 @@ struct stack_sample {
 				  pointer */
 };
 
+/* Stands in a user stack at the first place where frames may have been skipped. */
+#define FRAME_GAP UINT64_C(1)
+
 struct unwound_stack {
 	uint64_t frames[MAX_UNWOUND_FRAMES];
 	bool is_interrupted[MAX_UNWOUND_FRAMES]; /* for each but the first: it is no return address

@@ -10,7 +10,6 @@
 #include "arch/registers.h"
 #include "arch/signature.h"
 #include "bpf/abi.h"
-#include "plan/hit.h"
 
 #define NO_TABLE "no unwind table covers it"
 #define NO_FILE "its file cannot be read"
