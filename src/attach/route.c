@@ -438,7 +438,7 @@ struct error *route_sites(struct plan *plan, enum attach_method wanted, struct k
 		.plan = plan, .wanted = wanted, .features = kernel ? &features : NULL};
 
 	if (kernel)
-		features_init(&features);
+		features_init(&features, kernel);
 	router_init(&router, &addresses);
 	kernel_addresses_deinit(&addresses);
 	for (size_t i = 0; i < plan->sites.count; i++) {

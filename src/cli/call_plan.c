@@ -149,7 +149,7 @@ static bool has_multi_links(const struct options *options)
 	if (options->action == ACTION_SAVE_PLAN ||
 	    (options->trace.attach != ATTACH_AUTO && options->trace.attach != ATTACH_MULTI))
 		return false;
-	features_init(&features);
+	features_init(&features, NULL);
 	return features_get(&features, FEATURE_KPROBE_MULTI)->availability == AVAILABILITY_YES;
 }
 

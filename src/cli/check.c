@@ -199,7 +199,7 @@ struct error *action_check(const struct options *options)
 {
 	struct checker checker = {.style = options->style, .kernel = kernel_create()};
 
-	features_init(&checker.features);
+	features_init(&checker.features, checker.kernel);
 	check_settings(&checker);
 	bool can_trace = check_features(&checker);
 

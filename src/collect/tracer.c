@@ -212,7 +212,7 @@ struct error *tracer_create(struct plan *plan, struct kernel *kernel,
 	tracer->ring = (struct ring){.statistics = &tracer->statistics,
 				     .decoder = &tracer->decoder,
 				     .stacks = &tracer->stacks};
-	features_init(&tracer->features);
+	features_init(&tracer->features, kernel);
 	maps_init(&tracer->maps);
 	statistics_init(&tracer->statistics);
 

@@ -13,9 +13,9 @@ static const char *const unreadable = (const char *)1;
 
 static const struct feature_state available = {AVAILABILITY_YES, NULL, NULL};
 
-void features_init(struct features *features)
+void features_init(struct features *features, struct kernel *kernel)
 {
-	*features = (struct features){0};
+	*features = (struct features){.kernel = kernel};
 	kernel_settings_read(&features->settings);
 	loading_prepare();
 }
@@ -75,8 +75,9 @@ static struct feature_state try_oldest(void)
 	return available;
 }
 
-static struct feature_state try_bpf(const struct kernel_settings *settings)
+static struct feature_state try_bpf(const struct features *features)
 {
+	const struct kernel_settings *settings = &features->settings;
 	struct feature_probe probe = {.type = BPF_PROG_TYPE_RAW_TRACEPOINT, .reads_kernel = true};
 	int reading = outcome(feature_probe_load(&probe));
 
@@ -102,8 +103,10 @@ static int try_pmu(const struct probe_pmu *pmu)
 	return outcome(pmu_open_event(&(struct pmu_probe){.pmu = pmu, .name = unreadable}));
 }
 
-static struct feature_state try_kprobe_pmu(const struct kernel_settings *settings)
+static struct feature_state try_kprobe_pmu(const struct features *features)
 {
+	const struct kernel_settings *settings = &features->settings;
+
 	if (!settings->kprobe.exists)
 		return missing("this kernel has no kprobes: there is no kprobe PMU in /sys",
 			       "use a kernel with CONFIG_KPROBES and CONFIG_KPROBE_EVENTS");
@@ -121,8 +124,10 @@ static struct feature_state try_kprobe_pmu(const struct kernel_settings *setting
 		      "run it with CAP_PERFMON, and allow that system call");
 }
 
-static struct feature_state try_uprobe_pmu(const struct kernel_settings *settings)
+static struct feature_state try_uprobe_pmu(const struct features *features)
 {
+	const struct kernel_settings *settings = &features->settings;
+
 	if (!settings->uprobe.exists)
 		return missing("this kernel has no uprobes: there is no uprobe PMU in /sys",
 			       "use a kernel with CONFIG_UPROBE_EVENTS");
@@ -135,8 +140,10 @@ static struct feature_state try_uprobe_pmu(const struct kernel_settings *setting
 }
 
 /* A real probe would have to attach to a function, so this one looks at what a link needs. */
-static struct feature_state try_fentry(const struct kernel_settings *settings)
+static struct feature_state try_fentry(const struct features *features)
 {
+	const struct kernel_settings *settings = &features->settings;
+
 	if (!settings->has_btf)
 		return missing(
 			"fentry needs the kernel's BTF, and there is none in /sys/kernel/btf",
@@ -152,6 +159,11 @@ static struct feature_state try_fentry(const struct kernel_settings *settings)
 	if (!has_extension(NULL, EXTENSION_FUNC_IP))
 		return missing("this kernel does not tell an fentry program its function",
 			       "use Linux 5.15 or later");
+#ifndef __x86_64__
+	if (!kernel_has_function(features->kernel, "register_ftrace_direct"))
+		return missing("this kernel's function tracer cannot call an fentry program",
+			       "use Linux 6.4 or later");
+#endif
 	return available;
 }
 
@@ -163,7 +175,7 @@ static int try_multi(uint32_t attach_type, const struct multi_probe *probe)
 	return program < 0 ? program : outcome(link_create_multi(program, probe));
 }
 
-static struct feature_state try_kprobe_multi(const struct kernel_settings *settings
+static struct feature_state try_kprobe_multi(const struct features *features
 					     __attribute__((unused)))
 {
 	struct multi_probe probe = {.count = 1, .places = (const void *)unreadable};
@@ -177,7 +189,7 @@ static struct feature_state try_kprobe_multi(const struct kernel_settings *setti
 
 /* The first kernels with these links took a PID to mean one thread; they also take a negative one.
  */
-static struct feature_state try_uprobe_multi(const struct kernel_settings *settings
+static struct feature_state try_uprobe_multi(const struct features *features
 					     __attribute__((unused)))
 {
 	const uint64_t offset = 0;
@@ -192,8 +204,7 @@ static struct feature_state try_uprobe_multi(const struct kernel_settings *setti
 		       "use Linux 6.10 or later");
 }
 
-static struct feature_state try_sleepable(const struct kernel_settings *settings
-					  __attribute__((unused)))
+static struct feature_state try_sleepable(const struct features *features __attribute__((unused)))
 {
 	if (can_look_at_mappings() &&
 	    !outcome(feature_probe_load(&(struct feature_probe){.type = BPF_PROG_TYPE_KPROBE,
@@ -204,7 +215,7 @@ static struct feature_state try_sleepable(const struct kernel_settings *settings
 
 static const struct {
 	const char *name;
-	struct feature_state (*try)(const struct kernel_settings *settings);
+	struct feature_state (*try)(const struct features *features);
 	bool needs_bpf;
 } rows[FEATURES] = {
 	[FEATURE_BPF] = {"BPF tracing", try_bpf, false},
@@ -222,7 +233,7 @@ const struct feature_state *features_get(struct features *features, enum feature
 	    features_get(features, FEATURE_BPF)->availability != AVAILABILITY_YES)
 		return &features->states[FEATURE_BPF];
 	if (!features->is_tried[feature]) {
-		features->states[feature] = rows[feature].try(&features->settings);
+		features->states[feature] = rows[feature].try(features);
 		features->is_tried[feature] = true;
 	}
 	return &features->states[feature];

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "kernel/kernel.h"
 #include "kernel/settings.h"
 
 enum feature {
@@ -28,13 +29,14 @@ struct feature_state {
 };
 
 struct features {
+	struct kernel *kernel;
 	struct kernel_settings settings;
 	bool is_tried[FEATURES];
 	struct feature_state states[FEATURES];
 };
 
-/* Reads the settings. There is nothing to free. */
-void features_init(struct features *features);
+/* Reads the settings. There is nothing to free. Only FEATURE_FENTRY needs the kernel. */
+void features_init(struct features *features, struct kernel *kernel);
 const struct feature_state *features_get(struct features *features, enum feature feature);
 /* "kprobe PMU" */
 const char *feature_name(enum feature feature);
