@@ -221,6 +221,7 @@ static void mark_untraced(struct coverage *coverage, struct call_node *node,
 
 	node->untraced = untraced->names;
 	node->left_out_count = untraced->left_out_count;
+	node->has_untraced_pointer |= !own->function->is_whole;
 	vector_for_each(call, &own->function->calls) {
 		bool is_seen = call->name || coverage_has_call(coverage, own->code, call);
 
