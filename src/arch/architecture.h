@@ -106,6 +106,7 @@ struct kernel_facts {
 	uint32_t ftrace_padding;    /* that list may point so far before each function */
 	uint32_t last_ftrace_call;  /* the highest offset in a function that its ftrace call has */
 	uint32_t breakpoint_size;   /* the bytes that a kprobe replaces */
+	uint32_t breakpoint;  /* what it puts there, if nothing else looks like that; else 0 */
 	uint32_t kprobe_skid; /* a kprobe sees the instruction pointer so far past its place */
 	/* No kprobe can go on an ftrace call, or on an instruction that may fault. */
 	bool guards_patched_code;

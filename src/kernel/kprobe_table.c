@@ -70,8 +70,9 @@ bool kprobes_list(struct kernel_addresses *addresses, struct arena *arena,
 				      ? kernel_read(memory, table, sizeof(heads))
 				      : NULL;
 
+	/* Only a kernel with CONFIG_KALLSYMS_ALL names the table. */
 	if (!read)
-		return false;
+		return error && arch->kernel->breakpoint;
 	memcpy(heads, read, sizeof(heads));
 	for (size_t bucket = 0; bucket < BUCKETS; bucket++) {
 		size_t count = 0;
@@ -112,5 +113,10 @@ const uint8_t *kprobes_read_code(struct kernel_memory *memory, const planted_kpr
 		memcpy(code + done, read, count);
 	}
 	kprobes_undo(kprobes, code, address, size);
+	for (size_t at = 0; arch->kernel->breakpoint && at + sizeof(uint32_t) <= size;
+	     at += sizeof(uint32_t)) {
+		if (!memcmp(code + at, &arch->kernel->breakpoint, sizeof(uint32_t)))
+			return NULL;
+	}
 	return code;
 }

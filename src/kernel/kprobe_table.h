@@ -16,12 +16,12 @@ struct planted_kprobe {
 
 typedef VECTOR(struct planted_kprobe) planted_kprobe_vector;
 
-/* False if the kernel's table cannot be read. */
+/* False if the kernel's table cannot be read, unless the code itself shows where they are. */
 bool kprobes_list(struct kernel_addresses *addresses, struct arena *arena,
 		  planted_kprobe_vector *kprobes);
 /* Puts the original bytes back into a copy of the code at `address`. */
 void kprobes_undo(const planted_kprobe_vector *kprobes, uint8_t *code, uint64_t address,
 		  size_t size);
-/* The code at `address` as it is without them, in `arena`; NULL if it cannot be read. */
+/* The code at `address` as it is without them, in `arena`; NULL if that cannot be known. */
 const uint8_t *kprobes_read_code(struct kernel_memory *memory, const planted_kprobe_vector *kprobes,
 				 struct arena *arena, uint64_t address, size_t size);

@@ -112,6 +112,10 @@ static struct error *no_such_symbol(struct scope *scope, const char *name)
 		error_new("%s has no symbol '%s'",
 			  image->kind == IMAGE_USER ? image->name : "the kernel", name);
 
+	if (image->kind == IMAGE_VMLINUX && !image->binary &&
+	    !symbol_table_find(image->symbols, "init_task"))
+		return error_hint(error, "its kallsyms has no variables, for want of "
+					 "CONFIG_KALLSYMS_ALL: give -k VMLINUX");
 	for (size_t i = 0; !scope->spec->point.is_glob && i < image->symbols->count; i++)
 		if (image->symbols->items[i].kind == SYMBOL_DATA)
 			suggestion_offer(&suggestion, image->symbols->items[i].name);

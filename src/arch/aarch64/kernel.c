@@ -94,6 +94,7 @@ const struct kernel_facts a64_kernel = {
 	.ftrace_padding = 2 * A64_SIZE,
 	.last_ftrace_call = LANDING_PAD_SIZE + A64_SIZE,
 	.breakpoint_size = A64_SIZE,
+	.breakpoint = 0xd4200080, /* brk #4 */
 	.guards_patched_code = true,
 	.saves_thread_pointer_late = true,
 	.has_fixed_linear_map = true,
