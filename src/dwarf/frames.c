@@ -242,7 +242,10 @@ struct error *debug_info_frame(struct debug_info *info, uint64_t address, uint64
 			       const struct expr **frame)
 {
 	struct body *body = body_at_address(info, address);
-	const struct expr *before_call = body ? frame_address_at(info, address) : NULL;
+	const struct expr *before_call =
+		body ? frame_address_at(info, body_is_padding(body, address) ? body->described_entry
+									     : address)
+		     : NULL;
 
 	*entry = body ? body_root(body)->instance.entry : 0;
 	*frame = before_call ? expr_offset(&info->arena, before_call,

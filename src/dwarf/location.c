@@ -139,9 +139,9 @@ struct location evaluate_location(const struct eval_context *context, struct dwa
 	return evaluate_expression(&callbacks, context, unit, expression);
 }
 
-static bool names_stack_pointer(const struct location_list *list)
+static bool names_stack_pointer(const struct location_list *list, const struct location_entry *item)
 {
-	struct byte_cursor cursor = cursor_at(list->entries.items->expression, 0);
+	struct byte_cursor cursor = cursor_at(item->expression, 0);
 
 	for (struct dwarf_operation operation;
 	     operation_read(&cursor, &list->unit->header.encoding, &operation);) {
@@ -185,7 +185,8 @@ static enum search_step find_entry_before_store(uint32_t before, uint32_t node, 
 	    slot.base == instruction->store_register &&
 	    (uint64_t)slot.offset + question->number - (uint64_t)instruction->store_offset <
 		    instruction->store_size &&
-	    !(names_stack_pointer(question->list) && is_realigned_since(question->context, before)))
+	    !(names_stack_pointer(question->list, question->list->entries.items) &&
+	      is_realigned_since(question->context, before)))
 		return SEARCH_NO_FURTHER;
 	return there.address == there.copy->instance.entry ? SEARCH_FOUND : SEARCH_ON;
 }
@@ -282,6 +283,19 @@ static bool has_made_frame(const struct eval_context *context)
 		 frame.offset == (int64_t)arch->return_address_size);
 }
 
+/* The same holds in LLVM's lists, even in an entry that begins before the frame is made. */
+static bool counts_from_absent_frame(const struct eval_context *context,
+				     const struct location_list *list)
+{
+	const struct location_entry *item =
+		context->copy && list->unit->is_from_clang
+			? entry_at(list, context->address, context->view)
+			: NULL;
+
+	return item && names_stack_pointer(list, item) &&
+	       !is_frame_in_register(context, arch->registers->stack_pointer);
+}
+
 /* Whether the location stays the same wherever the program is. */
 static bool location_is_static(const struct location *location)
 {
@@ -319,6 +333,8 @@ static struct location constant_location(struct debug_info *info, const struct d
 static struct location listed_location(const struct eval_context *context, const struct die *die,
 				       const struct location_list *list, bool is_in_scope)
 {
+	if (!list->is_single && counts_from_absent_frame(context, list))
+		return nowhere;
 	if (!list->is_single)
 		return without_contradicted(context, die_type(context->info, die), list,
 					    evaluate_list);
@@ -328,7 +344,7 @@ static struct location listed_location(const struct eval_context *context, const
 
 	if (location_is_static(&location))
 		return location;
-	if (names_stack_pointer(list) && !has_made_frame(context))
+	if (names_stack_pointer(list, list->entries.items) && !has_made_frame(context))
 		return nowhere;
 	if (!is_in_scope || (location.kind == LOCATION_MEMORY && slot_of(location.expr, &slot) &&
 			     !is_filled(context, die, list, &slot)))
