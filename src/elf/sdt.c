@@ -77,20 +77,36 @@ struct error *sdt_read_notes(struct arena *arena, struct binary *binary, sdt_not
 	return walk.is_cut ? binary_corrupt(binary, "a USDT note runs past its section") : NULL;
 }
 
-bool sdt_semaphore_is_shadowed(const struct binary *binary, const struct sdt_note *note)
+/* The loader protects only whole pages. */
+static bool becomes_read_only(const struct binary *binary, uint64_t address, uint64_t page_size)
+{
+	for (size_t i = 0; i < binary->state->segment_count; i++) {
+		const Elf64_Phdr *segment = &binary->state->segments[i];
+
+		if (segment->p_type == PT_GNU_RELRO && segment->p_vaddr <= address &&
+		    address / page_size < (segment->p_vaddr + segment->p_memsz) / page_size)
+			return true;
+	}
+	return false;
+}
+
+enum sdt_shadow sdt_semaphore_shadow(const struct binary *binary, const struct sdt_note *note)
 {
 	const uint64_t page_size = (uint64_t)getpagesize();
 	uint64_t offset;
 
 	if (!note->semaphore || !binary_file_offset(binary, note->semaphore, &offset))
-		return false;
+		return SHADOW_NEVER;
 	for (size_t i = 0; i < binary->state->segment_count; i++) {
 		const Elf64_Phdr *segment = &binary->state->segments[i];
 		uint64_t end = segment->p_offset + segment->p_filesz;
 
 		if (segment->p_type == PT_LOAD && segment->p_flags & PF_W && segment->p_filesz &&
 		    end <= offset && (end - 1) / page_size == offset / page_size)
-			return true;
+			return becomes_read_only(binary, segment->p_vaddr + segment->p_filesz - 1,
+						 page_size)
+				       ? SHADOW_AT_START
+				       : SHADOW_ALWAYS;
 	}
-	return false;
+	return SHADOW_NEVER;
 }

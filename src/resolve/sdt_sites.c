@@ -23,9 +23,16 @@ static struct error *add_note(struct finder *finder, struct image *image,
 			    .is_trusted = true,
 			    .is_unnamed = !symbol,
 			    .sdt = note};
+	const enum sdt_shadow shadow = sdt_semaphore_shadow(image->binary, note);
 
-	if (!finder->resolver->options.pid_count &&
-	    sdt_semaphore_is_shadowed(image->binary, note)) {
+	if (shadow == SHADOW_ALWAYS)
+		return error_hint(
+			error_new("the kernel would raise the semaphore of %s in the wrong place: "
+				  "two writable segments of %s share its page",
+				  note->name, image->name),
+			"probe the function that holds it, or link with -z "
+			"separate-loadable-segments");
+	if (shadow == SHADOW_AT_START && !finder->resolver->options.pid_count) {
 		finder_mark_unseen(finder, note->name,
 				   "its semaphore is raised only in processes that already run");
 		resolver_warn(
