@@ -115,7 +115,7 @@ const uint8_t *call_code_bytes(struct call_code *code, struct arena *arena, uint
 
 		return there >= size ? bytes : NULL;
 	}
-	return kprobes_read_code(&code->addresses->memory, &code->kprobes, arena, address, size);
+	return kprobes_read_code(code->addresses, &code->kprobes, arena, address, size);
 }
 
 /* The function of a GOT's word. A library reaches even its own that way. */

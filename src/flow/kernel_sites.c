@@ -49,8 +49,8 @@ static const uint8_t *bytes(struct code_image *image, uint64_t address, size_t s
 {
 	struct kernel_code *kernel = kernel_of(image);
 
-	return kprobes_read_code(&kernel->addresses->memory, &kernel->kprobes, &kernel->arena,
-				 address, size);
+	return kprobes_read_code(kernel->addresses, &kernel->kprobes, &kernel->arena, address,
+				 size);
 }
 
 static void cold_parts(struct code_image *image, const struct extent *function, struct arena *arena,

@@ -14,6 +14,7 @@ struct kernel_addresses {
 	uint64_t text_address;
 	struct arena arena;
 	struct table known;
+	bool lacks_kprobe_table;
 };
 
 void kernel_addresses_deinit(struct kernel_addresses *addresses);

@@ -23,6 +23,7 @@ enum {
 struct kernel {
 	struct arena arena;
 	struct utsname names;
+	struct table code; /* by address and size */
 	struct kallsyms kallsyms;
 	struct table build_ids; /* by the path of the notes */
 	struct btf_info *btf;
@@ -141,8 +142,20 @@ bool kernel_hides_addresses(const struct kernel *kernel)
 	return kernel->kallsyms.hides_addresses;
 }
 
+const uint8_t *kernel_remember_code(struct kernel *kernel, uint64_t address, size_t size,
+				    const uint8_t *code)
+{
+	const uint64_t key[] = {address, size};
+	void **slot = table_slot(&kernel->arena, &kernel->code, key, sizeof(key));
+
+	if (code)
+		*slot = arena_copy(&kernel->arena, code, size);
+	return *slot;
+}
+
 void kernel_forget_modules(struct kernel *kernel)
 {
+	kernel->code = (struct table){0};
 	kallsyms_deinit(&kernel->kallsyms);
 	kernel->kallsyms = (struct kallsyms){0};
 	kernel->build_ids = (struct table){0};

@@ -34,6 +34,10 @@ void kernel_close_btf(struct kernel *kernel);
 /* By the BTF or by kallsyms, whichever costs less to ask. */
 bool kernel_has_function(struct kernel *kernel, const char *name);
 
+/* Keeps a copy of `code` unless that is NULL. Gives the last one of that range, or NULL. */
+const uint8_t *kernel_remember_code(struct kernel *kernel, uint64_t address, size_t size,
+				    const uint8_t *code);
+
 /* After a module has loaded: its symbols and build ID are to be read anew. */
 void kernel_forget_modules(struct kernel *kernel);
 /* Module names are given and taken with underscores. */

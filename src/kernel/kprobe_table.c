@@ -71,8 +71,9 @@ bool kprobes_list(struct kernel_addresses *addresses, struct arena *arena,
 				      : NULL;
 
 	/* Only a kernel with CONFIG_KALLSYMS_ALL names the table. */
+	addresses->lacks_kprobe_table = error && arch->kernel->breakpoint;
 	if (!read)
-		return error && arch->kernel->breakpoint;
+		return addresses->lacks_kprobe_table;
 	memcpy(heads, read, sizeof(heads));
 	for (size_t bucket = 0; bucket < BUCKETS; bucket++) {
 		size_t count = 0;
@@ -99,24 +100,33 @@ void kprobes_undo(const planted_kprobe_vector *kprobes, uint8_t *code, uint64_t 
 	}
 }
 
-const uint8_t *kprobes_read_code(struct kernel_memory *memory, const planted_kprobe_vector *kprobes,
-				 struct arena *arena, uint64_t address, size_t size)
+static bool has_breakpoint(const uint8_t *code, size_t size)
+{
+	for (size_t at = 0; at + sizeof(uint32_t) <= size; at += sizeof(uint32_t)) {
+		if (!memcmp(code + at, &arch->kernel->breakpoint, sizeof(uint32_t)))
+			return true;
+	}
+	return false;
+}
+
+const uint8_t *kprobes_read_code(struct kernel_addresses *addresses,
+				 const planted_kprobe_vector *kprobes, struct arena *arena,
+				 uint64_t address, size_t size)
 {
 	uint8_t *code = arena_alloc_unset(arena, size, 1);
 
 	for (size_t done = 0; done < size; done += ABI_READ_SIZE) {
 		size_t count = SMALLER(size - done, ABI_READ_SIZE);
-		const uint8_t *read = kernel_read(memory, address + done, count);
+		const uint8_t *read = kernel_read(&addresses->memory, address + done, count);
 
 		if (!read)
 			return NULL;
 		memcpy(code + done, read, count);
 	}
 	kprobes_undo(kprobes, code, address, size);
-	for (size_t at = 0; arch->kernel->breakpoint && at + sizeof(uint32_t) <= size;
-	     at += sizeof(uint32_t)) {
-		if (!memcmp(code + at, &arch->kernel->breakpoint, sizeof(uint32_t)))
-			return NULL;
-	}
-	return code;
+	if (!addresses->lacks_kprobe_table)
+		return code;
+	/* What was read before this trace planted its own serves afterwards. */
+	return kernel_remember_code(addresses->kernel, address, size,
+				    has_breakpoint(code, size) ? NULL : code);
 }

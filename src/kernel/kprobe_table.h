@@ -22,6 +22,8 @@ bool kprobes_list(struct kernel_addresses *addresses, struct arena *arena,
 /* Puts the original bytes back into a copy of the code at `address`. */
 void kprobes_undo(const planted_kprobe_vector *kprobes, uint8_t *code, uint64_t address,
 		  size_t size);
-/* The code at `address` as it is without them, in `arena`; NULL if that cannot be known. */
-const uint8_t *kprobes_read_code(struct kernel_memory *memory, const planted_kprobe_vector *kprobes,
-				 struct arena *arena, uint64_t address, size_t size);
+/* The code at `address` as it is without them, lasting as `arena` does; NULL if that cannot be
+ * known. */
+const uint8_t *kprobes_read_code(struct kernel_addresses *addresses,
+				 const planted_kprobe_vector *kprobes, struct arena *arena,
+				 uint64_t address, size_t size);
