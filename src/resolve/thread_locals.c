@@ -127,7 +127,8 @@ static bool links_to_glibc(struct scope *scope)
 /*
  * In glibc a thread has a table, which starts with its generation, and has for each module the
  * block and what to free with it. The block may be that of a library which has gone since, unless
- * the table has reached the `generation` at which this one came.
+ * the table has reached the `generation` at which this one came. Up to generation 1 it has only
+ * the libraries of the start, which stay.
  */
 static const struct expr *block_of_module(struct scope *scope, const struct expr *module,
 					  const struct expr *generation)
@@ -141,14 +142,17 @@ static const struct expr *block_of_module(struct scope *scope, const struct expr
 	const struct expr *entry = expr_binary(
 		arena, EXPR_ADD, false, table,
 		expr_binary(arena, EXPR_MULTIPLY, false, module, expr_constant(arena, ENTRY_SIZE)));
-	const struct expr *block = word_at(arena, entry, 0);
+	const struct expr *block = word_at(arena, entry, 0), *reached = word_at(arena, table, 0);
+	const struct expr *is_current = expr_select(
+		arena, expr_binary(arena, EXPR_LESS, false, expr_constant(arena, 1), reached),
+		expr_binary(arena, EXPR_LESS_EQUAL, false, generation, reached),
+		expr_constant(arena, 1));
 
 	/* The table's length is before it. A block that is yet to be made is 0 or -1. */
 	return only_if(arena, EXPR_LESS_EQUAL, module, word_at(arena, table, -(uint64_t)ENTRY_SIZE),
 		       only_if(arena, EXPR_LESS, expr_constant(arena, 1),
 			       expr_offset(arena, block, 1),
-			       only_if(arena, EXPR_LESS_EQUAL, generation, word_at(arena, table, 0),
-				       block)));
+			       expr_select(arena, is_current, block, expr_unavailable())));
 }
 
 /* Its second word is a distance, or points at a module, an offset and a generation. */

@@ -182,10 +182,10 @@ static bool leaves_go_stack(const struct frame_code *code)
 /* With a link register, Go's entry from C has its return address where no table says. */
 static bool is_entry_from_c(const struct frame_code *code)
 {
-	const struct symbol *function = go_function(code);
+	const struct symbol *function =
+		arch->registers->link != NO_REGISTER ? go_function(code) : NULL;
 
-	return arch->registers->link != NO_REGISTER && function &&
-	       equals(function->name, "crosscall2");
+	return function && equals(function->name, "crosscall2");
 }
 
 static bool starts_go_stack(const struct frame_code *code)
