@@ -40,6 +40,7 @@ struct register_set {
 	uint32_t count;
 	/* Those below the instruction pointer are the general ones. */
 	uint32_t result, second_result, frame_pointer, stack_pointer, instruction_pointer;
+	uint32_t result_address; /* where a caller says that it wants a large result */
 	uint32_t link; /* where a call leaves the return address; NO_REGISTER if it pushes that */
 	uint8_t arguments[MAX_ARGUMENT_REGISTERS];
 	uint32_t argument_count;

@@ -105,6 +105,9 @@ bool debug_info_omits_parameter(const struct instance *instance, uint32_t words)
 struct error *debug_info_returns_pair(struct debug_info *info, const struct instance *instance,
 				      bool *out) MUST_CHECK;
 
+/* Whether an out-of-line function surely reads the value that a register has at its entry. */
+bool debug_info_reads_register(const struct instance *instance, uint32_t number);
+
 /* The view of an instruction itself, after every statement that starts at its address. */
 #define VIEW_LAST UINT32_MAX
 

@@ -101,3 +101,34 @@ struct error *debug_info_returns_pair(struct debug_info *info, const struct inst
 	*out = returns_pair(copy_of(instance)->body, 0);
 	return take_failure(info);
 }
+
+bool debug_info_reads_register(const struct instance *instance, uint32_t number)
+{
+	struct body *body = copy_of(instance)->body;
+	const struct flow_graph *graph = body_graph(body);
+	CLEANUP_ARENA struct arena scratch = {0};
+	bool *is_seen = arena_alloc(&scratch, graph->count, sizeof(*is_seen));
+	flow_node_vector pending = {0};
+
+	vector_push(&scratch, &pending, graph_node_at(graph, instance->entry));
+	while (pending.count) {
+		const uint32_t node = pending.items[--pending.count];
+
+		if (node >= graph->count || is_seen[node])
+			continue;
+		is_seen[node] = true;
+
+		const struct decoded_instruction *instruction = &graph->nodes[node].instruction;
+		const struct instruction_use *use = &body_uses(body)[node];
+
+		if (use->read >> number & 1)
+			return true;
+		if (use->written >> number & 1 || instruction->is_call)
+			continue;
+		if (instruction->flow == FLOW_JUMP || instruction->flow == FLOW_BRANCH)
+			vector_push(&scratch, &pending, graph_node_at(graph, instruction->target));
+		if (instruction->flow != FLOW_JUMP && instruction->flow != FLOW_STOP)
+			vector_push(&scratch, &pending, node + 1);
+	}
+	return false;
+}

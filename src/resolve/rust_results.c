@@ -156,14 +156,15 @@ static bool has_wide_number(const struct type *type, int depth)
  */
 static struct location in_memory(struct scope *scope)
 {
-	const bool is_first_argument = arch->registers->link == NO_REGISTER;
+	const uint32_t number = arch->registers->result_address;
 
-	if (!is_first_argument)
+	if (number != arch->registers->arguments[0] &&
+	    !debug_info_reads_register(scope->site->point.instance, number))
 		return (struct location){0};
 	return (struct location){
 		.kind = LOCATION_MEMORY,
-		.expr = expr_at_entry(scope->arena, expr_leaf(scope->arena, EXPR_REGISTER,
-							      arch->registers->arguments[0]))};
+		.expr = expr_at_entry(scope->arena,
+				      expr_leaf(scope->arena, EXPR_REGISTER, number))};
 }
 
 /*

@@ -24,6 +24,7 @@ const struct register_set a64_registers = {
 	.count = ARRAY_SIZE(registers),
 	.result = 0,
 	.second_result = 1,
+	.result_address = A64_RESULT_ADDRESS,
 	.frame_pointer = A64_FP,
 	.stack_pointer = A64_SP,
 	.instruction_pointer = A64_PC,

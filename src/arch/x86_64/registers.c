@@ -41,6 +41,7 @@ const struct register_set x86_registers = {
 	.count = ARRAY_SIZE(registers),
 	.result = X86_AX,
 	.second_result = X86_DX,
+	.result_address = X86_DI,
 	.frame_pointer = X86_BP,
 	.stack_pointer = X86_SP,
 	.instruction_pointer = X86_IP,
