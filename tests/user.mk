@@ -41,10 +41,11 @@ LAYOUT_pie := -pie -fPIE
 LAYOUT_fixed := -no-pie -fno-PIE
 LAYOUT_lld := -fuse-ld=lld -pie -fPIE
 LAYOUT_lld_fixed := -fuse-ld=lld -no-pie -fno-PIE
+LAYOUT_lld_unpadded := $(LAYOUT_lld) -Wl,-z,common-page-size=16
 LAYOUT_static := -static
 LAYOUT_static_pie := -static-pie -fPIE
 LAYOUT_stripped := -rdynamic -s
-SHOP_LAYOUTS := $(addprefix $(USER_TO)/layout/,pie fixed lld lld_fixed static static_pie stripped)
+SHOP_LAYOUTS := $(addprefix $(USER_TO)/layout/,pie fixed lld lld_fixed lld_unpadded static static_pie stripped)
 
 $(USER_TO)/layout/%: $(SHOP_INPUTS)
 	@mkdir -p $(@D)
