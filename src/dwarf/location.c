@@ -333,11 +333,11 @@ static struct location constant_location(struct debug_info *info, const struct d
 static struct location listed_location(const struct eval_context *context, const struct die *die,
 				       const struct location_list *list, bool is_in_scope)
 {
-	if (!list->is_single && counts_from_absent_frame(context, list))
-		return nowhere;
 	if (!list->is_single)
-		return without_contradicted(context, die_type(context->info, die), list,
-					    evaluate_list);
+		return counts_from_absent_frame(context, list)
+			       ? nowhere
+			       : without_contradicted(context, die_type(context->info, die), list,
+						      evaluate_list);
 
 	struct location location = evaluate_list(context, list);
 	struct stack_slot slot;

@@ -259,7 +259,7 @@ const struct instruction_use *body_uses(struct body *body)
 	return body->uses;
 }
 
-uint64_t body_frame_made(struct body *body)
+static uint64_t find_frame_made(struct body *body)
 {
 	const struct flow_graph *graph = body_graph(body);
 	const struct instruction_use *uses = body_uses(body);
@@ -277,4 +277,10 @@ uint64_t body_frame_made(struct body *body)
 		uses[node].frame_use == FRAME_WRITTEN))
 		node++;
 	return graph->nodes[node].instruction.address;
+}
+
+uint64_t body_frame_made(struct body *body)
+{
+	body->frame_made = body->frame_made ?: find_frame_made(body);
+	return body->frame_made;
 }
