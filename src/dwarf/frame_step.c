@@ -1,43 +1,42 @@
+/*
+ * libdwfl works a row out afresh at every step, which costs far more than the rest of a printed
+ * stack. So a row that is only distances from one register is kept, and stepped by here.
+ */
 #include "dwarf/frame_step.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 
 #include "arch/registers.h"
 #include "arch/signature.h"
+#include "dwarf/frame_tables.h"
+#include "elf/program.h"
+
+#define NO_SLOT INT32_MIN
 
 enum {
 	MAX_CACHED_RULES = 16 * 1024, /* past this the cache starts afresh */
-	MAX_OPERANDS = 8,
 	WORD = sizeof(uint64_t),
 };
 
-struct operations {
-	const Dwarf_Op *items;
-	size_t count;
-};
-
-/* With no operations a register keeps its value. */
 struct rule {
-	struct operations frame, registers[FRAME_REGISTERS];
-	bool is_signal_frame, is_outermost;
-	bool is_unlinked;  /* the frame pointer is saved, but may not point at that */
-	bool is_from_code; /* so it does not know where the frame ends */
-};
-
-struct evaluation {
-	const struct stack_memory *memory;
-	const struct frame_registers *registers;
-	uint64_t frame; /* the canonical frame address */
-	uint64_t stack[MAX_OPERANDS];
-	size_t height;
-	enum step_result result;
+	/* The canonical frame address is `offset` from this register; NO_REGISTER if it is not. */
+	uint32_t base;
+	int64_t offset;
+	int32_t slots[FRAME_REGISTERS]; /* from that address to where each is saved, or NO_SLOT */
+	struct frame_tables *tables;    /* set if the above is not the whole of the row */
+	bool is_known, is_signal_frame, is_outermost;
+	bool has_return_address; /* elsewhere than in the link register */
+	bool is_unlinked;        /* the frame pointer is saved, but may not point at that */
+	bool is_realigned;       /* the frame pointer is saved where it points */
+	bool is_from_code;       /* so it does not know where the frame ends */
 };
 
 void frame_rules_deinit(struct frame_rules *rules)
 {
-	unwind_table_deinit(&rules->table);
-	arena_deinit(&rules->table_arena);
+	for (size_t i = 0; i < ARRAY_SIZE(rules->tables); i++)
+		frame_tables_close(rules->tables[i]);
+	unwind_table_deinit(&rules->ranges);
+	arena_deinit(&rules->ranges_arena);
 	arena_deinit(&rules->arena);
 }
 
@@ -58,46 +57,69 @@ static uint32_t return_column(void)
 						    : arch->registers->link;
 }
 
-static struct operations keep(struct arena *arena, const Dwarf_Op *items, size_t count)
+static struct rule rule_from(uint32_t base, int64_t offset)
 {
-	return (struct operations){count ? arena_copy(arena, items, count * sizeof(*items)) : NULL,
-				   count};
+	struct rule rule = {.base = base, .offset = offset, .is_known = true};
+
+	for (size_t i = 0; i < FRAME_REGISTERS; i++)
+		rule.slots[i] = NO_SLOT;
+	return rule;
 }
 
-static void read_rule(struct frame_rules *rules, uint64_t address, struct rule *rule)
+/* False if it takes more than a slot to say where the caller's value is. */
+static bool read_slot(const Dwarf_Op *items, size_t count, uint32_t number, struct rule *rule)
 {
-	CLEANUP_FREE Dwarf_Frame *frame = NULL;
+	if (count != 2 || items[0].atom != DW_OP_call_frame_cfa)
+		return !count;
+	if (items[1].atom == DW_OP_stack_value)
+		return number == arch->registers->stack_pointer;
+	if (items[1].atom != DW_OP_plus_uconst ||
+	    (int64_t)items[1].number != (int32_t)items[1].number)
+		return false;
+	rule->slots[number] = (int32_t)items[1].number;
+	return true;
+}
+
+static struct rule read_row(struct frame_tables *tables, Dwarf_Frame *row)
+{
 	Dwarf_Op room[3], *items;
 	size_t count;
 
-	if (dwarf_cfi_addrframe(rules->table.rules, address, &frame) ||
-	    dwarf_frame_info(frame, NULL, NULL, &rule->is_signal_frame) != (int)return_column())
-		return;
+	if (dwarf_frame_cfa(row, &items, &count) || !count)
+		return (struct rule){0};
+
+	bool is_plain = count == 1 && items->atom == DW_OP_bregx && items->number < FRAME_REGISTERS;
+	struct rule rule = rule_from(is_plain ? (uint32_t)items->number : NO_REGISTER,
+				     (int64_t)items->number2);
+
+	if (dwarf_frame_info(row, NULL, NULL, &rule.is_signal_frame) != (int)return_column())
+		return (struct rule){0};
 	for (uint32_t i = 0; i <= LARGER(return_column(), arch->registers->stack_pointer); i++) {
-		if (dwarf_frame_register(frame, (int)i, room, &items, &count))
-			return;
+		if (dwarf_frame_register(row, (int)i, room, &items, &count))
+			return (struct rule){0};
+		is_plain &= read_slot(items, count, i, &rule);
+		rule.is_realigned |= i == arch->registers->frame_pointer && count &&
+				     items[count - 1].atom == DW_OP_breg0 + i;
+		if (i != return_column())
+			continue;
 		/* For a register that is undefined, libdw gives an array with nothing in it. */
-		if (i == return_column())
-			rule->is_outermost =
-				!count && (items || arch->registers->link == NO_REGISTER);
-		rule->registers[i] = keep(&rules->arena, items, count);
+		rule.is_outermost = !count && (items || arch->registers->link == NO_REGISTER);
+		rule.has_return_address = count;
 	}
-	if (dwarf_frame_cfa(frame, &items, &count) == 0)
-		rule->frame = keep(&rules->arena, items, count);
+	rule.tables = is_plain ? NULL : tables;
+	return rule;
 }
 
-static struct operations at_register(struct arena *arena, uint32_t number, uint64_t offset)
+static struct rule read_rule(struct frame_rules *rules, uint64_t address)
 {
-	return keep(arena, &(Dwarf_Op){.atom = DW_OP_bregx, .number = number, .number2 = offset},
-		    1);
-}
+	for (size_t i = 0; i < ARRAY_SIZE(rules->tables); i++) {
+		CLEANUP_FREE Dwarf_Frame *row =
+			rules->tables[i] ? frame_tables_row(rules->tables[i], address) : NULL;
 
-static struct operations in_frame(struct arena *arena, uint64_t offset)
-{
-	return keep(arena,
-		    (Dwarf_Op[]){{.atom = DW_OP_call_frame_cfa},
-				 {.atom = DW_OP_plus_uconst, .number = offset}},
-		    2);
+		if (row)
+			return read_row(rules->tables[i], row);
+	}
+	return (struct rule){0};
 }
 
 /* The code of the section that holds the address, and its offset there; NULL if there is none. */
@@ -110,125 +132,129 @@ static const uint8_t *code_around(const struct frame_rules *rules, uint64_t addr
 	return section ? binary_bytes_at(rules->binary, section->address, size) : NULL;
 }
 
+/* False also in a part of a function, which starts with the frame made. */
+static bool read_frame_from_code(struct frame_rules *rules, uint64_t address,
+				 struct code_frame *frame)
+{
+	const struct unwind_range *listed = unwind_range_at(&rules->ranges, address);
+	const struct symbol *named = listed ? NULL : symbol_table_at(rules->symbols, address);
+
+	if (!listed && (!named || address - named->address >= named->size))
+		return false;
+
+	const struct unwind_range range =
+		listed ? *listed
+		       : (struct unwind_range){named->address, .end = named->address + named->size};
+	const struct rule first = read_rule(rules, range.start);
+
+	return first.is_known && !first.is_outermost &&
+	       first.base == arch->registers->stack_pointer && !first.offset &&
+	       unwind_frame_by_code(rules->binary, &range, address, frame);
+}
+
 /* An address inside an instruction is that of a call, where the table is right. */
 static void correct_by_code(struct frame_rules *rules, uint64_t address, struct rule *rule)
 {
 	const struct register_set *set = arch->registers;
 	struct code_frame frame;
 
-	if (address % arch->code->alignment || !rule->frame.count || rule->is_signal_frame ||
-	    rule->is_outermost)
+	if (!arch->code->frame_at || address % arch->code->alignment || !rule->is_known ||
+	    rule->is_signal_frame || rule->is_outermost)
 		return;
-	if (!unwind_frame_by_code(&rules->table, address, &frame)) {
-		rule->is_unlinked = rule->frame.items->number != set->frame_pointer;
+	if (!read_frame_from_code(rules, address, &frame)) {
+		rule->is_unlinked = rule->base != set->frame_pointer;
 		return;
 	}
-	*rule = (struct rule){.frame = frame.from_stack != NO_DISTANCE
-					       ? at_register(&rules->arena, set->stack_pointer,
-							     (uint64_t)frame.from_stack)
-					       : at_register(&rules->arena, set->frame_pointer,
-							     (uint64_t)frame.from_frame),
-			      .is_unlinked = frame.from_frame != frame.saved[set->frame_pointer]};
-	for (uint32_t i = 0; i < set->stack_pointer; i++) {
-		if (frame.saved[i])
-			rule->registers[i] =
-				in_frame(&rules->arena, (uint64_t) - (int64_t)frame.saved[i]);
-	}
+	*rule = frame.from_stack != NO_DISTANCE ? rule_from(set->stack_pointer, frame.from_stack)
+						: rule_from(set->frame_pointer, frame.from_frame);
+	rule->is_unlinked = frame.from_frame != frame.saved[set->frame_pointer];
+	rule->has_return_address = frame.saved[set->link];
+	for (uint32_t i = 0; i < set->stack_pointer; i++)
+		rule->slots[i] = frame.saved[i] ? -frame.saved[i] : NO_SLOT;
 }
 
 /*
  * arm64's vDSO has no table, but keeps frame pointers, and holds the code that a signal handler
  * returns to. An `address` inside an instruction is that of a call.
  */
-static void derive_rule(struct frame_rules *rules, uint64_t address, struct rule *rule)
+static struct rule derive_rule(const struct frame_rules *rules, uint64_t address)
 {
 	const struct register_set *set = arch->registers;
 	size_t size = 0, offset;
 	const uint8_t *code = code_around(rules, address, &size, &offset);
+	struct rule rule = {0};
 
 	if (!code)
-		return;
+		return rule;
 
 	const size_t next = offset + -offset % arch->code->alignment;
 	const enum link_state state =
 		next != offset ? LINK_SAVED : arch->code->link_state(code, size, offset);
 
 	if (next + WORD <= size && !memcmp(code + next, &set->signal_return, WORD)) {
-		rule->is_signal_frame = true;
-		rule->frame =
-			at_register(&rules->arena, set->stack_pointer, set->signal_registers_at);
+		rule = rule_from(set->stack_pointer, (int64_t)set->signal_registers_at);
+		rule.is_signal_frame = rule.has_return_address = true;
 		for (uint32_t i = 0; i <= set->instruction_pointer; i++)
-			rule->registers[i] = in_frame(&rules->arena, register_offset(i));
-		return;
+			rule.slots[i] = (int32_t)register_offset(i);
+		return rule;
 	}
-	rule->is_from_code = true;
-	if (state != LINK_UNKNOWN)
-		rule->frame = at_register(
-			&rules->arena, state == LINK_LIVE ? set->stack_pointer : set->frame_pointer,
-			state == LINK_LIVE ? 0 : 2 * WORD);
+	if (state == LINK_LIVE)
+		rule = rule_from(set->stack_pointer, 0);
 	if (state == LINK_SAVED) {
-		rule->registers[set->frame_pointer] = in_frame(&rules->arena, -2 * (uint64_t)WORD);
-		rule->registers[set->link] = in_frame(&rules->arena, -(uint64_t)WORD);
+		rule = rule_from(set->frame_pointer, 2 * WORD);
+		rule.slots[set->frame_pointer] = -2 * WORD;
+		rule.slots[set->link] = -WORD;
+		rule.has_return_address = true;
 	}
+	rule.is_from_code = true;
+	return rule;
 }
 
-/* NULL if the table has none. */
+static void open_tables(struct frame_rules *rules)
+{
+	struct binary *debug = rules->binary->debug;
+
+	rules->is_open = true;
+	rules->tables[0] = frame_tables_open(rules->binary);
+	rules->tables[1] = debug && !program_is_go(rules->binary) ? frame_tables_open(debug) : NULL;
+	if (arch->code->frame_at)
+		unwind_table_init(&rules->ranges, &rules->ranges_arena, rules->binary);
+}
+
+/* NULL if no table has one. */
 static const struct rule *rule_at(struct frame_rules *rules, uint64_t address)
 {
-	if (!rules->is_open && arch->code->frame_at)
-		unwind_table_init(&rules->table, &rules->table_arena, rules->binary);
-	else if (!rules->is_open)
-		rules->table.rules = dwarf_getcfi_elf(rules->binary->elf);
-	rules->is_open = true;
-
-	const bool reads_code = rules->is_vdso && arch->code->link_state;
-
-	if (!rules->table.rules && !reads_code)
-		return NULL;
+	if (!rules->is_open)
+		open_tables(rules);
 	if (rules->cache.count >= MAX_CACHED_RULES) {
 		arena_deinit(&rules->arena);
 		rules->cache = (struct table){0};
 	}
 
 	void **slot = table_slot(&rules->arena, &rules->cache, &address, sizeof(address));
+	struct rule *rule = *slot;
 
-	if (!*slot) {
-		*slot = arena_alloc(&rules->arena, 1, sizeof(struct rule));
-		(reads_code ? derive_rule : read_rule)(rules, address, *slot);
-		correct_by_code(rules, address, *slot);
+	if (!rule) {
+		*slot = rule = arena_alloc(&rules->arena, 1, sizeof(*rule));
+		if (rules->is_vdso && arch->code->link_state) {
+			*rule = derive_rule(rules, address);
+		} else {
+			*rule = read_rule(rules, address);
+			correct_by_code(rules, address, rule);
+		}
 	}
-
-	const struct rule *rule = *slot;
-
-	return rule->frame.count ? rule : NULL;
-}
-
-static bool is_register_plus(struct operations frame, uint64_t number, uint64_t offset)
-{
-	return frame.count == 1 && frame.items->atom == DW_OP_bregx &&
-	       frame.items->number == number && frame.items->number2 == offset;
-}
-
-/* How far from the frame's address the register is saved; 0 if it is not. */
-static uint64_t slot_of(const struct rule *rule, uint32_t number)
-{
-	const struct operations saved = rule->registers[number];
-
-	return saved.count == 2 && saved.items[0].atom == DW_OP_call_frame_cfa &&
-			       saved.items[1].atom == DW_OP_plus_uconst
-		       ? saved.items[1].number
-		       : 0;
+	return rule->is_known ? rule : NULL;
 }
 
 /* With a link register, the record of the frame pointer and the return address may lie anywhere. */
 static enum frame_form form_with_link(const struct rule *rule)
 {
-	const uint64_t record = slot_of(rule, arch->registers->frame_pointer);
+	const int32_t record = rule->slots[arch->registers->frame_pointer];
 
-	if (record && slot_of(rule, arch->registers->link) == record + WORD &&
+	if (record != NO_SLOT && rule->slots[arch->registers->link] == (int64_t)record + WORD &&
 	    !rule->is_signal_frame && !rule->is_unlinked)
 		return FORM_CHAINED;
-	return record || rule->registers[arch->registers->link].count ? FORM_OTHER : FORM_FRAMELESS;
+	return record != NO_SLOT || rule->has_return_address ? FORM_OTHER : FORM_FRAMELESS;
 }
 
 enum frame_form frame_form_at(struct frame_rules *rules, uint64_t address)
@@ -241,159 +267,76 @@ enum frame_form frame_form_at(struct frame_rules *rules, uint64_t address)
 		return FORM_OUTERMOST;
 	if (arch->registers->link != NO_REGISTER)
 		return form_with_link(rule);
-	if (is_register_plus(rule->frame, arch->registers->frame_pointer, 2 * WORD))
+	if (rule->base == arch->registers->frame_pointer && rule->offset == 2 * WORD)
 		return FORM_CHAINED;
-	return is_register_plus(rule->frame, arch->registers->stack_pointer, WORD) ? FORM_FRAMELESS
-										   : FORM_OTHER;
-}
-
-static void push(struct evaluation *evaluation, uint64_t value)
-{
-	if (evaluation->height < MAX_OPERANDS)
-		evaluation->stack[evaluation->height++] = value;
-	else
-		evaluation->result = STEP_NO_RULE;
-}
-
-static uint64_t pop(struct evaluation *evaluation)
-{
-	if (evaluation->height)
-		return evaluation->stack[--evaluation->height];
-	evaluation->result = STEP_NO_RULE;
-	return 0;
-}
-
-static uint64_t load(struct evaluation *evaluation, uint64_t address)
-{
-	uint64_t word = 0;
-
-	if (!stack_memory_read(evaluation->memory, address, &word))
-		evaluation->result = STEP_PAST_COPY;
-	return word;
-}
-
-static uint64_t register_value(struct evaluation *evaluation, uint64_t number)
-{
-	if (number < FRAME_REGISTERS)
-		return evaluation->registers->values[number];
-	evaluation->result = STEP_NO_RULE;
-	return 0;
-}
-
-/* These are the ones that compilers, the C library and the linker's PLT use. */
-static uint64_t run_binary(struct evaluation *evaluation, uint8_t code)
-{
-	const uint64_t right = pop(evaluation), left = pop(evaluation);
-
-	switch (code) {
-	case DW_OP_plus:
-		return left + right;
-	case DW_OP_minus:
-		return left - right;
-	case DW_OP_mul:
-		return left * right;
-	case DW_OP_and:
-		return left & right;
-	case DW_OP_shl:
-		return left << right % 64;
-	case DW_OP_ge:
-		return (int64_t)left >= (int64_t)right;
-	default:
-		evaluation->result = STEP_NO_RULE;
-		return 0;
-	}
-}
-
-static uint64_t run(struct evaluation *evaluation, const Dwarf_Op *operation)
-{
-	const uint8_t code = operation->atom;
-
-	if (code >= DW_OP_lit0 && code <= DW_OP_lit31)
-		return (uint64_t)code - DW_OP_lit0;
-	if (code >= DW_OP_const1u && code <= DW_OP_consts)
-		return operation->number;
-	if (code >= DW_OP_breg0 && code <= DW_OP_breg31)
-		return register_value(evaluation, (uint64_t)code - DW_OP_breg0) + operation->number;
-	switch (code) {
-	case DW_OP_regx:
-		return register_value(evaluation, operation->number);
-	case DW_OP_bregx:
-		return register_value(evaluation, operation->number) + operation->number2;
-	case DW_OP_call_frame_cfa:
-		return evaluation->frame;
-	case DW_OP_plus_uconst:
-		return pop(evaluation) + operation->number;
-	case DW_OP_deref:
-		return load(evaluation, pop(evaluation));
-	case DW_OP_stack_value:
-		return pop(evaluation);
-	default:
-		return run_binary(evaluation, code);
-	}
-}
-
-static uint64_t evaluate(struct evaluation *evaluation, struct operations operations)
-{
-	evaluation->height = 0;
-	for (size_t i = 0; i < operations.count; i++)
-		push(evaluation, run(evaluation, &operations.items[i]));
-	return pop(evaluation);
+	return rule->base == arch->registers->stack_pointer && rule->offset == WORD ? FORM_FRAMELESS
+										    : FORM_OTHER;
 }
 
 /*
  * An epilogue's rules still name the slots that it has popped, which now lie below the copy. Those
  * registers have their caller's values again.
  */
-static uint64_t restore(struct evaluation *evaluation, const struct rule *rule, size_t number)
+static enum step_result step_by_slots(const struct rule *rule, const struct stack_memory *memory,
+				      struct frame_registers *registers)
 {
-	const struct operations operations = rule->registers[number];
-	const uint64_t own = evaluation->registers->values[number];
+	const struct register_set *set = arch->registers;
+	struct frame_registers caller = *registers;
+	const uint64_t frame = registers->lacks_stack_pointer
+				       ? registers->values[set->frame_pointer] -
+						 (uint64_t)rule->slots[set->frame_pointer]
+				       : registers->values[rule->base] + (uint64_t)rule->offset;
 
-	if (!operations.count)
-		return own;
+	caller.values[set->stack_pointer] = frame;
+	for (uint32_t i = 0; i <= set->instruction_pointer; i++) {
+		const uint64_t at = frame + (uint64_t)rule->slots[i];
 
-	const uint8_t last = operations.items[operations.count - 1].atom;
-	const uint64_t value = evaluate(evaluation, operations);
+		if (rule->slots[i] != NO_SLOT &&
+		    (at >= memory->address || i == set->instruction_pointer) &&
+		    !stack_memory_read(memory, at, &caller.values[i]))
+			return STEP_PAST_COPY;
+	}
+	*registers = caller;
+	return STEP_TAKEN;
+}
 
-	if (last == DW_OP_stack_value || last == DW_OP_regx)
-		return value;
-	return value < evaluation->memory->address && number != arch->registers->instruction_pointer
-		       ? own
-		       : load(evaluation, value);
+/* gcc's rows for a realigned frame go on using the frame pointer after that has been popped. */
+static bool has_left_realigned(const struct rule *rule, const struct frame_registers *registers)
+{
+	const uint64_t *values = registers->values;
+	const uint64_t bottom = values[arch->registers->stack_pointer];
+
+	return rule->is_realigned && rule->base != NO_REGISTER &&
+	       values[arch->registers->frame_pointer] - bottom >=
+		       values[rule->base] + (uint64_t)rule->offset - bottom;
 }
 
 enum step_result frame_step(struct frame_rules *rules, uint64_t address,
 			    const struct stack_memory *memory, struct frame_registers *registers)
 {
 	const struct rule *rule = rule_at(rules, address);
-	struct evaluation evaluation = {
-		.memory = memory, .registers = registers, .result = STEP_TAKEN};
+	const uint32_t next = arch->registers->instruction_pointer;
 
 	if (!rule)
 		return STEP_NO_RULE;
 	if (rule->is_outermost)
 		return STEP_OUTERMOST;
 	/* A frame that has made a call no longer has its return address in the register. */
-	if ((!rule->registers[return_column()].count && !registers->is_interrupted) ||
+	if ((!rule->has_return_address && !registers->is_interrupted) ||
 	    (registers->lacks_stack_pointer && form_with_link(rule) != FORM_CHAINED))
 		return STEP_NO_RULE;
 
-	struct frame_registers caller = {.is_interrupted = rule->is_signal_frame,
-					 .lacks_stack_pointer = rule->is_from_code};
+	const enum step_result result =
+		rule->tables && !registers->lacks_stack_pointer &&
+				!has_left_realigned(rule, registers)
+			? frame_tables_step(rule->tables, address, memory, registers)
+			: step_by_slots(rule, memory, registers);
 
-	evaluation.frame = registers->lacks_stack_pointer
-				   ? registers->values[arch->registers->frame_pointer] -
-					     slot_of(rule, arch->registers->frame_pointer)
-				   : evaluate(&evaluation, rule->frame);
-	for (size_t i = 0; i < FRAME_REGISTERS; i++)
-		caller.values[i] = restore(&evaluation, rule, i);
-	if (!rule->registers[arch->registers->instruction_pointer].count)
-		caller.values[arch->registers->instruction_pointer] =
-			without_signature(caller.values[return_column()]);
-	if (!rule->registers[arch->registers->stack_pointer].count ||
-	    registers->lacks_stack_pointer)
-		caller.values[arch->registers->stack_pointer] = evaluation.frame;
-	if (evaluation.result == STEP_TAKEN)
-		*registers = caller;
-	return evaluation.result;
+	if (result != STEP_TAKEN)
+		return result;
+	if (rule->slots[next] == NO_SLOT)
+		registers->values[next] = without_signature(registers->values[return_column()]);
+	registers->is_interrupted = rule->is_signal_frame;
+	registers->lacks_stack_pointer = rule->is_from_code;
+	return STEP_TAKEN;
 }

@@ -1,4 +1,4 @@
-/* Goes from a frame's registers to its caller's, by a program's .eh_frame. */
+/* Goes from a frame's registers to its caller's, by a program's unwind tables. */
 #pragma once
 
 #include "base/table.h"
@@ -21,12 +21,14 @@ struct stack_memory {
 	uint64_t address, size;
 };
 
-/* Set `binary` and `is_vdso`, and zero the rest. */
+/* Set `binary`, `symbols` and `is_vdso`, and zero the rest. */
 struct frame_rules {
 	struct binary *binary;
-	struct unwind_table table; /* with ranges only where the code has to be read too */
+	struct symbol_table *symbols;
 	bool is_vdso, is_open;
-	struct arena table_arena, arena;
+	struct frame_tables *tables[2]; /* the file's and its debug file's; either may be NULL */
+	struct unwind_table ranges;     /* only where the code has to be read too */
+	struct arena ranges_arena, arena;
 	struct table cache; /* the rule at each address that was asked about */
 };
 

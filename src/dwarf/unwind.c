@@ -45,20 +45,14 @@ static const struct unwind_range *function_to_read(const struct unwind_table *ta
 	return range && state_by_rules(table, range->start) == FRAME_GONE ? range : NULL;
 }
 
-static bool read_frame(const struct unwind_table *table, const struct unwind_range *range,
-		       uint64_t address, struct code_frame *out)
+bool unwind_frame_by_code(struct binary *binary, const struct unwind_range *function,
+			  uint64_t address, struct code_frame *out)
 {
 	size_t size = 0;
-	const uint8_t *code = range ? binary_bytes_at(table->binary, range->start, &size) : NULL;
+	const uint8_t *code = binary_bytes_at(binary, function->start, &size);
 
-	return code && arch->code->frame_at(code, SMALLER(size, range->end - range->start),
-					    address - range->start, out);
-}
-
-bool unwind_frame_by_code(const struct unwind_table *table, uint64_t address,
-			  struct code_frame *out)
-{
-	return read_frame(table, function_to_read(table, address), address, out);
+	return code && arch->code->frame_at(code, SMALLER(size, function->end - function->start),
+					    address - function->start, out);
 }
 
 enum frame_state unwind_frame_state(const struct unwind_table *table, uint64_t address)
@@ -68,7 +62,7 @@ enum frame_state unwind_frame_state(const struct unwind_table *table, uint64_t a
 
 	if (!range)
 		return state_by_rules(table, address);
-	if (!read_frame(table, range, address, &frame))
+	if (!unwind_frame_by_code(table->binary, range, address, &frame))
 		return state_by_rules(table, address) == FRAME_GONE ? FRAME_GONE : FRAME_UNKNOWN;
 	return frame.from_stack ? FRAME_LIVE : FRAME_GONE;
 }

@@ -40,8 +40,8 @@ const struct unwind_range *unwind_range_at(const struct unwind_table *table, uin
  * LLVM 14's rules for arm64 hold only at calls: not in a prologue or an epilogue, nor on a path
  * that makes no frame. This reads the frame from the function's code instead, if that tells.
  */
-bool unwind_frame_by_code(const struct unwind_table *table, uint64_t address,
-			  struct code_frame *out);
+bool unwind_frame_by_code(struct binary *binary, const struct unwind_range *function,
+			  uint64_t address, struct code_frame *out);
 /* The state of the stack when the instruction at `address` is about to run. */
 enum frame_state unwind_frame_state(const struct unwind_table *table, uint64_t address);
 /* Appends the instructions at which an exception can land in the range. */

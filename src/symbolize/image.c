@@ -26,6 +26,7 @@ void named_image_init(struct named_image *image, struct binary *binary,
 		return;
 	}
 	image->binary = image->rules.binary = binary;
+	image->rules.symbols = image->symbols;
 	image->is_go = program_is_go(binary);
 	image->go = image->is_go ? go_table_open(binary) : NULL;
 	image->wants_dwarf =
