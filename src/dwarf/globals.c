@@ -11,6 +11,7 @@ enum {
 struct global_candidate {
 	struct variable variable;
 	const char *file;
+	const struct dwarf_unit *home; /* of the source file that was compiled */
 	bool is_external, is_declaration;
 };
 
@@ -24,6 +25,7 @@ static struct global_candidate read_global(struct debug_info *info, const struct
 	return (struct global_candidate){
 		.variable = variable_of(&context, die, VARIABLE_GLOBAL, true),
 		.file = die_file(die, DW_AT_decl_file),
+		.home = die_origin(die).unit,
 		.is_external = die_find(die, DW_AT_external, &attribute),
 		.is_declaration = die_has(die, DW_AT_declaration),
 	};
@@ -105,10 +107,37 @@ static bool is_in_other_file(const struct code_point *point, const struct global
 	return is_in_c_code(point) && global->file != point->instance->function->file;
 }
 
-/*
- * Link-time optimization can put the static variables of many files into one unit. If the point's
- * own file has one of the name, this drops all the others.
- */
+/* The unit of the point's source file, if link-time optimization has put its code in another. */
+static const struct dwarf_unit *home_elsewhere(const struct code_point *point)
+{
+	const struct copy *copy = point && point->instance ? copy_of(point->instance) : NULL;
+	const struct dwarf_unit *home = copy ? die_origin(&copy->die).unit : NULL;
+
+	return home && home != copy->body->unit && die_tag(&home->root) == DW_TAG_compile_unit
+		       ? home
+		       : NULL;
+}
+
+/* Those of the point's source file. Link-time optimization may have put them in any unit. */
+static void read_own(struct debug_info *info, const struct code_point *point, const char *name,
+		     struct arena *arena, global_vector *own)
+{
+	const struct dwarf_unit *home = home_elsewhere(point);
+	size_t kept = 0;
+
+	if (!point || !point->instance)
+		return;
+	read_matches(info,
+		     names_find(info, home ? NULL : copy_of(point->instance)->body->unit,
+				SCAN_VARIABLES, name),
+		     name, arena, own);
+	vector_for_each(global, own)
+		if (!home || global->home == home)
+			own->items[kept++] = *global;
+	own->count = kept;
+}
+
+/* If the point's own file has a static variable of the name, this drops all the others. */
 static void keep_own_statics(const struct code_point *point, global_vector *globals)
 {
 	size_t kept = 0;
@@ -128,11 +157,7 @@ struct error *debug_info_global(struct debug_info *info, const struct code_point
 	global_vector own = {0}, all = {0};
 
 	*out = (struct variable){0};
-	if (point && point->instance)
-		read_matches(info,
-			     names_find(info, copy_of(point->instance)->body->unit, SCAN_VARIABLES,
-					name),
-			     name, &scratch, &own);
+	read_own(info, point, name, &scratch, &own);
 	keep_own_statics(point, &own);
 	const struct global_candidate *nearest = best_of(&own, false);
 
@@ -161,6 +186,7 @@ struct error *debug_info_global(struct debug_info *info, const struct code_point
 
 struct unit_listing {
 	struct debug_info *info;
+	const struct dwarf_unit *home; /* see home_elsewhere() */
 	struct arena scratch;
 	struct table index_by_name; /* to its place in `found` */
 	struct arena *arena;
@@ -170,10 +196,11 @@ struct unit_listing {
 /* A definition takes the place of the declaration before it. */
 static void list_variable(struct unit_listing *listing, const struct die *die)
 {
-	const struct eval_context context = {.info = listing->info};
-	struct variable variable = variable_of(&context, die, VARIABLE_GLOBAL, true);
+	const struct global_candidate global = read_global(listing->info, die);
+	struct variable variable = global.variable;
 
-	if (!variable.name)
+	if (!variable.name ||
+	    (listing->home && global.home != listing->home && !global.is_external))
 		return;
 	variable.name = die_qualified_name(die);
 	void **slot = table_slot_string(&listing->scratch, &listing->index_by_name, variable.name);
@@ -201,7 +228,7 @@ static void list_scope(struct unit_listing *listing, const struct die *scope, un
 struct error *debug_info_unit_variables(struct debug_info *info, const struct code_point *point,
 					struct arena *arena, variable_vector *found)
 {
-	struct unit_listing listing = {.info = info, .arena = arena, .found = found};
+	struct unit_listing listing = {info, home_elsewhere(point), .arena = arena, .found = found};
 	unit_vector units = {0};
 
 	if (point->instance)
