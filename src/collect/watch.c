@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "kernel/extensions.h"
 
 void watch_start(struct watch *watch)
 {
@@ -93,7 +92,7 @@ static void describe_misses(const struct watch *watch, uint64_t count, bool are_
 		text_printf(line, "for want of return slots, or inside another probe: %s",
 			    watch->statistics->traits->has_graph_probes
 				    ? "--attach multi needs no slots"
-			    : has_extension(NULL, EXTENSION_FUNC_IP)
+			    : watch->statistics->traits->can_call_fentry
 				    ? "--attach fentry needs no slots"
 				    : "--attach exits needs no slots");
 	else if (watch->statistics->shared_misses)

@@ -44,6 +44,8 @@ void traits_read(struct traits *traits, struct kernel_addresses *addresses)
 		.rebuilds_lose_returns =
 			!btf || btf_info_offset(btf, "bpf_tramp_image", "ip_after_call", &offset),
 		.kretprobes_hide_ip = !has_extension(addresses->kernel, EXTENSION_KRETPROBE_IP),
+		.can_call_fentry = has_extension(NULL, EXTENSION_FUNC_IP) &&
+				   kernel_has_function(addresses->kernel, "register_ftrace_direct"),
 		.cpu_count = (size_t)LARGER(libbpf_num_possible_cpus(), 1),
 		.task_count = system.procs,
 	};

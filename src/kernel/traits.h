@@ -20,6 +20,7 @@ struct traits {
 	/* Calls in progress skip their fexit programs when the function's trampoline is rebuilt. */
 	bool rebuilds_lose_returns;
 	bool kretprobes_hide_ip;
+	bool can_call_fentry;
 	size_t cpu_count, task_count;
 };
 

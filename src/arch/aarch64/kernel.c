@@ -34,6 +34,13 @@ static const char *const blacklisted[] = {
 	"do_page_fault",
 	"do_translation_fault",
 	"is_spurious_el1_translation_fault",
+	/* In Linux 6.1: instructions that trap, and the handler of interrupts. */
+	"do_el1_bti",
+	"do_el1_fpac",
+	"do_undefinstr",
+	"do_cp15instr",
+	"do_sysinstr",
+	"gic_handle_irq",
 	/* Instructions that a probe stands in for, and the patching of code. */
 	"simulate_*",
 	"arch_*simulate*",
