@@ -40,7 +40,7 @@ test-all: | $(filter deps,$(MAKECMDGOALS))
 
 # Just the downloads of `make test`.
 fetch:
-	@$(MAKE) -s $(KERNELS:%=fetch-%-image) $(filter fetch-%,$(shell $(E2E) --inputs $(EVERYWHERE)))
+	@$(MAKE) -s $(filter fetch-%,$(shell $(E2E) --inputs $(EVERYWHERE)))
 
 # Only the cases, or some of them: make e2e ARGS='-k newest strings'
 e2e: | $(filter deps,$(MAKECMDGOALS))

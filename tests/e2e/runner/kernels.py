@@ -18,6 +18,7 @@ class Kernel:
     title: str
     without: str = ""
     takes_turns: bool = False
+    gets_core_set: bool = False
 
     def part(self, part: str) -> str:
         """Fetches that part if the cache lacks it."""
@@ -52,7 +53,8 @@ def read_kernels() -> dict[str, Kernel]:
                              if not word.startswith("no-") and f"no-{word}" not in words)
         kernels[name] = (Kernel(source, False, features, name, without=package)
                          if cases == "stand-in" else
-                         Kernel(name, cases == "all", features, name, takes_turns=cases == "turns"))
+                         Kernel(name, cases == "all", features, name, takes_turns=cases == "turns",
+                                gets_core_set=cases != "none"))
     return kernels
 
 

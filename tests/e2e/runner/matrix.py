@@ -76,7 +76,7 @@ class Trial:
     def is_routine(self) -> bool:
         """Whether `make test` has it. Core cases alone do not earn a debug package's download."""
         return (self.kernel is None or self.kernel.gets_every_case
-                or self.case.core and "dwarf" not in self.needs() and not self.kernel.without)
+                or self.case.core and "dwarf" not in self.needs() and self.kernel.gets_core_set)
 
     def variables(self, build: Path) -> dict[str, str]:
         variables = {"TOP": str(TOP), "BUILD": str(self.programs(build)),
