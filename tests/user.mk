@@ -132,7 +132,9 @@ $(USER_TO)/mini_debug: $(USER_TO)/layout/pie
 	objcopy --strip-all --add-section .gnu_debugdata=$@.symbols.xz $< $@ && rm $@.symbols.xz
 
 PER_THREAD := $(addprefix $(USER_TO)/per_thread/,gcc_O2_pie gcc_O0_static clang_O2_lld split linked_gnu linked_gnu2 opened)
-PER_THREAD += $(addprefix $(USER_TO)/thread_statics/,gcc clang g++ clang++) $(USER_TO)/padded
+PER_THREAD += $(addprefix $(USER_TO)/thread_statics/,gcc clang g++ clang++ gcc_O0 gcc_lto) $(USER_TO)/padded
+PER_THREAD += $(addprefix $(USER_TO)/thread_statics/,libgnu.so libgnu2.so libinitial.so host) \
+	$(addprefix $(USER_TO)/thread_twins_,gcc clang)
 PER_THREAD += $(addprefix $(USER_TO)/per_thread/,reopened libsmall.so liblater.so)
 
 $(USER_TO)/padded: $(USER_FROM)/thread_statics.c
@@ -150,6 +152,24 @@ $(addprefix $(USER_TO)/per_thread/,libsmall.so liblater.so): $(USER_TO)/per_thre
 $(USER_TO)/thread_statics/%: $(USER_FROM)/thread_statics.c $(USER_FROM)/thread_overload.cc
 	@mkdir -p $(@D)
 	$* -O2 -g -o $@ $(if $(findstring ++,$*),-x c++ $^,$<)
+
+$(USER_TO)/thread_statics/gcc_%: $(USER_FROM)/thread_statics.c
+	@mkdir -p $(@D)
+	gcc $(if $(filter lto,$*),-O2 -flto -fno-ipa-cp,-$*) -g -o $@ $<
+
+$(USER_TO)/thread_statics/lib%.so: $(USER_FROM)/thread_statics.c
+	@mkdir -p $(@D)
+	gcc -O2 -g -shared -fPIC $(if $(filter initial,$*),-ftls-model=initial-exec,-mtls-dialect=$*) -o $@ $<
+
+# Its main() is that of the library that LD_PRELOAD names.
+$(USER_TO)/thread_statics/host: $(USER_TO)/thread_statics/libgnu.so
+	gcc -Wl,-rpath,'$$ORIGIN' -L$(@D) -o $@ -lgnu
+
+$(USER_TO)/thread_twins_%: $(USER_FROM)/thread_twins.c
+	@mkdir -p $(@D)
+	ln -sf $(abspath $<) $@_other.c
+	$* -O2 -g -flto -DBASE=200 -DCALLER=other -c -o $@_other.o $@_other.c
+	$* -O2 -g -flto $(if $(filter clang,$*),-fuse-ld=lld) -o $@ $< $@_other.o
 
 # The same as a library: one that is linked, one with descriptors, and one that is opened later.
 # A program that links to it has a `turn` of its own, which the library then uses.

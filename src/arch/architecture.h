@@ -9,6 +9,7 @@
 #include "arch/instruction.h"
 #include "arch/jump.h"
 #include "arch/machine_step.h"
+#include "arch/thread_use.h"
 #include "base/error.h"
 
 struct call_layout;
@@ -87,7 +88,6 @@ struct elf_facts {
 	 */
 	uint32_t thread_header_size;
 	uint32_t thread_table_at; /* from the thread pointer to that of glibc's table of blocks */
-	bool lacks_thread_locations; /* in DWARF */
 };
 
 struct kernel_facts {
@@ -162,6 +162,9 @@ struct instruction_set {
 	 * where unwind tables are true at every instruction.
 	 */
 	bool (*frame_at)(const uint8_t *code, size_t size, size_t offset, struct code_frame *out);
+	/* For a whole function. NULL where DWARF gives thread-local variables a location. */
+	void (*list_thread_uses)(const uint8_t *code, size_t size, uint64_t address,
+				 struct arena *arena, thread_use_vector *found);
 	/* Whether the bytes would return if they were run. */
 	bool (*is_return)(const uint8_t *code, size_t size);
 	/* Whether `offset` is surely inside an instruction, in a function that ftrace can trace. */

@@ -1,18 +1,10 @@
 #include "dwarf/thread_locals.h"
 
 #include "dwarf/reference.h"
+#include "dwarf/thread_users.h"
 #include "dwarf/types.h"
 #include "elf/demangle.h"
 #include "elf/thread_storage.h"
-
-/* A variable with no location. It may just as well be an ordinary one that was optimized away. */
-struct unplaced {
-	struct debug_info *info;
-	const struct die *die;
-	const char *name;
-	uint64_t size;
-	const struct copy *owner; /* the function that declares it, or NULL */
-};
 
 /* What follows `start` and a dot; NULL if the symbol does not begin with those. */
 static const char *after_dot(const char *symbol, const char *start)
@@ -22,12 +14,15 @@ static const char *after_dot(const char *symbol, const char *start)
 	return starts_with(symbol, start) && symbol[length] == '.' ? symbol + length + 1 : NULL;
 }
 
+static bool is_number(const char *text)
+{
+	return text && !text[strspn(text, "0123456789")];
+}
+
 /* gcc's name for a static variable of a C function does not say which function that is. */
 static bool is_numbered(const char *symbol, const char *name)
 {
-	const char *number = after_dot(symbol, name);
-
-	return number && !number[strspn(number, "0123456789")];
+	return is_number(after_dot(symbol, name));
 }
 
 /* Names from DWARF leave out a namespace that has none. */
@@ -80,45 +75,25 @@ static bool has_its_name(const char *symbol, const struct unplaced *variable)
 				  : equals(symbol, variable->name);
 }
 
-static bool is_visible(const struct thread_symbol *symbol, const struct unplaced *variable)
+static bool is_of_its_file(const struct thread_symbol *symbol, const struct unplaced *variable)
 {
 	const struct die origin = die_origin(variable->die);
 	const char *source = die_own_string(&origin.unit->root, DW_AT_name);
+
+	return source && same_text(symbol->source, basename(source));
+}
+
+static bool is_visible(const struct thread_symbol *symbol, const struct unplaced *variable)
+{
 	struct die_attribute attribute;
 
 	if (die_linkage_name(variable->die) && !starts_with(symbol->name, "_ZL") &&
 	    !strstr(symbol->name, "_GLOBAL__N_"))
 		return true;
-	if (!symbol->source)
-		return variable->owner ? die_linkage_name(&variable->owner->die) != NULL
-				       : die_find(variable->die, DW_AT_external, &attribute);
-	return source && equals(symbol->source, basename(source));
-}
-
-/* Those with its name and size in the functions called `function`; with NULL, in all. */
-static size_t count_namesakes(const struct unplaced *variable, const struct die *scope,
-			      const char *function, bool is_inside, unsigned int depth)
-{
-	struct die child;
-	size_t count = 0;
-
-	for_each_child(child, scope) {
-		const int tag = die_tag(&child);
-
-		if (tag == DW_TAG_variable)
-			count += is_inside &&
-				 same_text(die_own_string(&child, DW_AT_name), variable->name) &&
-				 type_size(die_type(variable->info, &child)) == variable->size;
-		else if (depth < MAX_DIE_DEPTH)
-			count += count_namesakes(
-				variable, &child, function,
-				tag == DW_TAG_subprogram
-					? !function || same_text(die_string(&child, DW_AT_name),
-								 function)
-					: is_inside,
-				depth + 1);
-	}
-	return count;
+	if (symbol->source && *symbol->source)
+		return is_of_its_file(symbol, variable);
+	return variable->owner ? is_mangled(symbol->name) && die_linkage_name(&variable->owner->die)
+			       : die_find(variable->die, DW_AT_external, &attribute);
 }
 
 /* Whether no other variable could have that symbol, by how much it says of the function. */
@@ -130,19 +105,34 @@ static bool has_no_rival(const struct unplaced *variable, const char *symbol)
 	const struct die function = die_origin(&variable->owner->die);
 
 	if (is_numbered(symbol, variable->name))
-		return count_namesakes(variable, &function.unit->root, NULL, false, 0) == 1;
+		return count_namesakes(variable, &function.unit->root, NULL) == 1;
 	if (die_linkage_name(&function))
-		return count_namesakes(variable, &function, NULL, true, 0) == 1;
-	return count_namesakes(variable, &function.unit->root, die_string(&function, DW_AT_name),
-			       false, 0) == 1;
+		return count_namesakes(variable, &function, NULL) == 1;
+	return count_namesakes(variable, &function.unit->root, die_string(&function, DW_AT_name)) ==
+	       1;
+}
+
+/* Link-time optimization adds to the names of static variables that meet, or that it exports. */
+static const char *name_before_linking(struct arena *arena, const char *symbol,
+				       const struct unplaced *variable)
+{
+	const char *added = strstr(symbol, ".lto_priv.") ?: strstr(symbol, ".llvm.");
+	const char *last = strrchr(symbol, '.');
+
+	if (!added && variable->die->unit->is_from_clang && last && is_number(last + 1))
+		added = last;
+	return added ? arena_printf(arena, "%.*s", (int)(added - symbol), symbol) : symbol;
 }
 
 struct location thread_local_by_symbol(const struct eval_context *context, const struct die *die)
 {
+	CLEANUP_ARENA struct arena scratch = {0};
 	struct debug_info *info = context->info;
 	const struct thread_symbol *found = NULL;
+	thread_symbol_vector candidates = {0};
+	bool is_in_doubt = false;
 
-	if (!arch->elf.lacks_thread_locations || die_tag(die) != DW_TAG_variable ||
+	if (!arch->code->list_thread_uses || die_tag(die) != DW_TAG_variable ||
 	    die_has(die, DW_AT_location))
 		return (struct location){0};
 
@@ -151,14 +141,23 @@ struct location thread_local_by_symbol(const struct eval_context *context, const
 
 	vector_for_each(symbol, binary_thread_symbols(info->binary)) {
 		if (!variable.name || symbol->size != variable.size ||
-		    !strstr(symbol->name, variable.name) || !is_visible(symbol, &variable) ||
-		    !has_its_name(symbol->name, &variable))
+		    !strstr(symbol->name, variable.name))
 			continue;
-		if (found && found->offset != symbol->offset)
-			return (struct location){0};
-		found = symbol;
+
+		const char *name = name_before_linking(&scratch, symbol->name, &variable);
+
+		if (!has_its_name(name, &variable))
+			continue;
+		vector_push(&scratch, &candidates, *symbol);
+		if (name == symbol->name ? is_visible(symbol, &variable)
+					 : is_of_its_file(symbol, &variable)) {
+			is_in_doubt |= found && found->offset != symbol->offset;
+			found = symbol;
+		}
 	}
-	if (!found || !has_no_rival(&variable, found->name))
+	if (candidates.count && (!found || is_in_doubt || !has_no_rival(&variable, found->name)))
+		found = thread_symbol_in_use(&variable, &candidates);
+	if (!found)
 		return (struct location){0};
 	return (struct location){.kind = LOCATION_MEMORY,
 				 .expr = expr_leaf(&info->arena, EXPR_THREAD_LOCAL, found->offset)};

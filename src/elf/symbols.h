@@ -23,7 +23,11 @@ struct symbol {
 /* It has an offset in the block of thread-local variables, and no address. */
 struct thread_symbol {
 	const char *name;
-	const char *source; /* the file in which it is static, or "" if unknown; NULL if global */
+	/*
+	 * The file in which it is static: "" if the linker has made it so, and "/" if several files
+	 * have that name. NULL if it is global.
+	 */
+	const char *source;
 	uint64_t offset, size;
 };
 

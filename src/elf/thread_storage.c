@@ -31,17 +31,27 @@ static const Elf64_Sym *symbol_holding(const struct binary *binary, const Elf64_
 		       : NULL;
 }
 
+/* None if the section at that index is of another type. */
+static const Elf64_Rela *relocations_in(const struct binary *binary, size_t index, size_t *count)
+{
+	const Elf64_Shdr *header = &binary->state->headers[index];
+	const Elf64_Rela *entries =
+		header->sh_type == SHT_RELA
+			? binary_entries(binary, header, sizeof(*entries), count)
+			: NULL;
+
+	*count = entries ? *count : 0;
+	return entries;
+}
+
 /* A relocation with no symbol is for the library's own block. */
 static bool find_slot_of_type(const struct binary *binary, uint32_t type, uint64_t offset,
 			      struct thread_place *out)
 {
 	for (size_t i = 1; i < binary->state->header_count; i++) {
 		const Elf64_Shdr *header = &binary->state->headers[i];
-		size_t count = 0;
-		const Elf64_Rela *entries =
-			header->sh_type == SHT_RELA
-				? binary_entries(binary, header, sizeof(*entries), &count)
-				: NULL;
+		size_t count;
+		const Elf64_Rela *entries = relocations_in(binary, i, &count);
 
 		for (const Elf64_Rela *entry = entries; entry && entry < entries + count; entry++) {
 			const Elf64_Sym *symbol =
@@ -111,6 +121,55 @@ bool binary_thread_place(const struct binary *binary, uint64_t offset, struct th
 	return true;
 }
 
+/* The relocation of a slot for a static variable, which has no symbol; or NULL. */
+static const Elf64_Rela *own_relocation_at(const struct binary *binary, uint64_t slot)
+{
+	for (size_t i = 1; i < binary->state->header_count; i++) {
+		size_t count;
+		const Elf64_Rela *entries = relocations_in(binary, i, &count);
+
+		for (size_t j = 0; j < count; j++) {
+			if (entries[j].r_offset == slot && !ELF64_R_SYM(entries[j].r_info))
+				return &entries[j];
+		}
+	}
+	return NULL;
+}
+
+bool binary_thread_offset_of_use(struct binary *binary, const struct thread_use *use,
+				 uint64_t *offset)
+{
+	const struct elf_facts *facts = &binary->architecture->elf;
+	const struct section *section = use->slot ? binary_section_at(binary, use->slot) : NULL;
+	const Elf64_Rela *entry = section && starts_with(section->name, ".got")
+					  ? own_relocation_at(binary, use->slot)
+					  : NULL;
+	struct thread_place block;
+	size_t size = 0;
+
+	if (!use->slot) {
+		if (binary_is_library(binary) || !binary_thread_place(binary, 0, &block))
+			return false;
+		*offset = use->offset - block.offset;
+		return true;
+	}
+	if (entry &&
+	    (entry->r_info == facts->thread || entry->r_info == facts->thread_descriptor)) {
+		*offset = use->offset + (uint64_t)entry->r_addend;
+		return true;
+	}
+
+	const uint8_t *in_block = entry && entry->r_info == facts->thread_module
+					  ? binary_bytes_at(binary, use->slot + WORD_SIZE, &size)
+					  : NULL;
+
+	if (!in_block || size < sizeof(*offset))
+		return false;
+	memcpy(offset, in_block, sizeof(*offset));
+	*offset += use->offset;
+	return true;
+}
+
 static void list_symbols(struct arena *arena, const struct binary *file, uint32_t type,
 			 thread_symbol_vector *symbols)
 {
@@ -142,8 +201,8 @@ static void list_symbols(struct arena *arena, const struct binary *file, uint32_
 
 		for (size_t i = 0; symbol->source && i < sources.count; i++)
 			namesakes += equals(sources.items[i], symbol->source);
-		if (namesakes > 1)
-			symbol->source = "";
+		if (namesakes > 1 && *symbol->source)
+			symbol->source = "/";
 	}
 }
 

@@ -23,6 +23,9 @@ struct thread_place {
 bool binary_thread_place(const struct binary *binary, uint64_t offset, struct thread_place *out);
 /* The offset in the block of an address in the file's first values for it. */
 bool binary_thread_offset(const struct binary *binary, uint64_t address, uint64_t *offset);
+/* The offset in the block that an instruction uses. False if its slot is not for this block. */
+bool binary_thread_offset_of_use(struct binary *binary, const struct thread_use *use,
+				 uint64_t *offset);
 /* Those of the debug file too. One that is exported is there twice. */
 const thread_symbol_vector *binary_thread_symbols(struct binary *binary);
 /* The offset of the global symbol of that name, or else of the only static one. */

@@ -129,9 +129,14 @@ struct error *scope_no_location(struct scope *scope, const struct fetch *root)
 		root->kind == FETCH_VARIABLE ? scope_local(scope, root->name) : NULL;
 	const char *ranges = NULL;
 	string_vector lines = {0};
+	struct variable variable =
+		local && local->variable ? *local->variable : (struct variable){0};
 
-	if (local && local->variable && local->variable->kind == VARIABLE_STATIC &&
-	    expr_contains(local->variable->location.expr, EXPR_THREAD_LOCAL))
+	if (!local && root->kind == FETCH_VARIABLE && site->point.instance)
+		TRY(debug_info_global(site->image->debug, &site->point, root->name, &variable));
+	if (variable.location.kind == LOCATION_MEMORY &&
+	    expr_within_limits(variable.location.expr) &&
+	    expr_contains(variable.location.expr, EXPR_THREAD_LOCAL))
 		return scope_error_at(
 			scope,
 			error_hint(error_new("the thread-local '%s' cannot be reached", root->name),

@@ -33,6 +33,8 @@ bool a64_decode_steps(const uint8_t *code, size_t size, uint64_t address, struct
 		      machine_code *steps);
 bool a64_frame_at(const uint8_t *code, size_t size, size_t offset, struct code_frame *out);
 enum link_state a64_link_state(const uint8_t *code, size_t size, size_t offset);
+void a64_list_thread_uses(const uint8_t *code, size_t size, uint64_t address, struct arena *arena,
+			  thread_use_vector *found);
 bool a64_is_tracing_call(const char *target, uint64_t offset);
 void a64_effect(const uint8_t *code, size_t size, struct instruction_effect *effect);
 

@@ -170,7 +170,7 @@ static uint32_t written_by_access(uint32_t word)
 				? general(access.registers[0]) |
 					  general(access.registers[access.count - 1])
 				: 0);
-	if ((word & 0x3b200c00) == 0x38200800) /* at a sum of registers */
+	if (a64_is_access_at_sum(word))
 		return a64_field(word, 22, 2) && !a64_field(word, 26, 1) ? general(a64_rd(word))
 									 : 0;
 	if ((word & 0x3fa00000) == 0x08800000) /* ldar, stlr */

@@ -105,6 +105,12 @@ static inline bool a64_is_move(uint32_t word)
 	return (word & 0x7fe0ffe0) == 0x2a0003e0;
 }
 
+/* Whether it is a load or a store at a sum of registers. */
+static inline bool a64_is_access_at_sum(uint32_t word)
+{
+	return (word & 0x3b200c00) == 0x38200800;
+}
+
 enum a64_class a64_classify(uint32_t word);
 /* Where a direct jump or call leads, or what adr, adrp or a literal load refers to; else 0. */
 uint64_t a64_target(uint32_t word, uint64_t address);

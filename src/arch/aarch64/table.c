@@ -28,6 +28,7 @@ static const struct instruction_set code = {
 	.effect = a64_effect,
 	.link_state = a64_link_state,
 	.frame_at = a64_frame_at,
+	.list_thread_uses = a64_list_thread_uses,
 	.is_return = a64_is_return,
 	.find_jump_table = a64_find_jump_table,
 };
@@ -67,7 +68,6 @@ const struct architecture aarch64_architecture = {
 		.ifunc = R_AARCH64_IRELATIVE,
 		.thread_descriptor = R_AARCH64_TLSDESC,
 		.thread_module = R_AARCH64_TLS_DTPMOD,
-		.lacks_thread_locations = true,
 		.data_relocations = data_relocations,
 		.data_relocation_count = ARRAY_SIZE(data_relocations),
 		.thread_header_size = 2 * WORD_SIZE},

@@ -1,0 +1,196 @@
+#include "dwarf/thread_users.h"
+
+#include "dwarf/reference.h"
+#include "dwarf/types.h"
+#include "elf/thread_storage.h"
+
+struct inquiry {
+	const struct unplaced *variable;
+	const thread_symbol_vector *candidates;
+	struct die scope; /* the origin of its function, or the root of its file's unit */
+	bool *is_rivals;  /* for each candidate */
+	const struct thread_symbol *found;
+	bool is_sure, is_ambiguous;
+};
+
+static bool is_namesake(const struct unplaced *variable, const struct die *die)
+{
+	return die_tag(die) == DW_TAG_variable && !die_has(die, DW_AT_location) &&
+	       same_text(die_own_string(die, DW_AT_name), variable->name) &&
+	       type_size(die_type(variable->info, die)) == variable->size;
+}
+
+static size_t count_in(const struct unplaced *variable, const struct die *scope,
+		       const char *function, bool is_inside, unsigned int depth)
+{
+	struct die child;
+	size_t count = 0;
+
+	if (die_tag(scope) == DW_TAG_subprogram)
+		is_inside = !function || same_text(die_string(scope, DW_AT_name), function);
+	for_each_child(child, scope) {
+		count += is_inside && is_namesake(variable, &child);
+		if (depth < MAX_DIE_DEPTH)
+			count += count_in(variable, &child, function, is_inside, depth + 1);
+	}
+	return count;
+}
+
+size_t count_namesakes(const struct unplaced *variable, const struct die *scope,
+		       const char *function)
+{
+	return count_in(variable, scope, function, false, 0);
+}
+
+static const thread_use_vector *body_thread_uses(struct body *body)
+{
+	struct debug_info *info = body_info(body);
+
+	if (body->thread_uses)
+		return body->thread_uses;
+	body->thread_uses = arena_alloc(&info->arena, 1, sizeof(*body->thread_uses));
+	vector_for_each(range, &body_root(body)->ranges) {
+		size_t size = 0;
+		const uint8_t *code = binary_bytes_at(info->binary, range->start, &size);
+
+		if (code)
+			arch->code->list_thread_uses(code, SMALLER(size, range->end - range->start),
+						     range->start, &info->arena, body->thread_uses);
+	}
+	return body->thread_uses;
+}
+
+static const struct thread_symbol *candidate_of(const struct inquiry *inquiry,
+						const struct thread_use *use)
+{
+	uint64_t offset;
+
+	if (!binary_thread_offset_of_use(inquiry->variable->info->binary, use, &offset))
+		return NULL;
+	vector_for_each(symbol, inquiry->candidates) {
+		if (offset - symbol->offset < symbol->size)
+			return symbol;
+	}
+	return NULL;
+}
+
+static struct die scope_of(const struct unplaced *variable, const struct die *die)
+{
+	const struct die origin = die_origin(die);
+
+	return variable->owner ? origin : origin.unit->root;
+}
+
+static bool is_in_scope(const struct inquiry *inquiry, const struct die *function)
+{
+	return scope_of(inquiry->variable, function).addr == inquiry->scope.addr;
+}
+
+static bool sees_namesake(const struct inquiry *inquiry, const struct copy *copy)
+{
+	const struct die scope = scope_of(inquiry->variable, &copy->die);
+	struct die child;
+
+	if (scope.addr == inquiry->scope.addr)
+		return false;
+	if (inquiry->variable->owner)
+		return count_namesakes(inquiry->variable, &scope, NULL);
+	for_each_child(child, &scope) {
+		if (is_namesake(inquiry->variable, &child))
+			return true;
+	}
+	return false;
+}
+
+static bool uses_candidate(const struct inquiry *inquiry, const struct copy *copy)
+{
+	const struct die scope = scope_of(inquiry->variable, &copy->die);
+
+	vector_for_each(use, body_thread_uses(copy->body)) {
+		if (scope_of(inquiry->variable, &body_copy_at(copy->body, use->address)->die)
+				    .addr == scope.addr &&
+		    candidate_of(inquiry, use))
+			return true;
+	}
+	return false;
+}
+
+static bool may_take_address(const struct copy *copy)
+{
+	const struct die function = die_origin(&copy->die);
+	struct die child;
+
+	for_each_child(child, &function) {
+		if (die_tag(&child) == DW_TAG_formal_parameter &&
+		    type_size(die_type(body_info(copy->body), &child)) >= WORD_SIZE)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A namesake's address may be passed as a constant: to a clone, to a function that is inlined, or
+ * back from one.
+ */
+static bool may_be_given_namesake(const struct inquiry *inquiry, const struct copy *user)
+{
+	struct symbol_table *symbols = NULL;
+
+	error_destroy(binary_symbols(inquiry->variable->info->binary, &symbols));
+
+	const struct symbol *symbol =
+		symbols ? symbol_table_at(symbols, body_root(user->body)->instance.entry) : NULL;
+
+	if ((!symbol || strstr(symbol->name, ".constprop")) &&
+	    may_take_address(body_root(user->body)))
+		return true;
+	vector_for_each(copy, &user->body->copies) {
+		if ((copy_is_within(*copy, user) || copy_is_within(user, *copy)) &&
+		    sees_namesake(inquiry, *copy) && !uses_candidate(inquiry, *copy))
+			return true;
+	}
+	return false;
+}
+
+static void weigh_body(struct inquiry *inquiry, struct body *body)
+{
+	vector_for_each(use, body_thread_uses(body)) {
+		const struct thread_symbol *symbol = candidate_of(inquiry, use);
+		const struct copy *user = symbol ? body_copy_at(body, use->address) : NULL;
+
+		if (user && is_in_scope(inquiry, &user->die)) {
+			inquiry->is_ambiguous |= inquiry->found && inquiry->found != symbol;
+			inquiry->found = symbol;
+			inquiry->is_sure =
+				inquiry->is_sure || !may_be_given_namesake(inquiry, user);
+		} else if (user && !inquiry->is_rivals[symbol - inquiry->candidates->items]) {
+			inquiry->is_rivals[symbol - inquiry->candidates->items] =
+				sees_namesake(inquiry, user);
+		}
+	}
+}
+
+const struct thread_symbol *thread_symbol_in_use(const struct unplaced *variable,
+						 const thread_symbol_vector *candidates)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	struct dwarf_unit *unit =
+		variable->owner ? variable->owner->body->unit : variable->die->unit;
+	struct inquiry inquiry = {
+		variable, candidates,
+		scope_of(variable, variable->owner ? &variable->owner->die : variable->die),
+		.is_rivals = arena_alloc(&scratch, candidates->count, sizeof(bool))};
+
+	if (variable->owner && count_namesakes(variable, &inquiry.scope, NULL) != 1)
+		return NULL;
+	vector_for_each(node, &unit_outline(unit)->nodes) {
+		const struct copy *copy = node->ranges.count ? node_copy(unit, node) : NULL;
+
+		if (copy && !copy->parent)
+			weigh_body(&inquiry, copy->body);
+	}
+	return inquiry.is_sure && !inquiry.is_ambiguous &&
+			       !inquiry.is_rivals[inquiry.found - candidates->items]
+		       ? inquiry.found
+		       : NULL;
+}
