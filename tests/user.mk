@@ -134,7 +134,7 @@ $(USER_TO)/mini_debug: $(USER_TO)/layout/pie
 PER_THREAD := $(addprefix $(USER_TO)/per_thread/,gcc_O2_pie gcc_O0_static clang_O2_lld split linked_gnu linked_gnu2 opened)
 PER_THREAD += $(addprefix $(USER_TO)/thread_statics/,gcc clang g++ clang++ gcc_O0 gcc_lto) $(USER_TO)/padded
 PER_THREAD += $(addprefix $(USER_TO)/thread_statics/,libgnu.so libgnu2.so libinitial.so host) \
-	$(addprefix $(USER_TO)/thread_twins_,gcc clang)
+	$(addprefix $(USER_TO)/thread_twins_,gcc clang) $(addprefix $(USER_TO)/namesakes/,g++_no g++_1 clang++_no clang++_full clang++_thin)
 PER_THREAD += $(addprefix $(USER_TO)/per_thread/,reopened libsmall.so liblater.so)
 
 $(USER_TO)/padded: $(USER_FROM)/thread_statics.c
@@ -170,6 +170,11 @@ $(USER_TO)/thread_twins_%: $(USER_FROM)/thread_twins.c
 	ln -sf $(abspath $<) $@_other.c
 	$* -O2 -g -flto -DBASE=200 -DCALLER=other -c -o $@_other.o $@_other.c
 	$* -O2 -g -flto $(if $(filter clang,$*),-fuse-ld=lld) -o $@ $< $@_other.o
+
+$(USER_TO)/namesakes/%: $(USER_FROM)/namesakes.cc $(USER_FROM)/namesakes_other.cc
+	@mkdir -p $(@D)
+	$(call variant,1) -O2 -g $(subst -flto=no,,-flto=$(call variant,2)) \
+		$(if $(findstring clang,$*),-fuse-ld=lld) -o $@ $^
 
 # The same as a library: one that is linked, one with descriptors, and one that is opened later.
 # A program that links to it has a `turn` of its own, which the library then uses.

@@ -199,6 +199,15 @@ const char *form_string(const struct string_sections *sections, const struct enc
 	}
 }
 
+bool language_is_cxx(uint64_t language)
+{
+	const uint64_t cxx17 = 0x2a, cxx20 = 0x2b, cxx23 = 0x3a;
+
+	return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
+	       language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14 ||
+	       language == cxx17 || language == cxx20 || language == cxx23;
+}
+
 bool language_is_c_like(uint64_t language)
 {
 	const uint64_t c17 = 0x2c;

@@ -74,3 +74,4 @@ const char *form_string(const struct string_sections *sections, const struct enc
 
 /* Whether the language is C or assembly, which have neither namespaces nor methods. */
 bool language_is_c_like(uint64_t language);
+bool language_is_cxx(uint64_t language);

@@ -15,6 +15,7 @@
 
 enum {
 	MAX_CACHED_RULES = 16 * 1024, /* past this the cache starts afresh */
+	STUB_SIZE = 16,               /* in a PLT */
 	WORD = sizeof(uint64_t),
 };
 
@@ -210,6 +211,23 @@ static struct rule derive_rule(const struct frame_rules *rules, uint64_t address
 	return rule;
 }
 
+/* lld gives a PLT no table, nor does ld on arm64. Past the header, a stub starts with no frame. */
+static struct rule rule_of_stub(const struct frame_rules *rules, uint64_t address)
+{
+	const struct register_set *set = arch->registers;
+	const struct section *section = binary_section_at(rules->binary, address);
+	struct rule rule = rule_from(set->stack_pointer, arch->return_address_size);
+
+	if (!section || !(equals(section->name, ".plt") || equals(section->name, ".iplt")) ||
+	    address - section->address < (set->link == NO_REGISTER ? STUB_SIZE : 2 * STUB_SIZE))
+		return (struct rule){0};
+	if (set->link != NO_REGISTER)
+		return rule;
+	rule.slots[set->instruction_pointer] = -WORD;
+	rule.has_return_address = true;
+	return (address - section->address) % STUB_SIZE ? (struct rule){0} : rule;
+}
+
 static void open_tables(struct frame_rules *rules)
 {
 	struct binary *debug = rules->binary->debug;
@@ -241,6 +259,7 @@ static const struct rule *rule_at(struct frame_rules *rules, uint64_t address)
 		} else {
 			*rule = read_rule(rules, address);
 			correct_by_code(rules, address, rule);
+			*rule = rule->is_known ? *rule : rule_of_stub(rules, address);
 		}
 	}
 	return rule->is_known ? rule : NULL;

@@ -1,4 +1,5 @@
 /* Variables outside functions. */
+#include "dwarf/homes.h"
 #include "dwarf/line_table.h"
 #include "dwarf/names.h"
 #include "dwarf/reference.h"
@@ -10,7 +11,7 @@ enum {
 
 struct global_candidate {
 	struct variable variable;
-	const char *file;
+	const char *file, *full_name;
 	const struct dwarf_unit *home; /* of the source file that was compiled */
 	bool is_external, is_declaration;
 };
@@ -25,6 +26,7 @@ static struct global_candidate read_global(struct debug_info *info, const struct
 	return (struct global_candidate){
 		.variable = variable_of(&context, die, VARIABLE_GLOBAL, true),
 		.file = die_file(die, DW_AT_decl_file),
+		.full_name = die_qualified_name(die),
 		.home = die_origin(die).unit,
 		.is_external = die_find(die, DW_AT_external, &attribute),
 		.is_declaration = die_has(die, DW_AT_declaration),
@@ -73,22 +75,30 @@ static const struct global_candidate *best_of(const global_vector *globals, bool
 static struct error *check_unique(const global_vector *globals, const struct global_candidate *best,
 				  const char *name, struct arena *arena)
 {
-	string_vector files = {0};
+	string_vector files = {0}, names = {0};
 	bool differs = false;
 
 	vector_for_each(global, globals) {
-		if (rank(global) != rank(best))
+		if (rank(global) != rank(best) &&
+		    (global->is_declaration || same_text(global->full_name, best->full_name)))
 			continue;
 		differs |=
 			!expr_equal(global->variable.location.expr, best->variable.location.expr);
-		vector_push(arena, &files, global->file ? global->file : "an unknown file");
+		vector_push(arena, &files, global->file ?: "an unknown file");
+		vector_push(arena, &names, global->full_name ?: name);
 	}
 	if (!differs)
 		return NULL;
 	string_vector_sort_unique(&files);
-	return error_hint(error_new("several variables are named '%s', in %s", name,
-				    string_vector_join(arena, &files, ", ", FILES_SHOWN)),
-			  "probe a function in the file whose variable you mean");
+	string_vector_sort_unique(&names);
+
+	struct error *error = error_new("several variables are named '%s', in %s", name,
+					string_vector_join(arena, &files, ", ", FILES_SHOWN));
+
+	if (names.count > 1)
+		return error_hint(error, "write one in full: %s",
+				  string_vector_join(arena, &names, " ", FILES_SHOWN));
+	return error_hint(error, "probe a function in the file whose variable you mean");
 }
 
 /*
@@ -107,15 +117,9 @@ static bool is_in_other_file(const struct code_point *point, const struct global
 	return is_in_c_code(point) && global->file != point->instance->function->file;
 }
 
-/* The unit of the point's source file, if link-time optimization has put its code in another. */
 static const struct dwarf_unit *home_elsewhere(const struct code_point *point)
 {
-	const struct copy *copy = point && point->instance ? copy_of(point->instance) : NULL;
-	const struct dwarf_unit *home = copy ? die_origin(&copy->die).unit : NULL;
-
-	return home && home != copy->body->unit && die_tag(&home->root) == DW_TAG_compile_unit
-		       ? home
-		       : NULL;
+	return point && point->instance ? copy_home_elsewhere(copy_of(point->instance)) : NULL;
 }
 
 /* Those of the point's source file. Link-time optimization may have put them in any unit. */
@@ -132,7 +136,7 @@ static void read_own(struct debug_info *info, const struct code_point *point, co
 				SCAN_VARIABLES, name),
 		     name, arena, own);
 	vector_for_each(global, own)
-		if (!home || global->home == home)
+		if (!home || is_same_source(global->home, home))
 			own->items[kept++] = *global;
 	own->count = kept;
 }
@@ -150,6 +154,29 @@ static void keep_own_statics(const struct code_point *point, global_vector *glob
 	globals->count = kept ?: globals->count;
 }
 
+/* The full name of what C++ takes a plain one for at the point; else that name. */
+static const char *name_in_scope(struct debug_info *info, const struct code_point *point,
+				 const char *name, struct arena *arena)
+{
+	string_vector scopes = {0};
+
+	if (!point || !point->instance || unqualified(name) != name)
+		return name;
+	list_cxx_scopes(&copy_of(point->instance)->die, arena, &scopes);
+	vector_for_each(scope, &scopes) {
+		const char *full = arena_printf(arena, "%s::%s", *scope, name);
+		global_vector own = {0}, all = {0};
+
+		read_own(info, point, full, arena, &own);
+		if (!own.count)
+			read_matches(info, names_find(info, NULL, SCAN_VARIABLES, name), full,
+				     arena, &all);
+		if (own.count || best_of(&all, true))
+			return full;
+	}
+	return name;
+}
+
 struct error *debug_info_global(struct debug_info *info, const struct code_point *point,
 				const char *name, struct variable *out)
 {
@@ -157,6 +184,7 @@ struct error *debug_info_global(struct debug_info *info, const struct code_point
 	global_vector own = {0}, all = {0};
 
 	*out = (struct variable){0};
+	name = name_in_scope(info, point, name, &scratch);
 	read_own(info, point, name, &scratch, &own);
 	keep_own_statics(point, &own);
 	const struct global_candidate *nearest = best_of(&own, false);
@@ -186,7 +214,7 @@ struct error *debug_info_global(struct debug_info *info, const struct code_point
 
 struct unit_listing {
 	struct debug_info *info;
-	const struct dwarf_unit *home; /* see home_elsewhere() */
+	const struct dwarf_unit *home; /* see copy_home_elsewhere() */
 	struct arena scratch;
 	struct table index_by_name; /* to its place in `found` */
 	struct arena *arena;
@@ -200,7 +228,7 @@ static void list_variable(struct unit_listing *listing, const struct die *die)
 	struct variable variable = global.variable;
 
 	if (!variable.name ||
-	    (listing->home && global.home != listing->home && !global.is_external))
+	    (listing->home && !is_same_source(global.home, listing->home) && !global.is_external))
 		return;
 	variable.name = die_qualified_name(die);
 	void **slot = table_slot_string(&listing->scratch, &listing->index_by_name, variable.name);

@@ -138,22 +138,27 @@ static int compare_statements(const void *left, const void *right)
 	for (const struct line_row *(row) = (rows)->items + rows_search(rows, (range)->start);     \
 	     (row) < (rows)->items + (rows)->count && (row)->address < (range)->end; (row)++)
 
-/* clang marks where the prologue ends. With gcc that is where the second row starts. */
+/* clang marks where the prologue ends. With gcc that is where the second row starts, which is at
+ * the entry if there is none. */
 static void survey_rows(struct body *body, const line_row_vector *rows,
 			struct statements *statements)
 {
 	struct copy *root = body_root(body);
 	uint64_t entry = body->described_entry, second = 0, marked = 0;
+	bool starts_twice = false;
 
 	vector_for_each(range, &root->ranges) {
 		for_each_row_in(row, rows, range) {
 			statements->are_exact |= !row->is_statement || row->view > 1;
 			if (!second && row->address > entry)
 				second = row->address;
+			starts_twice |= row->address == entry && row->view;
 			if (!marked && row->ends_prologue)
 				marked = row->address;
 		}
 	}
+	if (starts_twice && !statements->are_exact && body->unit->language != DW_LANG_Go)
+		second = entry;
 	statements->prologue_end = marked ? marked : second ? second : entry;
 	statements->are_exact &= !body->unit->is_from_clang;
 	statements->is_optimized =

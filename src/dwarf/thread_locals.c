@@ -86,14 +86,14 @@ static bool is_of_its_file(const struct thread_symbol *symbol, const struct unpl
 static bool is_visible(const struct thread_symbol *symbol, const struct unplaced *variable)
 {
 	struct die_attribute attribute;
+	const bool is_external = die_find(variable->die, DW_AT_external, &attribute);
 
-	if (die_linkage_name(variable->die) && !starts_with(symbol->name, "_ZL") &&
-	    !strstr(symbol->name, "_GLOBAL__N_"))
+	if (is_external && die_linkage_name(variable->die))
 		return true;
 	if (symbol->source && *symbol->source)
 		return is_of_its_file(symbol, variable);
 	return variable->owner ? is_mangled(symbol->name) && die_linkage_name(&variable->owner->die)
-			       : die_find(variable->die, DW_AT_external, &attribute);
+			       : is_external;
 }
 
 /* Whether no other variable could have that symbol, by how much it says of the function. */
@@ -107,8 +107,8 @@ static bool has_no_rival(const struct unplaced *variable, const char *symbol)
 	if (is_numbered(symbol, variable->name))
 		return count_namesakes(variable, &function.unit->root, NULL) == 1;
 	if (die_linkage_name(&function))
-		return count_namesakes(variable, &function, NULL) == 1;
-	return count_namesakes(variable, &function.unit->root, die_string(&function, DW_AT_name)) ==
+		return count_namesakes(variable, &function, NULL) <= 1;
+	return count_namesakes(variable, &function.unit->root, die_string(&function, DW_AT_name)) <=
 	       1;
 }
 

@@ -1,5 +1,6 @@
 #include "dwarf/thread_users.h"
 
+#include "dwarf/names.h"
 #include "dwarf/reference.h"
 #include "dwarf/types.h"
 #include "elf/thread_storage.h"
@@ -170,6 +171,20 @@ static void weigh_body(struct inquiry *inquiry, struct body *body)
 	}
 }
 
+/* Those outside functions, in all files. */
+static size_t count_in_program(const struct unplaced *variable)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	const char *name = arena_printf(&scratch, "::%s", die_qualified_name(variable->die));
+	size_t count = 0;
+	struct die die;
+
+	vector_for_each(match, names_find(variable->info, NULL, SCAN_VARIABLES, name))
+		count += !match->die.is_declaration && match_die(match, name, &die) &&
+			 is_namesake(variable, &die);
+	return count;
+}
+
 const struct thread_symbol *thread_symbol_in_use(const struct unplaced *variable,
 						 const thread_symbol_vector *candidates)
 {
@@ -181,7 +196,11 @@ const struct thread_symbol *thread_symbol_in_use(const struct unplaced *variable
 		scope_of(variable, variable->owner ? &variable->owner->die : variable->die),
 		.is_rivals = arena_alloc(&scratch, candidates->count, sizeof(bool))};
 
-	if (variable->owner && count_namesakes(variable, &inquiry.scope, NULL) != 1)
+	if (variable->owner && count_namesakes(variable, &inquiry.scope, NULL) > 1)
+		return NULL;
+	/* clang describes a variable that it has removed, and may leave no trace of an accessor. */
+	if (!variable->owner && unit->is_from_clang &&
+	    count_in_program(variable) > candidates->count)
 		return NULL;
 	vector_for_each(node, &unit_outline(unit)->nodes) {
 		const struct copy *copy = node->ranges.count ? node_copy(unit, node) : NULL;

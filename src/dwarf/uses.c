@@ -194,6 +194,15 @@ static machine_code decode_body(struct body *body, struct arena *arena)
 	return steps;
 }
 
+/* Whether a path has, unlike the one that came to the instruction first. */
+static bool has_passed_alloca(const struct instruction_use *state,
+			      const struct instruction_use *first)
+{
+	return state->stack_pointer == UNKNOWN_PLACE && first->stack_pointer != UNKNOWN_PLACE &&
+	       state->frame_pointer != UNKNOWN_PLACE &&
+	       state->frame_pointer == first->frame_pointer;
+}
+
 /* A path that goes on past a call may be false, as the call may never return; so jumps go first. */
 static void follow_paths(struct body *body, const machine_code *steps, uint32_t entry, bool *seen)
 {
@@ -212,7 +221,8 @@ static void follow_paths(struct body *body, const machine_code *steps, uint32_t 
 		__typeof__(paths[0]) *first = &paths[!paths[0].count];
 		const struct path path = first->items[--first->count];
 
-		if (path.node == NO_FLOW_NODE || seen[path.node])
+		if (path.node == NO_FLOW_NODE ||
+		    (seen[path.node] && !has_passed_alloca(&path.state, &body->uses[path.node])))
 			continue;
 		const struct decoded_instruction *instruction =
 			&graph->nodes[path.node].instruction;

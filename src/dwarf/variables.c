@@ -11,6 +11,7 @@
 #include "arch/registers.h"
 #include "dwarf/contradictions.h"
 #include "dwarf/expression.h"
+#include "dwarf/homes.h"
 #include "dwarf/lists.h"
 #include "dwarf/location.h"
 #include "dwarf/passed_structs.h"
@@ -36,13 +37,12 @@ struct variable_collector {
 	bool binds_late; /* see parameters_bind_late() */
 	struct arena scratch;
 	VECTOR(struct variable_candidate) candidates;
+	die_vector statics; /* those of the function that are described apart from it */
 };
 
 struct line_span {
 	uint32_t first, last;
 };
-
-typedef VECTOR(struct die) die_vector;
 
 struct variable variable_of(const struct eval_context *context, const struct die *die,
 			    enum variable_kind kind, bool is_in_scope)
@@ -217,8 +217,13 @@ static void consider_children(struct variable_collector *collector, const struct
 		else
 			vector_push(&collector->scratch, &all, *die);
 	}
-	vector_for_each(die, &all)
+	vector_for_each(die, &all) {
+		vector_for_each(apart, &collector->statics) {
+			if (die_origin(apart).addr == die_origin(die).addr)
+				*die = *apart;
+		}
 		consider(collector, die, scope);
+	}
 }
 
 static void widen(struct line_span *span, uint64_t line)
@@ -330,6 +335,68 @@ static void carry_to_substitute(struct debug_info *info, const struct code_point
 		*location = location_before_instruction(&info->arena, location, code, size);
 }
 
+/* The last line of its function that the copy has code or a call for. */
+static uint32_t last_line_of(const struct copy *copy)
+{
+	const line_row_vector *rows = unit_rows(copy->body->unit);
+	const struct function *function = copy->instance.function;
+	uint32_t last = function->line;
+
+	vector_for_each(range, &copy->ranges) {
+		for (size_t i = rows_search(rows, range->start);
+		     i < rows->count && rows->items[i].address < range->end; i++) {
+			const struct line_row *row = &rows->items[i];
+
+			if (row->file == function->file &&
+			    body_copy_at(copy->body, row->address) == copy)
+				last = LARGER(last, row->line);
+		}
+	}
+	vector_for_each(inner, &copy->body->copies) {
+		if ((*inner)->parent == copy && (*inner)->call_file == function->file)
+			last = LARGER(last, (*inner)->call_line);
+	}
+	return last;
+}
+
+/*
+ * gcc's refer to the declarations that they complete; clang's stand alone. Each instance of a
+ * template has its own, and nothing says whose one in a nameless function is.
+ */
+static void find_statics_apart(struct variable_collector *collector, variable_vector *alone)
+{
+	const struct copy *copy = collector->context.copy;
+	struct arena *scratch = &collector->scratch;
+	die_vector displaced = {0}, nameless = {0};
+	struct location_list list;
+
+	list_displaced_variables(copy, scratch, &displaced, &nameless);
+	vector_for_each(die, &displaced) {
+		if (location_list_read(die, DW_AT_location, scratch, &list) && !list.is_single)
+			continue;
+		const struct variable variable =
+			variable_of(&collector->context, die, VARIABLE_LOCAL, true);
+
+		if (variable.kind == VARIABLE_STATIC && die_has(die, DW_AT_abstract_origin))
+			vector_push(scratch, &collector->statics, *die);
+		else if (variable.kind == VARIABLE_STATIC)
+			vector_push(scratch, alone, variable);
+	}
+
+	const uint32_t last_line = nameless.count ? last_line_of(copy) : 0;
+
+	vector_for_each(die, &nameless) {
+		if (die_find_number(die, DW_AT_decl_line) > last_line)
+			continue;
+		struct variable *variable =
+			vector_push(scratch, alone,
+				    variable_of(&collector->context, die, VARIABLE_LOCAL, true));
+
+		if (strchr(copy->instance.function->name, '<'))
+			variable->location = (struct location){0};
+	}
+}
+
 static void collect(struct debug_info *info, const struct code_point *point, struct copy *copy,
 		    struct arena *arena, variable_vector *found)
 {
@@ -338,11 +405,16 @@ static void collect(struct debug_info *info, const struct code_point *point, str
 		.binds_late = parameters_bind_late(point, copy),
 	};
 	const struct block_scope outermost = {.has_address = true, .is_certain = true};
+	variable_vector alone = {0};
 
 	if (point->view != VIEW_LAST && point->file == copy->instance.function->file)
 		collector.line = point->line;
+	find_statics_apart(&collector, &alone);
 	consider_children(&collector, &copy->die, DW_TAG_formal_parameter, outermost);
 	collect_block(&collector, &copy->die, outermost);
+	vector_for_each(variable, &alone)
+		if (variable->name)
+			offer(&collector, (struct variable_candidate){*variable, outermost});
 	vector_for_each(candidate, &collector.candidates)
 		carry_to_substitute(info, point, &candidate->variable.location);
 	vector_for_each(candidate, &collector.candidates)

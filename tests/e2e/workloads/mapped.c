@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 enum {
-	MAPPED_BYTES = 4096
+	MAPPED_BYTES = 65536 /* whole pages, of any size */
 };
 
 /* The mprotect passes the mapping, with its file, to security_file_mprotect. */

@@ -1,0 +1,93 @@
+#include "dwarf/homes.h"
+
+#include "dwarf/line_table.h"
+#include "dwarf/reference.h"
+#include "dwarf/root.h"
+
+const struct dwarf_unit *copy_home_elsewhere(const struct copy *copy)
+{
+	const struct dwarf_unit *home = die_origin(&copy->die).unit;
+
+	return home != copy->body->unit && die_tag(&home->root) == DW_TAG_compile_unit ? home
+										       : NULL;
+}
+
+bool is_same_source(const struct dwarf_unit *a, const struct dwarf_unit *b)
+{
+	return a == b || (a->is_from_clang && same_text(a->directory, b->directory) &&
+			  same_text(die_own_string(&a->root, DW_AT_name),
+				    die_own_string(&b->root, DW_AT_name)));
+}
+
+static void list_variables(const struct die *block, unsigned int depth, struct arena *arena,
+			   die_vector *found)
+{
+	struct die child;
+
+	for_each_child(child, block) {
+		if (die_tag(&child) == DW_TAG_variable)
+			vector_push(arena, found, child);
+		else if (die_tag(&child) == DW_TAG_lexical_block && depth < MAX_DIE_DEPTH)
+			list_variables(&child, depth + 1, arena, found);
+	}
+}
+
+static bool is_nameless(const struct die *function)
+{
+	return !die_has(function, DW_AT_name) && !die_has(function, DW_AT_abstract_origin) &&
+	       !die_has(function, DW_AT_specification);
+}
+
+static bool is_same_function(const struct die *die, const struct die *origin)
+{
+	if (die_origin(die).addr == origin->addr)
+		return true;
+	return die->unit != origin->unit && is_same_source(die->unit, origin->unit) &&
+	       die_find_number(die, DW_AT_decl_line) == die_find_number(origin, DW_AT_decl_line) &&
+	       same_text(die_linkage_name(die) ?: die_string(die, DW_AT_name),
+			 die_linkage_name(origin) ?: die_string(origin, DW_AT_name));
+}
+
+static void list_in_unit(const struct copy *copy, struct dwarf_unit *unit, struct arena *arena,
+			 die_vector *found, die_vector *nameless)
+{
+	const struct function *function = copy->instance.function;
+	const struct die origin = die_origin(&copy->die);
+	struct die child;
+
+	vector_for_each(node, &unit_outline(unit)->nodes) {
+		if (node->tag != DW_TAG_subprogram || node->die.addr == origin.addr ||
+		    node->die.addr == copy->die.addr)
+			continue;
+		if (!is_nameless(&node->die)) {
+			if (is_same_function(&node->die, &origin))
+				list_variables(&node->die, 0, arena, found);
+			continue;
+		}
+		for_each_child(child, &node->die) {
+			if (die_tag(&child) == DW_TAG_variable &&
+			    is_same_source(unit, origin.unit) &&
+			    die_find_number(&child, DW_AT_decl_line) >= function->line &&
+			    die_file(&child, DW_AT_decl_file) == function->file)
+				vector_push(arena, nameless, child);
+		}
+	}
+}
+
+void list_displaced_variables(const struct copy *copy, struct arena *arena, die_vector *found,
+			      die_vector *nameless)
+{
+	const struct dwarf_unit *home = copy_home_elsewhere(copy);
+	struct dwarf_unit *own = copy->body->unit;
+
+	if (die_origin(&copy->die).addr == copy->die.addr || (!home && !own->is_from_clang))
+		return;
+	if (!home || !home->is_from_clang) {
+		list_in_unit(copy, own, arena, found, nameless);
+		return;
+	}
+	for_each_unit(unit, home->file) {
+		if (unit_open(unit) && is_same_source(unit, home))
+			list_in_unit(copy, unit, arena, found, nameless);
+	}
+}
