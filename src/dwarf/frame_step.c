@@ -41,16 +41,6 @@ void frame_rules_deinit(struct frame_rules *rules)
 	arena_deinit(&rules->arena);
 }
 
-bool stack_memory_read(const struct stack_memory *memory, uint64_t address, uint64_t *word)
-{
-	const uint64_t offset = address - memory->address;
-
-	if (offset >= memory->size || memory->size - offset < sizeof(*word))
-		return false;
-	memcpy(word, memory->bytes + offset, sizeof(*word));
-	return true;
-}
-
 /* The register whose rule gives the return address. */
 static uint32_t return_column(void)
 {

@@ -2,24 +2,8 @@
 #pragma once
 
 #include "base/table.h"
+#include "dwarf/frame_registers.h"
 #include "dwarf/unwind.h"
-
-enum {
-	FRAME_REGISTERS = 33 /* the general ones and the instruction pointer, by DWARF number */
-};
-
-struct frame_registers {
-	uint64_t values[FRAME_REGISTERS];
-	bool is_interrupted; /* its address is of the next instruction to run, and no return address
-			      */
-	bool lacks_stack_pointer; /* it was reached by a frame pointer, which did not tell that */
-};
-
-/* A copy of the memory from `address` on. */
-struct stack_memory {
-	const uint8_t *bytes;
-	uint64_t address, size;
-};
 
 /* Set `binary`, `symbols` and `is_vdso`, and zero the rest. */
 struct frame_rules {
@@ -32,13 +16,6 @@ struct frame_rules {
 	struct table cache; /* the rule at each address that was asked about */
 };
 
-enum step_result {
-	STEP_TAKEN,
-	STEP_OUTERMOST, /* the frame has no caller */
-	STEP_NO_RULE,
-	STEP_PAST_COPY,
-};
-
 enum frame_form {
 	FORM_UNKNOWN,
 	FORM_CHAINED,   /* the frame pointer leads to the caller's, and to the return address */
@@ -49,7 +26,6 @@ enum frame_form {
 };
 
 void frame_rules_deinit(struct frame_rules *rules);
-bool stack_memory_read(const struct stack_memory *memory, uint64_t address, uint64_t *word);
 /* Both take the address in the file of an instruction of the frame. */
 enum frame_form frame_form_at(struct frame_rules *rules, uint64_t address);
 enum step_result frame_step(struct frame_rules *rules, uint64_t address,

@@ -3,7 +3,8 @@
 
 #include <elfutils/libdwfl.h>
 
-#include "dwarf/frame_step.h"
+#include "dwarf/frame_registers.h"
+#include "elf/binary.h"
 
 /* NULL if libdwfl cannot read the file. */
 struct frame_tables *frame_tables_open(struct binary *file);
