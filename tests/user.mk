@@ -173,7 +173,7 @@ $(USER_TO)/thread_twins_%: $(USER_FROM)/thread_twins.c
 
 $(USER_TO)/namesakes/%: $(USER_FROM)/namesakes.cc $(USER_FROM)/namesakes_other.cc
 	@mkdir -p $(@D)
-	$(call variant,1) -O2 -g $(subst -flto=no,,-flto=$(call variant,2)) \
+	$(call variant,1) -O2 -gdwarf-$(if $(findstring _no,$*),4,5) $(subst -flto=no,,-flto=$(call variant,2)) \
 		$(if $(findstring clang,$*),-fuse-ld=lld) -o $@ $^
 
 # The same as a library: one that is linked, one with descriptors, and one that is opened later.

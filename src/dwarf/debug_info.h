@@ -192,8 +192,9 @@ struct variable {
 	uint32_t line; /* of its declaration, or 0 */
 	uint64_t key;  /* for debug_info_ranges() */
 	/*
-	 * debug_info_global() sets `is_private` for a static variable, and `is_hidden` too if that
-	 * is in a C file other than the point's.
+	 * debug_info_global() sets `is_private` for a variable that no symbol of its plain name
+	 * stands for. It sets `is_hidden` for another C file's static one, and if C++ takes the
+	 * name for something else.
 	 */
 	bool is_private, is_hidden;
 	/*
@@ -203,7 +204,10 @@ struct variable {
 	bool may_be_unset;
 	bool may_be_uncopied;    /* it is a struct that the function may never read */
 	bool may_be_overwritten; /* by the function's use of it, and not by an assignment */
-	bool is_result;          /* a parameter that is one of a Go function's results */
+	/* It is static, and may be of a block that the point is not in; and a local shares its
+	 * name. */
+	bool has_unknown_block, has_namesake;
+	bool is_result; /* a parameter that is one of a Go function's results */
 };
 
 typedef VECTOR(struct variable) variable_vector;

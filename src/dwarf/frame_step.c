@@ -5,6 +5,7 @@
 #include "dwarf/frame_step.h"
 
 #include <dwarf.h>
+#include <fnmatch.h>
 
 #include "arch/registers.h"
 #include "arch/signature.h"
@@ -156,8 +157,11 @@ static void correct_by_code(struct frame_rules *rules, uint64_t address, struct 
 		rule->is_unlinked = rule->base != set->frame_pointer;
 		return;
 	}
-	*rule = frame.from_stack != NO_DISTANCE ? rule_from(set->stack_pointer, frame.from_stack)
-						: rule_from(set->frame_pointer, frame.from_frame);
+	/* Where the table goes by the frame pointer, some path may have passed an alloca(). */
+	*rule = frame.from_stack == NO_DISTANCE || (rule->base == set->frame_pointer &&
+						    rule->offset == frame.from_frame)
+			? rule_from(set->frame_pointer, frame.from_frame)
+			: rule_from(set->stack_pointer, frame.from_stack);
 	rule->is_unlinked = frame.from_frame != frame.saved[set->frame_pointer];
 	rule->has_return_address = frame.saved[set->link];
 	for (uint32_t i = 0; i < set->stack_pointer; i++)
@@ -201,21 +205,31 @@ static struct rule derive_rule(const struct frame_rules *rules, uint64_t address
 	return rule;
 }
 
-/* lld gives a PLT no table, nor does ld on arm64. Past the header, a stub starts with no frame. */
+/*
+ * lld gives a PLT no table, nor does ld on arm64. Only lazy binding uses the stack there: in the
+ * header, and on x86-64 in a stub past its first instruction.
+ */
 static struct rule rule_of_stub(const struct frame_rules *rules, uint64_t address)
 {
 	const struct register_set *set = arch->registers;
 	const struct section *section = binary_section_at(rules->binary, address);
 	struct rule rule = rule_from(set->stack_pointer, arch->return_address_size);
+	size_t size;
 
-	if (!section || !(equals(section->name, ".plt") || equals(section->name, ".iplt")) ||
-	    address - section->address < (set->link == NO_REGISTER ? STUB_SIZE : 2 * STUB_SIZE))
+	if (!section || fnmatch("@(.plt|.plt.sec|.iplt)", section->name, FNM_EXTMATCH))
 		return (struct rule){0};
-	if (set->link != NO_REGISTER)
-		return rule;
-	rule.slots[set->instruction_pointer] = -WORD;
-	rule.has_return_address = true;
-	return (address - section->address) % STUB_SIZE ? (struct rule){0} : rule;
+
+	const uint64_t offset = address - section->address;
+
+	if (equals(section->name, ".plt") &&
+	    binary_section_data(rules->binary, ".dynamic", &size) &&
+	    (set->link == NO_REGISTER ? !offset || offset % STUB_SIZE : offset < 2 * STUB_SIZE))
+		return (struct rule){0};
+	if (set->link == NO_REGISTER) {
+		rule.slots[set->instruction_pointer] = -WORD;
+		rule.has_return_address = true;
+	}
+	return rule;
 }
 
 static void open_tables(struct frame_rules *rules)

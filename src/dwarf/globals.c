@@ -1,4 +1,5 @@
 /* Variables outside functions. */
+#include "dwarf/cxx_lookup.h"
 #include "dwarf/homes.h"
 #include "dwarf/line_table.h"
 #include "dwarf/names.h"
@@ -154,37 +155,17 @@ static void keep_own_statics(const struct code_point *point, global_vector *glob
 	globals->count = kept ?: globals->count;
 }
 
-/* The full name of what C++ takes a plain one for at the point; else that name. */
-static const char *name_in_scope(struct debug_info *info, const struct code_point *point,
-				 const char *name, struct arena *arena)
-{
-	string_vector scopes = {0};
-
-	if (!point || !point->instance || unqualified(name) != name)
-		return name;
-	list_cxx_scopes(&copy_of(point->instance)->die, arena, &scopes);
-	vector_for_each(scope, &scopes) {
-		const char *full = arena_printf(arena, "%s::%s", *scope, name);
-		global_vector own = {0}, all = {0};
-
-		read_own(info, point, full, arena, &own);
-		if (!own.count)
-			read_matches(info, names_find(info, NULL, SCAN_VARIABLES, name), full,
-				     arena, &all);
-		if (own.count || best_of(&all, true))
-			return full;
-	}
-	return name;
-}
-
 struct error *debug_info_global(struct debug_info *info, const struct code_point *point,
 				const char *name, struct variable *out)
 {
 	CLEANUP_ARENA struct arena scratch = {0};
 	global_vector own = {0}, all = {0};
+	struct cxx_meaning meaning = {name, false};
 
 	*out = (struct variable){0};
-	name = name_in_scope(info, point, name, &scratch);
+	if (point && point->instance)
+		TRY(cxx_look_up(copy_of(point->instance), name, &scratch, &meaning));
+	name = meaning.name;
 	read_own(info, point, name, &scratch, &own);
 	keep_own_statics(point, &own);
 	const struct global_candidate *nearest = best_of(&own, false);
@@ -204,11 +185,14 @@ struct error *debug_info_global(struct debug_info *info, const struct code_point
 	TRY(take_failure(info));
 	if (nearest && (!best || !has_location(&best->variable)))
 		best = nearest;
+	out->is_hidden = meaning.is_bound;
 	if (!best)
 		return NULL;
 	*out = best->variable;
-	out->is_private = !best->is_external;
-	out->is_hidden = out->is_private && is_in_other_file(point, best);
+	/* A symbol that has only the last part of the name is another variable. */
+	out->is_private = !best->is_external ||
+			  unqualified(best->full_name ?: name) != (best->full_name ?: name);
+	out->is_hidden = !best->is_external && is_in_other_file(point, best);
 	return check_unique(&all, best, name, &scratch);
 }
 

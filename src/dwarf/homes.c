@@ -48,20 +48,20 @@ static bool is_same_function(const struct die *die, const struct die *origin)
 			 die_linkage_name(origin) ?: die_string(origin, DW_AT_name));
 }
 
-static void list_in_unit(const struct copy *copy, struct dwarf_unit *unit, struct arena *arena,
-			 die_vector *found, die_vector *nameless)
+static void list_in_unit(const struct copy *copy, struct dwarf_unit *unit,
+			 struct displaced_variables *out)
 {
+	struct arena *arena = &body_info(copy->body)->arena;
 	const struct function *function = copy->instance.function;
 	const struct die origin = die_origin(&copy->die);
 	struct die child;
 
 	vector_for_each(node, &unit_outline(unit)->nodes) {
-		if (node->tag != DW_TAG_subprogram || node->die.addr == origin.addr ||
-		    node->die.addr == copy->die.addr)
+		if (node->tag != DW_TAG_subprogram || node->die.addr == origin.addr)
 			continue;
 		if (!is_nameless(&node->die)) {
 			if (is_same_function(&node->die, &origin))
-				list_variables(&node->die, 0, arena, found);
+				list_variables(&node->die, 0, arena, &out->found);
 			continue;
 		}
 		for_each_child(child, &node->die) {
@@ -69,25 +69,39 @@ static void list_in_unit(const struct copy *copy, struct dwarf_unit *unit, struc
 			    is_same_source(unit, origin.unit) &&
 			    die_find_number(&child, DW_AT_decl_line) >= function->line &&
 			    die_file(&child, DW_AT_decl_file) == function->file)
-				vector_push(arena, nameless, child);
+				vector_push(arena, &out->nameless, child);
 		}
 	}
 }
 
-void list_displaced_variables(const struct copy *copy, struct arena *arena, die_vector *found,
-			      die_vector *nameless)
+const struct displaced_variables *copy_displaced_variables(const struct copy *copy)
 {
+	static const struct displaced_variables none;
 	const struct dwarf_unit *home = copy_home_elsewhere(copy);
+	const struct die origin = die_origin(&copy->die);
 	struct dwarf_unit *own = copy->body->unit;
+	struct debug_info *info = body_info(copy->body);
+	const bool is_in_any_unit = home && home->is_from_clang;
+	const void *const key[] = {origin.addr, is_in_any_unit ? NULL : own};
 
-	if (die_origin(&copy->die).addr == copy->die.addr || (!home && !own->is_from_clang))
-		return;
-	if (!home || !home->is_from_clang) {
-		list_in_unit(copy, own, arena, found, nameless);
-		return;
+	if (origin.addr == copy->die.addr || (!home && !own->is_from_clang) ||
+	    origin.unit->language == DW_LANG_Rust)
+		return &none;
+
+	void **slot = table_slot(&info->arena, &info->displaced_variables, key, sizeof(key));
+
+	if (*slot)
+		return *slot;
+
+	struct displaced_variables *out = *slot = arena_alloc(&info->arena, 1, sizeof(*out));
+
+	if (!is_in_any_unit) {
+		list_in_unit(copy, own, out);
+		return out;
 	}
 	for_each_unit(unit, home->file) {
 		if (unit_open(unit) && is_same_source(unit, home))
-			list_in_unit(copy, unit, arena, found, nameless);
+			list_in_unit(copy, unit, out);
 	}
+	return out;
 }

@@ -12,10 +12,11 @@ typedef VECTOR(struct die) die_vector;
 const struct dwarf_unit *copy_home_elsewhere(const struct copy *copy);
 /* ThinLTO describes a file once more in each unit that inlines from it. */
 bool is_same_source(const struct dwarf_unit *a, const struct dwarf_unit *b);
-/*
- * Appends the variables of the other DIEs that describe the copy's function, among which are its
- * static ones. Those that clang leaves in a function with no name go to `nameless`, if they are
- * declared in the function's file and not before it.
- */
-void list_displaced_variables(const struct copy *copy, struct arena *arena, die_vector *found,
-			      die_vector *nameless);
+
+struct displaced_variables {
+	die_vector found; /* in the function's other DIEs; its static ones are among them */
+	/* Left by clang in a function with no name, and declared in its file and not before it. */
+	die_vector nameless;
+};
+
+const struct displaced_variables *copy_displaced_variables(const struct copy *copy);

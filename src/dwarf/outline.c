@@ -3,10 +3,6 @@
 #include "dwarf/lists.h"
 #include "dwarf/reference.h"
 
-enum {
-	MAX_SCOPES = 256
-};
-
 struct outline_builder {
 	struct dwarf_unit *unit;
 	struct debug_info *info;
@@ -123,46 +119,14 @@ const char *die_qualified_name(const struct die *die)
 	return name;
 }
 
-static void list_with_bases(const struct die *scope, struct arena *arena, string_vector *scopes)
+bool die_enclosing_scope(const struct die *die, struct die *scope)
 {
-	struct die whole = *scope, child, base;
+	const struct die inner = die_declaration(die);
+	const struct outline_node *node = enclosing_node(unit_outline(inner.unit), &inner);
 
-	if (scopes->count >= MAX_SCOPES)
-		return;
-	die_reference(scope, DW_AT_signature, &whole);
-	/* What an unnamed namespace holds goes by the name of the scope around it. */
-	if (!die_qualified_name(&whole))
-		return;
-	vector_push(arena, scopes, die_qualified_name(&whole));
-	if (die_tag(scope) == DW_TAG_namespace)
-		return;
-	for_each_child(child, &whole) {
-		if (die_tag(&child) != DW_TAG_inheritance ||
-		    !die_reference(&child, DW_AT_type, &base))
-			continue;
-		for (int depth = 0; die_tag(&base) == DW_TAG_typedef && depth < TYPE_MAX_DEPTH;
-		     depth++)
-			die_reference(&base, DW_AT_type, &base);
-		list_with_bases(&base, arena, scopes);
-	}
-}
-
-void list_cxx_scopes(const struct die *function, struct arena *arena, string_vector *scopes)
-{
-	struct die inner = die_declaration(function);
-
-	if (!language_is_cxx(inner.unit->language))
-		return;
-	for (int depth = 0; depth < TYPE_MAX_DEPTH; depth++) {
-		const struct outline_node *scope = enclosing_node(unit_outline(inner.unit), &inner);
-
-		if (!scope)
-			break;
-		if (is_named_scope(scope->tag))
-			list_with_bases(&scope->die, arena, scopes);
-		inner = die_declaration(&scope->die);
-	}
-	vector_push(arena, scopes, "");
+	if (node)
+		*scope = node->die;
+	return node;
 }
 
 const char *unqualified(const char *name)

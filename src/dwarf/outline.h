@@ -26,8 +26,5 @@ struct outline *unit_outline(struct dwarf_unit *unit);
 const char *die_qualified_name(const struct die *die);
 /* The part of a name after its namespaces and classes. */
 const char *unqualified(const char *name);
-/*
- * For a C++ function, appends the full names of the scopes in which its code looks up a name, in
- * that order: each class and then its bases, the namespaces, and "".
- */
-void list_cxx_scopes(const struct die *function, struct arena *arena, string_vector *scopes);
+/* The namespace, class or function in which the DIE is declared. False if there is none. */
+bool die_enclosing_scope(const struct die *die, struct die *scope);

@@ -24,6 +24,7 @@ struct debug_info {
 	struct table paths;     /* each source path once, so that they compare as pointers */
 	struct table functions; /* by name, file and line */
 	struct table matches;   /* the answers of names_find() */
+	struct table displaced_variables; /* the answers of copy_displaced_variables() */
 	struct table function_by_die, type_by_die, type_by_name;
 	VECTOR(struct die) variable_dies; /* by the `key` of a variable */
 	struct address_index *addresses;

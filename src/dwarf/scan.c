@@ -249,5 +249,8 @@ const char *scan_unit(struct scanner *scanner, const struct unit_header *header,
 	if (!abbreviations_read(scanner->abbreviations, header, &scanner->arena, &scanner->table))
 		return "its abbreviations cannot be read";
 	read_root(&walk, cursor);
+	/* A static member's definition has no name, and may come before the member that has it. */
+	if (scanner->kind == SCAN_VARIABLES && !walk.is_c_like)
+		walk.candidates = NULL;
 	return walk_dies(&walk, cursor);
 }

@@ -84,6 +84,9 @@ static void offer(struct variable_collector *collector, struct variable_candidat
 		if (old->variable.kind == VARIABLE_PARAMETER &&
 		    new.variable.kind == VARIABLE_PARAMETER)
 			break;
+		if ((old->variable.has_unknown_block || new.variable.has_unknown_block) &&
+		    !expr_equal(old->variable.location.expr, new.variable.location.expr))
+			old->variable.has_namesake = new.variable.has_namesake = true;
 		if (2 * new.scope.depth + new.scope.has_address <=
 		    2 * old->scope.depth + old->scope.has_address)
 			return;
@@ -133,6 +136,21 @@ static bool may_be_unset(struct eval_context context, const struct die *die,
 	return first.kind == LOCATION_VALUE && first.expr->kind == EXPR_CONSTANT;
 }
 
+/* clang, and gcc under link-time optimization, lift a static variable out of its block. */
+static bool may_be_lifted(const struct copy *copy, const struct die *die)
+{
+	const struct die function = die_origin(&copy->die), origin = die_origin(die);
+	struct die child;
+
+	if (copy->body->unit->is_from_clang || !copy_home_elsewhere(copy))
+		return copy->body->unit->is_from_clang;
+	for_each_child(child, &function) {
+		if (child.addr == origin.addr)
+			return false;
+	}
+	return true;
+}
+
 static void consider(struct variable_collector *collector, const struct die *die,
 		     struct block_scope scope)
 {
@@ -162,6 +180,8 @@ static void consider(struct variable_collector *collector, const struct die *die
 		variable.location = (struct location){0};
 	variable.may_be_overwritten =
 		is_parameter && is_changed_in_place(&collector->context, &variable);
+	variable.has_unknown_block =
+		variable.kind == VARIABLE_STATIC && may_be_lifted(collector->context.copy, die);
 	variable.is_result = is_parameter && die_flag(&origin, DW_AT_variable_parameter);
 	if (is_parameter && collector->context.copy->instance.may_lack_arguments) {
 		const enum struct_reading reading =
@@ -360,38 +380,39 @@ static uint32_t last_line_of(const struct copy *copy)
 }
 
 /*
- * gcc's refer to the declarations that they complete; clang's stand alone. Each instance of a
- * template has its own, and nothing says whose one in a nameless function is.
+ * Each instance of a template has its own static variables, and nothing says whose one in a
+ * nameless function is.
  */
 static void find_statics_apart(struct variable_collector *collector, variable_vector *alone)
 {
 	const struct copy *copy = collector->context.copy;
 	struct arena *scratch = &collector->scratch;
-	die_vector displaced = {0}, nameless = {0};
+	const struct displaced_variables *displaced = copy_displaced_variables(copy);
 	struct location_list list;
 
-	list_displaced_variables(copy, scratch, &displaced, &nameless);
-	vector_for_each(die, &displaced) {
+	vector_for_each(die, &displaced->found) {
 		if (location_list_read(die, DW_AT_location, scratch, &list) && !list.is_single)
 			continue;
-		const struct variable variable =
+		struct variable variable =
 			variable_of(&collector->context, die, VARIABLE_LOCAL, true);
 
-		if (variable.kind == VARIABLE_STATIC && die_has(die, DW_AT_abstract_origin))
-			vector_push(scratch, &collector->statics, *die);
-		else if (variable.kind == VARIABLE_STATIC)
-			vector_push(scratch, alone, variable);
+		if (variable.kind != VARIABLE_STATIC)
+			continue;
+		variable.has_unknown_block = may_be_lifted(copy, die);
+		vector_push(scratch, &collector->statics, *die);
+		vector_push(scratch, alone, variable);
 	}
 
-	const uint32_t last_line = nameless.count ? last_line_of(copy) : 0;
+	const uint32_t last_line = displaced->nameless.count ? last_line_of(copy) : 0;
 
-	vector_for_each(die, &nameless) {
+	vector_for_each(die, &displaced->nameless) {
 		if (die_find_number(die, DW_AT_decl_line) > last_line)
 			continue;
 		struct variable *variable =
 			vector_push(scratch, alone,
 				    variable_of(&collector->context, die, VARIABLE_LOCAL, true));
 
+		variable->has_unknown_block = true;
 		if (strchr(copy->instance.function->name, '<'))
 			variable->location = (struct location){0};
 	}

@@ -171,6 +171,16 @@ struct error *scope_load_variables(struct scope *scope)
 	return NULL;
 }
 
+/* A name that is refused as ambiguous has namesakes too. */
+static bool has_global_namesake(const struct scope *scope, const char *name)
+{
+	struct variable global;
+	CLEANUP_ERROR struct error *error =
+		debug_info_global(scope->site->image->debug, &scope->site->point, name, &global);
+
+	return error || (global.type && !global.is_hidden);
+}
+
 struct object scope_take_variable(struct scope *scope, const struct named_object *named)
 {
 	if (named->variable && named->variable->may_be_overwritten && !named->object.at_entry &&
@@ -183,6 +193,13 @@ struct object scope_take_variable(struct scope *scope, const struct named_object
 		scope_doubt(scope, DOUBT_UNCOPIED,
 			    "the function may never read %s, and then clang's callers leave it "
 			    "unset",
+			    named->name);
+	if (named->variable &&
+	    (named->variable->has_namesake ||
+	     (named->variable->has_unknown_block && has_global_namesake(scope, named->name))))
+		scope_doubt(scope, DOUBT_NAMESAKE,
+			    "two variables are named %s, and the compiler does not say which "
+			    "block has the static one",
 			    named->name);
 	return named->object;
 }

@@ -391,7 +391,7 @@ static struct error *parse_expression(struct parser *parser, const struct fetch 
 	TRY(parser_descend(parser));
 	parser_skip_space(parser);
 	parser->choices++;
-	if (parser_peek(parser) != ':')
+	if (parser_peek(parser) != ':' || parser_at_global_name(parser))
 		TRY(parse_expression(parser, &choice.right));
 	parser->choices--;
 	parser_skip_space(parser);

@@ -147,10 +147,16 @@ const char *parser_word(struct parser *parser)
 	return parser_copy(parser, parser_since(parser, start));
 }
 
+bool parser_at_global_name(const struct parser *parser)
+{
+	return starts_with(parser_rest(parser), "::") && is_name_start(parser_rest(parser)[2]);
+}
+
 const char *parser_scoped_word(struct parser *parser)
 {
 	uint32_t start = parser->at;
 
+	parser->at += parser_at_global_name(parser) ? 2 : 0;
 	while (is_name_part(parser_peek(parser))) {
 		const char *next = parser_rest(parser) + 1;
 

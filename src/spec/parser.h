@@ -88,6 +88,8 @@ bool parser_accept_word(struct parser *parser, const char *word);
 const char *parser_copy(const struct parser *parser, struct span span);
 /* Takes letters, digits and underscores, perhaps none. */
 const char *parser_word(struct parser *parser);
+/* At a C++ name that starts with "::". */
+bool parser_at_global_name(const struct parser *parser);
 /* Takes letters, digits, underscores and the "::" of C++ names, perhaps none. */
 const char *parser_scoped_word(struct parser *parser);
 /* Takes a number in C's notation. `what` is its role, for errors. */

@@ -93,7 +93,7 @@ struct error *parse_name(struct parser *parser, const char *what, struct fetch *
 {
 	uint32_t start = parser->at;
 
-	if (!is_name_start(parser_peek(parser)))
+	if (!is_name_start(parser_peek(parser)) && !parser_at_global_name(parser))
 		return parser_expected(parser, what);
 	fetch->name = parser_scoped_word(parser);
 	fetch->name_span = parser_since(parser, start);
@@ -349,7 +349,7 @@ struct error *parse_root(struct parser *parser, struct fetch *fetch)
 		return parse_global(parser, fetch);
 	if (*rest == '\\')
 		return parse_immediate(parser, fetch);
-	if (is_name_start(*rest))
+	if (is_name_start(*rest) || parser_at_global_name(parser))
 		return parse_name(parser, "a variable", fetch);
 	if (!parser_in_expression(parser))
 		return missing_root(parser);

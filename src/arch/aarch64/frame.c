@@ -7,18 +7,14 @@ struct path {
 	bool has_lost_link; /* the return address is neither in its register nor in a known slot */
 };
 
-struct visit {
-	int64_t from_stack, from_frame;
-	bool is_made;
-};
-
 struct tracing {
 	struct arena arena;
 	const uint8_t *code;
 	size_t size, wanted;
 	/* A call may never return, so the paths that go on past one are taken last. */
 	VECTOR(struct path) paths, after_calls;
-	struct visit *visits; /* for each instruction */
+	int64_t *stack_at; /* for each instruction */
+	bool *is_seen;
 	struct path found, at_switch;
 	bool has_found, has_switch, has_failed;
 };
@@ -81,42 +77,17 @@ static void run(struct path *path, uint32_t word)
 	path->has_lost_link |= written >> A64_LR & 1 && !frame->saved[A64_LR];
 }
 
-/* Paths that meet with one frame pointer and different stack pointers have passed an alloca(). */
-static bool brings_news(struct tracing *tracing, struct path *path)
-{
-	struct visit *visit = &tracing->visits[path->offset / A64_SIZE];
-	struct code_frame *frame = &path->frame;
-
-	if (visit->is_made) {
-		if (visit->from_stack == NO_DISTANCE || visit->from_stack == frame->from_stack ||
-		    frame->from_frame == NO_DISTANCE || visit->from_frame != frame->from_frame)
-			return false;
-		frame->from_stack = NO_DISTANCE;
-	}
-	*visit = (struct visit){frame->from_stack, frame->from_frame, true};
-	return true;
-}
-
-/* A loop that moves the stack pointer does so an unknown number of times. */
-static bool closes_moving_loop(const struct tracing *tracing, const struct path *path,
-			       size_t target)
-{
-	const struct visit *visit =
-		target <= path->offset ? &tracing->visits[target / A64_SIZE] : NULL;
-
-	return visit && visit->is_made && visit->from_stack != NO_DISTANCE &&
-	       path->frame.from_stack != NO_DISTANCE && visit->from_stack != path->frame.from_stack;
-}
-
 static void follow(struct tracing *tracing, struct path path)
 {
-	for (; path.offset < tracing->size && brings_news(tracing, &path);
+	for (; path.offset < tracing->size && !tracing->is_seen[path.offset / A64_SIZE];
 	     path.offset += A64_SIZE) {
 		const size_t at = path.offset;
 		const uint32_t word = a64_word(tracing->code + at, tracing->size - at);
 		const enum a64_class class = a64_classify(word);
 		struct path other;
 
+		tracing->is_seen[at / A64_SIZE] = true;
+		tracing->stack_at[at / A64_SIZE] = path.frame.from_stack;
 		if (at == tracing->wanted) {
 			tracing->found = path;
 			tracing->has_found = true;
@@ -129,7 +100,13 @@ static void follow(struct tracing *tracing, struct path path)
 		case A64_JUMP_IF_ZERO:
 		case A64_JUMP_IF_BIT:
 			other.offset = a64_target(word, at);
-			tracing->has_failed |= closes_moving_loop(tracing, &path, other.offset);
+			/* A loop that moves the stack pointer does so an unknown number of times.
+			 */
+			tracing->has_failed |=
+				other.offset <= at && tracing->is_seen[other.offset / A64_SIZE] &&
+				tracing->stack_at[other.offset / A64_SIZE] != NO_DISTANCE &&
+				path.frame.from_stack != NO_DISTANCE &&
+				tracing->stack_at[other.offset / A64_SIZE] != path.frame.from_stack;
 			vector_push(&tracing->arena, &tracing->paths, other);
 			if (class == A64_JUMP)
 				return;
@@ -167,7 +144,8 @@ bool a64_frame_at(const uint8_t *code, size_t size, size_t offset, struct code_f
 	const size_t count = size / A64_SIZE + 1;
 	size_t unreached = 0;
 
-	tracing.visits = arena_alloc(&tracing.arena, count, sizeof(*tracing.visits));
+	tracing.is_seen = arena_alloc(&tracing.arena, count, sizeof(*tracing.is_seen));
+	tracing.stack_at = arena_alloc(&tracing.arena, count, sizeof(*tracing.stack_at));
 	follow(&tracing, (struct path){.frame.from_frame = NO_DISTANCE});
 	for (;;) {
 		if (tracing.paths.count) {
