@@ -14,23 +14,26 @@ struct lookup {
 	const char *name;
 	/* Full names. `around` has the name in each scope of the function, from the innermost. */
 	string_vector around, found;
+	size_t first_namespace; /* in `around` */
 	size_t bases;
 	bool has_enumerator, has_unknown_base, is_inherited;
 };
 
-static bool declares(const struct die *scope, const char *name, unsigned int depth)
+static bool declares(const struct die *scope, const char *name, unsigned int depth,
+		     struct die *found)
 {
 	struct die child;
 
 	for_each_child(child, scope) {
 		const int tag = die_tag(&child);
 
+		*found = child;
 		if ((tag == DW_TAG_variable || tag == DW_TAG_member || tag == DW_TAG_enumerator) &&
 		    same_text(die_string(&child, DW_AT_name), name))
 			return true;
 		if ((tag == DW_TAG_lexical_block ||
 		     (tag == DW_TAG_enumeration_type && !die_flag(&child, DW_AT_enum_class))) &&
-		    depth < MAX_DIE_DEPTH && declares(&child, name, depth + 1))
+		    depth < MAX_DIE_DEPTH && declares(&child, name, depth + 1, found))
 			return true;
 	}
 	return false;
@@ -52,7 +55,7 @@ static struct die definition_of(struct die type)
 
 static void search_bases(struct lookup *lookup, const struct die *class)
 {
-	struct die child, base;
+	struct die child, base, member;
 
 	lookup->has_unknown_base |= die_has(class, DW_AT_declaration);
 	for_each_child(child, class) {
@@ -60,12 +63,16 @@ static void search_bases(struct lookup *lookup, const struct die *class)
 		    !die_reference(&child, DW_AT_type, &base) || ++lookup->bases > MAX_BASES)
 			continue;
 		base = definition_of(base);
-		if (!declares(&base, lookup->name, 0)) {
+		if (!declares(&base, lookup->name, 0, &member)) {
 			search_bases(lookup, &base);
 			continue;
 		}
 		lookup->is_inherited = true;
-		vector_push(lookup->arena, &lookup->found, name_in(lookup, &base));
+		vector_push(lookup->arena, &lookup->found,
+			    die_tag(&member) == DW_TAG_member &&
+					    !die_has(&member, DW_AT_declaration)
+				    ? arena_printf(lookup->arena, "this->%s", lookup->name)
+				    : name_in(lookup, &base));
 	}
 }
 
@@ -73,7 +80,7 @@ static void search_bases(struct lookup *lookup, const struct die *class)
  * parent's. */
 static const char *search_scopes(struct lookup *lookup, const struct die *function)
 {
-	struct die scope = *function;
+	struct die scope = *function, member;
 
 	for (int depth = 0; depth < MAX_DIE_DEPTH && die_enclosing_scope(&scope, &scope); depth++) {
 		const struct die whole = definition_of(scope);
@@ -83,13 +90,15 @@ static const char *search_scopes(struct lookup *lookup, const struct die *functi
 			continue;
 		vector_push(lookup->arena, &lookup->around, name_in(lookup, &whole));
 		if ((!is_namespace || lookup->has_enumerator) &&
-		    declares(&whole, lookup->name, 0)) {
+		    declares(&whole, lookup->name, 0, &member)) {
 			if (lookup->around.count == 1 || !lookup->bases)
 				return name_in(lookup, &whole);
 			vector_push(lookup->arena, &lookup->found, name_in(lookup, &whole));
 		}
-		if (!is_namespace)
+		if (!is_namespace) {
 			search_bases(lookup, &whole);
+			lookup->first_namespace = lookup->around.count;
+		}
 	}
 	vector_push(lookup->arena, &lookup->around,
 		    arena_printf(lookup->arena, "::%s", lookup->name));
@@ -105,25 +114,38 @@ static bool holds(const string_vector *names, const char *name)
 	return false;
 }
 
-/* Another file's counts only if it is external, and the function may see it with no `using`. */
-static void add_variables(struct lookup *lookup, const name_match_vector *matches,
-			  const struct dwarf_unit *home, bool are_own)
+static const char *full_name(const struct lookup *lookup, const struct die *die)
+{
+	return fully_qualified(lookup->arena, die_qualified_name(die) ?: lookup->name);
+}
+
+static void add_own(struct lookup *lookup, const struct copy *copy)
+{
+	const struct dwarf_unit *home = copy_home_elsewhere(copy);
+	struct die die;
+
+	vector_for_each(match, names_find(body_info(copy->body), home ? NULL : copy->body->unit,
+					  SCAN_VARIABLES, lookup->name)) {
+		if (match_die(match, lookup->name, &die) &&
+		    (!home || is_same_source(die_origin(&die).unit, home)))
+			vector_push(lookup->arena, &lookup->found, full_name(lookup, &die));
+	}
+}
+
+/* Those in the scopes around the function; or all, if it `may_use_any`. */
+static void add_external(struct lookup *lookup, struct debug_info *info, bool may_use_any)
 {
 	struct die_attribute attribute;
 	struct die die;
 
-	vector_for_each(match, matches) {
-		if ((match->die.is_declaration && !are_own && !home) ||
-		    !match_die(match, lookup->name, &die))
+	vector_for_each(match, names_find(info, NULL, SCAN_VARIABLES, lookup->name)) {
+		if (match->die.is_declaration || !match_die(match, lookup->name, &die) ||
+		    !die_find(&die, DW_AT_external, &attribute))
 			continue;
 
-		const char *full = die_qualified_name(&die) ?: lookup->name;
-		const bool is_scoped = unqualified(full) != full;
+		const char *full = full_name(lookup, &die);
 
-		full = is_scoped ? full : arena_printf(lookup->arena, "::%s", full);
-		if (are_own || (home && is_same_source(die_origin(&die).unit, home)) ||
-		    (die_find(&die, DW_AT_external, &attribute) &&
-		     (holds(&lookup->around, full) || (lookup->has_unknown_base && is_scoped))))
+		if (may_use_any || holds(&lookup->around, full))
 			vector_push(lookup->arena, &lookup->found, full);
 	}
 }
@@ -171,11 +193,16 @@ struct error *cxx_look_up(const struct copy *copy, const char *name, struct aren
 		*out = (struct cxx_meaning){nearest, true};
 		return NULL;
 	}
-	if (!home)
-		add_variables(&lookup, names_find(info, copy->body->unit, SCAN_VARIABLES, name),
-			      NULL, true);
-	if (home || lookup.around.count > 1)
-		add_variables(&lookup, names_find(info, NULL, SCAN_VARIABLES, name), home, false);
+	add_own(&lookup, copy);
+
+	/* clang does not describe what a file uses of another's. */
+	const bool may_use_any =
+		lookup.has_unknown_base ||
+		(unit->is_from_clang &&
+		 !holds(&lookup.found, lookup.around.items[lookup.first_namespace]));
+
+	if (may_use_any || lookup.around.count > 1)
+		add_external(&lookup, info, may_use_any);
 	vector_for_each(full, &lookup.around) {
 		if (unit->is_from_clang && lookup.found.count)
 			add_linked(&lookup, info->binary, *full);

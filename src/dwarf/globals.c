@@ -86,7 +86,7 @@ static struct error *check_unique(const global_vector *globals, const struct glo
 		differs |=
 			!expr_equal(global->variable.location.expr, best->variable.location.expr);
 		vector_push(arena, &files, global->file ?: "an unknown file");
-		vector_push(arena, &names, global->full_name ?: name);
+		vector_push(arena, &names, fully_qualified(arena, global->full_name ?: name));
 	}
 	if (!differs)
 		return NULL;

@@ -141,3 +141,8 @@ const char *unqualified(const char *name)
 	}
 	return last;
 }
+
+const char *fully_qualified(struct arena *arena, const char *name)
+{
+	return unqualified(name) != name ? name : arena_printf(arena, "::%s", name);
+}

@@ -26,5 +26,7 @@ struct outline *unit_outline(struct dwarf_unit *unit);
 const char *die_qualified_name(const struct die *die);
 /* The part of a name after its namespaces and classes. */
 const char *unqualified(const char *name);
+/* With "::" before a name that has no scope. */
+const char *fully_qualified(struct arena *arena, const char *name);
 /* The namespace, class or function in which the DIE is declared. False if there is none. */
 bool die_enclosing_scope(const struct die *die, struct die *scope);

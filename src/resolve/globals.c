@@ -92,6 +92,7 @@ struct error *scope_global(struct scope *scope, const char *name, struct object 
 		doubt_if_copied(scope, &out->location);
 		return NULL;
 	}
+	name += strspn(name, ":");
 	TRY(scope_find_symbol(scope, name, &global));
 	*out = (struct object){.type = variable.type};
 	if (!global.symbol && variable.type && scope_thread_symbol(scope, name, out))

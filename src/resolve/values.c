@@ -62,7 +62,7 @@ static const char *natural_name(struct arena *arena, const struct fetch *fetch, 
 	if (fetch->kind == FETCH_VARIABLE || fetch->kind == FETCH_TASK ||
 	    fetch->kind == FETCH_WRITTEN || fetch->kind == FETCH_START ||
 	    fetch->kind == FETCH_ARROW || fetch->kind == FETCH_DOT)
-		return fetch->name;
+		return fetch->name + strspn(fetch->name, ":");
 	if (fetch->kind == FETCH_ARGUMENT || fetch->kind == FETCH_STACK_WORD)
 		return arena_printf(arena, "%s%" PRIu64,
 				    fetch->kind == FETCH_ARGUMENT ? "arg" : "stack", fetch->number);

@@ -328,6 +328,24 @@ static void the_tables_of_switches_are_found(void **state)
 	check_switch("clang --target=aarch64-linux-gnu");
 }
 
+static void a_frame_is_gone_though_an_outlined_part_has_set_the_stack_pointer(void **state)
+{
+	static const uint32_t words[] = {
+		0xa9be7bfd, /* stp x29, x30, [sp, #-32]! */
+		0x910003fd, /* mov x29, sp */
+		0xcb2063ff, /* sub sp, sp, x0 */
+		0x94000010, /* bl to "mov sp, x29" */
+		0xa8c27bfd, /* ldp x29, x30, [sp], #32 */
+		0xd65f03c0, /* ret */
+	};
+	struct code_frame frame;
+
+	(void)state;
+	assert_true(a64_frame_at((const uint8_t *)words, sizeof(words), 5 * A64_SIZE, &frame));
+	assert_int_equal(frame.from_stack, 0);
+	assert_int_equal(frame.saved[A64_LR], 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -337,6 +355,7 @@ int main(void)
 		cmocka_unit_test(a_value_is_read_before_its_instruction),
 		cmocka_unit_test(a_result_is_followed_to_the_return),
 		cmocka_unit_test(the_link_register_is_live_outside_the_frame),
+		cmocka_unit_test(a_frame_is_gone_though_an_outlined_part_has_set_the_stack_pointer),
 		cmocka_unit_test(the_tables_of_switches_are_found),
 	};
 

@@ -66,6 +66,12 @@ static void run(struct path *path, uint32_t word)
 	if (class == A64_ADD_NUMBER)
 		result = distance_from(frame, a64_rn(word), a64_addend(word));
 	if (a64_find_access(word, &access)) {
+		/* Its record shows where the stack pointer is, which an outlined part may have set.
+		 */
+		if (access.base == A64_SP && access.loaded_size && !access.is_vector &&
+		    access.count == 2 && access.registers[0] == A64_FP &&
+		    access.registers[1] == A64_LR && frame->saved[A64_FP])
+			frame->from_stack = (int64_t)frame->saved[A64_FP] + access.offset;
 		written &= ~(run_access(frame, &access) & 1U << A64_LR);
 		if (access.base == A64_SP)
 			result = distance_from(frame, A64_SP, access.change);
