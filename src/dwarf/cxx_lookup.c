@@ -17,6 +17,7 @@ struct lookup {
 	size_t first_namespace; /* in `around` */
 	size_t bases;
 	bool has_enumerator, has_unknown_base, is_inherited;
+	bool has_member; /* one that is found is a class's */
 };
 
 static bool declares(const struct die *scope, const char *name, unsigned int depth,
@@ -76,8 +77,10 @@ static void search_bases(struct lookup *lookup, const struct die *class)
 	}
 }
 
-/* Gives the full name if a scope is sure to declare it. What an unnamed namespace has is its
- * parent's. */
+/*
+ * Gives the full name if a scope is sure to declare it. What an unnamed namespace has is its
+ * parent's.
+ */
 static const char *search_scopes(struct lookup *lookup, const struct die *function)
 {
 	struct die scope = *function, member;
@@ -119,6 +122,15 @@ static const char *full_name(const struct lookup *lookup, const struct die *die)
 	return fully_qualified(lookup->arena, die_qualified_name(die) ?: lookup->name);
 }
 
+static void add_variable(struct lookup *lookup, const struct die *die)
+{
+	struct die scope;
+
+	lookup->has_member |=
+		die_enclosing_scope(die, &scope) && die_tag(&scope) != DW_TAG_namespace;
+	vector_push(lookup->arena, &lookup->found, full_name(lookup, die));
+}
+
 static void add_own(struct lookup *lookup, const struct copy *copy)
 {
 	const struct dwarf_unit *home = copy_home_elsewhere(copy);
@@ -128,7 +140,7 @@ static void add_own(struct lookup *lookup, const struct copy *copy)
 					  SCAN_VARIABLES, lookup->name)) {
 		if (match_die(match, lookup->name, &die) &&
 		    (!home || is_same_source(die_origin(&die).unit, home)))
-			vector_push(lookup->arena, &lookup->found, full_name(lookup, &die));
+			add_variable(lookup, &die);
 	}
 }
 
@@ -142,11 +154,8 @@ static void add_external(struct lookup *lookup, struct debug_info *info, bool ma
 		if (match->die.is_declaration || !match_die(match, lookup->name, &die) ||
 		    !die_find(&die, DW_AT_external, &attribute))
 			continue;
-
-		const char *full = full_name(lookup, &die);
-
-		if (may_use_any || holds(&lookup->around, full))
-			vector_push(lookup->arena, &lookup->found, full);
+		if (may_use_any || holds(&lookup->around, full_name(lookup, &die)))
+			add_variable(lookup, &die);
 	}
 }
 
@@ -170,6 +179,34 @@ static void add_linked(struct lookup *lookup, struct binary *binary, const char 
 	if (memmem(names, size, arena_strndup(lookup->arena, symbol.data, symbol.length),
 		   symbol.length + 1))
 		vector_push(lookup->arena, &lookup->found, full);
+}
+
+static bool has_using_declaration(const struct die *block, unsigned int depth)
+{
+	struct die child;
+
+	for_each_child(child, block) {
+		if (die_tag(&child) == DW_TAG_imported_declaration ||
+		    (die_tag(&child) == DW_TAG_lexical_block && depth < MAX_DIE_DEPTH &&
+		     has_using_declaration(&child, depth + 1)))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Nothing from another namespace comes before a variable of the function's own. A class's member
+ * may, in a friend. clang does not say which namespace an extern "C" function is in.
+ */
+static bool is_settled_by_namespace(const struct lookup *lookup, const struct copy *copy)
+{
+	const struct die function = die_origin(&copy->die);
+
+	return holds(&lookup->found, lookup->around.items[lookup->first_namespace]) &&
+	       !lookup->has_member && !lookup->is_inherited &&
+	       !has_using_declaration(&function, 0) && !has_using_declaration(&copy->die, 0) &&
+	       (!function.unit->is_from_clang || die_linkage_name(&function) ||
+		equals(copy->instance.function->name, "main"));
 }
 
 struct error *cxx_look_up(const struct copy *copy, const char *name, struct arena *arena,
@@ -212,7 +249,8 @@ struct error *cxx_look_up(const struct copy *copy, const char *name, struct aren
 		if (holds(&lookup.found, *full) && !around++)
 			nearest = *full;
 	}
-	if (lookup.found.count > 1 && around < lookup.found.count)
+	if (lookup.found.count > 1 && around < lookup.found.count &&
+	    !is_settled_by_namespace(&lookup, copy))
 		return error_hint(error_new("several variables are named '%s'", name),
 				  "write one in full: %s",
 				  string_vector_join(arena, &lookup.found, " ", NAMES_SHOWN));

@@ -12,7 +12,7 @@ struct cxx_meaning {
 
 /*
  * DWARF does not show all that C++ goes by, such as friends and dependent bases. So this fails
- * unless the nearest variable of the name hides every other. Other languages keep the name.
+ * where another variable may come before the nearest. Other languages keep the name.
  */
 struct error *cxx_look_up(const struct copy *copy, const char *name, struct arena *arena,
 			  struct cxx_meaning *out) MUST_CHECK;

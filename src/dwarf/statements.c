@@ -138,8 +138,10 @@ static int compare_statements(const void *left, const void *right)
 	for (const struct line_row *(row) = (rows)->items + rows_search(rows, (range)->start);     \
 	     (row) < (rows)->items + (rows)->count && (row)->address < (range)->end; (row)++)
 
-/* clang marks where the prologue ends. With gcc that is where the second row starts, which is at
- * the entry if there is none. */
+/*
+ * clang marks where the prologue ends. With gcc that is where the second row starts: at the entry
+ * itself, if there is no prologue.
+ */
 static void survey_rows(struct body *body, const line_row_vector *rows,
 			struct statements *statements)
 {
