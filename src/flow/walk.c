@@ -156,12 +156,26 @@ static bool add_direct_jump(struct walk *walk, struct edge *edge)
 	return fail_in(walk, edge->from);
 }
 
+/* Go puts the address of a switch's table in a register, just before the jump. 0 if none is. */
+static uint64_t address_taken_before(const struct reading *reading, uint64_t address)
+{
+	vector_for_each(instruction, &reading->reached) {
+		if (instruction->address + instruction->size == address &&
+		    instruction->takes_address)
+			return instruction->reference;
+	}
+	return 0;
+}
+
 /* Whether an indirect jump surely stays in its function, so that it needs no breakpoint. */
 static bool is_switch(const struct part *part, const struct indirect_jump *jump, uint64_t address)
 {
 	const struct reading *reading = &part->reading;
+	const uint64_t table = jump->table
+				       ?: jump->slot ? 0
+						     : address_taken_before(reading, address);
 	const uint8_t *entry =
-		jump->table ? part->image->bytes(part->image, jump->table, sizeof(uint64_t)) : NULL;
+		table ? part->image->bytes(part->image, table, sizeof(uint64_t)) : NULL;
 	uint64_t first = 0;
 
 	if (entry)
