@@ -108,15 +108,6 @@ static const char *search_scopes(struct lookup *lookup, const struct die *functi
 	return NULL;
 }
 
-static bool holds(const string_vector *names, const char *name)
-{
-	vector_for_each(each, names) {
-		if (equals(*each, name))
-			return true;
-	}
-	return false;
-}
-
 static const char *full_name(const struct lookup *lookup, const struct die *die)
 {
 	return fully_qualified(lookup->arena, die_qualified_name(die) ?: lookup->name);
@@ -154,7 +145,7 @@ static void add_external(struct lookup *lookup, struct debug_info *info, bool ma
 		if (match->die.is_declaration || !match_die(match, lookup->name, &die) ||
 		    !die_find(&die, DW_AT_external, &attribute))
 			continue;
-		if (may_use_any || holds(&lookup->around, full_name(lookup, &die)))
+		if (may_use_any || string_vector_contains(&lookup->around, full_name(lookup, &die)))
 			add_variable(lookup, &die);
 	}
 }
@@ -166,7 +157,7 @@ static void add_linked(struct lookup *lookup, struct binary *binary, const char 
 	size_t size;
 	const uint8_t *names = binary_section_data(binary, ".dynstr", &size);
 
-	if (!names || starts_with(full, "::") || holds(&lookup->found, full))
+	if (!names || starts_with(full, "::") || string_vector_contains(&lookup->found, full))
 		return;
 	text_add(&symbol, "_ZN");
 	for (const char *part = full; *part; part += strspn(part, ":")) {
@@ -202,7 +193,8 @@ static bool is_settled_by_namespace(const struct lookup *lookup, const struct co
 {
 	const struct die function = die_origin(&copy->die);
 
-	return holds(&lookup->found, lookup->around.items[lookup->first_namespace]) &&
+	return string_vector_contains(&lookup->found,
+				      lookup->around.items[lookup->first_namespace]) &&
 	       !lookup->has_member && !lookup->is_inherited &&
 	       !has_using_declaration(&function, 0) && !has_using_declaration(&copy->die, 0) &&
 	       (!function.unit->is_from_clang || die_linkage_name(&function) ||
@@ -236,7 +228,8 @@ struct error *cxx_look_up(const struct copy *copy, const char *name, struct aren
 	const bool may_use_any =
 		lookup.has_unknown_base ||
 		(unit->is_from_clang &&
-		 !holds(&lookup.found, lookup.around.items[lookup.first_namespace]));
+		 !string_vector_contains(&lookup.found,
+					 lookup.around.items[lookup.first_namespace]));
 
 	if (may_use_any || lookup.around.count > 1)
 		add_external(&lookup, info, may_use_any);
@@ -246,7 +239,7 @@ struct error *cxx_look_up(const struct copy *copy, const char *name, struct aren
 	}
 	string_vector_sort_unique(&lookup.found);
 	vector_for_each(full, &lookup.around) {
-		if (holds(&lookup.found, *full) && !around++)
+		if (string_vector_contains(&lookup.found, *full) && !around++)
 			nearest = *full;
 	}
 	if (lookup.found.count > 1 && around < lookup.found.count &&
