@@ -413,7 +413,7 @@ const uint8_t *binary_section_data(struct binary *binary, const char *name, size
 	return data->d_buf;
 }
 
-/* The linker leaves the pointers of an arm64 kernel as 0, unless it packs their relocations. */
+/* A linker may leave as 0 the pointers that the loader adjusts: lld does, and ld for a kernel. */
 static const uint8_t *with_pointers(struct binary *binary, const struct section *section,
 				    const uint8_t *bytes, size_t size)
 {
@@ -470,6 +470,25 @@ const uint8_t *binary_bytes_at(struct binary *binary, uint64_t address, size_t *
 	if (section && binary_code_file(binary))
 		return binary_bytes_at(state->code, address, size);
 	return binary->debug ? binary_bytes_at(binary->debug, address, size) : NULL;
+}
+
+uint64_t binary_pointer_at(struct binary *binary, uint64_t address)
+{
+	const struct section *section = binary_section_at(binary, address);
+	size_t size = 0;
+	const uint8_t *word = binary_bytes_at(binary, address, &size);
+	uint64_t pointer = 0;
+
+	if (size < sizeof(pointer))
+		return 0;
+	memcpy(&pointer, word, sizeof(pointer));
+	if (!pointer && section) {
+		const uint64_t at = address - section->address;
+
+		memcpy(&pointer, with_pointers(binary, section, word - at, at + size) + at,
+		       sizeof(pointer));
+	}
+	return pointer;
 }
 
 bool binary_file_offset(const struct binary *binary, uint64_t address, uint64_t *offset)

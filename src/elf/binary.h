@@ -48,6 +48,8 @@ const struct section *binary_section_at(const struct binary *binary, uint64_t ad
 const uint8_t *binary_section_data(struct binary *binary, const char *name, size_t *size);
 /* The bytes from `address` to the end of its section, from whichever file has them; or NULL. */
 const uint8_t *binary_bytes_at(struct binary *binary, uint64_t address, size_t *size);
+/* The link-time address that the word there points to; 0 if the file does not say. */
+uint64_t binary_pointer_at(struct binary *binary, uint64_t address);
 /* These two convert between addresses and offsets in the file, through the program headers. */
 bool binary_file_offset(const struct binary *binary, uint64_t address, uint64_t *offset);
 bool binary_address_of(const struct binary *binary, uint64_t offset, uint64_t *address);

@@ -40,8 +40,8 @@ struct code_image {
 	struct code_address (*import)(struct code_image *image, uint64_t slot);
 	/* Whether the address is in a PLT. If so, `*out` is that section. */
 	bool (*stubs_at)(struct code_image *image, uint64_t address, struct extent *out);
-	/* The GOT's word at `slot` as the file has it, which may lead to the lazy resolver. */
-	uint64_t (*unbound_target)(struct code_image *image, uint64_t slot);
+	/* A pointer as the file has it. One in the GOT may lead to the lazy resolver. */
+	uint64_t (*pointer_at)(struct code_image *image, uint64_t address);
 };
 
 static inline bool extent_holds(const struct extent *extent, uint64_t address)

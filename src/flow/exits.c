@@ -139,7 +139,7 @@ static const struct expr *import_agrees(struct arena *arena, const struct edge *
 					    sizeof(uint64_t), SPACE_USER);
 	const struct expr *likely = expr_constant(arena, WHEN_LIKELY);
 	const struct expr *is_target = expr_constant(arena, 0);
-	uint64_t unbound = from->unbound_target(from, edge->slot);
+	uint64_t unbound = from->pointer_at(from, edge->slot);
 	struct extent stubs;
 
 	if (edge->to->image == from)

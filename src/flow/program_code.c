@@ -118,14 +118,9 @@ static bool stubs_at(struct code_image *image, uint64_t address, struct extent *
 	return true;
 }
 
-static uint64_t unbound_target(struct code_image *image, uint64_t slot)
+static uint64_t pointer_at(struct code_image *image, uint64_t address)
 {
-	const uint8_t *word = bytes(image, slot, sizeof(uint64_t));
-	uint64_t target = 0;
-
-	if (word)
-		memcpy(&target, word, sizeof(target));
-	return target;
+	return binary_pointer_at(program_of(image)->binary, address);
 }
 
 static struct code_address import(struct code_image *image, uint64_t slot);
@@ -140,7 +135,7 @@ static struct program_code *open_file(struct program_set *set, struct plan_image
 	struct program_code *program =
 		arena_new(&set->arena, struct program_code, .set = set, .file = file,
 			  .image = {extent_at, bytes, cold_parts, frame_at, can_probe, locate,
-				    .is_program = true, import, stubs_at, unbound_target});
+				    .is_program = true, import, stubs_at, pointer_at});
 	CLEANUP_ERROR struct error *error = binary_open(file.path, &program->binary);
 
 	if (error)

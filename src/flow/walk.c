@@ -156,12 +156,16 @@ static bool add_direct_jump(struct walk *walk, struct edge *edge)
 	return fail_in(walk, edge->from);
 }
 
-/* Go puts the address of a switch's table in a register, just before the jump. 0 if none is. */
+/*
+ * Go puts the address of a switch's table in a register just before the jump, or on arm64 before
+ * the load of its target. 0 if none is taken there.
+ */
 static uint64_t address_taken_before(const struct reading *reading, uint64_t address)
 {
+	const uint64_t end = address - (arch->code->alignment > 1 ? arch->code->alignment : 0);
+
 	vector_for_each(instruction, &reading->reached) {
-		if (instruction->address + instruction->size == address &&
-		    instruction->takes_address)
+		if (instruction->address + instruction->size == end && instruction->takes_address)
 			return instruction->reference;
 	}
 	return 0;
@@ -174,12 +178,8 @@ static bool is_switch(const struct part *part, const struct indirect_jump *jump,
 	const uint64_t table = jump->table
 				       ?: jump->slot ? 0
 						     : address_taken_before(reading, address);
-	const uint8_t *entry =
-		table ? part->image->bytes(part->image, table, sizeof(uint64_t)) : NULL;
-	uint64_t first = 0;
+	const uint64_t first = table ? part->image->pointer_at(part->image, table) : 0;
 
-	if (entry)
-		memcpy(&first, entry, sizeof(first));
 	return jump->is_switch || part->image->frame_at(part->image, address) == FRAME_LIVE ||
 	       arch->code->follows_table_lookup(reading_bytes(reading, address),
 						address - reading->extent.start) ||
