@@ -13,9 +13,21 @@ struct sum {
 	bool is_known, has_pointer;
 };
 
+enum {
+	MAX_SPILLS = 8
+};
+
+/* A thread's address in the frame. */
+struct spill {
+	struct sum sum;
+	int32_t offset;
+	uint8_t base;
+};
+
 struct path {
 	size_t offset;
 	struct sum registers[32];
+	struct spill spills[MAX_SPILLS];
 };
 
 struct tracing {
@@ -73,8 +85,58 @@ static void hand_on(struct tracing *tracing, const struct sum *sums, size_t coun
 	}
 }
 
+static bool is_in_frame(const struct a64_access *access)
+{
+	return (access->base == A64_SP || access->base == A64_FP) && !access->change;
+}
+
+static struct spill *spill_at(struct path *path, const struct a64_access *access, size_t index)
+{
+	for (struct spill *spill = path->spills; spill < path->spills + MAX_SPILLS; spill++) {
+		if (spill->sum.is_known && spill->base == access->base &&
+		    spill->offset == access->offset + (int32_t)index * access->size)
+			return spill;
+	}
+	return NULL;
+}
+
+static void spill(struct tracing *tracing, struct path *path, const struct a64_access *access,
+		  size_t index)
+{
+	const struct sum sum = path->registers[access->registers[index]];
+	struct spill *place = spill_at(path, access, index);
+
+	if (place)
+		place->sum.is_known = false;
+	if (access->is_vector || access->size != WORD_SIZE || !sum.is_known || is_number(sum))
+		return;
+	for (place = path->spills; place < path->spills + MAX_SPILLS; place++) {
+		if (!place->sum.is_known) {
+			*place = (struct spill){sum, access->offset + (int32_t)index * WORD_SIZE,
+						access->base};
+			return;
+		}
+	}
+	build_on(tracing, sum);
+}
+
+static void reload(struct path *path, uint32_t word)
+{
+	struct a64_access access;
+
+	if (!a64_find_access(word, &access) || !is_in_frame(&access) || access.is_vector ||
+	    access.loaded_size != WORD_SIZE || access.size != WORD_SIZE)
+		return;
+	for (size_t i = 0; i < access.count; i++) {
+		const struct spill *spill = spill_at(path, &access, i);
+
+		if (spill && access.registers[i] != A64_ZERO)
+			path->registers[access.registers[i]] = spill->sum;
+	}
+}
+
 /* Gives what a load from the GOT would. */
-static struct sum run_access(struct tracing *tracing, const struct path *path, uint32_t word)
+static struct sum run_access(struct tracing *tracing, struct path *path, uint32_t word)
 {
 	const struct sum *registers = path->registers;
 	struct a64_access access;
@@ -93,12 +155,10 @@ static struct sum run_access(struct tracing *tracing, const struct path *path, u
 		vector_push(tracing->arena, tracing->found,
 			    (struct thread_use){tracing->address + path->offset, place.slot,
 						place.number + at});
-	for (size_t i = 0; is_plain && !access.loaded_size && !access.is_vector && i < access.count;
-	     i++) {
-		/* What is spilled may be built on later. */
-		if (access.base == A64_SP || access.base == A64_FP)
-			build_on(tracing, registers[access.registers[i]]);
-		else
+	for (size_t i = 0; is_plain && !access.loaded_size && i < access.count; i++) {
+		if (is_in_frame(&access))
+			spill(tracing, path, &access, i);
+		else if (!access.is_vector)
 			hand_on(tracing, &registers[access.registers[i]], 1);
 	}
 	return (struct sum){.slot = place.number,
@@ -107,7 +167,7 @@ static struct sum run_access(struct tracing *tracing, const struct path *path, u
 }
 
 /* What the instruction puts in its first operand. */
-static struct sum result_of(struct tracing *tracing, const struct path *path, uint32_t word)
+static struct sum result_of(struct tracing *tracing, struct path *path, uint32_t word)
 {
 	const struct sum first = path->registers[a64_rn(word)];
 	const struct sum second = path->registers[a64_rm(word)];
@@ -162,6 +222,7 @@ static void run(struct tracing *tracing, struct path *path, uint32_t word)
 	result.made_at = path->offset;
 	if (target != A64_SP && written >> target & 1)
 		registers[target] = result;
+	reload(path, word);
 }
 
 static void follow(struct tracing *tracing, struct path path)
