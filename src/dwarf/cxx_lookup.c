@@ -13,10 +13,10 @@ struct lookup {
 	struct arena *arena;
 	const char *name;
 	/* Full names. `around` has the name in each scope of the function, from the innermost. */
-	string_vector around, found;
+	string_vector around, found, enumerators;
 	size_t first_namespace; /* in `around` */
 	size_t bases;
-	bool has_enumerator, has_unknown_base, is_inherited;
+	bool has_unknown_base, is_inherited;
 	bool has_member; /* one that is found is a class's */
 };
 
@@ -46,6 +46,25 @@ static const char *name_in(const struct lookup *lookup, const struct die *scope)
 			    lookup->name);
 }
 
+/* Those that need no enum's name before them. */
+static void add_enumerators(struct lookup *lookup, struct dwarf_unit *unit)
+{
+	struct die scope;
+
+	vector_for_each(match, names_find(unit->file->info, unit, SCAN_ENUMERATORS, lookup->name)) {
+		bool has_scope = match_die(match, lookup->name, &scope) &&
+				 die_enclosing_scope(&scope, &scope) &&
+				 !die_flag(&scope, DW_AT_enum_class);
+
+		for (int depth = 0; has_scope && depth < MAX_DIE_DEPTH &&
+				    (!depth || !die_string(&scope, DW_AT_name));
+		     depth++)
+			has_scope = die_enclosing_scope(&scope, &scope);
+		if (has_scope)
+			vector_push(lookup->arena, &lookup->enumerators, name_in(lookup, &scope));
+	}
+}
+
 static struct die definition_of(struct die type)
 {
 	for (int depth = 0; die_tag(&type) == DW_TAG_typedef && depth < MAX_DIE_DEPTH; depth++)
@@ -64,7 +83,9 @@ static void search_bases(struct lookup *lookup, const struct die *class)
 		    !die_reference(&child, DW_AT_type, &base) || ++lookup->bases > MAX_BASES)
 			continue;
 		base = definition_of(base);
-		if (!declares(&base, lookup->name, 0, &member)) {
+		member = base;
+		if (!string_vector_contains(&lookup->enumerators, name_in(lookup, &base)) &&
+		    !declares(&base, lookup->name, 0, &member)) {
 			search_bases(lookup, &base);
 			continue;
 		}
@@ -92,8 +113,8 @@ static const char *search_scopes(struct lookup *lookup, const struct die *functi
 		if (is_namespace && !die_has(&scope, DW_AT_name))
 			continue;
 		vector_push(lookup->arena, &lookup->around, name_in(lookup, &whole));
-		if ((!is_namespace || lookup->has_enumerator) &&
-		    declares(&whole, lookup->name, 0, &member)) {
+		if (string_vector_contains(&lookup->enumerators, name_in(lookup, &whole)) ||
+		    (!is_namespace && declares(&whole, lookup->name, 0, &member))) {
 			if (lookup->around.count == 1 || !lookup->bases)
 				return name_in(lookup, &whole);
 			vector_push(lookup->arena, &lookup->found, name_in(lookup, &whole));
@@ -120,19 +141,6 @@ static void add_variable(struct lookup *lookup, const struct die *die)
 	lookup->has_member |=
 		die_enclosing_scope(die, &scope) && die_tag(&scope) != DW_TAG_namespace;
 	vector_push(lookup->arena, &lookup->found, full_name(lookup, die));
-}
-
-static void add_own(struct lookup *lookup, const struct copy *copy)
-{
-	const struct dwarf_unit *home = copy_home_elsewhere(copy);
-	struct die die;
-
-	vector_for_each(match, names_find(body_info(copy->body), home ? NULL : copy->body->unit,
-					  SCAN_VARIABLES, lookup->name)) {
-		if (match_die(match, lookup->name, &die) &&
-		    (!home || is_same_source(die_origin(&die).unit, home)))
-			add_variable(lookup, &die);
-	}
 }
 
 /* Those in the scopes around the function; or all, if it `may_use_any`. */
@@ -209,20 +217,22 @@ struct error *cxx_look_up(const struct copy *copy, const char *name, struct aren
 	const struct dwarf_unit *home = copy_home_elsewhere(copy);
 	struct lookup lookup = {arena, .name = name};
 	const char *nearest = NULL;
+	die_vector own = {0};
 	size_t around = 0;
 
 	*out = (struct cxx_meaning){name, false};
 	if (!language_is_cxx(unit->language ?: copy->body->unit->language) ||
 	    unqualified(name) != name)
 		return NULL;
-	lookup.has_enumerator =
-		names_find(info, home ? unit : copy->body->unit, SCAN_ENUMERATORS, name)->count;
+	add_enumerators(&lookup, home ? unit : copy->body->unit);
 	nearest = search_scopes(&lookup, &copy->die);
 	if (nearest) {
 		*out = (struct cxx_meaning){nearest, true};
 		return NULL;
 	}
-	add_own(&lookup, copy);
+	copy_own_variables(copy, name, arena, &own);
+	vector_for_each(die, &own)
+		add_variable(&lookup, die);
 
 	/* clang does not describe what a file uses of another's. */
 	const bool may_use_any =

@@ -46,6 +46,7 @@ struct dwarf_file {
 	/* These two are filled only when a reference leads from one unit to another. */
 	VECTOR(struct dwarf_unit *) units; /* the first units of .debug_info, in order */
 	struct table unit_by_signature;
+	bool has_signatures; /* all of them are in that table */
 };
 
 struct dwarf_file *dwarf_file_create(struct debug_info *info, struct binary *binary,

@@ -123,23 +123,15 @@ static const struct dwarf_unit *home_elsewhere(const struct code_point *point)
 	return point && point->instance ? copy_home_elsewhere(copy_of(point->instance)) : NULL;
 }
 
-/* Those of the point's source file. Link-time optimization may have put them in any unit. */
 static void read_own(struct debug_info *info, const struct code_point *point, const char *name,
 		     struct arena *arena, global_vector *own)
 {
-	const struct dwarf_unit *home = home_elsewhere(point);
-	size_t kept = 0;
+	die_vector dies = {0};
 
-	if (!point || !point->instance)
-		return;
-	read_matches(info,
-		     names_find(info, home ? NULL : copy_of(point->instance)->body->unit,
-				SCAN_VARIABLES, name),
-		     name, arena, own);
-	vector_for_each(global, own)
-		if (!home || is_same_source(global->home, home))
-			own->items[kept++] = *global;
-	own->count = kept;
+	if (point && point->instance)
+		copy_own_variables(copy_of(point->instance), name, arena, &dies);
+	vector_for_each(die, &dies)
+		vector_push(arena, own, read_global(info, die));
 }
 
 /* If the point's own file has a static variable of the name, this drops all the others. */

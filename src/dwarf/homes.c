@@ -1,6 +1,7 @@
 #include "dwarf/homes.h"
 
 #include "dwarf/line_table.h"
+#include "dwarf/names.h"
 #include "dwarf/reference.h"
 #include "dwarf/root.h"
 
@@ -104,4 +105,19 @@ const struct displaced_variables *copy_displaced_variables(const struct copy *co
 			list_in_unit(copy, unit, out);
 	}
 	return out;
+}
+
+/* Link-time optimization may have put them in any unit. */
+void copy_own_variables(const struct copy *copy, const char *name, struct arena *arena,
+			die_vector *found)
+{
+	const struct dwarf_unit *home = copy_home_elsewhere(copy);
+	struct die die;
+
+	vector_for_each(match, names_find(body_info(copy->body), home ? NULL : copy->body->unit,
+					  SCAN_VARIABLES, name)) {
+		if (match_die(match, name, &die) &&
+		    (!home || is_same_source(die_origin(&die).unit, home)))
+			vector_push(arena, found, die);
+	}
 }

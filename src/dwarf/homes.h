@@ -20,3 +20,6 @@ struct displaced_variables {
 };
 
 const struct displaced_variables *copy_displaced_variables(const struct copy *copy);
+/* Appends the variables of that name which the copy's source file has outside functions. */
+void copy_own_variables(const struct copy *copy, const char *name, struct arena *arena,
+			die_vector *found);

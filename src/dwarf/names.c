@@ -39,7 +39,7 @@ static void scan_one(struct scanner *scanner, struct dwarf_unit *unit, const u64
 	struct name_pass *pass = scanner->context;
 
 	pass->unit = unit;
-	scanner->info = file_section(unit->file, SECTION_INFO);
+	scanner->info = (struct bytes){unit->start - unit->header.offset, unit->header.end};
 	scanner->abbreviations = file_section(unit->file, SECTION_ABBREV);
 	scanner->strings = file_strings(unit->file);
 	const char *problem = scan_unit(scanner, &unit->header, candidates);
@@ -152,6 +152,9 @@ static void find_in_unit(struct dwarf_unit *unit, enum scan_kind kind, const cha
 	unit_vector units = {0};
 
 	unit_with_imports(unit, &scanner.arena, &units);
+	/* A unit by gcc does not say which type units have the enumerators that it uses. */
+	if (kind == SCAN_ENUMERATORS && language_is_cxx(unit->language))
+		file_type_units(unit->file, &scanner.arena, &units);
 	vector_for_each(member, &units)
 		scan_one(&scanner, *member, NULL);
 }

@@ -80,23 +80,39 @@ static void index_signature(struct dwarf_unit *unit)
 		*slot = unit;
 }
 
+static const struct table *index_signatures(struct dwarf_file *file)
+{
+	if (file->has_signatures)
+		return &file->unit_by_signature;
+	for_each_unit(unit, file)
+		index_signature(unit);
+	for (uint64_t offset = 0; offset < file_section(file, SECTION_TYPES).size;) {
+		struct dwarf_unit *unit = create_unit(file, SECTION_TYPES, offset);
+
+		if (!unit)
+			break;
+		index_signature(unit);
+		offset = unit->header.end;
+	}
+	file->has_signatures = !has_failed(file->info);
+	return &file->unit_by_signature;
+}
+
 struct dwarf_unit *unit_with_signature(struct dwarf_file *file, uint64_t signature)
 {
 	if (file->package)
 		file = package_part(file->package, true, signature) ?: file;
-	if (!file->unit_by_signature.count) {
-		for_each_unit(unit, file)
-			index_signature(unit);
-		for (uint64_t offset = 0; offset < file_section(file, SECTION_TYPES).size;) {
-			struct dwarf_unit *unit = create_unit(file, SECTION_TYPES, offset);
+	return table_get(index_signatures(file), &signature, sizeof(signature));
+}
 
-			if (!unit)
-				break;
-			index_signature(unit);
-			offset = unit->header.end;
-		}
+void file_type_units(struct dwarf_file *file, struct arena *arena, unit_vector *found)
+{
+	const struct table *index = index_signatures(file);
+
+	for (size_t i = 0; i < index->capacity; i++) {
+		if (index->entries[i].key)
+			vector_push(arena, found, index->entries[i].value);
 	}
-	return table_get(&file->unit_by_signature, &signature, sizeof(signature));
 }
 
 uint64_t unit_address(struct dwarf_unit *unit, uint64_t index)

@@ -51,6 +51,7 @@ struct dwarf_unit *file_next_unit(struct dwarf_file *file, const struct dwarf_un
 struct dwarf_unit *unit_at_offset(struct dwarf_file *file, uint64_t offset);
 /* The unit whose bytes include an offset in .debug_info, or NULL. */
 struct dwarf_unit *unit_holding(struct dwarf_file *file, uint64_t offset);
+void file_type_units(struct dwarf_file *file, struct arena *arena, unit_vector *found);
 /* The type unit that a DW_FORM_ref_sig8 refers to, or NULL. */
 struct dwarf_unit *unit_with_signature(struct dwarf_file *file, uint64_t signature);
 /* Address number `index` of the unit's part of .debug_addr. */
