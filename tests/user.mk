@@ -78,6 +78,12 @@ $(MISPLACED): $(USER_TO)/misplaced/%: $(USER_FROM)/misplaced.cc
 	@mkdir -p $(@D)
 	$(call variant,1) -$(call variant,2) -g -fno-exceptions -o $@ $<
 
+REORDERED := $(addprefix $(USER_TO)/reordered/,gcc_O0 gcc_O2 clang_O0 clang_O2)
+
+$(REORDERED): $(USER_TO)/reordered/%: $(USER_FROM)/reordered.c
+	@mkdir -p $(@D)
+	$(call variant,1) -$(call variant,2) -g -o $@ $<
+
 $(USER_TO)/vector: $(USER_FROM)/vector.c
 	@mkdir -p $(@D)
 	gcc -O2 -o $@ $<
@@ -135,6 +141,7 @@ PER_THREAD := $(addprefix $(USER_TO)/per_thread/,gcc_O2_pie gcc_O0_static clang_
 PER_THREAD += $(addprefix $(USER_TO)/thread_statics/,gcc clang g++ clang++ gcc_O0 gcc_lto) $(USER_TO)/padded
 PER_THREAD += $(addprefix $(USER_TO)/thread_statics/,libgnu.so libgnu2.so libinitial.so host) \
 	$(addprefix $(USER_TO)/thread_twins_,gcc clang) $(addprefix $(USER_TO)/namesakes/,g++_no g++_1 clang++_no clang++_full clang++_thin)
+PER_THREAD += $(addprefix $(USER_TO)/enumerators/,g++_5 g++_4_types g++_5_types clang++_5 clang++_4_types)
 PER_THREAD += $(addprefix $(USER_TO)/per_thread/,reopened libsmall.so liblater.so)
 
 $(USER_TO)/padded: $(USER_FROM)/thread_statics.c
@@ -176,6 +183,10 @@ $(USER_TO)/namesakes/%: $(USER_FROM)/namesakes.cc $(USER_FROM)/namesakes_other.c
 	$(call variant,1) -O2 -gdwarf-$(if $(findstring _no,$*),4,5) $(subst -flto=no,,-flto=$(call variant,2)) \
 		$(if $(findstring clang,$*),-fuse-ld=lld) -o $@ $^
 
+$(USER_TO)/enumerators/%: $(USER_FROM)/enumerators.cc
+	@mkdir -p $(@D)
+	$(call variant,1) -O2 -gdwarf-$(call variant,2) $(if $(call variant,3),-fdebug-types-section) -o $@ $<
+
 # The same as a library: one that is linked, one with descriptors, and one that is opened later.
 # A program that links to it has a `turn` of its own, which the library then uses.
 $(USER_TO)/per_thread/lib%.so: $(USER_FROM)/per_thread.c
@@ -205,7 +216,7 @@ AWKWARD_lto = -g -flto $(if $(filter clang,$(call variant,1)),-fuse-ld=lld)
 AWKWARD_stripped := -rdynamic -s
 AWKWARD_guarded := -g -fcf-protection -fno-plt -fstack-protector-all -no-pie -fno-PIE
 AWKWARD := $(foreach build,$(AWKWARD_BUILDS),$(addprefix $(USER_TO)/awkward/$(build)/,leaving throwing)) \
-	$(addprefix $(USER_TO)/awkward/,handwritten panicking moving moving_bare libother.so) \
+	$(addprefix $(USER_TO)/awkward/,handwritten panicking moving moving_bare moving_pie libother.so) \
 	$(foreach build,gcc_O2_plain gcc_O3_plain clang_O2_plain clang_O2_sections,$(USER_TO)/awkward/$(build)/misleading) \
 	$(USER_TO)/awkward/gcc_O2_bare/leaving
 AWKWARD_sections = -g -fbasic-block-sections=all
@@ -245,6 +256,12 @@ $(USER_TO)/awkward/moving $(USER_TO)/awkward/moving_bare: $(AWKWARD_FROM)/moving
 	GOCACHE=$(abspath $(USER_TO))/go-cache CGO_ENABLED=0 go build \
 		$(if $(filter %_bare,$@),-ldflags=-w) -o $@ $<
 
+# lld leaves the table of a switch for the loader to fill in.
+$(USER_TO)/awkward/moving_pie: $(AWKWARD_FROM)/moving.go
+	@mkdir -p $(@D)
+	GOCACHE=$(abspath $(USER_TO))/go-cache go build -buildmode=pie \
+		$(if $(CROSS),,-ldflags='-linkmode=external -extldflags=-fuse-ld=lld') -o $@ $<
+
 $(USER_TO)/served $(USER_TO)/plain_values: $(USER_TO)/%: $(USER_FROM)/%.c
 	@mkdir -p $(@D)
 	gcc -O1 -g -pthread -o $@ $<
@@ -253,7 +270,7 @@ $(USER_TO)/changing_%: $(USER_FROM)/changing.c
 	@mkdir -p $(@D)
 	gcc -O2 -g -pthread -DFACTOR=$* -Wl,--build-id -o $@ $<
 
-USER_PROGRAMS := $(SHOP_MATRIX) $(SHOP_LAYOUTS) $(CARTS) $(MISPLACED) $(AWKWARD) $(HOLDINGS) \
+USER_PROGRAMS := $(SHOP_MATRIX) $(SHOP_LAYOUTS) $(CARTS) $(MISPLACED) $(REORDERED) $(AWKWARD) $(HOLDINGS) \
 	$(RUST_HOLDINGS) $(addprefix $(USER_TO)/holdings/,go go_stripped) $(PER_THREAD) $(USER_TO)/mini_debug \
 	$(addprefix $(USER_TO)/,twins buyer vector till queue served plain_values changing_100 changing_110)
 TEST_INPUTS += $(USER_PROGRAMS)

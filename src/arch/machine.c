@@ -40,7 +40,8 @@ bool machine_has_number(const machine_code *steps, int32_t number)
 {
 	vector_for_each(step, steps) {
 		if (step->operation != MACHINE_COMPARE && step->from.kind != MACHINE_UNTRACKED &&
-		    step->from.kind != MACHINE_INDEXED && (int32_t)step->from.number == number)
+		    step->from.kind != MACHINE_INDEXED && step->from.kind != MACHINE_IN_SEGMENT &&
+		    (int32_t)step->from.number == number)
 			return true;
 	}
 	return false;

@@ -45,9 +45,10 @@ enum machine_operand_kind {
 	MACHINE_UNTRACKED,
 	MACHINE_REGISTER,
 	MACHINE_NUMBER,
-	MACHINE_MEMORY,  /* at `base` plus `number` */
-	MACHINE_INDEXED, /* the same, plus what some other register holds */
-	MACHINE_FIXED,   /* memory at the address `number` */
+	MACHINE_MEMORY,     /* at `base` plus `number` */
+	MACHINE_INDEXED,    /* the same, plus what some other register holds */
+	MACHINE_FIXED,      /* memory at the address `number` */
+	MACHINE_IN_SEGMENT, /* memory of the thread or of the CPU, on x86-64 */
 };
 
 enum {
@@ -74,3 +75,8 @@ struct machine_step {
 };
 
 typedef VECTOR(struct machine_step) machine_code;
+
+static inline bool machine_sets_destination(const struct machine_step *step)
+{
+	return step->operation >= MACHINE_MOVE && step->operation <= MACHINE_SHIFT_RIGHT;
+}

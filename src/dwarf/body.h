@@ -39,6 +39,7 @@ struct body {
 	struct statements *statements;
 	struct flow_graph *graph;
 	struct instruction_use *uses;
+	struct accesses *accesses;
 	thread_use_vector *thread_uses;
 	uint64_t frame_made; /* 0 until body_frame_made() has found it */
 };

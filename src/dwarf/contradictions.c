@@ -275,6 +275,46 @@ struct location without_contradicted(const struct eval_context *context, const s
 	return left.pieces.count ? left : (struct location){0};
 }
 
+static bool names_frame_pointer(const struct expr *expr)
+{
+	const struct expr *operands[EXPR_OPERANDS];
+
+	if (!expr || expr->kind == EXPR_AT_ENTRY)
+		return false;
+	expr_operands(expr, operands);
+	for (size_t i = 0; i < EXPR_OPERANDS; i++)
+		if (names_frame_pointer(operands[i]))
+			return true;
+	return expr->kind == EXPR_REGISTER && expr->number == arch->registers->frame_pointer;
+}
+
+static enum search_step find_frame_pointer(uint32_t before, uint32_t node, void *context)
+{
+	const struct instruction_use *use = &body_uses(context)[before];
+
+	(void)node;
+	if (!(use->written >> arch->registers->frame_pointer & 1))
+		return SEARCH_ON;
+	return use->frame_pointer != UNKNOWN_PLACE ? SEARCH_FOUND : SEARCH_NO_FURTHER;
+}
+
+bool counts_from_callers_frame(const struct eval_context *context, const struct location *location)
+{
+	vector_for_each(piece, &location->pieces)
+		if (counts_from_callers_frame(context, &piece->location))
+			return true;
+	if (!context->copy || !location->expr || !expr_within_limits(location->expr) ||
+	    !names_frame_pointer(location->expr))
+		return false;
+
+	struct body *body = context->copy->body;
+	const struct instruction_use *use = use_at(body, context->address);
+
+	return use && use->frame_pointer == UNKNOWN_PLACE &&
+	       body_search_back(body, context->address, find_frame_pointer, body) &
+		       SEARCH_HAS_FOUND;
+}
+
 bool awaits_store(const struct eval_context *context, const struct variable *variable,
 		  uint32_t line)
 {

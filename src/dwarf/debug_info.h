@@ -230,6 +230,25 @@ struct error *debug_info_unit_variables(struct debug_info *info, const struct co
 struct error *debug_info_global(struct debug_info *info, const struct code_point *point,
 				const char *name, struct variable *out) MUST_CHECK;
 
+struct memory_span {
+	const struct expr
+		*address; /* as in a variable's location; NULL for a thread's own memory */
+	uint64_t size;
+	bool is_tracked; /* as in a location */
+};
+
+enum store_order {
+	STORES_IN_ORDER,
+	STORE_IS_EARLY,
+	STORE_IS_LATE,
+	STORE_MAY_AWAIT_LOOP,
+	STORE_MAY_BE_DROPPED,
+};
+
+/* Whether the memory holds what the source has there before the point's statement. */
+enum store_order debug_info_store_order(const struct code_point *point,
+					const struct memory_span *memory);
+
 struct address_range {
 	uint64_t start, end;
 };

@@ -330,14 +330,23 @@ static struct location constant_location(struct debug_info *info, const struct d
 				 .target = arena_copy(&info->arena, &bytes, sizeof(bytes))};
 }
 
+static struct location as_tracked(struct location location)
+{
+	location.is_tracked = true;
+	vector_for_each(piece, &location.pieces)
+		piece->location.is_tracked = true;
+	return location;
+}
+
 static struct location listed_location(const struct eval_context *context, const struct die *die,
 				       const struct location_list *list, bool is_in_scope)
 {
 	if (!list->is_single)
 		return counts_from_absent_frame(context, list)
 			       ? nowhere
-			       : without_contradicted(context, die_type(context->info, die), list,
-						      evaluate_list);
+			       : as_tracked(without_contradicted(context,
+								 die_type(context->info, die), list,
+								 evaluate_list));
 
 	struct location location = evaluate_list(context, list);
 	struct stack_slot slot;
@@ -360,8 +369,11 @@ struct location die_location(const struct eval_context *context, const struct di
 	struct location_list list;
 	struct die_attribute attribute;
 
-	if (location_list_read(die, DW_AT_location, &scratch, &list))
-		return listed_location(context, die, &list, is_in_scope);
+	if (location_list_read(die, DW_AT_location, &scratch, &list)) {
+		const struct location location = listed_location(context, die, &list, is_in_scope);
+
+		return counts_from_callers_frame(context, &location) ? nowhere : location;
+	}
 	if (die_find(die, DW_AT_const_value, &attribute))
 		return constant_location(info, die, &attribute);
 	/* A static variable's address is given once, in the abstract function. */

@@ -13,7 +13,7 @@
  */
 #include "dwarf/runs.h"
 
-#include "dwarf/flow_graph.h"
+#include "dwarf/uses.h"
 
 struct line_search {
 	const struct statements *statements;
@@ -48,6 +48,23 @@ static bool is_other_line(const struct line_search *line, const struct statement
 	return !statement->is_implied && !copy_is_within(host, line->host);
 }
 
+/* LLVM makes a statement's constants and addresses well ahead of its other instructions. */
+static bool only_makes_constant(const struct line_search *line, const struct statement *statement)
+{
+	const uint32_t first = graph_node_at(line->graph, statement->row.address);
+	const struct instruction_use *uses = body_uses(line->host->body);
+	uint32_t made = 0, node = first;
+
+	for (; node < line->graph->count &&
+	       line->graph->nodes[node].instruction.address < statement[1].row.address;
+	     node++) {
+		if (uses[node].may_read & ~made || uses[node].bases || !uses[node].written)
+			return false;
+		made |= uses[node].written;
+	}
+	return node != first;
+}
+
 static enum run_verdict look_back(const struct line_search *line, size_t row,
 				  struct run_position *position)
 {
@@ -62,9 +79,10 @@ static enum run_verdict look_back(const struct line_search *line, size_t row,
 				return NEW_RUN;
 			continue;
 		}
-		bool is_unrolled = line->may_be_unrolled &&
-				   all[i].row.column == all[row].row.column &&
-				   !(all[row].is_call && line->is_exact);
+		bool is_unrolled =
+			line->may_be_unrolled && all[i].row.column == all[row].row.column &&
+			!(all[row].is_call && line->is_exact) &&
+			(line->is_exact || i >= row || !only_makes_constant(line, &all[i]));
 
 		if (position->has_left && (i == row || is_unrolled))
 			return NEW_RUN;

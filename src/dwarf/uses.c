@@ -77,11 +77,6 @@ static void note_operand(struct instruction_use *use, const struct machine_opera
 		use->frame_use = FRAME_UNKNOWN;
 }
 
-static bool sets_destination(enum machine_operation operation)
-{
-	return operation >= MACHINE_MOVE && operation <= MACHINE_SHIFT_RIGHT;
-}
-
 static int64_t result_of(const struct machine_step *step, const struct pointers *pointers)
 {
 	const struct machine_operand *from = &step->from;
@@ -111,13 +106,13 @@ static void note_step(struct instruction_use *use, const struct machine_step *st
 	use->read |= (step->from.kind == MACHINE_REGISTER ? bit_of(&step->from) : 0) |
 		     (replaces ? 0 : to);
 	note_operand(use, &step->to,
-		     sets_destination(operation) || operation == MACHINE_OTHER ? FRAME_WRITTEN
-									       : FRAME_READ);
+		     machine_sets_destination(step) || operation == MACHINE_OTHER ? FRAME_WRITTEN
+										  : FRAME_READ);
 	note_operand(use, &step->from, operation == MACHINE_ADDRESS ? FRAME_UNUSED : FRAME_READ);
 	if (operation == MACHINE_PUSH || operation == MACHINE_POP)
 		*stack = moved(*stack, operation == MACHINE_POP ? WORD_SIZE : -WORD_SIZE);
 	if (step->to.kind == MACHINE_REGISTER &&
-	    (sets_destination(operation) || operation == MACHINE_POP)) {
+	    (machine_sets_destination(step) || operation == MACHINE_POP)) {
 		pointers->in[step->to.base] = result_of(step, pointers);
 		use->written |= to;
 		use->set |= operation == MACHINE_POP ? 0 : to;
@@ -178,7 +173,7 @@ static int compare_steps(const void *left, const void *right)
 	return COMPARE(a->address, b->address);
 }
 
-static machine_code decode_body(struct body *body, struct arena *arena)
+machine_code body_decode_steps(struct body *body, struct arena *arena)
 {
 	machine_code steps = {0};
 
@@ -249,7 +244,7 @@ const struct instruction_use *body_uses(struct body *body)
 	const struct flow_graph *graph = body_graph(body);
 	const uint32_t entry = graph_node_at(graph, body_root(body)->instance.entry);
 	CLEANUP_ARENA struct arena scratch = {0};
-	const machine_code steps = decode_body(body, &scratch);
+	const machine_code steps = body_decode_steps(body, &scratch);
 	bool *seen = arena_alloc(&scratch, graph->count, sizeof(*seen));
 
 	body->uses = arena_alloc(&body_info(body)->arena, graph->count, sizeof(*body->uses));

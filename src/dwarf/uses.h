@@ -1,6 +1,7 @@
 /* Which registers, and which bytes of the frame, each instruction of a body uses. */
 #pragma once
 
+#include "arch/machine_step.h"
 #include "dwarf/flow_graph.h"
 
 /* Places in the frame are distances from the canonical frame address. */
@@ -26,6 +27,8 @@ struct instruction_use {
 	uint8_t frame_use; /* enum frame_use */
 };
 
+/* By address. */
+machine_code body_decode_steps(struct body *body, struct arena *arena);
 /* One for each node of the body's graph. */
 const struct instruction_use *body_uses(struct body *body);
 /* An address at which the frame is whole. clang may put off making it until after an early return.

@@ -62,9 +62,7 @@ struct variable variable_of(const struct eval_context *context, const struct die
 	if (location->kind == LOCATION_NONE)
 		*location = thread_local_by_symbol(context, die);
 	if (kind == VARIABLE_LOCAL && location->kind == LOCATION_MEMORY &&
-	    (location->expr->kind == EXPR_ADDRESS ||
-	     (expr_within_limits(location->expr) &&
-	      expr_contains(location->expr, EXPR_THREAD_LOCAL))))
+	    (location->expr->kind == EXPR_ADDRESS || location_is_thread_local(location)))
 		variable.kind = VARIABLE_STATIC;
 	/* A register or computed value gives only the first word of a larger object. */
 	if (location->kind == LOCATION_VALUE && type_size(variable.type) > WORD_SIZE) {

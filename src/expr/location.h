@@ -25,9 +25,17 @@ struct location {
 	VECTOR(struct piece) pieces; /* in order; bits that no piece holds have no location */
 	const struct location *target;
 	uint64_t offset;
+	/* The memory is where the compiler finds the value at this statement, and not its home. */
+	bool is_tracked;
 };
 
 struct piece {
 	uint64_t first_bit, bits;
 	struct location location; /* LOCATION_VALUE, LOCATION_MEMORY or LOCATION_POINTS_TO */
 };
+
+static inline bool location_is_thread_local(const struct location *location)
+{
+	return location->kind == LOCATION_MEMORY && expr_within_limits(location->expr) &&
+	       expr_contains(location->expr, EXPR_THREAD_LOCAL);
+}

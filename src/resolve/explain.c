@@ -134,9 +134,7 @@ struct error *scope_no_location(struct scope *scope, const struct fetch *root)
 
 	if (!local && root->kind == FETCH_VARIABLE && site->point.instance)
 		TRY(debug_info_global(site->image->debug, &site->point, root->name, &variable));
-	if (variable.location.kind == LOCATION_MEMORY &&
-	    expr_within_limits(variable.location.expr) &&
-	    expr_contains(variable.location.expr, EXPR_THREAD_LOCAL))
+	if (location_is_thread_local(&variable.location))
 		return scope_error_at(
 			scope,
 			error_hint(error_new("the thread-local '%s' cannot be reached", root->name),

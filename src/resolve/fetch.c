@@ -9,6 +9,7 @@
 #include "resolve/names.h"
 #include "resolve/prototype.h"
 #include "resolve/roots.h"
+#include "resolve/store_order.h"
 #include "resolve/types.h"
 #include "resolve/variables.h"
 #include "type/builtin.h"
@@ -30,14 +31,14 @@ static struct error *evaluate(struct scope *scope, const struct name_query *quer
 static struct error *evaluate_operand(struct scope *scope, const struct fetch *fetch,
 				      struct operand *out)
 {
-	return evaluate(scope, &(struct name_query){fetch, scope->in_filter, NULL}, out);
+	return evaluate(scope, &(struct name_query){fetch, .is_tested = scope->in_filter}, out);
 }
 
 /* For what a step starts from, or a length: there a variable goes before a value of its name. */
 static struct error *evaluate_base(struct scope *scope, const struct fetch *fetch,
 				   struct operand *out)
 {
-	return evaluate(scope, &(struct name_query){fetch, false, NULL}, out);
+	return evaluate(scope, &(struct name_query){fetch, .is_tested = false}, out);
 }
 
 /* An index, a length or a count, which is a fetch of its own in the middle of another. */
@@ -79,7 +80,8 @@ static struct error *add_type(struct scope *scope, const struct show *show, bool
 	operand->object.length = NULL;
 	if (!size)
 		return NULL;
-	TRY(evaluate_integer(scope, &(struct name_query){size, false, NULL}, "a length", &length));
+	TRY(evaluate_integer(scope, &(struct name_query){size, .is_tested = false}, "a length",
+			     &length));
 	operand->object.length =
 		show_safe_length(scope->arena, length.number, length.is_typed && length.bits > 32);
 	return NULL;
@@ -190,15 +192,18 @@ static struct error *evaluate_access(struct scope *scope, const struct fetch *fe
 		TRY(read_kernel_cast(scope, fetch, &meant));
 	if (meant)
 		return evaluate_base(scope, meant, out);
-	TRY(reads_saved_registers(scope, fetch) ? scope_function_argument(scope, 1, &base.object)
-						: evaluate_base(scope, fetch->operand, &base));
+	TRY(reads_saved_registers(scope, fetch)
+		    ? scope_function_argument(scope, 1, &base.object)
+		    : evaluate(scope, &(struct name_query){fetch->operand, .step = fetch}, &base));
 	/* A value's :TYPE says how to show it, and its members are still those of its own type. */
 	if (!base.is_named || !operand_is_shown_as_text(&base))
 		TRY(operand_apply_type(scope, &base));
 	scope->untyped_symbol = NULL;
 	if (fetch->right)
-		TRY(evaluate_integer(scope, &(struct name_query){fetch->right, false, NULL},
+		TRY(evaluate_integer(scope, &(struct name_query){fetch->right, .is_tested = false},
 				     "an index", &index));
+	if (index.number && index.number->kind != EXPR_CONSTANT)
+		scope_check_stores(scope, &base.object, scope_text(scope, base.span));
 	TRY(scope_access(scope, fetch, &base.object, index.number, &out->object));
 	if (base.object.location.kind == LOCATION_NONE &&
 	    object_type_kind(&base.object) != TYPE_FLOAT)
@@ -271,7 +276,8 @@ static struct error *evaluate_both(struct scope *scope, const struct fetch *fetc
 				   struct operand *left, struct operand *right)
 {
 	TRY(evaluate_operand(scope, fetch->operand, left));
-	return evaluate(scope, &(struct name_query){fetch->right, scope->in_filter, left}, right);
+	return evaluate(scope, &(struct name_query){fetch->right, scope->in_filter, .beside = left},
+			right);
 }
 
 static bool is_logical(const struct fetch *fetch)
@@ -409,7 +415,8 @@ static struct error *evaluate_kind(struct scope *scope, const struct name_query 
 		return evaluate_sizeof(scope, fetch, &out->object);
 	if (fetch->kind == FETCH_TYPED) {
 		TRY(evaluate(scope,
-			     &(struct name_query){fetch->operand, query->is_tested, query->beside},
+			     &(struct name_query){fetch->operand, query->is_tested, query->beside,
+						  query->step},
 			     out));
 		out->object.is_constant = false;
 		return add_type(scope, &fetch->show, fetch->is_user, out);
@@ -421,6 +428,14 @@ static struct error *evaluate_kind(struct scope *scope, const struct name_query 
 	scope->untyped_symbol = NULL;
 	out->is_derived = true;
 	return NULL;
+}
+
+/* Whether only the object's address is wanted, or only a part of it. */
+static bool is_passed_through(const struct name_query *query, const struct object *object)
+{
+	return query->step &&
+	       (query->step->kind == FETCH_ADDRESS_OF || query->step->kind == FETCH_DOT ||
+		object_type_kind(object) == TYPE_ARRAY);
 }
 
 static struct error *evaluate(struct scope *scope, const struct name_query *query,
@@ -439,6 +454,8 @@ static struct error *evaluate(struct scope *scope, const struct name_query *quer
 	/* $argN is the word that was passed, and a :TYPE has had its say. */
 	if (fetch->kind != FETCH_ARGUMENT && out->show.kind == SHOW_DEFAULT)
 		out->object = scope_referent(scope, &out->object);
+	if (!out->is_named && !is_passed_through(query, &out->object))
+		scope_check_stores(scope, &out->object, scope_text(scope, fetch->span));
 	out->span = fetch->span;
 	out->untyped_symbol = scope->untyped_symbol;
 	out->caller_memory = scope->caller_memory;

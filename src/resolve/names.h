@@ -13,6 +13,7 @@ struct name_query {
 	const struct fetch *fetch;
 	bool is_tested; /* it is an operand in a filter, where the names of values come first */
 	const struct operand *beside; /* the other side of a comparison, or NULL */
+	const struct fetch *step;     /* that starts from it, or NULL */
 };
 
 /* Either `value` is set, or `object`. */

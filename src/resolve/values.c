@@ -17,6 +17,7 @@
 #include "resolve/locations.h"
 #include "resolve/pair_keys.h"
 #include "resolve/show.h"
+#include "resolve/store_order.h"
 #include "resolve/syscall_arguments.h"
 #include "resolve/variables.h"
 
@@ -250,9 +251,12 @@ static struct error *add_variables(struct draft *draft, const struct spec_value 
 				   variable->name ?: arena_printf(scope->arena, "arg%zu", i + 1));
 
 		scope->caller_memory = CALLER_MEMORY_NONE;
-		const struct object object = scope_take_variable(scope, variable);
-		CLEANUP_ERROR struct error *error =
-			add_object(draft, value, scope_referent(scope, &object), name);
+		const struct object taken_object = scope_take_variable(scope, variable);
+		const struct object object = scope_referent(scope, &taken_object);
+
+		scope_check_stores(scope, &object, name);
+
+		CLEANUP_ERROR struct error *error = add_object(draft, value, object, name);
 
 		if (error)
 			add_unavailable(draft, name);

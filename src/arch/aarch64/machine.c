@@ -179,7 +179,15 @@ static void translate_access(struct translation *out)
 {
 	struct a64_access access;
 	const bool is_plain = a64_find_access(out->word, &access);
+	const struct machine_operand untracked = {.size = WORD_SIZE};
 
+	if (a64_is_access_at_sum(out->word) && !a64_field(out->word, 22, 2)) {
+		add(out, MACHINE_OTHER,
+		    (struct machine_operand){0, MACHINE_INDEXED, a64_rn(out->word),
+					     (uint8_t)(1 << a64_field(out->word, 30, 2))},
+		    untracked);
+		return;
+	}
 	if (!is_plain || (access.is_vector && access.loaded_size)) {
 		add_other(out);
 		out->steps[0].from =
@@ -199,7 +207,7 @@ static void translate_access(struct translation *out)
 						       MACHINE_MEMORY, access.base, access.size};
 
 		if (access.is_vector)
-			add(out, MACHINE_OTHER, memory, (struct machine_operand){0});
+			add(out, MACHINE_OTHER, memory, untracked);
 		else if (!access.loaded_size)
 			add(out, MACHINE_MOVE, memory, source(which, access.size));
 		else if (which != A64_ZERO)
@@ -286,11 +294,15 @@ static void translate(struct translation *out, uint64_t slot)
 	case A64_MEMORY:
 		translate_access(out);
 		break;
+	case A64_ADDRESS:
+	case A64_PAGE:
+		if (a64_written(word))
+			add(out, MACHINE_ADDRESS, in_register(a64_rd(word), WORD_SIZE),
+			    (struct machine_operand){target.number, MACHINE_FIXED, 0, 0});
+		break;
 	case A64_OTHER:
 	case A64_HINT:
 	case A64_SYSTEM_CALL:
-	case A64_ADDRESS:
-	case A64_PAGE:
 	case A64_LITERAL:
 	case A64_ADD_EXTENDED:
 	case A64_EXCLUSIVE:

@@ -61,8 +61,10 @@ static struct machine_operand operand_of(const struct decoder *decoder, const cs
 	    !is_second_byte(operand))
 		return (struct machine_operand){0, MACHINE_REGISTER,
 						decoder->numbers[operand->reg] - 1, operand->size};
-	if (operand->type != X86_OP_MEM || memory->segment)
+	if (operand->type != X86_OP_MEM)
 		return out;
+	if (memory->segment)
+		return (struct machine_operand){0, MACHINE_IN_SEGMENT, 0, out.size};
 	if (memory->index)
 		return (struct machine_operand){memory->disp, MACHINE_INDEXED,
 						(decoder->numbers[memory->base] ?: X86_IP + 1) - 1,

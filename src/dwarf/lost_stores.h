@@ -1,0 +1,13 @@
+/* Statements that may be assignments whose stores the compiler has dropped. */
+#pragma once
+
+#include "dwarf/statements.h"
+
+/* gcc does when it optimizes, even for a statement that has no code. */
+bool body_marks_each_statement(struct body *body);
+/* Whether it does not store, branch or call, and gives no variable a value. */
+bool statement_may_have_lost_store(const struct statement *statement);
+/* Where statements have no marks, a line with no code is all that is left of such a one. */
+bool statement_follows_empty_line(const struct statement *statement);
+/* Whether the call at that node is only a part of its statement, and its result goes nowhere. */
+bool call_may_have_lost_store(struct body *body, uint32_t node);
