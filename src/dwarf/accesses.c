@@ -16,7 +16,9 @@ struct accesses {
 
 struct setter_search {
 	struct body *body;
-	uint32_t number, setter, count;
+	uint32_t number, node;
+	const struct machine_step *step; /* the last that was found, in that node */
+	bool has_several;
 	uint64_t id; /* of the set of setters, whatever their order */
 };
 
@@ -100,14 +102,16 @@ static const struct machine_step *setter_within(struct moment moment, uint32_t n
 static enum search_step find_setter(uint32_t before, uint32_t node, void *context)
 {
 	struct setter_search *search = context;
+	const struct machine_step *step = setter_within(
+		(struct moment){search->body, before, .step = end_of_steps(search->body, before)},
+		search->number);
 
 	(void)node;
-	if (!setter_within((struct moment){search->body, before,
-					   .step = end_of_steps(search->body, before)},
-			   search->number))
+	if (!step)
 		return SEARCH_ON;
-	search->count += !search->count || search->setter != before;
-	search->setter = before;
+	search->has_several |= search->step && search->step != step;
+	search->step = step;
+	search->node = before;
 	search->id = LARGER(search->id, mix(before, search->number));
 	return SEARCH_NO_FURTHER;
 }
@@ -168,13 +172,12 @@ static struct based_address in_register(struct moment moment, uint32_t number)
 				 find_setter, &search) &
 		SEARCH_HAS_REACHED_ENTRY;
 
-	if (!search.count)
+	if (!search.step)
 		return (struct based_address){number, 0, BASE_PASSED};
-	if (search.count > 1 || may_be_passed)
+	if (search.has_several || may_be_passed)
 		return (struct based_address){mix(search.id, may_be_passed), 0, BASE_COMPUTED};
-	moment.node = search.setter;
-	moment.step = end_of_steps(body, search.setter);
-	moment.step = setter_within(moment, number);
+	moment.node = search.node;
+	moment.step = search.step;
 	return result_of(moment, number);
 }
 
