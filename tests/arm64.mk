@@ -11,7 +11,8 @@ ifdef CROSS
 $(BUILD)/user/% $(BUILD)/calls/% $(BUILD)/stacks/% $(BUILD)/particular/signed $(BUILD)/particular/edges_% $(BUILD)/e2e/against_gcc_%: export PATH := $(abspath tests/arm64):$(PATH)
 $(BUILD)/e2e/workload $(BUILD)/bench/load $(BUILD)/bench/peak: | $(BUILD)/libraries/fetched
 
-TEST_INPUTS += $(addprefix $(BUILD)/stacks/,gcc_O2 go) $(addprefix $(BUILD)/particular/,signed aarch32 edges_omit edges_no-omit)
+TEST_INPUTS += $(addprefix $(BUILD)/stacks/,gcc_O2 go) $(addprefix $(BUILD)/particular/,signed aarch32 edges_omit edges_no-omit \
+	edges_outlined_body edges_outlined_frame)
 
 $(BUILD)/particular/signed: tests/fixtures/arm64/particular.c
 	@mkdir -p $(@D)
@@ -22,6 +23,12 @@ $(BUILD)/particular/edges_%: tests/fixtures/arm64/edges.c
 	@mkdir -p $(@D)
 	clang -O2 -g -f$*-frame-pointer -o $@ $<
 	nm -S -t d $@ | awk '$$4 ~ /^edge_/ { for (at = 0; at < $$2; at += 4) print $$4 "+" at }' > $@.specs
+
+$(BUILD)/particular/edges_outlined_%: tests/fixtures/arm64/outlined.c
+	@mkdir -p $(@D)
+	clang -Oz -g $(if $(filter body,$*),-fomit-frame-pointer,-mllvm -homogeneous-prolog-epilog -fno-unwind-tables \
+		-fno-asynchronous-unwind-tables) -o $@ $<
+	nm -S -t d $@ | awk '$$4 ~ /^(link_|OUTLINED_)/ { for (at = 0; at < $$2; at += 4) print $$4 "+" at }' > $@.specs
 
 $(BUILD)/particular/aarch32: tests/fixtures/arm64/aarch32.s
 	@mkdir -p $(@D)

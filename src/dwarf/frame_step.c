@@ -139,8 +139,13 @@ static bool read_frame_from_code(struct frame_rules *rules, uint64_t address,
 		       : (struct unwind_range){named->address, .end = named->address + named->size};
 	const struct rule first = read_rule(rules, range.start);
 
+	/* LLVM's table for the code that it has outlined starts as if the first push had run. */
 	return first.is_known && !first.is_outermost &&
-	       first.base == arch->registers->stack_pointer && !first.offset &&
+	       first.base == arch->registers->stack_pointer &&
+	       (!first.offset ||
+		(unwind_frame_by_code(rules->binary, &range, range.start + arch->code->alignment,
+				      frame) &&
+		 frame->from_stack == first.offset && frame->saved[arch->registers->link])) &&
 	       unwind_frame_by_code(rules->binary, &range, address, frame);
 }
 
@@ -232,6 +237,32 @@ static struct rule rule_of_stub(const struct frame_rules *rules, uint64_t addres
 	return rule;
 }
 
+static bool is_outlined(const struct symbol *symbol)
+{
+	return symbol && starts_with(symbol->name, "OUTLINED_FUNCTION_");
+}
+
+/*
+ * LLVM can outline prologues and epilogues. Those change their caller's frame, and no table says
+ * so: neither there, nor in other outlined code that jumps to one, nor at or just after a call of
+ * one.
+ */
+static bool is_in_borrowed_frame(const struct frame_rules *rules, uint64_t address)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	decoded_instruction_vector before = {0};
+	const uint64_t previous = (address - 1) & -(uint64_t)arch->code->alignment;
+	size_t size = 0;
+	const uint8_t *code = binary_bytes_at(rules->binary, previous, &size);
+
+	if (code)
+		arch->code->decode(code, SMALLER(size, arch->code->alignment), previous, &scratch,
+				   &before);
+	return is_outlined(symbol_table_at(rules->symbols, address)) ||
+	       (before.count && before.items->is_call &&
+		is_outlined(symbol_table_at(rules->symbols, before.items->reference)));
+}
+
 static void open_tables(struct frame_rules *rules)
 {
 	struct binary *debug = rules->binary->debug;
@@ -239,8 +270,12 @@ static void open_tables(struct frame_rules *rules)
 	rules->is_open = true;
 	rules->tables[0] = frame_tables_open(rules->binary);
 	rules->tables[1] = debug && !program_is_go(rules->binary) ? frame_tables_open(debug) : NULL;
-	if (arch->code->frame_at)
-		unwind_table_init(&rules->ranges, &rules->ranges_arena, rules->binary);
+	if (!arch->code->frame_at)
+		return;
+	unwind_table_init(&rules->ranges, &rules->ranges_arena, rules->binary);
+	for (size_t i = 0; rules->symbols && i < rules->symbols->count; i++)
+		rules->has_outlined_prologues |=
+			starts_with(rules->symbols->items[i].name, "OUTLINED_FUNCTION_PROLOG");
 }
 
 /* NULL if no table has one. */
@@ -260,7 +295,8 @@ static const struct rule *rule_at(struct frame_rules *rules, uint64_t address)
 		*slot = rule = arena_alloc(&rules->arena, 1, sizeof(*rule));
 		if (rules->is_vdso && arch->code->link_state) {
 			*rule = derive_rule(rules, address);
-		} else {
+		} else if (!rules->has_outlined_prologues ||
+			   !is_in_borrowed_frame(rules, address)) {
 			*rule = read_rule(rules, address);
 			correct_by_code(rules, address, rule);
 			*rule = rule->is_known ? *rule : rule_of_stub(rules, address);

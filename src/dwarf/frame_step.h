@@ -9,7 +9,7 @@
 struct frame_rules {
 	struct binary *binary;
 	struct symbol_table *symbols;
-	bool is_vdso, is_open;
+	bool is_vdso, is_open, has_outlined_prologues;
 	struct frame_tables *tables[2]; /* the file's and its debug file's; either may be NULL */
 	struct unwind_table ranges;     /* only where the code has to be read too */
 	struct arena ranges_arena, arena;

@@ -272,7 +272,9 @@ static enum step_result step(const struct frame_code *code, bool is_frameless,
 
 	const enum frame_form form = form_of(code, registers->is_interrupted);
 
-	is_frameless |= form == FORM_FRAMELESS;
+	/* A frame that has made a call has lost its link register, unless Go has put that back. */
+	is_frameless |= form == FORM_FRAMELESS && (arch->registers->link == NO_REGISTER ||
+						   registers->is_interrupted || code->go);
 	if (!is_frameless &&
 	    (form != FORM_CHAINED ||
 	     (code->rules && frame_form_at(code->rules, code->address) != FORM_UNKNOWN)))
