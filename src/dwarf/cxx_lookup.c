@@ -1,6 +1,7 @@
 #include "dwarf/cxx_lookup.h"
 
 #include "dwarf/homes.h"
+#include "dwarf/line_table.h"
 #include "dwarf/names.h"
 #include "dwarf/reference.h"
 
@@ -17,11 +18,14 @@ struct lookup {
 	size_t first_namespace; /* in `around` */
 	size_t bases;
 	bool has_unknown_base, is_inherited;
+	const struct function *function;
+	bool has_later;  /* one that is found is a namespace's, and the function may not know it yet
+			  */
 	bool has_member; /* one that is found is a class's */
 };
 
-static bool declares(const struct die *scope, const char *name, unsigned int depth,
-		     struct die *found)
+static bool declares(const struct die *scope, const char *name, bool only_constant,
+		     unsigned int depth, struct die *found)
 {
 	struct die child;
 
@@ -29,12 +33,14 @@ static bool declares(const struct die *scope, const char *name, unsigned int dep
 		const int tag = die_tag(&child);
 
 		*found = child;
-		if ((tag == DW_TAG_variable || tag == DW_TAG_member || tag == DW_TAG_enumerator) &&
+		if ((tag == DW_TAG_enumerator || tag == DW_TAG_template_value_parameter ||
+		     ((tag == DW_TAG_variable || tag == DW_TAG_member) && !only_constant)) &&
 		    same_text(die_string(&child, DW_AT_name), name))
 			return true;
 		if ((tag == DW_TAG_lexical_block ||
 		     (tag == DW_TAG_enumeration_type && !die_flag(&child, DW_AT_enum_class))) &&
-		    depth < MAX_DIE_DEPTH && declares(&child, name, depth + 1, found))
+		    depth < MAX_DIE_DEPTH &&
+		    declares(&child, name, only_constant, depth + 1, found))
 			return true;
 	}
 	return false;
@@ -44,6 +50,14 @@ static const char *name_in(const struct lookup *lookup, const struct die *scope)
 {
 	return arena_printf(lookup->arena, "%s::%s", die_qualified_name(scope) ?: "?",
 			    lookup->name);
+}
+
+static struct die definition_of(struct die type)
+{
+	for (int depth = 0; die_tag(&type) == DW_TAG_typedef && depth < MAX_DIE_DEPTH; depth++)
+		die_reference(&type, DW_AT_type, &type);
+	die_reference(&type, DW_AT_signature, &type);
+	return type;
 }
 
 /* Those that need no enum's name before them. */
@@ -56,21 +70,16 @@ static void add_enumerators(struct lookup *lookup, struct dwarf_unit *unit)
 				 die_enclosing_scope(&scope, &scope) &&
 				 !die_flag(&scope, DW_AT_enum_class);
 
-		for (int depth = 0; has_scope && depth < MAX_DIE_DEPTH &&
-				    (!depth || !die_string(&scope, DW_AT_name));
-		     depth++)
+		for (int depth = 0; has_scope && depth < MAX_DIE_DEPTH; depth++) {
 			has_scope = die_enclosing_scope(&scope, &scope);
-		if (has_scope)
-			vector_push(lookup->arena, &lookup->enumerators, name_in(lookup, &scope));
+			scope = definition_of(scope);
+			if (has_scope && die_string(&scope, DW_AT_name)) {
+				vector_push(lookup->arena, &lookup->enumerators,
+					    name_in(lookup, &scope));
+				break;
+			}
+		}
 	}
-}
-
-static struct die definition_of(struct die type)
-{
-	for (int depth = 0; die_tag(&type) == DW_TAG_typedef && depth < MAX_DIE_DEPTH; depth++)
-		die_reference(&type, DW_AT_type, &type);
-	die_reference(&type, DW_AT_signature, &type);
-	return type;
 }
 
 static void search_bases(struct lookup *lookup, const struct die *class)
@@ -85,7 +94,7 @@ static void search_bases(struct lookup *lookup, const struct die *class)
 		base = definition_of(base);
 		member = base;
 		if (!string_vector_contains(&lookup->enumerators, name_in(lookup, &base)) &&
-		    !declares(&base, lookup->name, 0, &member)) {
+		    !declares(&base, lookup->name, false, 0, &member)) {
 			search_bases(lookup, &base);
 			continue;
 		}
@@ -104,8 +113,13 @@ static void search_bases(struct lookup *lookup, const struct die *class)
  */
 static const char *search_scopes(struct lookup *lookup, const struct die *function)
 {
+	const struct die origin = die_origin(function);
 	struct die scope = *function, member;
 
+	/* Its variables have been looked for already, each in its own block. */
+	if (declares(function, lookup->name, true, 0, &member) ||
+	    declares(&origin, lookup->name, true, 0, &member))
+		return name_in(lookup, function);
 	for (int depth = 0; depth < MAX_DIE_DEPTH && die_enclosing_scope(&scope, &scope); depth++) {
 		const struct die whole = definition_of(scope);
 		const bool is_namespace = die_tag(&scope) == DW_TAG_namespace;
@@ -114,7 +128,7 @@ static const char *search_scopes(struct lookup *lookup, const struct die *functi
 			continue;
 		vector_push(lookup->arena, &lookup->around, name_in(lookup, &whole));
 		if (string_vector_contains(&lookup->enumerators, name_in(lookup, &whole)) ||
-		    (!is_namespace && declares(&whole, lookup->name, 0, &member))) {
+		    (!is_namespace && declares(&whole, lookup->name, false, 0, &member))) {
 			if (lookup->around.count == 1 || !lookup->bases)
 				return name_in(lookup, &whole);
 			vector_push(lookup->arena, &lookup->found, name_in(lookup, &whole));
@@ -138,8 +152,15 @@ static void add_variable(struct lookup *lookup, const struct die *die)
 {
 	struct die scope;
 
-	lookup->has_member |=
-		die_enclosing_scope(die, &scope) && die_tag(&scope) != DW_TAG_namespace;
+	if (die_enclosing_scope(die, &scope)) {
+		const struct die first = die_declaration(die);
+
+		lookup->has_member |= die_tag(&scope) != DW_TAG_namespace;
+		lookup->has_later |=
+			die_tag(&scope) == DW_TAG_namespace &&
+			die_file(&first, DW_AT_decl_file) == lookup->function->file &&
+			die_find_number(&first, DW_AT_decl_line) > lookup->function->line;
+	}
 	vector_push(lookup->arena, &lookup->found, full_name(lookup, die));
 }
 
@@ -215,7 +236,7 @@ struct error *cxx_look_up(const struct copy *copy, const char *name, struct aren
 	struct debug_info *info = body_info(copy->body);
 	struct dwarf_unit *unit = die_origin(&copy->die).unit;
 	const struct dwarf_unit *home = copy_home_elsewhere(copy);
-	struct lookup lookup = {arena, .name = name};
+	struct lookup lookup = {arena, .name = name, .function = copy->instance.function};
 	const char *nearest = NULL;
 	die_vector own = {0};
 	size_t around = 0;
@@ -252,8 +273,9 @@ struct error *cxx_look_up(const struct copy *copy, const char *name, struct aren
 		if (string_vector_contains(&lookup.found, *full) && !around++)
 			nearest = *full;
 	}
-	if (lookup.found.count > 1 && around < lookup.found.count &&
-	    !is_settled_by_namespace(&lookup, copy))
+	if (lookup.found.count > 1 &&
+	    (lookup.has_later ||
+	     (around < lookup.found.count && !is_settled_by_namespace(&lookup, copy))))
 		return error_hint(error_new("several variables are named '%s'", name),
 				  "write one in full: %s",
 				  string_vector_join(arena, &lookup.found, " ", NAMES_SHOWN));
