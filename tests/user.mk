@@ -84,6 +84,16 @@ $(REORDERED): $(USER_TO)/reordered/%: $(USER_FROM)/reordered.c
 	@mkdir -p $(@D)
 	$(call variant,1) -$(call variant,2) -g -o $@ $<
 
+UNROLLED := $(addprefix $(USER_TO)/unrolled/,clang rust_0 rust_2)
+
+$(USER_TO)/unrolled/clang: $(USER_FROM)/unrolled.c
+	@mkdir -p $(@D)
+	clang -O2 -g -o $@ $<
+
+$(USER_TO)/unrolled/rust_%: $(USER_FROM)/unrolled.rs
+	@mkdir -p $(@D)
+	MAKEFLAGS= rustc -g -C opt-level=$* -o $@ $<
+
 $(USER_TO)/vector: $(USER_FROM)/vector.c
 	@mkdir -p $(@D)
 	gcc -O2 -o $@ $<
@@ -270,7 +280,7 @@ $(USER_TO)/changing_%: $(USER_FROM)/changing.c
 	@mkdir -p $(@D)
 	gcc -O2 -g -pthread -DFACTOR=$* -Wl,--build-id -o $@ $<
 
-USER_PROGRAMS := $(SHOP_MATRIX) $(SHOP_LAYOUTS) $(CARTS) $(MISPLACED) $(REORDERED) $(AWKWARD) $(HOLDINGS) \
+USER_PROGRAMS := $(SHOP_MATRIX) $(SHOP_LAYOUTS) $(CARTS) $(MISPLACED) $(REORDERED) $(UNROLLED) $(AWKWARD) $(HOLDINGS) \
 	$(RUST_HOLDINGS) $(addprefix $(USER_TO)/holdings/,go go_stripped) $(PER_THREAD) $(USER_TO)/mini_debug \
 	$(addprefix $(USER_TO)/,twins buyer vector till queue served plain_values changing_100 changing_110)
 TEST_INPUTS += $(USER_PROGRAMS)

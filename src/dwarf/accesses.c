@@ -92,7 +92,7 @@ static bool sets_register(const struct machine_step *step, uint32_t number)
 static const struct machine_step *setter_within(struct moment moment, uint32_t number)
 {
 	for (const struct machine_step *first = first_step(moment.body, moment.node);
-	     moment.step != first;) {
+	     first && moment.step > first;) {
 		if (sets_register(--moment.step, number))
 			return moment.step;
 	}
@@ -102,11 +102,16 @@ static const struct machine_step *setter_within(struct moment moment, uint32_t n
 static enum search_step find_setter(uint32_t before, uint32_t node, void *context)
 {
 	struct setter_search *search = context;
+
+	(void)node;
+	if (!(body_uses(search->body)[before].written >> search->number & 1) &&
+	    !body_graph(search->body)->nodes[before].instruction.is_call)
+		return SEARCH_ON;
+
 	const struct machine_step *step = setter_within(
 		(struct moment){search->body, before, .step = end_of_steps(search->body, before)},
 		search->number);
 
-	(void)node;
 	if (!step)
 		return SEARCH_ON;
 	search->has_several |= search->step && search->step != step;

@@ -1,6 +1,7 @@
 /* From source lines to the points that run them. */
 #include "dwarf/addresses.h"
 #include "dwarf/flow_graph.h"
+#include "dwarf/inlined_exits.h"
 #include "dwarf/points.h"
 #include "dwarf/reference.h"
 #include "dwarf/runs.h"
@@ -90,6 +91,37 @@ static bool may_be_skipped(struct body *body, const struct statement *statement,
 	return before.count > 1;
 }
 
+static bool has_only_calls(const statement_vector *group)
+{
+	vector_for_each(statement, group) {
+		if (!(*statement)->is_call)
+			return false;
+	}
+	return true;
+}
+
+/* LLVM describes all the passes of an unrolled loop as one inlined copy, with one entry. */
+static void add_later_calls(struct line_query *query, const struct statement *call,
+			    struct arena *scratch)
+{
+	u64_vector entries = {0};
+
+	vector_for_each(slot, &call->owner->body->copies) {
+		const struct copy *copy = *slot;
+
+		if (copy->parent == call->owner && copy->call_line == call->row.line &&
+		    copy->ranges.count > 1 && ranges_hold(&copy->ranges, call->row.address))
+			inlined_side_entries(&copy->instance, scratch, &entries);
+	}
+	vector_for_each(entry, &entries) {
+		struct line_row row = call->row;
+
+		row.address = *entry;
+		if (row.address != call->row.address)
+			vector_push(query->arena, query->found, point_of_row(call->owner, &row));
+	}
+}
+
 static void search_body(struct line_query *query, struct body *body)
 {
 	const struct statements *statements = body_statements(body);
@@ -105,8 +137,11 @@ static void search_body(struct line_query *query, struct body *body)
 		     end < wanted.count && !compare_groups(wanted.items[start], wanted.items[end]);)
 			end++;
 		statement_vector group = {wanted.items + start, end - start, end - start};
+		const bool lacks_rows = body->unit->is_from_clang && has_only_calls(&group);
 
 		keep_starts_of_runs(body, &group);
+		if (lacks_rows && group.count)
+			add_later_calls(query, group.items[0], &scratch);
 		vector_for_each(statement, &group)
 			vector_push(query->arena, query->found,
 				    point_of_row((*statement)->owner, &(*statement)->row))

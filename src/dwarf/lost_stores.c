@@ -1,8 +1,10 @@
 #include "dwarf/lost_stores.h"
 
+#include "arch/architecture.h"
 #include "dwarf/accesses.h"
 #include "dwarf/lists.h"
 #include "dwarf/reference.h"
+#include "dwarf/uses.h"
 
 /* A line's code, which ends where the next row starts. */
 struct stretch {
@@ -68,6 +70,25 @@ static bool has_effect(struct body *body, uint32_t node, uint32_t line)
 	return false;
 }
 
+/* In a function with a result, what comes last is a return statement. */
+static bool returns_result(const struct statement *statement)
+{
+	const struct copy *copy = statement->owner;
+	const struct statements *statements = body_statements(copy->body);
+	struct die_attribute type;
+
+	if (!die_find(&copy->die, DW_AT_type, &type))
+		return false;
+	vector_for_each(other, &statements->all) {
+		const bool is_brace = !copy->parent && other->row.line == statements->last_line &&
+				      body_marks_each_statement(copy->body);
+
+		if (other->owner == copy && other->row.line > statement->row.line && !is_brace)
+			return false;
+	}
+	return true;
+}
+
 /* From that node of the statement's code on. */
 static bool is_in_vain(const struct statement *statement, uint32_t node)
 {
@@ -78,7 +99,7 @@ static bool is_in_vain(const struct statement *statement, uint32_t node)
 
 	return next < statements->all.items + statements->all.count &&
 	       line != copy->instance.function->line && !calls_inlined(copy, line) &&
-	       !has_effect(copy->body, node, line) &&
+	       !returns_result(statement) && !has_effect(copy->body, node, line) &&
 	       !gives_value(&copy->die, &(struct stretch){line, next->row}, 0);
 }
 
@@ -109,30 +130,28 @@ bool statement_follows_empty_line(const struct statement *statement)
 	return !gives_value(&copy->die, &(struct stretch){.line = line}, 0);
 }
 
-/* Without marks, the next line that is no deeper than the call's shows where statements start. */
-static uint16_t column_of_start(struct body *body, const struct statement *statement)
+static bool is_result_read(struct body *body, uint32_t call)
 {
-	const struct statements *statements = body_statements(body);
-	uint16_t column = statement->row.column;
+	const struct flow_graph *graph = body_graph(body);
 
-	if (body_marks_each_statement(body))
-		return column;
-	for (const struct statement *next = statement + 1;
-	     next < statements->all.items + statements->all.count; next++) {
-		if (next->owner == statement->owner && next->row.line > statement->row.line)
-			return SMALLER(column, next->row.column);
+	for (uint32_t node = call; graph_successor(graph, node) == node + 1;) {
+		const struct instruction_use *use = &body_uses(body)[++node];
+
+		if (use->read >> arch->registers->result & 1)
+			return true;
+		if (use->written >> arch->registers->result & 1 ||
+		    graph->nodes[node].instruction.is_call)
+			break;
 	}
-	return column;
+	return false;
 }
 
 bool call_may_have_lost_store(struct body *body, uint32_t node)
 {
 	const uint64_t address = body_graph(body)->nodes[node].instruction.address;
 	const struct statements *statements = body_statements(body);
-	const struct line_row *call = body_row_at(body, address);
 	const size_t after = statements_search(statements, address + 1);
-	const struct statement *statement = after ? &statements->all.items[after - 1] : NULL;
 
-	return call && statement && call->line == statement->row.line &&
-	       call->column > column_of_start(body, statement) && is_in_vain(statement, node + 1);
+	return after && is_result_read(body, node) &&
+	       is_in_vain(&statements->all.items[after - 1], node + 1);
 }

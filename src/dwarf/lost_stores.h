@@ -9,5 +9,5 @@ bool body_marks_each_statement(struct body *body);
 bool statement_may_have_lost_store(const struct statement *statement);
 /* Where statements have no marks, a line with no code is all that is left of such a one. */
 bool statement_follows_empty_line(const struct statement *statement);
-/* Whether the call at that node is only a part of its statement, and its result goes nowhere. */
+/* Whether the result of the call at that node is used, though its statement puts it nowhere. */
 bool call_may_have_lost_store(struct body *body, uint32_t node);

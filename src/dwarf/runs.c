@@ -13,6 +13,7 @@
  */
 #include "dwarf/runs.h"
 
+#include "dwarf/accesses.h"
 #include "dwarf/uses.h"
 
 struct line_search {
@@ -20,6 +21,7 @@ struct line_search {
 	const struct flow_graph *graph;
 	const struct copy *host;
 	uint64_t entry;
+	uint32_t number;
 	bool is_exact, may_be_unrolled;
 	bool *is_member, *is_probed; /* for each of the body's statements */
 	struct arena arena;
@@ -45,24 +47,51 @@ static bool is_other_line(const struct line_search *line, const struct statement
 		return !statement->is_implied &&
 		       !(statement->owner->instance.is_fragment &&
 			 statement->row.line == host->instance.function->line);
-	return !statement->is_implied && !copy_is_within(host, line->host);
+	if (!copy_is_within(host, line->host))
+		return !statement->is_implied;
+	/* Without marks, the code that another line has inlined may be all that there is of it. */
+	while (host->parent && host->parent != line->host)
+		host = host->parent;
+	return !line->is_exact && line->may_be_unrolled && host->call_line != line->number;
+}
+
+/* The first instruction that may read one of the registers is of that line. */
+static bool is_used_by_line(const struct line_search *line, uint32_t node, uint32_t registers)
+{
+	struct body *body = line->host->body;
+
+	for (; node < line->graph->count && registers; node++) {
+		const struct instruction_use *use = &body_uses(body)[node];
+		const struct decoded_instruction *instruction =
+			&line->graph->nodes[node].instruction;
+		const struct line_row *row = body_row_at(body, instruction->address);
+		const bool is_own = row && row->line == line->number;
+
+		if ((is_own ? use->may_read : use->read) & registers)
+			return is_own;
+		if (instruction->is_call || instruction->flow > FLOW_PADDING)
+			break;
+		registers &= ~use->written;
+	}
+	return false;
 }
 
 /* LLVM makes a statement's constants and addresses well ahead of its other instructions. */
-static bool only_makes_constant(const struct line_search *line, const struct statement *statement)
+static bool only_prepares(const struct line_search *line, const struct statement *statement)
 {
-	const uint32_t first = graph_node_at(line->graph, statement->row.address);
-	const struct instruction_use *uses = body_uses(line->host->body);
-	uint32_t made = 0, node = first;
+	struct body *body = line->host->body;
+	uint32_t made = 0, node = graph_node_at(line->graph, statement->row.address);
 
 	for (; node < line->graph->count &&
 	       line->graph->nodes[node].instruction.address < statement[1].row.address;
 	     node++) {
-		if (uses[node].may_read & ~made || uses[node].bases || !uses[node].written)
+		const struct instruction_use *use = &body_uses(body)[node];
+
+		if (use->may_read & ~made || !use->written || body_access(body, node)->size)
 			return false;
-		made |= uses[node].written;
+		made |= use->written;
 	}
-	return node != first;
+	return is_used_by_line(line, node, made);
 }
 
 static enum run_verdict look_back(const struct line_search *line, size_t row,
@@ -79,10 +108,10 @@ static enum run_verdict look_back(const struct line_search *line, size_t row,
 				return NEW_RUN;
 			continue;
 		}
-		bool is_unrolled =
-			line->may_be_unrolled && all[i].row.column == all[row].row.column &&
-			!(all[row].is_call && line->is_exact) &&
-			(line->is_exact || i >= row || !only_makes_constant(line, &all[i]));
+		bool is_unrolled = line->may_be_unrolled &&
+				   all[i].row.column == all[row].row.column &&
+				   !(all[row].is_call && line->is_exact) &&
+				   (line->is_exact || i >= row || !only_prepares(line, &all[i]));
 
 		if (position->has_left && (i == row || is_unrolled))
 			return NEW_RUN;
@@ -222,13 +251,14 @@ void keep_starts_of_runs(struct body *body, statement_vector *statements)
 		.graph = body_graph(body),
 		.host = copy_host(statements->items[0]->owner),
 		.entry = body_root(body)->instance.entry,
+		.number = statements->items[0]->row.line,
 	};
 	const struct statement *all = line.statements->all.items;
 	bool is_marked = statements->items[0]->row.is_statement;
 	size_t kept = 0;
 
 	line.is_exact = is_marked && line.statements->are_exact;
-	line.may_be_unrolled = is_marked && line.statements->is_optimized;
+	line.may_be_unrolled = is_marked && line.statements->is_rearranged;
 	line.is_member = arena_alloc(&line.arena, line.statements->all.count, sizeof(bool));
 	line.is_probed = arena_alloc(&line.arena, line.statements->all.count, sizeof(bool));
 	vector_for_each(statement, statements)

@@ -6,6 +6,7 @@
  */
 #include "dwarf/statements.h"
 
+#include "dwarf/lists.h"
 #include "dwarf/reference.h"
 
 /* A score for how well a copy's code fits the address of a row. The higher score wins the row. */
@@ -138,6 +139,37 @@ static int compare_statements(const void *left, const void *right)
 	for (const struct line_row *(row) = (rows)->items + rows_search(rows, (range)->start);     \
 	     (row) < (rows)->items + (rows)->count && (row)->address < (range)->end; (row)++)
 
+enum {
+	HAS_SLOT = 1,
+	HAS_VALUE = 2, /* a variable that is a constant, in a register, or computed */
+};
+
+static unsigned int survey_variables(const struct die *block, unsigned int depth)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	struct location_list list;
+	struct die child;
+	unsigned int found = 0;
+
+	for_each_child(child, block) {
+		if (depth < MAX_DIE_DEPTH && die_tag(&child) != DW_TAG_subprogram)
+			found |= survey_variables(&child, depth + 1);
+		if (!location_list_read(&child, DW_AT_location, &scratch, &list))
+			continue;
+		vector_for_each(entry, &list.entries) {
+			const struct bytes code = entry->expression;
+
+			if (code.size &&
+			    ((code.data[0] >= DW_OP_reg0 && code.data[0] <= DW_OP_reg31) ||
+			     code.data[code.size - 1] == DW_OP_stack_value))
+				found |= HAS_VALUE;
+			else if (list.is_single)
+				found |= HAS_SLOT;
+		}
+	}
+	return found;
+}
+
 /*
  * clang marks where the prologue ends. With gcc that is where the second row starts: at the entry
  * itself, if there is no prologue.
@@ -147,11 +179,12 @@ static void survey_rows(struct body *body, const line_row_vector *rows,
 {
 	struct copy *root = body_root(body);
 	uint64_t entry = body->described_entry, second = 0, marked = 0;
-	bool starts_twice = false;
+	bool starts_twice = false, has_marks = false;
 
 	vector_for_each(range, &root->ranges) {
 		for_each_row_in(row, rows, range) {
 			statements->are_exact |= !row->is_statement || row->view > 1;
+			has_marks |= row->view > row->is_statement;
 			if (!second && row->address > entry)
 				second = row->address;
 			starts_twice |= row->address == entry && row->view;
@@ -165,6 +198,13 @@ static void survey_rows(struct body *body, const line_row_vector *rows,
 	statements->are_exact &= !body->unit->is_from_clang;
 	statements->is_optimized =
 		statements->are_exact || (body->unit->is_from_clang && die_lists_calls(&root->die));
+	/* Unoptimized code by gcc has rows that are no statements too, but none at another's
+	 * address. */
+	statements->is_rearranged =
+		body->unit->language == DW_LANG_Rust
+			? statements->is_optimized || survey_variables(&root->die, 0) != HAS_SLOT
+			: statements->is_optimized && (has_marks || body->unit->is_from_clang ||
+						       survey_variables(&root->die, 0) & HAS_VALUE);
 }
 
 static bool is_own_row(const struct body *body, const struct line_row *row)

@@ -25,6 +25,9 @@ struct statements {
 	 */
 	bool are_exact;
 	bool is_optimized;
+	/* Its loops may be unrolled and its stores moved. With rustc only its variables show that.
+	 */
+	bool is_rearranged;
 	uint64_t prologue_end;
 	uint32_t last_line; /* of the out-of-line function */
 };

@@ -7,6 +7,11 @@
 #include "dwarf/lost_stores.h"
 #include "dwarf/uses.h"
 
+enum {
+	/* Instructions that one search looks at. Few functions have as many between two calls. */
+	MAX_REACH = 2048
+};
+
 struct source_place {
 	const struct copy *copy;
 	uint32_t line; /* 0 if it is not known */
@@ -23,7 +28,7 @@ struct inquiry {
 	bool is_vague;  /* any store with such a base may be to it */
 	struct source_place place, sought;
 	uint64_t address;
-	uint32_t node, view;
+	uint32_t node, view, reach;
 	/* Of the code since the memory was last sure to be right. */
 	bool has_lost_statement;
 	flow_node_vector turns; /* the jumps back */
@@ -56,6 +61,13 @@ static bool is_store(const struct inquiry *inquiry, uint32_t node)
 	const struct memory_access *access = access_at(inquiry, node);
 
 	return access && access->writes;
+}
+
+/* The stores on its far side then say nothing of the memory. */
+static bool is_whole_store(const struct inquiry *inquiry, uint32_t node)
+{
+	return !inquiry->is_vague && is_store(inquiry, node) &&
+	       body_access(inquiry->body, node)->size >= inquiry->memory->size;
 }
 
 static struct source_place place_at(const struct inquiry *inquiry, uint32_t node)
@@ -112,8 +124,7 @@ static bool has_run(const struct inquiry *inquiry, const struct statement *state
 static bool starts_at(const struct inquiry *inquiry, struct source_place place, uint32_t node,
 		      bool is_past)
 {
-	for_each_statement_at(statement, inquiry, node)
-	{
+	for_each_statement_at(statement, inquiry, node) {
 		if (is_at(statement, place) && has_run(inquiry, statement) == is_past)
 			return true;
 	}
@@ -145,29 +156,35 @@ static enum search_step find_early_store(uint32_t before, uint32_t node, void *c
 {
 	struct inquiry *inquiry = context;
 
-	if (node <= before || inquiry->graph->nodes[before].instruction.is_call)
+	if (node <= before || inquiry->graph->nodes[before].instruction.is_call ||
+	    ++inquiry->reach > MAX_REACH)
 		return SEARCH_NO_FURTHER;
 	if (!is_store(inquiry, before))
 		return SEARCH_ON;
 
 	const struct source_place store = place_at(inquiry, before);
 
-	return comes_before(store, inquiry->place) ||
-			       has_begun(inquiry, inquiry->has_marks ? store : inquiry->place)
-		       ? SEARCH_ON
-		       : SEARCH_FOUND;
+	if (!comes_before(store, inquiry->place) &&
+	    !has_begun(inquiry, inquiry->has_marks ? store : inquiry->place))
+		return SEARCH_FOUND;
+	return is_whole_store(inquiry, before) ? SEARCH_NO_FURTHER : SEARCH_ON;
 }
 
 /* A line that begins anew, as the step of a loop does, is no earlier line. */
 static bool is_late_store(const struct inquiry *inquiry, uint32_t node)
 {
 	const struct source_place store = place_at(inquiry, node);
+	uint32_t last = node;
 
-	for (uint32_t at = inquiry->node; inquiry->has_marks && at <= node; at++) {
+	while (graph_successor(inquiry->graph, last) == last + 1 && last - node < MAX_REACH &&
+	       !inquiry->graph->nodes[last].instruction.is_call)
+		last++;
+	for (uint32_t at = inquiry->node; inquiry->has_marks && at <= last; at++) {
 		if (starts_at(inquiry, store, at, false))
 			return false;
 	}
-	return comes_before(store, inquiry->place);
+	return comes_before(store, inquiry->place) &&
+	       (store.line || inquiry->address != body_root(inquiry->body)->instance.entry);
 }
 
 /* What the paths from the point do with the memory, up to their first calls. */
@@ -227,15 +244,19 @@ static struct outlook look_ahead(struct inquiry *inquiry)
 	struct outlook outlook = {0};
 
 	vector_push(&inquiry->scratch, &paths, (struct path){inquiry->node, 0});
-	while (paths.count) {
-		struct path path = paths.items[--paths.count];
+	for (size_t next = 0; next < paths.count; next++) {
+		struct path path = paths.items[next];
 
+		if (next > MAX_REACH)
+			path.node = NO_FLOW_NODE;
 		outlook.is_needed |= !(path.past & HAS_WRITTEN) && leaves_to_others(inquiry, path);
 		if (path.node >= graph->count || seen[path.node] >> path.past & 1 ||
 		    graph->nodes[path.node].instruction.is_call)
 			continue;
 		seen[path.node] |= (uint8_t)(1 << path.past);
 		note_access(inquiry, &path, &outlook);
+		if (is_whole_store(inquiry, path.node))
+			continue;
 
 		const struct decoded_instruction *instruction =
 			&graph->nodes[path.node].instruction;
@@ -255,8 +276,7 @@ static struct outlook look_ahead(struct inquiry *inquiry)
 
 static void note_statements(struct inquiry *inquiry, uint32_t node, bool have_all_run)
 {
-	for_each_statement_at(statement, inquiry, node)
-	{
+	for_each_statement_at(statement, inquiry, node) {
 		inquiry->has_lost_statement = inquiry->has_lost_statement ||
 					      statement_follows_empty_line(statement) ||
 					      ((have_all_run || has_run(inquiry, statement)) &&
@@ -360,7 +380,7 @@ enum store_order debug_info_store_order(const struct code_point *point,
 		.view = point->stands_for ? 0 : point->view,
 	};
 
-	if (!inquiry.statements->is_optimized || !memory->size)
+	if (!inquiry.statements->is_rearranged || !memory->size)
 		return STORES_IN_ORDER;
 	inquiry.graph = body_graph(body);
 	inquiry.node = graph_node_at(inquiry.graph, point->address);
