@@ -18,6 +18,16 @@ const struct machine_step *machine_step_at(const machine_code *steps, uint64_t a
 			    : NULL;
 }
 
+const struct machine_step *machine_steps_end(const machine_code *steps,
+					     const struct machine_step *first, size_t size)
+{
+	const struct machine_step *step = first;
+
+	while (step && step < steps->items + steps->count && step->address < first->address + size)
+		step++;
+	return step;
+}
+
 int64_t machine_pointer_slot(const machine_code *steps, const struct machine_step *call)
 {
 	struct machine_operand pointer = call->to;

@@ -69,14 +69,8 @@ static const struct machine_step *first_step(struct body *body, uint32_t node)
 
 static const struct machine_step *end_of_steps(struct body *body, uint32_t node)
 {
-	const struct decoded_instruction *instruction = &body_graph(body)->nodes[node].instruction;
-	const machine_code *steps = &accesses_of(body)->steps;
-	const struct machine_step *step = first_step(body, node);
-
-	while (step && step < steps->items + steps->count &&
-	       step->address < instruction->address + instruction->size)
-		step++;
-	return step;
+	return machine_steps_end(&accesses_of(body)->steps, first_step(body, node),
+				 body_graph(body)->nodes[node].instruction.size);
 }
 
 static bool sets_register(const struct machine_step *step, uint32_t number)

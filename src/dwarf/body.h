@@ -41,7 +41,8 @@ struct body {
 	struct instruction_use *uses;
 	struct accesses *accesses;
 	thread_use_vector *thread_uses;
-	uint64_t frame_made; /* 0 until body_frame_made() has found it */
+	unsigned int variable_kinds; /* 0 until body_is_rearranged() has needed them */
+	uint64_t frame_made;         /* 0 until body_frame_made() has found it */
 };
 
 static inline struct copy *copy_of(const struct instance *instance)

@@ -19,8 +19,7 @@ struct lookup {
 	size_t bases;
 	bool has_unknown_base, is_inherited;
 	const struct function *function;
-	bool has_later;  /* one that is found is a namespace's, and the function may not know it yet
-			  */
+	bool has_later;  /* one that is found is declared after the function, in a namespace */
 	bool has_member; /* one that is found is a class's */
 };
 
@@ -126,12 +125,15 @@ static const char *search_scopes(struct lookup *lookup, const struct die *functi
 
 		if (is_namespace && !die_has(&scope, DW_AT_name))
 			continue;
-		vector_push(lookup->arena, &lookup->around, name_in(lookup, &whole));
-		if (string_vector_contains(&lookup->enumerators, name_in(lookup, &whole)) ||
+
+		const char *full = name_in(lookup, &whole);
+
+		vector_push(lookup->arena, &lookup->around, full);
+		if (string_vector_contains(&lookup->enumerators, full) ||
 		    (!is_namespace && declares(&whole, lookup->name, false, 0, &member))) {
 			if (lookup->around.count == 1 || !lookup->bases)
-				return name_in(lookup, &whole);
-			vector_push(lookup->arena, &lookup->found, name_in(lookup, &whole));
+				return full;
+			vector_push(lookup->arena, &lookup->found, full);
 		}
 		if (!is_namespace) {
 			search_bases(lookup, &whole);

@@ -17,10 +17,7 @@ static bool starts_other_line(const struct copy *copy, const struct line_row *ro
 {
 	const struct statements *statements = body_statements(copy->body);
 
-	for (size_t i = statements_search(statements, address);
-	     i < statements->all.count && statements->all.items[i].row.address == address; i++) {
-		const struct statement *statement = &statements->all.items[i];
-
+	for_each_statement_at(statement, statements, address) {
 		if (statement->row.view >= first_view && !statement->is_implied &&
 		    (statement->owner == copy ? statement->row.line != row->line
 					      : !copy_is_within(statement->owner, copy)))

@@ -258,7 +258,7 @@ void keep_starts_of_runs(struct body *body, statement_vector *statements)
 	size_t kept = 0;
 
 	line.is_exact = is_marked && line.statements->are_exact;
-	line.may_be_unrolled = is_marked && line.statements->is_rearranged;
+	line.may_be_unrolled = is_marked && body_is_rearranged(body);
 	line.is_member = arena_alloc(&line.arena, line.statements->all.count, sizeof(bool));
 	line.is_probed = arena_alloc(&line.arena, line.statements->all.count, sizeof(bool));
 	vector_for_each(statement, statements)

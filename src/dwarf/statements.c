@@ -142,6 +142,7 @@ static int compare_statements(const void *left, const void *right)
 enum {
 	HAS_SLOT = 1,
 	HAS_VALUE = 2, /* a variable that is a constant, in a register, or computed */
+	IS_SURVEYED = 4,
 };
 
 static unsigned int survey_variables(const struct die *block, unsigned int depth)
@@ -179,12 +180,12 @@ static void survey_rows(struct body *body, const line_row_vector *rows,
 {
 	struct copy *root = body_root(body);
 	uint64_t entry = body->described_entry, second = 0, marked = 0;
-	bool starts_twice = false, has_marks = false;
+	bool starts_twice = false;
 
 	vector_for_each(range, &root->ranges) {
 		for_each_row_in(row, rows, range) {
 			statements->are_exact |= !row->is_statement || row->view > 1;
-			has_marks |= row->view > row->is_statement;
+			statements->shares_addresses |= row->view > row->is_statement;
 			if (!second && row->address > entry)
 				second = row->address;
 			starts_twice |= row->address == entry && row->view;
@@ -198,13 +199,6 @@ static void survey_rows(struct body *body, const line_row_vector *rows,
 	statements->are_exact &= !body->unit->is_from_clang;
 	statements->is_optimized =
 		statements->are_exact || (body->unit->is_from_clang && die_lists_calls(&root->die));
-	/* Unoptimized code by gcc has rows that are no statements too, but none at another's
-	 * address. */
-	statements->is_rearranged =
-		body->unit->language == DW_LANG_Rust
-			? statements->is_optimized || survey_variables(&root->die, 0) != HAS_SLOT
-			: statements->is_optimized && (has_marks || body->unit->is_from_clang ||
-						       survey_variables(&root->die, 0) & HAS_VALUE);
 }
 
 static bool is_own_row(const struct body *body, const struct line_row *row)
@@ -272,6 +266,26 @@ const struct statements *body_statements(struct body *body)
 	vector_sort(&statements->all, compare_statements);
 	body->statements = statements;
 	return statements;
+}
+
+static unsigned int kinds_of_variables(struct body *body)
+{
+	body->variable_kinds =
+		body->variable_kinds ?: IS_SURVEYED | survey_variables(&body_root(body)->die, 0);
+	return body->variable_kinds & (HAS_SLOT | HAS_VALUE);
+}
+
+/* Unoptimized code by gcc can pass for optimized, and rustc says nothing either way. */
+bool body_is_rearranged(struct body *body)
+{
+	const struct statements *statements = body_statements(body);
+
+	if (body->unit->language == DW_LANG_Rust)
+		return statements->is_optimized ||
+		       (unit_rows(body->unit)->count && kinds_of_variables(body) != HAS_SLOT);
+	return statements->is_optimized &&
+	       (statements->shares_addresses || body->unit->is_from_clang ||
+		kinds_of_variables(body) & HAS_VALUE);
 }
 
 size_t statements_search(const struct statements *statements, uint64_t address)

@@ -25,15 +25,23 @@ struct statements {
 	 */
 	bool are_exact;
 	bool is_optimized;
-	/* Its loops may be unrolled and its stores moved. With rustc only its variables show that.
-	 */
-	bool is_rearranged;
+	bool shares_addresses; /* among rows, as gcc has it only when it optimizes */
 	uint64_t prologue_end;
 	uint32_t last_line; /* of the out-of-line function */
 };
 
 const struct statements *body_statements(struct body *body);
+/* Whether its loops may be unrolled and its stores moved. */
+bool body_is_rearranged(struct body *body);
 /* The index of the first statement at or after the address. */
 size_t statements_search(const struct statements *statements, uint64_t address);
+
+#define for_each_statement_at(statement, statements, at)                                           \
+	for (const struct statement *(statement) =                                                 \
+		     (statements)->all.items + statements_search(statements, at);                  \
+	     (statement) < (statements)->all.items + (statements)->all.count &&                    \
+	     (statement)->row.address == (at);                                                     \
+	     (statement)++)
+
 /* The row that describes the instruction at an address in the body, or NULL. */
 const struct line_row *body_row_at(struct body *body, uint64_t address);

@@ -100,14 +100,6 @@ static bool comes_before(struct source_place a, struct source_place b)
 	return a.line < b.line;
 }
 
-#define for_each_statement_at(statement, inquiry, node)                                            \
-	for (const struct statement *(statement) =                                                 \
-		     (inquiry)->statements->all.items +                                            \
-		     statements_search((inquiry)->statements, address_at(inquiry, node));          \
-	     (statement) < (inquiry)->statements->all.items + (inquiry)->statements->all.count &&  \
-	     (statement)->row.address == address_at(inquiry, node);                                \
-	     (statement)++)
-
 static bool is_at(const struct statement *statement, struct source_place place)
 {
 	return statement->owner == place.copy && statement->row.line == place.line &&
@@ -124,7 +116,7 @@ static bool has_run(const struct inquiry *inquiry, const struct statement *state
 static bool starts_at(const struct inquiry *inquiry, struct source_place place, uint32_t node,
 		      bool is_past)
 {
-	for_each_statement_at(statement, inquiry, node) {
+	for_each_statement_at(statement, inquiry->statements, address_at(inquiry, node)) {
 		if (is_at(statement, place) && has_run(inquiry, statement) == is_past)
 			return true;
 	}
@@ -276,7 +268,7 @@ static struct outlook look_ahead(struct inquiry *inquiry)
 
 static void note_statements(struct inquiry *inquiry, uint32_t node, bool have_all_run)
 {
-	for_each_statement_at(statement, inquiry, node) {
+	for_each_statement_at(statement, inquiry->statements, address_at(inquiry, node)) {
 		inquiry->has_lost_statement = inquiry->has_lost_statement ||
 					      statement_follows_empty_line(statement) ||
 					      ((have_all_run || has_run(inquiry, statement)) &&
@@ -380,7 +372,7 @@ enum store_order debug_info_store_order(const struct code_point *point,
 		.view = point->stands_for ? 0 : point->view,
 	};
 
-	if (!inquiry.statements->is_rearranged || !memory->size)
+	if (!body_is_rearranged(body) || !memory->size)
 		return STORES_IN_ORDER;
 	inquiry.graph = body_graph(body);
 	inquiry.node = graph_node_at(inquiry.graph, point->address);

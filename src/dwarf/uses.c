@@ -151,9 +151,8 @@ static struct instruction_use describe(const machine_code *steps,
 		use->frame_use = FRAME_UNKNOWN;
 		use->written = use->may_read = use->bases = UINT32_MAX;
 	}
-	for (; step && step < steps->items + steps->count &&
-	       step->address < instruction->address + instruction->size;
-	     step++)
+	for (const struct machine_step *end = machine_steps_end(steps, step, instruction->size);
+	     step && step != end; step++)
 		note_step(use, step, &pointers);
 	use->may_read |= use->read;
 	for (uint32_t i = 0; i < arch->registers->instruction_pointer; i++) {
