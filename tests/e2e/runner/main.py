@@ -61,11 +61,11 @@ def main() -> int:
         sys.exit(str(error))
     if not chosen:
         sys.exit("no case matches")
-    if arguments.list:
-        print("\n".join(trial.title() for trial in chosen))
-        return 0
     if arguments.inputs:
         print(*sorted({goal for trial in chosen for goal in trial.inputs(arguments.build)}))
+        return 0
+    if arguments.list:
+        print("\n".join(trial.title() for trial in chosen))
         return 0
 
     if hasattr(sys.stdout, "reconfigure"):
