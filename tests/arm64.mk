@@ -28,7 +28,7 @@ $(BUILD)/particular/edges_outlined_%: tests/fixtures/arm64/outlined.c
 	@mkdir -p $(@D)
 	clang -Oz -g $(if $(filter body,$*),-fomit-frame-pointer,-mllvm -homogeneous-prolog-epilog -fno-unwind-tables \
 		-fno-asynchronous-unwind-tables) -o $@ $<
-	nm -S -t d $@ | awk '$$4 ~ /^(link_|OUTLINED_)/ { for (at = 0; at < $$2; at += 4) print $$4 "+" at }' > $@.specs
+	nm -S -t d $@ | awk '$$4 ~ /^(link_|twin_|OUTLINED_)/ { for (at = 0; at < $$2; at += 4) print $$4 "+" at }' > $@.specs
 
 $(BUILD)/particular/aarch32: tests/fixtures/arm64/aarch32.s
 	@mkdir -p $(@D)

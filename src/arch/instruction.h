@@ -27,6 +27,7 @@ enum link_state {
 struct code_frame {
 	int64_t from_stack, from_frame; /* the stack and frame pointers, or NO_DISTANCE */
 	int32_t saved[32];              /* each register's slot; 0 if it has its caller's value */
+	bool has_lost_link; /* the return address is neither in its register nor in a known slot */
 };
 
 enum uprobe_fit {

@@ -28,6 +28,7 @@ struct rule {
 	struct frame_tables *tables;    /* set if the above is not the whole of the row */
 	bool is_known, is_signal_frame, is_outermost;
 	bool has_return_address; /* elsewhere than in the link register */
+	bool has_lost_link;      /* it is not in that register either */
 	bool is_unlinked;        /* the frame pointer is saved, but may not point at that */
 	bool is_realigned;       /* the frame pointer is saved where it points */
 	bool is_from_code;       /* so it does not know where the frame ends */
@@ -139,13 +140,9 @@ static bool read_frame_from_code(struct frame_rules *rules, uint64_t address,
 		       : (struct unwind_range){named->address, .end = named->address + named->size};
 	const struct rule first = read_rule(rules, range.start);
 
-	/* LLVM's table for the code that it has outlined starts as if the first push had run. */
 	return first.is_known && !first.is_outermost &&
 	       first.base == arch->registers->stack_pointer &&
-	       (!first.offset ||
-		(unwind_frame_by_code(rules->binary, &range, range.start + arch->code->alignment,
-				      frame) &&
-		 frame->from_stack == first.offset && frame->saved[arch->registers->link])) &&
+	       (!first.offset || unwind_makes_own_frame(rules->binary, &range, first.offset)) &&
 	       unwind_frame_by_code(rules->binary, &range, address, frame);
 }
 
@@ -153,13 +150,14 @@ static bool read_frame_from_code(struct frame_rules *rules, uint64_t address,
 static void correct_by_code(struct frame_rules *rules, uint64_t address, struct rule *rule)
 {
 	const struct register_set *set = arch->registers;
-	struct code_frame frame;
+	struct code_frame frame = {0};
 
 	if (!arch->code->frame_at || address % arch->code->alignment || !rule->is_known ||
 	    rule->is_signal_frame || rule->is_outermost)
 		return;
 	if (!read_frame_from_code(rules, address, &frame)) {
 		rule->is_unlinked = rule->base != set->frame_pointer;
+		rule->has_lost_link = frame.has_lost_link && !rule->has_return_address;
 		return;
 	}
 	/* Where the table goes by the frame pointer, some path may have passed an alloca(). */
@@ -313,7 +311,9 @@ static enum frame_form form_with_link(const struct rule *rule)
 	if (record != NO_SLOT && rule->slots[arch->registers->link] == (int64_t)record + WORD &&
 	    !rule->is_signal_frame && !rule->is_unlinked)
 		return FORM_CHAINED;
-	return record != NO_SLOT || rule->has_return_address ? FORM_OTHER : FORM_FRAMELESS;
+	return record != NO_SLOT || rule->has_return_address || rule->has_lost_link
+		       ? FORM_OTHER
+		       : FORM_FRAMELESS;
 }
 
 enum frame_form frame_form_at(struct frame_rules *rules, uint64_t address)
@@ -381,7 +381,7 @@ enum step_result frame_step(struct frame_rules *rules, uint64_t address,
 	if (rule->is_outermost)
 		return STEP_OUTERMOST;
 	/* A frame that has made a call no longer has its return address in the register. */
-	if ((!rule->has_return_address && !registers->is_interrupted) ||
+	if ((!rule->has_return_address && !registers->is_interrupted) || rule->has_lost_link ||
 	    (registers->lacks_stack_pointer && form_with_link(rule) != FORM_CHAINED))
 		return STEP_NO_RULE;
 

@@ -35,6 +35,34 @@ static enum frame_state state_by_rules(const struct unwind_table *table, uint64_
 	return returns_from_top(frame) ? FRAME_GONE : FRAME_LIVE;
 }
 
+bool unwind_makes_own_frame(struct binary *binary, const struct unwind_range *range, int64_t size)
+{
+	const uint64_t longest_prologue = 16 * (uint64_t)arch->code->alignment;
+	struct code_frame frame;
+
+	for (uint64_t at = range->start; at < SMALLER(range->end, range->start + longest_prologue);
+	     at += arch->code->alignment) {
+		if (unwind_frame_by_code(binary, range, at, &frame) && frame.from_stack == size)
+			return true;
+	}
+	return false;
+}
+
+static bool starts_function(const struct unwind_table *table, const struct unwind_range *range)
+{
+	CLEANUP_FREE Dwarf_Frame *frame = NULL;
+	Dwarf_Op *operations;
+	size_t count;
+
+	if (!table->rules || dwarf_cfi_addrframe(table->rules, range->start, &frame))
+		return false;
+	return returns_from_top(frame) ||
+	       (dwarf_frame_cfa(frame, &operations, &count) == 0 && count == 1 &&
+		operations->atom == DW_OP_bregx &&
+		operations->number == arch->registers->stack_pointer && operations->number2 &&
+		unwind_makes_own_frame(table->binary, range, (int64_t)operations->number2));
+}
+
 /* NULL also for a part of a function, which starts with the frame made. */
 static const struct unwind_range *function_to_read(const struct unwind_table *table,
 						   uint64_t address)
@@ -42,7 +70,7 @@ static const struct unwind_range *function_to_read(const struct unwind_table *ta
 	const struct unwind_range *range =
 		arch->code->frame_at ? unwind_range_at(table, address) : NULL;
 
-	return range && state_by_rules(table, range->start) == FRAME_GONE ? range : NULL;
+	return range && starts_function(table, range) ? range : NULL;
 }
 
 bool unwind_frame_by_code(struct binary *binary, const struct unwind_range *function,
@@ -73,6 +101,14 @@ bool unwind_return_address_on_top(struct binary *binary, uint64_t address, bool 
 	enum frame_state state = unwind_frame_state(&table, address);
 
 	unwind_table_deinit(&table);
+	/* It takes all the table's ranges to let the code correct it, so that is done only now. */
+	if (state == FRAME_LIVE && arch->code->frame_at) {
+		CLEANUP_ARENA struct arena scratch = {0};
+
+		unwind_table_init(&table, &scratch, binary);
+		state = unwind_frame_state(&table, address);
+		unwind_table_deinit(&table);
+	}
 	return state == FRAME_UNKNOWN ? assumed : state == FRAME_GONE;
 }
 

@@ -47,3 +47,8 @@ enum frame_state unwind_frame_state(const struct unwind_table *table, uint64_t a
 /* Appends the instructions at which an exception can land in the range. */
 void unwind_landing_pads(struct binary *binary, const struct unwind_range *range,
 			 struct arena *arena, u64_vector *pads);
+/*
+ * Whether the first instructions make a frame of that size. With -Oz, LLVM's table may have the
+ * frame from the start, as it has for a part of a function.
+ */
+bool unwind_makes_own_frame(struct binary *binary, const struct unwind_range *range, int64_t size);

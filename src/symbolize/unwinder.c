@@ -272,6 +272,7 @@ static enum step_result step(const struct frame_code *code, bool is_frameless,
 
 	const enum frame_form form = form_of(code, registers->is_interrupted);
 
+	is_frameless &= form != FORM_OTHER;
 	/* A frame that has made a call has lost its link register, unless Go has put that back. */
 	is_frameless |= form == FORM_FRAMELESS && (arch->registers->link == NO_REGISTER ||
 						   registers->is_interrupted || code->go);

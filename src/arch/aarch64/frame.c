@@ -4,7 +4,6 @@
 struct path {
 	size_t offset;
 	struct code_frame frame;
-	bool has_lost_link; /* the return address is neither in its register nor in a known slot */
 };
 
 struct tracing {
@@ -28,6 +27,11 @@ static int64_t distance_from(const struct code_frame *frame, uint8_t base, int64
 	return distance == NO_DISTANCE ? distance : distance - offset;
 }
 
+static bool is_kept(uint8_t number)
+{
+	return number == A64_LR || (number != A64_ZERO && arch->registers->preserved >> number & 1);
+}
+
 /* Gives a bit for each register that it restores. */
 static uint32_t run_access(struct code_frame *frame, const struct a64_access *access)
 {
@@ -39,8 +43,7 @@ static uint32_t run_access(struct code_frame *frame, const struct a64_access *ac
 		const int64_t distance =
 			distance_from(frame, access->base, access->offset + (int64_t)i * WORD_SIZE);
 
-		if (distance == NO_DISTANCE || number == A64_ZERO ||
-		    (number != A64_LR && !(arch->registers->preserved >> number & 1)))
+		if (distance == NO_DISTANCE || !is_kept(number))
 			continue;
 		if (!access->loaded_size && !frame->saved[number])
 			frame->saved[number] = (int32_t)distance;
@@ -52,9 +55,8 @@ static uint32_t run_access(struct code_frame *frame, const struct a64_access *ac
 	return restored;
 }
 
-static void run(struct path *path, uint32_t word)
+static void run(struct code_frame *frame, uint32_t word)
 {
-	struct code_frame *frame = &path->frame;
 	const enum a64_class class = a64_classify(word);
 	const bool is_call = class == A64_CALL || class == A64_CALL_REGISTER;
 	uint32_t written = is_call ? 1U << A64_LR : class == A64_HINT ? 0 : a64_written(word);
@@ -80,7 +82,7 @@ static void run(struct path *path, uint32_t word)
 		frame->from_stack = result;
 	if (written >> A64_FP & 1)
 		frame->from_frame = class == A64_ADD_NUMBER ? result : NO_DISTANCE;
-	path->has_lost_link |= written >> A64_LR & 1 && !frame->saved[A64_LR];
+	frame->has_lost_link |= written >> A64_LR & 1 && !frame->saved[A64_LR];
 }
 
 static void follow(struct tracing *tracing, struct path path)
@@ -98,7 +100,7 @@ static void follow(struct tracing *tracing, struct path path)
 			tracing->found = path;
 			tracing->has_found = true;
 		}
-		run(&path, word);
+		run(&path.frame, word);
 		other = path;
 		switch (class) {
 		case A64_JUMP:
@@ -144,6 +146,46 @@ static void follow(struct tracing *tracing, struct path path)
 	}
 }
 
+/*
+ * An epilogue that LLVM has outlined starts in the frame of the function that jumps to it. That is
+ * the frame which its straight run of code gives back. Any other code starts with none.
+ */
+static struct code_frame frame_at_start(const uint8_t *code, size_t size)
+{
+	struct path path = {.frame.from_frame = NO_DISTANCE};
+	struct code_frame start = path.frame;
+	int64_t loaded_from[ARRAY_SIZE(start.saved)] = {0};
+	uint32_t loaded = 0;
+
+	for (; path.offset < size; path.offset += A64_SIZE) {
+		const uint32_t word = a64_word(code + path.offset, size - path.offset);
+		const enum a64_class class = a64_classify(word);
+		struct a64_access access;
+
+		if (class == A64_RETURN || class == A64_JUMP || class == A64_JUMP_REGISTER)
+			break;
+		if (class == A64_CALL || class == A64_CALL_REGISTER)
+			return start;
+		if (a64_find_access(word, &access) && access.loaded_size && !access.is_vector &&
+		    access.base == A64_SP) {
+			for (size_t i = 0; i < access.count; i++) {
+				loaded |= (uint32_t)is_kept(access.registers[i])
+					  << access.registers[i];
+				loaded_from[access.registers[i]] =
+					distance_from(&path.frame, A64_SP,
+						      access.offset + (int64_t)i * WORD_SIZE);
+			}
+		}
+		run(&path.frame, word);
+	}
+	if (path.frame.from_stack >= 0 || path.frame.from_stack == NO_DISTANCE)
+		return start;
+	start.from_stack = -path.frame.from_stack;
+	for (size_t i = 0; i < ARRAY_SIZE(start.saved); i++)
+		start.saved[i] = loaded >> i & 1 ? (int32_t)(start.from_stack + loaded_from[i]) : 0;
+	return start;
+}
+
 bool a64_frame_at(const uint8_t *code, size_t size, size_t offset, struct code_frame *out)
 {
 	struct tracing tracing = {.code = code, .size = size, .wanted = offset};
@@ -152,7 +194,7 @@ bool a64_frame_at(const uint8_t *code, size_t size, size_t offset, struct code_f
 
 	tracing.is_seen = arena_alloc(&tracing.arena, count, sizeof(*tracing.is_seen));
 	tracing.stack_at = arena_alloc(&tracing.arena, count, sizeof(*tracing.stack_at));
-	follow(&tracing, (struct path){.frame.from_frame = NO_DISTANCE});
+	follow(&tracing, (struct path){.frame = frame_at_start(code, size)});
 	for (;;) {
 		if (tracing.paths.count) {
 			follow(&tracing, tracing.paths.items[--tracing.paths.count]);
@@ -171,6 +213,6 @@ bool a64_frame_at(const uint8_t *code, size_t size, size_t offset, struct code_f
 	}
 	arena_deinit(&tracing.arena);
 	*out = tracing.found.frame;
-	return tracing.has_found && !tracing.has_failed && !tracing.found.has_lost_link &&
+	return tracing.has_found && !tracing.has_failed && !out->has_lost_link &&
 	       (out->from_stack != NO_DISTANCE || out->from_frame != NO_DISTANCE);
 }
