@@ -152,6 +152,7 @@ PER_THREAD += $(addprefix $(USER_TO)/thread_statics/,gcc clang g++ clang++ gcc_O
 PER_THREAD += $(addprefix $(USER_TO)/thread_statics/,libgnu.so libgnu2.so libinitial.so host) \
 	$(addprefix $(USER_TO)/thread_twins_,gcc clang) $(addprefix $(USER_TO)/namesakes/,g++_no g++_1 clang++_no clang++_full clang++_thin)
 PER_THREAD += $(addprefix $(USER_TO)/enumerators/,g++_5 g++_4_types g++_5_types clang++_5 clang++_4_types)
+PER_THREAD += $(addprefix $(USER_TO)/members/,g++_O0 g++_O2 clang++_O0 clang++_O2)
 PER_THREAD += $(addprefix $(USER_TO)/per_thread/,reopened libsmall.so liblater.so)
 
 $(USER_TO)/padded: $(USER_FROM)/thread_statics.c
@@ -192,6 +193,10 @@ $(USER_TO)/namesakes/%: $(USER_FROM)/namesakes.cc $(USER_FROM)/namesakes_other.c
 	@mkdir -p $(@D)
 	$(call variant,1) -O2 -gdwarf-$(if $(findstring _no,$*),4,5) $(subst -flto=no,,-flto=$(call variant,2)) \
 		$(if $(findstring clang,$*),-fuse-ld=lld) -o $@ $^
+
+$(USER_TO)/members/%: $(USER_FROM)/members.cc
+	@mkdir -p $(@D)
+	$(call variant,1) -$(call variant,2) -g -o $@ $<
 
 $(USER_TO)/enumerators/%: $(USER_FROM)/enumerators.cc
 	@mkdir -p $(@D)

@@ -5,6 +5,8 @@
 #include "dwarf/names.h"
 #include "dwarf/reference.h"
 
+#define THIS "this->"
+
 enum {
 	MAX_BASES = 256,
 	NAMES_SHOWN = 6,
@@ -15,6 +17,7 @@ struct lookup {
 	const char *name;
 	/* Full names. `around` has the name in each scope of the function, from the innermost. */
 	string_vector around, found, enumerators;
+	string_vector later;    /* enumerators that are declared after the function */
 	size_t first_namespace; /* in `around` */
 	size_t bases;
 	bool has_unknown_base, is_inherited;
@@ -23,16 +26,25 @@ struct lookup {
 	bool has_member; /* one that is found is a class's */
 };
 
+static struct die definition_of(struct die type)
+{
+	for (int depth = 0; die_tag(&type) == DW_TAG_typedef && depth < MAX_DIE_DEPTH; depth++)
+		die_reference(&type, DW_AT_type, &type);
+	die_reference(&type, DW_AT_signature, &type);
+	return type;
+}
+
 static bool declares(const struct die *scope, const char *name, bool only_constant,
 		     unsigned int depth, struct die *found)
 {
-	struct die child;
+	struct die child, unnamed;
 
 	for_each_child(child, scope) {
 		const int tag = die_tag(&child);
 
 		*found = child;
 		if ((tag == DW_TAG_enumerator || tag == DW_TAG_template_value_parameter ||
+		     tag == DW_TAG_GNU_template_parameter_pack ||
 		     ((tag == DW_TAG_variable || tag == DW_TAG_member) && !only_constant)) &&
 		    same_text(die_string(&child, DW_AT_name), name))
 			return true;
@@ -41,6 +53,12 @@ static bool declares(const struct die *scope, const char *name, bool only_consta
 		    depth < MAX_DIE_DEPTH &&
 		    declares(&child, name, only_constant, depth + 1, found))
 			return true;
+		if (tag == DW_TAG_member && !die_has(&child, DW_AT_name) && depth < MAX_DIE_DEPTH &&
+		    die_reference(&child, DW_AT_type, &unnamed)) {
+			unnamed = definition_of(unnamed);
+			if (declares(&unnamed, name, only_constant, depth + 1, found))
+				return true;
+		}
 	}
 	return false;
 }
@@ -51,39 +69,59 @@ static const char *name_in(const struct lookup *lookup, const struct die *scope)
 			    lookup->name);
 }
 
-static struct die definition_of(struct die type)
+/* How to write the name in full as a class declares it; NULL if it does not. */
+static const char *declared_in(const struct lookup *lookup, const struct die *class)
 {
-	for (int depth = 0; die_tag(&type) == DW_TAG_typedef && depth < MAX_DIE_DEPTH; depth++)
-		die_reference(&type, DW_AT_type, &type);
-	die_reference(&type, DW_AT_signature, &type);
-	return type;
+	const char *full = name_in(lookup, class);
+	struct die member;
+
+	if (string_vector_contains(&lookup->enumerators, full))
+		return full;
+	if (!declares(class, lookup->name, false, 0, &member))
+		return NULL;
+	return die_tag(&member) == DW_TAG_member && !die_has(&member, DW_AT_declaration)
+		       ? arena_printf(lookup->arena, THIS "%s", lookup->name)
+		       : full;
+}
+
+/* A class's members are seen from all its functions, and a namespace's only by those after them. */
+static bool is_declared_later(const struct lookup *lookup, const struct die *scope,
+			      const struct die *die)
+{
+	return die_tag(scope) == DW_TAG_namespace &&
+	       die_file(die, DW_AT_decl_file) == lookup->function->file &&
+	       die_find_number(die, DW_AT_decl_line) > lookup->function->line;
 }
 
 /* Those that need no enum's name before them. */
 static void add_enumerators(struct lookup *lookup, struct dwarf_unit *unit)
 {
-	struct die scope;
+	struct die scope, type;
 
 	vector_for_each(match, names_find(unit->file->info, unit, SCAN_ENUMERATORS, lookup->name)) {
 		bool has_scope = match_die(match, lookup->name, &scope) &&
-				 die_enclosing_scope(&scope, &scope) &&
-				 !die_flag(&scope, DW_AT_enum_class);
+				 die_enclosing_scope(&scope, &type) &&
+				 !die_flag(&type, DW_AT_enum_class);
 
+		scope = has_scope ? type : scope;
 		for (int depth = 0; has_scope && depth < MAX_DIE_DEPTH; depth++) {
 			has_scope = die_enclosing_scope(&scope, &scope);
 			scope = definition_of(scope);
-			if (has_scope && die_string(&scope, DW_AT_name)) {
+			if (!has_scope || !die_string(&scope, DW_AT_name))
+				continue;
+			if (!is_declared_later(lookup, &scope, &type))
 				vector_push(lookup->arena, &lookup->enumerators,
 					    name_in(lookup, &scope));
-				break;
-			}
+			else
+				vector_push(lookup->arena, &lookup->later, name_in(lookup, &scope));
+			break;
 		}
 	}
 }
 
 static void search_bases(struct lookup *lookup, const struct die *class)
 {
-	struct die child, base, member;
+	struct die child, base;
 
 	lookup->has_unknown_base |= die_has(class, DW_AT_declaration);
 	for_each_child(child, class) {
@@ -91,19 +129,24 @@ static void search_bases(struct lookup *lookup, const struct die *class)
 		    !die_reference(&child, DW_AT_type, &base) || ++lookup->bases > MAX_BASES)
 			continue;
 		base = definition_of(base);
-		member = base;
-		if (!string_vector_contains(&lookup->enumerators, name_in(lookup, &base)) &&
-		    !declares(&base, lookup->name, false, 0, &member)) {
+
+		const char *full = declared_in(lookup, &base);
+
+		if (full)
+			vector_push(lookup->arena, &lookup->found, full);
+		else
 			search_bases(lookup, &base);
-			continue;
-		}
-		lookup->is_inherited = true;
-		vector_push(lookup->arena, &lookup->found,
-			    die_tag(&member) == DW_TAG_member &&
-					    !die_has(&member, DW_AT_declaration)
-				    ? arena_printf(lookup->arena, "this->%s", lookup->name)
-				    : name_in(lookup, &base));
+		lookup->is_inherited |= full != NULL;
 	}
+}
+
+/* Only a template passes over what it inherits, from a base that depends on its parameters. */
+static bool is_settled_by_base(struct lookup *lookup)
+{
+	string_vector_sort_unique(&lookup->found);
+	return lookup->is_inherited && lookup->found.count == 1 &&
+	       !strchr(lookup->function->name, '<') &&
+	       !strchr(lookup->around.items[lookup->around.count - 1], '<');
 }
 
 /*
@@ -126,17 +169,21 @@ static const char *search_scopes(struct lookup *lookup, const struct die *functi
 		if (is_namespace && !die_has(&scope, DW_AT_name))
 			continue;
 
-		const char *full = name_in(lookup, &whole);
+		const char *here = name_in(lookup, &whole);
+		const char *full =
+			!is_namespace || string_vector_contains(&lookup->enumerators, here)
+				? declared_in(lookup, &whole)
+				: NULL;
 
-		vector_push(lookup->arena, &lookup->around, full);
-		if (string_vector_contains(&lookup->enumerators, full) ||
-		    (!is_namespace && declares(&whole, lookup->name, false, 0, &member))) {
-			if (lookup->around.count == 1 || !lookup->bases)
-				return full;
+		vector_push(lookup->arena, &lookup->around, here);
+		if (full && (lookup->around.count == 1 || !lookup->bases))
+			return full;
+		if (full)
 			vector_push(lookup->arena, &lookup->found, full);
-		}
 		if (!is_namespace) {
 			search_bases(lookup, &whole);
+			if (is_settled_by_base(lookup))
+				return lookup->found.items[0];
 			lookup->first_namespace = lookup->around.count;
 		}
 	}
@@ -158,10 +205,7 @@ static void add_variable(struct lookup *lookup, const struct die *die)
 		const struct die first = die_declaration(die);
 
 		lookup->has_member |= die_tag(&scope) != DW_TAG_namespace;
-		lookup->has_later |=
-			die_tag(&scope) == DW_TAG_namespace &&
-			die_file(&first, DW_AT_decl_file) == lookup->function->file &&
-			die_find_number(&first, DW_AT_decl_line) > lookup->function->line;
+		lookup->has_later |= is_declared_later(lookup, &scope, &first);
 	}
 	vector_push(lookup->arena, &lookup->found, full_name(lookup, die));
 }
@@ -243,14 +287,14 @@ struct error *cxx_look_up(const struct copy *copy, const char *name, struct aren
 	die_vector own = {0};
 	size_t around = 0;
 
-	*out = (struct cxx_meaning){name, false};
+	*out = (struct cxx_meaning){.name = name};
 	if (!language_is_cxx(unit->language ?: copy->body->unit->language) ||
 	    unqualified(name) != name)
 		return NULL;
 	add_enumerators(&lookup, home ? unit : copy->body->unit);
 	nearest = search_scopes(&lookup, &copy->die);
 	if (nearest) {
-		*out = (struct cxx_meaning){nearest, true};
+		*out = (struct cxx_meaning){nearest, true, starts_with(nearest, THIS)};
 		return NULL;
 	}
 	copy_own_variables(copy, name, arena, &own);
@@ -269,6 +313,10 @@ struct error *cxx_look_up(const struct copy *copy, const char *name, struct aren
 	vector_for_each(full, &lookup.around) {
 		if (unit->is_from_clang && lookup.found.count)
 			add_linked(&lookup, info->binary, *full);
+		if (string_vector_contains(&lookup.later, *full)) {
+			vector_push(arena, &lookup.found, *full);
+			lookup.has_later = true;
+		}
 	}
 	string_vector_sort_unique(&lookup.found);
 	vector_for_each(full, &lookup.around) {
@@ -284,6 +332,7 @@ struct error *cxx_look_up(const struct copy *copy, const char *name, struct aren
 	if (lookup.found.count)
 		*out = (struct cxx_meaning){nearest ?: lookup.found.items[0],
 					    lookup.is_inherited ||
-						    (nearest && !starts_with(nearest, "::"))};
+						    (nearest && !starts_with(nearest, "::")),
+					    !nearest && starts_with(lookup.found.items[0], THIS)};
 	return NULL;
 }

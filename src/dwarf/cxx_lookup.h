@@ -8,6 +8,7 @@ struct cxx_meaning {
 	/* A class or a function around declares it, so it is no other, even if it is no variable.
 	 */
 	bool is_bound;
+	bool is_member; /* of the object, and so no variable outside functions */
 };
 
 /*

@@ -57,6 +57,8 @@ struct instance {
 	/* No mark says that a call of the inlined copy begins at `entry`; only the code suggests
 	 * it. */
 	bool is_inferred;
+	/* The inlined copy stands for several passes of a loop, and not each has an entry. */
+	bool may_hide_calls;
 };
 
 typedef VECTOR(const struct function *) function_vector;
@@ -135,8 +137,9 @@ struct code_point {
 	 */
 	uint64_t stands_for;
 	bool is_past_label;
-	bool is_entry;       /* of `instance` */
-	bool may_be_skipped; /* paths that have not run the statement come to its address too */
+	bool is_entry;        /* of `instance` */
+	bool may_be_skipped;  /* paths that have not run the statement come to its address too */
+	bool may_hide_passes; /* as an instance `may_hide_calls` */
 	/* Other instructions whose probes would give the same events, the best first. */
 	VECTOR(struct detour) detours;
 	bool sees_callers; /* it was asked for by address, so no one function is meant */
@@ -194,15 +197,16 @@ struct variable {
 	/*
 	 * debug_info_global() sets `is_private` for a variable that no symbol of its plain name
 	 * stands for. It sets `is_hidden` for another C file's static one, and if C++ takes the
-	 * name for something else.
+	 * name for something else; and `is_member` too if that is a member of the object.
 	 */
-	bool is_private, is_hidden;
+	bool is_private, is_hidden, is_member;
 	/*
 	 * It is a parameter of an instance that `may_lack_arguments`, and may not be passed in
 	 * full.
 	 */
 	bool may_be_unset;
 	bool may_be_uncopied;    /* it is a struct that the function may never read */
+	bool may_be_set_later;   /* to the constant that gcc gives for all of its scope */
 	bool may_be_overwritten; /* by the function's use of it, and not by an assignment */
 	/* It is static, and may be of a block that the point is not in; and a local shares its
 	 * name. */

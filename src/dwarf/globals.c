@@ -152,11 +152,14 @@ struct error *debug_info_global(struct debug_info *info, const struct code_point
 {
 	CLEANUP_ARENA struct arena scratch = {0};
 	global_vector own = {0}, all = {0};
-	struct cxx_meaning meaning = {name, false};
+	struct cxx_meaning meaning = {.name = name};
 
 	*out = (struct variable){0};
 	if (point && point->instance)
 		TRY(cxx_look_up(copy_of(point->instance), name, &scratch, &meaning));
+	out->is_hidden = out->is_member = meaning.is_member;
+	if (meaning.is_member)
+		return take_failure(info);
 	name = meaning.name;
 	read_own(info, point, name, &scratch, &own);
 	keep_own_statics(point, &own);

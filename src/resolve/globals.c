@@ -4,6 +4,7 @@
 #include "base/suggest.h"
 #include "resolve/anchor.h"
 #include "resolve/global_symbols.h"
+#include "resolve/implicit_members.h"
 #include "resolve/locations.h"
 #include "resolve/symbol_names.h"
 #include "resolve/thread_locals.h"
@@ -83,6 +84,8 @@ struct error *scope_global(struct scope *scope, const char *name, struct object 
 		return NULL;
 	if (site->point.instance)
 		TRY(debug_info_global(site->image->debug, &site->point, name, &variable));
+	if (variable.is_member)
+		return scope_member_of_this(scope, name, out, found);
 	if (variable.is_hidden)
 		return NULL;
 	*found = variable.type != NULL;

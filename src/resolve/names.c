@@ -5,6 +5,7 @@
 #include "resolve/abi_names.h"
 #include "resolve/explain.h"
 #include "resolve/globals.h"
+#include "resolve/implicit_members.h"
 #include "resolve/kernel_flags.h"
 #include "resolve/types.h"
 #include "resolve/variables.h"
@@ -18,9 +19,8 @@ static struct error *find_variable(struct scope *scope, const char *name, struct
 		return scope_global(scope, name, out, found);
 	if (scope->site->compat)
 		scope->caller_memory = CALLER_MEMORY_TYPED;
-	*out = scope_take_variable(scope, local);
 	*found = true;
-	return NULL;
+	return scope_take_capture(scope, local, out);
 }
 
 static bool is_being_read(const struct scope *scope, const struct spec_value *value)
