@@ -146,12 +146,28 @@ static void list_sides(struct arena *arena, const struct pair *pair, side_vector
 				    (struct side){draft, &draft->site.ends, &draft->end_key});
 }
 
+/* A start that may be filed under another key, or kept in error, may meet the wrong end. */
+static void pass_doubt_to_ends(const side_vector *sides)
+{
+	const char *doubt = NULL;
+
+	vector_for_each(side, sides) {
+		struct plan_site *site = &side->draft->site;
+
+		if (side->pairing == &site->starts)
+			doubt = doubt ?: site->filter_doubt;
+		else
+			site->filter_doubt = site->filter_doubt ?: doubt;
+	}
+}
+
 struct error *pair_settle_keys(struct arena *arena, struct pair *pair)
 {
 	side_vector sides = {0};
 	bool has_address = false, is_in_programs = true;
 
 	list_sides(arena, pair, &sides);
+	pass_doubt_to_ends(&sides);
 
 	const size_t count = sides.count ? sides.items[0].parts->count : 0;
 
