@@ -347,6 +347,66 @@ bool awaits_store(const struct eval_context *context, const struct variable *var
 	return false;
 }
 
+/* The place of a slot that the list names anywhere, and whose address the code takes. */
+static int64_t addressed_slot(const struct claim *claim)
+{
+	struct eval_context there = *claim->context;
+
+	vector_for_each(entry, &claim->list->entries) {
+		there.address = entry->start;
+
+		const struct location location = listed_at(claim, entry->start);
+		const int64_t place = location.kind == LOCATION_MEMORY
+					      ? place_of(&there, location.expr)
+					      : UNKNOWN_PLACE;
+
+		if (place != UNKNOWN_PLACE && body_takes_address(claim->body, place))
+			return place;
+	}
+	return UNKNOWN_PLACE;
+}
+
+/* Whether the first store to the slot, in what is left of the entry, is of that line or a later. */
+static bool has_store_ahead(const struct eval_context *context, const struct location_entry *entry,
+			    int64_t place, uint32_t line)
+{
+	struct body *body = context->copy->body;
+	const struct flow_graph *graph = body_graph(body);
+
+	for (uint32_t i = graph_node_at(graph, context->address);
+	     i < graph->count && graph->nodes[i].instruction.address < entry->end; i++) {
+		const struct instruction_use *use = &body_uses(body)[i];
+		const struct line_row *row = body_row_at(body, graph->nodes[i].instruction.address);
+
+		if (use->frame_use == FRAME_WRITTEN && use_touches(use, place, 1))
+			return !row || !row->line || row->line >= line;
+	}
+	return false;
+}
+
+struct location slot_of_early_value(const struct eval_context *context,
+				    const struct location_list *list, list_evaluator *evaluate,
+				    uint32_t line)
+{
+	const struct location_entry *entry =
+		location_list_entry(list, context->address, context->view);
+	struct claim claim = {context, NULL, list, evaluate, context->copy->body, .size = 1};
+
+	claim.place = entry ? addressed_slot(&claim) : UNKNOWN_PLACE;
+	if (claim.place == UNKNOWN_PLACE || !has_store_ahead(context, entry, claim.place, line) ||
+	    is_on_no_path(&claim, find_store))
+		return (struct location){0};
+
+	const struct expr *frame = frame_address_at(context->info, context->address);
+
+	if (!frame)
+		return (struct location){0};
+	return (struct location){
+		.kind = LOCATION_MEMORY,
+		.expr = expr_offset(&context->info->arena, frame, (uint64_t)claim.place),
+		.is_tracked = true};
+}
+
 static enum search_step find_computing(uint32_t before, uint32_t node, void *context)
 {
 	const struct claim *claim = context;

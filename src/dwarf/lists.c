@@ -257,3 +257,12 @@ bool location_entry_holds(const struct location_entry *entry, uint64_t address, 
 	return (address > entry->start || (address == entry->start && view >= entry->start_view)) &&
 	       (address < entry->end || (address == entry->end && view < entry->end_view));
 }
+
+const struct location_entry *location_list_entry(const struct location_list *list, uint64_t address,
+						 uint32_t view)
+{
+	vector_for_each(item, &list->entries)
+		if (location_entry_holds(item, address, view))
+			return item;
+	return NULL;
+}

@@ -29,3 +29,6 @@ struct location_list {
 bool location_list_read(const struct die *die, unsigned int name, struct arena *arena,
 			struct location_list *list);
 bool location_entry_holds(const struct location_entry *entry, uint64_t address, uint32_t view);
+/* The entry that holds there, or NULL. */
+const struct location_entry *location_list_entry(const struct location_list *list, uint64_t address,
+						 uint32_t view);

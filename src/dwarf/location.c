@@ -27,15 +27,6 @@ static bool is_in_prologue(const struct eval_context *context)
 	       context->address < body_statements(body)->prologue_end;
 }
 
-static const struct location_entry *entry_at(const struct location_list *list, uint64_t address,
-					     uint32_t view)
-{
-	vector_for_each(item, &list->entries)
-		if (location_entry_holds(item, address, view))
-			return item;
-	return NULL;
-}
-
 /*
  * An entry can end at a later view of an address that jumps lead to. gcc may then mean only the
  * path that falls through, unless the entry's expression also holds at each jump.
@@ -51,8 +42,8 @@ static bool holds_on_every_path(const struct eval_context *context,
 
 	for (uint32_t jump = node == NO_FLOW_NODE ? node : graph->nodes[node].first_jump;
 	     jump != NO_FLOW_NODE; jump = graph->nodes[jump].next_jump) {
-		const struct location_entry *there =
-			entry_at(list, graph->nodes[jump].instruction.address, VIEW_LAST);
+		const struct location_entry *there = location_list_entry(
+			list, graph->nodes[jump].instruction.address, VIEW_LAST);
 
 		if (!there || there->expression.size != item->expression.size ||
 		    memcmp(there->expression.data, item->expression.data, item->expression.size) !=
@@ -74,7 +65,8 @@ static struct location evaluate_list(const struct eval_context *context,
 		context = &described;
 	}
 
-	const struct location_entry *item = entry_at(list, context->address, context->view);
+	const struct location_entry *item =
+		location_list_entry(list, context->address, context->view);
 
 	if (!item)
 		return nowhere;
@@ -289,7 +281,7 @@ static bool counts_from_absent_frame(const struct eval_context *context,
 {
 	const struct location_entry *item =
 		context->copy && list->unit->is_from_clang
-			? entry_at(list, context->address, context->view)
+			? location_list_entry(list, context->address, context->view)
 			: NULL;
 
 	return item && names_stack_pointer(list, item) &&
@@ -382,4 +374,15 @@ struct location die_location(const struct eval_context *context, const struct di
 	if (location_list_read(&origin, DW_AT_location, &scratch, &list) && list.is_single)
 		return listed_location(context, &origin, &list, false);
 	return nowhere;
+}
+
+struct location die_slot_before_line(const struct eval_context *context, const struct die *die,
+				     uint32_t line)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	struct location_list list;
+
+	return die->unit->is_from_clang && location_list_read(die, DW_AT_location, &scratch, &list)
+		       ? slot_of_early_value(context, &list, evaluate_list, line)
+		       : nowhere;
 }

@@ -12,3 +12,7 @@ struct location die_location(const struct eval_context *context, const struct di
 /* Evaluates one location expression, which comes from `unit`. */
 struct location evaluate_location(const struct eval_context *context, struct dwarf_unit *unit,
 				  struct bytes expression);
+/* The variable's slot, if clang gives it at that line a value that is yet to be stored; else none.
+ */
+struct location die_slot_before_line(const struct eval_context *context, const struct die *die,
+				     uint32_t line);

@@ -155,3 +155,19 @@ bool call_may_have_lost_store(struct body *body, uint32_t node)
 	return after && is_result_read(body, node) &&
 	       is_in_vain(&statements->all.items[after - 1], node + 1);
 }
+
+bool constant_may_be_set_later(const struct copy *copy, const struct die *variable, uint32_t line)
+{
+	const struct die origin = die_origin(variable);
+	struct die type;
+
+	if (!die_has(variable, DW_AT_const_value) || !body_marks_each_statement(copy->body) ||
+	    !die_reference(&origin, DW_AT_type, &type) || die_tag(&type) == DW_TAG_const_type)
+		return false;
+	vector_for_each(statement, &body_statements(copy->body)->all) {
+		if (statement->owner == copy && statement->row.line >= line &&
+		    statement_may_have_lost_store(statement))
+			return true;
+	}
+	return false;
+}

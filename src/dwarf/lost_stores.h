@@ -11,3 +11,8 @@ bool statement_may_have_lost_store(const struct statement *statement);
 bool statement_follows_empty_line(const struct statement *statement);
 /* Whether the result of the call at that node is used, though its statement puts it nowhere. */
 bool call_may_have_lost_store(struct body *body, uint32_t node);
+/*
+ * If the only value that gcc knows of a variable is a constant, it gives that for the whole scope.
+ * Whether a statement from that line on may be the assignment.
+ */
+bool constant_may_be_set_later(const struct copy *copy, const struct die *variable, uint32_t line);

@@ -343,18 +343,10 @@ static enum store_order find_order(struct inquiry *inquiry)
 /* LLVM may also give as tracked the slot of a variable whose address is taken. */
 static bool is_home(const struct inquiry *inquiry)
 {
-	const struct instruction_use *uses = body_uses(inquiry->body);
-
 	if (!inquiry->memory->is_tracked)
 		return inquiry->at.kind != BASE_NONE;
-	if (inquiry->at.kind != BASE_FRAME || !inquiry->body->unit->is_from_clang)
-		return false;
-	for (uint32_t i = 0; i < inquiry->graph->count; i++) {
-		if (uses[i].frame_use == FRAME_ADDRESSED &&
-		    uses[i].place == (int64_t)inquiry->at.offset)
-			return true;
-	}
-	return false;
+	return inquiry->at.kind == BASE_FRAME && inquiry->body->unit->is_from_clang &&
+	       body_takes_address(inquiry->body, (int64_t)inquiry->at.offset);
 }
 
 enum store_order debug_info_store_order(const struct code_point *point,

@@ -288,3 +288,14 @@ uint64_t body_frame_made(struct body *body)
 	body->frame_made = body->frame_made ?: find_frame_made(body);
 	return body->frame_made;
 }
+
+bool body_takes_address(struct body *body, int64_t place)
+{
+	const struct instruction_use *uses = body_uses(body);
+
+	for (uint32_t i = 0; i < body_graph(body)->count; i++) {
+		if (uses[i].frame_use == FRAME_ADDRESSED && uses[i].place == place)
+			return true;
+	}
+	return false;
+}

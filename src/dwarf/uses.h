@@ -38,3 +38,5 @@ uint64_t body_frame_made(struct body *body);
 int64_t use_place(const struct instruction_use *use, uint64_t base, int64_t offset);
 /* Whether the instruction may have to do with any of `size` bytes at the place. */
 bool use_touches(const struct instruction_use *use, int64_t place, uint64_t size);
+/* Whether an instruction computes the address of just that place. */
+bool body_takes_address(struct body *body, int64_t place);

@@ -14,6 +14,7 @@
 #include "dwarf/homes.h"
 #include "dwarf/lists.h"
 #include "dwarf/location.h"
+#include "dwarf/lost_stores.h"
 #include "dwarf/passed_structs.h"
 #include "dwarf/reference.h"
 #include "dwarf/statements.h"
@@ -149,6 +150,22 @@ static bool may_be_lifted(const struct copy *copy, const struct die *die)
 	return true;
 }
 
+static void hold_against_line(const struct eval_context *context, const struct die *die,
+			      uint32_t line, struct variable *variable)
+{
+	if (awaits_store(context, variable, line))
+		variable->location = (struct location){0};
+	if (variable->location.kind != LOCATION_VALUE)
+		return;
+
+	const struct location slot = die_slot_before_line(context, die, line);
+
+	if (slot.kind != LOCATION_NONE)
+		variable->location = slot;
+	variable->may_be_set_later = variable->kind == VARIABLE_LOCAL &&
+				     constant_may_be_set_later(context->copy, die, line);
+}
+
 static void consider(struct variable_collector *collector, const struct die *die,
 		     struct block_scope scope)
 {
@@ -174,8 +191,8 @@ static void consider(struct variable_collector *collector, const struct die *die
 		later.view++;
 		variable = variable_of(&later, die, VARIABLE_PARAMETER, true);
 	}
-	if (collector->line && awaits_store(&collector->context, &variable, collector->line))
-		variable.location = (struct location){0};
+	if (collector->line)
+		hold_against_line(&collector->context, die, collector->line, &variable);
 	variable.may_be_overwritten =
 		is_parameter && is_changed_in_place(&collector->context, &variable);
 	variable.has_unknown_block =
