@@ -53,8 +53,12 @@ static struct error *take_name(const struct point_text *text, struct parser *cur
 	if (span.length && precedes_name(text, cursor->at)) {
 		point->module = point->name;
 		if (!*point->module || point->is_glob)
-			return error_hint(parser_error(cursor, span, "this is not a module's name"),
-					  "name one module, or leave it out to search them all");
+			return error_hint(
+				parser_error(cursor, span, "this is not a module's name"),
+				cursor->text[cursor->at + 1] == '*'
+					? "name one module; for the lines of several functions, "
+					  "write GLOB@SRC:*"
+					: "name one module, or leave it out to search them all");
 		if (is_source_name(point->module))
 			return error_hint(parser_error(cursor, span, "a source file takes a line"),
 					  "write SRC:LINE, or FUNC@SRC for a function in it");
@@ -134,7 +138,8 @@ static struct error *take_suffixes(const struct point_text *text, struct parser 
 			point->has_offset = true;
 			TRY(error_hint(parser_number(cursor, "an offset", &point->offset),
 				       "write FUNC+OFFSET, or \\+ for a + in a name"));
-		} else if (starts_with(text->mask + cursor->at, ":*") && !point->has_all_lines) {
+		} else if (c == ':' && cursor->text[cursor->at + 1] == '*' &&
+			   !point->has_all_lines) {
 			cursor->at += 2;
 			point->has_all_lines = true;
 		} else if (c == ':' && !point->has_line) {
