@@ -60,8 +60,7 @@ static struct based_address loaded_from(struct based_address address)
 					      : BASE_LOADED};
 }
 
-/* NULL if the instruction is not known. */
-static const struct machine_step *first_step(struct body *body, uint32_t node)
+const struct machine_step *body_first_step(struct body *body, uint32_t node)
 {
 	return machine_step_at(&accesses_of(body)->steps,
 			       body_graph(body)->nodes[node].instruction.address);
@@ -69,7 +68,7 @@ static const struct machine_step *first_step(struct body *body, uint32_t node)
 
 static const struct machine_step *end_of_steps(struct body *body, uint32_t node)
 {
-	return machine_steps_end(&accesses_of(body)->steps, first_step(body, node),
+	return machine_steps_end(&accesses_of(body)->steps, body_first_step(body, node),
 				 body_graph(body)->nodes[node].instruction.size);
 }
 
@@ -85,7 +84,7 @@ static bool sets_register(const struct machine_step *step, uint32_t number)
 /* The last of the node's steps before the moment that sets the register, or NULL. */
 static const struct machine_step *setter_within(struct moment moment, uint32_t number)
 {
-	for (const struct machine_step *first = first_step(moment.body, moment.node);
+	for (const struct machine_step *first = body_first_step(moment.body, moment.node);
 	     first && moment.step > first;) {
 		if (sets_register(--moment.step, number))
 			return moment.step;
@@ -212,7 +211,7 @@ const struct memory_access *body_access(struct body *body, uint32_t node)
 	struct memory_access *access = arena_alloc(&body_info(body)->arena, 1, sizeof(*access));
 	const struct machine_step *end = end_of_steps(body, node);
 
-	for (const struct machine_step *step = first_step(body, node); step != end; step++)
+	for (const struct machine_step *step = body_first_step(body, node); step != end; step++)
 		note_access(access, (struct moment){body, node, .step = step});
 	return *known = access;
 }
@@ -226,7 +225,7 @@ struct based_address body_based_address(struct body *body, uint32_t node, const 
 	if (expr->kind == EXPR_ADDRESS)
 		base = (struct based_address){0, expr->number, BASE_FIXED};
 	else if (expr->kind == EXPR_REGISTER)
-		base = in_register((struct moment){body, node, .step = first_step(body, node)},
+		base = in_register((struct moment){body, node, .step = body_first_step(body, node)},
 				   (uint32_t)expr->number);
 	else if (expr->kind == EXPR_AT_ENTRY && expr->left->kind == EXPR_REGISTER)
 		base = (struct based_address){expr->left->number, 0, BASE_PASSED};

@@ -1,6 +1,7 @@
 /* Which memory each instruction of a body reads or writes, in terms that can be compared. */
 #pragma once
 
+#include "arch/machine_step.h"
 #include "dwarf/flow_graph.h"
 
 enum base_kind {
@@ -24,6 +25,8 @@ struct memory_access {
 	bool reads, writes;
 };
 
+/* NULL if the instruction is not known. */
+const struct machine_step *body_first_step(struct body *body, uint32_t node);
 const struct memory_access *body_access(struct body *body, uint32_t node);
 /* An expression's value before the instruction. Its EXPR_ADDRESS must be link-time addresses. */
 struct based_address body_based_address(struct body *body, uint32_t node, const struct expr *expr);

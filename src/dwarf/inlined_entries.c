@@ -17,6 +17,7 @@
 
 #include "dwarf/flow_graph.h"
 #include "dwarf/inlined_exits.h"
+#include "dwarf/passes.h"
 #include "dwarf/reference.h"
 #include "dwarf/statements.h"
 
@@ -301,7 +302,7 @@ static void list_side_entries(struct copy *copy)
 	CLEANUP_ARENA struct arena scratch = {0};
 	u64_vector entries = {0};
 
-	if (copy->ranges.count > 1 && !copy_has_entry_mark(copy))
+	if (!copy_has_entry_mark(copy))
 		inlined_side_entries(&copy->instance, &scratch, &entries);
 	vector_for_each(entry, &entries)
 		infer_entry(copy, *entry, &(struct line_row){.address = *entry});
@@ -331,29 +332,19 @@ static void list_unmarked_entry(struct path_search search, struct copy *copy, ui
 	}
 }
 
-/* clang's range may start with the padding before its caller's loop, which runs only once. */
-static void skip_alignment(struct copy *copy, const struct flow_graph *graph)
+void copy_settle_entry(struct copy *copy)
 {
-	uint32_t node = graph_node_at(graph, copy->instance.entry);
-
-	if (!copy->body->unit->is_from_clang || node == NO_FLOW_NODE)
-		return;
-	while (node + 1 < graph->count && graph->nodes[node].instruction.flow == FLOW_PADDING &&
-	       ranges_hold(&copy->ranges, graph->nodes[node + 1].instruction.address))
-		copy->instance.entry = graph->nodes[++node].instruction.address;
+	if (copy->parent && copy->ranges.count > 1 && !copy_has_entry_mark(copy))
+		copy->instance.entry = inlined_first_entry(&copy->instance);
+	copy_skip_alignment(copy);
 }
 
-void list_inlined_entries(struct copy *copy)
+static void list_entries(struct copy *copy)
 {
-	if (copy->has_listed_entries)
-		return;
-	copy->has_listed_entries = true;
 	const struct statements *statements = body_statements(copy->body);
 	const struct path_search search = {copy, statements, body_graph(copy->body), false, false};
 
-	if (copy->parent && copy->ranges.count > 1 && !copy_has_entry_mark(copy))
-		copy->instance.entry = inlined_first_entry(&copy->instance);
-	skip_alignment(copy, search.graph);
+	copy_settle_entry(copy);
 
 	const struct line_row recorded = {.address = copy->instance.entry,
 					  .view = copy->entry_view};
@@ -384,4 +375,22 @@ void list_inlined_entries(struct copy *copy)
 		    (node == NO_FLOW_NODE || !list_incoming_edges(&search, copy, node, row)))
 			list_extra_entry(copy, row->address, row, is_loop_head(&search, node));
 	}
+}
+
+void list_inlined_entries(struct copy *copy)
+{
+	if (copy->has_listed_entries)
+		return;
+	copy->has_listed_entries = true;
+
+	CLEANUP_ARENA struct arena scratch = {0};
+	const struct function *function = copy->instance.function;
+	const size_t first = function->instances.count;
+	u64_vector entries = {0};
+
+	list_entries(copy);
+	for (size_t i = first; i < function->instances.count; i++)
+		vector_push(&scratch, &entries, function->instances.items[i]->entry);
+	copy->instance.may_hide_calls =
+		has_passes_without_site(copy->body, &copy->ranges, &entries);
 }

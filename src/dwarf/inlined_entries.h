@@ -8,3 +8,5 @@
  * only the line table and the code show.
  */
 void list_inlined_entries(struct copy *copy);
+/* Moves an entry that is only the lowest address of the copy to where a call begins. */
+void copy_settle_entry(struct copy *copy);

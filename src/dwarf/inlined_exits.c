@@ -10,6 +10,7 @@
 #include "dwarf/flow_graph.h"
 #include "dwarf/frames.h"
 #include "dwarf/inlined_result.h"
+#include "dwarf/passes.h"
 #include "dwarf/statements.h"
 
 enum {
@@ -525,10 +526,26 @@ static bool follows_caller(const struct exit_search *search, uint32_t node)
 void inlined_side_entries(const struct instance *instance, struct arena *arena, u64_vector *entries)
 {
 	const struct exit_query query = {.instance = instance, .start = instance->entry};
+	const struct copy *copy = copy_of(instance);
+	const size_t first = entries->count;
+
+	if (copy->body->unit->is_from_clang && body_is_rearranged(copy->body))
+		find_repeated_entries(copy, arena, entries);
+	if (copy->ranges.count < 2)
+		return;
+
 	__attribute__((cleanup(search_deinit))) struct exit_search search;
 
 	if (!start_search(&search, &query))
 		return;
+	for (size_t i = first; i < entries->count; i++) {
+		const uint32_t node = graph_node_at(search.graph, entries->items[i]);
+
+		if (node == NO_FLOW_NODE)
+			continue;
+		search.states[node].is_entry = true;
+		grow_region(&search, node);
+	}
 	for (uint32_t node = 0; node < search.graph->count; node++) {
 		if (search.states[node].is_in_region || !is_in_copy(&search, node) ||
 		    instruction_at(&search, node)->flow == FLOW_PADDING ||
@@ -540,6 +557,28 @@ void inlined_side_entries(const struct instance *instance, struct arena *arena, 
 	}
 }
 
+/* For each node, whether the function's entry leads to it by no instruction of the copy. */
+static const bool *reached_before_copy(struct exit_search *search)
+{
+	bool *is_reached = arena_alloc(&search->scratch, search->graph->count, sizeof(*is_reached));
+	flow_node_vector pending = {0};
+
+	vector_push(&search->scratch, &pending,
+		    graph_node_at(search->graph, body_root(search->copy->body)->instance.entry));
+	while (pending.count) {
+		const uint32_t node = pending.items[--pending.count];
+
+		if (node == NO_FLOW_NODE || is_reached[node])
+			continue;
+		is_reached[node] = true;
+		if (is_in_copy(search, node) && instruction_at(search, node)->flow != FLOW_PADDING)
+			continue;
+		vector_for_each(next, &search->states[node].successors)
+			vector_push(&search->scratch, &pending, *next);
+	}
+	return is_reached;
+}
+
 uint64_t inlined_first_entry(const struct instance *instance)
 {
 	const struct exit_query query = {.instance = instance, .start = instance->entry};
@@ -549,18 +588,17 @@ uint64_t inlined_first_entry(const struct instance *instance)
 	if (!start_search(&search, &query))
 		return instance->entry;
 
+	const bool *is_reached = reached_before_copy(&search);
 	bool *is_seen = arena_alloc(&search.scratch, search.graph->count, sizeof(*is_seen));
-	const uint64_t function = body_root(search.copy->body)->instance.entry;
 
 	vector_push(&search.scratch, &queue, search.start);
 	for (size_t i = 0; i < queue.count; i++) {
 		const uint32_t node = queue.items[i];
 
-		if (follows_caller(&search, node) ||
-		    instruction_at(&search, node)->address == function)
+		if (is_reached[node] && is_in_copy(&search, node))
 			return instruction_at(&search, node)->address;
 		vector_for_each(before, &search.states[node].predecessors) {
-			if (!is_seen[*before] && is_in_copy(&search, *before))
+			if (!is_seen[*before])
 				vector_push(&search.scratch, &queue, *before);
 			is_seen[*before] = true;
 		}

@@ -38,12 +38,14 @@ bool inlined_exits_find(const struct exit_query *query, struct arena *arena,
 			copy_exit_vector *exits);
 /*
  * For a copy whose entries the compiler has not marked: appends the instructions at which other
- * calls of it seem to begin, as in a loop that was peeled. Only code that calls or stores counts.
+ * calls of it seem to begin, as in a loop that was peeled. Such code repeats the first work of the
+ * copy, or else it calls or stores.
  */
 void inlined_side_entries(const struct instance *instance, struct arena *arena,
 			  u64_vector *entries);
 /*
- * For such a copy: where a call begins. That is its lowest address, unless only the copy's own code
- * leads there, as to a case of a switch.
+ * For such a copy: where a call begins. That is its lowest address, unless every way there has
+ * passed other code of the copy, as to a case of a switch or to the end of a loop that is laid out
+ * first.
  */
 uint64_t inlined_first_entry(const struct instance *instance);

@@ -1,7 +1,9 @@
 /* From source lines to the points that run them. */
 #include "dwarf/addresses.h"
 #include "dwarf/flow_graph.h"
+#include "dwarf/inlined_entries.h"
 #include "dwarf/inlined_exits.h"
+#include "dwarf/passes.h"
 #include "dwarf/points.h"
 #include "dwarf/reference.h"
 #include "dwarf/runs.h"
@@ -91,35 +93,119 @@ static bool may_be_skipped(struct body *body, const struct statement *statement,
 	return before.count > 1;
 }
 
-static bool has_only_calls(const statement_vector *group)
+static bool is_called_from(const struct copy *copy, const struct statement *statement)
 {
-	vector_for_each(statement, group) {
-		if (!(*statement)->is_call)
+	return copy->parent == statement->owner && copy->call_line == statement->row.line &&
+	       copy->call_file == statement->row.file;
+}
+
+/*
+ * LLVM describes all the passes of an unrolled loop as one inlined copy, with one entry. These are
+ * the later entries of that copy, among those that the line calls, which has the most.
+ */
+static u64_vector later_calls(const struct statement *statement, struct arena *arena)
+{
+	u64_vector most = {0};
+
+	vector_for_each(copy, &statement->owner->body->copies) {
+		u64_vector entries = {0};
+
+		if (!is_called_from(*copy, statement))
+			continue;
+		copy_settle_entry(*copy);
+		inlined_side_entries(&(*copy)->instance, arena, &entries);
+		most = entries.count > most.count ? entries : most;
+	}
+	return most;
+}
+
+/* A call that LLVM implies stands at the lowest address of its copy, which may not be the entry. */
+static struct line_row settled_row(const struct statement *statement)
+{
+	struct body *body = statement->owner->body;
+	struct line_row row = statement->row;
+
+	vector_for_each(copy, &body->copies) {
+		if (statement->is_call && body->unit->is_from_clang &&
+		    is_called_from(*copy, statement) &&
+		    ranges_hold(&(*copy)->ranges, statement->row.address))
+			row.address = (*copy)->instance.entry;
+	}
+	return row;
+}
+
+static range_vector code_of_line(const struct statement *statement, struct arena *arena)
+{
+	struct body *body = statement->owner->body;
+	const line_row_vector *rows = unit_rows(body->unit);
+	range_vector code = {0};
+
+	vector_for_each(range, &statement->owner->ranges) {
+		for (size_t i = rows_search(rows, range->start);
+		     i + 1 < rows->count && rows->items[i].address < range->end; i++) {
+			const struct line_row *row = &rows->items[i];
+
+			if (row->line == statement->row.line && row->file == statement->row.file)
+				vector_push(
+					arena, &code,
+					(struct address_range){
+						row->address, SMALLER(row[1].address, range->end)});
+		}
+	}
+	vector_for_each(copy, &body->copies) {
+		for (size_t i = 0; is_called_from(*copy, statement) && i < (*copy)->ranges.count;
+		     i++)
+			vector_push(arena, &code, (*copy)->ranges.items[i]);
+	}
+	return code;
+}
+
+static bool add_once(struct arena *arena, u64_vector *addresses, uint64_t address)
+{
+	vector_for_each(other, addresses) {
+		if (*other == address)
 			return false;
 	}
+	vector_push(arena, addresses, address);
 	return true;
 }
 
-/* LLVM describes all the passes of an unrolled loop as one inlined copy, with one entry. */
-static void add_later_calls(struct line_query *query, const struct statement *call,
-			    struct arena *scratch)
+/* `group` is the statements of one line, as keep_starts_of_runs() takes them. */
+static void add_line(struct line_query *query, struct body *body, statement_vector *group)
 {
-	u64_vector entries = {0};
+	CLEANUP_ARENA struct arena scratch = {0};
+	const size_t before = query->found->count;
+	u64_vector sites = {0}, calls = {0};
 
-	vector_for_each(slot, &call->owner->body->copies) {
-		const struct copy *copy = *slot;
+	keep_starts_of_runs(body, group);
+	if (!group->count)
+		return;
 
-		if (copy->parent == call->owner && copy->call_line == call->row.line &&
-		    copy->ranges.count > 1 && ranges_hold(&copy->ranges, call->row.address))
-			inlined_side_entries(&copy->instance, scratch, &entries);
+	const struct statement *first = group->items[0];
+	const range_vector code = code_of_line(first, &scratch);
+
+	if (body->unit->is_from_clang)
+		calls = later_calls(first, &scratch);
+	if (calls.count >= group->count)
+		group->count = 1;
+	else
+		calls.count = 0;
+	vector_for_each(statement, group) {
+		const struct line_row row = settled_row(*statement);
+
+		if (!add_once(&scratch, &sites, row.address))
+			continue;
+		vector_push(query->arena, query->found, point_of_row((*statement)->owner, &row))
+			->may_be_skipped = may_be_skipped(body, *statement, &scratch);
 	}
-	vector_for_each(entry, &entries) {
-		struct line_row row = call->row;
+	vector_for_each(call, &calls) {
+		struct line_row row = first->row;
 
-		row.address = *entry;
-		if (row.address != call->row.address)
-			vector_push(query->arena, query->found, point_of_row(call->owner, &row));
+		row.address = *call;
+		if (add_once(&scratch, &sites, row.address))
+			vector_push(query->arena, query->found, point_of_row(first->owner, &row));
 	}
+	query->found->items[before].may_hide_passes = has_passes_without_site(body, &code, &sites);
 }
 
 static void search_body(struct line_query *query, struct body *body)
@@ -137,15 +223,8 @@ static void search_body(struct line_query *query, struct body *body)
 		     end < wanted.count && !compare_groups(wanted.items[start], wanted.items[end]);)
 			end++;
 		statement_vector group = {wanted.items + start, end - start, end - start};
-		const bool lacks_rows = body->unit->is_from_clang && has_only_calls(&group);
 
-		keep_starts_of_runs(body, &group);
-		if (lacks_rows && group.count)
-			add_later_calls(query, group.items[0], &scratch);
-		vector_for_each(statement, &group)
-			vector_push(query->arena, query->found,
-				    point_of_row((*statement)->owner, &(*statement)->row))
-				->may_be_skipped = may_be_skipped(body, *statement, &scratch);
+		add_line(query, body, &group);
 	}
 }
 

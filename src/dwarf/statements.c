@@ -6,6 +6,7 @@
  */
 #include "dwarf/statements.h"
 
+#include "dwarf/flow_graph.h"
 #include "dwarf/lists.h"
 #include "dwarf/reference.h"
 
@@ -240,6 +241,20 @@ static void add_rows(struct body *body, const line_row_vector *rows, struct stat
 	}
 }
 
+void copy_skip_alignment(struct copy *copy)
+{
+	if (!copy->parent || !copy->body->unit->is_from_clang)
+		return;
+
+	const struct flow_graph *graph = body_graph(copy->body);
+
+	for (uint32_t node = graph_node_at(graph, copy->instance.entry);
+	     node != NO_FLOW_NODE && node + 1 < graph->count &&
+	     graph->nodes[node].instruction.flow == FLOW_PADDING &&
+	     ranges_hold(&copy->ranges, graph->nodes[node + 1].instruction.address);)
+		copy->instance.entry = graph->nodes[++node].instruction.address;
+}
+
 const struct statements *body_statements(struct body *body)
 {
 	struct debug_info *info = body_info(body);
@@ -258,6 +273,7 @@ const struct statements *body_statements(struct body *body)
 		struct copy *copy = *slot;
 		const struct function *function = copy->instance.function;
 
+		copy_skip_alignment(copy);
 		add_implied(info, statements, copy, copy, function->file, function->line);
 		if (copy->parent)
 			add_implied(info, statements, copy, copy->parent, copy->call_file,

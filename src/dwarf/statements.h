@@ -31,6 +31,8 @@ struct statements {
 };
 
 const struct statements *body_statements(struct body *body);
+/* LLVM's range may start with the padding before a loop of the caller's, which runs only once. */
+void copy_skip_alignment(struct copy *copy);
 /* Whether its loops may be unrolled and its stores moved. */
 bool body_is_rearranged(struct body *body);
 /* The index of the first statement at or after the address. */

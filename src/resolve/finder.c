@@ -20,6 +20,16 @@ void finder_mark_unseen(struct finder *finder, const char *function, const char 
 	*table_slot_string(&finder->resolver->arena, &finder->unseen, function) = (void *)reason;
 }
 
+void finder_mark_merged_passes(struct finder *finder, const struct site *site)
+{
+	finder_mark_unseen(finder, site->function, "the compiler has merged passes of a loop");
+	resolver_warn(finder->resolver,
+		      "%.*s may run more often than it gives events, since the compiler has merged "
+		      "passes of a loop",
+		      (int)finder->spec->point.span.length,
+		      finder->spec->text + finder->spec->point.span.start);
+}
+
 const char *finder_unseen(const struct finder *finder, const struct site *site)
 {
 	return table_get_string(&finder->unseen, site->function) ?: finder->all_unseen;

@@ -47,6 +47,7 @@ bool finder_prefer(const struct finder *finder, struct error *failure, struct er
 void finder_skip(struct finder *finder, const char *cause, const char *name);
 /* Records that some calls of the function will pass none of its sites. */
 void finder_mark_unseen(struct finder *finder, const char *function, const char *reason);
+void finder_mark_merged_passes(struct finder *finder, const struct site *site);
 /* Why some calls of the site's function pass no site, or NULL. */
 const char *finder_unseen(const struct finder *finder, const struct site *site);
 /* Tells the user what was skipped. */

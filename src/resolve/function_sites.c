@@ -108,6 +108,8 @@ static struct error *add_instance(struct function_search *search, const struct i
 		site.symbol = holder;
 		return add_offset(search, site);
 	}
+	if (instance->may_hide_calls)
+		finder_mark_merged_passes(search->finder, &site);
 	if (instance->may_repeat_entry)
 		site.doubt =
 			"a loop starts at this copy's entry, so one call may give several events";

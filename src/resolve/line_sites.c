@@ -174,6 +174,8 @@ static void add_line_site(struct finder *finder, const struct line_scope *scope,
 	if (scope->function && !written->pattern && !finder_is_step(finder))
 		site.function = arena_printf(&finder->resolver->arena, "%s_L%" PRIu32,
 					     site.function, point->line - line_scope_base(scope));
+	if (point->may_hide_passes)
+		finder_mark_merged_passes(finder, &site);
 	/* Each line is an event. */
 	if (written->has_all_lines && !finder_is_step(finder)) {
 		const uint64_t key[] = {(uintptr_t)function, point->line};
