@@ -237,7 +237,7 @@ static struct rule rule_of_stub(const struct frame_rules *rules, uint64_t addres
 
 static bool is_outlined(const struct symbol *symbol)
 {
-	return symbol && starts_with(symbol->name, "OUTLINED_FUNCTION_");
+	return symbol && name_is_outlined(symbol->name);
 }
 
 /*

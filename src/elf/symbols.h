@@ -75,3 +75,10 @@ void symbol_table_deinit(struct symbol_table *table);
 bool is_cold_suffix(const char *suffix);
 /* Whether the name has such a suffix. */
 bool name_is_cold(const char *name);
+
+/* Code that LLVM has taken out of several functions, whose frames it runs in. `name` may be NULL.
+ */
+static inline bool name_is_outlined(const char *name)
+{
+	return name && starts_with(name, "OUTLINED_FUNCTION_");
+}

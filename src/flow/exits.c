@@ -172,7 +172,9 @@ static bool has_arrival(const struct exit_list *list, const struct part *part)
 {
 	bool is_entered = false;
 
+	/* A jump to outlined code may come with the frame made, though no table says so. */
 	if (part->is_own || part->has_unlisted_way_in ||
+	    name_is_outlined(part->reading.extent.name) ||
 	    !part->image->can_probe(part->image, part->reading.extent.start))
 		return false;
 	vector_for_each(edge, &list->walk.edges) {
