@@ -21,6 +21,7 @@ struct lookup {
 	size_t first_namespace; /* in `around` */
 	size_t bases;
 	bool has_unknown_base, is_inherited;
+	bool may_use_hidden; /* one base hides another's, and clang omits a class's `using` */
 	const struct function *function;
 	bool has_later;  /* one that is found is declared after the function, in a namespace */
 	bool has_member; /* one that is found is a class's */
@@ -32,6 +33,16 @@ static struct die definition_of(struct die type)
 		die_reference(&type, DW_AT_type, &type);
 	die_reference(&type, DW_AT_signature, &type);
 	return type;
+}
+
+/* A method hides what a base has of its name, and `using` picks among the bases. */
+static bool is_other_meaning(const struct die *die, const char *name)
+{
+	struct die named = *die;
+
+	return (die_tag(die) == DW_TAG_subprogram || (die_tag(die) == DW_TAG_imported_declaration &&
+						      die_reference(die, DW_AT_import, &named))) &&
+	       same_text(die_string(&named, DW_AT_name), name);
 }
 
 static bool declares(const struct die *scope, const char *name, bool only_constant,
@@ -52,6 +63,8 @@ static bool declares(const struct die *scope, const char *name, bool only_consta
 		     (tag == DW_TAG_enumeration_type && !die_flag(&child, DW_AT_enum_class))) &&
 		    depth < MAX_DIE_DEPTH &&
 		    declares(&child, name, only_constant, depth + 1, found))
+			return true;
+		if (!only_constant && is_other_meaning(&child, name))
 			return true;
 		if (tag == DW_TAG_member && !die_has(&child, DW_AT_name) && depth < MAX_DIE_DEPTH &&
 		    die_reference(&child, DW_AT_type, &unnamed)) {
@@ -131,12 +144,15 @@ static void search_bases(struct lookup *lookup, const struct die *class)
 		base = definition_of(base);
 
 		const char *full = declared_in(lookup, &base);
+		const size_t before = lookup->found.count;
 
-		if (full)
-			vector_push(lookup->arena, &lookup->found, full);
-		else
+		if (!full || base.unit->is_from_clang)
 			search_bases(lookup, &base);
-		lookup->is_inherited |= full != NULL;
+		if (!full)
+			continue;
+		lookup->may_use_hidden |= lookup->found.count > before;
+		lookup->is_inherited = true;
+		vector_push(lookup->arena, &lookup->found, full);
 	}
 }
 
@@ -293,6 +309,10 @@ struct error *cxx_look_up(const struct copy *copy, const char *name, struct aren
 		return NULL;
 	add_enumerators(&lookup, home ? unit : copy->body->unit);
 	nearest = search_scopes(&lookup, &copy->die);
+	if (lookup.may_use_hidden)
+		return error_hint(error_new("several base classes have a '%s'", name),
+				  "write this->%s for the nearest, or cast `this` to the base",
+				  name);
 	if (nearest) {
 		*out = (struct cxx_meaning){nearest, true, starts_with(nearest, THIS)};
 		return NULL;
