@@ -164,7 +164,8 @@ static bool is_loop_head(const struct path_search *search, uint32_t node)
 		return false;
 	graph_predecessors(search->graph, node, &scratch, &predecessors);
 	vector_for_each(before, &predecessors)
-		if (*before >= node && is_inner_edge(search, *before))
+		if ((*before >= node || !search->statements->are_exact) &&
+		    is_inner_edge(search, *before))
 			return true;
 	return false;
 }
@@ -391,6 +392,6 @@ void list_inlined_entries(struct copy *copy)
 	list_entries(copy);
 	for (size_t i = first; i < function->instances.count; i++)
 		vector_push(&scratch, &entries, function->instances.items[i]->entry);
-	copy->instance.may_hide_calls =
-		has_passes_without_site(copy->body, &copy->ranges, &entries);
+	copy->instance.may_hide_calls = has_passes_without_site(copy->body, &copy->ranges, &entries,
+								copy_has_unrolled_loop(copy));
 }

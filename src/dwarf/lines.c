@@ -160,6 +160,15 @@ static range_vector code_of_line(const struct statement *statement, struct arena
 	return code;
 }
 
+static bool calls_unrolled_loop(const struct statement *statement)
+{
+	vector_for_each(copy, &statement->owner->body->copies) {
+		if (is_called_from(*copy, statement) && copy_has_unrolled_loop(*copy))
+			return true;
+	}
+	return false;
+}
+
 static bool add_once(struct arena *arena, u64_vector *addresses, uint64_t address)
 {
 	vector_for_each(other, addresses) {
@@ -205,7 +214,8 @@ static void add_line(struct line_query *query, struct body *body, statement_vect
 		if (add_once(&scratch, &sites, row.address))
 			vector_push(query->arena, query->found, point_of_row(first->owner, &row));
 	}
-	query->found->items[before].may_hide_passes = has_passes_without_site(body, &code, &sites);
+	query->found->items[before].may_hide_passes =
+		has_passes_without_site(body, &code, &sites, calls_unrolled_loop(first));
 }
 
 static void search_body(struct line_query *query, struct body *body)

@@ -5,6 +5,8 @@
 #include "dwarf/passes.h"
 
 #include "dwarf/accesses.h"
+#include "dwarf/lists.h"
+#include "dwarf/reference.h"
 #include "dwarf/statements.h"
 
 enum {
@@ -26,6 +28,8 @@ struct work {
 	uint32_t loop;                /* the jump back of the innermost, or NO_FLOW_NODE */
 };
 
+typedef VECTOR(struct work) work_vector;
+
 struct survey {
 	struct arena scratch;
 	struct body *body;
@@ -34,7 +38,7 @@ struct survey {
 	flow_node_vector turns; /* the body's jumps back */
 	flow_node_vector loops; /* those of them with work that are not the code's own */
 	struct table kinds;
-	VECTOR(struct work) works; /* but for that in the code's own loops */
+	work_vector works; /* but for that in the code's own loops */
 	bool has_own_loop;
 };
 
@@ -95,24 +99,18 @@ static bool is_own_loop(const struct survey *survey, uint32_t loop)
 	return !row || !row->line || ranges_hold(survey->code, address);
 }
 
-static void add_work(struct survey *survey, uint32_t node)
+/* NULL for an instruction that only moves a register or a constant, or has no line. */
+static const struct work_kind *kind_at(struct survey *survey, uint32_t node)
 {
 	const struct decoded_instruction *instruction = instruction_at(survey, node);
-	const uint64_t address = instruction->address;
-	const struct line_row *row = body_row_at(survey->body, address);
+	const struct line_row *row = body_row_at(survey->body, instruction->address);
 	const struct machine_step *step = body_first_step(survey->body, node);
-	const uint32_t loop = loop_around(survey, address);
-	const uint32_t access_size = step ? body_access(survey->body, node)->size : 0;
 
-	if (loop != NO_FLOW_NODE && is_own_loop(survey, loop)) {
-		survey->has_own_loop = true;
-		return;
-	}
 	if (!row || !row->line || !step || step->operation == MACHINE_NOTHING ||
-	    (step->operation == MACHINE_MOVE && !access_size))
-		return;
+	    (step->operation == MACHINE_MOVE && !body_access(survey->body, node)->size))
+		return NULL;
 
-	const struct work_kind kind = {body_copy_at(survey->body, address),
+	const struct work_kind kind = {body_copy_at(survey->body, instruction->address),
 				       row->file,
 				       row->line,
 				       row->column,
@@ -120,9 +118,35 @@ static void add_work(struct survey *survey, uint32_t node)
 				       instruction->is_call ? instruction->reference : 0};
 	void **known = table_slot(&survey->scratch, &survey->kinds, &kind, sizeof(kind));
 
-	*known = *known ?: arena_copy(&survey->scratch, &kind, sizeof(kind));
+	return *known = *known ?: arena_copy(&survey->scratch, &kind, sizeof(kind));
+}
+
+/* Of the memory that the instruction gets at, or of each half if it moves a pair of registers. */
+static uint32_t element_size(const struct survey *survey, uint32_t node)
+{
+	const struct machine_step *step = body_first_step(survey->body, node);
+
+	return SMALLER(body_access(survey->body, node)->size,
+		       (uint32_t)LARGER(step->to.size, step->from.size));
+}
+
+static void add_work(struct survey *survey, uint32_t node)
+{
+	const uint64_t address = instruction_at(survey, node)->address;
+	const uint32_t loop = loop_around(survey, address);
+
+	if (loop != NO_FLOW_NODE && is_own_loop(survey, loop)) {
+		survey->has_own_loop = true;
+		return;
+	}
+
+	const struct work_kind *kind = kind_at(survey, node);
+
+	if (!kind)
+		return;
 	vector_push(&survey->scratch, &survey->works,
-		    (struct work){node, access_size, row, *known, loop});
+		    (struct work){node, element_size(survey, node),
+				  body_row_at(survey->body, address), kind, loop});
 	vector_for_each(other, &survey->loops) {
 		if (*other == loop)
 			return;
@@ -190,40 +214,133 @@ static bool is_done_more_than(struct survey *survey, const struct work *first,
 	return 2 * repeated > kinds;
 }
 
-static bool has_other_code_between(const struct survey *survey, uint32_t first, uint32_t last)
+static bool is_constant(struct bytes expression)
 {
-	for (uint32_t node = first; node < last; node++) {
-		if (!ranges_hold(survey->code, instruction_at(survey, node)->address))
+	return expression.size &&
+	       (expression.data[0] == DW_OP_consts || expression.data[0] == DW_OP_constu ||
+		(expression.data[0] >= DW_OP_lit0 && expression.data[0] <= DW_OP_lit31));
+}
+
+static bool has_counter(const struct die *block, unsigned int depth)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	struct location_list list;
+	struct die child;
+
+	for_each_child(child, block) {
+		if (die_tag(&child) != DW_TAG_variable) {
+			if (depth < MAX_DIE_DEPTH && has_counter(&child, depth + 1))
+				return true;
+			continue;
+		}
+		if (!depth || !location_list_read(&child, DW_AT_location, &scratch, &list))
+			continue;
+		for (size_t i = 1; i < list.entries.count; i++) {
+			const struct bytes last = list.entries.items[i - 1].expression;
+			const struct bytes next = list.entries.items[i].expression;
+
+			if (is_constant(last) && is_constant(next) &&
+			    (last.size != next.size ||
+			     memcmp(last.data, next.data, last.size) != 0))
+				return true;
+		}
+	}
+	return false;
+}
+
+/* The counter of such a loop is a variable of a block that is one constant after another. */
+bool copy_has_unrolled_loop(const struct copy *copy)
+{
+	return has_counter(&copy->die, 0);
+}
+
+/* Whether other code does some work about as often as `alike`, in among those. */
+static bool alternates_with_caller(struct survey *survey, const work_vector *alike)
+{
+	const uint32_t first = alike->items[0].node, second = alike->items[1].node;
+	const uint32_t from = first - SMALLER(first, second - first);
+	const uint32_t to = SMALLER(alike->items[alike->count - 1].node + 2 * (second - first),
+				    survey->graph->count);
+
+	for (uint32_t node = first + 1; node < second; node++) {
+		const struct decoded_instruction *instruction = instruction_at(survey, node);
+		const struct work_kind *kind = ranges_hold(survey->code, instruction->address) ||
+							       instruction->flow > FLOW_PADDING
+						       ? NULL
+						       : kind_at(survey, node);
+		size_t count = 0;
+
+		for (uint32_t other = from; kind && other < to; other++)
+			count += kind_at(survey, other) == kind;
+		if (count >= LARGER(alike->count - 1, 2))
 			return true;
 	}
 	return false;
 }
 
+static size_t count_in_loop(const work_vector *works, uint32_t loop)
+{
+	size_t count = 0;
+
+	vector_for_each(work, works)
+		count += work->loop == loop;
+	return count;
+}
+
 /*
- * A loop of the copy's own may have been unrolled too. It was the caller's if the caller has code
- * between the passes, or a second loop for those that are left over.
+ * How many of `alike` one call does; 0 if nothing shows that there are several calls, as the copy
+ * may repeat its work itself. The passes that a loop leaves over are made one at a time, in a
+ * second loop or in none.
  */
+static size_t works_in_one_call(struct survey *survey, const struct copy *copy,
+				const work_vector *alike)
+{
+	size_t fewest = alike->count;
+
+	vector_for_each(work, alike)
+		fewest = SMALLER(fewest, count_in_loop(alike, work->loop));
+	vector_for_each(work, alike) {
+		if (count_in_loop(alike, work->loop) % fewest)
+			return 0;
+	}
+	if (fewest < alike->count)
+		return fewest;
+	for (size_t i = 1; i < alike->count; i++) {
+		if (alike->items[i].row == alike->items[i - 1].row)
+			return 0;
+	}
+	return alike->count > 1 && !copy_has_unrolled_loop(copy) &&
+	       alternates_with_caller(survey, alike);
+}
+
 void find_repeated_entries(const struct copy *copy, struct arena *arena, u64_vector *entries)
 {
 	__attribute__((cleanup(survey_deinit))) struct survey survey;
-	const struct work *first = NULL, *previous = NULL;
+	const struct work *first = NULL;
+	work_vector alike = {0};
 
 	survey_init(&survey, copy->body, &copy->ranges);
-	if (!survey.works.count || !is_done_more_than(&survey, survey.works.items,
-						      survey.works.items + survey.works.count, 1))
-		return;
 	vector_for_each(work, &survey.works) {
 		if (!first && instruction_at(&survey, work->node)->address >= copy->instance.entry)
 			first = work;
 	}
+	if (!first || !is_done_more_than(&survey, survey.works.items,
+					 survey.works.items + survey.works.count, 1))
+		return;
 	vector_for_each(work, &survey.works) {
-		if (!first || work->kind != first->kind || (previous && work->row == previous->row))
-			continue;
-		if (work->row != first->row && ranges_hold(&copy->ranges, work->row->address) &&
-		    (!previous || survey.loops.count > 1 ||
-		     has_other_code_between(&survey, previous->node, work->node)))
+		if (work->kind == first->kind)
+			vector_push(&survey.scratch, &alike, *work);
+	}
+
+	const size_t stride = works_in_one_call(&survey, copy, &alike);
+
+	for (size_t i = 0; stride && i < alike.count; i += stride) {
+		const struct work *work = &alike.items[i];
+		const bool shares_row = i && work->row == work[-1].row;
+
+		if (work->row != first->row && !shares_row &&
+		    ranges_hold(&copy->ranges, work->row->address))
 			vector_push(arena, entries, work->row->address);
-		previous = work;
 	}
 }
 
@@ -326,7 +443,8 @@ static bool is_innermost(const struct survey *survey, uint32_t loop)
 }
 
 /* Only innermost loops are unrolled or vectorized. */
-bool has_passes_without_site(struct body *body, const range_vector *code, const u64_vector *sites)
+bool has_passes_without_site(struct body *body, const range_vector *code, const u64_vector *sites,
+			     bool repeats_itself)
 {
 	if (!body_is_rearranged(body))
 		return false;
@@ -344,5 +462,5 @@ bool has_passes_without_site(struct body *body, const range_vector *code, const 
 				      has_as_many_as_remainder(&survey, sites, *loop)))))
 			return true;
 	}
-	return lacks_marks && has_crowded_block(&survey, sites);
+	return lacks_marks && !repeats_itself && has_crowded_block(&survey, sites);
 }
