@@ -366,45 +366,48 @@ static int64_t addressed_slot(const struct claim *claim)
 	return UNKNOWN_PLACE;
 }
 
-/* Whether the first store to the slot, in what is left of the entry, is of that line or a later. */
-static bool has_store_ahead(const struct eval_context *context, const struct location_entry *entry,
-			    int64_t place, uint32_t line)
+/* The line of the first store to the slot in what is left of the entry; 0 if there is none. */
+static uint32_t line_of_next_store(const struct claim *claim, const struct location_entry *entry)
 {
-	struct body *body = context->copy->body;
-	const struct flow_graph *graph = body_graph(body);
+	const struct flow_graph *graph = body_graph(claim->body);
 
-	for (uint32_t i = graph_node_at(graph, context->address);
+	for (uint32_t i = graph_node_at(graph, claim->context->address);
 	     i < graph->count && graph->nodes[i].instruction.address < entry->end; i++) {
-		const struct instruction_use *use = &body_uses(body)[i];
-		const struct line_row *row = body_row_at(body, graph->nodes[i].instruction.address);
+		const struct instruction_use *use = &body_uses(claim->body)[i];
+		const struct line_row *row =
+			body_row_at(claim->body, graph->nodes[i].instruction.address);
 
-		if (use->frame_use == FRAME_WRITTEN && use_touches(use, place, 1))
-			return !row || !row->line || row->line >= line;
+		if (use->frame_use == FRAME_WRITTEN && use_touches(use, claim->place, 1))
+			return row && row->line ? row->line : UINT32_MAX;
 	}
-	return false;
+	return 0;
 }
 
-struct location slot_of_early_value(const struct eval_context *context,
-				    const struct location_list *list, list_evaluator *evaluate,
-				    uint32_t line)
+struct early_value early_value_at(const struct eval_context *context,
+				  const struct location_list *list, list_evaluator *evaluate,
+				  uint32_t line)
 {
 	const struct location_entry *entry =
 		location_list_entry(list, context->address, context->view);
 	struct claim claim = {context, NULL, list, evaluate, context->copy->body, .size = 1};
 
 	claim.place = entry ? addressed_slot(&claim) : UNKNOWN_PLACE;
-	if (claim.place == UNKNOWN_PLACE || !has_store_ahead(context, entry, claim.place, line) ||
-	    is_on_no_path(&claim, find_store))
-		return (struct location){0};
 
-	const struct expr *frame = frame_address_at(context->info, context->address);
+	const uint32_t stored =
+		claim.place == UNKNOWN_PLACE ? 0 : line_of_next_store(&claim, entry);
 
-	if (!frame)
-		return (struct location){0};
-	return (struct location){
-		.kind = LOCATION_MEMORY,
-		.expr = expr_offset(&context->info->arena, frame, (uint64_t)claim.place),
-		.is_tracked = true};
+	if (stored < line || is_on_no_path(&claim, find_store))
+		return (struct early_value){0};
+
+	const struct location_entry *before = location_list_entry(list, context->address - 1, 0);
+	struct location slot = {0};
+
+	if (stored == line && before && before != entry && before->end == context->address)
+		slot = listed_at(&claim, before->start);
+	if (slot.kind != LOCATION_MEMORY || place_of(context, slot.expr) != claim.place)
+		return (struct early_value){.is_possible = true};
+	slot.is_tracked = true;
+	return (struct early_value){.slot = slot};
 }
 
 static enum search_step find_computing(uint32_t before, uint32_t node, void *context)

@@ -10,13 +10,17 @@ typedef struct location list_evaluator(const struct eval_context *context,
 /* The location that the list gives here, without the parts that cannot be true. */
 struct location without_contradicted(const struct eval_context *context, const struct type *type,
 				     const struct location_list *list, list_evaluator *evaluate);
-/*
- * LLVM gives a variable that lives in the frame its next value before the line that stores it. This
- * is then the variable's slot, and else none.
- */
-struct location slot_of_early_value(const struct eval_context *context,
-				    const struct location_list *list, list_evaluator *evaluate,
-				    uint32_t line);
+
+/* LLVM gives a variable that lives in the frame its next value before the line that stores it. */
+struct early_value {
+	struct location
+		slot;     /* set if this line is the one, and the slot had the variable until now */
+	bool is_possible; /* else, whether the value may be a later line's */
+};
+
+struct early_value early_value_at(const struct eval_context *context,
+				  const struct location_list *list, list_evaluator *evaluate,
+				  uint32_t line);
 /* LLVM goes on naming the frame pointer after an epilogue has given it the caller's value. */
 bool counts_from_callers_frame(const struct eval_context *context, const struct location *location);
 /* Whether a line before that one assigns to the variable's slot, by a store that is yet to run. */

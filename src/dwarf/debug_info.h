@@ -206,7 +206,7 @@ struct variable {
 	 */
 	bool may_be_unset;
 	bool may_be_uncopied;    /* it is a struct that the function may never read */
-	bool may_be_set_later;   /* to the constant that gcc gives for all of its scope */
+	bool may_be_set_later;   /* to the value that its location has already */
 	bool may_be_overwritten; /* by the function's use of it, and not by an assignment */
 	/* It is static, and may be of a block that the point is not in; and a local shares its
 	 * name. */

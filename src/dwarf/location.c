@@ -376,13 +376,13 @@ struct location die_location(const struct eval_context *context, const struct di
 	return nowhere;
 }
 
-struct location die_slot_before_line(const struct eval_context *context, const struct die *die,
-				     uint32_t line)
+struct early_value die_early_value(const struct eval_context *context, const struct die *die,
+				   uint32_t line)
 {
 	CLEANUP_ARENA struct arena scratch = {0};
 	struct location_list list;
 
 	return die->unit->is_from_clang && location_list_read(die, DW_AT_location, &scratch, &list)
-		       ? slot_of_early_value(context, &list, evaluate_list, line)
-		       : nowhere;
+		       ? early_value_at(context, &list, evaluate_list, line)
+		       : (struct early_value){0};
 }

@@ -1,6 +1,7 @@
 /* Where a variable is at one address and view. */
 #pragma once
 
+#include "dwarf/contradictions.h"
 #include "dwarf/expression.h"
 
 /*
@@ -12,7 +13,5 @@ struct location die_location(const struct eval_context *context, const struct di
 /* Evaluates one location expression, which comes from `unit`. */
 struct location evaluate_location(const struct eval_context *context, struct dwarf_unit *unit,
 				  struct bytes expression);
-/* The variable's slot, if clang gives it at that line a value that is yet to be stored; else none.
- */
-struct location die_slot_before_line(const struct eval_context *context, const struct die *die,
-				     uint32_t line);
+struct early_value die_early_value(const struct eval_context *context, const struct die *die,
+				   uint32_t line);

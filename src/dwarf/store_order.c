@@ -190,6 +190,7 @@ enum {
 	HAS_TURNED = 1, /* by a jump back */
 	HAS_READ = 2,
 	HAS_WRITTEN = 4,
+	HAS_TAKEN_ADDRESS = 8,
 };
 
 struct path {
@@ -204,21 +205,22 @@ static bool leaves_to_others(const struct inquiry *inquiry, struct path path)
 
 	const struct decoded_instruction *instruction =
 		&inquiry->graph->nodes[path.node].instruction;
-	const struct instruction_use *use = &body_uses(inquiry->body)[path.node];
 
 	if (instruction->is_call || (instruction->flow == FLOW_STOP && !instruction->is_return))
 		return true;
 	if (inquiry->at.kind != BASE_FRAME)
 		return instruction->is_return;
-	return (instruction->is_return && path.past & HAS_READ) ||
-	       (use->frame_use >= FRAME_ADDRESSED &&
-		use_touches(use, (int64_t)inquiry->at.offset, inquiry->memory->size));
+	return instruction->is_return && path.past & (HAS_READ | HAS_TAKEN_ADDRESS);
 }
 
 static void note_access(const struct inquiry *inquiry, struct path *path, struct outlook *outlook)
 {
 	const struct memory_access *access = access_at(inquiry, path->node);
+	const struct instruction_use *use = &body_uses(inquiry->body)[path->node];
 
+	if (inquiry->at.kind == BASE_FRAME && use->frame_use >= FRAME_ADDRESSED &&
+	    use_touches(use, (int64_t)inquiry->at.offset, inquiry->memory->size))
+		path->past |= HAS_TAKEN_ADDRESS;
 	if (access && access->reads)
 		path->past |= HAS_READ;
 	if (!access || !access->writes)
@@ -231,7 +233,7 @@ static void note_access(const struct inquiry *inquiry, struct path *path, struct
 static struct outlook look_ahead(struct inquiry *inquiry)
 {
 	const struct flow_graph *graph = inquiry->graph;
-	uint8_t *seen = arena_alloc(&inquiry->scratch, graph->count, sizeof(*seen));
+	uint16_t *seen = arena_alloc(&inquiry->scratch, graph->count, sizeof(*seen));
 	VECTOR(struct path) paths = {0};
 	struct outlook outlook = {0};
 
@@ -245,7 +247,7 @@ static struct outlook look_ahead(struct inquiry *inquiry)
 		if (path.node >= graph->count || seen[path.node] >> path.past & 1 ||
 		    graph->nodes[path.node].instruction.is_call)
 			continue;
-		seen[path.node] |= (uint8_t)(1 << path.past);
+		seen[path.node] |= (uint16_t)(1 << path.past);
 		note_access(inquiry, &path, &outlook);
 		if (is_whole_store(inquiry, path.node))
 			continue;

@@ -158,12 +158,13 @@ static void hold_against_line(const struct eval_context *context, const struct d
 	if (variable->location.kind != LOCATION_VALUE)
 		return;
 
-	const struct location slot = die_slot_before_line(context, die, line);
+	const struct early_value early = die_early_value(context, die, line);
 
-	if (slot.kind != LOCATION_NONE)
-		variable->location = slot;
-	variable->may_be_set_later = variable->kind == VARIABLE_LOCAL &&
-				     constant_may_be_set_later(context->copy, die, line);
+	if (early.slot.kind != LOCATION_NONE)
+		variable->location = early.slot;
+	variable->may_be_set_later =
+		early.is_possible || (variable->kind == VARIABLE_LOCAL &&
+				      constant_may_be_set_later(context->copy, die, line));
 }
 
 static void consider(struct variable_collector *collector, const struct die *die,

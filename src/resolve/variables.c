@@ -190,10 +190,10 @@ struct object scope_take_variable(struct scope *scope, const struct named_object
 			    "whether that was an assignment",
 			    named->name);
 	if (named->variable && named->variable->may_be_set_later)
-		scope_doubt(scope, DOUBT_LATER_CONSTANT,
-			    "gcc gives %s one value for all of its scope, which a later line may "
-			    "be the first to assign",
-			    named->name);
+		scope_doubt(
+			scope, DOUBT_LATER_VALUE,
+			"the compiler may give %s a value that a later line is the first to assign",
+			named->name);
 	if (named->variable && named->variable->may_be_uncopied)
 		scope_doubt(scope, DOUBT_UNCOPIED,
 			    "the function may never read %s, and then clang's callers leave it "
