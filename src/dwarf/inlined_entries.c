@@ -19,6 +19,7 @@
 #include "dwarf/inlined_exits.h"
 #include "dwarf/passes.h"
 #include "dwarf/reference.h"
+#include "dwarf/repeated_calls.h"
 #include "dwarf/statements.h"
 
 /* Flags for what the paths back from an instruction reach first. */

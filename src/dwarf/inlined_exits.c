@@ -10,7 +10,7 @@
 #include "dwarf/flow_graph.h"
 #include "dwarf/frames.h"
 #include "dwarf/inlined_result.h"
-#include "dwarf/passes.h"
+#include "dwarf/repeated_calls.h"
 #include "dwarf/statements.h"
 
 enum {

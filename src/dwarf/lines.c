@@ -6,6 +6,7 @@
 #include "dwarf/passes.h"
 #include "dwarf/points.h"
 #include "dwarf/reference.h"
+#include "dwarf/repeated_calls.h"
 #include "dwarf/runs.h"
 #include "elf/search_code.h"
 
