@@ -394,5 +394,5 @@ void list_inlined_entries(struct copy *copy)
 	for (size_t i = first; i < function->instances.count; i++)
 		vector_push(&scratch, &entries, function->instances.items[i]->entry);
 	copy->instance.may_hide_calls = has_passes_without_site(copy->body, &copy->ranges, &entries,
-								copy_has_unrolled_loop(copy));
+								copy_may_repeat_itself(copy));
 }

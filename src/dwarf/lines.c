@@ -161,10 +161,10 @@ static range_vector code_of_line(const struct statement *statement, struct arena
 	return code;
 }
 
-static bool calls_unrolled_loop(const struct statement *statement)
+static bool call_may_repeat_itself(const struct statement *statement)
 {
 	vector_for_each(copy, &statement->owner->body->copies) {
-		if (is_called_from(*copy, statement) && copy_has_unrolled_loop(*copy))
+		if (is_called_from(*copy, statement) && copy_may_repeat_itself(*copy))
 			return true;
 	}
 	return false;
@@ -216,7 +216,7 @@ static void add_line(struct line_query *query, struct body *body, statement_vect
 			vector_push(query->arena, query->found, point_of_row(first->owner, &row));
 	}
 	query->found->items[before].may_hide_passes =
-		has_passes_without_site(body, &code, &sites, calls_unrolled_loop(first));
+		has_passes_without_site(body, &code, &sites, call_may_repeat_itself(first));
 }
 
 static void search_body(struct line_query *query, struct body *body)

@@ -156,13 +156,31 @@ bool call_may_have_lost_store(struct body *body, uint32_t node)
 	       is_in_vain(&statements->all.items[after - 1], node + 1);
 }
 
+/* gcc follows most other values, even into a variable that is never read. */
+static bool calls_between(const struct copy *copy, uint64_t first_line, uint32_t end_line)
+{
+	const struct flow_graph *graph = body_graph(copy->body);
+
+	for (uint32_t node = 0; node < graph->count; node++) {
+		const struct decoded_instruction *instruction = &graph->nodes[node].instruction;
+		const struct line_row *row =
+			instruction->is_call ? body_row_at(copy->body, instruction->address) : NULL;
+
+		if (row && row->line >= first_line && row->line < end_line &&
+		    body_copy_at(copy->body, instruction->address) == copy)
+			return true;
+	}
+	return false;
+}
+
 bool constant_may_be_set_later(const struct copy *copy, const struct die *variable, uint32_t line)
 {
 	const struct die origin = die_origin(variable);
 	struct die type;
 
 	if (!die_has(variable, DW_AT_const_value) || !body_marks_each_statement(copy->body) ||
-	    !die_reference(&origin, DW_AT_type, &type) || die_tag(&type) == DW_TAG_const_type)
+	    !die_reference(&origin, DW_AT_type, &type) || die_tag(&type) == DW_TAG_const_type ||
+	    !calls_between(copy, die_find_number(variable, DW_AT_decl_line), line))
 		return false;
 	vector_for_each(statement, &body_statements(copy->body)->all) {
 		if (statement->owner == copy && statement->row.line >= line &&

@@ -110,7 +110,7 @@ static bool is_innermost(const struct work_survey *survey, uint32_t loop)
 
 /* Only innermost loops are unrolled or vectorized. */
 bool has_passes_without_site(struct body *body, const range_vector *code, const u64_vector *sites,
-			     bool repeats_itself)
+			     bool may_repeat_itself)
 {
 	if (!body_is_rearranged(body))
 		return false;
@@ -128,5 +128,5 @@ bool has_passes_without_site(struct body *body, const range_vector *code, const 
 				      has_as_many_as_remainder(&survey, sites, *loop)))))
 			return true;
 	}
-	return lacks_marks && !repeats_itself && has_crowded_block(&survey, sites);
+	return lacks_marks && !may_repeat_itself && has_crowded_block(&survey, sites);
 }

@@ -11,7 +11,9 @@ static bool is_constant(struct bytes expression)
 		(expression.data[0] >= DW_OP_lit0 && expression.data[0] <= DW_OP_lit31));
 }
 
-static bool has_counter(const struct die *block, unsigned int depth)
+/* The counter of a loop that is unrolled whole is a variable of a block, one constant after
+ * another. */
+static bool has_counter(const struct die *block, bool with_inlined, unsigned int depth)
 {
 	CLEANUP_ARENA struct arena scratch = {0};
 	struct location_list list;
@@ -19,7 +21,9 @@ static bool has_counter(const struct die *block, unsigned int depth)
 
 	for_each_child(child, block) {
 		if (die_tag(&child) != DW_TAG_variable) {
-			if (depth < MAX_DIE_DEPTH && has_counter(&child, depth + 1))
+			if (depth < MAX_DIE_DEPTH &&
+			    (with_inlined || die_tag(&child) == DW_TAG_lexical_block) &&
+			    has_counter(&child, with_inlined, depth + 1))
 				return true;
 			continue;
 		}
@@ -38,29 +42,39 @@ static bool has_counter(const struct die *block, unsigned int depth)
 	return false;
 }
 
-/* The counter of such a loop is a variable of a block that is one constant after another. */
-bool copy_has_unrolled_loop(const struct copy *copy)
+bool copy_may_repeat_itself(const struct copy *copy)
 {
-	return has_counter(&copy->die, 0);
+	if (has_counter(&copy->die, true, 0))
+		return true;
+	while ((copy = copy->parent)) {
+		if (has_counter(&copy->die, false, 0))
+			return false;
+	}
+	return true;
 }
 
-/* Whether other code does some work about as often as `alike`, in among those. */
-static bool alternates_with_caller(struct work_survey *survey, const work_vector *alike)
+/*
+ * Whether a caller does some work about as often as `alike`, in among those. Another inlined call
+ * counts only if the repetition is known to be a caller's.
+ */
+static bool alternates_with_caller(struct work_survey *survey, const struct copy *copy,
+				   const work_vector *alike)
 {
 	const uint32_t first = alike->items[0].node, second = alike->items[1].node;
 	const uint32_t from = first - SMALLER(first, second - first);
 	const uint32_t to = SMALLER(alike->items[alike->count - 1].node + 2 * (second - first),
 				    survey->graph->count);
+	const bool takes_any = !copy_may_repeat_itself(copy);
 
 	for (uint32_t node = first + 1; node < second; node++) {
-		const struct decoded_instruction *instruction = survey_instruction(survey, node);
-		const struct work_kind *kind = ranges_hold(survey->code, instruction->address) ||
-							       instruction->flow > FLOW_PADDING
-						       ? NULL
-						       : survey_kind_at(survey, node);
+		const struct work_kind *kind = survey_kind_at(survey, node);
 		size_t count = 0;
 
-		for (uint32_t other = from; kind && other < to; other++)
+		if (!kind || copy_is_within(kind->copy, copy) ||
+		    !(takes_any || copy_is_within(copy, kind->copy)) ||
+		    survey_instruction(survey, node)->flow > FLOW_PADDING)
+			continue;
+		for (uint32_t other = from; other < to; other++)
 			count += survey_kind_at(survey, other) == kind;
 		if (count >= LARGER(alike->count - 1, 2))
 			return true;
@@ -99,8 +113,8 @@ static size_t works_in_one_call(struct work_survey *survey, const struct copy *c
 		if (alike->items[i].row == alike->items[i - 1].row)
 			return 0;
 	}
-	return alike->count > 1 && !copy_has_unrolled_loop(copy) &&
-	       alternates_with_caller(survey, alike);
+	return alike->count > 1 && !has_counter(&copy->die, true, 0) &&
+	       alternates_with_caller(survey, copy, alike);
 }
 
 void find_repeated_entries(const struct copy *copy, struct arena *arena, u64_vector *entries)
