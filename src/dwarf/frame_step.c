@@ -157,7 +157,9 @@ static void correct_by_code(struct frame_rules *rules, uint64_t address, struct 
 		return;
 	if (!read_frame_from_code(rules, address, &frame)) {
 		rule->is_unlinked = rule->base != set->frame_pointer;
-		rule->has_lost_link = frame.has_lost_link && !rule->has_return_address;
+		/* With the stack pointer unknown, the code may have saved it unseen. */
+		rule->has_lost_link = frame.has_lost_link && frame.from_stack != NO_DISTANCE &&
+				      !rule->has_return_address;
 		return;
 	}
 	/* Where the table goes by the frame pointer, some path may have passed an alloca(). */

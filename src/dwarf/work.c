@@ -126,6 +126,9 @@ void work_survey_init(struct work_survey *survey, struct body *body, const range
 		last = LARGER(last, range->end);
 	}
 	find_turns(survey, first, last);
+	/* Other compilers mark each pass that they unroll, so only the work in a loop is of use. */
+	if (!survey->turns.count && !body->unit->is_from_clang)
+		return;
 	vector_for_each(range, code) {
 		for (uint32_t node = graph_node_at(survey->graph, range->start);
 		     node < survey->graph->count &&
