@@ -452,9 +452,11 @@ static void widen_if_outgrown(struct tracer *tracer)
 	struct control *control = tracer->maps.control;
 	pid_t pid = tracer->probes.uprobe_pid;
 
-	if (!pid || !__atomic_exchange_n(&control->is_outgrown, false, __ATOMIC_SEQ_CST) ||
+	/* The flag stays for the next check, in case the process only seems to end. */
+	if (!pid || !__atomic_load_n(&control->is_outgrown, __ATOMIC_SEQ_CST) ||
 	    process_is_ending(pid))
 		return;
+	__atomic_store_n(&control->is_outgrown, false, __ATOMIC_SEQ_CST);
 
 	size_t failures = links_widen(&tracer->probes, count_wide_uprobes, control);
 
