@@ -139,6 +139,7 @@ struct code_point {
 	bool is_past_label;
 	bool is_entry;        /* of `instance` */
 	bool may_be_skipped;  /* paths that have not run the statement come to its address too */
+	bool is_inferred;     /* as an instance is: a line's call of it */
 	bool may_hide_passes; /* as an instance `may_hide_calls` */
 	/* Other instructions whose probes would give the same events, the best first. */
 	VECTOR(struct detour) detours;

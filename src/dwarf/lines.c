@@ -213,7 +213,8 @@ static void add_line(struct line_query *query, struct body *body, statement_vect
 
 		row.address = *call;
 		if (add_once(&scratch, &sites, row.address))
-			vector_push(query->arena, query->found, point_of_row(first->owner, &row));
+			vector_push(query->arena, query->found, point_of_row(first->owner, &row))
+				->is_inferred = true;
 	}
 	query->found->items[before].may_hide_passes =
 		has_passes_without_site(body, &code, &sites, call_may_repeat_itself(first));

@@ -11,8 +11,7 @@ static bool is_constant(struct bytes expression)
 		(expression.data[0] >= DW_OP_lit0 && expression.data[0] <= DW_OP_lit31));
 }
 
-/* The counter of a loop that is unrolled whole is a variable of a block, one constant after
- * another. */
+/* A loop that is unrolled whole leaves a block's variable that is one constant after another. */
 static bool has_counter(const struct die *block, bool with_inlined, unsigned int depth)
 {
 	CLEANUP_ARENA struct arena scratch = {0};

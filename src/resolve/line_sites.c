@@ -167,6 +167,9 @@ static void add_line_site(struct finder *finder, const struct line_scope *scope,
 	if (point->may_be_skipped)
 		site.doubt = "the line has no code of its own, and paths that do not run it come "
 			     "here too";
+	if (point->is_inferred)
+		site.doubt = "the line's inlined call seems to begin again here, which may be the "
+			     "rest of a call";
 	if (scope->function && !written->is_glob)
 		site.function = written->name;
 	else
