@@ -43,7 +43,7 @@ static bool has_counter(const struct die *block, bool with_inlined, unsigned int
 
 bool copy_may_repeat_itself(const struct copy *copy)
 {
-	if (has_counter(&copy->die, true, 0))
+	if (!copy->body->unit->is_from_clang || has_counter(&copy->die, true, 0))
 		return true;
 	while ((copy = copy->parent)) {
 		if (has_counter(&copy->die, false, 0))

@@ -5,5 +5,5 @@
 
 /* Appends where the first work of the copy is done again for another call. */
 void find_repeated_entries(const struct copy *copy, struct arena *arena, u64_vector *entries);
-/* False if a caller has a loop that was unrolled whole, and the copy has none. */
+/* False if LLVM has unrolled a caller's loop whole, and the copy has none. */
 bool copy_may_repeat_itself(const struct copy *copy);
