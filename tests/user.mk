@@ -84,6 +84,12 @@ $(REORDERED): $(USER_TO)/reordered/%: $(USER_FROM)/reordered.c
 	@mkdir -p $(@D)
 	$(call variant,1) -$(call variant,2) -g -o $@ $<
 
+UNREAD := $(addprefix $(USER_TO)/unread/,g++ clang++)
+
+$(UNREAD): $(USER_TO)/unread/%: $(USER_FROM)/unread.cc
+	@mkdir -p $(@D)
+	$* -O2 -g -fstack-protector-strong -o $@ $<
+
 UNROLLED := $(addprefix $(USER_TO)/unrolled/,clang rust_0 rust_2)
 
 $(USER_TO)/unrolled/clang: $(USER_FROM)/unrolled.c
@@ -154,6 +160,11 @@ PER_THREAD += $(addprefix $(USER_TO)/thread_statics/,libgnu.so libgnu2.so libini
 PER_THREAD += $(addprefix $(USER_TO)/enumerators/,g++_5 g++_4_types g++_5_types clang++_5 clang++_4_types)
 PER_THREAD += $(addprefix $(USER_TO)/members/,g++_O0 g++_O2 clang++_O0 clang++_O2)
 PER_THREAD += $(addprefix $(USER_TO)/per_thread/,reopened libsmall.so liblater.so)
+PER_THREAD += $(addprefix $(USER_TO)/thread_shapes/,gcc g++ clang)
+
+$(USER_TO)/thread_shapes/%: $(USER_FROM)/thread_shapes.c
+	@mkdir -p $(@D)
+	$* -O2 -g -o $@ $(if $(findstring ++,$*),-x c++) $<
 
 $(USER_TO)/padded: $(USER_FROM)/thread_statics.c
 	@mkdir -p $(@D)
@@ -285,7 +296,7 @@ $(USER_TO)/changing_%: $(USER_FROM)/changing.c
 	@mkdir -p $(@D)
 	gcc -O2 -g -pthread -DFACTOR=$* -Wl,--build-id -o $@ $<
 
-USER_PROGRAMS := $(SHOP_MATRIX) $(SHOP_LAYOUTS) $(CARTS) $(MISPLACED) $(REORDERED) $(UNROLLED) $(AWKWARD) $(HOLDINGS) \
+USER_PROGRAMS := $(SHOP_MATRIX) $(SHOP_LAYOUTS) $(CARTS) $(MISPLACED) $(REORDERED) $(UNREAD) $(UNROLLED) $(AWKWARD) $(HOLDINGS) \
 	$(RUST_HOLDINGS) $(addprefix $(USER_TO)/holdings/,go go_stripped) $(PER_THREAD) $(USER_TO)/mini_debug \
 	$(addprefix $(USER_TO)/,twins buyer vector till queue served plain_values changing_100 changing_110)
 TEST_INPUTS += $(USER_PROGRAMS)

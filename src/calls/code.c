@@ -133,23 +133,6 @@ static void name_import(struct call_code *code, uint64_t word, struct call_site 
 	call->target = own && own->kind == SYMBOL_CODE ? own : NULL;
 }
 
-static void name_stub(struct call_code *code, uint64_t address, struct call_site *call)
-{
-	size_t size = 0;
-	const uint8_t *bytes = binary_bytes_at(code->binary, address, &size);
-	machine_code steps = {0};
-
-	arch->code->decode_steps(bytes, SMALLER(size, MAX_STUB_SIZE), address, &code->arena,
-				 &steps);
-	vector_for_each(step, &steps) {
-		if (step->operation != MACHINE_JUMP)
-			continue;
-		if (step->to.kind == MACHINE_FIXED)
-			name_import(code, (uint64_t)step->to.number, call);
-		return;
-	}
-}
-
 static void find_target(struct call_code *code, struct machine_step *step, struct call_site *call)
 {
 	const uint64_t address = (uint64_t)step->to.number;
@@ -163,7 +146,7 @@ static void find_target(struct call_code *code, struct machine_step *step, struc
 		return;
 	if (code->program &&
 	    code->program->image.stubs_at(&code->program->image, address, &stubs)) {
-		name_stub(code, address, call);
+		name_import(code, linking_slot_of_stub(code->binary, address), call);
 		return;
 	}
 	if (!code->program && arch->code->see_through_thunk)

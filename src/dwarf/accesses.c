@@ -92,6 +92,15 @@ static const struct machine_step *setter_within(struct moment moment, uint32_t n
 	return NULL;
 }
 
+/* On arm64, each of the paths that meet may have loaded the same page's address. */
+static bool sets_same_constant(const struct machine_step *a, const struct machine_step *b)
+{
+	return a->operation == b->operation && a->from.kind == b->from.kind &&
+	       a->from.number == b->from.number &&
+	       ((a->operation == MACHINE_MOVE && a->from.kind == MACHINE_NUMBER) ||
+		(a->operation == MACHINE_ADDRESS && a->from.kind == MACHINE_FIXED));
+}
+
 static enum search_step find_setter(uint32_t before, uint32_t node, void *context)
 {
 	struct setter_search *search = context;
@@ -107,7 +116,8 @@ static enum search_step find_setter(uint32_t before, uint32_t node, void *contex
 
 	if (!step)
 		return SEARCH_ON;
-	search->has_several |= search->step && search->step != step;
+	search->has_several |=
+		search->step && search->step != step && !sets_same_constant(search->step, step);
 	search->step = step;
 	search->node = before;
 	search->id = LARGER(search->id, mix(before, search->number));

@@ -30,6 +30,13 @@ struct copy {
 	bool has_listed_entries;
 };
 
+struct direct_call {
+	struct body *body;
+	uint32_t node;
+};
+
+typedef VECTOR(struct direct_call) direct_call_vector;
+
 struct body {
 	struct dwarf_unit *unit;
 	VECTOR(struct copy *) copies; /* the out-of-line one first, each before those inside it */
@@ -41,6 +48,7 @@ struct body {
 	struct instruction_use *uses;
 	struct accesses *accesses;
 	thread_use_vector *thread_uses;
+	direct_call_vector *direct_calls;
 	unsigned int variable_kinds; /* 0 until body_is_rearranged() has needed them */
 	uint64_t frame_made;         /* 0 until body_frame_made() has found it */
 };

@@ -366,13 +366,13 @@ static int64_t addressed_slot(const struct claim *claim)
 	return UNKNOWN_PLACE;
 }
 
-/* The line of the first store to the slot in what is left of the entry; 0 if there is none. */
-static uint32_t line_of_next_store(const struct claim *claim, const struct location_entry *entry)
+/* The line of the first store to the slot between two addresses; 0 if there is none. */
+static uint32_t line_of_store(const struct claim *claim, uint64_t start, uint64_t end)
 {
 	const struct flow_graph *graph = body_graph(claim->body);
 
-	for (uint32_t i = graph_node_at(graph, claim->context->address);
-	     i < graph->count && graph->nodes[i].instruction.address < entry->end; i++) {
+	for (uint32_t i = graph_node_at(graph, start);
+	     i < graph->count && graph->nodes[i].instruction.address < end; i++) {
 		const struct instruction_use *use = &body_uses(claim->body)[i];
 		const struct line_row *row =
 			body_row_at(claim->body, graph->nodes[i].instruction.address);
@@ -381,6 +381,20 @@ static uint32_t line_of_next_store(const struct claim *claim, const struct locat
 			return row && row->line ? row->line : UINT32_MAX;
 	}
 	return 0;
+}
+
+/* The slot as any entry of the list names it, if that name holds here too. */
+static struct location slot_here(const struct claim *claim)
+{
+	vector_for_each(entry, &claim->list->entries) {
+		struct location slot = listed_at(claim, entry->start);
+
+		slot.is_tracked = true;
+		if (slot.kind == LOCATION_MEMORY &&
+		    place_of(claim->context, slot.expr) == claim->place)
+			return slot;
+	}
+	return (struct location){0};
 }
 
 struct early_value early_value_at(const struct eval_context *context,
@@ -392,22 +406,16 @@ struct early_value early_value_at(const struct eval_context *context,
 	struct claim claim = {context, NULL, list, evaluate, context->copy->body, .size = 1};
 
 	claim.place = entry ? addressed_slot(&claim) : UNKNOWN_PLACE;
-
-	const uint32_t stored =
-		claim.place == UNKNOWN_PLACE ? 0 : line_of_next_store(&claim, entry);
-
-	if (stored < line || is_on_no_path(&claim, find_store))
+	if (claim.place == UNKNOWN_PLACE || is_on_no_path(&claim, find_store))
 		return (struct early_value){0};
 
-	const struct location_entry *before = location_list_entry(list, context->address - 1, 0);
-	struct location slot = {0};
+	const struct location slot =
+		line_of_store(&claim, entry->start, context->address) ||
+				line_of_store(&claim, context->address, entry->end) == line
+			? slot_here(&claim)
+			: (struct location){0};
 
-	if (stored == line && before && before != entry && before->end == context->address)
-		slot = listed_at(&claim, before->start);
-	if (slot.kind != LOCATION_MEMORY || place_of(context, slot.expr) != claim.place)
-		return (struct early_value){.is_possible = true};
-	slot.is_tracked = true;
-	return (struct early_value){.slot = slot};
+	return (struct early_value){slot, slot.kind == LOCATION_NONE};
 }
 
 static enum search_step find_computing(uint32_t before, uint32_t node, void *context)

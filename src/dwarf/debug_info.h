@@ -212,6 +212,8 @@ struct variable {
 	/* It is static, and may be of a block that the point is not in; and a local shares its
 	 * name. */
 	bool has_unknown_block, has_namesake;
+	/* It is thread-local, and its symbol may be a namesake's, or a flag that stands for it. */
+	bool may_be_twin, may_be_flag;
 	bool is_result; /* a parameter that is one of a Go function's results */
 };
 
@@ -239,7 +241,10 @@ struct memory_span {
 	const struct expr
 		*address; /* as in a variable's location; NULL for a thread's own memory */
 	uint64_t size;
-	bool is_tracked; /* as in a location */
+	bool is_tracked;             /* as in a location */
+	bool is_at_return;           /* of the point's function */
+	const struct expr *variable; /* the address of one that may hold the memory, or NULL */
+	uint64_t variable_size;
 };
 
 enum store_order {
@@ -248,11 +253,13 @@ enum store_order {
 	STORE_IS_LATE,
 	STORE_MAY_AWAIT_LOOP,
 	STORE_MAY_BE_DROPPED,
+	STORE_MAY_BE_MERGED,
+	STORE_MAY_BE_CALLERS,
 };
 
 /* Whether the memory holds what the source has there before the point's statement. */
 enum store_order debug_info_store_order(const struct code_point *point,
-					const struct memory_span *memory);
+					const struct memory_span *span);
 
 struct address_range {
 	uint64_t start, end;

@@ -2,6 +2,7 @@
 #include <fnmatch.h>
 
 #include "dwarf/addresses.h"
+#include "dwarf/callees.h"
 #include "dwarf/inlined_entries.h"
 #include "dwarf/names.h"
 #include "dwarf/reference.h"
@@ -130,28 +131,6 @@ struct error *debug_info_instance_at(struct debug_info *info, uint64_t address,
 	return take_failure(info);
 }
 
-static bool has_call_of(const struct die *scope, const void *origin, unsigned int depth)
-{
-	struct die child, callee;
-
-	for_each_child(child, scope) {
-		int tag = die_tag(&child);
-
-		if (tag == DW_TAG_call_site || tag == DW_TAG_GNU_call_site) {
-			if (die_reference(&child,
-					  tag == DW_TAG_call_site ? DW_AT_call_origin
-								  : DW_AT_abstract_origin,
-					  &callee) &&
-			    die_origin(&callee).addr == origin)
-				return true;
-		} else if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) &&
-			   depth < MAX_DIE_DEPTH && has_call_of(&child, origin, depth + 1)) {
-			return true;
-		}
-	}
-	return false;
-}
-
 /*
  * Whether a function of the unit may call the copy directly. clang does not change the type of a
  * function that is called only through pointers.
@@ -162,8 +141,7 @@ static bool may_be_called_by_name(struct copy *copy)
 	struct outline *outline = unit_outline(copy->body->unit);
 
 	vector_for_each(node, &outline->nodes)
-		if (node->ranges.count &&
-		    (!die_lists_calls(&node->die) || has_call_of(&node->die, origin, 0)))
+		if (node->ranges.count && function_may_call(&node->die, origin))
 			return true;
 	return false;
 }

@@ -5,11 +5,22 @@
 
 /* gcc does when it optimizes, even for a statement that has no code. */
 bool body_marks_each_statement(struct body *body);
-/* Whether it does not store, branch or call, and gives no variable a value. */
+/* Whether it does not store, branch or call, and declares no variable. */
 bool statement_may_have_lost_store(const struct statement *statement);
+/* Whether the lines between a test and the statement have no marks, as a removed block has none. */
+bool statement_follows_lost_block(const struct statement *statement);
+
+/* Whether an inlined function with a result ends on the way from code of one copy to the other. */
+bool result_may_be_lost(const struct copy *from, const struct copy *to);
+
+struct source_place {
+	const struct copy *copy;
+	uint32_t line; /* 0 if it is not known */
+};
+
 /* Where statements have no marks, a line with no code is all that is left of such a one. */
-bool statement_follows_empty_line(const struct statement *statement);
-/* Whether the result of the call at that node is used, though its statement puts it nowhere. */
+bool step_may_skip_store(struct source_place from, struct source_place to);
+/* Whether the call at that node may have a result assigned, though its statement stores none. */
 bool call_may_have_lost_store(struct body *body, uint32_t node);
 /*
  * If the only value that gcc knows of a variable is a constant, it gives that for the whole scope.

@@ -1,36 +1,38 @@
 /*
- * Between two calls, an optimizing compiler makes its stores in any order, keeps a value in a
- * register through a loop, and drops a store that another will overwrite. DWARF says nothing of
- * that, so the code around a statement is searched for its signs.
+ * An optimizing compiler makes its stores in any order, keeps a value in a register through a loop,
+ * and drops a store that nothing reads. DWARF says nothing of that. So memory counts as right only
+ * if other code is yet to need it as it is, or if each statement since it was last right is seen to
+ * do something else.
  */
-#include "dwarf/accesses.h"
+#include "arch/architecture.h"
 #include "dwarf/lost_stores.h"
+#include "dwarf/memory_effects.h"
 #include "dwarf/uses.h"
 
 enum {
 	/* Instructions that one search looks at. Few functions have as many between two calls. */
-	MAX_REACH = 2048
-};
-
-struct source_place {
-	const struct copy *copy;
-	uint32_t line; /* 0 if it is not known */
+	MAX_REACH = 2048,
+	CELL_SIZE = 4, /* less than this may be padding */
+	MAX_CELLS = 64,
 };
 
 struct inquiry {
-	struct arena scratch;
+	struct watched_memory memory;
+	struct source_place place, sought;
+	uint32_t node, view;
+	bool is_at_call; /* and not at the start of its statement */
+	bool is_tracked;
+
+	/* find_order() sets the members from here on. */
 	struct body *body;
 	const struct flow_graph *graph;
 	const struct statements *statements;
-	const struct memory_span *memory;
-	struct based_address at;
-	bool has_marks; /* each statement has one, as by gcc, even if it has no code */
-	bool is_vague;  /* any store with such a base may be to it */
-	struct source_place place, sought;
 	uint64_t address;
-	uint32_t node, view, reach;
+	uint32_t reach;
+	bool has_marks; /* each statement has one, as by gcc, even if it has no code */
 	/* Of the code since the memory was last sure to be right. */
-	bool has_lost_statement;
+	bool has_lost_statement, has_unknown_store, has_doubtful_store;
+	uint64_t used_cells;    /* a bit for each that is stored before, or read after */
 	flow_node_vector turns; /* the jumps back */
 	uint32_t turn;          /* one of them */
 };
@@ -40,40 +42,36 @@ static uint64_t address_at(const struct inquiry *inquiry, uint32_t node)
 	return inquiry->graph->nodes[node].instruction.address;
 }
 
-/* NULL unless the instruction gets at the memory. */
-static const struct memory_access *access_at(const struct inquiry *inquiry, uint32_t node)
+static enum memory_effect effect_at(struct inquiry *inquiry, uint32_t node)
 {
-	const struct memory_access *access = body_access(inquiry->body, node);
-	const uint64_t distance = access->at.offset - inquiry->at.offset;
-
-	if (!access->size || access->at.kind != inquiry->at.kind)
-		return NULL;
-	if (inquiry->is_vague)
-		return access->writes ? access : NULL;
-	return access->at.id == inquiry->at.id &&
-			       (distance < inquiry->memory->size || -distance < access->size)
-		       ? access
-		       : NULL;
+	return memory_effect_at(&inquiry->memory, node);
 }
 
-static bool is_store(const struct inquiry *inquiry, uint32_t node)
+static bool is_store(enum memory_effect effect)
 {
-	const struct memory_access *access = access_at(inquiry, node);
-
-	return access && access->writes;
+	return effect == MEMORY_IS_STORED || effect == MEMORY_IS_STORED_IN_PART;
 }
 
-/* The stores on its far side then say nothing of the memory. */
-static bool is_whole_store(const struct inquiry *inquiry, uint32_t node)
+/* What lies on its far side then says nothing of the memory. */
+static bool settles(enum memory_effect effect)
 {
-	return !inquiry->is_vague && is_store(inquiry, node) &&
-	       body_access(inquiry->body, node)->size >= inquiry->memory->size;
+	return effect == MEMORY_IS_STORED || effect >= MEMORY_IS_NEEDED;
 }
 
-static struct source_place place_at(const struct inquiry *inquiry, uint32_t node)
+static void note_cells(struct inquiry *inquiry, const struct memory_access *access)
 {
-	const struct copy *copy = body_copy_at(inquiry->body, address_at(inquiry, node));
-	const struct line_row *row = body_row_at(inquiry->body, address_at(inquiry, node));
+	const int64_t first = (int64_t)(access->at.offset - inquiry->memory.at.offset);
+
+	for (int64_t at = LARGER(first, 0); at < first + access->size && at / CELL_SIZE < MAX_CELLS;
+	     at++)
+		inquiry->used_cells |= UINT64_C(1) << at / CELL_SIZE;
+}
+
+static struct source_place place_at(struct body *body, uint32_t node)
+{
+	const uint64_t address = body_graph(body)->nodes[node].instruction.address;
+	const struct copy *copy = body_copy_at(body, address);
+	const struct line_row *row = body_row_at(body, address);
 
 	return (struct source_place){
 		copy, row && row->file == copy->instance.function->file ? row->line : 0};
@@ -140,32 +138,66 @@ static bool has_begun(struct inquiry *inquiry, struct source_place place)
 		       SEARCH_HAS_FOUND;
 }
 
+static enum search_step find_point(uint32_t before, uint32_t node, void *context)
+{
+	const struct inquiry *inquiry = context;
+
+	(void)node;
+	return before == inquiry->node ? SEARCH_FOUND : SEARCH_ON;
+}
+
 /*
- * The step of a loop follows the stores of later lines too. gcc then has marked those lines as
- * begun; with clang, the step's line has had code before.
+ * The step of a loop follows the stores of later lines too. Its line has then begun before, and gcc
+ * has marked those lines as begun as well.
  */
+static bool is_of_last_pass(struct inquiry *inquiry, uint32_t store)
+{
+	if (!has_begun(inquiry, inquiry->place))
+		return false;
+	if (inquiry->has_marks)
+		return has_begun(inquiry, place_at(inquiry->body, store));
+	return body_search_back(inquiry->body, address_at(inquiry, store), find_point, inquiry) &
+	       SEARCH_HAS_FOUND;
+}
+
+/*
+ * One that the compiler has made of several, or has taken out of a loop, has no line of its own.
+ * gcc then leaves it under the last mark. A mark with no code of its line may have strayed as well.
+ */
+static bool is_doubtful_store(const struct inquiry *inquiry, uint32_t node)
+{
+	if (!place_at(inquiry->body, node).line ||
+	    body_access(inquiry->body, node)->size > inquiry->memory.size)
+		return true;
+	return inquiry->has_marks &&
+	       (body_row_at(inquiry->body, address_at(inquiry, node))->is_statement ||
+		inquiry->graph->nodes[inquiry->node].instruction.is_call);
+}
+
 static enum search_step find_early_store(uint32_t before, uint32_t node, void *context)
 {
 	struct inquiry *inquiry = context;
+	const enum memory_effect effect = effect_at(inquiry, before);
 
-	if (node <= before || inquiry->graph->nodes[before].instruction.is_call ||
-	    ++inquiry->reach > MAX_REACH)
+	if (node <= before || effect >= MEMORY_IS_NEEDED || ++inquiry->reach > MAX_REACH)
 		return SEARCH_NO_FURTHER;
-	if (!is_store(inquiry, before))
+	if (!is_store(effect))
 		return SEARCH_ON;
 
-	const struct source_place store = place_at(inquiry, before);
+	const struct source_place store = place_at(inquiry->body, before);
 
-	if (!comes_before(store, inquiry->place) &&
-	    !has_begun(inquiry, inquiry->has_marks ? store : inquiry->place))
+	if ((inquiry->is_at_call ? comes_before(inquiry->place, store)
+				 : !comes_before(store, inquiry->place)) &&
+	    !is_of_last_pass(inquiry, before))
 		return SEARCH_FOUND;
-	return is_whole_store(inquiry, before) ? SEARCH_NO_FURTHER : SEARCH_ON;
+	inquiry->has_doubtful_store |= is_doubtful_store(inquiry, before);
+	return settles(effect) ? SEARCH_NO_FURTHER : SEARCH_ON;
 }
 
 /* A line that begins anew, as the step of a loop does, is no earlier line. */
 static bool is_late_store(const struct inquiry *inquiry, uint32_t node)
 {
-	const struct source_place store = place_at(inquiry, node);
+	const struct source_place store = place_at(inquiry->body, node);
 	uint32_t last = node;
 
 	while (graph_successor(inquiry->graph, last) == last + 1 && last - node < MAX_REACH &&
@@ -179,133 +211,163 @@ static bool is_late_store(const struct inquiry *inquiry, uint32_t node)
 	       (store.line || inquiry->address != body_root(inquiry->body)->instance.entry);
 }
 
-/* What the paths from the point do with the memory, up to their first calls. */
+enum moment {
+	BEFORE_POINT = 1,
+	AFTER_POINT = 2,
+	ANY_MOMENT = 3,
+};
+
+/* Among the statements that start at the node. The gap above the point's own lies before it. */
+static bool has_lost_statement(const struct inquiry *inquiry, uint32_t node, enum moment moments)
+{
+	for_each_statement_at(statement, inquiry->statements, address_at(inquiry, node)) {
+		const enum moment moment = has_run(inquiry, statement) ? BEFORE_POINT : AFTER_POINT;
+
+		if ((moments & (is_at(statement, inquiry->place) ? BEFORE_POINT : moment) &&
+		     statement_follows_lost_block(statement)) ||
+		    (moments & moment && statement_may_have_lost_store(statement)))
+			return true;
+	}
+	return false;
+}
+
+static bool may_skip_store(const struct inquiry *inquiry, uint32_t before, uint32_t node)
+{
+	return !inquiry->has_marks && node < inquiry->graph->count &&
+	       step_may_skip_store(place_at(inquiry->body, before), place_at(inquiry->body, node));
+}
+
+/* What the paths from the point do with the memory, up to the first instructions that settle it. */
 struct outlook {
-	bool has_late_store;
-	bool is_replaced; /* one stores to it before it has read it */
+	bool has_late_store, has_lost_statement;
+	bool is_replaced; /* one stores to it */
 	bool is_needed;   /* one leaves it as it is to other code */
 };
 
 enum {
 	HAS_TURNED = 1, /* by a jump back */
-	HAS_READ = 2,
-	HAS_WRITTEN = 4,
-	HAS_TAKEN_ADDRESS = 8,
+	HAS_WRITTEN = 2,
 };
 
 struct path {
 	uint32_t node, past;
 };
 
-/* Nothing needs a local variable after the return, unless it has been read or handed on. */
-static bool leaves_to_others(const struct inquiry *inquiry, struct path path)
+/* A local variable ends with its function, and an object with its destructor. */
+static bool outlives_function(const struct inquiry *inquiry)
 {
-	if (path.node >= inquiry->graph->count)
-		return true;
+	const struct based_address *at = &inquiry->memory.at;
 
-	const struct decoded_instruction *instruction =
-		&inquiry->graph->nodes[path.node].instruction;
-
-	if (instruction->is_call || (instruction->flow == FLOW_STOP && !instruction->is_return))
-		return true;
-	if (inquiry->at.kind != BASE_FRAME)
-		return instruction->is_return;
-	return instruction->is_return && path.past & (HAS_READ | HAS_TAKEN_ADDRESS);
+	return at->kind != BASE_FRAME &&
+	       (at->kind != BASE_PASSED || at->id != arch->registers->arguments[0] ||
+		!strstr(body_root(inquiry->body)->instance.function->name, "::~"));
 }
 
-static void note_access(const struct inquiry *inquiry, struct path *path, struct outlook *outlook)
+static bool is_needed_at(struct inquiry *inquiry, uint32_t node)
 {
-	const struct memory_access *access = access_at(inquiry, path->node);
-	const struct instruction_use *use = &body_uses(inquiry->body)[path->node];
+	if (node >= inquiry->graph->count || inquiry->graph->nodes[node].instruction.is_return)
+		return outlives_function(inquiry);
+	return effect_at(inquiry, node) == MEMORY_IS_NEEDED;
+}
 
-	if (inquiry->at.kind == BASE_FRAME && use->frame_use >= FRAME_ADDRESSED &&
-	    use_touches(use, (int64_t)inquiry->at.offset, inquiry->memory->size))
-		path->past |= HAS_TAKEN_ADDRESS;
+static void note_effect(struct inquiry *inquiry, struct path *path, struct outlook *outlook)
+{
+	const struct memory_access *access = memory_access_at(&inquiry->memory, path->node);
+	const enum memory_effect effect = effect_at(inquiry, path->node);
+
+	if (inquiry->has_doubtful_store && !path->past && !outlook->has_lost_statement)
+		outlook->has_lost_statement =
+			has_lost_statement(inquiry, path->node,
+					   path->node == inquiry->node ? AFTER_POINT
+								       : ANY_MOMENT) ||
+			result_may_be_lost(inquiry->place.copy,
+					   place_at(inquiry->body, path->node).copy) ||
+			(!settles(effect) &&
+			 may_skip_store(inquiry, path->node,
+					graph_successor(inquiry->graph, path->node)));
 	if (access && access->reads)
-		path->past |= HAS_READ;
-	if (!access || !access->writes)
-		return;
-	outlook->has_late_store |= !(path->past & HAS_TURNED) && is_late_store(inquiry, path->node);
-	outlook->is_replaced |= !(path->past & (HAS_READ | HAS_WRITTEN));
-	path->past |= HAS_WRITTEN;
+		note_cells(inquiry, access);
+	if (is_store(effect))
+		outlook->has_late_store |=
+			!(path->past & HAS_TURNED) && is_late_store(inquiry, path->node);
+	if (is_store(effect) || effect == MEMORY_IS_STORED_BY_CALLEE) {
+		outlook->is_replaced = true;
+		path->past |= HAS_WRITTEN;
+	}
 }
 
 static struct outlook look_ahead(struct inquiry *inquiry)
 {
+	struct arena *arena = inquiry->memory.arena;
 	const struct flow_graph *graph = inquiry->graph;
-	uint16_t *seen = arena_alloc(&inquiry->scratch, graph->count, sizeof(*seen));
+	uint8_t *seen = arena_alloc(arena, graph->count, sizeof(*seen));
 	VECTOR(struct path) paths = {0};
 	struct outlook outlook = {0};
 
-	vector_push(&inquiry->scratch, &paths, (struct path){inquiry->node, 0});
-	for (size_t next = 0; next < paths.count; next++) {
+	vector_push(arena, &paths, (struct path){inquiry->node, 0});
+	for (size_t next = 0; next < paths.count && next < MAX_REACH; next++) {
 		struct path path = paths.items[next];
 
-		if (next > MAX_REACH)
-			path.node = NO_FLOW_NODE;
-		outlook.is_needed |= !(path.past & HAS_WRITTEN) && leaves_to_others(inquiry, path);
-		if (path.node >= graph->count || seen[path.node] >> path.past & 1 ||
-		    graph->nodes[path.node].instruction.is_call)
+		outlook.is_needed |= !(path.past & HAS_WRITTEN) && is_needed_at(inquiry, path.node);
+		if (path.node >= graph->count || seen[path.node] >> path.past & 1)
 			continue;
-		seen[path.node] |= (uint16_t)(1 << path.past);
-		note_access(inquiry, &path, &outlook);
-		if (is_whole_store(inquiry, path.node))
+		seen[path.node] |= (uint8_t)(1 << path.past);
+		note_effect(inquiry, &path, &outlook);
+		if (settles(effect_at(inquiry, path.node)))
 			continue;
 
 		const struct decoded_instruction *instruction =
 			&graph->nodes[path.node].instruction;
 
 		if (instruction->flow == FLOW_JUMP || instruction->flow == FLOW_BRANCH)
-			vector_push(&inquiry->scratch, &paths,
+			vector_push(arena, &paths,
 				    (struct path){
 					    graph_node_at(graph, instruction->target),
 					    path.past | (instruction->target <= instruction->address
 								 ? HAS_TURNED
 								 : 0)});
 		if (instruction->flow != FLOW_JUMP && instruction->flow != FLOW_STOP)
-			vector_push(&inquiry->scratch, &paths, path)->node++;
+			vector_push(arena, &paths, path)->node++;
 	}
 	return outlook;
-}
-
-static void note_statements(struct inquiry *inquiry, uint32_t node, bool have_all_run)
-{
-	for_each_statement_at(statement, inquiry->statements, address_at(inquiry, node)) {
-		inquiry->has_lost_statement = inquiry->has_lost_statement ||
-					      statement_follows_empty_line(statement) ||
-					      ((have_all_run || has_run(inquiry, statement)) &&
-					       statement_may_have_lost_store(statement));
-	}
-}
-
-static bool settles(const struct inquiry *inquiry, uint32_t node)
-{
-	return inquiry->graph->nodes[node].instruction.is_call ||
-	       (is_store(inquiry, node) && !inquiry->is_vague);
 }
 
 static enum search_step look_back(uint32_t before, uint32_t node, void *context)
 {
 	struct inquiry *inquiry = context;
+	const struct memory_access *access = body_access(inquiry->body, before);
+	const enum memory_effect effect = effect_at(inquiry, before);
 
-	if (inquiry->graph->nodes[before].instruction.is_call)
-		inquiry->has_lost_statement |= call_may_have_lost_store(inquiry->body, before);
-	if (settles(inquiry, before))
+	inquiry->has_lost_statement =
+		inquiry->has_lost_statement || may_skip_store(inquiry, before, node) ||
+		(inquiry->graph->nodes[before].instruction.is_call &&
+		 call_may_have_lost_store(inquiry->body, before)) ||
+		(settles(effect) ? result_may_be_lost(place_at(inquiry->body, before).copy,
+						      inquiry->place.copy)
+				 : has_lost_statement(inquiry, before, ANY_MOMENT));
+	if (settles(effect))
 		return SEARCH_NO_FURTHER;
+	if (is_store(effect))
+		note_cells(inquiry, access);
+	inquiry->has_unknown_store |=
+		effect == MEMORY_IS_STORED_BY_CALLEE ||
+		(access->writes &&
+		 ((access->at.kind == BASE_COMPUTED && !inquiry->memory.is_only_lent) ||
+		  body_uses(inquiry->body)[before].bases == UINT32_MAX));
 	if (node <= before)
-		vector_push(&inquiry->scratch, &inquiry->turns, before);
-	note_statements(inquiry, before, true);
+		vector_push(inquiry->memory.arena, &inquiry->turns, before);
 	return SEARCH_ON;
 }
 
+/* With no turn to find, this only shows where the paths end. */
 static enum search_step find_turn(uint32_t before, uint32_t node, void *context)
 {
-	const struct inquiry *inquiry = context;
+	struct inquiry *inquiry = context;
 
 	(void)node;
 	if (before == inquiry->turn)
 		return SEARCH_FOUND;
-	return settles(inquiry, before) ? SEARCH_NO_FURTHER : SEARCH_ON;
+	return settles(effect_at(inquiry, before)) ? SEARCH_NO_FURTHER : SEARCH_ON;
 }
 
 /* A jump back may only be the way home from a block that seldom runs. */
@@ -321,7 +383,18 @@ static bool has_passed_loop(struct inquiry *inquiry)
 	return false;
 }
 
-static enum store_order find_order(struct inquiry *inquiry)
+/* Whether the function neither stores nor reads some part of a local variable. */
+static bool has_unused_part(const struct inquiry *inquiry)
+{
+	const struct watched_memory *memory = &inquiry->memory;
+	const uint64_t cells = SMALLER((memory->size - 1) / CELL_SIZE + 1, MAX_CELLS);
+
+	return memory->at.kind == BASE_FRAME && (int64_t)memory->at.offset < 0 &&
+	       !inquiry->is_tracked && !inquiry->has_unknown_store &&
+	       ~inquiry->used_cells << (MAX_CELLS - cells);
+}
+
+static enum store_order order_in_function(struct inquiry *inquiry)
 {
 	if (body_search_back(inquiry->body, inquiry->address, find_early_store, inquiry) &
 	    SEARCH_HAS_FOUND)
@@ -331,55 +404,97 @@ static enum store_order find_order(struct inquiry *inquiry)
 
 	if (outlook.has_late_store)
 		return STORE_IS_LATE;
+	if (outlook.has_lost_statement)
+		return STORE_MAY_BE_MERGED;
 	if (outlook.is_needed && !outlook.is_replaced)
 		return STORES_IN_ORDER;
-	note_statements(inquiry, inquiry->node, false);
-	body_search_back(inquiry->body, inquiry->address, look_back, inquiry);
-	if (!inquiry->has_lost_statement)
-		return STORES_IN_ORDER;
-	if (outlook.is_replaced && has_passed_loop(inquiry))
+	inquiry->has_lost_statement =
+		has_lost_statement(inquiry, inquiry->node, BEFORE_POINT) ||
+		(!inquiry->has_marks &&
+		 step_may_skip_store(inquiry->place, place_at(inquiry->body, inquiry->node)));
+
+	const unsigned int ends =
+		body_search_back(inquiry->body, inquiry->address, look_back, inquiry);
+
+	if (inquiry->has_lost_statement && outlook.is_replaced && has_passed_loop(inquiry))
 		return STORE_MAY_AWAIT_LOOP;
-	return outlook.is_needed ? STORES_IN_ORDER : STORE_MAY_BE_DROPPED;
+	return !outlook.is_needed && (inquiry->has_lost_statement ||
+				      (ends & SEARCH_HAS_REACHED_ENTRY && has_unused_part(inquiry)))
+		       ? STORE_MAY_BE_DROPPED
+		       : STORES_IN_ORDER;
+}
+
+static enum store_order find_order(struct inquiry *inquiry, bool is_at_entry)
+{
+	inquiry->body = inquiry->memory.body;
+	inquiry->graph = body_graph(inquiry->body);
+	inquiry->statements = body_statements(inquiry->body);
+	inquiry->address = address_at(inquiry, inquiry->node);
+	inquiry->has_marks = body_marks_each_statement(inquiry->body);
+
+	const enum store_order order = is_at_entry ? STORES_IN_ORDER : order_in_function(inquiry);
+
+	inquiry->turn = NO_FLOW_NODE;
+	if (order != STORES_IN_ORDER || !memory_is_up_to_callers(&inquiry->memory) ||
+	    !(body_search_back(inquiry->body, inquiry->address, find_turn, inquiry) &
+	      SEARCH_HAS_REACHED_ENTRY))
+		return order;
+	vector_for_each(call, body_direct_calls(inquiry->body)) {
+		struct inquiry outer = {memory_in_caller(&inquiry->memory, call),
+					place_at(call->body, call->node), .node = call->node,
+					.view = VIEW_LAST, .is_at_call = true};
+
+		if (body_is_rearranged(call->body) &&
+		    memory_effect_at(&outer.memory, call->node) != MEMORY_IS_NEEDED &&
+		    find_order(&outer, false) != STORES_IN_ORDER)
+			return STORE_MAY_BE_CALLERS;
+	}
+	return order;
 }
 
 /* LLVM may also give as tracked the slot of a variable whose address is taken. */
-static bool is_home(const struct inquiry *inquiry)
+static bool is_home(const struct watched_memory *memory, bool is_tracked)
 {
-	if (!inquiry->memory->is_tracked)
-		return inquiry->at.kind != BASE_NONE;
-	return inquiry->at.kind == BASE_FRAME && inquiry->body->unit->is_from_clang &&
-	       body_takes_address(inquiry->body, (int64_t)inquiry->at.offset);
+	if (!is_tracked)
+		return memory->at.kind != BASE_NONE;
+	return memory->at.kind == BASE_FRAME && memory->body->unit->is_from_clang &&
+	       body_takes_address(memory->body, (int64_t)memory->at.offset);
 }
 
 enum store_order debug_info_store_order(const struct code_point *point,
-					const struct memory_span *memory)
+					const struct memory_span *span)
 {
 	const struct copy *copy = copy_of(point->instance);
 	struct body *body = copy->body;
-	struct inquiry inquiry = {
-		.body = body,
-		.statements = body_statements(body),
-		.memory = memory,
-		.has_marks = body_marks_each_statement(body),
-		.place = {copy, point->line},
-		.address = point->address,
-		.view = point->stands_for ? 0 : point->view,
-	};
+	const bool is_at_entry = span->is_at_return || (point->is_entry && !copy->parent);
 
-	if (!body_is_rearranged(body) || !memory->size)
+	if (!span->size || !body_is_rearranged(body))
 		return STORES_IN_ORDER;
-	inquiry.graph = body_graph(body);
-	inquiry.node = graph_node_at(inquiry.graph, point->address);
+
+	CLEANUP_ARENA struct arena scratch = {0};
+	struct inquiry inquiry = {
+		.memory = {body, {.kind = BASE_COMPUTED}, .size = span->size},
+		.place = {copy, point->line},
+		.node = graph_node_at(body_graph(body), span->is_at_return
+								? body_root(body)->instance.entry
+								: point->address),
+		.view = point->stands_for ? 0 : point->view,
+		.is_tracked = span->is_tracked,
+	};
+	struct watched_memory *memory = &inquiry.memory;
+
 	if (inquiry.node == NO_FLOW_NODE)
 		return STORES_IN_ORDER;
-	inquiry.at = memory->address ? body_based_address(body, inquiry.node, memory->address)
-				     : (struct based_address){.kind = BASE_COMPUTED};
+	if (span->address)
+		memory->at = body_based_address(body, inquiry.node, span->address);
 	/* The addresses in a module's code are yet to be filled in. */
-	inquiry.is_vague = !memory->address || (inquiry.at.kind == BASE_FIXED &&
-						body_info(body)->binary->is_relocatable);
-
-	const enum store_order order = is_home(&inquiry) ? find_order(&inquiry) : STORES_IN_ORDER;
-
-	arena_deinit(&inquiry.scratch);
-	return order;
+	memory->is_vague = !span->address || (memory->at.kind == BASE_FIXED &&
+					      body_info(body)->binary->is_relocatable);
+	if (!is_home(memory, span->is_tracked))
+		return STORES_IN_ORDER;
+	if (span->variable)
+		memory->variable = body_based_address(body, inquiry.node, span->variable);
+	memory->variable_size = span->variable_size;
+	watched_memory_init(memory, &scratch);
+	return find_order(&inquiry, is_at_entry);
 }

@@ -1,7 +1,8 @@
 #include "dwarf/thread_locals.h"
 
 #include "dwarf/reference.h"
-#include "dwarf/thread_users.h"
+#include "dwarf/thread_owners.h"
+#include "dwarf/thread_pieces.h"
 #include "dwarf/types.h"
 #include "elf/demangle.h"
 #include "elf/thread_storage.h"
@@ -38,15 +39,14 @@ static bool demangles_to(const char *symbol, const char *name)
 	return equals(text, name) || demangle_matches(symbol, name);
 }
 
-/* The symbol of a static variable in C++ is _ZZ, its function's symbol less _Z, E and its name. */
 static const char *function_in_symbol(struct arena *arena, const char *symbol, const char *name)
 {
-	const char *end = arena_printf(arena, "E%zu%s", strlen(name), name);
-	const int length = (int)strlen(symbol) - (int)strlen("_ZZ") - (int)strlen(end);
+	const char *end = mangled_static_end(symbol, name);
+	const char *own = arena_printf(arena, "E%zu%s", strlen(name), name);
+	const ptrdiff_t length = end ? end - strlen(own) - symbol - (ptrdiff_t)strlen("_ZZ") : 0;
 
-	return starts_with(symbol, "_ZZ") && length > 0 && ends_with(symbol, end)
-		       ? arena_printf(arena, "_Z%.*s", length, symbol + strlen("_ZZ"))
-		       : NULL;
+	return length > 0 ? arena_printf(arena, "_Z%.*s", (int)length, symbol + strlen("_ZZ"))
+			  : NULL;
 }
 
 /* clang's form in C is FUNCTION.NAME. gcc gives a static function no linkage name. */
@@ -75,14 +75,6 @@ static bool has_its_name(const char *symbol, const struct unplaced *variable)
 				  : equals(symbol, variable->name);
 }
 
-static bool is_of_its_file(const struct thread_symbol *symbol, const struct unplaced *variable)
-{
-	const struct die origin = die_origin(variable->die);
-	const char *source = die_own_string(&origin.unit->root, DW_AT_name);
-
-	return source && same_text(symbol->source, basename(source));
-}
-
 static bool is_visible(const struct thread_symbol *symbol, const struct unplaced *variable)
 {
 	struct die_attribute attribute;
@@ -91,7 +83,7 @@ static bool is_visible(const struct thread_symbol *symbol, const struct unplaced
 	if (is_external && die_linkage_name(variable->die))
 		return true;
 	if (symbol->source && *symbol->source)
-		return is_of_its_file(symbol, variable);
+		return thread_symbol_is_of_file(symbol, variable);
 	return variable->owner ? is_mangled(symbol->name) && die_linkage_name(&variable->owner->die)
 			       : is_external;
 }
@@ -124,41 +116,169 @@ static const char *name_before_linking(struct arena *arena, const char *symbol,
 	return added ? arena_printf(arena, "%.*s", (int)(added - symbol), symbol) : symbol;
 }
 
-struct location thread_local_by_symbol(const struct eval_context *context, const struct die *die)
+/* Under link-time optimization clang's symbols are of no file, but they name their function. */
+static bool is_of_only_function(const struct unplaced *variable, const char *symbol)
 {
 	CLEANUP_ARENA struct arena scratch = {0};
-	struct debug_info *info = context->info;
-	const struct thread_symbol *found = NULL;
+	function_vector functions = {0};
+
+	if (!variable->owner || !variable->die->unit->is_from_clang || is_mangled(symbol))
+		return false;
+	note_failure(variable->info,
+		     debug_info_find_functions(variable->info,
+					       variable->owner->instance.function->name, false,
+					       &scratch, &functions));
+	return functions.count == 1;
+}
+
+struct shape {
+	uint64_t size;     /* of the symbol; 0 for any that is less than the variable's */
+	const char *piece; /* what LLVM has put after the name, or "" */
+};
+
+/* Its name with nothing added for the shape or by the linker, or NULL. */
+static const char *name_if_shaped(struct arena *arena, const struct thread_symbol *symbol,
+				  const struct unplaced *variable, struct shape shape)
+{
+	if ((shape.size ? symbol->size != shape.size : symbol->size >= variable->size) ||
+	    !strstr(symbol->name, variable->name))
+		return NULL;
+
+	const char *names[] = {symbol->name, name_before_linking(arena, symbol->name, variable)};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		const char *name =
+			*shape.piece && ends_with(names[i], shape.piece)
+				? arena_printf(arena, "%.*s",
+					       (int)(strlen(names[i]) - strlen(shape.piece)),
+					       names[i])
+			: *shape.piece ? NULL
+				       : names[i];
+
+		if (name && has_its_name(name, variable))
+			return name;
+	}
+	return NULL;
+}
+
+static bool has_symbol_at(const thread_symbol_vector *symbols, uint64_t offset)
+{
+	vector_for_each(symbol, symbols) {
+		if (symbol->offset == offset)
+			return true;
+	}
+	return false;
+}
+
+/* The symbol has a size of 0 if there is none. */
+static struct thread_symbol find_symbol(const struct unplaced *variable, struct shape shape,
+					bool *is_guessed)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
 	thread_symbol_vector candidates = {0};
+	const struct thread_symbol *found = NULL;
+	const char *found_name = NULL, *name = NULL;
 	bool is_in_doubt = false;
 
-	if (!arch->code->list_thread_uses || die_tag(die) != DW_TAG_variable ||
-	    die_has(die, DW_AT_location))
-		return (struct location){0};
+	vector_for_each(symbol, binary_thread_symbols(variable->info->binary)) {
+		const char *plain = name_if_shaped(&scratch, symbol, variable, shape);
 
-	const struct unplaced variable = {info, die, die_string(die, DW_AT_name),
-					  type_size(die_type(info, die)), context->copy};
-
-	vector_for_each(symbol, binary_thread_symbols(info->binary)) {
-		if (!variable.name || symbol->size != variable.size ||
-		    !strstr(symbol->name, variable.name))
+		if (!plain)
 			continue;
-
-		const char *name = name_before_linking(&scratch, symbol->name, &variable);
-
-		if (!has_its_name(name, &variable))
-			continue;
-		vector_push(&scratch, &candidates, *symbol);
-		if (name == symbol->name ? is_visible(symbol, &variable)
-					 : is_of_its_file(symbol, &variable)) {
+		name = plain;
+		if (!has_symbol_at(&candidates, symbol->offset))
+			vector_push(&scratch, &candidates, *symbol);
+		if (name == symbol->name ? is_visible(symbol, variable)
+					 : thread_symbol_is_of_file(symbol, variable)) {
 			is_in_doubt |= found && found->offset != symbol->offset;
 			found = symbol;
+			found_name = name;
 		}
 	}
-	if (candidates.count && (!found || is_in_doubt || !has_no_rival(&variable, found->name)))
-		found = thread_symbol_in_use(&variable, &candidates);
-	if (!found)
-		return (struct location){0};
-	return (struct location){.kind = LOCATION_MEMORY,
-				 .expr = expr_leaf(&info->arena, EXPR_THREAD_LOCAL, found->offset)};
+	if (!found && candidates.count == 1 && is_of_only_function(variable, name)) {
+		found = candidates.items;
+		found_name = name;
+	}
+	if (candidates.count && (!found || is_in_doubt || !has_no_rival(variable, found_name))) {
+		const struct ownership chosen =
+			variable->owner && !variable->die->unit->is_from_clang
+				? thread_symbol_owned(variable, &candidates)
+				: thread_symbol_in_use(variable, &candidates);
+
+		found = chosen.symbol;
+		*is_guessed |= found && !chosen.is_sure;
+	}
+	return found ? *found : (struct thread_symbol){0};
+}
+
+static struct location find_pieces(const struct unplaced *unplaced, struct variable *variable)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	struct thread_symbol parts[MAX_THREAD_PIECES];
+	size_t count = 0;
+
+	for (size_t i = 0; i < MAX_THREAD_PIECES; i++) {
+		const char *piece = arena_printf(&scratch, ".%zu", i);
+
+		parts[i] = find_symbol(unplaced, (struct shape){0, piece}, &variable->may_be_twin);
+		count = parts[i].size ? i + 1 : count;
+	}
+	return count ? thread_pieces_of(unplaced->info, variable->type, parts, count)
+		     : (struct location){0};
+}
+
+static bool is_optimized(struct dwarf_unit *unit)
+{
+	vector_for_each(node, &unit_outline(unit)->nodes) {
+		if (node->ranges.count && die_lists_calls(&node->die))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * If a static number is only ever given one value besides its first, LLVM keeps a byte that starts
+ * as 0 and is 1 for the other. A variable of one byte may be such a flag too.
+ */
+static bool may_be_flag(const struct unplaced *variable, const struct thread_symbol *symbol)
+{
+	return variable->die->unit->is_from_clang && symbol->size == 1 && symbol->source &&
+	       !binary_thread_starts_set(variable->info->binary, symbol->offset) &&
+	       is_optimized(variable->die->unit);
+}
+
+void place_thread_local(const struct eval_context *context, const struct die *die,
+			struct variable *variable)
+{
+	struct debug_info *info = context->info;
+
+	if (!arch->code->list_thread_uses || die_tag(die) != DW_TAG_variable || !variable->name ||
+	    die_has(die, DW_AT_location) || !binary_thread_symbols(info->binary)->count ||
+	    !type_size(variable->type) ||
+	    (context->copy && is_listed_as_automatic(context->copy, die)))
+		return;
+
+	const enum type_kind kind = type_strip(variable->type)->kind;
+	const bool is_aggregate = kind == TYPE_STRUCT || kind == TYPE_ARRAY || kind == TYPE_UNION;
+	struct unplaced unplaced = {info, die, variable->name, type_size(variable->type),
+				    .owner = context->copy};
+	struct thread_symbol symbol =
+		find_symbol(&unplaced, (struct shape){unplaced.size, ""}, &variable->may_be_twin);
+
+	unplaced.is_reshaped = !symbol.size && die->unit->is_from_clang;
+	if (unplaced.is_reshaped && is_aggregate)
+		variable->location = find_pieces(&unplaced, variable);
+	else if (unplaced.is_reshaped && (kind == TYPE_INTEGER || kind == TYPE_ENUM))
+		symbol = find_symbol(&unplaced, (struct shape){1, ""}, &variable->may_be_twin);
+	if (!symbol.size)
+		return;
+
+	const struct expr *address = expr_leaf(&info->arena, EXPR_THREAD_LOCAL, symbol.offset);
+
+	variable->may_be_flag = symbol.size < unplaced.size || may_be_flag(&unplaced, &symbol);
+	variable->location =
+		symbol.size < unplaced.size
+			? (struct location){LOCATION_VALUE, .expr = expr_load(&info->arena, address,
+									      1, SPACE_BY_ADDRESS)}
+			: (struct location){LOCATION_MEMORY, .expr = address};
 }

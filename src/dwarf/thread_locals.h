@@ -3,5 +3,6 @@
 
 #include "dwarf/expression.h"
 
-/* LOCATION_NONE unless one symbol is surely that of the variable. */
-struct location thread_local_by_symbol(const struct eval_context *context, const struct die *die);
+/* Gives a variable that has no location that of its symbol, if it has one. */
+void place_thread_local(const struct eval_context *context, const struct die *die,
+			struct variable *variable);

@@ -10,15 +10,40 @@ struct inquiry {
 	const thread_symbol_vector *candidates;
 	struct die scope; /* the origin of its function, or the root of its file's unit */
 	bool *is_rivals;  /* for each candidate */
+	ptrdiff_t *lead;  /* for each, by how many its uses in the scope outnumber a namesake's */
 	const struct thread_symbol *found;
 	bool is_sure, is_ambiguous;
 };
 
-static bool is_namesake(const struct unplaced *variable, const struct die *die)
+bool is_namesake(const struct unplaced *variable, const struct die *die)
 {
 	return die_tag(die) == DW_TAG_variable && !die_has(die, DW_AT_location) &&
 	       same_text(die_own_string(die, DW_AT_name), variable->name) &&
-	       type_size(die_type(variable->info, die)) == variable->size;
+	       (variable->is_reshaped ||
+		type_size(die_type(variable->info, die)) == variable->size);
+}
+
+bool thread_symbol_is_of_file(const struct thread_symbol *symbol, const struct unplaced *variable)
+{
+	const struct die origin = die_origin(variable->die);
+	const char *source = die_own_string(&origin.unit->root, DW_AT_name);
+
+	return source && same_text(symbol->source, basename(source));
+}
+
+/* The symbol is _ZZ, its function's symbol less _Z, E, the name with its length, and any number. */
+const char *mangled_static_end(const char *symbol, const char *name)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	const char *own = arena_printf(&scratch, "E%zu%s", strlen(name), name);
+
+	for (const char *at = symbol; starts_with(symbol, "_ZZ") && (at = strstr(at + 1, own));) {
+		const char *end = at + strlen(own), *past = end + strspn(end, "_0123456789");
+
+		if ((*end == '_' || past == end) && (!*past || *past == '.'))
+			return end;
+	}
+	return NULL;
 }
 
 static size_t count_in(const struct unplaced *variable, const struct die *scope,
@@ -43,7 +68,7 @@ size_t count_namesakes(const struct unplaced *variable, const struct die *scope,
 	return count_in(variable, scope, function, false, 0);
 }
 
-static const thread_use_vector *body_thread_uses(struct body *body)
+const thread_use_vector *body_thread_uses(struct body *body)
 {
 	struct debug_info *info = body_info(body);
 
@@ -61,14 +86,15 @@ static const thread_use_vector *body_thread_uses(struct body *body)
 	return body->thread_uses;
 }
 
-static const struct thread_symbol *candidate_of(const struct inquiry *inquiry,
-						const struct thread_use *use)
+const struct thread_symbol *thread_symbol_of_use(const struct unplaced *variable,
+						 const thread_symbol_vector *candidates,
+						 const struct thread_use *use)
 {
 	uint64_t offset;
 
-	if (!binary_thread_offset_of_use(inquiry->variable->info->binary, use, &offset))
+	if (!binary_thread_offset_of_use(variable->info->binary, use, &offset))
 		return NULL;
-	vector_for_each(symbol, inquiry->candidates) {
+	vector_for_each(symbol, candidates) {
 		if (offset - symbol->offset < symbol->size)
 			return symbol;
 	}
@@ -110,23 +136,32 @@ static bool uses_candidate(const struct inquiry *inquiry, const struct copy *cop
 	vector_for_each(use, body_thread_uses(copy->body)) {
 		if (scope_of(inquiry->variable, &body_copy_at(copy->body, use->address)->die)
 				    .addr == scope.addr &&
-		    candidate_of(inquiry, use))
+		    thread_symbol_of_use(inquiry->variable, inquiry->candidates, use))
 			return true;
 	}
 	return false;
 }
 
-static bool may_take_address(const struct copy *copy)
+bool function_takes_word(struct debug_info *info, const struct die *function)
 {
-	const struct die function = die_origin(&copy->die);
 	struct die child;
 
-	for_each_child(child, &function) {
+	for_each_child(child, function) {
 		if (die_tag(&child) == DW_TAG_formal_parameter &&
-		    type_size(die_type(body_info(copy->body), &child)) >= WORD_SIZE)
+		    type_size(die_type(info, &child)) >= WORD_SIZE)
 			return true;
 	}
 	return false;
+}
+
+bool body_may_be_given_constant(const struct body *body)
+{
+	const struct die function = die_origin(&body_root(body)->die);
+	const struct symbol *symbol =
+		binary_symbol_at(body_info(body)->binary, body_root(body)->instance.entry);
+
+	return (!symbol || strstr(symbol->name, ".constprop")) &&
+	       function_takes_word(body_info(body), &function);
 }
 
 /*
@@ -135,15 +170,7 @@ static bool may_take_address(const struct copy *copy)
  */
 static bool may_be_given_namesake(const struct inquiry *inquiry, const struct copy *user)
 {
-	struct symbol_table *symbols = NULL;
-
-	error_destroy(binary_symbols(inquiry->variable->info->binary, &symbols));
-
-	const struct symbol *symbol =
-		symbols ? symbol_table_at(symbols, body_root(user->body)->instance.entry) : NULL;
-
-	if ((!symbol || strstr(symbol->name, ".constprop")) &&
-	    may_take_address(body_root(user->body)))
+	if (body_may_be_given_constant(user->body))
 		return true;
 	vector_for_each(copy, &user->body->copies) {
 		if ((copy_is_within(*copy, user) || copy_is_within(user, *copy)) &&
@@ -156,19 +183,34 @@ static bool may_be_given_namesake(const struct inquiry *inquiry, const struct co
 static void weigh_body(struct inquiry *inquiry, struct body *body)
 {
 	vector_for_each(use, body_thread_uses(body)) {
-		const struct thread_symbol *symbol = candidate_of(inquiry, use);
+		const struct thread_symbol *symbol =
+			thread_symbol_of_use(inquiry->variable, inquiry->candidates, use);
 		const struct copy *user = symbol ? body_copy_at(body, use->address) : NULL;
 
 		if (user && is_in_scope(inquiry, &user->die)) {
+			inquiry->lead[symbol - inquiry->candidates->items]++;
 			inquiry->is_ambiguous |= inquiry->found && inquiry->found != symbol;
 			inquiry->found = symbol;
 			inquiry->is_sure =
 				inquiry->is_sure || !may_be_given_namesake(inquiry, user);
-		} else if (user && !inquiry->is_rivals[symbol - inquiry->candidates->items]) {
-			inquiry->is_rivals[symbol - inquiry->candidates->items] =
-				sees_namesake(inquiry, user);
+		} else if (user && sees_namesake(inquiry, user)) {
+			inquiry->lead[symbol - inquiry->candidates->items]--;
+			inquiry->is_rivals[symbol - inquiry->candidates->items] = true;
 		}
 	}
+}
+
+static const struct thread_symbol *most_used(const struct inquiry *inquiry)
+{
+	const struct thread_symbol *found = NULL;
+	ptrdiff_t best = 0;
+
+	for (size_t i = 0; i < inquiry->candidates->count; i++) {
+		if (inquiry->lead[i] >= best)
+			found = inquiry->lead[i] > best ? &inquiry->candidates->items[i] : NULL;
+		best = LARGER(best, inquiry->lead[i]);
+	}
+	return found;
 }
 
 /* Those outside functions, in all files. */
@@ -185,8 +227,8 @@ static size_t count_in_program(const struct unplaced *variable)
 	return count;
 }
 
-const struct thread_symbol *thread_symbol_in_use(const struct unplaced *variable,
-						 const thread_symbol_vector *candidates)
+struct ownership thread_symbol_in_use(const struct unplaced *variable,
+				      const thread_symbol_vector *candidates)
 {
 	CLEANUP_ARENA struct arena scratch = {0};
 	struct dwarf_unit *unit =
@@ -194,22 +236,22 @@ const struct thread_symbol *thread_symbol_in_use(const struct unplaced *variable
 	struct inquiry inquiry = {
 		variable, candidates,
 		scope_of(variable, variable->owner ? &variable->owner->die : variable->die),
-		.is_rivals = arena_alloc(&scratch, candidates->count, sizeof(bool))};
+		.is_rivals = arena_alloc(&scratch, candidates->count, sizeof(bool)),
+		.lead = arena_alloc(&scratch, candidates->count, sizeof(ptrdiff_t))};
 
 	if (variable->owner && count_namesakes(variable, &inquiry.scope, NULL) > 1)
-		return NULL;
-	/* clang describes a variable that it has removed, and may leave no trace of an accessor. */
-	if (!variable->owner && unit->is_from_clang &&
-	    count_in_program(variable) > candidates->count)
-		return NULL;
+		return (struct ownership){0};
 	vector_for_each(node, &unit_outline(unit)->nodes) {
 		const struct copy *copy = node->ranges.count ? node_copy(unit, node) : NULL;
 
 		if (copy && !copy->parent)
 			weigh_body(&inquiry, copy->body);
 	}
-	return inquiry.is_sure && !inquiry.is_ambiguous &&
-			       !inquiry.is_rivals[inquiry.found - candidates->items]
-		       ? inquiry.found
-		       : NULL;
+	if (!inquiry.is_sure || inquiry.is_ambiguous ||
+	    inquiry.is_rivals[inquiry.found - candidates->items])
+		return (struct ownership){most_used(&inquiry), .is_sure = false};
+	/* clang describes a variable that it has removed, and may leave no trace of an accessor. */
+	return (struct ownership){inquiry.found,
+				  variable->owner || !unit->is_from_clang ||
+					  count_in_program(variable) <= candidates->count};
 }

@@ -61,7 +61,7 @@ struct variable variable_of(const struct eval_context *context, const struct die
 
 	vector_push(&info->arena, &info->variable_dies, *die);
 	if (location->kind == LOCATION_NONE)
-		*location = thread_local_by_symbol(context, die);
+		place_thread_local(context, die, &variable);
 	if (kind == VARIABLE_LOCAL && location->kind == LOCATION_MEMORY &&
 	    (location->expr->kind == EXPR_ADDRESS || location_is_thread_local(location)))
 		variable.kind = VARIABLE_STATIC;

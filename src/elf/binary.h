@@ -43,6 +43,8 @@ void binary_let_go_of_file(struct binary *binary);
  * MiniDebugInfo or of Go's table of functions take its place.
  */
 struct error *binary_symbols(struct binary *binary, struct symbol_table **out) MUST_CHECK;
+/* NULL if none holds the address, or they cannot be read. */
+const struct symbol *binary_symbol_at(struct binary *binary, uint64_t address);
 const struct section *binary_section_at(const struct binary *binary, uint64_t address);
 /* The contents of any section by name, or NULL. */
 const uint8_t *binary_section_data(struct binary *binary, const char *name, size_t *size);

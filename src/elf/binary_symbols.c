@@ -433,3 +433,11 @@ const struct shared_variable *binary_shared_variable(struct binary *binary, uint
 			found = variable;
 	return found;
 }
+
+const struct symbol *binary_symbol_at(struct binary *binary, uint64_t address)
+{
+	struct symbol_table *symbols = NULL;
+
+	error_destroy(binary_symbols(binary, &symbols));
+	return symbols ? symbol_table_at(symbols, address) : NULL;
+}

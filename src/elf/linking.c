@@ -1,6 +1,7 @@
 #include "elf/linking.h"
 
 #include "arch/architecture.h"
+#include "arch/instruction.h"
 #include "elf/binary_state.h"
 
 static const char *symbol_name(const struct binary *binary, uint32_t section, uint64_t index)
@@ -58,6 +59,40 @@ void linking_slots(const struct binary *binary, struct arena *arena, got_slot_ve
 		for (size_t j = 0; entries && j < count; j++)
 			add_slot(binary, header, &entries[j], arena, slots);
 	}
+}
+
+uint64_t linking_slot_of_stub(struct binary *binary, uint64_t address)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	size_t size = 0;
+	const uint8_t *bytes = binary_bytes_at(binary, address, &size);
+	machine_code steps = {0};
+
+	binary->architecture->code->decode_steps(bytes, SMALLER(size, MAX_STUB_SIZE), address,
+						 &scratch, &steps);
+	vector_for_each(step, &steps) {
+		if (step->operation == MACHINE_JUMP)
+			return step->to.kind == MACHINE_FIXED ? (uint64_t)step->to.number : 0;
+	}
+	return 0;
+}
+
+const char *linking_import_at(struct binary *binary, uint64_t address)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	const struct section *section = binary_section_at(binary, address);
+	const uint64_t word = section && starts_with(section->name, ".plt")
+				      ? linking_slot_of_stub(binary, address)
+				      : address;
+	got_slot_vector slots = {0};
+
+	if (is_in_got(binary, word))
+		linking_slots(binary, &scratch, &slots);
+	vector_for_each(slot, &slots) {
+		if (slot->address == word)
+			return slot->name;
+	}
+	return NULL;
 }
 
 void linking_needs(const struct binary *binary, struct arena *arena, string_vector *libraries,

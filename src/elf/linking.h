@@ -14,6 +14,10 @@ struct got_slot {
 typedef VECTOR(struct got_slot) got_slot_vector;
 
 void linking_slots(const struct binary *binary, struct arena *arena, got_slot_vector *slots);
+/* The GOT's word that the PLT's stub at the address jumps through, or 0. */
+uint64_t linking_slot_of_stub(struct binary *binary, uint64_t address);
+/* The symbol that a stub of the PLT or a word of the GOT stands for, or NULL. */
+const char *linking_import_at(struct binary *binary, uint64_t address);
 /* Appends the libraries that it names, and the folders that it gives for them, "$ORIGIN" and all.
  */
 void linking_needs(const struct binary *binary, struct arena *arena, string_vector *libraries,

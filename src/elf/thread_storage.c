@@ -97,6 +97,17 @@ bool binary_thread_offset(const struct binary *binary, uint64_t address, uint64_
 	return true;
 }
 
+bool binary_thread_starts_set(struct binary *binary, uint64_t offset)
+{
+	const Elf64_Phdr *storage = segment_of_type(binary, PT_TLS);
+	size_t size = 0;
+	const uint8_t *first = storage && offset < storage->p_filesz
+				       ? binary_bytes_at(binary, storage->p_vaddr + offset, &size)
+				       : NULL;
+
+	return first && size && *first;
+}
+
 /*
  * A program's own block ends just below the thread pointer, or follows a header there, and keeps
  * its alignment.

@@ -23,6 +23,8 @@ struct thread_place {
 bool binary_thread_place(const struct binary *binary, uint64_t offset, struct thread_place *out);
 /* The offset in the block of an address in the file's first values for it. */
 bool binary_thread_offset(const struct binary *binary, uint64_t address, uint64_t *offset);
+/* Whether the byte at that offset in the block has a first value other than 0. */
+bool binary_thread_starts_set(struct binary *binary, uint64_t offset);
 /* The offset in the block that an instruction uses. False if its slot is not for this block. */
 bool binary_thread_offset_of_use(struct binary *binary, const struct thread_use *use,
 				 uint64_t *offset);

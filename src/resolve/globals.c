@@ -8,6 +8,7 @@
 #include "resolve/locations.h"
 #include "resolve/symbol_names.h"
 #include "resolve/thread_locals.h"
+#include "resolve/variables.h"
 
 enum {
 	/*
@@ -93,6 +94,7 @@ struct error *scope_global(struct scope *scope, const char *name, struct object 
 	if (variable.type && (variable.location.kind != LOCATION_NONE || variable.is_private)) {
 		TRY(scope_adopt(scope, &variable, out));
 		doubt_if_copied(scope, &out->location);
+		scope_doubt_thread_symbol(scope, &variable);
 		return NULL;
 	}
 	name += strspn(name, ":");

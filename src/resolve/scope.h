@@ -48,6 +48,7 @@ struct scope {
 	struct doubts doubts;
 	const struct fetch *untyped_symbol; /* the last fetch, if it is @SYMBOL of no known type */
 	enum caller_memory caller_memory;   /* of the last fetch */
+	struct object last_in_memory;       /* the last variable taken that is there */
 	const char *key; /* the text that spans are in, if it is not the spec's */
 	bool in_filter;
 	const struct expansion

@@ -15,38 +15,77 @@ static const struct expr *as_linked(const struct expr *node, void *context)
 		      : expr_unavailable();
 }
 
-void scope_check_stores(struct scope *scope, const struct object *object, const char *name)
+static void check_memory(struct scope *scope, const struct location *location, uint64_t offset,
+			 uint64_t size, const char *name)
 {
 	static const char *const causes[] = {
 		[STORE_IS_EARLY] = "has moved a later store to it before this statement",
 		[STORE_IS_LATE] = "has moved an earlier store to it past this statement",
 		[STORE_MAY_AWAIT_LOOP] = "may keep it in a register until a loop ends",
 		[STORE_MAY_BE_DROPPED] = "may have dropped a store to it that nothing reads",
+		[STORE_MAY_BE_MERGED] = "may have merged a later store to it with an earlier one",
+		[STORE_MAY_BE_CALLERS] = "may have moved or dropped a caller's store to it",
 	};
 	const struct site *site = scope->site;
-	const struct expr *address = object->location.expr;
+	const struct object *variable = &scope->last_in_memory;
 
-	/* At a call and at a return all is stored, and an address stands for no statement. */
-	if (!site->point.instance || site->is_return || site->point.sees_callers ||
-	    site->is_literal || (site->point.is_entry && !site_is_inlined(site)) ||
-	    object->kind != OBJECT_DATA || object->is_raw || !object->type ||
-	    object->location.kind != LOCATION_MEMORY || !expr_within_limits(address))
+	if (location->kind != LOCATION_MEMORY || !expr_within_limits(location->expr))
 		return;
 
 	const bool is_thread_local =
-		site->image->kind == IMAGE_USER && location_is_thread_local(&object->location);
+		site->image->kind == IMAGE_USER && location_is_thread_local(location);
 	const struct memory_span memory = {
-		is_thread_local
-			? NULL
-			: expr_rewrite(scope->arena,
-				       expr_offset(scope->arena, address, object->first_bit / 8),
-				       as_linked, scope),
-		object->bits ? (object->first_bit % 8 + object->bits + 7) / 8
-			     : type_size(object->type),
-		object->location.is_tracked};
+		.address = is_thread_local
+				   ? NULL
+				   : expr_rewrite(scope->arena,
+						  expr_offset(scope->arena, location->expr, offset),
+						  as_linked, scope),
+		.size = size,
+		.is_tracked = location->is_tracked,
+		.is_at_return = site->is_return,
+		.variable = variable->location.expr,
+		.variable_size = variable->type ? type_size(variable->type) : 0,
+	};
 	const enum store_order order = debug_info_store_order(&site->point, &memory);
 
 	if (order != STORES_IN_ORDER)
 		scope_doubt(scope, DOUBT_STORE_ORDER, "%s is read from memory, and the compiler %s",
 			    name, causes[order]);
+}
+
+/* LLVM computes a static number that only ever has two values from one byte. */
+static const struct expr *flag_in(const struct expr *value)
+{
+	while (value && value->kind != EXPR_LOAD && value->kind != EXPR_AT_ENTRY)
+		value = value->left;
+	return value && value->kind == EXPR_LOAD && value->size == 1 ? value : NULL;
+}
+
+void scope_check_stores(struct scope *scope, const struct object *object, const char *name)
+{
+	const struct site *site = scope->site;
+	const struct location *location = &object->location;
+
+	/* An address stands for no statement. */
+	if (!site->point.instance || (site->is_return && site_is_inlined(site)) ||
+	    site->point.sees_callers || site->is_literal || object->kind != OBJECT_DATA ||
+	    object->is_raw || !object->type)
+		return;
+
+	const uint64_t bits = object->bits ?: 8 * type_size(object->type);
+	const struct expr *flag =
+		location->kind == LOCATION_VALUE && !location->is_tracked && !object->is_computed
+			? flag_in(location->expr)
+			: NULL;
+
+	check_memory(scope, location, object->first_bit / 8, (object->first_bit % 8 + bits + 7) / 8,
+		     name);
+	if (flag)
+		check_memory(scope, &(struct location){LOCATION_MEMORY, .expr = flag->left},
+			     flag->number, flag->size, name);
+	vector_for_each(piece, &location->pieces) {
+		if (piece->first_bit < object->first_bit + bits &&
+		    object->first_bit < piece->first_bit + piece->bits)
+			check_memory(scope, &piece->location, 0, (piece->bits + 7) / 8, name);
+	}
 }

@@ -181,6 +181,20 @@ static bool has_global_namesake(const struct scope *scope, const char *name)
 	return error || (global.type && !global.is_hidden);
 }
 
+void scope_doubt_thread_symbol(struct scope *scope, const struct variable *variable)
+{
+	if (variable->may_be_twin)
+		scope_doubt(scope, DOUBT_THREAD_TWIN,
+			    "several thread-local variables are named %s, and the compiler does "
+			    "not say which symbol is whose",
+			    variable->name);
+	if (variable->may_be_flag)
+		scope_doubt(scope, DOUBT_THREAD_FLAG,
+			    "clang may keep %s as a flag, which is 0 for its first value and 1 for "
+			    "its only other",
+			    variable->name);
+}
+
 struct object scope_take_variable(struct scope *scope, const struct named_object *named)
 {
 	if (named->variable && named->variable->may_be_overwritten && !named->object.at_entry &&
@@ -206,6 +220,10 @@ struct object scope_take_variable(struct scope *scope, const struct named_object
 			    "two variables are named %s, and the compiler does not say which "
 			    "block has the static one",
 			    named->name);
+	if (named->variable)
+		scope_doubt_thread_symbol(scope, named->variable);
+	if (named->object.location.kind == LOCATION_MEMORY && named->object.type)
+		scope->last_in_memory = named->object;
 	return named->object;
 }
 

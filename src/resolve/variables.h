@@ -12,3 +12,5 @@ struct error *scope_function_argument(struct scope *scope, uint64_t number, stru
 	MUST_CHECK;
 /* The object of a variable that is about to be read, with any doubt about it noted. */
 struct object scope_take_variable(struct scope *scope, const struct named_object *named);
+/* Marks the value of a thread-local variable that its symbol may not give. */
+void scope_doubt_thread_symbol(struct scope *scope, const struct variable *variable);
