@@ -129,7 +129,7 @@ static struct based_address in_register(struct moment moment, uint32_t number);
 static struct based_address address_of(struct moment moment, const struct machine_operand *operand)
 {
 	if (operand->kind == MACHINE_IN_SEGMENT)
-		return (struct based_address){.kind = BASE_COMPUTED};
+		return (struct based_address){0, (uint64_t)operand->number, BASE_COMPUTED};
 	if (operand->kind == MACHINE_FIXED ||
 	    (operand->kind == MACHINE_INDEXED &&
 	     operand->base == arch->registers->instruction_pointer))
@@ -226,12 +226,21 @@ const struct memory_access *body_access(struct body *body, uint32_t node)
 	return *known = access;
 }
 
-struct based_address body_based_address(struct body *body, uint32_t node, const struct expr *expr)
+struct based_address body_rebased_address(struct body *body, uint32_t node, const struct expr *expr,
+					  base_changer *change, const void *context)
 {
 	uint64_t offset = 0;
 	struct based_address base = {0};
 
 	expr = expr_split_offset(expr, &offset);
+	if (expr->kind == EXPR_NOT_NULL)
+		return moved_by(body_rebased_address(body, node, expr->left, change, context),
+				offset);
+	if (expr->kind == EXPR_LOAD && expr->size == WORD_SIZE)
+		return moved_by(loaded_from(moved_by(body_rebased_address(body, node, expr->left,
+									  change, context),
+						     expr->number)),
+				offset);
 	if (expr->kind == EXPR_ADDRESS)
 		base = (struct based_address){0, expr->number, BASE_FIXED};
 	else if (expr->kind == EXPR_REGISTER)
@@ -239,10 +248,10 @@ struct based_address body_based_address(struct body *body, uint32_t node, const 
 				   (uint32_t)expr->number);
 	else if (expr->kind == EXPR_AT_ENTRY && expr->left->kind == EXPR_REGISTER)
 		base = (struct based_address){expr->left->number, 0, BASE_PASSED};
-	else if (expr->kind == EXPR_NOT_NULL)
-		base = body_based_address(body, node, expr->left);
-	else if (expr->kind == EXPR_LOAD && expr->size == WORD_SIZE)
-		base = loaded_from(
-			moved_by(body_based_address(body, node, expr->left), expr->number));
-	return moved_by(base, offset);
+	return moved_by(change ? change(base, context) : base, offset);
+}
+
+struct based_address body_based_address(struct body *body, uint32_t node, const struct expr *expr)
+{
+	return body_rebased_address(body, node, expr, NULL, NULL);
 }

@@ -30,3 +30,8 @@ const struct machine_step *body_first_step(struct body *body, uint32_t node);
 const struct memory_access *body_access(struct body *body, uint32_t node);
 /* An expression's value before the instruction. Its EXPR_ADDRESS must be link-time addresses. */
 struct based_address body_based_address(struct body *body, uint32_t node, const struct expr *expr);
+
+typedef struct based_address base_changer(struct based_address base, const void *context);
+/* The same, with the register or address that the expression starts from changed. */
+struct based_address body_rebased_address(struct body *body, uint32_t node, const struct expr *expr,
+					  base_changer *change, const void *context);

@@ -164,6 +164,17 @@ enum callee_reach body_reach(struct body *body)
 	return reach_at(body->unit, body_root(body)->instance.entry, 0);
 }
 
+bool instruction_allocates(struct body *body, const struct decoded_instruction *instruction)
+{
+	struct binary *binary = body_info(body)->binary;
+	const char *import = linking_import_at(binary, destination_of(instruction));
+	const struct symbol *symbol =
+		import ? NULL : binary_symbol_at(binary, destination_of(instruction));
+
+	return (import || symbol) &&
+	       !fnmatch("@(*alloc*|*str?(n)dup*|_Zn[wa]m*)", import ?: symbol->name, FNM_EXTMATCH);
+}
+
 struct body *instruction_callee(struct body *body, const struct decoded_instruction *instruction)
 {
 	struct debug_info *info = body_info(body);

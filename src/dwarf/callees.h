@@ -7,8 +7,7 @@
 enum callee_reach {
 	CALLEE_IS_STACK_CHECK, /* added when all else was settled, and it never returns */
 	CALLEE_IS_KNOWN,       /* so a store that it does not need may pass the call */
-	CALLEE_FILLS_ARGUMENT, /* the same, and it overwrites or frees what its first one points to
-				*/
+	CALLEE_FILLS_ARGUMENT, /* known to overwrite or free what its first one points to */
 	CALLEE_IS_IMPORTED,    /* it may be declared to leave the file's static variables alone */
 	CALLEE_IS_OPAQUE,
 };
@@ -17,6 +16,8 @@ enum callee_reach {
 enum callee_reach instruction_reach(struct body *body,
 				    const struct decoded_instruction *instruction);
 enum callee_reach body_reach(struct body *body);
+/* Going by its name. */
+bool instruction_allocates(struct body *body, const struct decoded_instruction *instruction);
 /* NULL unless the function that it leads to was compiled together with the body. */
 struct body *instruction_callee(struct body *body, const struct decoded_instruction *instruction);
 

@@ -212,9 +212,9 @@ struct variable {
 	/* It is static, and may be of a block that the point is not in; and a local shares its
 	 * name. */
 	bool has_unknown_block, has_namesake;
-	/* It is thread-local, and its symbol may be a namesake's, or a flag that stands for it. */
-	bool may_be_twin, may_be_flag;
-	bool is_result; /* a parameter that is one of a Go function's results */
+	bool may_be_twin;  /* it is thread-local, and its symbol may be a namesake's */
+	bool is_exclusive; /* a pointer that no other may alias: `restrict`, or Rust's `&mut` */
+	bool is_result;    /* a parameter that is one of a Go function's results */
 };
 
 typedef VECTOR(struct variable) variable_vector;
@@ -238,13 +238,16 @@ struct error *debug_info_global(struct debug_info *info, const struct code_point
 				const char *name, struct variable *out) MUST_CHECK;
 
 struct memory_span {
-	const struct expr
-		*address; /* as in a variable's location; NULL for a thread's own memory */
+	/* As in a variable's location. For a thread's own memory it is NULL. */
+	const struct expr *address;
+	uint64_t thread_offset; /* of such memory, from the thread pointer or its block's start */
 	uint64_t size;
 	bool is_tracked;             /* as in a location */
 	bool is_at_return;           /* of the point's function */
 	const struct expr *variable; /* the address of one that may hold the memory, or NULL */
 	uint64_t variable_size;
+	/* The value of a `restrict` or `&mut` pointer that may point to it, or NULL. */
+	const struct expr *exclusive;
 };
 
 enum store_order {

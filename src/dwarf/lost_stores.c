@@ -53,65 +53,23 @@ static bool gives_value(const struct die *block, struct stretch *stretch, unsign
 	return false;
 }
 
-/* Whether the line calls an inlined function, and none that has a result to assign. */
-static bool only_calls_inlined(const struct copy *copy, uint32_t line)
+static bool calls_inlined(const struct copy *copy, uint32_t line)
 {
-	struct die_attribute type;
-	bool calls = false;
-
 	vector_for_each(inner, &copy->body->copies) {
-		if ((*inner)->parent != copy || (*inner)->call_line != line)
-			continue;
-		if (die_find(&(*inner)->die, DW_AT_type, &type))
-			return false;
-		calls = true;
-	}
-	return calls;
-}
-
-static bool is_called_from(const struct copy *inner, const struct statement *statement)
-{
-	while (inner->parent && inner->parent != statement->owner)
-		inner = inner->parent;
-	return inner->parent && inner->call_line == statement->row.line;
-}
-
-/* Whether another line of its function begins before that address. */
-static bool is_overtaken(const struct statement *statement, uint64_t address)
-{
-	const struct statements *statements = body_statements(statement->owner->body);
-
-	for (const struct statement *next = statement + 1;
-	     next < statements->all.items + statements->all.count && next->row.address <= address;
-	     next++) {
-		if (next->owner == statement->owner && next->row.line != statement->row.line)
+		if ((*inner)->parent == copy && (*inner)->call_line == line)
 			return true;
 	}
 	return false;
 }
 
-/*
- * Whether the statement stores, branches or calls, in the straight run of code from that node on. A
- * jump that follows other code of its line only closes the block.
- */
-static bool has_effect(const struct statement *statement, uint32_t node)
+/* Whether the line stores, branches or calls, in the straight run of code from that node on. */
+static bool has_effect(struct body *body, uint32_t node, uint32_t line)
 {
-	struct body *body = statement->owner->body;
-
 	for (const struct flow_graph *graph = body_graph(body); node < graph->count; node++) {
 		const struct decoded_instruction *instruction = &graph->nodes[node].instruction;
 		const struct line_row *row = body_row_at(body, instruction->address);
-		const struct copy *copy = body_copy_at(body, instruction->address);
-		const bool is_own =
-			row && row->line == statement->row.line &&
-			(copy == statement->owner ||
-			 copy->instance.function != statement->owner->instance.function);
+		const bool is_own = row && row->line == line;
 
-		if (instruction->flow == FLOW_JUMP && graph_successor(graph, node) != NO_FLOW_NODE)
-			return is_own && instruction->address == statement->row.address;
-		if (instruction->flow == FLOW_BRANCH)
-			return (is_own || is_called_from(copy, statement)) &&
-			       !is_overtaken(statement, instruction->address);
 		if (instruction->is_call || instruction->flow > FLOW_PADDING)
 			return is_own;
 		if (is_own && body_access(body, node)->writes)
@@ -139,82 +97,122 @@ static bool returns_result(const struct statement *statement)
 	return true;
 }
 
-/* From that node of its code on. A variable may take a new place for another reason than this. */
-static bool is_in_vain(const struct statement *statement, uint32_t node, bool trusts_places)
+static uint32_t count_earlier(const struct statement *statement)
+{
+	struct body *body = statement->owner->body;
+	uint32_t earlier = 0;
+
+	for (const struct statement *other = statement;
+	     body_marks_each_statement(body) && other-- > body_statements(body)->all.items &&
+	     other->row.line == statement->row.line && other->owner == statement->owner;)
+		earlier += !other->is_implied;
+	return earlier;
+}
+
+/* The function's opening brace has a row too. */
+static bool is_opening(const struct statement *statement)
+{
+	struct body *body = statement->owner->body;
+
+	return body_marks_each_statement(body)
+		       ? statement->row.address == body->described_entry && !statement->row.view
+		       : statement->row.address < body_statements(body)->prologue_end;
+}
+
+bool statement_is_in_vain(const struct statement *statement)
 {
 	const struct copy *copy = statement->owner;
 	const struct statements *statements = body_statements(copy->body);
 	const struct statement *next = statement + 1;
 	const uint32_t line = statement->row.line;
-	uint32_t earlier = 0;
 
-	for (const struct statement *other = statement;
-	     body_marks_each_statement(copy->body) && other-- > statements->all.items &&
-	     other->row.line == line && other->owner == copy;)
-		earlier += !other->is_implied;
-	return next < statements->all.items + statements->all.count &&
-	       line != copy->instance.function->line && !only_calls_inlined(copy, line) &&
-	       !returns_result(statement) && !has_effect(statement, node) &&
+	return !statement->is_implied && !is_opening(statement) &&
+	       next < statements->all.items + statements->all.count &&
+	       line != copy->instance.function->line && !calls_inlined(copy, line) &&
+	       !returns_result(statement) &&
+	       !has_effect(copy->body,
+			   graph_node_at(body_graph(copy->body), statement->row.address), line) &&
 	       !gives_value(&copy->die,
-			    &(struct stretch){line, earlier, trusts_places ? &next->row : NULL}, 0);
+			    &(struct stretch){line, count_earlier(statement), &next->row}, 0);
 }
 
-/* The function's opening brace has a row too. */
-static bool is_idle(const struct statement *statement, bool trusts_places)
+static bool is_called_from(const struct copy *inner, const struct statement *statement)
 {
-	struct body *body = statement->owner->body;
-
-	return !statement->is_implied &&
-	       (body_marks_each_statement(body)
-			? statement->row.address != body->described_entry || statement->row.view
-			: statement->row.address >= body_statements(body)->prologue_end) &&
-	       is_in_vain(statement, graph_node_at(body_graph(body), statement->row.address),
-			  trusts_places);
+	while (inner->parent && inner->parent != statement->owner)
+		inner = inner->parent;
+	return inner->parent && inner->call_line == statement->row.line;
 }
 
-/* The statement of the copy on the last line before that one, or NULL. */
-static const struct statement *last_before(const struct copy *copy, uint32_t line)
-{
-	const struct statement *last = NULL;
-
-	vector_for_each(other, &body_statements(copy->body)->all) {
-		if (other->owner == copy && other->row.line < line &&
-		    (!last || other->row.line >= last->row.line))
-			last = other;
-	}
-	return last;
-}
-
-/* Whether the first turn that control takes after the statement is a branch of its line. */
-static bool is_test(const struct statement *statement)
+static bool has_code(const struct statement *statement)
 {
 	struct body *body = statement->owner->body;
 	const struct flow_graph *graph = body_graph(body);
 
-	for (uint32_t node = graph_node_at(graph, statement->row.address); node < graph->count;
-	     node++) {
-		const struct decoded_instruction *instruction = &graph->nodes[node].instruction;
-		const struct line_row *row = body_row_at(body, instruction->address);
+	for (uint32_t node = 0; node < graph->count; node++) {
+		const struct line_row *row =
+			body_row_at(body, graph->nodes[node].instruction.address);
 
-		if (instruction->flow > FLOW_PADDING || instruction->is_conditional_move)
-			return row && row->line == statement->row.line &&
-			       (instruction->flow == FLOW_BRANCH ||
-				instruction->is_conditional_move);
+		if (row && row->line == statement->row.line && row->file == statement->row.file &&
+		    !row->is_statement)
+			return true;
 	}
-	return false;
+	return calls_inlined(statement->owner, statement->row.line);
 }
 
-bool statement_may_have_lost_store(const struct statement *statement)
+/* A constructor sets members before its first statement. */
+static bool is_constructor(const struct copy *copy)
 {
-	return is_idle(statement, false);
+	struct die class;
+	const struct die function = die_declaration(&copy->die);
+	const char *name = die_string(&copy->die, DW_AT_name);
+	const char *of_class = name && die_enclosing_scope(&function, &class) &&
+					       die_tag(&class) != DW_TAG_namespace
+				       ? die_string(&class, DW_AT_name)
+				       : NULL;
+
+	return of_class && strcspn(name, "<") == strcspn(of_class, "<") &&
+	       !strncmp(name, of_class, strcspn(name, "<"));
 }
 
-bool statement_follows_lost_block(const struct statement *statement)
+bool statement_may_assign(const struct statement *statement, struct source_place at)
 {
-	const struct statement *last = last_before(statement->owner, statement->row.line);
+	const struct copy *copy = statement->owner, *point = at.copy;
 
-	return body_marks_each_statement(statement->owner->body) && last &&
-	       last->row.line + 2 < statement->row.line && is_test(last);
+	if (statement->row.line == copy->instance.function->line || is_opening(statement))
+		return !copy_is_within(point, copy) || is_constructor(copy);
+	if (statement->is_implied || is_called_from(point, statement))
+		return false;
+	if (at.copy == copy && !copy->parent && at.line == body_statements(copy->body)->last_line &&
+	    body_marks_each_statement(copy->body) && returns_result(statement) &&
+	    !has_code(statement))
+		return false;
+	return !body_marks_each_statement(copy->body) || has_code(statement) ||
+	       !gives_value(&copy->die,
+			    &(struct stretch){statement->row.line, count_earlier(statement), NULL},
+			    0);
+}
+
+bool statement_is_call(const struct statement *statement)
+{
+	struct body *body = statement->owner->body;
+	const struct flow_graph *graph = body_graph(body);
+	const struct statements *statements = body_statements(body);
+	uint32_t node = graph_node_at(graph, statement->row.address);
+
+	for (; node < graph->count && !graph->nodes[node].instruction.is_call; node++) {
+		if (graph_successor(graph, node) != node + 1)
+			return false;
+	}
+	if (node >= graph->count)
+		return false;
+
+	const uint64_t address = graph->nodes[node].instruction.address;
+	const struct line_row *row = body_row_at(body, address);
+	const struct statement *next = statement + 1;
+
+	return row && row->line == statement->row.line && !call_may_have_lost_store(body, node) &&
+	       (next == statements->all.items + statements->all.count ||
+		next->row.address > address);
 }
 
 bool result_may_be_lost(const struct copy *from, const struct copy *to)
@@ -270,8 +268,7 @@ static bool has_void_call_at(struct body *body, uint16_t column)
 	return false;
 }
 
-/* A call that is a statement by itself starts in the column of gcc's mark, or of another such call.
- */
+/* A call that is a statement by itself has the column of gcc's mark, or of another such call. */
 static bool may_be_assigned(const struct statement *statement, uint32_t node)
 {
 	struct body *body = statement->owner->body;
@@ -293,13 +290,8 @@ bool call_may_have_lost_store(struct body *body, uint32_t node)
 	const struct statements *statements = body_statements(body);
 	const size_t after = statements_search(statements, address + 1);
 
-	if (!after)
-		return false;
-
-	const struct statement *statement = &statements->all.items[after - 1];
-
-	return (is_result_read(body, node) || may_be_assigned(statement, node)) &&
-	       is_in_vain(statement, node + 1, false);
+	return after && (is_result_read(body, node) ||
+			 may_be_assigned(&statements->all.items[after - 1], node));
 }
 
 /* gcc follows most other values, even into a variable that is never read. */
@@ -319,19 +311,37 @@ static bool calls_between(const struct copy *copy, uint64_t first_line, uint32_t
 	return false;
 }
 
+/* Alone on its line and with no code, as a dropped assignment is and most empty macros are not. */
+static bool is_bare(const struct statement *statement)
+{
+	return !count_earlier(statement) && statement[1].row.line != statement->row.line &&
+	       !has_code(statement);
+}
+
 bool constant_may_be_set_later(const struct copy *copy, const struct die *variable, uint32_t line)
 {
 	const struct die origin = die_origin(variable);
+	const uint64_t declared = die_find_number(variable, DW_AT_decl_line);
 	struct die type;
 
 	if (!die_has(variable, DW_AT_const_value) || !body_marks_each_statement(copy->body) ||
 	    !die_reference(&origin, DW_AT_type, &type) || die_tag(&type) == DW_TAG_const_type ||
-	    !calls_between(copy, die_find_number(variable, DW_AT_decl_line), line))
+	    !calls_between(copy, declared, line))
 		return false;
+
+	bool may_be_set = false;
+
 	vector_for_each(statement, &body_statements(copy->body)->all) {
-		if (statement->owner == copy && statement->row.line >= line &&
-		    is_idle(statement, true))
-			return true;
+		if (statement->owner != copy || statement->row.line < declared)
+			continue;
+		if (statement->row.line == declared && declared < line) {
+			may_be_set |= !has_code(statement);
+		} else if (statement_is_in_vain(statement) &&
+			   (statement->row.line >= line || is_bare(statement))) {
+			if (may_be_set || statement->row.line >= line)
+				return true;
+			may_be_set = true;
+		}
 	}
 	return false;
 }

@@ -2,6 +2,7 @@
 
 #include "arch/architecture.h"
 #include "dwarf/addresses.h"
+#include "dwarf/escapes.h"
 #include "dwarf/uses.h"
 
 enum {
@@ -15,111 +16,9 @@ static bool is_static(struct body *body, uint64_t address)
 	return symbol && !symbol->is_global;
 }
 
-static struct based_address in_register_at(const struct watched_memory *memory,
-					   const struct direct_call *call, uint64_t number)
-{
-	return body_based_address(call->body, call->node,
-				  expr_leaf(memory->arena, EXPR_REGISTER, number));
-}
-
 static bool is_in_variable(const struct watched_memory *memory, struct based_address at)
 {
 	return at.kind == BASE_FRAME && at.offset - memory->variable.offset < memory->variable_size;
-}
-
-static bool leaves_function(struct body *body, uint32_t node)
-{
-	const struct decoded_instruction *instruction = &body_graph(body)->nodes[node].instruction;
-
-	return instruction->flow == FLOW_JUMP && instruction->target &&
-	       graph_node_at(body_graph(body), instruction->target) == NO_FLOW_NODE;
-}
-
-static bool stores_register(struct body *body, uint32_t node, uint64_t number)
-{
-	const struct instruction_use *use = &body_uses(body)[node];
-
-	return (use->read & ~use->bases) >> number & 1 && body_access(body, node)->writes &&
-	       body_access(body, node)->at.kind != BASE_FRAME;
-}
-
-struct register_search {
-	struct body *body;
-	uint64_t number;
-};
-
-static enum search_step find_earlier_call(uint32_t before, uint32_t node, void *context)
-{
-	const struct register_search *search = context;
-	const struct decoded_instruction *instruction =
-		&body_graph(search->body)->nodes[before].instruction;
-
-	(void)node;
-	if (instruction->is_call &&
-	    !arch->code->is_tracing_call(NULL, instruction->address -
-						       body_root(search->body)->instance.entry))
-		return SEARCH_FOUND;
-	return body_uses(search->body)[before].written >> search->number & 1 ? SEARCH_NO_FURTHER
-									     : SEARCH_ON;
-}
-
-/* Whether a callee that nothing is known of gets the register, which is not just left from an
- * earlier call. */
-static bool goes_to_stranger(const struct direct_call *call, uint64_t number)
-{
-	const struct decoded_instruction *instruction =
-		&body_graph(call->body)->nodes[call->node].instruction;
-
-	return instruction_reach(call->body, instruction) >= CALLEE_IS_IMPORTED &&
-	       !(body_search_back(call->body, instruction->address, find_earlier_call,
-				  &(struct register_search){call->body, number}) &
-		 SEARCH_HAS_FOUND);
-}
-
-static bool may_keep_argument(const struct watched_memory *memory, const struct direct_call *call,
-			      uint64_t number, unsigned int depth);
-
-/* Whether the instruction stores, or gives to a callee that may keep it, what a register had at the
- * entry. */
-static bool hands_on(const struct watched_memory *memory, const struct direct_call *at,
-		     uint64_t passed, unsigned int depth)
-{
-	const struct decoded_instruction *instruction =
-		&body_graph(at->body)->nodes[at->node].instruction;
-	const bool is_call = instruction->is_call || leaves_function(at->body, at->node);
-
-	for (uint32_t i = 0;
-	     i < (is_call ? arch->registers->argument_count : arch->registers->instruction_pointer);
-	     i++) {
-		const uint64_t number = is_call ? arch->registers->arguments[i] : i;
-
-		if (!is_call && !stores_register(at->body, at->node, number))
-			continue;
-
-		const struct based_address value = in_register_at(memory, at, number);
-
-		if (value.kind == BASE_PASSED && value.id == passed &&
-		    (!is_call || may_keep_argument(memory, at, number, depth)))
-			return true;
-	}
-	return false;
-}
-
-static bool may_keep_argument(const struct watched_memory *memory, const struct direct_call *call,
-			      uint64_t number, unsigned int depth)
-{
-	const struct decoded_instruction *instruction =
-		&body_graph(call->body)->nodes[call->node].instruction;
-	struct body *callee =
-		depth < MAX_CALL_DEPTH ? instruction_callee(call->body, instruction) : NULL;
-
-	if (!callee)
-		return goes_to_stranger(call, number);
-	for (uint32_t node = 0; node < body_graph(callee)->count; node++) {
-		if (hands_on(memory, &(struct direct_call){callee, node}, number, depth + 1))
-			return true;
-	}
-	return false;
 }
 
 /* An address that no call is seen to get may have gone anywhere, as into a struct. */
@@ -142,23 +41,42 @@ static void follow_address(struct watched_memory *memory)
 		     i++) {
 			const uint64_t number = arch->registers->arguments[i];
 
-			if (!is_in_variable(memory, in_register_at(memory, &call, number)))
+			if (!is_in_variable(memory, register_at_call(&call, number)))
 				continue;
-			memory->is_only_lent = !may_keep_argument(memory, &call, number, 0);
+			memory->is_only_lent = !callee_may_keep(&call, number);
 			if (!memory->is_only_lent)
 				return;
 		}
 	}
 }
 
-void watched_memory_init(struct watched_memory *memory, struct arena *arena)
+/* No other code knows of a block that has just been allocated. */
+static bool is_fresh(const struct watched_memory *memory)
 {
-	memory->arena = arena;
+	const struct flow_graph *graph = body_graph(memory->body);
+
+	for (uint32_t node = 0; node + 1 < graph->count; node++) {
+		const struct decoded_instruction *call = &graph->nodes[node].instruction;
+
+		if (call->is_call && register_at_call(&(struct direct_call){memory->body, node + 1},
+						      arch->registers->result)
+						     .id == memory->at.id)
+			return instruction_allocates(memory->body, call);
+	}
+	return false;
+}
+
+void watched_memory_init(struct watched_memory *memory, struct memory_search *search)
+{
+	memory->search = search;
+	memory->is_only_lent |=
+		memory->at.kind == BASE_COMPUTED && !memory->is_vague && is_fresh(memory);
 	memory->least_reach =
 		memory->at.kind == BASE_FIXED && is_static(memory->body, memory->at.offset)
 			? CALLEE_IS_OPAQUE
 			: CALLEE_IS_IMPORTED;
-	memory->effects = arena_alloc(arena, body_graph(memory->body)->count, sizeof(uint8_t));
+	memory->effects =
+		arena_alloc(&search->arena, body_graph(memory->body)->count, sizeof(uint8_t));
 	if (memory->at.kind != BASE_FRAME)
 		return;
 	if (memory->variable.kind != BASE_FRAME || !is_in_variable(memory, memory->at)) {
@@ -168,19 +86,25 @@ void watched_memory_init(struct watched_memory *memory, struct arena *arena)
 	follow_address(memory);
 }
 
+static bool offsets_overlap(const struct watched_memory *memory, const struct memory_access *access)
+{
+	const uint64_t distance = access->at.offset - memory->at.offset;
+
+	return distance < memory->size || -distance < access->size;
+}
+
 const struct memory_access *memory_access_at(const struct watched_memory *memory, uint32_t node)
 {
 	const struct memory_access *access = body_access(memory->body, node);
-	const uint64_t distance = access->at.offset - memory->at.offset;
 
 	if (!access->size || access->at.kind != memory->at.kind)
 		return NULL;
 	if (memory->is_vague)
-		return access->writes ? access : NULL;
-	return access->at.id == memory->at.id &&
-			       (distance < memory->size || -distance < access->size)
-		       ? access
-		       : NULL;
+		return access->writes || (access->at.kind == BASE_COMPUTED &&
+					  offsets_overlap(memory, access))
+			       ? access
+			       : NULL;
+	return access->at.id == memory->at.id && offsets_overlap(memory, access) ? access : NULL;
 }
 
 /* False unless that argument of the call points at the memory, or before it. */
@@ -189,7 +113,7 @@ static bool find_behind_argument(const struct watched_memory *memory, uint32_t n
 {
 	const uint64_t number = arch->registers->arguments[index];
 	const struct based_address passed =
-		in_register_at(memory, &(struct direct_call){memory->body, node}, number);
+		register_at_call(&(struct direct_call){memory->body, node}, number);
 
 	*at = (struct based_address){number, memory->at.offset - passed.offset, BASE_PASSED};
 	if (memory->at.kind == BASE_FRAME && !is_in_variable(memory, passed))
@@ -201,17 +125,25 @@ static bool find_behind_argument(const struct watched_memory *memory, uint32_t n
 /* A store comes first wherever it is, unless the whole is read before it in the code. */
 static enum memory_effect effect_of_function(struct watched_memory *memory)
 {
+	enum memory_effect otherwise = MEMORY_IS_SPARED;
+
 	for (uint32_t node = 0; node < body_graph(memory->body)->count; node++) {
 		const struct memory_access *access = memory_access_at(memory, node);
 		const enum memory_effect effect = memory_effect_at(memory, node);
 
+		if (access && !offsets_overlap(memory, access)) {
+			otherwise = MEMORY_IS_STORED_BY_CALLEE;
+			continue;
+		}
+		if (effect == MEMORY_IS_NEEDED && otherwise != MEMORY_IS_SPARED)
+			break;
 		if (effect == MEMORY_IS_NEEDED ||
 		    (access && access->reads && access->size >= memory->size))
 			return MEMORY_IS_NEEDED;
 		if (effect >= MEMORY_IS_STORED_IN_PART && effect <= MEMORY_IS_STORED_BY_CALLEE)
 			return MEMORY_IS_STORED_BY_CALLEE;
 	}
-	return MEMORY_IS_SPARED;
+	return otherwise;
 }
 
 static enum memory_effect effect_in_callee(const struct watched_memory *memory, struct body *callee,
@@ -219,11 +151,23 @@ static enum memory_effect effect_in_callee(const struct watched_memory *memory, 
 {
 	struct watched_memory inner = {callee, at, memory->size, memory->is_vague,
 				       .depth = memory->depth + 1};
+	const uint64_t key[] = {
+		(uintptr_t)callee,  at.id, at.offset, at.kind, inner.depth, memory->is_only_lent,
+		memory->least_reach};
+	const enum memory_effect *known = table_get(&memory->search->callees, key, sizeof(key));
 
-	watched_memory_init(&inner, memory->arena);
+	if (known)
+		return *known;
+	watched_memory_init(&inner, memory->search);
 	inner.least_reach = memory->least_reach;
 	inner.is_only_lent = memory->is_only_lent;
-	return effect_of_function(&inner);
+
+	const enum memory_effect effect = effect_of_function(&inner);
+	struct arena *arena = &memory->search->arena;
+
+	*table_slot(arena, &memory->search->callees, key, sizeof(key)) =
+		arena_copy(arena, &effect, sizeof(effect));
+	return effect;
 }
 
 static enum memory_effect effect_of_call(const struct watched_memory *memory, uint32_t node)
@@ -259,14 +203,25 @@ static enum memory_effect effect_of_call(const struct watched_memory *memory, ui
 	return effect;
 }
 
+/* A pointer that has been spilled, or that paths bring in different ways, is not recognized. */
+static bool may_store_by_other_name(const struct watched_memory *memory,
+				    const struct memory_access *access)
+{
+	return access->writes && memory->at.kind >= BASE_PASSED && !memory->is_vague &&
+	       access->at.kind >= BASE_LOADED && access->at.offset == memory->at.offset &&
+	       access->size == memory->size;
+}
+
 static enum memory_effect find_effect(const struct watched_memory *memory, uint32_t node)
 {
 	if (body_graph(memory->body)->nodes[node].instruction.is_call ||
-	    (memory->at.kind != BASE_FRAME && leaves_function(memory->body, node)))
+	    (memory->at.kind != BASE_FRAME && body_leaves_at(memory->body, node)))
 		return effect_of_call(memory, node);
 
 	const struct memory_access *access = memory_access_at(memory, node);
 
+	if (!access && may_store_by_other_name(memory, body_access(memory->body, node)))
+		return MEMORY_IS_STORED_IN_PART;
 	if (!access || !access->writes)
 		return access ? MEMORY_IS_READ : MEMORY_IS_SPARED;
 	return !memory->is_vague && access->size >= memory->size ? MEMORY_IS_STORED
@@ -279,32 +234,60 @@ enum memory_effect memory_effect_at(struct watched_memory *memory, uint32_t node
 	return memory->effects[node];
 }
 
+bool memory_leaves_first_time(const struct watched_memory *memory)
+{
+	const uint64_t key[] = {(uintptr_t)memory->body, memory->at.id, memory->at.offset,
+				memory->at.kind};
+	void **slot = table_slot(&memory->search->arena, &memory->search->left, key, sizeof(key));
+	const bool is_first = !*slot;
+
+	*slot = memory->body;
+	return is_first;
+}
+
 /* What an argument points to may be a caller's variable that no other function knows of. */
 bool memory_is_up_to_callers(struct watched_memory *memory)
 {
+	const enum base_kind kind = memory->at.kind;
+
 	if (memory->depth >= MAX_CALL_DEPTH)
 		return false;
-	if (memory->at.kind == BASE_PASSED) {
+	if (kind == BASE_PASSED) {
 		memory->is_only_lent = true;
 		memset(memory->effects, 0, body_graph(memory->body)->count);
-	} else if ((memory->at.kind != BASE_FIXED && !memory->is_vague) ||
+	} else if (!(kind == BASE_FIXED || memory->is_vague ||
+		     (kind == BASE_LOADED && memory->address)) ||
 		   body_reach(memory->body) >= memory->least_reach) {
 		return false;
 	}
 	return effect_of_function(memory) != MEMORY_IS_NEEDED;
 }
 
-struct watched_memory memory_in_caller(const struct watched_memory *memory,
+static struct based_address as_in_caller(struct based_address at, const void *call)
+{
+	if (at.kind != BASE_PASSED)
+		return at.kind == BASE_FIXED ? at : (struct based_address){0};
+
+	struct based_address outer = register_at_call(call, at.id);
+
+	outer.offset += at.offset;
+	return outer;
+}
+
+struct watched_memory memory_in_caller(const struct watched_memory *memory, uint32_t node,
 				       const struct direct_call *call)
 {
 	struct watched_memory outer = {call->body, memory->at, memory->size, memory->is_vague,
 				       .depth = memory->depth + 1};
 
 	if (memory->at.kind == BASE_PASSED) {
-		outer.at = outer.variable = in_register_at(memory, call, memory->at.id);
+		outer.at = as_in_caller(memory->at, call);
+		outer.variable = register_at_call(call, memory->at.id);
 		outer.variable_size = memory->at.offset + memory->size;
-		outer.at.offset += memory->at.offset;
+	} else if (memory->at.kind == BASE_LOADED) {
+		outer.at = body_rebased_address(memory->body, node, memory->address, as_in_caller,
+						call);
 	}
-	watched_memory_init(&outer, memory->arena);
+	watched_memory_init(&outer, memory->search);
 	return outer;
 }

@@ -26,6 +26,7 @@ struct debug_info {
 	struct table matches;   /* the answers of names_find() */
 	struct table displaced_variables; /* the answers of copy_displaced_variables() */
 	struct table callee_reaches;      /* by address and depth of call */
+	struct table kept_arguments;      /* by body, register and depth of call */
 	struct table function_by_die, type_by_die, type_by_name;
 	VECTOR(struct die) variable_dies; /* by the `key` of a variable */
 	struct address_index *addresses;

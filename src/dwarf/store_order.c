@@ -1,8 +1,7 @@
 /*
  * An optimizing compiler makes its stores in any order, keeps a value in a register through a loop,
  * and drops a store that nothing reads. DWARF says nothing of that. So memory counts as right only
- * if other code is yet to need it as it is, or if each statement since it was last right is seen to
- * do something else.
+ * if other code is yet to need it as it is, or if no statement has run since it was last right.
  */
 #include "arch/architecture.h"
 #include "dwarf/lost_stores.h"
@@ -31,7 +30,7 @@ struct inquiry {
 	uint32_t reach;
 	bool has_marks; /* each statement has one, as by gcc, even if it has no code */
 	/* Of the code since the memory was last sure to be right. */
-	bool has_lost_statement, has_unknown_store, has_doubtful_store;
+	bool has_lost_statement, has_call, knows_value, has_unknown_store, has_doubtful_store;
 	uint64_t used_cells;    /* a bit for each that is stored before, or read after */
 	flow_node_vector turns; /* the jumps back */
 	uint32_t turn;          /* one of them */
@@ -160,18 +159,41 @@ static bool is_of_last_pass(struct inquiry *inquiry, uint32_t store)
 	       SEARCH_HAS_FOUND;
 }
 
+static enum search_step find_way_around(uint32_t before, uint32_t node, void *context)
+{
+	const struct inquiry *inquiry = context;
+
+	(void)node;
+	return starts_at(inquiry, inquiry->sought, before, true) ||
+			       starts_at(inquiry, inquiry->sought, before, false)
+		       ? SEARCH_NO_FURTHER
+		       : SEARCH_ON;
+}
+
 /*
  * One that the compiler has made of several, or has taken out of a loop, has no line of its own.
- * gcc then leaves it under the last mark. A mark with no code of its line may have strayed as well.
+ * gcc then leaves it under the last mark, or gives it the line of one of the ways to it. A mark
+ * at a call may have strayed as well.
  */
-static bool is_doubtful_store(const struct inquiry *inquiry, uint32_t node)
+static bool is_doubtful_store(struct inquiry *inquiry, uint32_t node)
 {
-	if (!place_at(inquiry->body, node).line ||
-	    body_access(inquiry->body, node)->size > inquiry->memory.size)
+	const uint64_t address = address_at(inquiry, node);
+
+	inquiry->sought = place_at(inquiry->body, node);
+	if (!inquiry->sought.line)
+		return true;
+	for (uint32_t at = node; at < inquiry->node; at++) {
+		if (graph_successor(inquiry->graph, at) != at + 1)
+			return false;
+	}
+	if (body_access(inquiry->body, node)->size > inquiry->memory.size)
 		return true;
 	return inquiry->has_marks &&
-	       (body_row_at(inquiry->body, address_at(inquiry, node))->is_statement ||
-		inquiry->graph->nodes[inquiry->node].instruction.is_call);
+	       (body_row_at(inquiry->body, address)->is_statement ||
+		inquiry->graph->nodes[inquiry->node].instruction.is_call ||
+		(find_way_around(node, node, inquiry) == SEARCH_ON &&
+		 body_search_back(inquiry->body, address, find_way_around, inquiry) &
+			 SEARCH_HAS_REACHED_ENTRY));
 }
 
 static enum search_step find_early_store(uint32_t before, uint32_t node, void *context)
@@ -211,21 +233,32 @@ static bool is_late_store(const struct inquiry *inquiry, uint32_t node)
 	       (store.line || inquiry->address != body_root(inquiry->body)->instance.entry);
 }
 
-enum moment {
-	BEFORE_POINT = 1,
-	AFTER_POINT = 2,
-	ANY_MOMENT = 3,
-};
-
-/* Among the statements that start at the node. The gap above the point's own lies before it. */
-static bool has_lost_statement(const struct inquiry *inquiry, uint32_t node, enum moment moments)
+/*
+ * Whatever else a statement is seen to do, it may also assign, as `*out++ = byte` does. So may a
+ * call such as `put(count++)`, but only in code that knows the value.
+ */
+static bool has_lost_statement(struct inquiry *inquiry, uint32_t node, bool have_all_run)
 {
 	for_each_statement_at(statement, inquiry->statements, address_at(inquiry, node)) {
-		const enum moment moment = has_run(inquiry, statement) ? BEFORE_POINT : AFTER_POINT;
+		const bool is_past = has_run(inquiry, statement);
+		const bool is_own = is_past && is_at(statement, inquiry->place) &&
+				    (inquiry->is_at_call || !inquiry->has_marks);
 
-		if ((moments & (is_at(statement, inquiry->place) ? BEFORE_POINT : moment) &&
-		     statement_follows_lost_block(statement)) ||
-		    (moments & moment && statement_may_have_lost_store(statement)))
+		if (!(is_past || have_all_run) || is_own ||
+		    !statement_may_assign(statement, inquiry->place))
+			continue;
+		if (!statement_is_call(statement))
+			return true;
+		inquiry->has_call = true;
+	}
+	return false;
+}
+
+static bool has_storeless_statement(const struct inquiry *inquiry, uint32_t node)
+{
+	for_each_statement_at(statement, inquiry->statements, address_at(inquiry, node)) {
+		if ((node != inquiry->node || !has_run(inquiry, statement)) &&
+		    statement_is_in_vain(statement))
 			return true;
 	}
 	return false;
@@ -239,7 +272,8 @@ static bool may_skip_store(const struct inquiry *inquiry, uint32_t before, uint3
 
 /* What the paths from the point do with the memory, up to the first instructions that settle it. */
 struct outlook {
-	bool has_late_store, has_lost_statement;
+	bool has_late_store;
+	bool lacks_store; /* of a statement on it; only asked past a doubtful store */
 	bool is_replaced; /* one stores to it */
 	bool is_needed;   /* one leaves it as it is to other code */
 };
@@ -275,11 +309,9 @@ static void note_effect(struct inquiry *inquiry, struct path *path, struct outlo
 	const struct memory_access *access = memory_access_at(&inquiry->memory, path->node);
 	const enum memory_effect effect = effect_at(inquiry, path->node);
 
-	if (inquiry->has_doubtful_store && !path->past && !outlook->has_lost_statement)
-		outlook->has_lost_statement =
-			has_lost_statement(inquiry, path->node,
-					   path->node == inquiry->node ? AFTER_POINT
-								       : ANY_MOMENT) ||
+	if (inquiry->has_doubtful_store && !path->past && !outlook->lacks_store)
+		outlook->lacks_store =
+			has_storeless_statement(inquiry, path->node) ||
 			result_may_be_lost(inquiry->place.copy,
 					   place_at(inquiry->body, path->node).copy) ||
 			(!settles(effect) &&
@@ -298,7 +330,7 @@ static void note_effect(struct inquiry *inquiry, struct path *path, struct outlo
 
 static struct outlook look_ahead(struct inquiry *inquiry)
 {
-	struct arena *arena = inquiry->memory.arena;
+	struct arena *arena = &inquiry->memory.search->arena;
 	const struct flow_graph *graph = inquiry->graph;
 	uint8_t *seen = arena_alloc(arena, graph->count, sizeof(*seen));
 	VECTOR(struct path) paths = {0};
@@ -344,7 +376,8 @@ static enum search_step look_back(uint32_t before, uint32_t node, void *context)
 		 call_may_have_lost_store(inquiry->body, before)) ||
 		(settles(effect) ? result_may_be_lost(place_at(inquiry->body, before).copy,
 						      inquiry->place.copy)
-				 : has_lost_statement(inquiry, before, ANY_MOMENT));
+				 : has_lost_statement(inquiry, before, true));
+	inquiry->knows_value |= effect != MEMORY_IS_SPARED && effect < MEMORY_IS_NEEDED;
 	if (settles(effect))
 		return SEARCH_NO_FURTHER;
 	if (is_store(effect))
@@ -355,7 +388,7 @@ static enum search_step look_back(uint32_t before, uint32_t node, void *context)
 		 ((access->at.kind == BASE_COMPUTED && !inquiry->memory.is_only_lent) ||
 		  body_uses(inquiry->body)[before].bases == UINT32_MAX));
 	if (node <= before)
-		vector_push(inquiry->memory.arena, &inquiry->turns, before);
+		vector_push(&inquiry->memory.search->arena, &inquiry->turns, before);
 	return SEARCH_ON;
 }
 
@@ -404,18 +437,20 @@ static enum store_order order_in_function(struct inquiry *inquiry)
 
 	if (outlook.has_late_store)
 		return STORE_IS_LATE;
-	if (outlook.has_lost_statement)
+	if (outlook.lacks_store)
 		return STORE_MAY_BE_MERGED;
 	if (outlook.is_needed && !outlook.is_replaced)
 		return STORES_IN_ORDER;
 	inquiry->has_lost_statement =
-		has_lost_statement(inquiry, inquiry->node, BEFORE_POINT) ||
+		has_lost_statement(inquiry, inquiry->node, false) ||
 		(!inquiry->has_marks &&
 		 step_may_skip_store(inquiry->place, place_at(inquiry->body, inquiry->node)));
 
 	const unsigned int ends =
 		body_search_back(inquiry->body, inquiry->address, look_back, inquiry);
 
+	inquiry->has_lost_statement |=
+		inquiry->has_call && (inquiry->knows_value || ends & SEARCH_HAS_REACHED_ENTRY);
 	if (inquiry->has_lost_statement && outlook.is_replaced && has_passed_loop(inquiry))
 		return STORE_MAY_AWAIT_LOOP;
 	return !outlook.is_needed && (inquiry->has_lost_statement ||
@@ -437,10 +472,11 @@ static enum store_order find_order(struct inquiry *inquiry, bool is_at_entry)
 	inquiry->turn = NO_FLOW_NODE;
 	if (order != STORES_IN_ORDER || !memory_is_up_to_callers(&inquiry->memory) ||
 	    !(body_search_back(inquiry->body, inquiry->address, find_turn, inquiry) &
-	      SEARCH_HAS_REACHED_ENTRY))
+	      SEARCH_HAS_REACHED_ENTRY) ||
+	    !memory_leaves_first_time(&inquiry->memory))
 		return order;
 	vector_for_each(call, body_direct_calls(inquiry->body)) {
-		struct inquiry outer = {memory_in_caller(&inquiry->memory, call),
+		struct inquiry outer = {memory_in_caller(&inquiry->memory, inquiry->node, call),
 					place_at(call->body, call->node), .node = call->node,
 					.view = VIEW_LAST, .is_at_call = true};
 
@@ -471,9 +507,12 @@ enum store_order debug_info_store_order(const struct code_point *point,
 	if (!span->size || !body_is_rearranged(body))
 		return STORES_IN_ORDER;
 
-	CLEANUP_ARENA struct arena scratch = {0};
+	struct memory_search search = {0};
 	struct inquiry inquiry = {
-		.memory = {body, {.kind = BASE_COMPUTED}, .size = span->size},
+		.memory = {body,
+			   {0, span->thread_offset, BASE_COMPUTED},
+			   .size = span->size,
+			   .address = span->address},
 		.place = {copy, point->line},
 		.node = graph_node_at(body_graph(body), span->is_at_return
 								? body_root(body)->instance.entry
@@ -495,6 +534,17 @@ enum store_order debug_info_store_order(const struct code_point *point,
 	if (span->variable)
 		memory->variable = body_based_address(body, inquiry.node, span->variable);
 	memory->variable_size = span->variable_size;
-	watched_memory_init(memory, &scratch);
-	return find_order(&inquiry, is_at_entry);
+	if (span->exclusive) {
+		const struct based_address pointer =
+			body_based_address(body, inquiry.node, span->exclusive);
+
+		memory->is_only_lent = pointer.kind == memory->at.kind &&
+				       pointer.id == memory->at.id && pointer.kind >= BASE_PASSED;
+	}
+	watched_memory_init(memory, &search);
+
+	const enum store_order order = find_order(&inquiry, is_at_entry);
+
+	arena_deinit(&search.arena);
+	return order;
 }

@@ -161,6 +161,37 @@ static const char *name_if_shaped(struct arena *arena, const struct thread_symbo
 	return NULL;
 }
 
+/* Its place among the namesakes in its function, and their number. clang may leave that with no
+ * name. */
+static size_t count_twins(const struct unplaced *variable, size_t *index)
+{
+	struct die function, child;
+	size_t count = 0;
+
+	if (!variable->owner || !variable->die->unit->is_from_clang ||
+	    !die_enclosing_scope(variable->die, &function))
+		return 0;
+	for_each_child(child, &function) {
+		if (child.addr == variable->die->addr)
+			*index = count;
+		count += is_namesake(variable, &child);
+	}
+	return count;
+}
+
+/* The symbol of the first has no number, and the rest are in their order, unless one is gone. */
+static struct thread_symbol twin_at(const struct unplaced *variable,
+				    const thread_symbol_vector *candidates, size_t index,
+				    size_t count)
+{
+	const struct thread_symbol *first = candidates->items;
+	const size_t gone = !ends_with(first->name, variable->name);
+
+	if (variable->is_reshaped || index < gone || (index && candidates->count + gone != count))
+		return (struct thread_symbol){0};
+	return first[index - gone];
+}
+
 static bool has_symbol_at(const thread_symbol_vector *symbols, uint64_t offset)
 {
 	vector_for_each(symbol, symbols) {
@@ -195,6 +226,14 @@ static struct thread_symbol find_symbol(const struct unplaced *variable, struct 
 			found_name = name;
 		}
 	}
+
+	size_t index = 0;
+	const size_t twins = candidates.count ? count_twins(variable, &index) : 0;
+
+	if (twins > 1) {
+		*is_guessed = true;
+		return twin_at(variable, &candidates, index, twins);
+	}
 	if (!found && candidates.count == 1 && is_of_only_function(variable, name)) {
 		found = candidates.items;
 		found_name = name;
@@ -211,40 +250,45 @@ static struct thread_symbol find_symbol(const struct unplaced *variable, struct 
 	return found ? *found : (struct thread_symbol){0};
 }
 
-static struct location find_pieces(const struct unplaced *unplaced, struct variable *variable)
-{
-	CLEANUP_ARENA struct arena scratch = {0};
-	struct thread_symbol parts[MAX_THREAD_PIECES];
-	size_t count = 0;
-
-	for (size_t i = 0; i < MAX_THREAD_PIECES; i++) {
-		const char *piece = arena_printf(&scratch, ".%zu", i);
-
-		parts[i] = find_symbol(unplaced, (struct shape){0, piece}, &variable->may_be_twin);
-		count = parts[i].size ? i + 1 : count;
-	}
-	return count ? thread_pieces_of(unplaced->info, variable->type, parts, count)
-		     : (struct location){0};
-}
-
-static bool is_optimized(struct dwarf_unit *unit)
+/* Before DWARF 4 nothing says so. */
+static bool may_be_optimized(struct dwarf_unit *unit)
 {
 	vector_for_each(node, &unit_outline(unit)->nodes) {
 		if (node->ranges.count && die_lists_calls(&node->die))
 			return true;
 	}
-	return false;
+	return unit->header.encoding.version < 4;
 }
 
 /*
  * If a static number is only ever given one value besides its first, LLVM keeps a byte that starts
  * as 0 and is 1 for the other. A variable of one byte may be such a flag too.
  */
-static bool may_be_flag(const struct unplaced *variable, const struct thread_symbol *symbol)
+static struct thread_part find_part(const struct unplaced *variable, struct shape shape,
+				    bool *is_guessed)
 {
-	return variable->die->unit->is_from_clang && symbol->size == 1 && symbol->source &&
-	       !binary_thread_starts_set(variable->info->binary, symbol->offset) &&
-	       is_optimized(variable->die->unit);
+	const struct thread_symbol symbol = find_symbol(variable, shape, is_guessed);
+
+	return (struct thread_part){
+		symbol.offset, symbol.size,
+		variable->die->unit->is_from_clang && symbol.size == 1 && symbol.source &&
+			!binary_thread_starts_set(variable->info->binary, symbol.offset) &&
+			may_be_optimized(variable->die->unit)};
+}
+
+static struct location find_pieces(const struct unplaced *unplaced, struct variable *variable)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	struct thread_part parts[MAX_THREAD_PIECES];
+	size_t count = 0;
+
+	for (size_t i = 0; i < MAX_THREAD_PIECES; i++) {
+		parts[i] = find_part(unplaced, (struct shape){0, arena_printf(&scratch, ".%zu", i)},
+				     &variable->may_be_twin);
+		count = parts[i].size ? i + 1 : count;
+	}
+	return count ? thread_pieces_of(unplaced->info, variable->type, parts, count)
+		     : (struct location){0};
 }
 
 void place_thread_local(const struct eval_context *context, const struct die *die,
@@ -259,26 +303,19 @@ void place_thread_local(const struct eval_context *context, const struct die *di
 		return;
 
 	const enum type_kind kind = type_strip(variable->type)->kind;
-	const bool is_aggregate = kind == TYPE_STRUCT || kind == TYPE_ARRAY || kind == TYPE_UNION;
+	const bool is_aggregate = kind == TYPE_STRUCT || kind == TYPE_ARRAY || kind == TYPE_UNION ||
+				  kind == TYPE_UNKNOWN;
 	struct unplaced unplaced = {info, die, variable->name, type_size(variable->type),
 				    .owner = context->copy};
-	struct thread_symbol symbol =
-		find_symbol(&unplaced, (struct shape){unplaced.size, ""}, &variable->may_be_twin);
+	struct thread_part part =
+		find_part(&unplaced, (struct shape){unplaced.size, ""}, &variable->may_be_twin);
 
-	unplaced.is_reshaped = !symbol.size && die->unit->is_from_clang;
+	unplaced.is_reshaped = !part.size && die->unit->is_from_clang;
 	if (unplaced.is_reshaped && is_aggregate)
 		variable->location = find_pieces(&unplaced, variable);
-	else if (unplaced.is_reshaped && (kind == TYPE_INTEGER || kind == TYPE_ENUM))
-		symbol = find_symbol(&unplaced, (struct shape){1, ""}, &variable->may_be_twin);
-	if (!symbol.size)
-		return;
-
-	const struct expr *address = expr_leaf(&info->arena, EXPR_THREAD_LOCAL, symbol.offset);
-
-	variable->may_be_flag = symbol.size < unplaced.size || may_be_flag(&unplaced, &symbol);
-	variable->location =
-		symbol.size < unplaced.size
-			? (struct location){LOCATION_VALUE, .expr = expr_load(&info->arena, address,
-									      1, SPACE_BY_ADDRESS)}
-			: (struct location){LOCATION_MEMORY, .expr = address};
+	else if (unplaced.is_reshaped && (kind == TYPE_INTEGER || kind == TYPE_ENUM) &&
+		 unplaced.size <= WORD_SIZE)
+		part = find_part(&unplaced, (struct shape){1, ""}, &variable->may_be_twin);
+	if (part.size)
+		variable->location = thread_part_location(info, &part, unplaced.size);
 }

@@ -7,9 +7,13 @@ enum {
 	MAX_THREAD_PIECES = 64
 };
 
-/*
- * The pieces whose places in the type follow from their order and sizes. `parts` has `count`
- * symbols by their numbers, with a size of 0 where there is none.
- */
+struct thread_part {
+	uint64_t offset, size; /* the size is 0 if there is no such part */
+	bool may_be_flag;      /* for a number of any size */
+};
+
+struct location thread_part_location(struct debug_info *info, const struct thread_part *part,
+				     uint64_t size);
+/* The pieces whose places in the type follow from the parts' numbers and sizes. */
 struct location thread_pieces_of(struct debug_info *info, const struct type *type,
-				 const struct thread_symbol *parts, size_t count);
+				 const struct thread_part *parts, size_t count);

@@ -45,6 +45,24 @@ struct line_span {
 	uint32_t first, last;
 };
 
+static bool is_exclusive(const struct die *variable)
+{
+	struct die type = die_origin(variable);
+
+	for (unsigned int depth = 0;
+	     depth < MAX_DIE_DEPTH && die_reference(&type, DW_AT_type, &type); depth++) {
+		const char *name = die_own_string(&type, DW_AT_name);
+
+		if (die_tag(&type) == DW_TAG_pointer_type ||
+		    die_tag(&type) == DW_TAG_structure_type)
+			return name && (starts_with(name, "&mut ") ||
+					starts_with(name, "alloc::boxed::Box<"));
+		if (die_tag(&type) == DW_TAG_restrict_type)
+			return true;
+	}
+	return false;
+}
+
 struct variable variable_of(const struct eval_context *context, const struct die *die,
 			    enum variable_kind kind, bool is_in_scope)
 {
@@ -56,6 +74,7 @@ struct variable variable_of(const struct eval_context *context, const struct die
 		.location = die_location(context, die, is_in_scope),
 		.line = (uint32_t)die_find_number(die, DW_AT_decl_line),
 		.key = info->variable_dies.count,
+		.is_exclusive = kind == VARIABLE_PARAMETER && is_exclusive(die),
 	};
 	struct location *location = &variable.location;
 
@@ -395,6 +414,22 @@ static uint32_t last_line_of(const struct copy *copy)
 	return last;
 }
 
+/* The other may have been optimized away, and be the one that is meant all the same. */
+static bool has_sibling_of_name(const struct die *variable)
+{
+	const char *name = die_own_string(variable, DW_AT_name);
+	struct die function, child;
+
+	if (!name || !die_enclosing_scope(variable, &function))
+		return false;
+	for_each_child(child, &function) {
+		if (child.addr != variable->addr && die_tag(&child) == DW_TAG_variable &&
+		    same_text(die_own_string(&child, DW_AT_name), name))
+			return true;
+	}
+	return false;
+}
+
 /*
  * Each instance of a template has its own static variables, and nothing says whose one in a
  * nameless function is.
@@ -415,6 +450,7 @@ static void find_statics_apart(struct variable_collector *collector, variable_ve
 		if (variable.kind != VARIABLE_STATIC)
 			continue;
 		variable.has_unknown_block = may_be_lifted(copy, die);
+		variable.has_namesake = die->unit->is_from_clang && has_sibling_of_name(die);
 		vector_push(scratch, &collector->statics, *die);
 		vector_push(scratch, alone, variable);
 	}
@@ -429,6 +465,7 @@ static void find_statics_apart(struct variable_collector *collector, variable_ve
 				    variable_of(&collector->context, die, VARIABLE_LOCAL, true));
 
 		variable->has_unknown_block = true;
+		variable->has_namesake = has_sibling_of_name(die);
 		if (strchr(copy->instance.function->name, '<'))
 			variable->location = (struct location){0};
 	}

@@ -27,6 +27,7 @@ struct location {
 	uint64_t offset;
 	/* The memory is where the compiler finds the value at this statement, and not its home. */
 	bool is_tracked;
+	bool may_be_flag; /* which LLVM keeps in place of a number that has only two values */
 };
 
 struct piece {

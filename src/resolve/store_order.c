@@ -32,20 +32,21 @@ static void check_memory(struct scope *scope, const struct location *location, u
 	if (location->kind != LOCATION_MEMORY || !expr_within_limits(location->expr))
 		return;
 
-	const bool is_thread_local =
-		site->image->kind == IMAGE_USER && location_is_thread_local(location);
-	const struct memory_span memory = {
-		.address = is_thread_local
-				   ? NULL
-				   : expr_rewrite(scope->arena,
-						  expr_offset(scope->arena, location->expr, offset),
-						  as_linked, scope),
+	const struct expr *address = expr_offset(scope->arena, location->expr, offset);
+	struct memory_span memory = {
 		.size = size,
 		.is_tracked = location->is_tracked,
 		.is_at_return = site->is_return,
 		.variable = variable->location.expr,
+		.exclusive = scope->last_exclusive,
 		.variable_size = variable->type ? type_size(variable->type) : 0,
 	};
+
+	if (site->image->kind == IMAGE_USER && location_is_thread_local(location))
+		expr_split_offset(address, &memory.thread_offset);
+	else
+		memory.address = expr_rewrite(scope->arena, address, as_linked, scope);
+
 	const enum store_order order = debug_info_store_order(&site->point, &memory);
 
 	if (order != STORES_IN_ORDER)
@@ -61,11 +62,27 @@ static const struct expr *flag_in(const struct expr *value)
 	return value && value->kind == EXPR_LOAD && value->size == 1 ? value : NULL;
 }
 
+static bool may_hold_flag(const struct object *object)
+{
+	const uint64_t bits = object->bits ?: 8 * type_size(object->type);
+
+	vector_for_each(piece, &object->location.pieces) {
+		if (piece->location.may_be_flag && piece->first_bit - object->first_bit < bits)
+			return true;
+	}
+	return object->location.may_be_flag;
+}
+
 void scope_check_stores(struct scope *scope, const struct object *object, const char *name)
 {
 	const struct site *site = scope->site;
 	const struct location *location = &object->location;
 
+	if (object->kind == OBJECT_DATA && object->type && may_hold_flag(object))
+		scope_doubt(scope, DOUBT_THREAD_FLAG,
+			    "clang may keep %s as a flag, which is 0 for its first value and 1 for "
+			    "its only other",
+			    name);
 	/* An address stands for no statement. */
 	if (!site->point.instance || (site->is_return && site_is_inlined(site)) ||
 	    site->point.sees_callers || site->is_literal || object->kind != OBJECT_DATA ||

@@ -188,11 +188,6 @@ void scope_doubt_thread_symbol(struct scope *scope, const struct variable *varia
 			    "several thread-local variables are named %s, and the compiler does "
 			    "not say which symbol is whose",
 			    variable->name);
-	if (variable->may_be_flag)
-		scope_doubt(scope, DOUBT_THREAD_FLAG,
-			    "clang may keep %s as a flag, which is 0 for its first value and 1 for "
-			    "its only other",
-			    variable->name);
 }
 
 struct object scope_take_variable(struct scope *scope, const struct named_object *named)
@@ -204,10 +199,9 @@ struct object scope_take_variable(struct scope *scope, const struct named_object
 			    "whether that was an assignment",
 			    named->name);
 	if (named->variable && named->variable->may_be_set_later)
-		scope_doubt(
-			scope, DOUBT_LATER_VALUE,
-			"the compiler may give %s a value that a later line is the first to assign",
-			named->name);
+		scope_doubt(scope, DOUBT_LATER_VALUE,
+			    "the compiler may give %s the value that it has at another line",
+			    named->name);
 	if (named->variable && named->variable->may_be_uncopied)
 		scope_doubt(scope, DOUBT_UNCOPIED,
 			    "the function may never read %s, and then clang's callers leave it "
@@ -224,6 +218,13 @@ struct object scope_take_variable(struct scope *scope, const struct named_object
 		scope_doubt_thread_symbol(scope, named->variable);
 	if (named->object.location.kind == LOCATION_MEMORY && named->object.type)
 		scope->last_in_memory = named->object;
+	if (named->variable && named->variable->is_exclusive &&
+	    named->object.location.kind == LOCATION_VALUE)
+		scope->last_exclusive = named->object.location.expr;
+	else if (named->variable && named->variable->is_exclusive &&
+		 named->object.location.kind == LOCATION_MEMORY)
+		scope->last_exclusive = expr_load(scope->arena, named->object.location.expr,
+						  WORD_SIZE, SPACE_BY_ADDRESS);
 	return named->object;
 }
 

@@ -64,7 +64,7 @@ static struct machine_operand operand_of(const struct decoder *decoder, const cs
 	if (operand->type != X86_OP_MEM)
 		return out;
 	if (memory->segment)
-		return (struct machine_operand){0, MACHINE_IN_SEGMENT, 0, out.size};
+		return (struct machine_operand){memory->disp, MACHINE_IN_SEGMENT, 0, out.size};
 	if (memory->index)
 		return (struct machine_operand){memory->disp, MACHINE_INDEXED,
 						(decoder->numbers[memory->base] ?: X86_IP + 1) - 1,
