@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "arch/architecture.h"
+#include "dwarf/accesses.h"
 #include "dwarf/addresses.h"
 #include "dwarf/reference.h"
 #include "elf/linking.h"
@@ -11,6 +12,7 @@ enum {
 	MAX_CALL_DEPTH = 4,
 	MAX_CALLEE_SIZE = 1 << 14,
 	MAX_EMPTY_SIZE = 16,
+	MAX_CONST_SIZE = 512,
 };
 
 /* The C library's functions whose effects gcc and LLVM have built in, or that it declares pure. */
@@ -91,7 +93,7 @@ static bool does_nothing(struct binary *binary, uint64_t address)
 	return false;
 }
 
-/* gcc optimizes the units that it makes at link time together. */
+/* gcc optimizes the units that it makes at link time together. LLVM's then share abbreviations. */
 static bool is_compiled_with(struct dwarf_unit *unit, uint64_t address)
 {
 	if (same_text(die_own_string(&unit->root, DW_AT_name), "<artificial>"))
@@ -100,14 +102,44 @@ static bool is_compiled_with(struct dwarf_unit *unit, uint64_t address)
 		if (ranges_hold(&node->ranges, address))
 			return true;
 	}
-	return false;
+
+	const struct dwarf_unit *other =
+		unit->is_from_clang ? unit_at_address(unit->file->info, address) : NULL;
+
+	return other && other->file == unit->file &&
+	       other->header.abbreviations == unit->header.abbreviations;
+}
+
+/* One with a result may be declared `const`, if it does not call, store or follow a pointer. */
+static bool may_be_const(struct debug_info *info, const struct symbol *symbol)
+{
+	struct body *body =
+		symbol->size <= MAX_CONST_SIZE ? body_at_address(info, symbol->address) : NULL;
+	struct die_attribute type;
+
+	if (!body || !die_find(&body_root(body)->die, DW_AT_type, &type))
+		return false;
+	for (uint32_t node = 0; node < body_graph(body)->count; node++) {
+		const struct memory_access *access = body_access(body, node);
+		const struct decoded_instruction *instruction =
+			&body_graph(body)->nodes[node].instruction;
+
+		if (instruction->is_call
+			    ? !arch->code->is_tracing_call(NULL,
+							   instruction->address - symbol->address)
+			    : access->size && access->at.kind != BASE_FRAME &&
+				      (access->writes || access->at.kind != BASE_FIXED))
+			return false;
+	}
+	return true;
 }
 
 /* The linker may take another file's function in place of a weak one. */
 static bool is_visible_to_compiler(struct dwarf_unit *unit, const struct symbol *symbol)
 {
 	return symbol && symbol->kind == SYMBOL_CODE && !symbol->is_weak &&
-	       is_compiled_with(unit, symbol->address + symbol->size - 1) &&
+	       (is_compiled_with(unit, symbol->address + symbol->size - 1) ||
+		may_be_const(unit->file->info, symbol)) &&
 	       !does_nothing(unit->file->info->binary, symbol->address);
 }
 
@@ -233,6 +265,22 @@ enum call_result call_result_at(struct body *body, uint32_t node)
 	if (!find_call(&body_root(body)->die, &query, 0))
 		return CALL_IS_UNLISTED;
 	return die_find(&query.callee, DW_AT_type, &type) ? CALL_HAS_RESULT : CALL_IS_VOID;
+}
+
+bool find_called_function(struct body *body, uint32_t node, struct die *function)
+{
+	const struct decoded_instruction *call = &body_graph(body)->nodes[node].instruction;
+	struct call_query query = {.return_address = call->address + call->size};
+	const struct body *callee = destination_of(call)
+					    ? body_at_address(body_info(body), destination_of(call))
+					    : NULL;
+
+	if (callee && callee != body)
+		query.callee = body_root(callee)->die;
+	else if (!find_call(&body_root(body)->die, &query, 0))
+		return false;
+	*function = die_origin(&query.callee);
+	return true;
 }
 
 bool function_may_call(const struct die *function, const void *origin)

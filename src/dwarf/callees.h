@@ -28,6 +28,8 @@ enum call_result {
 };
 
 enum call_result call_result_at(struct body *body, uint32_t node);
+/* The definition or the declaration of what the node calls or jumps to. */
+bool find_called_function(struct body *body, uint32_t node, struct die *function);
 /* By what DWARF lists of its calls. `origin` is the address of the callee's die_origin(). */
 bool function_may_call(const struct die *function, const void *origin);
 

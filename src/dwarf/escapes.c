@@ -2,6 +2,8 @@
 
 #include "arch/architecture.h"
 #include "dwarf/callees.h"
+#include "dwarf/die.h"
+#include "dwarf/types.h"
 #include "dwarf/uses.h"
 
 enum {
@@ -50,15 +52,58 @@ static enum search_step find_earlier_call(uint32_t before, uint32_t node, void *
 									     : SEARCH_ON;
 }
 
+/* How many of the general registers for arguments it can take at most. */
+static uint32_t count_argument_words(struct debug_info *info, const struct die *function)
+{
+	uint32_t count = arch->registers->result_address == arch->registers->arguments[0] &&
+			 type_size(die_type(info, function)) > 2 * WORD_SIZE;
+	struct die child;
+
+	for_each_child(child, function) {
+		if (die_tag(&child) == DW_TAG_unspecified_parameters)
+			return arch->registers->argument_count;
+		if (die_tag(&child) != DW_TAG_formal_parameter)
+			continue;
+
+		const struct type *type = type_strip(die_type(info, &child));
+
+		if (type->kind != TYPE_FLOAT)
+			count += type_size(type) > WORD_SIZE ? 2 : 1;
+	}
+	return count;
+}
+
+/* A register may hold a pointer that is left over, as each does at the function's first call. */
+static bool is_argument(const struct direct_call *call, uint64_t number, bool is_set)
+{
+	struct die function;
+
+	if (!find_called_function(call->body, call->node, &function))
+		return is_set;
+
+	const uint32_t count = count_argument_words(body_info(call->body), &function);
+
+	/* gcc's built-in functions and those in assembly are described with no parameters. */
+	if (!count && !die_flag(&function, DW_AT_prototyped))
+		return is_set;
+	return memchr(arch->registers->arguments, (int)number,
+		      SMALLER(count, arch->registers->argument_count));
+}
+
 bool goes_to_stranger(const struct direct_call *call, uint64_t number)
 {
 	const struct decoded_instruction *instruction =
 		&body_graph(call->body)->nodes[call->node].instruction;
 
-	return instruction_reach(call->body, instruction) >= CALLEE_IS_IMPORTED &&
-	       !(body_search_back(call->body, instruction->address, find_earlier_call,
-				  &(struct register_search){call->body, number}) &
-		 SEARCH_HAS_FOUND);
+	if (instruction_reach(call->body, instruction) < CALLEE_IS_IMPORTED)
+		return false;
+
+	const unsigned int ends =
+		body_search_back(call->body, instruction->address, find_earlier_call,
+				 &(struct register_search){call->body, number});
+
+	return !(ends & SEARCH_HAS_FOUND) &&
+	       is_argument(call, number, !(ends & SEARCH_HAS_REACHED_ENTRY));
 }
 
 static bool may_keep_argument(const struct direct_call *call, uint64_t number, unsigned int depth);

@@ -47,7 +47,6 @@ const struct memory_access *memory_access_at(const struct watched_memory *memory
 bool memory_is_up_to_callers(struct watched_memory *memory);
 /* False if this search has gone to the function's callers before. */
 bool memory_leaves_first_time(const struct watched_memory *memory);
-/* The same memory, as the code that makes a call of its function knows it. `node` is where its
- * `address` holds. */
+/* The same memory, as a caller knows it. `node` is where its `address` holds. */
 struct watched_memory memory_in_caller(const struct watched_memory *memory, uint32_t node,
 				       const struct direct_call *call);

@@ -39,6 +39,7 @@ static bool demangles_to(const char *symbol, const char *name)
 	return equals(text, name) || demangle_matches(symbol, name);
 }
 
+/* The mangled name of the function that a C++ static variable's symbol names, or NULL. */
 static const char *function_in_symbol(struct arena *arena, const char *symbol, const char *name)
 {
 	const char *end = mangled_static_end(symbol, name);
@@ -147,22 +148,20 @@ static const char *name_if_shaped(struct arena *arena, const struct thread_symbo
 	const char *names[] = {symbol->name, name_before_linking(arena, symbol->name, variable)};
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		const char *name =
-			*shape.piece && ends_with(names[i], shape.piece)
-				? arena_printf(arena, "%.*s",
-					       (int)(strlen(names[i]) - strlen(shape.piece)),
-					       names[i])
-			: *shape.piece ? NULL
-				       : names[i];
+		if (!ends_with(names[i], shape.piece))
+			continue;
 
-		if (name && has_its_name(name, variable))
+		const int length = (int)(strlen(names[i]) - strlen(shape.piece));
+		const char *name =
+			*shape.piece ? arena_printf(arena, "%.*s", length, names[i]) : names[i];
+
+		if (has_its_name(name, variable))
 			return name;
 	}
 	return NULL;
 }
 
-/* Its place among the namesakes in its function, and their number. clang may leave that with no
- * name. */
+/* How many namesakes its function has, which clang may leave unnamed, and which of them it is. */
 static size_t count_twins(const struct unplaced *variable, size_t *index)
 {
 	struct die function, child;

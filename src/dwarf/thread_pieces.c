@@ -5,8 +5,7 @@ enum {
 	MAX_NESTING = 16,
 };
 
-/* A part starts where a cell does: at a scalar, or at any byte of a union, a bitfield or the like.
- */
+/* A part starts where a cell does: at a scalar, or at any byte of a union or a bitfield. */
 struct cell {
 	uint64_t start, end;
 };
@@ -71,8 +70,7 @@ static bool add_type(struct layout *layout, const struct type *type, uint64_t of
 	return members;
 }
 
-/* The index past the cells that a part takes up if it starts at that one, with any padding; or 0.
- */
+/* The index past the cells that a part takes up if it starts at that one; 0 if it cannot. */
 static size_t end_of_part(const struct layout *layout, size_t first, const struct thread_part *part)
 {
 	const struct cell *cells = layout->cells.items;
