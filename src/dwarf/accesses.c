@@ -54,10 +54,10 @@ static struct based_address moved_by(struct based_address address, uint64_t dist
 
 static struct based_address loaded_from(struct based_address address)
 {
-	return (struct based_address){mix(mix(address.id, address.kind), address.offset), 0,
-				      address.kind == BASE_NONE || address.kind == BASE_COMPUTED
-					      ? address.kind
-					      : BASE_LOADED};
+	return (struct based_address){
+		mix(mix(address.id, address.kind), address.offset), 0,
+		.kind = address.kind == BASE_NONE || address.kind == BASE_COMPUTED ? address.kind
+										   : BASE_LOADED};
 }
 
 const struct machine_step *body_first_step(struct body *body, uint32_t node)
@@ -128,13 +128,63 @@ static struct based_address in_register(struct moment moment, uint32_t number);
 
 static struct based_address address_of(struct moment moment, const struct machine_operand *operand)
 {
+	const bool is_indexed = operand->kind == MACHINE_INDEXED;
+	struct based_address base = {.kind = BASE_FIXED};
+
 	if (operand->kind == MACHINE_IN_SEGMENT)
-		return (struct based_address){0, (uint64_t)operand->number, BASE_COMPUTED};
-	if (operand->kind == MACHINE_FIXED ||
-	    (operand->kind == MACHINE_INDEXED &&
-	     operand->base == arch->registers->instruction_pointer))
-		return (struct based_address){0, (uint64_t)operand->number, BASE_FIXED};
-	return moved_by(in_register(moment, operand->base), (uint64_t)operand->number);
+		base.kind = BASE_COMPUTED;
+	else if (operand->kind != MACHINE_FIXED &&
+		 !(is_indexed && operand->base == arch->registers->instruction_pointer))
+		base = in_register(moment, operand->base);
+	base.is_indexed |= is_indexed;
+	return moved_by(base, (uint64_t)operand->number);
+}
+
+struct spill_search {
+	struct body *body;
+	int64_t place;
+	uint32_t node; /* the only one that writes there last, or NO_FLOW_NODE */
+};
+
+static enum search_step find_spill(uint32_t before, uint32_t node, void *context)
+{
+	struct spill_search *search = context;
+	const struct instruction_use *use = &body_uses(search->body)[before];
+
+	(void)node;
+	if (use->frame_use != FRAME_WRITTEN || !use_touches(use, search->place, WORD_SIZE))
+		return SEARCH_ON;
+	if (search->node != NO_FLOW_NODE && search->node != before)
+		return SEARCH_FOUND;
+	search->node = before;
+	return SEARCH_NO_FURTHER;
+}
+
+/* A word in the frame is the same as the register that has been spilled there. */
+static struct based_address in_word(struct moment moment, struct based_address at)
+{
+	struct body *body = moment.body;
+	struct spill_search search = {body, (int64_t)at.offset, NO_FLOW_NODE};
+
+	if (at.kind != BASE_FRAME || at.is_indexed || ++moment.steps_back > MAX_STEPS_BACK ||
+	    body_search_back(body, body_graph(body)->nodes[moment.node].instruction.address,
+			     find_spill, &search) &
+		    (SEARCH_HAS_FOUND | SEARCH_HAS_REACHED_ENTRY) ||
+	    search.node == NO_FLOW_NODE || body_takes_address(body, search.place))
+		return loaded_from(at);
+	moment.node = search.node;
+
+	const struct machine_step *end = end_of_steps(body, moment.node);
+
+	for (moment.step = body_first_step(body, moment.node); moment.step != end; moment.step++) {
+		const struct machine_step *step = moment.step;
+
+		if (step->operation == MACHINE_MOVE && step->from.kind == MACHINE_REGISTER &&
+		    step->to.kind == MACHINE_MEMORY && step->to.size == WORD_SIZE &&
+		    address_of(moment, &step->to).offset == at.offset)
+			return in_register(moment, step->from.base);
+	}
+	return loaded_from(at);
 }
 
 static bool is_memory(const struct machine_operand *operand)
@@ -146,16 +196,16 @@ static struct based_address result_of(struct moment moment, uint32_t number)
 {
 	const struct machine_step *step = moment.step;
 	const struct machine_operand *from = &step->from;
-	const struct based_address own = {mix(step->address, number), 0, BASE_COMPUTED};
+	const struct based_address own = {mix(step->address, number), 0, .kind = BASE_COMPUTED};
 
 	if (step->operation == MACHINE_MOVE && from->kind == MACHINE_NUMBER)
-		return (struct based_address){0, (uint64_t)from->number, BASE_FIXED};
+		return (struct based_address){0, (uint64_t)from->number, .kind = BASE_FIXED};
 	if (++moment.steps_back > MAX_STEPS_BACK || step->to.size != WORD_SIZE)
 		return own;
 	if (step->operation == MACHINE_ADDRESS && is_memory(from))
 		return address_of(moment, from);
 	if (step->operation == MACHINE_MOVE && from->size == WORD_SIZE && is_memory(from))
-		return loaded_from(address_of(moment, from));
+		return in_word(moment, address_of(moment, from));
 	if (step->operation == MACHINE_MOVE && from->kind == MACHINE_REGISTER)
 		return in_register(moment, from->base);
 	if (step->operation == MACHINE_ADD && from->kind == MACHINE_NUMBER)
@@ -170,7 +220,7 @@ static struct based_address in_register(struct moment moment, uint32_t number)
 	const int64_t place = use_place(&body_uses(body)[moment.node], number, 0);
 
 	if (place != UNKNOWN_PLACE)
-		return (struct based_address){0, (uint64_t)place, BASE_FRAME};
+		return (struct based_address){0, (uint64_t)place, .kind = BASE_FRAME};
 	moment.step = setter_within(moment, number);
 	if (moment.step)
 		return result_of(moment, number);
@@ -181,9 +231,10 @@ static struct based_address in_register(struct moment moment, uint32_t number)
 		SEARCH_HAS_REACHED_ENTRY;
 
 	if (!search.step)
-		return (struct based_address){number, 0, BASE_PASSED};
+		return (struct based_address){number, 0, .kind = BASE_PASSED};
 	if (search.has_several || may_be_passed)
-		return (struct based_address){mix(search.id, may_be_passed), 0, BASE_COMPUTED};
+		return (struct based_address){mix(search.id, may_be_passed), 0,
+					      .kind = BASE_COMPUTED};
 	moment.node = search.node;
 	moment.step = search.step;
 	return result_of(moment, number);
@@ -236,18 +287,26 @@ struct based_address body_rebased_address(struct body *body, uint32_t node, cons
 	if (expr->kind == EXPR_NOT_NULL)
 		return moved_by(body_rebased_address(body, node, expr->left, change, context),
 				offset);
-	if (expr->kind == EXPR_LOAD && expr->size == WORD_SIZE)
+
+	const struct moment moment = {body, node, .step = body_first_step(body, node)};
+	const bool is_word = expr->kind == EXPR_LOAD && expr->size == WORD_SIZE;
+	const struct based_address slot = is_word && !expr_contains(expr->left, EXPR_LOAD)
+						  ? body_based_address(body, node, expr->left)
+						  : base;
+
+	if (is_word && slot.kind != BASE_FRAME)
 		return moved_by(loaded_from(moved_by(body_rebased_address(body, node, expr->left,
 									  change, context),
 						     expr->number)),
 				offset);
-	if (expr->kind == EXPR_ADDRESS)
-		base = (struct based_address){0, expr->number, BASE_FIXED};
+	if (is_word)
+		base = in_word(moment, moved_by(slot, expr->number));
+	else if (expr->kind == EXPR_ADDRESS)
+		base = (struct based_address){0, expr->number, .kind = BASE_FIXED};
 	else if (expr->kind == EXPR_REGISTER)
-		base = in_register((struct moment){body, node, .step = body_first_step(body, node)},
-				   (uint32_t)expr->number);
+		base = in_register(moment, (uint32_t)expr->number);
 	else if (expr->kind == EXPR_AT_ENTRY && expr->left->kind == EXPR_REGISTER)
-		base = (struct based_address){expr->left->number, 0, BASE_PASSED};
+		base = (struct based_address){expr->left->number, 0, .kind = BASE_PASSED};
 	return moved_by(change ? change(base, context) : base, offset);
 }
 

@@ -17,6 +17,7 @@ enum base_kind {
 struct based_address {
 	uint64_t id, offset;
 	enum base_kind kind;
+	bool is_indexed; /* some register's value is added to it */
 };
 
 struct memory_access {

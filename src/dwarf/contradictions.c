@@ -5,7 +5,9 @@
 #include "dwarf/contradictions.h"
 
 #include "arch/architecture.h"
+#include "dwarf/accesses.h"
 #include "dwarf/frames.h"
+#include "dwarf/inlined_exits.h"
 #include "dwarf/statements.h"
 #include "dwarf/uses.h"
 
@@ -447,4 +449,23 @@ bool is_changed_in_place(const struct eval_context *context, const struct variab
 			return true;
 	}
 	return false;
+}
+
+bool may_be_of_other_pass(const struct eval_context *context, const struct location *location)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	struct body *body = context->copy->body;
+	const uint32_t node = graph_node_at(body_graph(body), context->address);
+	u64_vector passes = {0};
+
+	if (!body->unit->is_from_clang || !context->copy->parent || node == NO_FLOW_NODE ||
+	    location->kind != LOCATION_VALUE || location->expr->kind != EXPR_REGISTER ||
+	    body_based_address(body, node, location->expr).kind != BASE_FIXED)
+		return false;
+	vector_for_each(instance, &context->copy->instance.function->instances) {
+		if ((*instance)->is_inferred && copy_of(*instance) == context->copy)
+			return true;
+	}
+	inlined_side_entries(&context->copy->instance, &scratch, &passes);
+	return passes.count;
 }

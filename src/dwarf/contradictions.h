@@ -31,3 +31,8 @@ bool awaits_store(const struct eval_context *context, const struct variable *var
  * the location whether that has assigned to the member, or has only used it up.
  */
 bool is_changed_in_place(const struct eval_context *context, const struct variable *variable);
+/*
+ * LLVM gives a constant address to a variable where it loads that address. If the passes of an
+ * unrolled loop have different ones, the last that it loads then stands for all.
+ */
+bool may_be_of_other_pass(const struct eval_context *context, const struct location *location);

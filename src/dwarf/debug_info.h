@@ -243,7 +243,9 @@ struct memory_span {
 	uint64_t thread_offset; /* of such memory, from the thread pointer or its block's start */
 	uint64_t size;
 	bool is_tracked;             /* as in a location */
+	bool is_element;             /* of an array, or a part of one that is */
 	bool is_at_return;           /* of the point's function */
+	uint64_t exit;               /* if that is inlined, the address at which it is left */
 	const struct expr *variable; /* the address of one that may hold the memory, or NULL */
 	uint64_t variable_size;
 	/* The value of a `restrict` or `&mut` pointer that may point to it, or NULL. */

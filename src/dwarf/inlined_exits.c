@@ -12,6 +12,7 @@
 #include "dwarf/inlined_result.h"
 #include "dwarf/repeated_calls.h"
 #include "dwarf/statements.h"
+#include "dwarf/unwind.h"
 
 enum {
 	MAX_DISTANCE = 32 /* instructions of the caller between two of the copy */

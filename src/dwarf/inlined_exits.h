@@ -2,7 +2,8 @@
 #pragma once
 
 #include "dwarf/debug_info.h"
-#include "dwarf/unwind.h"
+
+struct unwind_table;
 
 enum copy_exit_kind {
 	EXIT_PAST,    /* the first instruction after the copy; other paths may come there too */

@@ -30,8 +30,8 @@ static void follow_address(struct watched_memory *memory)
 
 	while (node < graph->count && uses[node].frame_use != FRAME_UNKNOWN &&
 	       (uses[node].frame_use != FRAME_ADDRESSED ||
-		!is_in_variable(memory,
-				(struct based_address){0, (uint64_t)uses[node].place, BASE_FRAME})))
+		!is_in_variable(memory, (struct based_address){0, (uint64_t)uses[node].place,
+							       .kind = BASE_FRAME})))
 		node++;
 	for (memory->addressed_at = node; node < graph->count; node++) {
 		const struct direct_call call = {memory->body, node};
@@ -115,7 +115,8 @@ static bool find_behind_argument(const struct watched_memory *memory, uint32_t n
 	const struct based_address passed =
 		register_at_call(&(struct direct_call){memory->body, node}, number);
 
-	*at = (struct based_address){number, memory->at.offset - passed.offset, BASE_PASSED};
+	*at = (struct based_address){number, memory->at.offset - passed.offset,
+				     .kind = BASE_PASSED};
 	if (memory->at.kind == BASE_FRAME && !is_in_variable(memory, passed))
 		return false;
 	return !memory->is_vague && passed.kind == memory->at.kind && passed.id == memory->at.id &&
@@ -138,7 +139,8 @@ static enum memory_effect effect_of_function(struct watched_memory *memory)
 		if (effect == MEMORY_IS_NEEDED && otherwise != MEMORY_IS_SPARED)
 			break;
 		if (effect == MEMORY_IS_NEEDED ||
-		    (access && access->reads && access->size >= memory->size))
+		    (access && access->reads && access->size >= memory->size &&
+		     access->at.is_indexed == memory->at.is_indexed))
 			return MEMORY_IS_NEEDED;
 		if (effect >= MEMORY_IS_STORED_IN_PART && effect <= MEMORY_IS_STORED_BY_CALLEE)
 			return MEMORY_IS_STORED_BY_CALLEE;
@@ -149,7 +151,11 @@ static enum memory_effect effect_of_function(struct watched_memory *memory)
 static enum memory_effect effect_in_callee(const struct watched_memory *memory, struct body *callee,
 					   struct based_address at)
 {
-	struct watched_memory inner = {callee, at, memory->size, memory->is_vague,
+	struct watched_memory inner = {callee,
+				       at,
+				       memory->size,
+				       memory->is_vague,
+				       .is_element = memory->is_element,
 				       .depth = memory->depth + 1};
 	const uint64_t key[] = {
 		(uintptr_t)callee,  at.id, at.offset, at.kind, inner.depth, memory->is_only_lent,
@@ -203,13 +209,42 @@ static enum memory_effect effect_of_call(const struct watched_memory *memory, ui
 	return effect;
 }
 
-/* A pointer that has been spilled, or that paths bring in different ways, is not recognized. */
+static bool may_store_by_index(const struct watched_memory *memory,
+			       const struct memory_access *access)
+{
+	struct binary *binary = body_info(memory->body)->binary;
+
+	if (access->at.kind == BASE_FIXED && memory->at.kind == BASE_FIXED)
+		return access->at.is_indexed && binary_symbol_at(binary, access->at.offset) ==
+							binary_symbol_at(binary, memory->at.offset);
+	return access->at.kind == BASE_COMPUTED ||
+	       (access->at.is_indexed &&
+		(access->at.kind >= BASE_PASSED || access->at.kind == memory->at.kind));
+}
+
+/*
+ * Two pointers may be equal. Nor is one recognized that has been spilled, or that paths bring in
+ * different ways.
+ */
 static bool may_store_by_other_name(const struct watched_memory *memory,
 				    const struct memory_access *access)
 {
-	return access->writes && memory->at.kind >= BASE_PASSED && !memory->is_vague &&
-	       access->at.kind >= BASE_LOADED && access->at.offset == memory->at.offset &&
-	       access->size == memory->size;
+	if (!access->writes || memory->is_vague)
+		return false;
+	if (memory->is_element && may_store_by_index(memory, access))
+		return true;
+	return memory->at.kind >= BASE_PASSED && access->at.kind >= BASE_PASSED &&
+	       (access->size > WORD_SIZE
+			? offsets_overlap(memory, access)
+			: access->at.offset == memory->at.offset && access->size == memory->size);
+}
+
+/* With an index that the memory's own address lacks, the instruction may get at another element. */
+static bool is_sure_to_cover(const struct watched_memory *memory,
+			     const struct memory_access *access)
+{
+	return !memory->is_vague && access->size >= memory->size &&
+	       access->at.is_indexed == memory->at.is_indexed;
 }
 
 static enum memory_effect find_effect(const struct watched_memory *memory, uint32_t node)
@@ -224,8 +259,7 @@ static enum memory_effect find_effect(const struct watched_memory *memory, uint3
 		return MEMORY_IS_STORED_IN_PART;
 	if (!access || !access->writes)
 		return access ? MEMORY_IS_READ : MEMORY_IS_SPARED;
-	return !memory->is_vague && access->size >= memory->size ? MEMORY_IS_STORED
-								 : MEMORY_IS_STORED_IN_PART;
+	return is_sure_to_cover(memory, access) ? MEMORY_IS_STORED : MEMORY_IS_STORED_IN_PART;
 }
 
 enum memory_effect memory_effect_at(struct watched_memory *memory, uint32_t node)
@@ -277,7 +311,11 @@ static struct based_address as_in_caller(struct based_address at, const void *ca
 struct watched_memory memory_in_caller(const struct watched_memory *memory, uint32_t node,
 				       const struct direct_call *call)
 {
-	struct watched_memory outer = {call->body, memory->at, memory->size, memory->is_vague,
+	struct watched_memory outer = {call->body,
+				       memory->at,
+				       memory->size,
+				       memory->is_vague,
+				       .is_element = memory->is_element,
 				       .depth = memory->depth + 1};
 
 	if (memory->at.kind == BASE_PASSED) {

@@ -29,6 +29,7 @@ struct watched_memory {
 	struct based_address variable; /* one that may hold it */
 	uint64_t variable_size;
 	const struct expr *address; /* or NULL */
+	bool is_element;            /* of an array, or a part of one that is */
 	bool is_only_lent;          /* no function can use it that is not given a pointer to it */
 
 	/* watched_memory_init() sets the members from here on. */

@@ -13,6 +13,7 @@ enum {
 	MAX_REACH = 2048,
 	CELL_SIZE = 4, /* less than this may be padding */
 	MAX_CELLS = 64,
+	PAST_LAST_LINE = INT32_MAX,
 };
 
 struct inquiry {
@@ -21,13 +22,14 @@ struct inquiry {
 	uint32_t node, view;
 	bool is_at_call; /* and not at the start of its statement */
 	bool is_tracked;
+	bool ends_with_copy; /* so its slot may be another variable's in the code around that */
 
 	/* find_order() sets the members from here on. */
 	struct body *body;
 	const struct flow_graph *graph;
 	const struct statements *statements;
 	uint64_t address;
-	uint32_t reach;
+	uint32_t reach, store;
 	bool has_marks; /* each statement has one, as by gcc, even if it has no code */
 	/* Of the code since the memory was last sure to be right. */
 	bool has_lost_statement, has_call, knows_value, has_unknown_store, has_doubtful_store;
@@ -145,6 +147,28 @@ static enum search_step find_point(uint32_t before, uint32_t node, void *context
 	return before == inquiry->node ? SEARCH_FOUND : SEARCH_ON;
 }
 
+static bool is_on_line(struct source_place inner, struct source_place place)
+{
+	while (inner.copy->depth > place.copy->depth)
+		inner = place_of_call(inner.copy);
+	return inner.copy == place.copy && inner.line == place.line;
+}
+
+/* Between a store and the last mark of its line, that line's last store or another's call. */
+static enum search_step find_other_pass(uint32_t before, uint32_t node, void *context)
+{
+	struct inquiry *inquiry = context;
+
+	if (node <= before)
+		return SEARCH_NO_FURTHER;
+	if (before < inquiry->store &&
+	    (is_on_line(place_at(inquiry->body, before), inquiry->sought)
+		     ? effect_at(inquiry, before) == MEMORY_IS_STORED
+		     : inquiry->graph->nodes[before].instruction.is_call))
+		return SEARCH_FOUND;
+	return starts_at(inquiry, inquiry->sought, before, true) ? SEARCH_NO_FURTHER : SEARCH_ON;
+}
+
 /*
  * The step of a loop follows the stores of later lines too. Its line has then begun before, and gcc
  * has marked those lines as begun as well.
@@ -153,8 +177,13 @@ static bool is_of_last_pass(struct inquiry *inquiry, uint32_t store)
 {
 	if (!has_begun(inquiry, inquiry->place))
 		return false;
+	inquiry->store = store;
 	if (inquiry->has_marks)
-		return has_begun(inquiry, place_at(inquiry->body, store));
+		return has_begun(inquiry, place_at(inquiry->body, store)) &&
+		       (starts_at(inquiry, inquiry->sought, inquiry->node, true) ||
+			!(body_search_back(inquiry->body, inquiry->address, find_other_pass,
+					   inquiry) &
+			  SEARCH_HAS_FOUND));
 	return body_search_back(inquiry->body, address_at(inquiry, store), find_point, inquiry) &
 	       SEARCH_HAS_FOUND;
 }
@@ -196,18 +225,49 @@ static bool is_doubtful_store(struct inquiry *inquiry, uint32_t node)
 			 SEARCH_HAS_REACHED_ENTRY));
 }
 
+static bool is_placed_call(struct inquiry *inquiry, uint32_t node)
+{
+	return !inquiry->has_marks && !inquiry->is_at_call &&
+	       inquiry->graph->nodes[node].instruction.is_call &&
+	       place_at(inquiry->body, node).line;
+}
+
+/* gcc gives the store of an inlined function's result the line of its return. */
+static bool may_store_result(const struct inquiry *inquiry, struct source_place store)
+{
+	const struct copy *copy = inquiry->place.copy;
+	uint32_t last_line = 0;
+
+	if (inquiry->place.line != PAST_LAST_LINE || !result_may_be_lost(copy, copy->parent))
+		return false;
+	vector_for_each(statement, &inquiry->statements->all) {
+		if (statement->owner == copy)
+			last_line = LARGER(last_line, statement->row.line);
+	}
+	return store.line == last_line;
+}
+
 static enum search_step find_early_store(uint32_t before, uint32_t node, void *context)
 {
 	struct inquiry *inquiry = context;
 	const enum memory_effect effect = effect_at(inquiry, before);
 
-	if (node <= before || effect >= MEMORY_IS_NEEDED || ++inquiry->reach > MAX_REACH)
+	if ((node <= before && inquiry->place.line != PAST_LAST_LINE) ||
+	    ++inquiry->reach > MAX_REACH)
 		return SEARCH_NO_FURTHER;
-	if (!is_store(effect))
+	if (effect < MEMORY_IS_STORED_IN_PART)
 		return SEARCH_ON;
 
 	const struct source_place store = place_at(inquiry->body, before);
 
+	if (!is_store(effect)) {
+		if (is_placed_call(inquiry, before) && comes_before(inquiry->place, store) &&
+		    !has_begun(inquiry, inquiry->place))
+			return SEARCH_FOUND;
+		return settles(effect) ? SEARCH_NO_FURTHER : SEARCH_ON;
+	}
+	if (may_store_result(inquiry, store))
+		return SEARCH_FOUND;
 	if ((inquiry->is_at_call ? comes_before(inquiry->place, store)
 				 : !comes_before(store, inquiry->place)) &&
 	    !is_of_last_pass(inquiry, before))
@@ -252,6 +312,20 @@ static bool has_lost_statement(struct inquiry *inquiry, uint32_t node, bool have
 		inquiry->has_call = true;
 	}
 	return false;
+}
+
+/* LLVM may put some of a statement's code before the calls of earlier ones, and the rest after. */
+static bool is_late_call(struct inquiry *inquiry, uint32_t node)
+{
+	if (!is_placed_call(inquiry, node) ||
+	    !comes_before(place_at(inquiry->body, node), inquiry->place))
+		return false;
+	vector_for_each(statement, &inquiry->statements->all) {
+		if (is_at(statement, inquiry->place) &&
+		    statement->row.address > address_at(inquiry, node))
+			return true;
+	}
+	return !has_begun(inquiry, place_at(inquiry->body, node));
 }
 
 static bool has_storeless_statement(const struct inquiry *inquiry, uint32_t node)
@@ -301,7 +375,9 @@ static bool is_needed_at(struct inquiry *inquiry, uint32_t node)
 {
 	if (node >= inquiry->graph->count || inquiry->graph->nodes[node].instruction.is_return)
 		return outlives_function(inquiry);
-	return effect_at(inquiry, node) == MEMORY_IS_NEEDED;
+	return effect_at(inquiry, node) == MEMORY_IS_NEEDED &&
+	       (!inquiry->ends_with_copy ||
+		copy_is_within(place_at(inquiry->body, node).copy, inquiry->place.copy));
 }
 
 static void note_effect(struct inquiry *inquiry, struct path *path, struct outlook *outlook)
@@ -319,9 +395,11 @@ static void note_effect(struct inquiry *inquiry, struct path *path, struct outlo
 					graph_successor(inquiry->graph, path->node)));
 	if (access && access->reads)
 		note_cells(inquiry, access);
-	if (is_store(effect))
-		outlook->has_late_store |=
-			!(path->past & HAS_TURNED) && is_late_store(inquiry, path->node);
+	if (!(path->past & HAS_TURNED))
+		outlook->has_late_store |= is_store(effect)
+						   ? is_late_store(inquiry, path->node)
+						   : effect >= MEMORY_IS_STORED_BY_CALLEE &&
+							     is_late_call(inquiry, path->node);
 	if (is_store(effect) || effect == MEMORY_IS_STORED_BY_CALLEE) {
 		outlook->is_replaced = true;
 		path->past |= HAS_WRITTEN;
@@ -442,7 +520,7 @@ static enum store_order order_in_function(struct inquiry *inquiry)
 	if (outlook.is_needed && !outlook.is_replaced)
 		return STORES_IN_ORDER;
 	inquiry->has_lost_statement =
-		has_lost_statement(inquiry, inquiry->node, false) ||
+		inquiry->has_lost_statement || has_lost_statement(inquiry, inquiry->node, false) ||
 		(!inquiry->has_marks &&
 		 step_may_skip_store(inquiry->place, place_at(inquiry->body, inquiry->node)));
 
@@ -497,12 +575,22 @@ static bool is_home(const struct watched_memory *memory, bool is_tracked)
 	       body_takes_address(memory->body, (int64_t)memory->at.offset);
 }
 
+/* Every line of the inlined copy has run there, whether or not it has left any code. */
+static bool move_to_exit(struct inquiry *inquiry, uint64_t exit)
+{
+	inquiry->node = graph_node_at(body_graph(inquiry->memory.body), exit);
+	inquiry->place.line = PAST_LAST_LINE;
+	inquiry->view = 0;
+	inquiry->has_lost_statement = true;
+	return inquiry->node != NO_FLOW_NODE;
+}
+
 enum store_order debug_info_store_order(const struct code_point *point,
 					const struct memory_span *span)
 {
 	const struct copy *copy = copy_of(point->instance);
 	struct body *body = copy->body;
-	const bool is_at_entry = span->is_at_return || (point->is_entry && !copy->parent);
+	const bool is_at_entry = (span->is_at_return || point->is_entry) && !copy->parent;
 
 	if (!span->size || !body_is_rearranged(body))
 		return STORES_IN_ORDER;
@@ -510,11 +598,12 @@ enum store_order debug_info_store_order(const struct code_point *point,
 	struct memory_search search = {0};
 	struct inquiry inquiry = {
 		.memory = {body,
-			   {0, span->thread_offset, BASE_COMPUTED},
+			   {0, span->thread_offset, .kind = BASE_COMPUTED},
 			   .size = span->size,
-			   .address = span->address},
+			   .address = span->address,
+			   .is_element = span->is_element},
 		.place = {copy, point->line},
-		.node = graph_node_at(body_graph(body), span->is_at_return
+		.node = graph_node_at(body_graph(body), span->is_at_return && !span->exit
 								? body_root(body)->instance.entry
 								: point->address),
 		.view = point->stands_for ? 0 : point->view,
@@ -534,6 +623,9 @@ enum store_order debug_info_store_order(const struct code_point *point,
 	if (span->variable)
 		memory->variable = body_based_address(body, inquiry.node, span->variable);
 	memory->variable_size = span->variable_size;
+	inquiry.ends_with_copy = memory->at.kind == BASE_FRAME &&
+				 memory->variable.kind == BASE_FRAME &&
+				 memory->at.offset - memory->variable.offset < span->variable_size;
 	if (span->exclusive) {
 		const struct based_address pointer =
 			body_based_address(body, inquiry.node, span->exclusive);
@@ -541,6 +633,8 @@ enum store_order debug_info_store_order(const struct code_point *point,
 		memory->is_only_lent = pointer.kind == memory->at.kind &&
 				       pointer.id == memory->at.id && pointer.kind >= BASE_PASSED;
 	}
+	if (span->exit && !move_to_exit(&inquiry, span->exit))
+		return STORE_MAY_BE_DROPPED;
 	watched_memory_init(memory, &search);
 
 	const enum store_order order = find_order(&inquiry, is_at_entry);

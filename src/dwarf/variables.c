@@ -213,6 +213,7 @@ static void consider(struct variable_collector *collector, const struct die *die
 	}
 	if (collector->line)
 		hold_against_line(&collector->context, die, collector->line, &variable);
+	variable.may_be_set_later |= may_be_of_other_pass(&collector->context, &variable.location);
 	variable.may_be_overwritten =
 		is_parameter && is_changed_in_place(&collector->context, &variable);
 	variable.has_unknown_block =

@@ -205,6 +205,8 @@ static struct error *evaluate_access(struct scope *scope, const struct fetch *fe
 	if (index.number && index.number->kind != EXPR_CONSTANT)
 		scope_check_stores(scope, &base.object, scope_text(scope, base.span));
 	TRY(scope_access(scope, fetch, &base.object, index.number, &out->object));
+	out->object.is_element =
+		fetch->kind == FETCH_INDEX || (fetch->kind == FETCH_DOT && base.object.is_element);
 	if (base.object.location.kind == LOCATION_NONE &&
 	    object_type_kind(&base.object) != TYPE_FLOAT)
 		out->is_derived = true;

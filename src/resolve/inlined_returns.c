@@ -83,6 +83,7 @@ struct error *inlined_return_locate(struct resolver *resolver, struct site *site
 	copy_exit_vector exits = {0};
 
 	site->breakpoints = (breakpoint_vector){0};
+	site->exits = (u64_vector){0};
 	if (!inlined_exits_find(&query, &resolver->arena, &exits) ||
 	    exits.count >= PLAN_MAX_BREAKPOINTS)
 		return unknown_exits(resolver, site);
@@ -100,6 +101,8 @@ struct error *inlined_return_locate(struct resolver *resolver, struct site *site
 		if (exit->is_branch && !added.when)
 			return unknown_exits(resolver, site);
 		TRY(add_breakpoint(resolver, site, exit->address, added));
+		if (exit->kind != EXIT_UNWOUND)
+			vector_push(&resolver->arena, &site->exits, exit->address);
 	}
 	return NULL;
 }

@@ -29,6 +29,7 @@ struct object {
 	const char *text;
 	bool at_entry;      /* the location is the one at the entry of the call, not at the site */
 	bool is_raw;        /* +OFF(...) or @SYMBOL: a :TYPE says what is in the memory there */
+	bool is_element;    /* of an array, or a part of one that is */
 	bool is_result;     /* $retval */
 	bool is_time;       /* $latency */
 	bool is_constant;   /* a literal, a named constant, or computed from those alone */

@@ -33,6 +33,7 @@ struct site {
 	const char *doubt;             /* as in a plan_site */
 	struct plan_place place;       /* once it has been checked */
 	breakpoint_vector breakpoints; /* then too, at the return of an inlined copy */
+	u64_vector exits;              /* the addresses of those at which it is left */
 };
 
 typedef VECTOR(struct site) site_vector;

@@ -5,6 +5,9 @@ static const struct expr *as_linked(const struct expr *node, void *context)
 	struct scope *scope = context;
 	struct image *image = scope->site->image;
 
+	/* The point of a return is its function's entry. */
+	if (node->kind == EXPR_AT_ENTRY && scope->site->is_return)
+		return node->left;
 	if (node->kind != EXPR_ADDRESS || !node->name)
 		return node;
 
@@ -16,7 +19,7 @@ static const struct expr *as_linked(const struct expr *node, void *context)
 }
 
 static void check_memory(struct scope *scope, const struct location *location, uint64_t offset,
-			 uint64_t size, const char *name)
+			 uint64_t size, bool is_element, const char *name)
 {
 	static const char *const causes[] = {
 		[STORE_IS_EARLY] = "has moved a later store to it before this statement",
@@ -36,6 +39,7 @@ static void check_memory(struct scope *scope, const struct location *location, u
 	struct memory_span memory = {
 		.size = size,
 		.is_tracked = location->is_tracked,
+		.is_element = is_element,
 		.is_at_return = site->is_return,
 		.variable = variable->location.expr,
 		.exclusive = scope->last_exclusive,
@@ -47,8 +51,14 @@ static void check_memory(struct scope *scope, const struct location *location, u
 	else
 		memory.address = expr_rewrite(scope->arena, address, as_linked, scope);
 
-	const enum store_order order = debug_info_store_order(&site->point, &memory);
+	enum store_order order = site->is_return && site_is_inlined(site)
+					 ? STORES_IN_ORDER
+					 : debug_info_store_order(&site->point, &memory);
 
+	vector_for_each(exit, &site->exits) {
+		memory.exit = *exit;
+		order = order ?: debug_info_store_order(&site->point, &memory);
+	}
 	if (order != STORES_IN_ORDER)
 		scope_doubt(scope, DOUBT_STORE_ORDER, "%s is read from memory, and the compiler %s",
 			    name, causes[order]);
@@ -84,9 +94,8 @@ void scope_check_stores(struct scope *scope, const struct object *object, const 
 			    "its only other",
 			    name);
 	/* An address stands for no statement. */
-	if (!site->point.instance || (site->is_return && site_is_inlined(site)) ||
-	    site->point.sees_callers || site->is_literal || object->kind != OBJECT_DATA ||
-	    object->is_raw || !object->type)
+	if (!site->point.instance || site->point.sees_callers || site->is_literal ||
+	    object->kind != OBJECT_DATA || object->is_raw || !object->type)
 		return;
 
 	const uint64_t bits = object->bits ?: 8 * type_size(object->type);
@@ -96,13 +105,14 @@ void scope_check_stores(struct scope *scope, const struct object *object, const 
 			: NULL;
 
 	check_memory(scope, location, object->first_bit / 8, (object->first_bit % 8 + bits + 7) / 8,
-		     name);
+		     object->is_element, name);
 	if (flag)
 		check_memory(scope, &(struct location){LOCATION_MEMORY, .expr = flag->left},
-			     flag->number, flag->size, name);
+			     flag->number, flag->size, false, name);
 	vector_for_each(piece, &location->pieces) {
 		if (piece->first_bit < object->first_bit + bits &&
 		    object->first_bit < piece->first_bit + piece->bits)
-			check_memory(scope, &piece->location, 0, (piece->bits + 7) / 8, name);
+			check_memory(scope, &piece->location, 0, (piece->bits + 7) / 8, false,
+				     name);
 	}
 }
