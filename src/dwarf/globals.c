@@ -19,6 +19,24 @@ struct global_candidate {
 
 typedef VECTOR(struct global_candidate) global_vector;
 
+/* Rust's thread_local! keeps the value in a static of its own, whose name goes by the version. */
+static const char *const rust_keepers[] = {"VAL", "__KEY", "__RUST_STD_INTERNAL_VAL"};
+
+/* With its namespaces or classes. */
+static const char *name_in_source(struct debug_info *info, const struct die *die)
+{
+	const char *name = die_qualified_name(die);
+	const char *inner = name && die->unit->language == DW_LANG_Rust
+				    ? strstr(name, "::__getit::") ?: strstr(name, "::{constant#")
+				    : NULL;
+
+	for (size_t i = 0; inner && i < ARRAY_SIZE(rust_keepers); i++) {
+		if (equals(unqualified(name), rust_keepers[i]))
+			return arena_strndup(&info->arena, name, (size_t)(inner - name));
+	}
+	return name;
+}
+
 static struct global_candidate read_global(struct debug_info *info, const struct die *die)
 {
 	const struct eval_context context = {.info = info};
@@ -27,7 +45,7 @@ static struct global_candidate read_global(struct debug_info *info, const struct
 	return (struct global_candidate){
 		.variable = variable_of(&context, die, VARIABLE_GLOBAL, true),
 		.file = die_file(die, DW_AT_decl_file),
-		.full_name = die_qualified_name(die),
+		.full_name = name_in_source(info, die),
 		.home = die_origin(die).unit,
 		.is_external = die_find(die, DW_AT_external, &attribute),
 		.is_declaration = die_has(die, DW_AT_declaration),
@@ -52,6 +70,21 @@ static void read_matches(struct debug_info *info, const name_match_vector *match
 			continue;
 		has_declaration |= match->die.is_declaration;
 		vector_push(arena, globals, read_global(info, &die));
+	}
+}
+
+static void read_rust_thread_locals(struct debug_info *info, const char *name, struct arena *arena,
+				    global_vector *globals)
+{
+	const char *end = starts_with(name, "::") ? name : arena_printf(arena, "::%s", name);
+	struct die die;
+
+	for (size_t i = 0; i < ARRAY_SIZE(rust_keepers); i++) {
+		vector_for_each(match, names_find(info, NULL, SCAN_VARIABLES, rust_keepers[i])) {
+			if (match_die(match, rust_keepers[i], &die) &&
+			    ends_with(arena_printf(arena, "::%s", name_in_source(info, &die)), end))
+				vector_push(arena, globals, read_global(info, &die));
+		}
 	}
 }
 
@@ -172,6 +205,8 @@ struct error *debug_info_global(struct debug_info *info, const struct code_point
 		return check_unique(&own, nearest, name, &scratch);
 	}
 	read_matches(info, names_find(info, NULL, SCAN_VARIABLES, name), name, &scratch, &all);
+	if (!all.count && point && point->instance && point->instance->is_rust)
+		read_rust_thread_locals(info, name, &scratch, &all);
 	if (!nearest)
 		keep_own_statics(point, &all);
 	/* What a unit declares `extern` is never another unit's static variable. */
@@ -209,7 +244,7 @@ static void list_variable(struct unit_listing *listing, const struct die *die)
 	if (!variable.name ||
 	    (listing->home && !is_same_source(global.home, listing->home) && !global.is_external))
 		return;
-	variable.name = die_qualified_name(die);
+	variable.name = global.full_name;
 	void **slot = table_slot_string(&listing->scratch, &listing->index_by_name, variable.name);
 
 	if (!*slot) {

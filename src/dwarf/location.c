@@ -353,6 +353,21 @@ static struct location listed_location(const struct eval_context *context, const
 	return location;
 }
 
+/* clang gives a static member's first value as a constant, even if the member is not one. */
+static bool is_only_first_value(const struct die *die)
+{
+	struct die type = die_declaration(die);
+
+	if (!die_has(&type, DW_AT_declaration) || !die_has(&type, DW_AT_const_value))
+		return false;
+	for (unsigned int depth = 0;
+	     depth < MAX_DIE_DEPTH && die_reference(&type, DW_AT_type, &type); depth++) {
+		if (die_tag(&type) != DW_TAG_typedef && die_tag(&type) != DW_TAG_volatile_type)
+			break;
+	}
+	return die->unit->is_from_clang && die_tag(&type) != DW_TAG_const_type;
+}
+
 struct location die_location(const struct eval_context *context, const struct die *die,
 			     bool is_in_scope)
 {
@@ -366,7 +381,7 @@ struct location die_location(const struct eval_context *context, const struct di
 
 		return counts_from_callers_frame(context, &location) ? nowhere : location;
 	}
-	if (die_find(die, DW_AT_const_value, &attribute))
+	if (die_find(die, DW_AT_const_value, &attribute) && !is_only_first_value(die))
 		return constant_location(info, die, &attribute);
 	/* A static variable's address is given once, in the abstract function. */
 	struct die origin = die_origin(die);

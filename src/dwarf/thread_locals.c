@@ -1,5 +1,7 @@
 #include "dwarf/thread_locals.h"
 
+#include <ctype.h>
+
 #include "dwarf/reference.h"
 #include "dwarf/thread_owners.h"
 #include "dwarf/thread_pieces.h"
@@ -42,25 +44,63 @@ static bool demangles_to(const char *symbol, const char *name)
 /* The mangled name of the function that a C++ static variable's symbol names, or NULL. */
 static const char *function_in_symbol(struct arena *arena, const char *symbol, const char *name)
 {
-	const char *end = mangled_static_end(symbol, name);
-	const char *own = arena_printf(arena, "E%zu%s", strlen(name), name);
-	const ptrdiff_t length = end ? end - strlen(own) - symbol - (ptrdiff_t)strlen("_ZZ") : 0;
+	const int length = mangled_static_of(symbol, name).function_length;
 
-	return length > 0 ? arena_printf(arena, "_Z%.*s", (int)length, symbol + strlen("_ZZ"))
+	return length > 0 ? arena_printf(arena, "_Z%.*s", length, symbol + strlen("_ZZ")) : NULL;
+}
+
+/* gcc gives a static function or a lambda no linkage name, but one that is not inlined has a
+ * symbol. */
+static const char *mangled_function(struct arena *arena, const struct unplaced *variable)
+{
+	const struct copy *owner = variable->owner;
+	const struct symbol *symbol =
+		owner->parent ? NULL
+			      : binary_symbol_at(variable->info->binary, owner->instance.entry);
+
+	return die_linkage_name(&owner->die)
+		       ?: symbol && is_mangled(symbol->name)
+			  ? arena_strndup(arena, symbol->name, strcspn(symbol->name, "."))
 			  : NULL;
 }
 
-/* clang's form in C is FUNCTION.NAME. gcc gives a static function no linkage name. */
+/* The variants of a constructor or a destructor differ in one digit, and share their variables. */
+static bool are_one_function(const char *a, const char *b)
+{
+	size_t at = 0;
+
+	while (a[at] && a[at] == b[at])
+		at++;
+	return a[at] == b[at] || (at && strchr("CD", a[at - 1]) && isdigit((unsigned char)a[at]) &&
+				  isdigit((unsigned char)b[at]) && strspn(a + at + 1, "EIB") &&
+				  equals(a + at + 1, b + at + 1));
+}
+
+/* clang's form in C is FUNCTION.NAME. */
 static bool is_named_for_function(const char *symbol, const struct unplaced *variable)
 {
 	CLEANUP_ARENA struct arena scratch = {0};
 	const char *function = variable->owner->instance.function->name;
-	const char *linkage = die_linkage_name(&variable->owner->die);
+	const char *linkage = mangled_function(&scratch, variable);
 	const char *mangled = function_in_symbol(&scratch, symbol, variable->name);
 
 	if (!mangled)
 		return same_text(after_dot(symbol, function), variable->name);
-	return linkage ? equals(mangled, linkage) : demangles_to(mangled, function);
+	if (linkage)
+		return are_one_function(mangled, linkage);
+	return demangles_to(mangled, function) ||
+	       (ends_with(function, "operator()") && strstr(mangled, "_clE"));
+}
+
+/* An inlined lambda or overload of a static function is known by less than its symbols say. */
+static bool is_of_vague_function(const struct unplaced *variable, const char *symbol)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	const struct die function = die_origin(&variable->owner->die);
+
+	return is_mangled(symbol) && !mangled_function(&scratch, variable) &&
+	       count_namesakes(variable, &function.unit->root, die_string(&function, DW_AT_name)) >
+		       count_namesakes(variable, &function, NULL);
 }
 
 static bool has_its_name(const char *symbol, const struct unplaced *variable)
@@ -95,11 +135,12 @@ static bool has_no_rival(const struct unplaced *variable, const char *symbol)
 	if (!variable->owner)
 		return true;
 
+	CLEANUP_ARENA struct arena scratch = {0};
 	const struct die function = die_origin(&variable->owner->die);
 
 	if (is_numbered(symbol, variable->name))
 		return count_namesakes(variable, &function.unit->root, NULL) == 1;
-	if (die_linkage_name(&function))
+	if (mangled_function(&scratch, variable))
 		return count_namesakes(variable, &function, NULL) <= 1;
 	return count_namesakes(variable, &function.unit->root, die_string(&function, DW_AT_name)) <=
 	       1;
@@ -218,8 +259,10 @@ static struct thread_symbol find_symbol(const struct unplaced *variable, struct 
 		name = plain;
 		if (!has_symbol_at(&candidates, symbol->offset))
 			vector_push(&scratch, &candidates, *symbol);
-		if (name == symbol->name ? is_visible(symbol, variable)
-					 : thread_symbol_is_of_file(symbol, variable)) {
+		/* Rust's symbols end in a hash. */
+		if (variable->die->unit->language == DW_LANG_Rust ||
+		    (name == symbol->name ? is_visible(symbol, variable)
+					  : thread_symbol_is_of_file(symbol, variable))) {
 			is_in_doubt |= found && found->offset != symbol->offset;
 			found = symbol;
 			found_name = name;
@@ -239,7 +282,8 @@ static struct thread_symbol find_symbol(const struct unplaced *variable, struct 
 	}
 	if (candidates.count && (!found || is_in_doubt || !has_no_rival(variable, found_name))) {
 		const struct ownership chosen =
-			variable->owner && !variable->die->unit->is_from_clang
+			variable->owner && !variable->die->unit->is_from_clang &&
+					!is_of_vague_function(variable, name)
 				? thread_symbol_owned(variable, &candidates)
 				: thread_symbol_in_use(variable, &candidates);
 
@@ -249,14 +293,14 @@ static struct thread_symbol find_symbol(const struct unplaced *variable, struct 
 	return found ? *found : (struct thread_symbol){0};
 }
 
-/* Before DWARF 4 nothing says so. */
+/* Before DWARF 4 nothing says so. rustc lists no calls, and its unit may have no code. */
 static bool may_be_optimized(struct dwarf_unit *unit)
 {
 	vector_for_each(node, &unit_outline(unit)->nodes) {
 		if (node->ranges.count && die_lists_calls(&node->die))
 			return true;
 	}
-	return unit->header.encoding.version < 4;
+	return unit->header.encoding.version < 4 || unit->language == DW_LANG_Rust;
 }
 
 /*
@@ -270,7 +314,8 @@ static struct thread_part find_part(const struct unplaced *variable, struct shap
 
 	return (struct thread_part){
 		symbol.offset, symbol.size,
-		variable->die->unit->is_from_clang && symbol.size == 1 && symbol.source &&
+		variable->die->unit->is_from_clang && symbol.size == 1 &&
+			(symbol.source || variable->die->unit->language == DW_LANG_Rust) &&
 			!binary_thread_starts_set(variable->info->binary, symbol.offset) &&
 			may_be_optimized(variable->die->unit)};
 }
@@ -317,4 +362,35 @@ void place_thread_local(const struct eval_context *context, const struct die *di
 		part = find_part(&unplaced, (struct shape){1, ""}, &variable->may_be_twin);
 	if (part.size)
 		variable->location = thread_part_location(info, &part, unplaced.size);
+}
+
+/* Compilers and linkers add to a name on either side, after or before a dot. */
+static bool may_stand_for(const char *symbol, const struct die *die, const char *name)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	const char *linkage = die_linkage_name(die);
+
+	if (!linkage && is_mangled(symbol))
+		return strstr(symbol, arena_printf(&scratch, "%zu%s", strlen(name), name));
+	return strstr(arena_printf(&scratch, ".%.*s.", (int)strcspn(symbol, "@"), symbol),
+		      arena_printf(&scratch, ".%s.", linkage ?: name));
+}
+
+bool is_discarded_thread_local(struct debug_info *info, const struct die *die,
+			       const struct variable *variable)
+{
+	const struct expr *address = variable->location.expr;
+	bool is_taken = false;
+
+	if (variable->location.kind != LOCATION_MEMORY || address->kind != EXPR_THREAD_LOCAL ||
+	    address->number || !variable->name)
+		return false;
+	vector_for_each(symbol, binary_thread_symbols(info->binary)) {
+		if (symbol->offset || !symbol->size)
+			continue;
+		if (may_stand_for(symbol->name, die, variable->name))
+			return false;
+		is_taken = true;
+	}
+	return is_taken;
 }

@@ -193,7 +193,7 @@ static uint64_t number_of(const struct contest *contest, const char *symbol)
 	if (!contest->is_mangled)
 		return strtoull(symbol + strlen(name) + 1, NULL, 10);
 
-	const char *number = mangled_static_end(symbol, name);
+	const char *number = mangled_static_of(symbol, name).number;
 
 	return *number == '_' ? strtoull(number + strspn(number, "_"), NULL, 10) + 1 : 0;
 }

@@ -1,5 +1,7 @@
 #include "dwarf/thread_users.h"
 
+#include <ctype.h>
+
 #include "dwarf/names.h"
 #include "dwarf/reference.h"
 #include "dwarf/types.h"
@@ -31,19 +33,34 @@ bool thread_symbol_is_of_file(const struct thread_symbol *symbol, const struct u
 	return source && same_text(symbol->source, basename(source));
 }
 
-/* The symbol is _ZZ, its function's symbol less _Z, E, the name with its length, and any number. */
-const char *mangled_static_end(const char *symbol, const char *name)
+static const char *past_abi_tags(const char *at)
+{
+	for (char *tag = NULL; *at == 'B' && isdigit((unsigned char)at[1]);) {
+		const size_t length = strtoul(at + 1, &tag, 10);
+
+		at = tag + strnlen(tag, length);
+	}
+	return at;
+}
+
+/*
+ * The symbol is _ZZ, its function's symbol less _Z, E, the name with its length and tags, and any
+ * number.
+ */
+struct mangled_static mangled_static_of(const char *symbol, const char *name)
 {
 	CLEANUP_ARENA struct arena scratch = {0};
 	const char *own = arena_printf(&scratch, "E%zu%s", strlen(name), name);
 
 	for (const char *at = symbol; starts_with(symbol, "_ZZ") && (at = strstr(at + 1, own));) {
-		const char *end = at + strlen(own), *past = end + strspn(end, "_0123456789");
+		const char *end = past_abi_tags(at + strlen(own)),
+			   *past = end + strspn(end, "_0123456789");
 
 		if ((*end == '_' || past == end) && (!*past || *past == '.'))
-			return end;
+			return (struct mangled_static){(int)(at - symbol) - (int)strlen("_ZZ"),
+						       end};
 	}
-	return NULL;
+	return (struct mangled_static){0};
 }
 
 static size_t count_in(const struct unplaced *variable, const struct die *scope,

@@ -16,8 +16,15 @@ struct unplaced {
 /* Whether the DIE has the variable's name and size, and no location. */
 bool is_namesake(const struct unplaced *variable, const struct die *die);
 bool thread_symbol_is_of_file(const struct thread_symbol *symbol, const struct unplaced *variable);
-/* What follows the name in the symbol of a C++ function's static variable; NULL in any other. */
-const char *mangled_static_end(const char *symbol, const char *name);
+
+/* The symbol of a C++ function's static variable. */
+struct mangled_static {
+	int function_length; /* of the part that follows _ZZ */
+	const char *number;  /* or "" */
+};
+
+/* All zero for any other symbol. */
+struct mangled_static mangled_static_of(const char *symbol, const char *name);
 const thread_use_vector *body_thread_uses(struct body *body);
 /* The candidate that an instruction uses, or NULL. */
 const struct thread_symbol *thread_symbol_of_use(const struct unplaced *variable,

@@ -79,6 +79,8 @@ struct variable variable_of(const struct eval_context *context, const struct die
 	struct location *location = &variable.location;
 
 	vector_push(&info->arena, &info->variable_dies, *die);
+	if (is_discarded_thread_local(info, die, &variable))
+		*location = (struct location){0};
 	if (location->kind == LOCATION_NONE)
 		place_thread_local(context, die, &variable);
 	if (kind == VARIABLE_LOCAL && location->kind == LOCATION_MEMORY &&

@@ -12,22 +12,37 @@ static const Elf64_Phdr *segment_of_type(const struct binary *binary, uint32_t t
 	return NULL;
 }
 
-/* The defined symbol of a relocation, if it holds the byte at that offset in the block; else NULL.
- */
+/* The byte at an offset in the file's own block or, with a name, a variable of another file. */
+struct wanted {
+	uint64_t offset;
+	const char *import;
+};
+
+/* The symbol of a relocation, if it stands for what is wanted; else NULL. */
 static const Elf64_Sym *symbol_holding(const struct binary *binary, const Elf64_Shdr *header,
-				       const Elf64_Rela *entry, uint64_t offset)
+				       const Elf64_Rela *entry, struct wanted wanted)
 {
 	const uint64_t index = ELF64_R_SYM(entry->r_info);
-	size_t count = 0;
+	const Elf64_Shdr *table = header->sh_link < binary->state->header_count
+					  ? &binary->state->headers[header->sh_link]
+					  : NULL;
+	size_t count = 0, names_size = 0;
 	const Elf64_Sym *symbols =
-		header->sh_link < binary->state->header_count
-			? binary_entries(binary, &binary->state->headers[header->sh_link],
-					 sizeof(*symbols), &count)
-			: NULL;
+		table ? binary_entries(binary, table, sizeof(*symbols), &count) : NULL;
 
-	return symbols && index < count && symbols[index].st_shndx != SHN_UNDEF &&
-			       offset - symbols[index].st_value < symbols[index].st_size
-		       ? &symbols[index]
+	if (!symbols || index >= count || (symbols[index].st_shndx == SHN_UNDEF) != !!wanted.import)
+		return NULL;
+
+	const Elf64_Sym *symbol = &symbols[index];
+
+	if (!wanted.import)
+		return wanted.offset - symbol->st_value < symbol->st_size ? symbol : NULL;
+
+	const char *names = binary_strings(binary, table->sh_link, &names_size);
+
+	return names && symbol->st_name < names_size &&
+			       equals(names + symbol->st_name, wanted.import)
+		       ? symbol
 		       : NULL;
 }
 
@@ -45,7 +60,7 @@ static const Elf64_Rela *relocations_in(const struct binary *binary, size_t inde
 }
 
 /* A relocation with no symbol is for the library's own block. */
-static bool find_slot_of_type(const struct binary *binary, uint32_t type, uint64_t offset,
+static bool find_slot_of_type(const struct binary *binary, uint32_t type, struct wanted wanted,
 			      struct thread_place *out)
 {
 	for (size_t i = 1; i < binary->state->header_count; i++) {
@@ -56,13 +71,13 @@ static bool find_slot_of_type(const struct binary *binary, uint32_t type, uint64
 		for (const Elf64_Rela *entry = entries; entry && entry < entries + count; entry++) {
 			const Elf64_Sym *symbol =
 				out->has_symbol && ELF64_R_TYPE(entry->r_info) == type
-					? symbol_holding(binary, header, entry, offset)
+					? symbol_holding(binary, header, entry, wanted)
 					: NULL;
 
 			if (out->has_symbol ? !symbol : entry->r_info != type)
 				continue;
 			out->slot = entry->r_offset;
-			out->offset = offset - (symbol ? symbol->st_value : 0) -
+			out->offset = wanted.offset - (symbol ? symbol->st_value : 0) -
 				      (uint64_t)entry->r_addend;
 			return true;
 		}
@@ -71,17 +86,17 @@ static bool find_slot_of_type(const struct binary *binary, uint32_t type, uint64
 }
 
 /* A variable's own slot goes first, since it may lead to another file's variable of that name. */
-static bool find_slot(const struct binary *binary, uint64_t offset, struct thread_place *out)
+static bool find_slot(const struct binary *binary, struct wanted wanted, struct thread_place *out)
 {
 	const struct elf_facts *facts = &binary->architecture->elf;
 	const uint32_t types[] = {[SLOT_DISTANCE] = facts->thread,
 				  [SLOT_DESCRIPTOR] = facts->thread_descriptor,
 				  [SLOT_MODULE] = facts->thread_module};
 
-	for (size_t i = 0; i < 2 * ARRAY_SIZE(types); i++) {
+	for (size_t i = 0; i < (wanted.import ? 1 : 2) * ARRAY_SIZE(types); i++) {
 		out->kind = (enum thread_slot)(i % ARRAY_SIZE(types));
 		out->has_symbol = i < ARRAY_SIZE(types);
-		if (find_slot_of_type(binary, types[out->kind], offset, out))
+		if (find_slot_of_type(binary, types[out->kind], wanted, out))
 			return true;
 	}
 	return false;
@@ -119,7 +134,7 @@ bool binary_thread_place(const struct binary *binary, uint64_t offset, struct th
 	if (!storage || !binary->sections.count || offset >= storage->p_memsz)
 		return false;
 	if (binary_is_library(binary))
-		return find_slot(binary, offset, out);
+		return find_slot(binary, (struct wanted){.offset = offset}, out);
 
 	const uint64_t header = binary->architecture->elf.thread_header_size;
 	const uint64_t mask = LARGER(storage->p_align, 1) - 1;
@@ -130,6 +145,11 @@ bool binary_thread_place(const struct binary *binary, uint64_t offset, struct th
 				     ((-storage->p_vaddr - storage->p_memsz) & mask))};
 	out->offset += offset;
 	return true;
+}
+
+bool binary_thread_import(const struct binary *binary, const char *name, struct thread_place *out)
+{
+	return find_slot(binary, (struct wanted){.import = name}, out);
 }
 
 /* The relocation of a slot for a static variable, which has no symbol; or NULL. */
@@ -233,12 +253,14 @@ const thread_symbol_vector *binary_thread_symbols(struct binary *binary)
 	return *symbols;
 }
 
-bool binary_thread_variable(struct binary *binary, const char *name, uint64_t *offset)
+bool binary_thread_variable(struct binary *binary, const char *name, bool may_be_static,
+			    uint64_t *offset)
 {
 	size_t places = 0;
 
 	vector_for_each(symbol, binary_thread_symbols(binary)) {
-		if (!equals(symbol->name, name))
+		if (!equals(symbol->name, name) ||
+		    (!may_be_static && symbol->source && *symbol->source))
 			continue;
 		places += !places || *offset != symbol->offset;
 		*offset = symbol->offset;

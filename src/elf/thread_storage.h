@@ -21,6 +21,8 @@ struct thread_place {
 /* Of the byte at that offset in the file's block. False if there is none, or no slot leads to it.
  */
 bool binary_thread_place(const struct binary *binary, uint64_t offset, struct thread_place *out);
+/* Of another file's variable. False unless this file has a slot for it. */
+bool binary_thread_import(const struct binary *binary, const char *name, struct thread_place *out);
 /* The offset in the block of an address in the file's first values for it. */
 bool binary_thread_offset(const struct binary *binary, uint64_t address, uint64_t *offset);
 /* Whether the byte at that offset in the block has a first value other than 0. */
@@ -31,4 +33,5 @@ bool binary_thread_offset_of_use(struct binary *binary, const struct thread_use 
 /* Those of the debug file too. One that is exported is there twice. */
 const thread_symbol_vector *binary_thread_symbols(struct binary *binary);
 /* The offset of the global symbol of that name, or else of the only static one. */
-bool binary_thread_variable(struct binary *binary, const char *name, uint64_t *offset);
+bool binary_thread_variable(struct binary *binary, const char *name, bool may_be_static,
+			    uint64_t *offset);

@@ -11,7 +11,7 @@
 
 enum {
 	EXPR_MAX_DEPTH = 64,
-	EXPR_MAX_NODES = 1024, /* in one tree, counting a shared branch each time it is used */
+	EXPR_MAX_NODES = 2048, /* in one tree, counting a shared branch each time it is used */
 };
 
 enum memory_space {

@@ -1,6 +1,7 @@
 #include "resolve/global_symbols.h"
 
 #include "arch/registers.h"
+#include "elf/linking.h"
 #include "resolve/anchor.h"
 #include "resolve/symbol_names.h"
 
@@ -81,5 +82,21 @@ struct error *scope_this_cpu(struct scope *scope, const struct expr **address)
 
 	*address = expr_binary(arena, EXPR_ADD, false,
 			       expr_load(arena, entry, WORD_SIZE, SPACE_KERNEL), *address);
+	return NULL;
+}
+
+const struct expr *scope_imported(struct scope *scope, const char *name)
+{
+	const struct image *image = scope->site->image;
+	got_slot_vector slots = {0};
+
+	if (image->kind == IMAGE_USER)
+		linking_slots(image->binary, scope->arena, &slots);
+	vector_for_each(slot, &slots) {
+		if (same_text(slot->name, name))
+			return expr_load(scope->arena,
+					 expr_address(scope->arena, image->id, NULL, slot->address),
+					 WORD_SIZE, SPACE_USER);
+	}
 	return NULL;
 }

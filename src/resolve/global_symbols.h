@@ -16,3 +16,5 @@ struct error *scope_find_symbol(struct scope *scope, const char *name, struct gl
 	MUST_CHECK;
 /* Turns the address of a per-CPU variable into that of this CPU's copy. */
 struct error *scope_this_cpu(struct scope *scope, const struct expr **address) MUST_CHECK;
+/* The address that the loader has put into the site's GOT; NULL if that has no such slot. */
+const struct expr *scope_imported(struct scope *scope, const char *name);

@@ -77,7 +77,7 @@ struct error *scope_global(struct scope *scope, const char *name, struct object 
 	struct global_symbol global;
 
 	/* errno is a macro, so no variable hides it. */
-	*found = equals(name, "errno") && scope_thread_symbol(scope, name, out);
+	*found = equals(name, "errno") && scope_thread_symbol(scope, name, true, out);
 	if (*found)
 		return NULL;
 	/* Where the function's own variables are unknown, one of them may hide the global. */
@@ -100,8 +100,20 @@ struct error *scope_global(struct scope *scope, const char *name, struct object 
 	name += strspn(name, ":");
 	TRY(scope_find_symbol(scope, name, &global));
 	*out = (struct object){.type = variable.type};
-	if (!global.symbol && variable.type && scope_thread_symbol(scope, name, out))
+	/* What the file takes from a library is none of its own static variables. */
+	const struct expr *imported = variable.type && !(global.symbol && global.symbol->is_global)
+					      ? scope_imported(scope, name)
+					      : NULL;
+
+	if (imported) {
+		*out = object_memory(imported, variable.type);
+		return NULL;
+	}
+	if (variable.type && !(global.symbol && global.symbol->is_global) &&
+	    scope_thread_symbol(scope, name, false, out)) {
 		out->type = variable.type;
+		return NULL;
+	}
 	if (!global.symbol || (site->point.instance && !variable.type && !global.symbol->is_global))
 		return NULL;
 	if (!variable.type)
@@ -135,7 +147,8 @@ struct error *scope_symbol(struct scope *scope, const char *name, struct object 
 
 	TRY(scope_find_symbol(scope, name, &global));
 	if (!global.symbol)
-		return scope_thread_symbol(scope, name, out) ? NULL : no_such_symbol(scope, name);
+		return scope_thread_symbol(scope, name, true, out) ? NULL
+								   : no_such_symbol(scope, name);
 	TRY(symbol_type(scope, global, &type));
 	return symbol_object(scope, global, type, out);
 }

@@ -24,7 +24,8 @@ struct image {
 	struct refusal_rules *rules;  /* NULL for a program */
 	struct unwind_table *unwind;  /* of a program, once an inlined return has needed it */
 	struct btf_info *btf;         /* use image_btf() */
-	bool btf_was_sought, borrows_btf;
+	uint32_t pthread_size;        /* in its glibc, or 0 */
+	bool btf_was_sought, borrows_btf, has_pthread_size;
 };
 
 /* These functions open each image once, and give the same one after that. */

@@ -4,6 +4,7 @@
 #include "elf/library.h"
 #include "elf/linking.h"
 #include "elf/thread_storage.h"
+#include "resolve/global_symbols.h"
 #include "resolve/types.h"
 #include "type/builtin.h"
 
@@ -13,7 +14,8 @@ enum {
 		4 << 20, /* a descriptor's word is a distance if it is nearer to 0 than this */
 	FIRST_BLOCK_REACH = 4096, /* from the thread pointer, by its alignment */
 	RSEQ_SIZE = 32,
-	BUILD_ID_AT = 16, /* in its note */
+	ROBUST_LIST_AT = 224, /* in the struct pthread, on arm64 */
+	BUILD_ID_AT = 16,     /* in its note */
 };
 
 static const struct expr *word_at(struct arena *arena, const struct expr *base, uint64_t offset)
@@ -58,10 +60,71 @@ static const struct expr *has_first_block(struct arena *arena, const struct expr
 				      expr_constant(arena, FIRST_BLOCK_REACH)));
 }
 
+/* That of the site's root, or NULL. */
+static struct binary *open_libc(struct scope *scope)
+{
+	const struct image *image = scope->site->image;
+	const char *root = image->search.root ?: image->search.symfs ?: "";
+	struct binary *libc = NULL;
+	string_vector paths = {0};
+
+	library_find(scope->arena, root, "libc.so.6", &paths);
+	if (paths.count)
+		error_destroy(
+			binary_open(arena_printf(scope->arena, "%s%s", root, *paths.items), &libc));
+	return libc;
+}
+
+/* What glibc tells debuggers of its struct pthread, which ends at the thread pointer; or 0. */
+static uint32_t size_of_pthread(struct binary *binary)
+{
+	struct symbol_table *symbols = NULL;
+	uint32_t told = 0;
+	size_t size = 0;
+
+	if (binary)
+		error_destroy(binary_symbols(binary, &symbols));
+
+	const struct symbol *symbol =
+		symbols ? symbol_table_find(symbols, "_thread_db_sizeof_pthread") : NULL;
+	const uint8_t *bytes = symbol ? binary_bytes_at(binary, symbol->address, &size) : NULL;
+
+	if (bytes && size >= sizeof(told))
+		memcpy(&told, bytes, sizeof(told));
+	return told;
+}
+
+static const struct expr *if_glibcs(struct arena *arena, const struct expr *pointer,
+				    const struct expr *otherwise)
+{
+	return expr_select(arena, has_first_block(arena, pointer, 0, ENTRY_SIZE), pointer,
+			   otherwise);
+}
+
+/* The kernel is told at the start where the list of robust mutexes is, in the struct pthread. */
+static const struct expr *by_robust_list(struct scope *scope)
+{
+	struct image *image = scope->site->image;
+
+	if (!image->has_pthread_size) {
+		struct binary *libc = open_libc(scope);
+
+		image->pthread_size = size_of_pthread(image->binary) ?: size_of_pthread(libc);
+		image->has_pthread_size = true;
+		binary_close(libc);
+	}
+	return image->pthread_size
+		       ? if_glibcs(scope->arena,
+				   expr_offset(scope->arena, task_member(scope, "robust_list"),
+					       image->pthread_size - ROBUST_LIST_AT),
+				   expr_unavailable())
+		       : expr_unavailable();
+}
+
 /*
  * Where a program sets the pointer itself, the kernel sees it only when the task next leaves the
  * CPU. Until then a first thread has that of the program before. So a pointer counts only if it
- * leads to its own table of blocks, as glibc or musl keeps that. The other place to try is just
+ * leads to its own table of blocks, as glibc or musl keeps that. The next place to try is just
  * past the restartable sequences, where glibc has it from 2.35 to 2.40.
  */
 static const struct expr *thread_pointer(struct scope *scope)
@@ -72,37 +135,21 @@ static const struct expr *thread_pointer(struct scope *scope)
 	if (!arch->kernel->saves_thread_pointer_late || saved->kind == EXPR_UNAVAILABLE)
 		return expr_not_null(arena, saved);
 
-	const struct expr *other = expr_offset(arena, task_member(scope, "rseq"), RSEQ_SIZE);
 	const struct expr *is_right =
 		expr_binary(arena, EXPR_OR, false, has_first_block(arena, saved, 0, ENTRY_SIZE),
 			    has_first_block(arena, saved, -WORD_SIZE, WORD_SIZE));
 
 	return expr_select(arena, is_right, saved,
-			   expr_select(arena, has_first_block(arena, other, 0, ENTRY_SIZE), other,
-				       expr_unavailable()));
-}
-
-/* What the loader has put into the site's GOT for a function; NULL if it has no such slot. */
-static const struct expr *imported(struct scope *scope, const char *name)
-{
-	const struct image *image = scope->site->image;
-	got_slot_vector slots = {0};
-
-	linking_slots(image->binary, scope->arena, &slots);
-	vector_for_each(slot, &slots) {
-		if (same_text(slot->name, name))
-			return word_at(scope->arena,
-				       expr_address(scope->arena, image->id, NULL, slot->address),
-				       0);
-	}
-	return NULL;
+			   if_glibcs(arena,
+				     expr_offset(arena, task_member(scope, "rseq"), RSEQ_SIZE),
+				     by_robust_list(scope)));
 }
 
 /* The loader's count of changes to the set of libraries, which __tls_get_addr starts by reading. */
 static const struct expr *loader_generation(struct scope *scope)
 {
 	struct arena *arena = scope->arena;
-	const struct expr *function = imported(scope, "__tls_get_addr") ?: expr_unavailable();
+	const struct expr *function = scope_imported(scope, "__tls_get_addr") ?: expr_unavailable();
 	const struct expr *has_pad = expr_binary(
 		arena, EXPR_EQUAL, false, expr_load(arena, function, LANDING_PAD_SIZE, SPACE_USER),
 		expr_constant(arena, arch->code->call_pad));
@@ -172,13 +219,12 @@ static const struct expr *described_address(struct scope *scope, const struct ex
 }
 
 /* `base` is where the file is loaded, unless it is the site's own. */
-static const struct expr *address_in(struct scope *scope, const struct binary *binary,
-				     const struct expr *base, uint64_t offset)
+static const struct expr *address_at(struct scope *scope, const struct expr *base,
+				     struct thread_place place)
 {
 	struct arena *arena = scope->arena;
-	struct thread_place place;
 
-	if (!binary_thread_place(binary, offset, &place) || (base && place.kind == SLOT_MODULE))
+	if (base && place.kind == SLOT_MODULE)
 		return expr_unavailable();
 	if (!place.slot)
 		return expr_offset(arena, thread_pointer(scope), place.offset);
@@ -200,6 +246,15 @@ static const struct expr *address_in(struct scope *scope, const struct binary *b
 	}
 	return expr_offset(arena, expr_binary(arena, EXPR_ADD, false, start, distance),
 			   place.offset);
+}
+
+static const struct expr *address_in(struct scope *scope, const struct binary *binary,
+				     const struct expr *base, uint64_t offset)
+{
+	struct thread_place place;
+
+	return binary_thread_place(binary, offset, &place) ? address_at(scope, base, place)
+							   : expr_unavailable();
 }
 
 const struct expr *scope_thread_address(struct scope *scope, uint64_t offset)
@@ -226,7 +281,7 @@ static const struct expr *base_of_libc(struct scope *scope, struct binary *libc)
 	error_destroy(binary_symbols(libc, &symbols));
 	for (size_t i = 0; symbols && !base && i < ARRAY_SIZE(always_bound); i++) {
 		const struct symbol *symbol = symbol_table_find(symbols, always_bound[i]);
-		const struct expr *address = symbol ? imported(scope, always_bound[i]) : NULL;
+		const struct expr *address = symbol ? scope_imported(scope, always_bound[i]) : NULL;
 
 		base = address ? expr_offset(arena, address, -symbol->address) : NULL;
 	}
@@ -247,41 +302,33 @@ static const struct expr *base_of_libc(struct scope *scope, struct binary *libc)
 /* At a site in a file that links to the C library. NULL if that cannot be found. */
 static const struct expr *address_of_errno(struct scope *scope)
 {
-	const struct debug_search *search = &scope->site->image->search;
-	const char *root = search->root ?: search->symfs ?: "";
-	const struct expr *address = NULL;
-	struct binary *libc = NULL;
-	string_vector paths = {0};
+	struct binary *libc = open_libc(scope);
+	const struct expr *base = libc ? base_of_libc(scope, libc) : NULL, *address = NULL;
 	uint64_t offset = 0;
 
-	library_find(scope->arena, root, "libc.so.6", &paths);
-	if (paths.count)
-		error_destroy(
-			binary_open(arena_printf(scope->arena, "%s%s", root, *paths.items), &libc));
-
-	const struct expr *base = libc ? base_of_libc(scope, libc) : NULL;
-
-	if (base && binary_thread_variable(libc, "errno", &offset))
+	if (base && binary_thread_variable(libc, "errno", true, &offset))
 		address = address_in(scope, libc, base, offset);
 	binary_close(libc);
 	return address;
 }
 
-bool scope_thread_symbol(struct scope *scope, const char *name, struct object *out)
+bool scope_thread_symbol(struct scope *scope, const char *name, bool may_be_static,
+			 struct object *out)
 {
 	const struct image *image = scope->site->image;
-	uint64_t offset = 0;
-
 	const bool is_errno = equals(name, "errno");
+	const struct expr *address = NULL;
+	struct thread_place place;
+	uint64_t offset = 0;
 
 	if (image->kind != IMAGE_USER)
 		return false;
-
-	const struct expr *address = binary_thread_variable(image->binary, name, &offset)
-					     ? scope_thread_address(scope, offset)
-				     : is_errno && !image->is_go ? address_of_errno(scope)
-								 : NULL;
-
+	if (binary_thread_variable(image->binary, name, may_be_static, &offset))
+		address = scope_thread_address(scope, offset);
+	else if (binary_thread_import(image->binary, name, &place))
+		address = address_at(scope, NULL, place);
+	else if (is_errno && !image->is_go)
+		address = address_of_errno(scope);
 	if (!address)
 		return false;
 	*out = object_memory(address, is_errno ? type_integer(32, true) : NULL);

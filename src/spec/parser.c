@@ -152,12 +152,28 @@ bool parser_at_global_name(const struct parser *parser)
 	return starts_with(parser_rest(parser), "::") && is_name_start(parser_rest(parser)[2]);
 }
 
+/* The length of a class's template arguments, which a scope follows; 0 if the text has none. */
+static uint32_t template_arguments_at(const char *text)
+{
+	uint32_t length = 0, depth = 0;
+
+	while (*text == '<' && (is_name_part(text[length]) || is_one_of(text[length], "<>:,* "))) {
+		depth += (text[length] == '<') - (text[length] == '>');
+		length++;
+		if (!depth)
+			return starts_with(text + length, "::") ? length : 0;
+	}
+	return 0;
+}
+
 const char *parser_scoped_word(struct parser *parser)
 {
 	uint32_t start = parser->at;
 
 	parser->at += parser_at_global_name(parser) ? 2 : 0;
 	while (is_name_part(parser_peek(parser))) {
+		parser->at += template_arguments_at(parser_rest(parser) + 1);
+
 		const char *next = parser_rest(parser) + 1;
 
 		parser->at += starts_with(next, "::") && is_name_start(next[2]) ? 3 : 1;
