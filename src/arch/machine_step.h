@@ -71,6 +71,7 @@ struct machine_step {
 	uint8_t size;
 	uint8_t operation; /* enum machine_operation */
 	uint8_t condition; /* enum machine_condition; the next number is its opposite */
+	uint8_t counter;   /* the register that says how many elements it stores in a row; or 0 */
 	bool spares_flags; /* it sets or tests flags of its own, which last for one instruction */
 };
 

@@ -260,6 +260,16 @@ static void note_access(struct memory_access *access, struct moment moment)
 			 (machine_sets_destination(step) || step->operation == MACHINE_OTHER);
 	access->reads = !access->writes || (step->operation != MACHINE_MOVE &&
 					    step->operation != MACHINE_SET_IF && !is_plain_store);
+	if (!step->counter)
+		return;
+
+	const struct based_address count = in_register(moment, step->counter);
+
+	access->reads = false;
+	if (count.kind == BASE_FIXED)
+		access->size *= (uint32_t)count.offset;
+	else
+		access->at.is_indexed = true;
 }
 
 const struct memory_access *body_access(struct body *body, uint32_t node)

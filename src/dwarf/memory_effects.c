@@ -21,7 +21,25 @@ static bool is_in_variable(const struct watched_memory *memory, struct based_add
 	return at.kind == BASE_FRAME && at.offset - memory->variable.offset < memory->variable_size;
 }
 
-/* An address that no call is seen to get may have gone anywhere, as into a struct. */
+static bool stores_address(const struct watched_memory *memory, uint32_t node)
+{
+	const struct instruction_use *use = &body_uses(memory->body)[node];
+	const struct direct_call at = {memory->body, node};
+
+	for (uint32_t left = body_access(memory->body, node)->writes ? use->read : 0; left;
+	     left &= left - 1) {
+		const uint32_t number = (uint32_t)__builtin_ctz(left);
+		const struct machine_step *step = body_first_step(memory->body, node);
+
+		if ((!(use->bases >> number & 1) ||
+		     (step->from.kind == MACHINE_REGISTER && step->from.base == number)) &&
+		    is_in_variable(memory, register_at_call(&at, number)))
+			return true;
+	}
+	return false;
+}
+
+/* An address that is stored, as into a struct, may have gone anywhere. */
 static void follow_address(struct watched_memory *memory)
 {
 	const struct flow_graph *graph = body_graph(memory->body);
@@ -33,19 +51,19 @@ static void follow_address(struct watched_memory *memory)
 		!is_in_variable(memory, (struct based_address){0, (uint64_t)uses[node].place,
 							       .kind = BASE_FRAME})))
 		node++;
-	for (memory->addressed_at = node; node < graph->count; node++) {
+	memory->is_only_lent = true;
+	for (memory->addressed_at = node; memory->is_only_lent && node < graph->count; node++) {
 		const struct direct_call call = {memory->body, node};
 
+		memory->is_only_lent = !stores_address(memory, node);
 		for (uint32_t i = 0;
 		     graph->nodes[node].instruction.is_call && i < arch->registers->argument_count;
 		     i++) {
 			const uint64_t number = arch->registers->arguments[i];
 
-			if (!is_in_variable(memory, register_at_call(&call, number)))
-				continue;
-			memory->is_only_lent = !callee_may_keep(&call, number);
-			if (!memory->is_only_lent)
-				return;
+			if (is_in_variable(memory, register_at_call(&call, number)) &&
+			    callee_may_keep(&call, number))
+				memory->is_only_lent = false;
 		}
 	}
 }

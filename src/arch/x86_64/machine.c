@@ -140,6 +140,9 @@ static struct machine_step describe(const struct decoder *decoder, const cs_insn
 			       &written_count);
 	for (size_t i = 0; i < written_count; i++)
 		step.spoiled |= 1U << decoder->numbers[written[i]] >> 1;
+	if (detail->prefix[0] == X86_PREFIX_REP && step.to.kind == MACHINE_MEMORY &&
+	    step.spoiled >> X86_CX & 1)
+		step.counter = X86_CX;
 	if (instruction->id == X86_INS_SYSCALL)
 		step.spoiled |= 1U << X86_AX;
 	if (instruction->id == X86_INS_LEAVE)
