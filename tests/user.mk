@@ -90,6 +90,13 @@ $(UNREAD): $(USER_TO)/unread/%: $(USER_FROM)/unread.cc
 	@mkdir -p $(@D)
 	$* -O2 -g -fstack-protector-strong -o $@ $<
 
+UNREAD += $(addprefix $(USER_TO)/aliased/,gcc clang gcc_lto clang_lto)
+
+$(USER_TO)/aliased/%: $(USER_FROM)/aliased.c
+	@mkdir -p $(@D)
+	$(call variant,1) -O2 -g $(if $(call variant,2),-flto) -DELSEWHERE -c -o $@.o $<
+	$(call variant,1) -O2 -g $(if $(call variant,2),-flto) $(if $(filter clang_lto,$*),-fuse-ld=lld) -o $@ $< $@.o
+
 UNROLLED := $(addprefix $(USER_TO)/unrolled/,clang rust_0 rust_2)
 
 $(USER_TO)/unrolled/clang: $(USER_FROM)/unrolled.c
@@ -161,6 +168,20 @@ PER_THREAD += $(addprefix $(USER_TO)/enumerators/,g++_5 g++_4_types g++_5_types 
 PER_THREAD += $(addprefix $(USER_TO)/members/,g++_O0 g++_O2 clang++_O0 clang++_O2)
 PER_THREAD += $(addprefix $(USER_TO)/per_thread/,reopened libsmall.so liblater.so)
 PER_THREAD += $(addprefix $(USER_TO)/thread_shapes/,gcc g++ clang)
+PER_THREAD += $(addprefix $(USER_TO)/thread_names/,g++ clang++) $(addprefix $(USER_TO)/per_thread/,rust rust_debian)
+
+$(USER_TO)/thread_names/libnames.so: $(USER_FROM)/thread_library.c
+	@mkdir -p $(@D)
+	gcc -O2 -g -DNAMESAKES -c -o $(@D)/namesakes.o $<
+	gcc -O2 -g -shared -fPIC -o $@ $<
+
+$(USER_TO)/thread_names/%: $(USER_FROM)/thread_names.cc $(USER_TO)/thread_names/libnames.so
+	$* -std=c++17 -O2 -g -fPIC -ffunction-sections -fdata-sections -Wl,--gc-sections,-rpath,'$$ORIGIN' \
+		-o $@ $< $(@D)/namesakes.o -L$(@D) -lnames
+
+$(addprefix $(USER_TO)/per_thread/,rust rust_debian): $(USER_FROM)/per_thread.rs
+	@mkdir -p $(@D)
+	MAKEFLAGS= $(call rust_tool,rustc) -g -O -o $@ $<
 
 $(USER_TO)/thread_shapes/%: $(USER_FROM)/thread_shapes.c
 	@mkdir -p $(@D)

@@ -201,6 +201,7 @@ struct variable {
 	 * name for something else; and `is_member` too if that is a member of the object.
 	 */
 	bool is_private, is_hidden, is_member;
+	bool is_foreign; /* it is a static one of another unit, in no namespace */
 	/*
 	 * It is a parameter of an instance that `may_lack_arguments`, and may not be passed in
 	 * full.

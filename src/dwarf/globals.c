@@ -223,6 +223,8 @@ struct error *debug_info_global(struct debug_info *info, const struct code_point
 	out->is_private = !best->is_external ||
 			  unqualified(best->full_name ?: name) != (best->full_name ?: name);
 	out->is_hidden = !best->is_external && is_in_other_file(point, best);
+	out->is_foreign = !best->is_external && best != nearest &&
+			  equals(best->full_name ?: name, unqualified(name));
 	return check_unique(&all, best, name, &scratch);
 }
 

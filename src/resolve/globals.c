@@ -70,6 +70,21 @@ static struct error *symbol_type(struct scope *scope, struct global_symbol globa
 	return NULL;
 }
 
+/* clang does not describe what a file declares `extern`, but the linker has met that name. */
+static bool is_linked_name(struct scope *scope, const char *name)
+{
+	struct image *image = scope->site->image;
+	symbol_vector symbols = {0};
+	struct object object;
+
+	image_find_symbols(image, name, scope->arena, &symbols);
+	vector_for_each(symbol, &symbols) {
+		if ((*symbol)->is_global)
+			return true;
+	}
+	return scope_imported(scope, name) || scope_thread_symbol(scope, name, false, &object);
+}
+
 struct error *scope_global(struct scope *scope, const char *name, struct object *out, bool *found)
 {
 	const struct site *site = scope->site;
@@ -87,7 +102,7 @@ struct error *scope_global(struct scope *scope, const char *name, struct object 
 		TRY(debug_info_global(site->image->debug, &site->point, name, &variable));
 	if (variable.is_member)
 		return scope_member_of_this(scope, name, out, found);
-	if (variable.is_hidden)
+	if (variable.is_hidden || (variable.is_foreign && is_linked_name(scope, variable.name)))
 		return NULL;
 	*found = variable.type != NULL;
 	/* If a static one was optimised away, a symbol of its name is another file's. */

@@ -323,10 +323,10 @@ bool scope_thread_symbol(struct scope *scope, const char *name, bool may_be_stat
 
 	if (image->kind != IMAGE_USER)
 		return false;
-	if (binary_thread_variable(image->binary, name, may_be_static, &offset))
-		address = scope_thread_address(scope, offset);
-	else if (binary_thread_import(image->binary, name, &place))
+	if (binary_thread_import(image->binary, name, &place))
 		address = address_at(scope, NULL, place);
+	else if (binary_thread_variable(image->binary, name, may_be_static, &offset))
+		address = scope_thread_address(scope, offset);
 	else if (is_errno && !image->is_go)
 		address = address_of_errno(scope);
 	if (!address)
