@@ -302,7 +302,7 @@ bool memory_is_up_to_callers(struct watched_memory *memory)
 {
 	const enum base_kind kind = memory->at.kind;
 
-	if (memory->depth >= MAX_CALL_DEPTH)
+	if (memory->height >= MAX_CALL_DEPTH)
 		return false;
 	if (kind == BASE_PASSED) {
 		memory->is_only_lent = true;
@@ -334,7 +334,7 @@ struct watched_memory memory_in_caller(const struct watched_memory *memory, uint
 				       memory->size,
 				       memory->is_vague,
 				       .is_element = memory->is_element,
-				       .depth = memory->depth + 1};
+				       .height = memory->height + 1};
 
 	if (memory->at.kind == BASE_PASSED) {
 		outer.at = as_in_caller(memory->at, call);

@@ -37,7 +37,7 @@ struct watched_memory {
 	uint32_t addressed_at; /* the first node after which other functions can know of it */
 	enum callee_reach least_reach; /* of a function that may use it unseen */
 	uint8_t *effects;              /* for each node; 0 until it is asked for */
-	unsigned int depth;            /* of calls, from where it was first watched */
+	unsigned int height, depth; /* how many calls it has been followed out of, and then into */
 };
 
 void watched_memory_init(struct watched_memory *memory, struct memory_search *search);

@@ -21,6 +21,7 @@ struct inquiry {
 	struct source_place place, sought;
 	uint32_t node, view;
 	bool is_at_call; /* and not at the start of its statement */
+	bool is_at_edge; /* of an inlined copy: its entry, or an exit */
 	bool is_tracked;
 	bool ends_with_copy; /* so its slot may be another variable's in the code around that */
 
@@ -147,6 +148,12 @@ static enum search_step find_point(uint32_t before, uint32_t node, void *context
 	return before == inquiry->node ? SEARCH_FOUND : SEARCH_ON;
 }
 
+static bool may_run_later(struct inquiry *inquiry, uint32_t node)
+{
+	return body_search_back(inquiry->body, address_at(inquiry, node), find_point, inquiry) &
+	       SEARCH_HAS_FOUND;
+}
+
 static bool is_on_line(struct source_place inner, struct source_place place)
 {
 	while (inner.copy->depth > place.copy->depth)
@@ -178,14 +185,13 @@ static bool is_of_last_pass(struct inquiry *inquiry, uint32_t store)
 	if (!has_begun(inquiry, inquiry->place))
 		return false;
 	inquiry->store = store;
-	if (inquiry->has_marks)
-		return has_begun(inquiry, place_at(inquiry->body, store)) &&
-		       (starts_at(inquiry, inquiry->sought, inquiry->node, true) ||
-			!(body_search_back(inquiry->body, inquiry->address, find_other_pass,
-					   inquiry) &
-			  SEARCH_HAS_FOUND));
-	return body_search_back(inquiry->body, address_at(inquiry, store), find_point, inquiry) &
-	       SEARCH_HAS_FOUND;
+	if (!may_run_later(inquiry, store))
+		return false;
+	return !inquiry->has_marks ||
+	       (has_begun(inquiry, place_at(inquiry->body, store)) &&
+		(starts_at(inquiry, inquiry->sought, inquiry->node, true) ||
+		 !(body_search_back(inquiry->body, inquiry->address, find_other_pass, inquiry) &
+		   SEARCH_HAS_FOUND)));
 }
 
 static enum search_step find_way_around(uint32_t before, uint32_t node, void *context)
@@ -227,9 +233,19 @@ static bool is_doubtful_store(struct inquiry *inquiry, uint32_t node)
 
 static bool is_placed_call(struct inquiry *inquiry, uint32_t node)
 {
-	return !inquiry->has_marks && !inquiry->is_at_call &&
-	       inquiry->graph->nodes[node].instruction.is_call &&
+	return !inquiry->is_at_call && inquiry->graph->nodes[node].instruction.is_call &&
 	       place_at(inquiry->body, node).line;
+}
+
+/* A jump back starts another pass of a loop, unless it ends an inlined function. */
+static bool is_turn(struct inquiry *inquiry, uint32_t before, uint32_t node)
+{
+	if (node > before || inquiry->place.line == PAST_LAST_LINE)
+		return false;
+
+	const struct source_place from = place_at(inquiry->body, before);
+
+	return from.copy == inquiry->place.copy || !is_on_line(from, inquiry->place);
 }
 
 /* gcc gives the store of an inlined function's result the line of its return. */
@@ -252,8 +268,7 @@ static enum search_step find_early_store(uint32_t before, uint32_t node, void *c
 	struct inquiry *inquiry = context;
 	const enum memory_effect effect = effect_at(inquiry, before);
 
-	if ((node <= before && inquiry->place.line != PAST_LAST_LINE) ||
-	    ++inquiry->reach > MAX_REACH)
+	if (is_turn(inquiry, before, node) || ++inquiry->reach > MAX_REACH)
 		return SEARCH_NO_FURTHER;
 	if (effect < MEMORY_IS_STORED_IN_PART)
 		return SEARCH_ON;
@@ -262,7 +277,7 @@ static enum search_step find_early_store(uint32_t before, uint32_t node, void *c
 
 	if (!is_store(effect)) {
 		if (is_placed_call(inquiry, before) && comes_before(inquiry->place, store) &&
-		    !has_begun(inquiry, inquiry->place))
+		    !has_begun(inquiry, inquiry->place) && !may_run_later(inquiry, before))
 			return SEARCH_FOUND;
 		return settles(effect) ? SEARCH_NO_FURTHER : SEARCH_ON;
 	}
@@ -314,14 +329,18 @@ static bool has_lost_statement(struct inquiry *inquiry, uint32_t node, bool have
 	return false;
 }
 
-/* LLVM may put some of a statement's code before the calls of earlier ones, and the rest after. */
+/*
+ * LLVM may put some of a statement's code before the calls of earlier ones, and the rest after. So
+ * may gcc, with an inlined function that has lost its mark.
+ */
 static bool is_late_call(struct inquiry *inquiry, uint32_t node)
 {
-	if (!is_placed_call(inquiry, node) ||
+	if ((inquiry->has_marks && !inquiry->is_at_edge) || !is_placed_call(inquiry, node) ||
 	    !comes_before(place_at(inquiry->body, node), inquiry->place))
 		return false;
 	vector_for_each(statement, &inquiry->statements->all) {
-		if (is_at(statement, inquiry->place) &&
+		if ((inquiry->is_at_edge ? statement->owner == inquiry->place.copy
+					 : is_at(statement, inquiry->place)) &&
 		    statement->row.address > address_at(inquiry, node))
 			return true;
 	}
@@ -559,7 +578,8 @@ static enum store_order find_order(struct inquiry *inquiry, bool is_at_entry)
 					.view = VIEW_LAST, .is_at_call = true};
 
 		if (body_is_rearranged(call->body) &&
-		    memory_effect_at(&outer.memory, call->node) != MEMORY_IS_NEEDED &&
+		    (outer.memory.at.kind == BASE_PASSED ||
+		     memory_effect_at(&outer.memory, call->node) != MEMORY_IS_NEEDED) &&
 		    find_order(&outer, false) != STORES_IN_ORDER)
 			return STORE_MAY_BE_CALLERS;
 	}
@@ -607,6 +627,7 @@ enum store_order debug_info_store_order(const struct code_point *point,
 								? body_root(body)->instance.entry
 								: point->address),
 		.view = point->stands_for ? 0 : point->view,
+		.is_at_edge = (point->is_entry || span->exit) && copy->parent,
 		.is_tracked = span->is_tracked,
 	};
 	struct watched_memory *memory = &inquiry.memory;

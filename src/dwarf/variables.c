@@ -173,19 +173,12 @@ static bool may_be_lifted(const struct copy *copy, const struct die *die)
 
 /*
  * Where LLVM has split a struct, it may lose an assignment to a member that nothing reads, or put
- * it out of its turn. What is left is the constant of another line.
+ * it out of its turn. What is left is the value of another line.
  */
-static bool has_constant_member(const struct die *die, const struct variable *variable)
+static bool is_split_by_clang(const struct die *die, const struct variable *variable)
 {
-	if (!die->unit->is_from_clang || die->unit->language == DW_LANG_Rust ||
-	    variable->kind != VARIABLE_LOCAL)
-		return false;
-	vector_for_each(piece, &variable->location.pieces) {
-		if (piece->location.kind == LOCATION_VALUE &&
-		    piece->location.expr->kind == EXPR_CONSTANT)
-			return true;
-	}
-	return false;
+	return die->unit->is_from_clang && die->unit->language != DW_LANG_Rust &&
+	       variable->kind == VARIABLE_LOCAL && variable->location.kind == LOCATION_PIECES;
 }
 
 static void hold_against_line(const struct eval_context *context, const struct die *die,
@@ -193,7 +186,7 @@ static void hold_against_line(const struct eval_context *context, const struct d
 {
 	if (awaits_store(context, variable, line))
 		variable->location = (struct location){0};
-	variable->may_be_set_later = has_constant_member(die, variable);
+	variable->may_be_set_later = is_split_by_clang(die, variable);
 	if (variable->location.kind != LOCATION_VALUE)
 		return;
 
