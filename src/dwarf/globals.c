@@ -246,7 +246,7 @@ static void list_variable(struct unit_listing *listing, const struct die *die)
 	if (!variable.name ||
 	    (listing->home && !is_same_source(global.home, listing->home) && !global.is_external))
 		return;
-	variable.name = global.full_name;
+	variable.name = global.full_name ?: variable.name;
 	void **slot = table_slot_string(&listing->scratch, &listing->index_by_name, variable.name);
 
 	if (!*slot) {

@@ -1,7 +1,7 @@
 /* Statements that may be assignments whose stores the compiler has dropped. */
 #pragma once
 
-#include "dwarf/statements.h"
+#include "dwarf/source_place.h"
 
 /* gcc does when it optimizes, even for a statement that has no code. */
 bool body_marks_each_statement(struct body *body);
@@ -11,11 +11,6 @@ bool statement_is_in_vain(const struct statement *statement);
 bool statement_is_call(const struct statement *statement);
 /* Whether an inlined function with a result ends on the way from code of one copy to the other. */
 bool result_may_be_lost(const struct copy *from, const struct copy *to);
-
-struct source_place {
-	const struct copy *copy;
-	uint32_t line; /* 0 if it is not known */
-};
 
 /*
  * False only if it opens or calls the copy that the place is in, or has no code and is a

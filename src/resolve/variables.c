@@ -190,8 +190,23 @@ void scope_doubt_thread_symbol(struct scope *scope, const struct variable *varia
 			    variable->name);
 }
 
+static bool points_to_value(const struct location *location)
+{
+	vector_for_each(piece, &location->pieces) {
+		if (points_to_value(&piece->location))
+			return true;
+	}
+	return location->kind == LOCATION_POINTS_TO;
+}
+
 struct object scope_take_variable(struct scope *scope, const struct named_object *named)
 {
+	if (named->object.at_entry && site_is_inlined(scope->site) &&
+	    points_to_value(&named->object.location))
+		scope_doubt(
+			scope, DOUBT_ENTRY_TARGET,
+			"what %s points to is not in memory, and is shown as it was at the entry",
+			named->name);
 	if (named->variable && named->variable->may_be_overwritten && !named->object.at_entry &&
 	    !site_is_entry(scope->site))
 		scope_doubt(scope, DOUBT_OVERWRITTEN,
