@@ -21,6 +21,19 @@ static bool is_in_variable(const struct watched_memory *memory, struct based_add
 	return at.kind == BASE_FRAME && at.offset - memory->variable.offset < memory->variable_size;
 }
 
+static bool is_spill(struct body *body, const struct instruction_use *store)
+{
+	const struct instruction_use *uses = body_uses(body);
+
+	for (uint32_t node = 0; store->frame_use == FRAME_WRITTEN && node < body_graph(body)->count;
+	     node++) {
+		if (uses[node].frame_use == FRAME_READ &&
+		    use_touches(&uses[node], store->place, WORD_SIZE))
+			return true;
+	}
+	return false;
+}
+
 static bool stores_address(const struct watched_memory *memory, uint32_t node)
 {
 	const struct instruction_use *use = &body_uses(memory->body)[node];
@@ -34,7 +47,7 @@ static bool stores_address(const struct watched_memory *memory, uint32_t node)
 		if ((!(use->bases >> number & 1) ||
 		     (step->from.kind == MACHINE_REGISTER && step->from.base == number)) &&
 		    is_in_variable(memory, register_at_call(&at, number)))
-			return true;
+			return !is_spill(memory->body, use);
 	}
 	return false;
 }
@@ -55,6 +68,7 @@ static void follow_address(struct watched_memory *memory)
 	for (memory->addressed_at = node; memory->is_only_lent && node < graph->count; node++) {
 		const struct direct_call call = {memory->body, node};
 
+		memory->escapes_at = node;
 		memory->is_only_lent = !stores_address(memory, node);
 		for (uint32_t i = 0;
 		     graph->nodes[node].instruction.is_call && i < arch->registers->argument_count;
@@ -204,6 +218,12 @@ static enum memory_effect effect_of_call(const struct watched_memory *memory, ui
 		return MEMORY_IS_ABANDONED;
 	if (node < memory->addressed_at)
 		return MEMORY_IS_SPARED;
+	if (node < memory->escapes_at && !memory->is_only_lent) {
+		struct watched_memory lent = *memory;
+
+		lent.is_only_lent = true;
+		return effect_of_call(&lent, node);
+	}
 	if (reach >= memory->least_reach && !memory->is_only_lent)
 		return MEMORY_IS_NEEDED;
 	if (reach == CALLEE_FILLS_ARGUMENT && find_behind_argument(memory, node, 0, &at))

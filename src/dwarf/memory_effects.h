@@ -35,6 +35,7 @@ struct watched_memory {
 	/* watched_memory_init() sets the members from here on. */
 	struct memory_search *search;
 	uint32_t addressed_at; /* the first node after which other functions can know of it */
+	uint32_t escapes_at;   /* the first at which one may keep its address */
 	enum callee_reach least_reach; /* of a function that may use it unseen */
 	uint8_t *effects;              /* for each node; 0 until it is asked for */
 	unsigned int height, depth; /* how many calls it has been followed out of, and then into */
