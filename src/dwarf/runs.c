@@ -55,43 +55,80 @@ static bool is_other_line(const struct line_search *line, const struct statement
 	return !line->is_exact && line->may_be_unrolled && host->call_line != line->number;
 }
 
-/* The first instruction that may read one of the registers is of that line. */
-static bool is_used_by_line(const struct line_search *line, uint32_t node, uint32_t registers)
+/*
+ * Coarse, so that passes which were compiled a little differently still look alike. A move of a
+ * register, a constant or an address is none.
+ */
+enum deed {
+	DEED_COMPUTES = 1 << 0,
+	DEED_COMPARES = 1 << 1,
+	DEED_SELECTS = 1 << 2,
+	DEED_LOADS = 1 << 3,
+	DEED_STORES = 1 << 4,
+	DEED_BRANCHES = 1 << 5,
+	DEED_CALLS = 1 << 6,
+};
+
+static uint32_t deeds_at(const struct line_search *line, uint32_t node)
 {
-	struct body *body = line->host->body;
+	const struct decoded_instruction *instruction = &line->graph->nodes[node].instruction;
+	const struct memory_access *access = body_access(line->host->body, node);
+	const struct machine_step *step = body_first_step(line->host->body, node);
+	const uint32_t deeds =
+		(access->reads ? DEED_LOADS : 0) | (access->writes ? DEED_STORES : 0);
 
-	for (; node < line->graph->count && registers; node++) {
-		const struct instruction_use *use = &body_uses(body)[node];
-		const struct decoded_instruction *instruction =
-			&line->graph->nodes[node].instruction;
-		const struct line_row *row = body_row_at(body, instruction->address);
-		const bool is_own = row && row->line == line->number;
+	if (instruction->is_call || instruction->flow > FLOW_PADDING)
+		return instruction->is_call ? DEED_CALLS : DEED_BRANCHES;
+	if (instruction->is_conditional_move)
+		return deeds | DEED_SELECTS;
+	if (!step || step->operation == MACHINE_OTHER)
+		return deeds ?: body_uses(line->host->body)[node].read ? DEED_COMPUTES : 0;
+	if (step->operation == MACHINE_COMPARE || step->operation == MACHINE_TEST)
+		return deeds | DEED_COMPARES;
+	if (step->operation <= MACHINE_MOVE_SIGNED)
+		return deeds;
+	return deeds | (body_uses(line->host->body)[node].read ? DEED_COMPUTES : 0);
+}
 
-		if ((is_own ? use->may_read : use->read) & registers)
-			return is_own;
-		if (instruction->is_call || instruction->flow > FLOW_PADDING)
+/* Of the line's code up to the next statement. */
+static uint32_t deeds_of(const struct line_search *line, const struct statement *statement)
+{
+	const struct statement *end = line->statements->all.items + line->statements->all.count;
+	uint32_t deeds = 0;
+
+	for (uint32_t node = graph_node_at(line->graph, statement->row.address);
+	     node < line->graph->count; node++) {
+		const uint64_t address = line->graph->nodes[node].instruction.address;
+		const struct line_row *row = body_row_at(line->host->body, address);
+
+		if (statement + 1 < end && address >= statement[1].row.address)
 			break;
-		registers &= ~use->written;
+		if (row && row->line == line->number)
+			deeds |= deeds_at(line, node);
+	}
+	return deeds;
+}
+
+static bool has_deeds(const struct line_search *line, uint16_t column)
+{
+	vector_for_each(statement, &line->statements->all) {
+		if (line->is_member[statement - line->statements->all.items] &&
+		    statement->row.column == column && deeds_of(line, statement))
+			return true;
 	}
 	return false;
 }
 
-/* LLVM makes a statement's constants and addresses well ahead of its other instructions. */
-static bool only_prepares(const struct line_search *line, const struct statement *statement)
+/*
+ * LLVM spreads the load, the sum and the store of one operator among other lines' code, most of all
+ * on arm64. Only work that is done over again is another pass.
+ */
+static bool repeats(const struct line_search *line, const struct statement *earlier,
+		    const struct statement *later)
 {
-	struct body *body = line->host->body;
-	uint32_t made = 0, node = graph_node_at(line->graph, statement->row.address);
-
-	for (; node < line->graph->count &&
-	       line->graph->nodes[node].instruction.address < statement[1].row.address;
-	     node++) {
-		const struct instruction_use *use = &body_uses(body)[node];
-
-		if (use->may_read & ~made || !use->written || body_access(body, node)->size)
-			return false;
-		made |= use->written;
-	}
-	return is_used_by_line(line, node, made);
+	return earlier->is_call || later->is_call ||
+	       deeds_of(line, earlier) & deeds_of(line, later) ||
+	       !has_deeds(line, later->row.column);
 }
 
 static enum run_verdict look_back(const struct line_search *line, size_t row,
@@ -108,10 +145,10 @@ static enum run_verdict look_back(const struct line_search *line, size_t row,
 				return NEW_RUN;
 			continue;
 		}
-		bool is_unrolled = line->may_be_unrolled &&
-				   all[i].row.column == all[row].row.column &&
-				   !(all[row].is_call && line->is_exact) &&
-				   (line->is_exact || i >= row || !only_prepares(line, &all[i]));
+		bool is_unrolled =
+			line->may_be_unrolled && all[i].row.column == all[row].row.column &&
+			!(all[row].is_call && line->is_exact) &&
+			(line->is_exact || i >= row || repeats(line, &all[i], &all[row]));
 
 		if (position->has_left && (i == row || is_unrolled))
 			return NEW_RUN;
