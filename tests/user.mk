@@ -90,7 +90,11 @@ $(UNREAD): $(USER_TO)/unread/%: $(USER_FROM)/unread.cc
 	@mkdir -p $(@D)
 	$* -O2 -g -fstack-protector-strong -o $@ $<
 
-UNREAD += $(addprefix $(USER_TO)/aliased/,gcc clang gcc_lto clang_lto)
+UNREAD += $(addprefix $(USER_TO)/aliased/,gcc clang gcc_lto clang_lto) $(USER_TO)/guarded
+
+$(USER_TO)/guarded: $(USER_FROM)/guarded.cc
+	@mkdir -p $(@D)
+	g++ -Os -g -o $@ $<
 
 $(USER_TO)/aliased/%: $(USER_FROM)/aliased.c
 	@mkdir -p $(@D)

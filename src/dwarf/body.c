@@ -125,6 +125,7 @@ static void classify_out_of_line(struct debug_info *info, struct copy *copy)
 
 	copy->instance.is_fragment = suffix && strstr(suffix, ".part.");
 	copy->instance.is_rust = language == DW_LANG_Rust;
+	copy->instance.is_assembly = language == DW_LANG_Mips_Assembler;
 	copy->instance.follows_convention =
 		!is_clone && language != DW_LANG_Go && language != DW_LANG_Rust &&
 		die_find_number(&copy->die, DW_AT_calling_convention) <= DW_CC_normal &&

@@ -45,6 +45,7 @@ struct instance {
 	 */
 	bool follows_convention;
 	bool is_rust;
+	bool is_assembly; /* so its types are not known */
 	/*
 	 * clang optimized the copy, so its callers may leave unset the arguments that it does not
 	 * use.

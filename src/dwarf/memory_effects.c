@@ -260,6 +260,20 @@ static bool may_store_by_index(const struct watched_memory *memory,
 		(access->at.kind >= BASE_PASSED || access->at.kind == memory->at.kind));
 }
 
+/* The pointer may be to a global struct, or to an element of a global array. */
+static bool may_store_in_global(const struct watched_memory *memory,
+				const struct memory_access *access)
+{
+	const struct symbol *symbol =
+		binary_symbol_at(body_info(memory->body)->binary, memory->at.offset);
+	const uint64_t distance = symbol ? memory->at.offset - symbol->address : 0;
+
+	if (!symbol || symbol->size <= memory->size || access->size < memory->size)
+		return false;
+	return memory->is_element ? access->at.offset <= distance
+				  : distance - access->at.offset < access->size;
+}
+
 /*
  * Two pointers may be equal. Nor is one recognized that has been spilled, or that paths bring in
  * different ways.
@@ -271,6 +285,8 @@ static bool may_store_by_other_name(const struct watched_memory *memory,
 		return false;
 	if (memory->is_element && may_store_by_index(memory, access))
 		return true;
+	if (memory->at.kind == BASE_FIXED)
+		return access->at.kind >= BASE_PASSED && may_store_in_global(memory, access);
 	return memory->at.kind >= BASE_PASSED && access->at.kind >= BASE_PASSED &&
 	       (access->size > WORD_SIZE
 			? offsets_overlap(memory, access)

@@ -14,6 +14,7 @@
 #include "dwarf/runs.h"
 
 #include "dwarf/accesses.h"
+#include "dwarf/escapes.h"
 #include "dwarf/uses.h"
 
 struct line_search {
@@ -77,8 +78,12 @@ static uint32_t deeds_at(const struct line_search *line, uint32_t node)
 	const uint32_t deeds =
 		(access->reads ? DEED_LOADS : 0) | (access->writes ? DEED_STORES : 0);
 
-	if (instruction->is_call || instruction->flow > FLOW_PADDING)
-		return instruction->is_call ? DEED_CALLS : DEED_BRANCHES;
+	/* The last pass may end in a tail call. */
+	if (instruction->is_call || instruction->is_indirect ||
+	    body_leaves_at(line->host->body, node))
+		return DEED_CALLS;
+	if (instruction->flow > FLOW_PADDING)
+		return DEED_BRANCHES;
 	if (instruction->is_conditional_move)
 		return deeds | DEED_SELECTS;
 	if (!step || step->operation == MACHINE_OTHER)

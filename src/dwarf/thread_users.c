@@ -264,11 +264,12 @@ struct ownership thread_symbol_in_use(const struct unplaced *variable,
 		if (copy && !copy->parent)
 			weigh_body(&inquiry, copy->body);
 	}
+	/* clang describes a variable that it has removed, and may leave no trace of an accessor. */
+	if (!variable->owner && unit->is_from_clang &&
+	    count_in_program(variable) > candidates->count)
+		return (struct ownership){0};
 	if (!inquiry.is_sure || inquiry.is_ambiguous ||
 	    inquiry.is_rivals[inquiry.found - candidates->items])
 		return (struct ownership){most_used(&inquiry), .is_sure = false};
-	/* clang describes a variable that it has removed, and may leave no trace of an accessor. */
-	return (struct ownership){inquiry.found,
-				  variable->owner || !unit->is_from_clang ||
-					  count_in_program(variable) <= candidates->count};
+	return (struct ownership){inquiry.found, .is_sure = true};
 }

@@ -181,6 +181,58 @@ static bool is_split_by_clang(const struct die *die, const struct variable *vari
 	       variable->kind == VARIABLE_LOCAL && variable->location.kind == LOCATION_PIECES;
 }
 
+static bool is_pointer_to(struct debug_info *info, const struct die *parameter,
+			  const struct type *type)
+{
+	const struct type *pointer = type_strip(die_type(info, parameter));
+
+	return pointer->kind == TYPE_POINTER && type_strip(pointer->target) == type_strip(type);
+}
+
+/* Whether an inlined function takes a pointer to such a type, which has no location. */
+static bool has_lost_pointer(const struct copy *copy, const struct type *type)
+{
+	const struct die origin = die_origin(&copy->die);
+	struct debug_info *info = body_info(copy->body);
+	ptrdiff_t lost = 0;
+	struct die child;
+
+	for_each_child(child, &origin)
+		lost += die_tag(&child) == DW_TAG_formal_parameter &&
+			is_pointer_to(info, &child, type);
+	for_each_child(child, &copy->die)
+		lost -= die_tag(&child) == DW_TAG_formal_parameter &&
+			die_has(&child, DW_AT_location) && is_pointer_to(info, &child, type);
+	return lost > 0;
+}
+
+/* LLVM goes on giving the value that a variable had before an inlined function got its address. */
+static bool may_be_set_by_callee(const struct eval_context *context, const struct die *die,
+				 const struct variable *variable, uint32_t line)
+{
+	CLEANUP_ARENA struct arena scratch = {0};
+	struct location_list list;
+
+	if (!die->unit->is_from_clang)
+		return false;
+
+	const struct location_entry *entry =
+		variable->location.expr->kind != EXPR_CONSTANT &&
+				location_list_read(die, DW_AT_location, &scratch, &list) &&
+				!list.is_single
+			? location_list_entry(&list, context->address, context->view)
+			: NULL;
+
+	vector_for_each(copy, &context->copy->body->copies) {
+		if ((*copy)->parent == context->copy && (*copy)->call_line >= variable->line &&
+		    (*copy)->call_line < line &&
+		    (!entry || entry->start <= (*copy)->instance.entry) &&
+		    has_lost_pointer(*copy, variable->type))
+			return true;
+	}
+	return false;
+}
+
 static void hold_against_line(const struct eval_context *context, const struct die *die,
 			      uint32_t line, struct variable *variable)
 {
@@ -194,8 +246,9 @@ static void hold_against_line(const struct eval_context *context, const struct d
 
 	if (early.slot.kind != LOCATION_NONE)
 		variable->location = early.slot;
-	variable->may_be_set_later =
-		early.is_possible || (variable->kind == VARIABLE_LOCAL &&
+	variable->may_be_set_later = early.is_possible ||
+				     may_be_set_by_callee(context, die, variable, line) ||
+				     (variable->kind == VARIABLE_LOCAL &&
 				      constant_may_be_set_later(context->copy, die, line));
 }
 

@@ -1,5 +1,6 @@
 #include "resolve/explain.h"
 
+#include "resolve/global_symbols.h"
 #include <inttypes.h>
 
 #include "base/suggest.h"
@@ -57,7 +58,10 @@ struct error *scope_unknown_variable(struct scope *scope, const char *name)
 		return error_hint(error, "did you mean '%s'? available here: %s", near, available);
 	if (names.count)
 		error_hint(error, "available here: %s", available);
-	if (global && global->kind == SYMBOL_DATA)
+	if (scope_imported(scope, name))
+		error_hint(error, "it is a library's, and not in this file's DWARF: probe that "
+				  "library, with -x");
+	else if (global && global->kind == SYMBOL_DATA)
 		error_hint(error, "the global of that name is @%s", name);
 	else if (site->is_return && equals(name, "retval"))
 		error_hint(error, "the result is $retval, in single quotes");

@@ -454,8 +454,13 @@ static struct error *evaluate(struct scope *scope, const struct name_query *quer
 			"split it up");
 	TRY(scope_error_at(scope, evaluate_kind(scope, query, out), fetch->span));
 	/* $argN is the word that was passed, and a :TYPE has had its say. */
-	if (fetch->kind != FETCH_ARGUMENT && out->show.kind == SHOW_DEFAULT)
-		out->object = scope_referent(scope, &out->object);
+	if (fetch->kind != FETCH_ARGUMENT && out->show.kind == SHOW_DEFAULT) {
+		const struct object referent = scope_referent(scope, &out->object);
+
+		if (referent.type != out->object.type && !out->is_named)
+			scope_check_stores(scope, &out->object, scope_text(scope, fetch->span));
+		out->object = referent;
+	}
 	if (!out->is_named && !is_passed_through(query, &out->object))
 		scope_check_stores(scope, &out->object, scope_text(scope, fetch->span));
 	out->span = fetch->span;

@@ -70,19 +70,28 @@ static struct error *symbol_type(struct scope *scope, struct global_symbol globa
 	return NULL;
 }
 
+/* The only one in the site's file that is not static, or NULL. */
+static const struct symbol *global_symbol_named(struct scope *scope, const char *name)
+{
+	const struct symbol *found = NULL;
+	symbol_vector symbols = {0};
+
+	image_find_symbols(scope->site->image, name, scope->arena, &symbols);
+	vector_for_each(symbol, &symbols) {
+		if ((*symbol)->is_global && found)
+			return NULL;
+		found = (*symbol)->is_global ? *symbol : found;
+	}
+	return found;
+}
+
 /* clang does not describe what a file declares `extern`, but the linker has met that name. */
 static bool is_linked_name(struct scope *scope, const char *name)
 {
-	struct image *image = scope->site->image;
-	symbol_vector symbols = {0};
 	struct object object;
 
-	image_find_symbols(image, name, scope->arena, &symbols);
-	vector_for_each(symbol, &symbols) {
-		if ((*symbol)->is_global)
-			return true;
-	}
-	return scope_imported(scope, name) || scope_thread_symbol(scope, name, false, &object);
+	return global_symbol_named(scope, name) || scope_imported(scope, name) ||
+	       scope_thread_symbol(scope, name, false, &object);
 }
 
 struct error *scope_global(struct scope *scope, const char *name, struct object *out, bool *found)
@@ -113,7 +122,12 @@ struct error *scope_global(struct scope *scope, const char *name, struct object 
 		return NULL;
 	}
 	name += strspn(name, ":");
-	TRY(scope_find_symbol(scope, name, &global));
+	global =
+		(struct global_symbol){site->image, variable.type && site->image->kind == IMAGE_USER
+							    ? global_symbol_named(scope, name)
+							    : NULL};
+	if (!global.symbol)
+		TRY(scope_find_symbol(scope, name, &global));
 	*out = (struct object){.type = variable.type};
 	/* What the file takes from a library is none of its own static variables. */
 	const struct expr *imported = variable.type && !(global.symbol && global.symbol->is_global)

@@ -149,7 +149,9 @@ struct error *scope_result(struct scope *scope, struct object *out)
 	if (site->image->is_go)
 		return scope_go_result(scope, out);
 	TRY(scope_load_prototype(scope));
-	const struct type *type = scope->prototype ? type_strip(scope->prototype)->target : NULL;
+	const bool is_typed =
+		scope->prototype && !(site->point.instance && site->point.instance->is_assembly);
+	const struct type *type = is_typed ? type_strip(scope->prototype)->target : NULL;
 
 	/* An entry that is an alias, as for a call with no arguments, is not in BTF. */
 	if (!type && site->is_syscall)
@@ -161,7 +163,7 @@ struct error *scope_result(struct scope *scope, struct object *out)
 			register_name(arch->registers->result));
 	*out = object_value(expr_leaf(scope->arena, EXPR_RETURN_VALUE, 0), type);
 	out->is_result = true;
-	if (scope->layout.parameters || scope->layout.result.kind != LOCATION_NONE)
+	if (is_typed && (scope->layout.parameters || scope->layout.result.kind != LOCATION_NONE))
 		out->location = scope->layout.result;
 	else if (!object_is_number(out))
 		out->location = (struct location){0};
