@@ -26,15 +26,6 @@ struct following {
 	bool has_grown, is_read, is_written, has_tail_call;
 };
 
-static uint32_t argument_registers(void)
-{
-	uint32_t all = 0;
-
-	for (uint32_t i = 0; i < arch->registers->argument_count; i++)
-		all |= 1U << arch->registers->arguments[i];
-	return all;
-}
-
 /* Gives the registers in which the instruction puts an address of the struct's slot. */
 static uint32_t look_at_frame(struct following *following, const struct instruction_use *use,
 			      bool is_store)

@@ -299,3 +299,12 @@ bool body_takes_address(struct body *body, int64_t place)
 	}
 	return false;
 }
+
+uint32_t argument_registers(void)
+{
+	uint32_t all = 0;
+
+	for (uint32_t i = 0; i < arch->registers->argument_count; i++)
+		all |= 1U << arch->registers->arguments[i];
+	return all;
+}

@@ -40,3 +40,5 @@ int64_t use_place(const struct instruction_use *use, uint64_t base, int64_t offs
 bool use_touches(const struct instruction_use *use, int64_t place, uint64_t size);
 /* Whether an instruction computes the address of just that place. */
 bool body_takes_address(struct body *body, int64_t place);
+/* A bit for each register in which calls pass an integer argument. */
+uint32_t argument_registers(void);

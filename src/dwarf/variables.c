@@ -17,6 +17,7 @@
 #include "dwarf/lost_stores.h"
 #include "dwarf/passed_structs.h"
 #include "dwarf/reference.h"
+#include "dwarf/split_structs.h"
 #include "dwarf/statements.h"
 #include "dwarf/thread_locals.h"
 #include "dwarf/types.h"
@@ -171,16 +172,6 @@ static bool may_be_lifted(const struct copy *copy, const struct die *die)
 	return true;
 }
 
-/*
- * Where LLVM has split a struct, it may lose an assignment to a member that nothing reads, or put
- * it out of its turn. What is left is the value of another line.
- */
-static bool is_split_by_clang(const struct die *die, const struct variable *variable)
-{
-	return die->unit->is_from_clang && die->unit->language != DW_LANG_Rust &&
-	       variable->kind == VARIABLE_LOCAL && variable->location.kind == LOCATION_PIECES;
-}
-
 static bool is_pointer_to(struct debug_info *info, const struct die *parameter,
 			  const struct type *type)
 {
@@ -238,7 +229,6 @@ static void hold_against_line(const struct eval_context *context, const struct d
 {
 	if (awaits_store(context, variable, line))
 		variable->location = (struct location){0};
-	variable->may_be_set_later = is_split_by_clang(die, variable);
 	if (variable->location.kind != LOCATION_VALUE)
 		return;
 
@@ -556,14 +546,19 @@ static void collect(struct debug_info *info, const struct code_point *point, str
 	vector_for_each(variable, &alone)
 		if (variable->name)
 			offer(&collector, (struct variable_candidate){*variable, outermost});
-	vector_for_each(candidate, &collector.candidates)
-		carry_to_substitute(info, point, &candidate->variable.location);
+
+	const size_t first = found->count;
+
 	vector_for_each(candidate, &collector.candidates)
 		if (candidate->variable.kind == VARIABLE_PARAMETER)
 			vector_push(arena, found, candidate->variable);
 	vector_for_each(candidate, &collector.candidates)
 		if (candidate->variable.kind != VARIABLE_PARAMETER)
 			vector_push(arena, found, candidate->variable);
+	if (collector.line && found->count > first)
+		split_structs_check(&collector.context, found->items + first, found->count - first);
+	for (size_t i = first; i < found->count; i++)
+		carry_to_substitute(info, point, &found->items[i].location);
 	arena_deinit(&collector.scratch);
 }
 
