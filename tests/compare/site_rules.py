@@ -18,6 +18,8 @@ class Flow:
     def __init__(self, kernel: KernelFile, address: int) -> None:
         self.before: dict[int, list[int]] = defaultdict(list)
         self.only_next: dict[int, int] = {}
+        # A jump label goes either way, whether the file has a no-op or a jump there.
+        self.ways_from_label: dict[int, tuple[int, int]] = {}
         parts = [kernel.code_of(part) for part in kernel.parts_of(address)]
         for at, text in (instruction for code in parts for instruction in code):
             if jump := JUMP.match(text):
@@ -26,6 +28,8 @@ class Flow:
                     self.only_next[at] = int(jump[2], 16)
         for code in parts:
             for (at, text), (after, _) in zip(code, code[1:]):
+                if at in kernel.label_targets:
+                    self.ways_from_label[at] = (after, kernel.label_targets[at])
                 if not ENDS_FLOW.match(text) and (self.before[at] or not PADDING.match(text)):
                     self.before[after].append(at)
                     if not JUMP.match(text):
@@ -62,15 +66,17 @@ def explain_perf_site(kernel: KernelFile, spec: Spec, address: int, ours: set[in
     if not spec.line and holder.name.startswith(f"{spec.function}.part.") and (
             address == holder.address):
         return "it enters a .part body, so the call was seen before"
-    if spec.line and holder.stem != spec.function and any(
-            copy.name == holder.stem and copy.number("decl_line") == spec.line
+    if spec.line and any(
+            copy.name != spec.function and copy.number("decl_line") == spec.line
+            and copy.name in (holder.stem, *kernel.functions_at(address))
             for copy in copies_in(spec.unit)):
         return "the line defines the next function"
     if flow.always_passes(ours, address):
         return ("every way to it passes our site for that run of the line" if spec.line
                 else "every way to it passes our site for that call")
-    if spec.line and ours.intersection(flow.straight_from(address, 4 * LONGEST_MOVE)):
-        return "it always leads on to our site for that run of the line"
+    if ours.intersection(flow.straight_from(address, 4 * LONGEST_MOVE)):
+        return ("it always leads on to our site for that run of the line" if spec.line
+                else "it always leads on to our site for that call")
     return None
 
 
@@ -92,8 +98,9 @@ def explain_our_site(kernel: KernelFile, spec: Spec, address: int) -> str | None
     flow = Flow(kernel, address)
     if any(kernel.refusal(at) and rows_of_line(kernel, at, spec.file, line)
            and (address in flow.straight_from(at, LONGEST_MOVE) or address in flow.before[at]
-                or address == kernel.label_targets.get(at))
-           for at in range(holder.address, holder.address + holder.size) if at in kernel.rows):
+                or address in flow.ways_from_label.get(at, ()))
+           for part in kernel.parts_of(address)
+           for at in range(part.address, part.address + part.size) if at in kernel.rows):
         return "it stands in for an instruction that the kernel refuses"
     after = flow.only_next.get(address, 0)
     if len(flow.before[after]) > 1 and rows_of_line(kernel, after, spec.file, line):
