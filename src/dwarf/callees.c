@@ -93,7 +93,10 @@ static bool does_nothing(struct binary *binary, uint64_t address)
 	return false;
 }
 
-/* gcc optimizes the units that it makes at link time together. LLVM's then share abbreviations. */
+/*
+ * gcc optimizes the units that it makes at link time together. LLVM's then share abbreviations, as
+ * any units may after dwz.
+ */
 static bool is_compiled_with(struct dwarf_unit *unit, uint64_t address)
 {
 	if (same_text(die_own_string(&unit->root, DW_AT_name), "<artificial>"))
@@ -107,7 +110,8 @@ static bool is_compiled_with(struct dwarf_unit *unit, uint64_t address)
 		unit->is_from_clang ? unit_at_address(unit->file->info, address) : NULL;
 
 	return other && other->file == unit->file &&
-	       other->header.abbreviations == unit->header.abbreviations;
+	       other->header.abbreviations == unit->header.abbreviations &&
+	       linking_may_have_merged_units(unit->file->info->binary);
 }
 
 /* One with a result may be declared `const`, if it does not call, store or follow a pointer. */

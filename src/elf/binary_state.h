@@ -30,6 +30,7 @@ struct binary_state {
 	 */
 	struct symbol_table symbols[2];
 	thread_symbol_vector *thread_symbols[2]; /* NULL until they are read */
+	bool knows_merging, may_be_merged;       /* see linking_may_have_merged_units() */
 	VECTOR(struct shared_variable) shared_variables;
 	bool has_shared_variables; /* they are read on first use */
 	struct binary *embedded;   /* MiniDebugInfo; owned, or NULL */

@@ -117,3 +117,32 @@ void linking_needs(const struct binary *binary, struct arena *arena, string_vect
 			vector_push(arena, folders, strsep(&rest, ":"));
 	}
 }
+
+static bool may_have_merged_object(const struct binary *file)
+{
+	const Elf64_Shdr *header = file ? binary_header_of_type(file, SHT_SYMTAB) : NULL;
+	size_t count = 0, size = 0, sources = 0;
+	const Elf64_Sym *symbols =
+		header ? binary_entries(file, header, sizeof(*symbols), &count) : NULL;
+	const char *names = symbols ? binary_strings(file, header->sh_link, &size) : NULL;
+
+	for (size_t i = 0; names && i < count; i++) {
+		if (ELF64_ST_TYPE(symbols[i].st_info) != STT_FILE || symbols[i].st_name >= size)
+			continue;
+		if (equals(names + symbols[i].st_name, "ld-temp.o"))
+			return true;
+		sources++;
+	}
+	return !sources;
+}
+
+bool linking_may_have_merged_units(struct binary *binary)
+{
+	struct binary_state *state = binary->state;
+
+	if (!state->knows_merging)
+		state->may_be_merged = may_have_merged_object(
+			binary_header_of_type(binary, SHT_SYMTAB) ? binary : binary->debug);
+	state->knows_merging = true;
+	return state->may_be_merged;
+}

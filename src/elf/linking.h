@@ -22,3 +22,5 @@ const char *linking_import_at(struct binary *binary, uint64_t address);
  */
 void linking_needs(const struct binary *binary, struct arena *arena, string_vector *libraries,
 		   string_vector *folders);
+/* False if its symbol table shows that LLVM has not merged its files into one at link time. */
+bool linking_may_have_merged_units(struct binary *binary);
