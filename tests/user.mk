@@ -91,6 +91,17 @@ $(UNREAD): $(USER_TO)/unread/%: $(USER_FROM)/unread.cc
 	$* -O2 -g -fstack-protector-strong -o $@ $<
 
 UNREAD += $(addprefix $(USER_TO)/aliased/,gcc clang gcc_lto clang_lto) $(USER_TO)/guarded
+UNREAD += $(addprefix $(USER_TO)/rejoined/,g++ clang++)
+
+$(USER_TO)/rejoined/%: $(USER_FROM)/rejoined.cc
+	@mkdir -p $(@D)
+	$* -std=c++17 -O2 -g -o $@ $<
+
+UNREAD += $(USER_TO)/folded
+
+$(USER_TO)/folded: $(USER_FROM)/folded.c
+	@mkdir -p $(@D)
+	gcc -O2 -g -o $@ $<
 
 $(USER_TO)/guarded: $(USER_FROM)/guarded.cc
 	@mkdir -p $(@D)

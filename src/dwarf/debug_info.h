@@ -110,6 +110,8 @@ struct error *debug_info_returns_pair(struct debug_info *info, const struct inst
 
 /* Whether an out-of-line function surely reads the value that a register has at its entry. */
 bool debug_info_reads_register(const struct instance *instance, uint32_t number);
+/* Whether the unit of this out-of-line copy defines another function with the symbol's name. */
+bool debug_info_is_another_function(const struct instance *instance, const struct symbol *symbol);
 
 /* The view of an instruction itself, after every statement that starts at its address. */
 #define VIEW_LAST UINT32_MAX

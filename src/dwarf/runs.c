@@ -95,23 +95,62 @@ static uint32_t deeds_at(const struct line_search *line, uint32_t node)
 	return deeds | (body_uses(line->host->body)[node].read ? DEED_COMPUTES : 0);
 }
 
-/* Of the line's code up to the next statement. */
-static uint32_t deeds_of(const struct line_search *line, const struct statement *statement)
+/* From `node` on, the line's first instruction before the next statement; or NO_FLOW_NODE. */
+static uint32_t own_node(const struct line_search *line, const struct statement *statement,
+			 uint32_t node)
 {
 	const struct statement *end = line->statements->all.items + line->statements->all.count;
-	uint32_t deeds = 0;
 
-	for (uint32_t node = graph_node_at(line->graph, statement->row.address);
-	     node < line->graph->count; node++) {
+	for (; node < line->graph->count; node++) {
 		const uint64_t address = line->graph->nodes[node].instruction.address;
 		const struct line_row *row = body_row_at(line->host->body, address);
 
 		if (statement + 1 < end && address >= statement[1].row.address)
 			break;
 		if (row && row->line == line->number)
-			deeds |= deeds_at(line, node);
+			return node;
 	}
+	return NO_FLOW_NODE;
+}
+
+#define for_each_node_of(node, line, statement)                                                    \
+	for (uint32_t(node) = own_node(line, statement,                                            \
+				       graph_node_at((line)->graph, (statement)->row.address));    \
+	     (node) != NO_FLOW_NODE; (node) = own_node(line, statement, (node) + 1))
+
+static uint32_t deeds_of(const struct line_search *line, const struct statement *statement)
+{
+	uint32_t deeds = 0;
+
+	for_each_node_of(node, line, statement)
+		deeds |= deeds_at(line, node);
 	return deeds;
+}
+
+static bool is_same_call(const struct line_search *line, uint32_t first, uint32_t second)
+{
+	const struct decoded_instruction *a = &line->graph->nodes[first].instruction,
+					 *b = &line->graph->nodes[second].instruction;
+
+	return deeds_at(line, second) == DEED_CALLS &&
+	       (a->reference ?: a->target) == (b->reference ?: b->target) &&
+	       body_row_at(line->host->body, a->address)->column ==
+		       body_row_at(line->host->body, b->address)->column;
+}
+
+/* Passes that start at different columns are still known by a call that each of them makes. */
+static bool repeats_call(const struct line_search *line, const struct statement *earlier,
+			 const struct statement *later)
+{
+	for_each_node_of(first, line, earlier) {
+		if (deeds_at(line, first) != DEED_CALLS)
+			continue;
+		for_each_node_of(second, line, later) {
+			if (is_same_call(line, first, second))
+				return true;
+		}
+	}
+	return false;
 }
 
 static bool has_deeds(const struct line_search *line, uint16_t column)
@@ -155,7 +194,9 @@ static enum run_verdict look_back(const struct line_search *line, size_t row,
 			!(all[row].is_call && line->is_exact) &&
 			(line->is_exact || i >= row || repeats(line, &all[i], &all[row]));
 
-		if (position->has_left && (i == row || is_unrolled))
+		if (position->has_left && (i == row || is_unrolled ||
+					   (line->may_be_unrolled && !line->is_exact &&
+					    repeats_call(line, &all[i], &all[row]))))
 			return NEW_RUN;
 		if (i == row || line->is_probed[i])
 			return COVERED;

@@ -1,10 +1,12 @@
 /*
  * LLVM may lose an assignment to a member, or put it out of its turn. The member is then given as a
- * value that nothing needs, that the code only computes with, or that is another variable's.
+ * value that nothing needs, that the code only computes with, or that is another variable's. So a
+ * member is sure only while it has the value from its declaration, which the code goes on to use.
  */
 #include "dwarf/split_structs.h"
 
 #include "arch/architecture.h"
+#include "dwarf/setting_lines.h"
 #include "dwarf/uses.h"
 
 /* A node that is yet to be looked at, and a bit for each register that has the value there. */
@@ -74,7 +76,7 @@ static size_t count_claims(const struct location *location, const struct expr *v
 }
 
 static bool is_sure(const struct eval_context *context, const struct location *member,
-		    const struct variable *variables, size_t count)
+		    uint32_t declared, const struct variable *variables, size_t count)
 {
 	struct body *body = context->copy->body;
 	size_t claims = 0;
@@ -84,7 +86,7 @@ static bool is_sure(const struct eval_context *context, const struct location *m
 		return false;
 	for (size_t i = 0; i < count; i++)
 		claims += count_claims(&variables[i].location, member->expr);
-	return claims == 1 &&
+	return claims == 1 && register_is_set_by_line(context, member->expr->number, declared) &&
 	       is_used_as_it_is(body,
 				(struct holders){graph_node_at(body_graph(body), context->address),
 						 1U << member->expr->number});
@@ -99,8 +101,8 @@ void split_structs_check(const struct eval_context *context, struct variable *va
 		return;
 	for (struct variable *variable = variables; variable < variables + count; variable++) {
 		vector_for_each(piece, &variable->location.pieces)
-			variable->may_be_set_later |=
-				variable->kind == VARIABLE_LOCAL &&
-				!is_sure(context, &piece->location, variables, count);
+			variable->may_be_set_later |= variable->kind == VARIABLE_LOCAL &&
+						      !is_sure(context, &piece->location,
+							       variable->line, variables, count);
 	}
 }

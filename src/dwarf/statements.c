@@ -241,6 +241,59 @@ static void add_rows(struct body *body, const line_row_vector *rows, struct stat
 	}
 }
 
+struct line_entry {
+	struct body *body;
+	const struct line_row *row;
+};
+
+static const struct line_row *row_of_node(struct body *body, uint32_t node)
+{
+	const struct line_row *row =
+		body_row_at(body, body_graph(body)->nodes[node].instruction.address);
+
+	return row && row->line ? row : NULL;
+}
+
+static enum search_step find_other_line(uint32_t before, uint32_t node, void *context)
+{
+	const struct line_entry *entry = context;
+	const struct line_row *from = row_of_node(entry->body, before);
+
+	(void)node;
+	if (!from)
+		return SEARCH_ON;
+	return from->line == entry->row->line && from->file == entry->row->file ? SEARCH_NO_FURTHER
+										: SEARCH_FOUND;
+}
+
+/*
+ * Before version 20, LLVM marks a statement only where the line differs from the last one before
+ * it in memory. A jump from another line starts one too, also by way of code that has no line.
+ */
+static void add_jump_targets(struct body *body, struct statements *statements)
+{
+	const struct flow_graph *graph = body_graph(body);
+
+	for (uint32_t node = 1; node < graph->count; node++) {
+		const uint64_t address = graph->nodes[node].instruction.address;
+		const struct line_row *row = row_of_node(body, node);
+
+		if (!row || (row->address == address && row->is_statement) ||
+		    (graph->nodes[node].first_jump == NO_FLOW_NODE &&
+		     row_of_node(body, node - 1)) ||
+		    !(body_search_back(body, address, find_other_line,
+				       &(struct line_entry){body, row}) &
+		      SEARCH_HAS_FOUND))
+			continue;
+
+		struct line_row start = {address, row->file, row->line, .column = row->column,
+					 .is_statement = true};
+
+		vector_push(&body_info(body)->arena, &statements->all,
+			    (struct statement){start, body_copy_at(body, address), false, false});
+	}
+}
+
 void copy_skip_alignment(struct copy *copy)
 {
 	if (!copy->parent || !copy->body->unit->is_from_clang)
@@ -268,6 +321,8 @@ const struct statements *body_statements(struct body *body)
 		survey_rows(body, rows, statements);
 		find_last_line(body, rows, statements);
 		add_rows(body, rows, statements);
+		if (body->unit->is_from_clang)
+			add_jump_targets(body, statements);
 	}
 	vector_for_each(slot, &body->copies) {
 		struct copy *copy = *slot;

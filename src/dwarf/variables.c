@@ -17,6 +17,7 @@
 #include "dwarf/lost_stores.h"
 #include "dwarf/passed_structs.h"
 #include "dwarf/reference.h"
+#include "dwarf/setting_lines.h"
 #include "dwarf/split_structs.h"
 #include "dwarf/statements.h"
 #include "dwarf/thread_locals.h"
@@ -229,6 +230,7 @@ static void hold_against_line(const struct eval_context *context, const struct d
 {
 	if (awaits_store(context, variable, line))
 		variable->location = (struct location){0};
+	variable->may_be_set_later = location_is_set_past_line(context, &variable->location, line);
 	if (variable->location.kind != LOCATION_VALUE)
 		return;
 
@@ -236,10 +238,10 @@ static void hold_against_line(const struct eval_context *context, const struct d
 
 	if (early.slot.kind != LOCATION_NONE)
 		variable->location = early.slot;
-	variable->may_be_set_later = early.is_possible ||
-				     may_be_set_by_callee(context, die, variable, line) ||
-				     (variable->kind == VARIABLE_LOCAL &&
-				      constant_may_be_set_later(context->copy, die, line));
+	variable->may_be_set_later |= early.is_possible ||
+				      may_be_set_by_callee(context, die, variable, line) ||
+				      (variable->kind == VARIABLE_LOCAL &&
+				       constant_may_be_set_later(context->copy, die, line));
 }
 
 static void consider(struct variable_collector *collector, const struct die *die,

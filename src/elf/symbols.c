@@ -394,6 +394,21 @@ static bool precedes(const struct symbol *a, const struct symbol *b)
 	return a->address < b->address || (a->address == b->address && a < b);
 }
 
+void symbol_table_all_at(struct symbol_table *table, uint64_t address, struct arena *arena,
+			 symbol_vector *found)
+{
+	const struct symbol_index *index = address_index(table);
+
+	for (size_t rank = index ? rank_of(table, address, SIZE_MAX) : table->count; rank-- > 0;) {
+		const struct symbol *symbol = &table->items[index ? index->by_address[rank] : rank];
+
+		if (symbol->address == address)
+			vector_push(arena, found, symbol);
+		else if (index)
+			break;
+	}
+}
+
 const struct symbol *symbol_table_previous(struct symbol_table *table, const struct symbol *symbol)
 {
 	const struct symbol_index *index = address_index(table);

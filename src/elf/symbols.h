@@ -66,6 +66,9 @@ void symbol_table_find_each(struct symbol_table *table, const char *const *names
 size_t symbol_table_count(struct symbol_table *table, const char *name);
 /* The symbol that holds the address, or NULL. Of several there, a function before a label. */
 const struct symbol *symbol_table_at(struct symbol_table *table, uint64_t address);
+/* Appends every symbol that starts at the address. */
+void symbol_table_all_at(struct symbol_table *table, uint64_t address, struct arena *arena,
+			 symbol_vector *found);
 /* The symbol before this one in address order, aliases included, or NULL. */
 const struct symbol *symbol_table_previous(struct symbol_table *table, const struct symbol *symbol);
 /* The lowest address of a symbol above `address`, or UINT64_MAX. */

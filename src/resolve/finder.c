@@ -2,6 +2,8 @@
 
 #include "base/log.h"
 
+#include "resolve/folding.h"
+
 enum {
 	NAMES_SHOWN = 3
 };
@@ -72,6 +74,15 @@ void finder_report_skipped(struct finder *finder)
 	}
 }
 
+static void add_site(struct finder *finder, struct site site)
+{
+	struct arena *arena = &finder->resolver->arena;
+
+	site.doubt = site.doubt ?: site_folding_doubt(arena, &site);
+	site.is_return = finder->spec->point.is_return;
+	vector_push(arena, &finder->sites, site);
+}
+
 void finder_add_point(struct finder *finder, struct site site)
 {
 	if (!site.symbol)
@@ -82,9 +93,8 @@ void finder_add_point(struct finder *finder, struct site site)
 		return;
 	}
 	site.offset = site.point.address - site.symbol->address;
-	site.is_return = finder->spec->point.is_return;
 	site.is_trusted = true;
-	vector_push(&finder->resolver->arena, &finder->sites, site);
+	add_site(finder, site);
 }
 
 struct error *finder_add_symbol(struct finder *finder, struct site site)
@@ -106,9 +116,8 @@ struct error *finder_add_symbol(struct finder *finder, struct site site)
 		site.inlined_here = site.point.instance;
 		site.point.instance = instance;
 	}
-	site.is_return = finder->spec->point.is_return;
 	site.is_trusted |= site.offset == 0;
-	vector_push(&finder->resolver->arena, &finder->sites, site);
+	add_site(finder, site);
 	return NULL;
 }
 

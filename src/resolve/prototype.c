@@ -170,6 +170,8 @@ struct error *scope_result(struct scope *scope, struct object *out)
 	if (out->location.kind == LOCATION_NONE && site->point.instance &&
 	    site->point.instance->is_rust && !site_is_inlined(site))
 		TRY(scope_rust_result(scope, type, &out->location));
+	if (out->location.kind == LOCATION_MEMORY && !site_is_inlined(site))
+		scope->result_address = out->location.expr;
 	if (site->compat && site->compat->has_other_result)
 		scope_doubt(scope, DOUBT_COMPAT, "%s stores the call's result, and returns 0",
 			    site->symbol->name);

@@ -50,6 +50,7 @@ struct scope {
 	enum caller_memory caller_memory;   /* of the last fetch */
 	struct object last_in_memory;       /* the last variable taken that is there */
 	const struct expr *last_exclusive;  /* the value of the last that `is_exclusive` */
+	const struct expr *result_address;  /* of a $retval in memory, once it is named */
 	const char *key; /* the text that spans are in, if it is not the spec's */
 	bool in_filter;
 	const struct expansion

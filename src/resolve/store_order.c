@@ -18,6 +18,15 @@ static const struct expr *as_linked(const struct expr *node, void *context)
 		      : expr_unavailable();
 }
 
+/* A function has stored all of its result when it returns. */
+static bool is_in_result(const struct scope *scope, const struct expr *address)
+{
+	uint64_t offset = 0;
+
+	return scope->result_address &&
+	       expr_equal(expr_split_offset(address, &offset), scope->result_address);
+}
+
 static void check_memory(struct scope *scope, const struct location *location, uint64_t offset,
 			 uint64_t size, bool is_element, const char *name)
 {
@@ -32,7 +41,8 @@ static void check_memory(struct scope *scope, const struct location *location, u
 	const struct site *site = scope->site;
 	const struct object *variable = &scope->last_in_memory;
 
-	if (location->kind != LOCATION_MEMORY || !expr_within_limits(location->expr))
+	if (location->kind != LOCATION_MEMORY || !expr_within_limits(location->expr) ||
+	    is_in_result(scope, location->expr))
 		return;
 
 	const struct expr *address = expr_offset(scope->arena, location->expr, offset);

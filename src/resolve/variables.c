@@ -63,6 +63,28 @@ static bool is_surer(const struct site *site, const struct location *passed,
 	       base->number != arch->registers->stack_pointer;
 }
 
+static bool is_read_argument(const struct site *site, const struct location *passed)
+{
+	return passed->kind == LOCATION_VALUE && passed->expr->kind == EXPR_ARGUMENT &&
+	       passed->expr->number < arch->registers->argument_count &&
+	       debug_info_reads_register(site->point.instance,
+					 (uint32_t)argument_register(passed->expr->number));
+}
+
+/* The registers of a parameter that the function reads, and that its callers must therefore set. */
+static struct location read_part(struct scope *scope, const struct location *passed)
+{
+	struct location part = {0};
+
+	vector_for_each(piece, &passed->pieces) {
+		if (is_read_argument(scope->site, &piece->location)) {
+			part.kind = LOCATION_PIECES;
+			vector_push(scope->arena, &part.pieces, *piece);
+		}
+	}
+	return is_read_argument(scope->site, passed) ? *passed : part;
+}
+
 /*
  * Puts a parameter at its place in the prototype, which also has those with no name, and lacks
  * those that only another variant of a constructor takes.
@@ -84,10 +106,14 @@ static struct error *add_dwarf_parameter(struct scope *scope, struct named_objec
 		return NULL;
 	while (is_declared && scope->variables.count < index)
 		add_declared(scope, declared, scope->variables.count);
-	if (is_declared && site_is_entry(site) && scope->layout.parameters &&
-	    !may_be_unset(scope, &named) &&
-	    is_surer(site, &scope->layout.parameters[index], location))
-		*location = scope->layout.parameters[index];
+	if (is_declared && site_is_entry(site) && scope->layout.parameters) {
+		const struct location *passed = &scope->layout.parameters[index];
+
+		if (!may_be_unset(scope, &named) && is_surer(site, passed, location))
+			*location = *passed;
+		else if (location->kind == LOCATION_NONE)
+			*location = read_part(scope, passed);
+	}
 	named.object.at_entry = site->is_return;
 	vector_push(scope->arena, &scope->variables, named);
 	return NULL;
