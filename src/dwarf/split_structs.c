@@ -66,6 +66,17 @@ static bool is_used_as_it_is(struct body *body, struct holders start)
 	return false;
 }
 
+bool split_struct_lacks_word(const struct location *location, uint64_t size)
+{
+	const uint64_t word = 8 * WORD_SIZE;
+	uint64_t next = 0;
+
+	vector_for_each(piece, &location->pieces)
+		if (piece->first_bit / word <= next)
+			next = (piece->first_bit + piece->bits + word - 1) / word;
+	return next * WORD_SIZE < size;
+}
+
 static size_t count_claims(const struct location *location, const struct expr *value)
 {
 	size_t claims = location->kind == LOCATION_VALUE && expr_equal(location->expr, value);
@@ -100,9 +111,13 @@ void split_structs_check(const struct eval_context *context, struct variable *va
 	if (!unit->is_from_clang || unit->language == DW_LANG_Rust)
 		return;
 	for (struct variable *variable = variables; variable < variables + count; variable++) {
+		if (variable->kind != VARIABLE_LOCAL || variable->location.kind != LOCATION_PIECES)
+			continue;
+		/* Where LLVM has lost a member, it may give that one's value for another. */
+		variable->may_be_set_later |=
+			split_struct_lacks_word(&variable->location, type_size(variable->type));
 		vector_for_each(piece, &variable->location.pieces)
-			variable->may_be_set_later |= variable->kind == VARIABLE_LOCAL &&
-						      !is_sure(context, &piece->location,
+			variable->may_be_set_later |= !is_sure(context, &piece->location,
 							       variable->line, variables, count);
 	}
 }

@@ -123,17 +123,6 @@ static void offer(struct variable_collector *collector, struct variable_candidat
 	vector_push(&collector->scratch, &collector->candidates, new);
 }
 
-static bool lacks_word(const struct location *location, uint64_t size)
-{
-	const uint64_t word = 8 * WORD_SIZE;
-	uint64_t next = 0;
-
-	vector_for_each(piece, &location->pieces)
-		if (piece->first_bit / word <= next)
-			next = (piece->first_bit + piece->bits + word - 1) / word;
-	return next * WORD_SIZE < size;
-}
-
 /*
  * Whether clang's callers may leave a parameter unset. One that is used has a location from the
  * entry on, or from just past a call to __fentry__. One that first has a location later, or is a
@@ -154,7 +143,7 @@ static bool may_be_unset(struct eval_context context, const struct die *die,
 		evaluate_location(&context, list.unit, list.entries.items[0].expression);
 
 	if (first.kind == LOCATION_PIECES)
-		return lacks_word(&first, type_size(type));
+		return split_struct_lacks_word(&first, type_size(type));
 	return first.kind == LOCATION_VALUE && first.expr->kind == EXPR_CONSTANT;
 }
 
