@@ -217,3 +217,18 @@ unsigned int body_search_back(struct body *body, uint64_t address, edge_visitor 
 	}
 	return ends;
 }
+
+static enum search_step find_node(uint32_t before, uint32_t node, void *context)
+{
+	const uint32_t *sought = context;
+
+	(void)node;
+	return before == *sought ? SEARCH_FOUND : SEARCH_ON;
+}
+
+bool body_leads_to(struct body *body, uint32_t from, uint32_t to)
+{
+	return body_search_back(body, body_graph(body)->nodes[to].instruction.address, find_node,
+				&from) &
+	       SEARCH_HAS_FOUND;
+}

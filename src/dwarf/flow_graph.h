@@ -59,3 +59,5 @@ typedef enum search_step edge_visitor(uint32_t before, uint32_t node, void *cont
 /* Goes back along every path to the address, and gives the SEARCH_HAS flags of how they end. */
 unsigned int body_search_back(struct body *body, uint64_t address, edge_visitor *visit,
 			      void *context);
+/* Whether a path of one edge or more goes from one node to the other. */
+bool body_leads_to(struct body *body, uint32_t from, uint32_t to);

@@ -30,20 +30,6 @@ static bool has_begun(struct store_inquiry *inquiry, struct source_place place)
 		       SEARCH_HAS_FOUND;
 }
 
-static enum search_step find_point(uint32_t before, uint32_t node, void *context)
-{
-	const struct store_inquiry *inquiry = context;
-
-	(void)node;
-	return before == inquiry->node ? SEARCH_FOUND : SEARCH_ON;
-}
-
-static bool may_run_later(struct store_inquiry *inquiry, uint32_t node)
-{
-	return body_search_back(inquiry->body, address_at(inquiry, node), find_point, inquiry) &
-	       SEARCH_HAS_FOUND;
-}
-
 /* Between a store and the last mark of its line, that line's last store or another's call. */
 static enum search_step find_other_pass(uint32_t before, uint32_t node, void *context)
 {
@@ -68,7 +54,7 @@ static bool is_of_last_pass(struct store_inquiry *inquiry, uint32_t store)
 	if (!has_begun(inquiry, inquiry->place))
 		return false;
 	inquiry->store = store;
-	if (!may_run_later(inquiry, store))
+	if (!body_leads_to(inquiry->body, inquiry->node, store))
 		return false;
 	return !inquiry->has_marks ||
 	       (has_begun(inquiry, body_place_at(inquiry->body, store)) &&
@@ -160,7 +146,8 @@ static enum search_step find_early_store(uint32_t before, uint32_t node, void *c
 
 	if (!is_store(effect)) {
 		if (is_placed_call(inquiry, before) && place_comes_before(inquiry->place, store) &&
-		    !has_begun(inquiry, inquiry->place) && !may_run_later(inquiry, before))
+		    !has_begun(inquiry, inquiry->place) &&
+		    !body_leads_to(inquiry->body, inquiry->node, before))
 			return SEARCH_FOUND;
 		return settles(effect) ? SEARCH_NO_FURTHER : SEARCH_ON;
 	}

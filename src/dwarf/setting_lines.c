@@ -50,22 +50,11 @@ bool register_is_set_by_line(const struct eval_context *context, uint64_t number
 	return !body_search_back(search.body, context->address, find_other_setter, &search);
 }
 
-static enum search_step find_point(uint32_t before, uint32_t node, void *context)
-{
-	const struct setter_search *search = context;
-
-	(void)node;
-	return before == search->point ? SEARCH_FOUND : SEARCH_ON;
-}
-
 /* In a loop, a later line has also run in the last pass. */
 static bool is_of_later_line(struct setter_search *search, uint32_t node)
 {
 	return place_comes_before(search->place, body_place_at(search->body, node)) &&
-	       !(body_search_back(search->body,
-				  body_graph(search->body)->nodes[node].instruction.address,
-				  find_point, search) &
-		 SEARCH_HAS_FOUND);
+	       !body_leads_to(search->body, search->point, node);
 }
 
 static enum search_step find_later_call(uint32_t before, uint32_t node, void *context)
